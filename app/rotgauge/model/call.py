@@ -1,0 +1,46 @@
+"""A request and its answer as they reach the engine, from the proxy or from a file."""
+
+import os
+import time
+from collections.abc import Mapping
+
+from msgspec import Struct, field
+
+from rotgauge.model.context import Api
+
+DEFAULT_AGENT = "default"
+
+
+def new_id(prefix: str) -> str:
+    """An id that sorts by time."""
+    return f"{prefix}_{time.time_ns() // 1_000_000:011x}{os.urandom(5).hex()}"
+
+
+class Call(Struct, frozen=True, kw_only=True):
+    api: Api
+    body: bytes
+    """After decompression."""
+    id: str = field(default_factory=lambda: new_id("t"))
+    at: float = field(default_factory=time.time)
+    agent: str = DEFAULT_AGENT
+    path: str = ""
+    """Without the query string."""
+    headers: Mapping[str, str] = {}
+    """The client's, with lower-case names. They hold credentials: never store or log them."""
+    query: str = ""
+    """It can hold a key too."""
+    upstream_host: str | None = None
+    source: str | None = None
+    """The file and line of a recorded call."""
+
+    def __repr__(self) -> str:
+        return f"Call({self.id}, {self.api}, {len(self.body)} bytes)"
+
+
+class Answer(Struct, frozen=True, kw_only=True):
+    status: int
+    """The upstream's; 502 or 504 where it gave none, and 499 where the client left first."""
+    body: bytes = b""
+    """JSON or a whole event stream, after decompression."""
+    seconds: float | None = None
+    first_byte_seconds: float | None = None

@@ -1,0 +1,154 @@
+"""What a request puts in front of the model, in terms that hold for all three APIs."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from msgspec import Struct, field
+
+T = TypeVar("T")
+
+
+class Api(StrEnum):
+    CHAT = "chat"
+    RESPONSES = "responses"
+    MESSAGES = "messages"
+
+
+class Role(StrEnum):
+    """Who sent a message. Tool output can sit in a user's message, so its mark is the block's kind, not the role."""
+
+    SYSTEM = "system"
+    DEVELOPER = "developer"
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    TOOL_CALL = "tool_call"
+    TOOL_RESULT = "tool_result"
+    IMAGE = "image"
+    FILE = "file"  # a document, audio or video
+    REASONING = "reasoning"
+    COMPACTION = "compaction"  # a provider's own summary of the history
+    OTHER = "other"  # control items, references, and types that are not known here
+
+
+class Image(Struct, frozen=True):
+    id: int
+    """Of the picture's data, or of its URL without the signature."""
+    width: int | None = None
+    height: int | None = None
+    size: int | None = None
+    """Decoded bytes; unknown for a URL or a file id."""
+    detail: str | None = None
+
+
+class Block(Struct, frozen=True):
+    kind: Kind
+    text: str = ""
+    """Prose, a call's arguments, or a result's text. Never base64 or encrypted content."""
+    name: str | None = None
+    """The tool of a call, or of a result that names it; the wire type of an `OTHER` block."""
+    call_id: str | None = None
+    """Set on calls, on results, and on the images and files inside a result."""
+    image: Image | None = None
+    failed: bool = False
+    """The API's own error flag on a result."""
+    pasted: bool = False
+    """A result that the agent put into a user's text, where it pairs with no call."""
+    hosted: bool = False
+    """A call or result of a tool that the provider runs."""
+
+
+class Message(Struct, eq=False):
+    """One element of the request's message list. The same bytes give the same object, for as long as it is cached."""
+
+    role: Role
+    blocks: tuple[Block, ...]
+    digest: int
+    """Of the exact bytes."""
+    size: int
+    """Bytes of text held, for bounding caches."""
+    name: str | None = None
+    facts: dict[object, Any] = field(default_factory=dict)
+
+    def fact(self, derive: Callable[["Message"], T]) -> T:
+        """`derive(self)`, worked out once. Agents resend their history, so any scan of a text goes through here."""
+        try:
+            known: T = self.facts[derive]
+        except KeyError:
+            known = self.facts[derive] = derive(self)
+        return known
+
+    @property
+    def text(self) -> str:
+        """The sender's own words, without calls, results or reasoning."""
+        return "\n".join(block.text for block in self.blocks if block.kind is Kind.TEXT)
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    description: str = ""
+    schema: Any = None
+    """The JSON Schema of its arguments, or a custom tool's format."""
+    hosted: bool = False
+    deferred: bool = False
+    """Not in the context until the model asks for it."""
+
+
+class Toolbox(Struct, eq=False):
+    """A request's tool definitions. Like a message, the same bytes give the same object."""
+
+    tools: tuple[Tool, ...] = ()
+    digest: int = 0
+    facts: dict[object, Any] = field(default_factory=dict)
+
+    def fact(self, derive: Callable[["Toolbox"], T]) -> T:
+        """`derive(self)`, worked out once."""
+        if derive not in self.facts:
+            self.facts[derive] = derive(self)
+        known: T = self.facts[derive]
+        return known
+
+
+class Context(Struct, frozen=True, kw_only=True):
+    api: Api
+    model: str
+    messages: tuple[Message, ...]
+    """One for each element of the request's list, so an index here is a record's `item`."""
+    preamble: Message | None = None
+    """Instructions outside that list: Anthropic's `system`, or `instructions` on Responses."""
+    held: tuple[Message, ...] = ()
+    """History that the provider keeps, as it passed through on earlier turns."""
+    toolbox: Toolbox = field(default_factory=Toolbox)
+    stream: bool = False
+    max_output: int | None = None
+    json_mode: bool = False
+    """The API enforces JSON, with or without a schema."""
+    output_schema: Any = None
+    forces_tool: bool = False
+    previous_response: str | None = None
+    """The reply whose stored history this request continues."""
+    stored_conversation: str | None = None
+    """The provider's conversation that this request continues."""
+    may_be_continued: bool = False
+    """The provider keeps this turn, so a later request may send only what is new."""
+    provider_edits: bool = False
+    """The client lets the provider drop or compact context."""
+    hidden_input: bool = False
+    """The model also reads something that cannot be counted: a stored prompt, a hosted tool, a file, a reference."""
+    client_id: str | None = None
+    """A client's own conversation id, where it is in the body."""
+
+    @property
+    def is_continuation(self) -> bool:
+        """Only the new items are in the request."""
+        return self.previous_response is not None or self.stored_conversation is not None
+
+    @property
+    def is_cache_warmup(self) -> bool:
+        """Clients ask for no token, or for one, to fill the prompt cache or to test a key."""
+        return self.max_output is not None and self.max_output <= 1

@@ -1,0 +1,92 @@
+"""What a conversation carries from one turn to the next.
+
+These values are stored at every capture level, so they hold hashes and numbers but no text. Later releases must read
+them: give each new field a default.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from rotgauge.model.images import ImageTrail
+
+
+class Persona(Struct, frozen=True):
+    """A sketch of the instructions and tools, which tells a planner from its executor."""
+
+    words: tuple[int, ...] = ()
+    tools: int = 0
+
+
+class Trace(Struct, frozen=True, kw_only=True):
+    """What one turn leaves for the next to compare with."""
+
+    number: int
+    turn_id: str
+    request: int
+    """A hash of the whole context, to know a repeat."""
+    keys: tuple[int, ...]
+    """One for each message of the history, the same when an agent masks its output or moves its images."""
+    reply_keys: tuple[int, ...] = ()
+    answered: bool | None = None
+    """None while the reply is awaited; False after a failure."""
+    counted: int = 0
+    """Tokens, before any correction."""
+    estimated: int = 0
+    reported: int | None = None
+    images: ImageTrail = ImageTrail()
+
+
+class Correction(Struct, frozen=True):
+    """What reported usage has shown about one conversation's count."""
+
+    model: str = ""
+    counted: int = 0
+    reported: int = 0
+    """With `counted`, the last pair that could be trusted."""
+    counted_growth: int = 0
+    reported_growth: int = 0
+
+
+class RuleTally(Struct, frozen=True):
+    kept: int = 0
+    broken: int = 0
+    first_broken_turn: int | None = None
+
+
+class Conversation(Struct, frozen=True, kw_only=True):
+    id: str
+    agent: str
+    credential: int
+    persona: Persona
+    last: Trace
+    before: Trace | None = None
+    """The turn that `last` went on from, which a repeat of `last` goes on from too."""
+    label: int = 0
+    """A hash of the id that the client gave."""
+    origin: str | None = None
+    """The conversation whose history this one began with, as a summary request does."""
+    anchors: tuple[int, ...] = ()
+    """Marks of its beginning, which a rewind still holds."""
+    marks: tuple[int, ...] = ()
+    """The keys by which a later request finds it."""
+    sizes: tuple[int, ...] = ()
+    """The estimates of its latest turns."""
+    correction: Correction = Correction()
+    rules: dict[int, RuleTally] = {}
+    slipping: bool = False
+    """The last reply that could be tested broke a rule."""
+    occurrences: dict[int, int] = {}
+    """The turn on which each finding first showed."""
+    truncations: tuple[int, ...] = ()
+    """The events that were counted."""
+
+
+class Archive(Protocol):
+    """Conversations that have left this process's memory."""
+
+    def find(self, marks: Collection[int]) -> Sequence[Conversation]:
+        """The most recent conversations that have any of these marks."""
+
+    def load(self, conversation_id: str) -> Conversation | None: ...

@@ -1,0 +1,68 @@
+"""What a check reports."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Code(StrEnum):
+    INSTRUCTION_CONFLICT = "instruction-conflict"
+    TOOL_OUTPUT_SHARE = "tool-output-share"
+    OVER_BUDGET = "over-budget"
+    RULE_BROKEN = "rule-broken"
+    NEWEST_IMAGE_DROPPED = "newest-image-dropped"
+    IMAGE_DROPPED = "image-dropped"
+    IMAGE_ORDER = "image-order"
+    IMAGE_LIMIT = "image-limit"
+    TOOL_OUTPUT_TRUNCATED = "tool-output-truncated"
+    UPSTREAM_TRUNCATED = "upstream-truncated"
+    REPLY_TRUNCATED = "reply-truncated"
+    CONTEXT_OVERFLOW = "context-overflow"
+
+
+class Severity(StrEnum):
+    INFO = "info"
+    WARNING = "warning"
+    ERROR = "error"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+
+_RANKS = {severity: rank for rank, severity in enumerate(Severity)}
+
+
+class TruncationKind(StrEnum):
+    NEWEST_IMAGE = "newest_image"
+    OLD_IMAGE = "old_image"
+    HISTORY = "history"
+    TOOL_OUTPUT = "tool_output"
+    UPSTREAM = "upstream"
+    REPLY = "reply"
+    OVERFLOW = "overflow"
+    OTHER = "other"
+
+
+class Truncation(Struct, frozen=True):
+    kind: TruncationKind
+    key: int | None = None
+    """Names the thing that was cut, so that it counts once however often it is resent. None: this turn itself."""
+
+
+class Evidence(Struct, frozen=True):
+    item: int | None
+    quote: str | None = None
+
+
+class Finding(Struct, frozen=True):
+    """`message` and `fix` are kept at every capture level, so text from a prompt belongs in `evidence` alone."""
+
+    code: Code
+    severity: Severity
+    message: str
+    fix: str
+    evidence: tuple[Evidence, ...] = ()
+    subject: int | str = ""
+    """Tells one occurrence of the code from another in a conversation. Never its numbers."""
+    truncations: tuple[Truncation, ...] = ()

@@ -1,0 +1,15 @@
+"""The one content hash. Its values are stored, so it must never change."""
+
+from xxhash import xxh3_64_intdigest
+
+
+def digest(data: str | bytes | memoryview) -> int:
+    """A 63-bit hash, so that it fits a signed column in any database."""
+    if isinstance(data, str):
+        data = data.encode("utf-8", "surrogatepass")
+    return xxh3_64_intdigest(data) >> 1
+
+
+def combine(*parts: object) -> int:
+    """One hash for several strings and numbers, in order."""
+    return digest("\x1f".join(map(str, parts)))

@@ -1,0 +1,89 @@
+"""The turn record: the public JSON that `check`, the API and the store share. Add fields; never rename one."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from rotgauge.model.context import Api
+from rotgauge.model.conversation import Conversation
+from rotgauge.model.findings import Code, Evidence, Severity, TruncationKind
+from rotgauge.model.rules import Layer, Verdict
+from rotgauge.model.size import Budget, Tokens
+
+
+class Capture(StrEnum):
+    METRICS = "metrics"
+    EVIDENCE = "evidence"
+    FULL = "full"
+
+
+class Remedy(StrEnum):
+    REMIND = "remind"
+
+
+class Outcome(StrEnum):
+    APPLIED = "applied"
+    SKIPPED = "skipped"
+
+
+class FindingRecord(Struct, frozen=True, kw_only=True):
+    code: Code
+    severity: Severity
+    new: bool
+    since: int
+    """The turn on which this occurrence first showed at this severity."""
+    message: str
+    evidence: tuple[Evidence, ...]
+    fix: str
+
+
+class RuleRecord(Struct, frozen=True, kw_only=True):
+    kind: str
+    text: str | None
+    layer: Layer
+    item: int | None
+    verdict: Verdict
+
+
+class RemedyRecord(Struct, frozen=True, kw_only=True):
+    name: Remedy
+    outcome: Outcome
+    reason: str | None = None
+    tokens: int = 0
+    """Added to the request, or saved if negative."""
+
+
+class TurnRecord(Struct, frozen=True, kw_only=True):
+    schema: int = 1
+    id: str
+    conversation: str
+    turn: int
+    source: str | None = None
+    time: float
+    """Seconds since the epoch."""
+    agent: str
+    protocol: Api
+    model: str
+    partial: bool = False
+    status: int | None = None
+    """None for a recorded request that has no response."""
+    tokens: Tokens
+    budget: Budget
+    images: int = 0
+    findings: tuple[FindingRecord, ...] = ()
+    rules: tuple[RuleRecord, ...] = ()
+    remedies: tuple[RemedyRecord, ...] = ()
+    truncations: tuple[TruncationKind, ...] = ()
+    """One for each event that no earlier turn counted."""
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """A finished turn, as the store, the metrics and the log get it. Its text is already masked and captured."""
+
+    record: TurnRecord
+    conversation: Conversation
+    request_body: bytes | None = None
+    """Kept at the `full` capture level, like `response_body`."""
+    response_body: bytes | None = None
+    first_skips: tuple[RemedyRecord, ...] = ()
+    """Remedies that skipped for a reason not yet logged."""

@@ -1,0 +1,48 @@
+"""How large a context is, and how large it may be."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from rotgauge.model.context import Message
+
+PARTS = ("instructions", "tool_definitions", "user", "assistant", "tool_output", "media", "overhead")
+
+
+class Tokens(Struct, frozen=True):
+    estimated: int = 0
+    """The sum of the parts, made before the reply is known."""
+    reported: int | None = None
+    instructions: int = 0
+    tool_definitions: int = 0
+    user: int = 0
+    assistant: int = 0
+    tool_output: int = 0
+    media: int = 0
+    overhead: int = 0
+
+
+class Entry(Struct, frozen=True):
+    """A message at its place in one turn's context."""
+
+    item: int | None
+    """Its index in the request's message list; None for the preamble and for history that the provider holds."""
+    message: Message
+    start: int
+    """Tokens before it."""
+    tokens: int
+    block_tokens: tuple[int, ...]
+
+
+class Basis(StrEnum):
+    CONFIGURED = "configured"
+    MEASURED = "measured"
+    PUBLISHED = "published"
+    GUESS = "guess"
+
+
+class Budget(Struct, frozen=True):
+    usable: int
+    nominal: int | None
+    """Unknown for a model that is not in the catalogue."""
+    basis: Basis

@@ -1,0 +1,69 @@
+"""Everything that a check or a remedy may know about one turn."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from rotgauge.model.context import Context
+from rotgauge.model.conversation import RuleTally, Trace
+from rotgauge.model.images import ImageTrail
+from rotgauge.model.profile import Profile
+from rotgauge.model.reply import Reply
+from rotgauge.model.rules import Rulebook, Ruling, Verdict
+from rotgauge.model.size import Budget, Entry, Tokens
+
+
+class Step(StrEnum):
+    """How a turn's history stands to that of the turn before."""
+
+    FIRST = "first"
+    GREW = "grew"  # every earlier message is still there
+    SHRANK = "shrank"  # earlier messages are gone: a compaction, a sliding window, or an agent that sends no history
+    BRANCHED = "branched"  # it went back to an earlier point, which is no loss
+
+
+class Change(Struct, frozen=True):
+    step: Step = Step.FIRST
+    first_new: int = 0
+    """`entries[first_new:]` came after the previous turn's request: its reply, then the new input."""
+    removed: int = 0
+    """Messages of the previous turn that are gone."""
+
+
+class Turn(Struct, frozen=True, kw_only=True):
+    id: str
+    conversation: str
+    number: int
+    agent: str
+    context: Context
+    entries: tuple[Entry, ...]
+    """The preamble, the history that the provider holds, and the request's messages, in the order the model reads."""
+    tokens: Tokens
+    request_bytes: int
+    profile: Profile
+    budget: Budget
+    upstream_host: str | None = None
+    partial: bool = False
+    """The provider holds history that was not seen here."""
+    previous: Trace | None = None
+    """The turn that this one goes on from. For a repeated request, that is the one before the first attempt."""
+    change: Change = Change()
+    sizes: tuple[int, ...] = ()
+    """The estimates of the latest earlier turns, oldest first."""
+    images: ImageTrail = ImageTrail()
+    agent_image_limit: int | None = None
+    """The limit that this agent's earlier drops showed, in any conversation."""
+    rulebook: Rulebook = Rulebook()
+    tallies: dict[int, RuleTally] = {}
+    """How each rule fared on earlier turns, by its id."""
+    slipping: bool = False
+    """The last earlier reply that could be tested broke a rule."""
+    added_tokens: int = 0
+    """What remedies added to the request, or saved if negative."""
+    reply: Reply | None = None
+    rulings: tuple[Ruling, ...] = ()
+
+    @property
+    def rule_is_broken(self) -> bool:
+        """There is reason to warn about size."""
+        return self.slipping or any(ruling.verdict is Verdict.BROKEN for ruling in self.rulings)

@@ -1,0 +1,5 @@
+"""Configuration: its schema, and how it is read from flags, variables and a file."""
+
+from rotgauge.settings.schema import Settings
+
+__all__ = ["Settings"]

@@ -1,0 +1,7 @@
+"""The `[checks]` table: the thresholds at which checks speak."""
+
+from rotgauge.settings.section import Section
+
+
+class Thresholds(Section):
+    pass
