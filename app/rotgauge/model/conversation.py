@@ -36,6 +36,8 @@ class Trace(Struct, frozen=True, kw_only=True):
     estimated: int = 0
     reported: int | None = None
     images: ImageTrail = ImageTrail()
+    codes: tuple[str, ...] = ()
+    """What its attempts have reported so far."""
 
 
 class Correction(Struct, frozen=True):

@@ -85,5 +85,7 @@ class Report(Struct, frozen=True, kw_only=True):
     request_body: bytes | None = None
     """Kept at the `full` capture level, like `response_body`."""
     response_body: bytes | None = None
+    repeated: frozenset[Code] = frozenset()
+    """What a failed attempt at this turn already reported, and the metrics and the log leave out."""
     first_skips: tuple[RemedyRecord, ...] = ()
     """Remedies that skipped for a reason not yet logged."""
