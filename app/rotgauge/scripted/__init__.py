@@ -1,0 +1,6 @@
+"""A stand-in for a model provider, whose replies come from a function. It speaks all three APIs."""
+
+from rotgauge.scripted.replies import Say, ToolCall, history_items, render
+from rotgauge.scripted.upstream import Received, Script, ScriptedUpstream
+
+__all__ = ["Received", "Say", "Script", "ScriptedUpstream", "ToolCall", "history_items", "render"]
