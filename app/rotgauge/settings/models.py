@@ -1,7 +1,70 @@
 """A `[models."GLOB"]` table: what the user knows better than the catalogue."""
 
+import re
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from rotgauge.model.profile import Rereads, Template, Vocabulary
 from rotgauge.settings.section import Section
+
+_SUFFIXED = re.compile(r"(\d+(?:\.\d+)?) ?([km])", re.IGNORECASE)
+
+
+def _expand(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("expected a number such as 60000 or 60k")
+    if isinstance(value, str) and (found := _SUFFIXED.fullmatch(value.strip())):
+        return round(float(found[1]) * (1000 if found[2] in "kK" else 1_000_000))
+    return value
+
+
+Size = Annotated[int, Field(gt=0), BeforeValidator(_expand)]
+SizeOrZero = Annotated[int, Field(ge=0), BeforeValidator(_expand)]
 
 
 class ModelOverride(Section):
-    pass
+    like: str | None = None
+    """The model behind this name, such as `gpt-4o` for an Azure deployment. The other keys apply on top of it."""
+    maker: str | None = None
+    """Who made it: `openai`, `anthropic`, `google` and so on."""
+    nominal: Size | None = None
+    """The most input tokens that it accepts."""
+    usable_budget: Size | None = None
+    """The tokens that it uses well. An agent's or a global `usable_budget` comes first."""
+    sees_images: bool | None = None
+    """Whether it accepts images."""
+    max_images: Size | None = None
+    """The most images in one request."""
+    max_image_bytes: Size | None = None
+    """The largest image, in decoded bytes."""
+    max_request_bytes: Size | None = None
+    """The largest request, in bytes."""
+    max_image_side: Size | None = None
+    """The longest side of an image, in pixels."""
+    many_images: Size | None = None
+    """Over this many images, `max_image_side_when_many` applies."""
+    max_image_side_when_many: Size | None = None
+    """The longest side of an image in a request with over `many_images`."""
+    image_tokens: Size | None = None
+    """A flat price for each image, in place of the provider's formula."""
+    vocabulary: Vocabulary | None = None
+    """The tiktoken vocabulary that counts its text."""
+    text_scale: Annotated[float, Field(ge=0.1, le=10)] | None = None
+    """Its own tokens for each token of that vocabulary."""
+    exact_tokens: bool | None = None
+    """Whether that vocabulary is its own, so that reported usage should agree closely with the count."""
+    template: Template | None = None
+    """How its prompt lays out messages, calls and tool definitions."""
+    tool_prompt: SizeOrZero | None = None
+    """The tokens that the provider adds to a request with tools."""
+    forced_tool_prompt: SizeOrZero | None = None
+    """The same, when the request forces a call. It follows `tool_prompt` if only that is set."""
+    rereads_reasoning: Rereads | None = None
+    """Which earlier reasoning it reads again. `tool_loop` is what came after the user last spoke."""
+    signs_prefix: bool | None = None
+    """Whether it signs its reasoning over all that came before. Remedies skip such a model."""
+    late_system_role: bool | None = None
+    """Whether it heeds a system or developer message after the history."""
+    caches_at_last_message: bool | None = None
+    """Whether its prompt cache is written at the end of the last user or tool message."""

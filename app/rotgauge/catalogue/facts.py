@@ -1,0 +1,81 @@
+"""Reads the model data files, and gathers what they say about one name."""
+
+import csv
+import re
+import tomllib
+from fnmatch import translate
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from msgspec import Struct
+
+from rotgauge.catalogue.names import canonical
+
+Facts = dict[str, Any]
+"""Keyed like a `[models."GLOB"]` table."""
+
+_RELEASE = re.compile(r"(-\d\d)?-\d{4}$")
+_OTHER_VERSION_OR_SIZE = re.compile(r"\d\d?$|\d+[a-z]")
+_VISION_WORDS = frozenset({"vision", "vl", "omni", "multimodal"})
+
+
+class _Data(Struct, frozen=True):
+    stems: frozenset[str]
+    windows: dict[str, Facts]
+    families: tuple[tuple[re.Pattern[str], Facts], ...]
+
+
+def _read(name: str) -> str:
+    return (files("rotgauge.catalogue") / "data" / name).read_text(encoding="utf-8")
+
+
+@cache
+def _data() -> _Data:
+    rows = list(csv.DictReader(_read("windows.csv").splitlines()))
+    stems = frozenset(canonical(row["model"], ()).partition("-")[0] for row in rows) - {"claude"}
+    windows = {
+        canonical(row["model"], stems): {
+            "maker": row["maker"],
+            "nominal": int(row["input"] or row["context"]),
+            "sees_images": row["images"] == "yes",
+        }
+        for row in rows
+    }
+    for name in sorted(windows, reverse=True):  # a name without its release means the newest
+        windows.setdefault(_RELEASE.sub("", name), windows[name])
+    families = tuple(
+        (re.compile("|".join(map(translate, family.pop("names")))), family)
+        for family in tomllib.loads(_read("families.toml"))["family"]
+    )
+    return _Data(stems, windows, families)
+
+
+def spelling(model: str) -> str:
+    """The name under which the data files know a model."""
+    return canonical(model, _data().stems)
+
+
+def facts_about(model: str) -> Facts:
+    name = spelling(model)
+    facts = _window(name)
+    for names, family in _data().families:
+        if names.match(name):
+            facts |= family
+    if "[1m]" in model.lower():  # how Claude Code and its gateways ask for the long window
+        facts["nominal"] = 1_000_000
+    return facts
+
+
+def _window(name: str) -> Facts:
+    """The row of the model, or of the one that it is a variant of. `gpt-4.5` is no variant of `gpt-4`."""
+    words = name.split("-")
+    for length in range(len(words), 0, -1):
+        row = _data().windows.get("-".join(words[:length]))
+        if row is None:
+            continue
+        rest = words[length:]
+        if rest and _OTHER_VERSION_OR_SIZE.match(rest[0]):
+            return {"maker": row["maker"]}
+        return row | ({"sees_images": True} if _VISION_WORDS.intersection(rest) else {})
+    return {}

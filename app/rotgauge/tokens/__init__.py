@@ -1,0 +1,7 @@
+"""Counts a context by part, the way its model's provider does."""
+
+from rotgauge.tokens.correction import corrected, learn
+from rotgauge.tokens.measuring import Measure, count_text, measure
+from rotgauge.tokens.vocabulary import warm
+
+__all__ = ["Measure", "corrected", "count_text", "learn", "measure", "warm"]

@@ -1,0 +1,107 @@
+"""Counts one message, or one set of tools, for one family of models."""
+
+from functools import lru_cache
+
+from msgspec import Struct
+
+from rotgauge.model.context import Block, Image, Kind, Message, Role, Toolbox
+from rotgauge.model.profile import Counting
+from rotgauge.model.size import PARTS
+from rotgauge.tokens import vocabulary
+from rotgauge.tokens.images import image_tokens
+from rotgauge.tokens.templates import FRAMINGS
+
+INSTRUCTIONS, TOOL_DEFINITIONS, USER, ASSISTANT, TOOL_OUTPUT, MEDIA, OVERHEAD = range(len(PARTS))
+
+_PART_OF_KIND = {
+    Kind.TOOL_CALL: ASSISTANT,
+    Kind.REASONING: ASSISTANT,
+    Kind.COMPACTION: ASSISTANT,
+    Kind.TOOL_RESULT: TOOL_OUTPUT,
+    Kind.IMAGE: MEDIA,
+    Kind.FILE: MEDIA,
+}
+_PART_OF_ROLE = {
+    Role.SYSTEM: INSTRUCTIONS,
+    Role.DEVELOPER: INSTRUCTIONS,
+    Role.USER: USER,
+    Role.ASSISTANT: ASSISTANT,
+    Role.TOOL: TOOL_OUTPUT,
+}
+
+
+class Count(Struct, frozen=True):
+    total: int
+    blocks: tuple[int, ...]
+    parts: tuple[int, ...]
+    """In the order of `PARTS`."""
+    unreasoned: "Count | None" = None
+    """The count without the message's reasoning, if it has any."""
+
+
+class ToolCount(Struct, frozen=True):
+    loaded: int
+    deferred: dict[str, int]
+
+
+class Counter:
+    def __init__(self, counting: Counting) -> None:
+        self.counting = counting
+        self.framing = FRAMINGS[counting.template]
+
+    def text(self, text: str) -> int:
+        return round(vocabulary.count(text, self.counting.vocabulary) * self.counting.text_scale)
+
+    def message(self, message: Message) -> Count:
+        blocks = [self._block(block) for block in message.blocks]
+        frame = self._frame(message)
+        if not any(block.kind is Kind.REASONING for block in message.blocks):
+            return _by_part(message, blocks, frame)
+        rest = [0 if block.kind is Kind.REASONING else n for block, n in zip(message.blocks, blocks, strict=True)]
+        return _by_part(message, blocks, frame, _by_part(message, rest, frame if any(rest) else 0))
+
+    def tools(self, toolbox: Toolbox) -> ToolCount:
+        loaded, deferred = 0, {}
+        for tool in toolbox.tools:
+            if tool.hosted:  # the provider writes its definition, and does not show it
+                continue
+            tokens = self.text(self.framing.definition(tool)) + self.framing.tool
+            if tool.deferred:
+                deferred[tool.name] = tokens
+            else:
+                loaded += tokens
+        return ToolCount(loaded, deferred)
+
+    def _block(self, block: Block) -> int:
+        if block.kind is Kind.IMAGE:
+            return image_tokens(block.image or Image(0), self.counting.image_tokens)
+        if block.kind is Kind.REASONING and self.counting.rereads_reasoning == "never":
+            return 0
+        return self.text(block.text)
+
+    def _frame(self, message: Message) -> int:
+        framing = self.framing
+        tokens = framing.message
+        if message.name and message.role is not Role.TOOL:
+            tokens += 1 + self.text(message.name)
+        for block in message.blocks:
+            if block.kind is Kind.TOOL_CALL:
+                # A result seldom names its tool on the wire, so its call pays for the name in both places.
+                tokens += framing.call + self.text(block.name or "") * (1 + framing.names_results)
+            elif block.kind is Kind.TOOL_RESULT and not block.pasted:
+                tokens += framing.result
+        return tokens
+
+
+def _by_part(message: Message, blocks: list[int], frame: int, unreasoned: Count | None = None) -> Count:
+    parts = [0] * len(PARTS)
+    parts[OVERHEAD] = frame
+    for block, tokens in zip(message.blocks, blocks, strict=True):
+        parts[_PART_OF_KIND.get(block.kind, _PART_OF_ROLE[message.role])] += tokens
+    return Count(sum(parts), tuple(blocks), tuple(parts), unreasoned)
+
+
+@lru_cache(maxsize=256)
+def counter_for(counting: Counting) -> Counter:
+    """The same object for the same rules, since a message keeps its count under the counter that made it."""
+    return Counter(counting)

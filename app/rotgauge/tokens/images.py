@@ -1,0 +1,61 @@
+"""What an image costs, from its dimensions alone."""
+
+from math import ceil, sqrt
+
+from rotgauge.model.context import Image
+from rotgauge.model.profile import Fit, ImageFormula, Patches, Tiles
+
+ASSUMED_SIZE = (1024, 768)
+"""For an image behind a URL or a file id, which is never fetched, and for one whose header cannot be read."""
+
+# No provider takes more, and a damaged header can claim billions of pixels.
+_LONGEST_SIDE = 65_535
+_MOST_PATCHES = 30_000
+_MOST_CROPS = 16
+
+
+def image_tokens(image: Image, formula: ImageFormula) -> int:
+    width, height = image.width or 0, image.height or 0
+    width, height = _within(width, height, _LONGEST_SIDE) if width > 0 and height > 0 else ASSUMED_SIZE
+    if isinstance(formula, Tiles):
+        return formula.base + (0 if image.detail == "low" else formula.tile * _tiles(width, height))
+    if isinstance(formula, Patches):
+        fits = {"low": formula.low, "high": formula.high, "original": formula.original}
+        fit = fits.get(image.detail or "auto") or formula.auto
+        return ceil(round(_patches(width, height, formula.pixels, fit) * formula.multiplier, 6))
+    return formula.tokens * (min(_squares(width, height, formula.pixels), _MOST_CROPS) if formula.pixels else 1)
+
+
+def _squares(width: int, height: int, side: int) -> int:
+    return ceil(width / side) * ceil(height / side)
+
+
+def _shrunk(width: int, height: int, side: int, to: int) -> tuple[int, int]:
+    """The size at which `side`, one of the two, is at most `to`."""
+    if side <= to:
+        return width, height
+    return max(1, width * to // side), max(1, height * to // side)
+
+
+def _within(width: int, height: int, longest: int) -> tuple[int, int]:
+    return _shrunk(width, height, max(width, height), longest)
+
+
+def _tiles(width: int, height: int) -> int:
+    width, height = _within(width, height, 2048)
+    return _squares(*_shrunk(width, height, min(width, height), 768), 512)
+
+
+def _patches(width: int, height: int, pixels: int, fit: Fit) -> int:
+    width, height = _within(width, height, fit.side)
+    budget = fit.patches or _MOST_PATCHES
+    if _squares(width, height, pixels) <= budget:
+        return _squares(width, height, pixels)
+    # Shrink to the budget's area, then on until one side is a whole number of patches.
+    across = max(1, int(sqrt(budget * width / height)))
+    down = max(1, int(sqrt(budget * height / width)))
+    if across * height <= down * width:
+        size = _shrunk(width, height, width, across * pixels)
+    else:
+        size = _shrunk(width, height, height, down * pixels)
+    return min(budget, _squares(*size, pixels))
