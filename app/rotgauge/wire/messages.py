@@ -1,0 +1,99 @@
+"""Anthropic's Messages."""
+
+from rotgauge.model.context import Message, Role
+from rotgauge.model.reply import Reply, Stop, Usage
+from rotgauge.wire import content, options, sse
+from rotgauge.wire.values import Json, count, mapping, mappings, optional, string
+
+LIST = "messages"
+PREAMBLE = "system"
+
+_STOPS = {
+    "end_turn": Stop.END,
+    "stop_sequence": Stop.END,
+    "tool_use": Stop.TOOL_CALLS,
+    "max_tokens": Stop.LENGTH,
+    "refusal": Stop.REFUSAL,
+    # The window filled during the answer, so a higher output limit would not help.
+    "model_context_window_exceeded": Stop.OVERFLOW,
+}
+# Each kind of delta: the field that holds its text, and the field of the block that it extends.
+_DELTAS = {
+    "text_delta": ("text", "text"),
+    "thinking_delta": ("thinking", "thinking"),
+    "input_json_delta": ("partial_json", "input"),
+    "compaction_delta": ("content", "content"),
+}
+
+
+def read_message(item: Json, digest: int) -> Message:
+    return content.message(content.role_of(item), content.parts(item.get("content")), digest)
+
+
+def read_options(body: Json) -> options.Options:
+    thread = mapping(body.get("thread"))
+    form = mapping(body.get("output_config")).get("format") or body.get("output_format")
+    return options.output_format(form) | {
+        "max_output": count(body.get("max_tokens")),
+        "forces_tool": options.forces_tool(body.get("tool_choice")),
+        "previous_response": optional(thread.get("previous_message_id")),
+        "may_be_continued": bool(thread),
+        "provider_edits": bool(mapping(body.get("context_management")).get("edits") or body.get("compaction")),
+        "hidden_input": bool(body.get("mcp_servers") or mapping(body.get("container")).get("skills")),
+    }
+
+
+def read_reply(body: Json, status: int, digest: int) -> Reply:
+    answer = body.get("content")
+    usage = mapping(body.get("usage"))
+    dropped = any(change.get("type") == "thinking_dropped" for change in mappings(body.get("input_transformations")))
+    return Reply(
+        status=status,
+        stop=_STOPS.get(string(body.get("stop_reason")) or ("end_turn" if answer else ""), Stop.OTHER),
+        messages=(content.message(Role.ASSISTANT, content.parts(answer), digest),) if answer else (),
+        id=optional(body.get("id")),
+        usage=_usage(usage),
+        used_hosted_tools=any(mapping(usage.get("server_tool_use")).values()),
+        provider_edited=dropped or bool(mapping(body.get("context_management")).get("applied_edits")),
+    )
+
+
+def _usage(usage: Json) -> Usage:
+    # With several iterations the top level is a bill; the last message's figures are the size of the context.
+    last = next((step for step in reversed(mappings(usage.get("iterations"))) if step.get("type") == "message"), usage)
+    cached = count(last.get("cache_read_input_tokens")) or 0
+    whole = cached + (count(last.get("input_tokens")) or 0) + (count(last.get("cache_creation_input_tokens")) or 0)
+    return Usage(whole or None, cached, count(usage.get("output_tokens")))
+
+
+def assemble(stream: bytes) -> tuple[Json, bool]:
+    """The body that the same answer has unstreamed, and whether the stream reached its end."""
+    body: Json = {}
+    usage: Json = {}
+    blocks: dict[int | None, Json] = {}
+    pieces: dict[tuple[int | None, str], list[str]] = {}
+    stopped = False
+    for event in sse.events(stream):
+        kind = event.get("type")
+        if kind == "content_block_delta":
+            delta = mapping(event.get("delta"))
+            if fields := _DELTAS.get(string(delta.get("type"))):
+                pieces.setdefault((count(event.get("index")), fields[1]), []).append(string(delta.get(fields[0])))
+        elif kind == "content_block_start":
+            blocks[count(event.get("index"))] = mapping(event.get("content_block"))
+        elif kind == "message_start":
+            body |= mapping(event.get("message"))
+            usage |= mapping(body.get("usage"))
+        elif kind == "message_delta":
+            body |= event | mapping(event.get("delta"))
+            # The counts are cumulative, and a null means no change.
+            usage |= {key: value for key, value in mapping(event.get("usage")).items() if value}
+        elif kind == "message_stop":
+            stopped = True
+        elif kind == "error" or event.get("error"):
+            body["error"] = event.get("error") or event
+    for (index, field), texts in pieces.items():
+        block = blocks.setdefault(index, {"type": "text"})
+        block[field] = string(block.get(field)) + "".join(texts) or block.get(field)
+    body |= {"content": [*mappings(body.get("content")), *blocks.values()], "usage": usage}
+    return body, stopped or bool(body.get("stop_reason"))

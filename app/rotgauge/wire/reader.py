@@ -1,0 +1,169 @@
+"""A request's bytes to its context, paying once for each message."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Raw
+
+from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Toolbox
+from rotgauge.model.hashing import digest
+from rotgauge.wire import content, options, spans, tools
+from rotgauge.wire.apis import DIALECTS
+from rotgauge.wire.cache import Cache
+from rotgauge.wire.spans import Span
+from rotgauge.wire.values import Json, load, string
+
+# What an entry weighs allows for the facts that are hung on it later: token counts, rules, keys and quotes.
+_PER_BYTE = 2
+_PER_MESSAGE = 1500
+_PER_BLOCK = 400
+# A schema's dictionaries are several times the size of its JSON.
+_PER_TOOLBOX_BYTE = 8
+
+_NO_TOOLS = Toolbox()
+# The same bytes mean different things in different APIs and fields, so each has its own keys.
+_SALTS: dict[object, int] = {name: digest(name) for name in (*Api, "preamble", "tools")}
+_BULKY = ("system", "instructions", "tools", "functions")
+# Claude Code opens its system prompt with a line that changes on each request, and that the provider removes.
+_ATTRIBUTION = "x-anthropic-billing-header:"
+_REFERENCES = ("item_reference", "tool_reference")
+
+_OPTIONS = (
+    *("model", "stream", "max_tokens", "max_completion_tokens", "max_output_tokens", "tool_choice", "function_call"),
+    *("response_format", "text", "output_config", "output_format", "previous_response_id", "conversation", "thread"),
+    *("store", "truncation", "context_management", "compaction", "transforms", "truncate_prompt_tokens", "prompt"),
+    *("web_search_options", "data_sources", "mcp_servers", "container", "metadata", "client_metadata"),
+    *options.SESSION_KEYS,
+)
+
+
+def _splitter(list_field: str) -> Callable[[bytes], Any]:
+    """One pass that cuts the list into its messages' bytes, and decodes the few small fields that matter."""
+    fields: list[Any] = [(list_field, list[Raw] | None, None)]
+    fields += [(name, Raw, Raw()) for name in _BULKY]
+    fields += [(name, Any, None) for name in _OPTIONS]
+    return msgspec.json.Decoder(msgspec.defstruct("Body", fields)).decode
+
+
+_SPLITTERS = {api: _splitter(dialect.LIST) for api, dialect in DIALECTS.items()}
+
+
+class _Parsed(NamedTuple):
+    value: Any
+    hidden: bool
+    """The model reads something here that cannot be counted."""
+
+
+_Parse = Callable[[Span, int], tuple[_Parsed, int]]
+
+
+class Reader:
+    """Thread-safe."""
+
+    def __init__(self, cache_bytes: int) -> None:
+        self._cache: Cache[_Parsed] = Cache(cache_bytes)
+
+    @property
+    def cached_bytes(self) -> int:
+        return self._cache.weight
+
+    def request(self, api: Api, body: bytes) -> Context | None:
+        """None if the body is not a JSON request of that API."""
+        dialect = DIALECTS[api]
+        fields = _split(api, body)
+        if fields is None:
+            return None
+        chosen = dialect.read_options(fields)
+        items = fields.get(dialect.LIST)
+        if items is None:
+            # Responses can run on stored state or instructions alone.
+            stored = chosen.get("previous_response") or chosen.get("stored_conversation") or fields.get("prompt")
+            if api is not Api.RESPONSES or not (stored or fields.get("instructions")):
+                return None
+        parsed = self._read(api, items or (), lambda span, key: _message(dialect.read_message, span, key))
+        preamble = self._field("preamble", fields.get(dialect.PREAMBLE or ""), _preamble)
+        toolbox = self._field("tools", fields.get("tools") or fields.get("functions"), _toolbox)
+        if preamble.hidden or toolbox.hidden or any([entry.hidden for entry in parsed]):  # noqa: C419 (faster)
+            chosen["hidden_input"] = True
+        return Context(
+            api=api,
+            model=string(fields.get("model")),
+            messages=tuple([entry.value for entry in parsed]),
+            preamble=preamble.value,
+            toolbox=toolbox.value or _NO_TOOLS,
+            stream=fields.get("stream") is True,
+            client_id=options.client_id(fields),
+            **chosen,
+        )
+
+    def _field(self, place: str, span: Span | None, parse: _Parse) -> _Parsed:
+        return self._read(place, [span], parse)[0] if span else _Parsed(None, False)
+
+    def _read(self, place: object, items: Sequence[Span], parse: _Parse) -> list[_Parsed]:
+        salt = _SALTS[place]
+        keys = [digest(memoryview(span)) ^ salt for span in items]
+        return [
+            known or self._cache.add(key, *parse(span, key ^ salt))
+            for known, key, span in zip(self._cache.find(keys), keys, items, strict=True)
+        ]
+
+
+def _split(api: Api, body: bytes) -> Json | None:
+    try:
+        return msgspec.structs.asdict(_SPLITTERS[api](body))
+    except (ValueError, RecursionError):
+        found = spans.members(body)
+    if found is None:
+        return None
+    fields: Json = {name: load(found[name]) for name in _OPTIONS if name in found}
+    fields |= {name: found[name] for name in _BULKY if name in found}
+    name = DIALECTS[api].LIST
+    listed = found.get(name, b"null")
+    is_text = api is Api.RESPONSES and memoryview(listed)[:1] == b'"'
+    fields[name] = [listed] if is_text else spans.elements(listed)
+    return fields
+
+
+def _message(read: Callable[[Json, int], Message], span: Span, key: int) -> tuple[_Parsed, int]:
+    item = load(span)
+    if isinstance(item, str):
+        item = {"role": "user", "content": item}
+    try:
+        message = read(item, key) if isinstance(item, dict) else None
+    except RecursionError:
+        message = None
+    message = message or Message(Role.USER, (Block(Kind.OTHER, name="unreadable"),), key, 0)
+    weight = _PER_MESSAGE + _PER_BYTE * message.size + _PER_BLOCK * len(message.blocks)
+    return _Parsed(message, any(map(_is_hidden, message.blocks))), weight
+
+
+def _is_hidden(block: Block) -> bool:
+    if block.image:
+        return block.image.width is None
+    if block.kind is Kind.OTHER:
+        return block.name in _REFERENCES or block.name == "unreadable"
+    return block.hosted or (block.kind in (Kind.FILE, Kind.COMPACTION) and not block.text)
+
+
+def _preamble(span: Span, key: int) -> tuple[_Parsed, int]:
+    def read(item: Json, key: int) -> Message:
+        blocks = [block for block in content.parts(item["content"]) if not _is_attribution(block)]
+        return content.message(Role.SYSTEM, blocks, key)
+
+    parsed, weight = _message(read, spans.join_members({"content": span}), key)
+    return parsed if parsed.value.blocks else _Parsed(None, False), weight
+
+
+def _is_attribution(block: Block) -> bool:
+    return block.text.startswith(_ATTRIBUTION) and "\n" not in block.text.strip()
+
+
+def _toolbox(span: Span, key: int) -> tuple[_Parsed, int]:
+    value = load(span)
+    try:
+        found = tuple(tools.definitions(value))
+    except RecursionError:
+        found = ()
+    parsed = _Parsed(Toolbox(found, key) if found else None, tools.has_hidden_definition(value))
+    return parsed, _PER_MESSAGE + _PER_TOOLBOX_BYTE * len(span)
