@@ -1,12 +1,80 @@
-"""What a conversation remembers of its images."""
+"""What a conversation remembers of its images. It is stored, so it holds no text and each field has a default."""
+
+from enum import StrEnum
 
 from msgspec import Struct
 
 
-class ImageTrail(Struct, frozen=True, kw_only=True):
-    """The images of one turn and how they came. It is stored, so it holds no text and each field has a default."""
+class Sign(StrEnum):
+    """What shows that a turn had an image which is not in the request."""
+
+    FORM = "form"  # it reads like the turns that brought one
+    WORDS = "words"  # it presents an attachment
+    TOOL = "tool"  # the tool's earlier results had one
+    MARKER = "marker"
+    HEADER = "header"
+
+
+class Loss(Struct, frozen=True):
+    sign: Sign
+    item: int | None = None
+    count: int = 1
+
+
+class Form(Struct, frozen=True, array_like=True):
+    """What several inputs had in common."""
+
+    source: int = 0
+    """The user, pasted output, or a hash of a tool's name."""
+    words: tuple[int, ...] = ()
+    """Short hashes of the opening words that all of them had."""
+    spare: int = 0
+    """The most other words that one of them had."""
+    count: int = 1
+
+
+class Habits(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How the inputs that bring an image differ from those that do not. Each list holds only the latest."""
+
+    turns: int = 0
+    """Turns that brought an image."""
+    batch: int = 0
+    """The most images that one of them brought."""
+    idle: int = 0
+    """The user's turns since the last one that had an image."""
+    announced: bool = False
+    """One of them said that its image was attached."""
+    numbers: tuple[int, ...] = ()
+    """The numbers that they gave their images, as in "slide 4"."""
+    wordings: tuple[int, ...] = ()
+    forms: tuple[Form, ...] = ()
+    plain_wordings: tuple[int, ...] = ()
+    plain_forms: tuple[Form, ...] = ()
+
+
+class ImageTrail(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The images of one turn and how they came."""
 
     ids: tuple[int, ...] = ()
     """In the order of the context."""
     shown_limit: int | None = None
     """The number of images at which this conversation began to lose some."""
+    carried: int = 0
+    """How many of `ids`, at its end, are in the input that follows the last reply."""
+    absent: tuple[int, ...] = ()
+    """While a request has no image, those of the last one that had any."""
+    total: int | None = None
+    """How many images the agent says that it holds."""
+    listed: bool = False
+    """The agent sends earlier images again with each input."""
+    slides: bool = False
+    """The last image to come pushed an older one out."""
+    habits: Habits = Habits()
+    doubted: int | None = None
+    """The wording of the last input that seemed to lose its image, until another image comes."""
+    dropped: tuple[int, ...] = ()
+    """Older images that left on this turn."""
+    misplaced: int | None = None
+    """On a turn that reordered the images, the index in `ids` of the first that is out of place."""
+    loss: Loss | None = None
+    """This turn's own image is missing."""

@@ -1,0 +1,32 @@
+"""Older images left the context.
+
+Why it matters: the model can no longer look at them. An agent that keeps a window of its newest images does this on
+purpose, so this is only a notice, with the limit that the drop implies.
+Fix: none, unless later turns ask about those images. Then raise the limit, or keep a description in their place.
+"""
+
+from collections.abc import Iterator
+
+from rotgauge.checks.places import placed_images
+from rotgauge.checks.wording import counted
+from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncation, TruncationKind
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+
+
+def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
+    trail = turn.images
+    if not trail.dropped or turn.partial:
+        return
+    message = f"{counted(len(trail.dropped), 'older image')} left the context, which now holds {len(trail.ids):,}."
+    if trail.slides and trail.shown_limit and trail.ids:
+        message += f" The agent seems to send at most {counted(trail.shown_limit, 'image')}."
+    oldest = next(placed_images(turn), None)
+    yield Finding(
+        Code.IMAGE_DROPPED,
+        Severity.INFO,
+        message,
+        "If later turns ask about dropped images, raise the agent's limit or keep a description of each.",
+        () if oldest is None else (Evidence(oldest[0].item),),
+        truncations=tuple(Truncation(TruncationKind.OLD_IMAGE, key) for key in dict.fromkeys(trail.dropped)),
+    )

@@ -1,0 +1,31 @@
+"""The same images come in another order than on the turn before.
+
+Why it hurts: "the last screenshot" and "slide 3" now mean other pictures, and the prompt cache is void from there on.
+Fix: keep images in the order in which they came. Look for a set, a sort by file name, or downloads that race.
+
+Left alone: a window that moves on to a picture that it has held before.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from rotgauge.checks.places import placed_images
+from rotgauge.model.findings import Code, Evidence, Finding, Severity
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+
+
+def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
+    ids, index = turn.images.ids, turn.images.misplaced
+    if index is None or turn.partial or turn.previous is None:
+        return
+    before = turn.previous.images.ids or turn.previous.images.absent
+    entry, _ = next(islice(placed_images(turn), index, None))
+    yield Finding(
+        Code.IMAGE_ORDER,
+        Severity.WARNING,
+        f"The images are in another order than on turn {turn.previous.number}: "
+        f"image {index + 1} of {len(ids):,} was image {before.index(ids[index]) + 1} then.",
+        "Keep images in the order in which they came. Look for a set, a sort by file name, or downloads that race.",
+        (Evidence(entry.item),),
+    )

@@ -1,0 +1,80 @@
+"""The image that this turn is about is not in the request.
+
+Turn after turn brought an image. Now the images stay the same, while the turn goes on as if it brought one: it has the
+form of those turns, or presents an attachment in English, Polish or Russian. That is a warning. It is an error when a
+client's marker says so, or when the `x-rotgauge-images-total` header rose and no new image came.
+
+Why it hurts: nothing fails. The model answers about an old image, or invents one.
+Fix: where the agent limits its images, keep the newest: `images[-n:]`, not `images[:n]`.
+
+Left alone: a mention of an image, a follow-up about the last one, a window that keeps the newest, and a screenshot that
+comes again because the screen did not change. An agent that sends one image a request, always its first, looks just
+like an unchanged screen, unless the user names another image or the agent sends the header. The header also silences
+the warning on turns where it did not rise.
+"""
+
+from collections.abc import Iterator
+
+from rotgauge.checks.wording import counted
+from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncation, TruncationKind
+from rotgauge.model.images import Loss, Sign
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+
+_SIGNS = {
+    Sign.FORM: "This turn reads like the earlier ones that brought an image",
+    Sign.WORDS: "The user presents a new image",
+    Sign.TOOL: "A tool result reads like the earlier ones that brought an image",
+}
+
+
+def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
+    trail, loss = turn.images, turn.images.loss
+    if loss is None or (turn.partial and loss.sign is not Sign.MARKER):
+        return
+    likely = loss.sign in _SIGNS
+    if likely and trail.habits.turns < settings.checks.newest_image_min_turns:
+        return
+    held = len(trail.ids)
+    if loss.sign is Sign.MARKER:
+        message = (
+            "The client marked this turn's image as removed, so the model has not seen it. "
+            f"The request holds {counted(held, 'image')}."
+        )
+        fix = "Make room by dropping older images, or send a smaller one, to a model that takes images."
+    else:
+        message = f"{_reason(turn, loss)}, but the request holds {_holding(turn)}."
+        fix = "Send the newest image with the turn that it belongs to."
+        if held and not trail.slides:
+            oldest = f"{held:,} images" if held > 1 else "image"
+            message += f" The agent {'seems to keep' if likely else 'keeps'} its oldest {oldest}."
+            fix = f"Keep the newest: images[-{held}:], not images[:{held}]."
+    yield Finding(
+        Code.NEWEST_IMAGE_DROPPED,
+        Severity.WARNING if likely else Severity.ERROR,
+        message,
+        fix,
+        (Evidence(loss.item, _quote(turn, loss.item)),),
+        truncations=(Truncation(TruncationKind.NEWEST_IMAGE),),
+    )
+
+
+def _reason(turn: Turn, loss: Loss) -> str:
+    if loss.sign in _SIGNS:
+        return _SIGNS[loss.sign]
+    return f"The agent says that it now has {counted(turn.images.total or 0, 'image')}"
+
+
+def _holding(turn: Turn) -> str:
+    ids = turn.images.ids
+    if not ids:
+        return "none"
+    if turn.previous is not None and turn.previous.images.ids == ids:
+        same = f"{len(ids):,} images" if len(ids) > 1 else "image"
+        return f"the same {same} as turn {turn.previous.number}"
+    return f"only {counted(len(ids), 'earlier image')}"
+
+
+def _quote(turn: Turn, item: int | None) -> str | None:
+    blocks = () if item is None else turn.context.messages[item].blocks
+    return next((block.text[:1000] for block in blocks if block.text.strip()), None)

@@ -1,0 +1,5 @@
+"""Phrases that several findings share."""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -1,0 +1,102 @@
+"""Reads what a text says about an image that comes with it."""
+
+import re
+import tomllib
+from enum import Flag, auto
+from functools import cache
+from importlib.resources import files
+
+from msgspec import Struct
+
+from rotgauge.model.hashing import digest
+
+IMAGE = 0
+"""Stands for every word for an image, in any language and inflection."""
+
+# People speak of an attachment at the start or the end of a message, and templates are told by their opening.
+_EDGE = 500
+_OPENING_WORDS = 24
+_WORD = re.compile(r"[^\W\d_]+")
+_SENTENCE = re.compile(r"[^.!?\n;]+[.!?]?")
+_QUOTED = re.compile(r"```[^`]*```|\"[^\"\n]{0,200}\"|«[^»\n]{0,200}»|[„“][^”\n]{0,200}”")
+
+
+class Cue(Flag):
+    NONE = 0
+    MENTIONS = auto()
+    DELIVERS = auto()  # "here is a screenshot"
+    FRESH = auto()  # "the next slide"
+    ATTACHED = auto()  # "translate the attached photo"
+    PLACEHOLDER = auto()  # "[image omitted]"
+    BACK = auto()
+    QUESTION = auto()
+    FAILED = auto()
+
+
+class Reading(Struct, frozen=True):
+    cues: Cue
+    number: int | None
+    """As in "slide 4"."""
+    words: frozenset[int]
+
+
+def read(text: str) -> Reading:
+    head = text[:_EDGE].lower()
+    edges = head + text[_EDGE:].lower() if len(text) <= 2 * _EDGE else f"{head}\n{text[-_EDGE:].lower()}"
+    edges = edges.replace("’", "'")
+    find = _patterns()
+    cues = Cue.NONE
+    if find["back"].search(edges):
+        cues |= Cue.BACK
+    if find["failed"].search(head[:120]):
+        cues |= Cue.FAILED
+    if "?" in edges:
+        cues |= Cue.QUESTION
+    if find["noun"].search(edges):
+        cues |= Cue.MENTIONS
+    if find["placeholder"].search(edges):
+        cues |= Cue.PLACEHOLDER
+    for sentence in _SENTENCE.findall(_QUOTED.sub(" ", edges)):
+        cues |= _presents(sentence.strip())
+    numbered = find["numbered"].search(edges)
+    return Reading(cues, int(numbered[1]) if numbered else None, words_of(head))
+
+
+def words_of(text: str) -> frozenset[int]:
+    """Short hashes of the opening words, without numbers."""
+    is_noun = _patterns()["noun"].fullmatch
+    words = _WORD.findall(text[:_EDGE].lower())[:_OPENING_WORDS]
+    return frozenset(IMAGE if is_noun(word) else digest(word) % 0xFFFF + 1 for word in words)
+
+
+def _presents(sentence: str) -> Cue:
+    find = _patterns()
+    for name, cue in (("delivers", Cue.DELIVERS), ("moves_on", Cue.FRESH), ("attached", Cue.ATTACHED)):
+        match = find[name].search(sentence)
+        if match is None or find["unreal"].search(sentence[: match.end()]) or find["back"].search(sentence):
+            continue
+        if cue is Cue.ATTACHED and (sentence.endswith("?") or find["within"].search(sentence[: match.start()])):
+            continue
+        return cue | Cue.FRESH if find["fresh"].search(match[0]) else cue
+    return Cue.NONE
+
+
+@cache
+def _patterns() -> dict[str, re.Pattern[str]]:
+    languages = tomllib.loads(files(__package__).joinpath("cues.toml").read_text(encoding="utf-8")).values()
+    part = {key: "(?:{})".format("|".join(words[key] for words in languages)) for key in next(iter(languages))}
+    noun, fresh, filler = part["noun"], part["fresh"], part["filler"]
+    ends = rf"(?=\s*(?:$|[^\w\s]|\d)|\s+{part['goes_on']}\b)"
+    clause = rf"(?:^|[,:—–-]\s+)(?:{part['opener']},?\s+){{0,3}}"
+    thing = rf"(?:(?:{filler}|{fresh})\s+){{0,4}}{noun}{ends}"
+    next_thing = rf"(?:{filler}\s+)?{fresh}\s+(?:{filler}\s+)?{noun}{ends}"
+    patterns = {
+        "delivers": rf"{clause}{part['delivers']}\s+(?:{thing}|(?:the )?{fresh}(?: one)?\s*(?:$|[.!,]))",
+        "moves_on": rf"{clause}(?:{part['asks']}\s+)?{next_thing}",
+        "attached": rf"\b{part['attached']}\s+(?:{fresh}\s+)?{noun}{ends}|\b{noun}(?: \d+)?(?: is| are)? attached\b",
+        "within": rf"\b{part['within']}\s+(?:{filler}\s+)?$",
+        "numbered": rf"\b{noun}\s*(?:#|№|nr\.?|no\.?|number|numer|номер)?\s*(\d{{1,4}})\b(?![x×])",
+        "placeholder": rf"[\[(<]\s*(?:\d+ )?{noun}\b[^\])>\n]{{0,30}}\b{part['removed']}\b",
+    }
+    patterns |= {key: rf"\b{part[key]}\b" for key in ("noun", "fresh", "back", "unreal", "failed")}
+    return {name: re.compile(pattern) for name, pattern in patterns.items()}

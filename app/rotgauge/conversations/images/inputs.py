@@ -1,0 +1,103 @@
+"""What a turn says after the last reply: the user's words and each tool's result."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from rotgauge.catalogue.markers import Meaning, find
+from rotgauge.conversations.images.cues import Cue, read, words_of
+from rotgauge.model.context import Block, Kind, Message, Role
+from rotgauge.model.hashing import combine, digest
+from rotgauge.model.size import Entry
+
+USER, PASTED, ANY_TOOL = 0, 1, 2
+"""Sources. A tool's own is a hash of its name."""
+
+_MOST_RESULTS = 8
+_LONGEST_WORDING = 2000
+_NOT_WORDS = re.compile(r"[\W\d_]+")
+_IMAGE_FILE = re.compile(r"\.(?:png|jpe?g|gif|webp|bmp)\b", re.IGNORECASE)
+_MEDIA = (Meaning.MEDIA_UNSEEN, Meaning.MEDIA_SEEN, Meaning.MEDIA_REMOVED)
+
+
+class Input(Struct, frozen=True, kw_only=True):
+    source: int
+    item: int | None
+    wording: int
+    """A hash of the text, without its numbers and punctuation."""
+    words: frozenset[int]
+    cues: Cue
+    number: int | None
+    marker: Meaning | None
+    has_image: bool
+    has_file: bool
+    call_words: frozenset[int] = frozenset()
+    """Of the tool's name and arguments."""
+
+
+def image_ids(message: Message) -> tuple[int, ...]:
+    return tuple(block.image.id for block in message.blocks if block.image is not None)
+
+
+def input_start(entries: Sequence[Entry], end: int) -> int:
+    """Where the input that ends at `end` begins."""
+    while end and entries[end - 1].message.role is not Role.ASSISTANT:
+        end -= 1
+    return end
+
+
+def read_inputs(entries: Sequence[Entry], start: int, end: int) -> list[Input]:
+    """The tools' results in `entries[start:end]`, then the user's words."""
+    groups: dict[str | None, list[Block]] = {}
+    items: dict[str | None, int | None] = {}
+    for entry in entries[start:end]:
+        if entry.message.role is Role.USER and not entry.message.blocks:
+            groups.setdefault(None, [])
+            items[None] = entry.item
+        if entry.message.role in (Role.USER, Role.TOOL):
+            for block in entry.message.blocks:
+                call_id = block.call_id or (block.name or "" if entry.message.role is Role.TOOL else None)
+                groups.setdefault(call_id, []).append(block)
+                items[call_id] = entry.item
+    said = groups.pop(None, None)
+    calls = _calls(entries, start) if groups else {}
+    inputs = [_input(groups[key], items[key], calls.get(key), key) for key in list(groups)[-_MOST_RESULTS:]]
+    return inputs if said is None else [*inputs, _input(said, items[None], None, None)]
+
+
+def _calls(entries: Sequence[Entry], start: int) -> dict[str | None, Block]:
+    calls: dict[str | None, Block] = {}
+    while start and entries[start - 1].message.role is Role.ASSISTANT:
+        start -= 1
+        calls |= {b.call_id or b.name: b for b in entries[start].message.blocks if b.kind is Kind.TOOL_CALL}
+    return calls
+
+
+def _input(blocks: list[Block], item: int | None, call: Block | None, call_id: str | None) -> Input:
+    text = "\n".join(block.text for block in blocks if block.text)
+    reading = read(text)
+    arguments = call.text[:_LONGEST_WORDING] if call else ""
+    name = (call.name or "") if call else ""
+    if call_id is not None:
+        # A tool that reads files gives an image only for an image's name.
+        source = _short(combine(name, bool(_IMAGE_FILE.search(arguments))))
+    else:
+        source = PASTED if any(block.kind is Kind.TOOL_RESULT for block in blocks) else USER
+    bare = _NOT_WORDS.sub(" ", f"{arguments} {text}".lower()).strip() if len(text) <= _LONGEST_WORDING else text
+    return Input(
+        source=source,
+        item=item,
+        wording=_short(combine(source, digest(bare))),
+        words=reading.words,
+        cues=reading.cues | Cue.FAILED if any(block.failed for block in blocks) else reading.cues,
+        number=reading.number,
+        marker=next((meaning for meaning in _MEDIA if find(text, meaning)), None),
+        has_image=any(block.image is not None for block in blocks),
+        has_file=any(block.kind is Kind.FILE for block in blocks),
+        call_words=words_of(f"{name} {arguments}"),
+    )
+
+
+def _short(value: int) -> int:
+    return value % 2**31 + ANY_TOOL + 1
