@@ -1,8 +1,9 @@
 """The three APIs' bytes, read into contexts and replies, and edited."""
 
 from rotgauge.wire.apis import api_for, guess_api
+from rotgauge.wire.editing import apply_edits
 from rotgauge.wire.errors import error_body
 from rotgauge.wire.reader import Reader
 from rotgauge.wire.replies import read_reply
 
-__all__ = ["Reader", "api_for", "error_body", "guess_api", "read_reply"]
+__all__ = ["Reader", "api_for", "apply_edits", "error_body", "guess_api", "read_reply"]

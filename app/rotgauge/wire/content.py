@@ -18,6 +18,7 @@ _ROLES = {role.value: role for role in Role} | {
 _IMAGES = {"image", "image_url", "input_image", "output_image", "computer_screenshot"}
 _FILES = {"file", "input_file", "container_upload", "audio", "input_audio", "output_audio", "audio_url"}
 _FILES |= {"video", "video_url", "input_video", "input_video_reference", "document_url"}
+_PADDING = 8
 _OPAQUE = {"type", "id", "status", "call_id", "tool_use_id", "cache_control", "signature", "data", "file_data"}
 
 
@@ -26,7 +27,11 @@ def role_of(item: Json) -> Role:
 
 
 def message(role: Role, blocks: Iterable[Block], digest: int, name: str | None = None) -> Message:
-    held = tuple(pasted.separate(blocks) if role is Role.USER else blocks)
+    if role is Role.USER:
+        blocks = pasted.separate(blocks)
+    elif role is Role.ASSISTANT:
+        blocks = _as_answered(blocks)
+    held = tuple(blocks)
     size = sum(len(block.text) if block.text.isascii() else 2 * len(block.text) for block in held)
     return Message(role, held, digest, size, name)
 
@@ -70,6 +75,17 @@ def readable(value: Any) -> str:
     text = string(value)
     is_encoded = text.startswith("data:") or (len(text) > 256 and text.isascii() and len(text[:256].split()) == 1)
     return "" if is_encoded else text
+
+
+def _as_answered(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Without what differs between a reply and its copy in a history: inline reasoning, and padding."""
+    for block in blocks:
+        if block.kind is Kind.TEXT and block.text.lstrip().startswith("<think>"):
+            thought, _, rest = block.text.lstrip().removeprefix("<think>").partition("</think>")
+            yield Block(Kind.REASONING, thought.strip())
+            block = Block(Kind.TEXT, rest.lstrip())
+        if block.kind is not Kind.TEXT or len(block.text) > _PADDING or block.text.strip():
+            yield block
 
 
 def _is_media(block: Block) -> bool:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 MIN_RECORDS = 20
 """With no label to say so, this many records of one shape are a program's output, not an example."""
+_UNIFORM = 0.85
 _MAX_GAP = 160
 _MAX_MEAN_GAP = 40
 # A question next to the records can name a few fields itself: "what became of id=17?"
@@ -56,7 +57,7 @@ def _are_records(text: str, fields: list[re.Match[str]]) -> bool:
     """Records repeat their keys, unlike a configuration file, and little stands between them, unlike prose or code."""
     keys = Counter(field["quoted"] or field["bare"] for field in fields)
     repeats = max(keys.values())
-    if repeats < MIN_RECORDS or sum(n for n in keys.values() if n * 4 >= repeats) * 2 < len(fields):
+    if repeats < MIN_RECORDS or sum(n for n in keys.values() if n * 2 >= MIN_RECORDS) < _UNIFORM * len(fields):
         return False
     between = "\0".join(text[before.end() : after.start()] for before, after in pairwise(fields))
     dense = len(between) - between.count(" ") <= _MAX_MEAN_GAP * len(fields)

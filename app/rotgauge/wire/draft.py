@@ -1,0 +1,57 @@
+"""A request being edited. It is held as pieces of the original, so what no edit touches keeps its bytes."""
+
+from rotgauge.model.context import Api
+from rotgauge.wire import spans
+from rotgauge.wire.apis import DIALECTS
+from rotgauge.wire.spans import Span
+
+
+class UnsafeEdit(Exception):
+    """The edit could harm the conversation. The argument says how."""
+
+
+class Draft:
+    def __init__(self, api: Api, body: bytes) -> None:
+        self.api = api
+        self.fields = opened(body)
+        """The top level."""
+        listed = self.fields.get(DIALECTS[api].LIST, b"[]")
+        if is_string(listed):
+            listed = spans.join_elements([spans.join_members({"role": b'"user"', "content": listed})])
+        self.items = spans.elements(listed) or []
+        """The message list, in the order of `Context.messages`."""
+
+    def parts(self, item: int, field: str = "content") -> list[Span]:
+        """An item's content as a list, which is the same to the model as the string that it may have been."""
+        content = opened(self.items[item]).get(field, b"null")
+        if is_null(content) or bytes(memoryview(content)[:3]) == b'""':
+            return []
+        found = [self.text_part(content)] if is_string(content) else spans.elements(content)
+        if found is None:
+            raise UnsafeEdit("the message's content is neither text nor a list of parts")
+        return found
+
+    def put(self, item: int, field: str, value: Span) -> None:
+        self.items[item] = spans.join_members(opened(self.items[item]) | {field: value})
+
+    def text_part(self, text: Span) -> bytes:
+        """`text` is a JSON string."""
+        return spans.join_members({"type": b'"input_text"' if self.api is Api.RESPONSES else b'"text"', "text": text})
+
+    def encode(self) -> bytes:
+        return spans.join_members(self.fields | {DIALECTS[self.api].LIST: spans.join_elements(self.items)})
+
+
+def opened(span: Span) -> dict[str, Span]:
+    found = spans.members(span)
+    if found is None:
+        raise UnsafeEdit("the message is not a JSON object")
+    return found
+
+
+def is_string(span: Span) -> bool:
+    return memoryview(span)[:1] == b'"'
+
+
+def is_null(span: Span) -> bool:
+    return memoryview(span) == b"null"
