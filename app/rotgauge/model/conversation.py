@@ -26,9 +26,13 @@ class Trace(Struct, frozen=True, kw_only=True):
     turn_id: str
     request: int
     """A hash of the whole context, to know a repeat."""
-    keys: tuple[int, ...]
-    """One for each message of the history, the same when an agent masks its output or moves its images."""
-    reply_keys: tuple[int, ...] = ()
+    keys: bytes = b""
+    """Eight bytes for each message of the history, the same when an agent masks its output or moves its images."""
+    exact: int = 0
+    """A hash of that history with its tool output."""
+    reply_keys: bytes = b""
+    awaits_results: bool = False
+    """The reply called tools."""
     answered: bool | None = None
     """None while the reply is awaited; False after a failure."""
     counted: int = 0
@@ -69,8 +73,10 @@ class Conversation(Struct, frozen=True, kw_only=True):
     """A hash of the id that the client gave."""
     origin: str | None = None
     """The conversation whose history this one began with, as a summary request does."""
-    anchors: tuple[int, ...] = ()
-    """Marks of its beginning, which a rewind still holds."""
+    opening: int = 0
+    """Messages in its first request. Other conversations may begin with the same examples."""
+    anchor: int = 0
+    """The mark of its first exchange, which a rewind still holds."""
     marks: tuple[int, ...] = ()
     """The keys by which a later request finds it."""
     sizes: tuple[int, ...] = ()

@@ -1,0 +1,53 @@
+"""History that the provider keeps, added up from the turns that passed through.
+
+It is text, so it stays in memory. After a restart, or once it is evicted, the chain's turns are partial.
+"""
+
+from cachetools import LRUCache
+from msgspec import Struct
+
+from rotgauge.model.context import Context, Message
+from rotgauge.model.reply import Reply
+
+_BRANCH_POINTS = 200
+
+
+class Chain(Struct, frozen=True):
+    conversation: str
+    messages: tuple[Message, ...]
+    whole: bool
+    """Its start was seen."""
+
+
+class _Held(Struct, frozen=True):
+    messages: tuple[Message, ...]
+    whole: bool
+    ends: dict[str, int]
+    """How many of the messages each reply stands for. A client may go on from an earlier one."""
+    size: int
+
+
+class Chains:
+    def __init__(self, capacity_bytes: int) -> None:
+        self._held: LRUCache[str, _Held] = LRUCache(capacity_bytes, lambda held: held.size)
+        self._owners: LRUCache[str, str] = LRUCache(50_000)
+
+    def before(self, context: Context) -> Chain | None:
+        handle = context.previous_response or context.stored_conversation or ""
+        owner = self._owners.get(handle)
+        held = self._held.get(owner) if owner else None
+        if owner is None or held is None or handle not in held.ends:
+            return None
+        return Chain(owner, held.messages[: held.ends[handle]], held.whole)
+
+    def extend(self, conversation_id: str, context: Context, reply: Reply, *, whole: bool) -> None:
+        messages = context.held + context.messages + reply.messages
+        old = self._held.pop(conversation_id, None)
+        ends = {handle: end for handle, end in old.ends.items() if end <= len(context.held)} if old else {}
+        ends = dict(list(ends.items())[-_BRANCH_POINTS:])
+        for handle in filter(None, (reply.id, context.stored_conversation)):
+            ends[handle] = len(messages)
+            self._owners[handle] = conversation_id
+        size = sum([2 * message.size for message in messages]) + 1000 * len(messages)
+        if size <= self._held.maxsize:
+            self._held[conversation_id] = _Held(messages, whole, ends, size)

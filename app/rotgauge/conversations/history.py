@@ -1,0 +1,87 @@
+"""One request's history, reduced to the keys by which it is compared with earlier turns."""
+
+from functools import cached_property
+
+from rotgauge.conversations.identity import KEY_BYTES, from_model, identify
+from rotgauge.conversations.persona import persona_of
+from rotgauge.conversations.summaries import speaks_of_summary
+from rotgauge.model.context import Context, Message
+from rotgauge.model.hashing import combine, digest
+
+_OPENING_MESSAGES = 6
+"""A summary follows at most the few first messages that a client keeps."""
+
+
+def prepare(context: Context) -> None:
+    """Hashes what is new, so that linking finds it done."""
+    for message in context.messages:
+        message.fact(identify)
+    persona_of(context)
+
+
+class History:
+    """Positions here count only the messages that have a key."""
+
+    def __init__(self, context: Context, images_total: int | None = None) -> None:
+        self.context = context
+        self._messages = context.held + context.messages
+        self._identities = [message.fact(identify) for message in self._messages]
+        self.keyed = [identity for identity in self._identities if identity.key]
+        self.keys = b"".join([identity.key for identity in self.keyed])
+        self.exact = b"".join([identity.exact for identity in self.keyed])
+        self.images = [image for identity in self._identities if identity.images for image in identity.images]
+        self.persona = persona_of(context)
+        self.request = combine(digest(self.exact), context.previous_response, images_total, *self.images)
+
+    def __len__(self) -> int:
+        return len(self.keyed)
+
+    @cached_property
+    def has_replies(self) -> bool:
+        return any(from_model(identity.key) for identity in self.keyed)
+
+    @cached_property
+    def positions(self) -> dict[bytes, int]:
+        """Where each key last stands."""
+        return {identity.key: position for position, identity in enumerate(self.keyed)}
+
+    @cached_property
+    def messages(self) -> list[Message]:
+        return [message for message, identity in zip(self._messages, self._identities, strict=True) if identity.key]
+
+    @cached_property
+    def summary_carriers(self) -> list[Message]:
+        return [message for message in self.messages[:_OPENING_MESSAGES] if message.fact(speaks_of_summary)]
+
+    @cached_property
+    def asks_for_summary(self) -> bool:
+        asking = (self.context.preamble, *self._messages[:1], *self._messages[-1:])
+        return any(message.fact(speaks_of_summary) for message in asking if message)
+
+    def exact_hash(self, length: int) -> int:
+        return digest(self.exact[: length * KEY_BYTES])
+
+    def replies(self, most: int) -> list[tuple[int, int]]:
+        """Where the latest replies start and end, newest first. On Responses, one reply is several items."""
+        spans: list[tuple[int, int]] = []
+        end = None
+        for position in range(len(self.keyed) - 1, -1, -1):
+            if from_model(self.keyed[position].key):
+                end = end or position + 1
+            elif end:
+                spans.append((position + 1, end))
+                end = None
+                if len(spans) == most:
+                    break
+        return spans
+
+    def entry_index(self, position: int) -> int:
+        """The index in a turn's entries that follows the first `position` keyed messages."""
+        index = len(self._identities)
+        later = len(self.keyed) - position
+        while index and (later > 0 or not self._identities[index - 1].key):
+            index -= 1
+            later -= bool(self._identities[index].key)
+        if position == 0:
+            index = next((index for index, identity in enumerate(self._identities) if identity.key), 0)
+        return index + (self.context.preamble is not None)

@@ -1,0 +1,63 @@
+"""The recent conversations, found by their marks. Older ones come back from the archive."""
+
+from collections import OrderedDict
+from collections.abc import Iterable
+from itertools import islice
+
+from rotgauge.model.conversation import Archive, Conversation
+
+_PER_MARK = 8
+"""A stock phrase marks many conversations. Only the latest are worth comparing."""
+_BASE_BYTES = 4000
+
+
+class Index:
+    def __init__(self, archive: Archive | None, capacity_bytes: int) -> None:
+        self._archive = archive
+        self._capacity = capacity_bytes
+        self._bytes = 0
+        self._conversations: OrderedDict[str, Conversation] = OrderedDict()
+        self._marked: dict[int, dict[str, None]] = {}
+
+    def get(self, conversation_id: str) -> Conversation | None:
+        known = self._conversations.get(conversation_id)
+        return known or (self._archive.load(conversation_id) if self._archive else None)
+
+    def recent(self, marks: Iterable[int]) -> list[Conversation]:
+        ids: dict[str, None] = {}
+        for mark in marks:
+            if holders := self._marked.get(mark):
+                ids.update(dict.fromkeys(islice(reversed(holders), _PER_MARK)))
+        return [self._conversations[conversation_id] for conversation_id in ids]
+
+    def archived(self, marks: list[int]) -> list[Conversation]:
+        """Leaves out those in memory, whose state is newer than the archive's."""
+        if self._archive is None or not marks:
+            return []
+        return [found for found in self._archive.find(marks) if found.id not in self._conversations]
+
+    def put(self, conversation: Conversation) -> None:
+        self._remove(conversation.id)
+        self._conversations[conversation.id] = conversation
+        self._bytes += _weight(conversation)
+        for mark in conversation.marks:
+            self._marked.setdefault(mark, {})[conversation.id] = None
+        while self._bytes > self._capacity and len(self._conversations) > 1:
+            self._remove(next(iter(self._conversations)))
+
+    def _remove(self, conversation_id: str) -> None:
+        old = self._conversations.pop(conversation_id, None)
+        if old is None:
+            return
+        self._bytes -= _weight(old)
+        for mark in old.marks:
+            holders = self._marked[mark]
+            del holders[conversation_id]
+            if not holders:
+                del self._marked[mark]
+
+
+def _weight(conversation: Conversation) -> int:
+    """Roughly what it takes in memory, its place in the index included."""
+    entries = len(conversation.occurrences) + len(conversation.truncations) + len(conversation.rules)
+    return _BASE_BYTES + 2 * len(conversation.last.keys) + 100 * (entries + len(conversation.last.images.ids))

@@ -1,0 +1,52 @@
+"""What a request's headers say about who sent it."""
+
+from msgspec import Struct
+
+from rotgauge import privacy
+from rotgauge.model.call import Call
+from rotgauge.model.context import Context
+from rotgauge.model.hashing import combine
+
+_OWN_HEADER = "x-rotgauge-conversation"
+_CLIENT_HEADERS = (
+    "x-claude-code-session-id",
+    "thread-id",  # Codex
+    "thread_id",
+    "session-id",
+    "session_id",
+    "conversation_id",
+    "x-session-affinity",  # opencode
+    "x-session-id",
+    "x-opencode-session",
+    "x-litellm-session-id",  # LiteLLM and OpenHands
+    "helicone-session-id",
+    "x-openwebui-chat-id",
+    "x-task-id",  # Cline
+)
+_SUBAGENT_HEADER = "x-claude-code-agent-id"
+
+
+class Sender(Struct, frozen=True):
+    agent: str
+    credential: int
+    label: int = 0
+    """A hash of the conversation id that it gave."""
+    insists: bool = False
+    """The id was set for rotgauge. A client's own id also covers its subagents and title requests."""
+    retrying: bool = False
+    images_total: int | None = None
+
+
+def sender_of(call: Call, context: Context) -> Sender:
+    headers = call.headers
+    own = headers.get(_OWN_HEADER)
+    given = own or next((headers[name] for name in _CLIENT_HEADERS if name in headers), context.client_id)
+    total = headers.get("x-rotgauge-images-total", "").strip()
+    return Sender(
+        agent=call.agent,
+        credential=privacy.credential_of(call),
+        label=combine(given, headers.get(_SUBAGENT_HEADER)) if given else 0,
+        insists=bool(own),
+        retrying=headers.get("x-stainless-retry-count", "0") != "0",
+        images_total=int(total) if total.isdecimal() and len(total) < 10 else None,
+    )

@@ -1,0 +1,41 @@
+"""Follows a summary from the request that asked for it to the history that it replaces.
+
+Clients wrap a summary, and a transcript to be summarised, in words of their own. So these are matched by the ends of
+their sentences, which a prefix or a tag leaves alone.
+"""
+
+import re
+
+from rotgauge.model.context import Kind, Message
+from rotgauge.model.hashing import digest
+
+_SUMMARY_WORD = re.compile(
+    r"summar|compact|condens|recap|checkpoint|state_snapshot|previous conversation|conversation so far"
+    r"|podsum|streszcz|streść|резюм|сводк|краткое (?:содержание|изложение)|суммир|подытож"
+)
+_EDGE = 600  # a client's own words about a summary stand at the start or the end of the message
+_BOUNDARY = re.compile(r"[\n<>]|[.!?]\s")
+_ENDING = 32
+_SCANNED = 20_000
+
+
+def speaks_of_summary(message: Message) -> bool:
+    if any(block.kind is Kind.COMPACTION for block in message.blocks):
+        return True
+    text = message.text
+    return bool(_SUMMARY_WORD.search(f"{text[:_EDGE]} {text[-_EDGE:]}".lower()))
+
+
+def endings(text: str) -> list[int]:
+    pieces = (piece.rstrip(" \r.!?\"'") for piece in _BOUNDARY.split(text))
+    return [digest(piece[-_ENDING:]) for piece in pieces if len(piece) >= _ENDING]
+
+
+def opening_endings(message: Message) -> list[int]:
+    """Those of a message that may hold a summary."""
+    return endings(message.text[:_SCANNED])[:40]
+
+
+def closing_endings(message: Message) -> list[int]:
+    """Those of a message that may hold a transcript, whose newest part is last."""
+    return endings(message.text[-_SCANNED:])[-100:]

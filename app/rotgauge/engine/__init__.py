@@ -1,0 +1,5 @@
+"""Runs a turn: reads it, links it, checks it, treats it, and reports it. The proxy and every command use this."""
+
+from rotgauge.engine.engine import Engine, Inspection, Reading
+
+__all__ = ["Engine", "Inspection", "Reading"]

@@ -1,0 +1,237 @@
+"""The three steps of a turn."""
+
+from collections.abc import Callable, Sequence
+from typing import ParamSpec, TypeVar
+
+from cachetools import LRUCache
+from msgspec import Struct, structs
+
+from rotgauge import checks, conversations, remedies, rules, tokens, wire
+from rotgauge.catalogue import Catalogue
+from rotgauge.conversations import Link, Linker, Sender
+from rotgauge.conversations.images import follow
+from rotgauge.engine.novelty import novelty, tally
+from rotgauge.engine.records import Scribe
+from rotgauge.model.call import Answer, Call
+from rotgauge.model.context import Context
+from rotgauge.model.conversation import Archive
+from rotgauge.model.findings import Code, Finding, Severity
+from rotgauge.model.images import ImageTrail
+from rotgauge.model.profile import Profile
+from rotgauge.model.record import Outcome, Remedy, RemedyRecord, Report
+from rotgauge.model.reply import Reply
+from rotgauge.model.rules import Rulebook
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+
+P = ParamSpec("P")
+T = TypeVar("T")
+ErrorHandler = Callable[[str, BaseException], None]
+
+_AGENTS_REMEMBERED = 1000
+
+
+class Reading(Struct, frozen=True):
+    """A request that is parsed and counted, but not yet linked."""
+
+    call: Call
+    context: Context
+    sender: Sender
+    profile: Profile
+    measure: tokens.Measure
+
+
+class Inspection(Struct, frozen=True, kw_only=True):
+    """A turn that waits for its reply."""
+
+    call: Call
+    link: Link
+    turn: Turn
+    counted: int
+    findings: tuple[Finding, ...]
+    remedies: tuple[RemedyRecord, ...] = ()
+    body: bytes | None = None
+    """What to send in place of the client's body."""
+
+    @property
+    def conversation(self) -> str:
+        return self.turn.conversation
+
+    @property
+    def tokens(self) -> int:
+        return self.turn.tokens.estimated
+
+    @property
+    def warnings(self) -> tuple[Code, ...]:
+        return tuple(dict.fromkeys(found.code for found in self.findings if found.severity is not Severity.INFO))
+
+    @property
+    def applied(self) -> tuple[Remedy, ...]:
+        return tuple(record.name for record in self.remedies if record.outcome is Outcome.APPLIED)
+
+
+class Engine:
+    """`read` may run on any thread. `begin` and `finish` keep state, and belong to one.
+
+    A fault in a stage goes to `on_error`, and the turn goes on without that stage. With no handler, it is raised.
+    """
+
+    def __init__(
+        self, settings: Settings, archive: Archive | None = None, on_error: ErrorHandler | None = None
+    ) -> None:
+        self._settings = settings
+        self._on_error = on_error
+        self._reader = wire.Reader(settings.cache_bytes)
+        self._catalogue = Catalogue(settings.models)
+        self._linker = Linker(archive, settings.cache_bytes // 4)
+        self._image_limits: LRUCache[str, int] = LRUCache(_AGENTS_REMEMBERED)
+        self._logged_skips: LRUCache[tuple[str, Remedy, str | None], bool] = LRUCache(_AGENTS_REMEMBERED)
+
+    def treats(self, agent: str) -> bool:
+        return bool(self._settings.for_agent(agent).remedy)
+
+    def inspect(self, call: Call, answer: Answer | None = None) -> Report | None:
+        reading = self.read(call)
+        inspection = self.begin(reading) if reading else None
+        return self.finish(inspection, answer) if inspection else None
+
+    def read(self, call: Call) -> Reading | None:
+        """All the work that grows with new text. None if the body is not a request."""
+        return self._guard("read", self._read, call)
+
+    def begin(self, reading: Reading) -> Inspection | None:
+        return self._guard("link", self._begin, reading)
+
+    def finish(self, inspection: Inspection, answer: Answer | None) -> Report | None:
+        return self._guard("report", self._finish, inspection, answer)
+
+    def _guard(self, stage: str, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
+        try:
+            return step(*args, **kwargs)
+        except Exception as error:
+            if self._on_error is None:
+                raise
+            self._on_error(stage, error)
+            return None
+
+    def _read(self, call: Call) -> Reading | None:
+        context = self._reader.request(call.api, call.body)
+        if context is None:
+            return None
+        profile = self._catalogue.profile(context.model)
+        conversations.prepare(context)
+        self._guard("rules", rules.prepare, context)
+        self._guard("check", checks.prepare, context)
+        return Reading(call, context, conversations.sender_of(call, context), profile, tokens.measure(context, profile))
+
+    def _begin(self, reading: Reading) -> Inspection:
+        call, profile = reading.call, reading.profile
+        settings = self._settings.for_agent(call.agent)
+        link = self._linker.link(call.id, reading.context, reading.sender)
+        context, previous = link.context, link.conversation.before
+        measure = tokens.measure(context, profile) if context.held else reading.measure
+        size = tokens.corrected(measure.tokens, link.conversation.correction, profile)
+        trail = previous.images if previous else None
+        images = self._guard("images", follow, trail, measure.entries, link.change, reading.sender.images_total)
+        images = images or ImageTrail()
+        conversation = self._linker.open(link, measure.tokens.estimated, size.estimated, images)
+        turn = Turn(
+            id=call.id,
+            conversation=conversation.id,
+            number=conversation.last.number,
+            agent=call.agent,
+            context=context,
+            entries=measure.entries,
+            tokens=size,
+            request_bytes=len(call.body),
+            profile=profile,
+            budget=self._catalogue.budget(context.model, settings),
+            upstream_host=call.upstream_host,
+            partial=link.partial,
+            previous=previous,
+            change=link.change,
+            sizes=conversation.sizes,
+            images=images,
+            agent_image_limit=self._image_limits.get(call.agent),
+            rulebook=self._guard("rules", rules.in_force, measure.entries, context, settings) or Rulebook(),
+            tallies=conversation.rules,
+            slipping=conversation.slipping,
+        )
+        if images.shown_limit:
+            self._image_limits[call.agent] = images.shown_limit
+        findings = self._check(checks.REQUEST_CHECKS, turn, settings)
+        inspection = Inspection(call=call, link=link, turn=turn, counted=measure.tokens.estimated, findings=findings)
+        treatment = settings.remedy and self._guard("remedy", remedies.treat, turn, findings, settings, call.body)
+        if not treatment:
+            return inspection
+        return structs.replace(inspection, remedies=treatment.records, body=treatment.body)
+
+    def _finish(self, inspection: Inspection, answer: Answer | None) -> Report:
+        call, turn, findings = inspection.call, inspection.turn, inspection.findings
+        settings = self._settings.for_agent(call.agent)
+        reply = answer and self._guard("reply", wire.read_reply, call.api, answer.status, answer.body)
+        if reply:
+            turn = self._with_reply(inspection, reply)
+            if turn.rule_is_broken != inspection.turn.rule_is_broken or inspection.turn.partial:
+                findings = self._check(checks.REQUEST_CHECKS, turn, settings)
+            findings += self._check(checks.REPLY_CHECKS, turn, settings)
+
+        repeated = inspection.link.conversation.last.codes
+        codes = tuple(dict.fromkeys([*repeated, *(finding.code.value for finding in findings)]))
+        conversation = self._linker.close(inspection.link, reply, codes, whole=not turn.partial)
+        news = novelty(findings, turn.number, conversation, repeated)
+        tallies, slipping = tally(turn, conversation)
+        correction = conversation.correction
+        if reply and not turn.partial and Code.UPSTREAM_TRUNCATED not in codes:
+            counted = inspection.counted + turn.added_tokens
+            correction = tokens.learn(correction, counted, turn.context, reply, turn.profile)
+        conversation = structs.replace(
+            conversation,
+            occurrences=news.occurrences,
+            truncations=news.truncations,
+            rules=tallies,
+            slipping=slipping,
+            correction=correction,
+        )
+        self._linker.keep(conversation)
+
+        scribe = Scribe(call, settings.capture)
+        return Report(
+            record=scribe.record(turn, answer, findings, news, inspection.remedies),
+            conversation=conversation,
+            request_body=scribe.body(call.body),
+            response_body=scribe.body(answer.body if answer else None),
+            repeated=frozenset(map(Code, repeated)),
+            first_skips=self._first_skips(call.agent, inspection.remedies),
+        )
+
+    def _with_reply(self, inspection: Inspection, reply: Reply) -> Turn:
+        turn, reported = inspection.turn, reply.usage.input
+        # A stored conversation may have been empty when it was first seen, which only its usage can show.
+        began_here = turn.number == 1 and turn.context.previous_response is None and reported is not None
+        nothing_hidden = began_here and reported is not None and reported <= 1.1 * inspection.counted + 10
+        return structs.replace(
+            turn,
+            reply=reply,
+            partial=turn.partial and not nothing_hidden,
+            tokens=structs.replace(turn.tokens, reported=reported),
+            added_tokens=sum(record.tokens for record in inspection.remedies if record.outcome is Outcome.APPLIED),
+            rulings=self._guard("rules", rules.verify, turn.rulebook, reply, turn.context) or (),
+        )
+
+    def _check(self, listed: Sequence[checks.Check], turn: Turn, settings: Settings) -> tuple[Finding, ...]:
+        findings: list[Finding] = []
+        for check in listed:
+            if check.code not in settings.disable:
+                # A check is a generator, so its code runs inside `extend`.
+                self._guard("check", findings.extend, check.run(turn, settings))
+        return tuple(findings)
+
+    def _first_skips(self, agent: str, records: tuple[RemedyRecord, ...]) -> tuple[RemedyRecord, ...]:
+        first = []
+        for record in records:
+            key = (agent, record.name, record.reason)
+            if record.outcome is Outcome.SKIPPED and key not in self._logged_skips:
+                self._logged_skips[key] = True
+                first.append(record)
+        return tuple(first)

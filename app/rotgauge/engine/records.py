@@ -1,0 +1,90 @@
+"""Writes a turn down, with no more of its text than the capture level allows."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from rotgauge import privacy
+from rotgauge.engine.novelty import Novelty
+from rotgauge.model.call import Answer, Call
+from rotgauge.model.findings import Evidence, Finding
+from rotgauge.model.record import Capture, FindingRecord, RemedyRecord, RuleRecord, TurnRecord
+from rotgauge.model.rules import Verdict
+from rotgauge.model.turn import Turn
+
+QUOTE_LENGTH = 200
+_NAME_LENGTH = 200
+
+
+class Scribe:
+    """All text that leaves the engine passes through here."""
+
+    def __init__(self, call: Call, capture: Capture) -> None:
+        self._call = call
+        self._capture = capture
+
+    @cached_property
+    def _secrets(self) -> tuple[str, ...]:
+        return privacy.secrets_of(self._call)
+
+    def body(self, body: bytes | None) -> bytes | None:
+        return privacy.mask_body(body, self._secrets) if body and self._capture is Capture.FULL else None
+
+    def record(
+        self,
+        turn: Turn,
+        answer: Answer | None,
+        findings: Sequence[Finding],
+        novelty: Novelty,
+        remedies: tuple[RemedyRecord, ...],
+    ) -> TurnRecord:
+        verdicts = {ruling.rule.id: ruling.verdict for ruling in turn.rulings}
+        dated = sorted(zip(findings, novelty.since, strict=True), key=lambda pair: -pair[0].severity.rank)
+        return TurnRecord(
+            id=turn.id,
+            conversation=turn.conversation,
+            turn=turn.number,
+            source=self._call.source,
+            time=self._call.at,
+            agent=self._masked(turn.agent)[:_NAME_LENGTH],
+            protocol=turn.context.api,
+            model=self._masked(turn.context.model)[:_NAME_LENGTH],
+            partial=turn.partial,
+            status=answer.status if answer else None,
+            tokens=turn.tokens,
+            budget=turn.budget,
+            images=len(turn.images.ids),
+            findings=tuple(self._finding(finding, since, turn.number) for finding, since in dated),
+            rules=tuple(
+                RuleRecord(
+                    kind=rule.kind,
+                    text=self._quote(rule.text),
+                    layer=rule.layer,
+                    item=rule.item,
+                    verdict=verdicts.get(rule.id, Verdict.UNCHECKED),
+                )
+                for rule in turn.rulebook.rules
+            ),
+            remedies=remedies,
+            truncations=novelty.events,
+        )
+
+    def _finding(self, finding: Finding, since: int, number: int) -> FindingRecord:
+        return FindingRecord(
+            code=finding.code,
+            severity=finding.severity,
+            new=since == number,
+            since=since,
+            message=self._masked(finding.message),
+            evidence=tuple(Evidence(evidence.item, self._quote(evidence.quote)) for evidence in finding.evidence),
+            fix=finding.fix,
+        )
+
+    def _masked(self, text: str) -> str:
+        return privacy.mask(text, self._secrets)
+
+    def _quote(self, text: str | None) -> str | None:
+        if text is None or self._capture is Capture.METRICS:
+            return None
+        # Masking comes before the cut, since half a key matches no pattern.
+        text = self._masked(text[: 20 * QUOTE_LENGTH]).strip()
+        return text if len(text) <= QUOTE_LENGTH else text[: QUOTE_LENGTH - 1] + "…"
