@@ -55,7 +55,7 @@ def find(text: str, meaning: Meaning) -> Marker | None:
 
 @cache
 def _patterns() -> dict[Meaning, tuple[_Pattern, ...]]:
-    data = tomllib.loads(files(__package__).joinpath("markers.toml").read_text(encoding="utf-8"))
+    data = tomllib.loads(files(__package__).joinpath("data/markers.toml").read_text(encoding="utf-8"))
     return {
         meaning: tuple(
             _compile(client, place, text)
