@@ -1,62 +1,107 @@
 """Every setting, with its type and default."""
 
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
 from rotgauge.model.findings import Code
 from rotgauge.model.record import Capture, Remedy
+from rotgauge.settings import values
 from rotgauge.settings.models import ModelOverride
 from rotgauge.settings.section import Section
 from rotgauge.settings.thresholds import Thresholds
+
+S = TypeVar("S", bound=Section)
+
+_WORD = BeforeValidator(values.word)
+_WORDS = BeforeValidator(values.words)
+_SIZE = BeforeValidator(values.size)
+_SECONDS = BeforeValidator(values.seconds)
 
 
 class AgentSettings(Section):
     """The settings that `[agents.NAME]` may override."""
 
-    upstream: str | None = None
-    """The base URL that the agent used before."""
-    usable_budget: int | float | None = None
-    """Tokens as an int, or a share of the nominal limit as a float."""
-    disable: frozenset[Code] = frozenset()
-    """Checks to turn off."""
-    max_images: int | None = None
-    """The agent's or provider's image limit."""
+    upstream: Annotated[str, AfterValidator(values.base_url)] | None = Field(default=None, repr=False)
+    """The base URL that the agent used before. If it has a path, that replaces the request's leading `/v1`. By default,
+    OpenAI, or Anthropic for Anthropic's API."""
+    usable_budget: Annotated[int | float | None, BeforeValidator(values.budget)] = None
+    """The context size up to which the model works well: tokens (`60k`) or a share of its nominal limit (`40%`). By
+    default, the catalogue's."""
+    disable: Annotated[frozenset[Code], _WORDS] = frozenset()
+    """The codes of checks to turn off."""
+    max_images: int | None = Field(default=None, ge=1)
+    """The agent's or provider's limit on images in one request."""
     checks: Thresholds = Thresholds()
-    remedy: frozenset[Remedy] = frozenset()
+    """The thresholds at which checks speak."""
+    remedy: Annotated[frozenset[Remedy], _WORDS] = frozenset()
     """Remedies to turn on."""
     reminder: str | None = None
     """The text that `remind` adds. By default, the conversation's own rules."""
-    remind_when: Literal["risk", "always"] = "risk"
-    """When `remind` acts."""
-    remind_distance: int = 4000
+    remind_when: Annotated[Literal["risk", "always"], _WORD] = "risk"
+    """When `remind` acts: once a rule is far back or broken, or on every turn."""
+    remind_distance: int = Field(default=4000, ge=0)
     """Under `risk`, `remind` acts when a rule was last stated more than this many tokens back."""
-    remind_role: Literal["auto", "system", "developer", "merge"] = "auto"
+    remind_role: Annotated[Literal["auto", "system", "developer", "merge"], _WORD] = "auto"
     """Where `remind` puts its text: `auto` chooses what is safe for the API, model and upstream."""
 
 
 class Settings(AgentSettings):
-    host: str = "127.0.0.1"
-    port: int = 8417
-    data_dir: Path = Field(default_factory=lambda: user_data_path("rotgauge"))
-    capture: Capture = Capture.EVIDENCE
+    """A plain value: the constructor reads no variable and no file. `load` does."""
+
+    host: str = Field(default="127.0.0.1", min_length=1)
+    """The address to listen on."""
+    port: int = Field(default=8417, ge=0, le=65535)
+    """The port to listen on; 0 takes a free one."""
+    data_dir: Annotated[Path, AfterValidator(values.folder)] = Field(default_factory=lambda: user_data_path("rotgauge"))
+    """The folder of the SQLite store. By default, `rotgauge` in the user's own data folder."""
+    capture: Annotated[Capture, _WORD] = Capture.EVIDENCE
+    """How much text is kept: none, short quotes, or whole bodies. Credentials are masked at every level."""
     store: SecretStr | None = None
+    """The URL of the database. By default, SQLite in the data folder."""
     admin_token: SecretStr | None = None
-    log_format: Literal["text", "json"] = "text"
-    log_level: Literal["info", "warning", "error"] = "info"
-    max_body_bytes: int = 128 * 1024 * 1024
-    connect_timeout: float = 30
-    read_timeout: float | None = None
-    cache_bytes: int = 64 * 1024 * 1024
-    max_label_values: int = 50
+    """The token that opens the private API beyond loopback. Without one, it is closed there."""
+    log_format: Annotated[Literal["text", "json"], _WORD] = "text"
+    """The form of the log on standard error: readable lines, or JSON lines."""
+    log_level: Annotated[Literal["info", "warning", "error"], _WORD] = "info"
+    """The lowest severity that is logged."""
+    max_body_bytes: Annotated[int, Field(gt=0), _SIZE] = 128 * 1024 * 1024
+    """The largest request body, also after decompression. A larger one gets status 413."""
+    connect_timeout: Annotated[float, Field(gt=0), _SECONDS] = 30
+    """Seconds to wait for a connection to the upstream."""
+    read_timeout: Annotated[Annotated[float, Field(gt=0)] | None, _SECONDS] = None
+    """Seconds to wait for the upstream's next byte. By default there is no limit."""
+    cache_bytes: Annotated[int, Field(ge=0), _SIZE] = 64 * 1024 * 1024
+    """The size of the cache of parsed messages, which spares the work on a history that is sent again."""
+    max_label_values: int = Field(default=50, ge=1)
+    """How many agents, and how many models, get a metric label of their own. The rest are `other`."""
     agents: dict[str, AgentSettings] = {}
+    """Overrides for one agent, by its name."""
     models: dict[str, ModelOverride] = {}
+    """Overrides of the catalogue, by a glob of model names."""
 
     def for_agent(self, name: str) -> "Settings":
         """These settings, with that agent's table laid over them."""
-        override = self.agents.get(name)
-        if override is None:
-            return self
-        return self.model_copy(update={key: getattr(override, key) for key in override.model_fields_set})
+        return self._by_agent.get(name, self)
+
+    @cached_property
+    def _by_agent(self) -> dict[str, "Settings"]:
+        return {name: _overlaid(self, table) for name, table in self.agents.items()}
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        # pydantic copies the cache too, and it would hide the update from every agent that has a table.
+        vars(copy).pop("_by_agent", None)
+        return copy
+
+
+def _overlaid(base: S, table: Section) -> S:
+    update = {}
+    for key in table.model_fields_set:
+        value = getattr(table, key)
+        update[key] = _overlaid(getattr(base, key), value) if isinstance(value, Section) else value
+    return base.model_copy(update=update)

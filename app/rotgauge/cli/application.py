@@ -1,0 +1,51 @@
+"""The list of commands, and the application that they make."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from rotgauge.cli.check import check
+from rotgauge.cli.demo import demo
+from rotgauge.cli.exits import ends_quietly
+from rotgauge.cli.serve import serve
+
+COMMANDS = (demo, serve, check)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rotgauge {version('rotgauge')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Says why a long agent run went wrong, and since which turn. Start with: rotgauge demo"""
+
+
+app = typer.Typer(
+    name="rotgauge",
+    callback=_root,
+    no_args_is_help=True,
+    add_completion=False,
+    # Typer's own tracebacks can show local variables, and those hold keys and prompts.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in COMMANDS:
+    app.command()(ends_quietly(_command))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A quote from a prompt may hold a character that the terminal's encoding lacks.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    app(prog_name="rotgauge")

@@ -1,0 +1,61 @@
+"""`rotgauge check`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from rotgauge.cli import exits, options
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSONL = "jsonl"
+
+
+class FailOn(StrEnum):
+    INFO = "info"
+    WARNING = "warning"
+    ERROR = "error"
+    NEVER = "never"
+
+
+def check(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="JSON or JSON Lines, gzipped or not; - is standard input.")
+    ],
+    unroll: Annotated[
+        bool, typer.Option("--unroll", help="Read a request as a whole conversation: a turn for each reply in it.")
+    ] = False,
+    output: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="New findings as text, or a record for each turn.")
+    ] = Format.TEXT,
+    fail_on: Annotated[
+        FailOn, typer.Option(case_sensitive=False, help="Exit with 1 on a finding of this severity or higher.")
+    ] = FailOn.WARNING,
+    usable_budget: options.UsableBudget = None,
+    disable: options.Disable = None,
+    max_images: options.MaxImages = None,
+    capture: options.Capture = None,
+    config: options.Config = None,
+) -> None:
+    """Inspect recorded requests and exchanges, as the proxy would have."""
+    settings = options.settings_from(
+        config, usable_budget=usable_budget, disable=disable, max_images=max_images, capture=capture
+    )
+
+    from rotgauge.cli.replay import Replay
+    from rotgauge.cli.reports import JsonLines, TextReport
+    from rotgauge.model.findings import Severity
+
+    replay = Replay(settings)
+    report = TextReport() if output is Format.TEXT else JsonLines()
+    worst = -1
+    for record in replay.records(files, unroll):
+        report.add(record)
+        worst = max([worst, *(finding.severity.rank for finding in record.findings)])
+    report.close(replay.faults)
+    if replay.faults:
+        raise typer.Exit(exits.BAD_INPUT)
+    if fail_on is not FailOn.NEVER and worst >= Severity(fail_on).rank:
+        raise typer.Exit(exits.FINDING)

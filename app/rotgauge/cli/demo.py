@@ -1,0 +1,89 @@
+"""`rotgauge demo`."""
+
+import signal
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rotgauge.cli import options
+from rotgauge.cli.exits import fail
+from rotgauge.cli.options import flag
+
+if TYPE_CHECKING:
+    from rotgauge.cli.terminal import Terminal
+    from rotgauge.demo import Outcome
+
+
+def demo(
+    stop: Annotated[bool, typer.Option("--exit", help="Stop after the agents, instead of serving on.")] = False,
+    host: options.Host = None,
+    port: Annotated[str | None, flag("N", "The port to listen on. Default: 8417, or a free one.")] = None,
+    capture: Annotated[str, flag("LEVEL", "The text to keep: metrics, evidence or full (the default).")] = "full",
+    data_dir: Annotated[Path | None, flag("FOLDER", "Keep the demo's store here. Default: a temporary folder.")] = None,
+    admin_token: options.AdminToken = None,
+) -> None:
+    """Watch four scripted agents pass through the proxy. Needs no key and no network."""
+    settings = options.settings_from(
+        None, ("host", "port", "admin_token"), host=host, port=port, capture=capture, admin_token=admin_token
+    )
+
+    from rotgauge.cli.address import free_port, local_url
+    from rotgauge.cli.terminal import Terminal
+    from rotgauge.demo import SCENES, DemoError, staged
+    from rotgauge.store import StoreError
+
+    choices = [settings.port] if port is not None else [0] if stop else [settings.port, 0]
+    settings = settings.model_copy(update={"port": free_port(settings.host, *choices)})
+    url = local_url(settings.host, settings.port)
+    terminal = Terminal()
+    terminal.line("Four agents talk to a model through the real rotgauge proxy.", "bold")
+    terminal.line("The upstream is scripted (no key, no network) and answers from what it is sent.")
+    terminal.line("Every call returns 200, so no agent can tell that anything is wrong.")
+    terminal.line()
+    # A container is stopped by SIGTERM, which would leave the temporary folder behind.
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with staged(settings, url, data_dir) as stage:
+            outcomes = []
+            for number, scene in enumerate(SCENES, 1):
+                outcomes.append(stage.play(scene))
+                _show(terminal, number, outcomes[-1])
+            terminal.line("For your own agent: rotgauge serve --upstream ITS_BASE_URL", "bold")
+            if not stop:
+                _serve_on(terminal, url, outcomes)
+    except (DemoError, StoreError) as error:
+        fail(str(error))
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+
+
+def _show(terminal: "Terminal", number: int, outcome: "Outcome") -> None:
+    terminal.line(f"{number}. {outcome.scene.agent}: {outcome.scene.story}", "bold")
+    for turn, line in outcome.excerpt:
+        terminal.line(f"  turn {turn:<2}  {line}", "dim")
+    if outcome.alerts:
+        terminal.line()
+    else:
+        terminal.line(f"  No warning in {len(outcome.records)} turns.", "bold green")
+        terminal.line()
+    for record, finding in outcome.alerts:
+        terminal.finding(record, finding)
+
+
+def _serve_on(terminal: "Terminal", url: str, outcomes: list["Outcome"]) -> None:
+    api = f"{url}/rotgauge/api"
+    links = [("Conversations", f"{api}/conversations"), ("Metrics", f"{url}/metrics")]
+    links += [("First bad turn", f"{api}/turns/{record.id}") for outcome in outcomes for record, _ in outcome.alerts][
+        :1
+    ]
+    try:
+        terminal.line()
+        for name, link in links:
+            terminal.line(f"  {name:<15} {link}")
+        terminal.line("Still serving. Ctrl-C stops it.")
+        while True:
+            time.sleep(3600)
+    except KeyboardInterrupt:
+        return

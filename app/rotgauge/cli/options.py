@@ -1,0 +1,39 @@
+"""The flags that commands share. They are plain text here: the settings judge them, as they do variables and files."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rotgauge.cli.exits import fail
+
+if TYPE_CHECKING:
+    from rotgauge.settings import Settings
+
+
+def flag(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+Config = Annotated[Path | None, flag("FILE", "The settings file. Default: rotgauge.toml, if there is one.")]
+Host = Annotated[str | None, flag("ADDRESS", "The address to listen on. Default: 127.0.0.1.")]
+Port = Annotated[str | None, flag("N", "The port to listen on; 0 takes a free one. Default: 8417.")]
+AdminToken = Annotated[str | None, flag("TEXT", "Opens the private API beyond loopback.")]
+UsableBudget = Annotated[
+    str | None, flag("N", "The context size up to which the model works well: 60000, 60k, or 40% of its limit.")
+]
+Disable = Annotated[list[str] | None, flag("CODE", "Turn a check off. Repeatable.")]
+MaxImages = Annotated[str | None, flag("N", "The agent's or provider's limit on images.")]
+Capture = Annotated[
+    str | None, flag("LEVEL", "The text to keep: metrics (none), evidence (short quotes; the default) or full.")
+]
+
+
+def settings_from(config: Path | None, only: Collection[str] | None = None, **flags: object) -> "Settings":
+    from rotgauge.settings import SettingsError, load
+
+    try:
+        return load(flags, config, only=only)
+    except SettingsError as error:
+        fail(str(error))

@@ -1,0 +1,64 @@
+"""Runs recorded traffic through the engine, and names what could not be inspected."""
+
+from collections.abc import Iterator, Sequence
+
+from rotgauge import importers
+from rotgauge.cli.exits import complain
+from rotgauge.engine import Engine
+from rotgauge.model.record import TurnRecord
+from rotgauge.privacy import printable
+from rotgauge.settings import Settings
+
+
+class Replay:
+    def __init__(self, settings: Settings) -> None:
+        self.faults = 0
+        self._engine = Engine(_without_remedies(settings), on_error=self._internal_error)
+        self._source = ""
+        self._failed = False
+        self._last_notice: importers.Notice | None = None
+        self._skipped = 0
+        self._first_skipped: importers.Notice | None = None
+
+    def records(self, files: Sequence[str], unroll: bool) -> Iterator[TurnRecord]:
+        turns = 0
+        for name in files:
+            for exchange in importers.read(name, self._notice, unroll=unroll):
+                self._source = exchange.call.source or name
+                self._failed = False
+                report = self._engine.inspect(exchange.call, exchange.answer)
+                if report is not None:
+                    turns += 1
+                    yield report.record
+                elif not self._failed:
+                    self._notice(importers.Notice(self._source, f"not a request of the {exchange.call.api} API."))
+        if first := self._first_skipped:
+            more = f" Skipped {self._skipped - 1:,} more." if self._skipped > 1 else ""
+            complain(printable(f"{first.source}: skipped: {first.cause}{more}"))
+        # A gate that inspected nothing must not pass.
+        if not turns and not self.faults:
+            self.faults += 1
+            complain("the input holds no turn.")
+
+    def _notice(self, notice: importers.Notice) -> None:
+        if not notice.broken:
+            self._skipped += 1
+            self._first_skipped = self._first_skipped or notice
+        # Each turn of an unrolled record would say the same.
+        elif notice != self._last_notice:
+            self._last_notice = notice
+            self.faults += 1
+            complain(printable(f"{notice.source}: {notice.cause}"))
+
+    def _internal_error(self, stage: str, error: BaseException) -> None:
+        self._failed = True
+        # The type alone: an error's text may quote a prompt or a key.
+        cause = f"not fully inspected: a fault in rotgauge's {stage} stage ({type(error).__name__})."
+        self._notice(importers.Notice(self._source, cause))
+
+
+def _without_remedies(settings: Settings) -> Settings:
+    """The requests were sent long ago, so a remedy could only report an edit that never happened."""
+    off = {"remedy": frozenset[str]()}
+    agents = {name: table.model_copy(update=off) for name, table in settings.agents.items()}
+    return settings.model_copy(update={**off, "agents": agents})

@@ -1,0 +1,78 @@
+"""Sets up the real proxy in front of the scripted model, and runs the agents through it."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rotgauge import server
+from rotgauge.demo import orders, slides, support
+from rotgauge.demo.client import Client
+from rotgauge.demo.scene import Scene
+from rotgauge.model.findings import Severity
+from rotgauge.model.record import FindingRecord, TurnRecord
+from rotgauge.scripted import Received, Say, ScriptedUpstream
+from rotgauge.settings import Settings
+
+SCENES = (slides.SCENE, orders.DROWNING, support.SCENE, orders.HEALTHY)
+
+# The proxy serves on after the agents, for as long as the user likes.
+_RECORDS_KEPT = 1000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scene: Scene
+    records: list[TurnRecord]
+    transcript: dict[str, str]
+    """By the id of the turn."""
+
+    @property
+    def alerts(self) -> list[tuple[TurnRecord, FindingRecord]]:
+        """Each new warning and error that the proxy raised."""
+        return [(r, f) for r in self.records for f in r.findings if f.new and f.severity is not Severity.INFO]
+
+    @property
+    def excerpt(self) -> list[tuple[int, str]]:
+        """The answer at the first alert, and the one before it. With no alert, the last answer."""
+        lines: list[tuple[int, str]] = []
+        first = self.alerts[0][0] if self.alerts else None
+        reached = False
+        for record in self.records:
+            reached = reached or record is first
+            if record.id in self.transcript:
+                lines.append((record.turn, self.transcript[record.id]))
+                if reached:
+                    return lines[-2:]
+        return lines[-1:]
+
+
+@dataclass(frozen=True)
+class Stage:
+    url: str
+    drain: Callable[[], None]
+    finished: deque[TurnRecord]
+
+    def play(self, scene: Scene) -> Outcome:
+        client = Client(self.url, scene.agent)
+        transcript = {client.last_turn: line for line in scene.run(client)}
+        self.drain()
+        records = [record for record in self.finished.copy() if record.agent == scene.agent]
+        return Outcome(scene, sorted(records, key=lambda record: record.time), transcript)
+
+
+@contextmanager
+def staged(settings: Settings, url: str | None = None, data_dir: Path | None = None) -> Iterator[Stage]:
+    """Whatever upstream and store the settings name, the demo uses its own. `url` is how clients reach the proxy."""
+    finished: deque[TurnRecord] = deque(maxlen=_RECORDS_KEPT)
+    with TemporaryDirectory(prefix="rotgauge-demo-") as temporary, ScriptedUpstream(_answer) as upstream:
+        own = {"upstream": upstream.url, "store": None, "agents": {}, "data_dir": data_dir or Path(temporary)}
+        with server.running(settings.model_copy(update=own), lambda r: finished.append(r.record), log=False) as proxy:
+            yield Stage(url or proxy.url, proxy.drain, finished)
+
+
+def _answer(received: Received) -> Say:
+    answers = (scene.model(received) for scene in SCENES)
+    return next(filter(None, answers), Say("This is the scripted model of the rotgauge demo."))

@@ -1,0 +1,40 @@
+"""What an importer takes and gives."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from rotgauge.model.call import Answer, Call
+
+
+class Document(Struct, frozen=True):
+    """One JSON value of a file."""
+
+    value: Any
+    source: str
+    """The file, and the line on which the value begins."""
+
+
+class Exchange(Struct, frozen=True):
+    call: Call
+    answer: Answer | None = None
+
+
+class Notice(Struct, frozen=True):
+    """Why a part of the input gave no turn. It holds no text from the input."""
+
+    source: str
+    cause: str
+    broken: bool = True
+    """False for a sound record that is not a turn, such as a call for embeddings."""
+
+
+Notify = Callable[[Notice], None]
+
+
+class Importer(Struct, frozen=True):
+    claims: Callable[[Any], bool]
+    """Whether a file that begins with this value is in its format."""
+    read: Callable[[Iterator[Document], bool, Notify], Iterator[Exchange]]
+    """Takes all of one file's documents, and whether to unroll."""

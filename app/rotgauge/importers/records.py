@@ -1,0 +1,139 @@
+"""The plain records: a request body, a bare list of messages, or an exchange with its request and response."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from rotgauge.importers.documents import is_message
+from rotgauge.importers.encoding import encode
+from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
+from rotgauge.importers.unrolling import unroll
+from rotgauge.model.call import DEFAULT_AGENT, Answer, Call
+from rotgauge.model.context import Api
+from rotgauge.wire import api_for, guess_api
+
+_AGENT_PREFIX = re.compile(r"/agents/([^/]+)(/.*)")
+_REQUEST_KEYS = ("messages", "input", "previous_response_id", "conversation", "prompt")
+_RESPONSES_PARTS = ("input_text", "input_image", "input_file", "output_text")
+
+
+class _RecordError(Exception):
+    """The record is JSON, but has none of the known forms."""
+
+
+def read(documents: Iterator[Document], unrolled: bool, notify: Notify) -> Iterator[Exchange]:
+    for document in documents:
+        try:
+            yield from _exchanges(document, unrolled, notify)
+        except _RecordError as error:
+            notify(Notice(document.source, str(error)))
+        except RecursionError:
+            notify(Notice(document.source, "the record is nested too deeply to read."))
+
+
+def _exchanges(document: Document, unrolled: bool, notify: Notify) -> Iterator[Exchange]:
+    value = document.value
+    record = value if isinstance(value, dict) and "request" in value else {"request": value}
+    url = _url(record.get("path"))
+    prefixed = _AGENT_PREFIX.fullmatch(url.path)
+    path = prefixed[2] if prefixed else url.path
+    named_api = api_for(path) if path else None
+    if path and named_api is None:
+        notify(Notice(document.source, "its path is not that of a model turn.", broken=False))
+        return
+    body = _body(record["request"], named_api, quoted=record is value)
+    api = named_api or guess_api(body)
+    headers = _headers(record.get("headers"))
+    agent = unquote(prefixed[1]) if prefixed else headers.get("x-rotgauge-agent", "").strip() or DEFAULT_AGENT
+
+    def exchange(request: bytes, answer: Answer | None) -> Exchange:
+        call = Call(
+            api=api,
+            body=request,
+            agent=agent,
+            path=path,
+            headers=headers,
+            query=url.query,
+            upstream_host=url.hostname,
+            source=document.source,
+        )
+        return Exchange(call, answer)
+
+    recorded = _answer(record.get("response"), record.get("status"))
+    if unrolled:
+        for request, response in unroll(api, body):
+            if response is None:
+                yield exchange(request, recorded)
+                return
+            yield exchange(request, Answer(status=200, body=response))
+        if recorded is None:
+            return
+    yield exchange(encode(body), recorded)
+
+
+def _body(request: Any, api: Api | None, quoted: bool) -> dict[str, Any]:
+    if quoted and isinstance(request, str):
+        try:
+            request = json.loads(request)
+        except ValueError:
+            raise _RecordError('"request" is a string that does not hold JSON.') from None
+    if isinstance(request, list):
+        if not request or not all(map(is_message, request)):
+            raise _RecordError('a list must hold messages, each an object with a "role".')
+        as_input = api is Api.RESPONSES or (api is None and any(map(_is_responses_item, request)))
+        return {"input" if as_input else "messages": request}
+    if is_message(request) and "role" in request:
+        raise _RecordError("this is a single message. Put a conversation's messages in one list.")
+    if not isinstance(request, dict) or not any(key in request for key in _REQUEST_KEYS):
+        raise _RecordError('not a request: expected "messages", "input", "request" or a list of messages.')
+    messages = request.get("messages", [])
+    if not isinstance(messages, list) or not all(isinstance(message, dict) for message in messages):
+        raise _RecordError('"messages" must be a list of objects.')
+    return request
+
+
+def _is_responses_item(item: dict[str, Any]) -> bool:
+    content = item.get("content")
+    parts = content if isinstance(content, list) else []
+    return "role" not in item or any(isinstance(p, dict) and p.get("type") in _RESPONSES_PARTS for p in parts)
+
+
+def _url(path: Any) -> SplitResult:
+    """A path, with or without its query, or a whole URL."""
+    try:
+        if path is None or isinstance(path, str):
+            return urlsplit((path or "").strip())
+    except ValueError:
+        pass
+    raise _RecordError('"path" must be a path or a URL, as "/v1/chat/completions".')
+
+
+def _headers(headers: Any) -> dict[str, str]:
+    if not headers:
+        return {}
+    if not isinstance(headers, dict):
+        raise _RecordError('"headers" must be an object of names and values.')
+    return {
+        name.lower(): ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+        for name, value in headers.items()
+        if value is not None
+    }
+
+
+def _answer(response: Any, status: Any) -> Answer | None:
+    if status is not None and not re.fullmatch(r"[1-5][0-9][0-9](\.0)?", str(status)):
+        raise _RecordError('"status" must be an HTTP status, as 200.')
+    code = 200 if status is None else int(float(status))
+    if response is None:
+        return Answer(status=code) if code >= 400 else None
+    if isinstance(response, str):
+        return Answer(status=code, body=response.encode("utf-8", "backslashreplace"))
+    # Some upstreams wrap an error in a list.
+    if isinstance(response, dict) or (isinstance(response, list) and code >= 400):
+        return Answer(status=code, body=encode(response))
+    raise _RecordError('"response" must be a response body, or the text of an event stream.')
+
+
+IMPORTER = Importer(claims=lambda _: True, read=read)

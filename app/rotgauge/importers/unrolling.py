@@ -1,0 +1,73 @@
+"""Takes a whole conversation apart into the turns that made it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rotgauge.importers.encoding import encode
+from rotgauge.model.context import Api
+
+# What the model writes on Responses, besides its messages and the items whose type ends in `_call`.
+_OUTPUT_ITEMS = ("reasoning", "mcp_list_tools", "mcp_approval_request")
+
+
+def unroll(api: Api, body: dict[str, Any]) -> Iterator[tuple[bytes, bytes | None]]:
+    """Each request with its response; then, with none, the request that is left if the last word is not the model's."""
+    key = "input" if api is Api.RESPONSES else "messages"
+    items = body.get(key)
+    if not isinstance(items, list):
+        yield encode(body), None
+        return
+    opening = encode({name: value for name, value in body.items() if name != key} | {key: []}).removesuffix(b"]}")
+    encoded = [encode(item) for item in items]
+    end = None
+    for start, end in _replies(api, items):
+        yield opening + b",".join(encoded[:start]) + b"]}", encode(_response(api, items[start:end]))
+    if end != len(items):
+        yield opening + b",".join(encoded) + b"]}", None
+
+
+def _replies(api: Api, items: list[Any]) -> Iterator[tuple[int, int]]:
+    """On Responses one reply is a run of items; elsewhere it is one message."""
+    index = 0
+    while index < len(items):
+        start, index = index, index + 1
+        if _is_output(items[start]):
+            while api is Api.RESPONSES and index < len(items) and _is_output(items[index]):
+                index += 1
+            yield start, index
+
+
+def _is_output(item: Any) -> bool:
+    if not isinstance(item, dict):
+        return False
+    kind = str(item.get("type"))
+    return item.get("role") == "assistant" or kind.endswith("_call") or kind in _OUTPUT_ITEMS
+
+
+def _response(api: Api, items: list[dict[str, Any]]) -> dict[str, Any]:
+    """With no usage and no id, since the record has none."""
+    if api is Api.RESPONSES:
+        return {"object": "response", "status": "completed", "output": [_output_item(item) for item in items]}
+    (message,) = items
+    if api is Api.CHAT:
+        stop = "tool_calls" if message.get("tool_calls") or message.get("function_call") else "stop"
+        return {"object": "chat.completion", "choices": [{"index": 0, "message": message, "finish_reason": stop}]}
+    content = _parts(message, "text")
+    calls = any(isinstance(block, dict) and block.get("type") == "tool_use" for block in content)
+    return {
+        "type": "message",
+        "role": "assistant",
+        "content": content,
+        "stop_reason": "tool_use" if calls else "end_turn",
+    }
+
+
+def _output_item(item: dict[str, Any]) -> dict[str, Any]:
+    return item | {"type": "message", "content": _parts(item, "output_text")} if "role" in item else item
+
+
+def _parts(message: dict[str, Any], text_type: str) -> list[Any]:
+    content = message.get("content")
+    if isinstance(content, str):
+        return [{"type": text_type, "text": content}]
+    return content if isinstance(content, list) else []

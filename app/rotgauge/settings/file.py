@@ -1,0 +1,76 @@
+"""The configuration file, however an editor saved it."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from rotgauge.settings.errors import SettingsError, dotted
+from rotgauge.settings.keys import KeyPath, spelled
+
+
+class ConfigFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._text = self._read()
+        try:
+            self.values = self._parse(self._text)
+        except tomllib.TOMLDecodeError as error:
+            raise SettingsError(self._syntax_fault(str(error))) from None
+        folder = self.values.get("data_dir")
+        if isinstance(folder, str) and not folder.startswith("~"):
+            # The same file must name the same folder from wherever the command is run.
+            self.values["data_dir"] = path.absolute().parent / folder
+
+    def place_of(self, path: KeyPath) -> str:
+        """The file and line of a key. tomllib keeps no places, so this finds the shortest start that defines it."""
+        lines = self._text.splitlines(keepends=True)
+        begins = 1
+        for end in range(1, len(lines) + 1):
+            try:
+                found: Any = self._parse("".join(lines[:end]))
+            except tomllib.TOMLDecodeError:
+                continue
+            for key in path:
+                if isinstance(found, dict):
+                    found = found.get(key)
+            if found is not None:
+                return f"{self._path}:{begins}"
+            begins = end + 1
+        return str(self._path)
+
+    def _read(self) -> str:
+        try:
+            data = self._path.read_bytes()
+            # The test for JSON holds for any text that begins with ASCII: a byte-order mark, or the place of the zeros.
+            text = data.decode(json.detect_encoding(data))
+        except OSError as error:
+            raise SettingsError(f"{self._path}: cannot read it: {error.strerror}.") from None
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise SettingsError(f"{self._path}:{line}: the text is not UTF-8. Save the file as UTF-8.") from None
+        return re.sub(r"\r+\n?", "\n", text)
+
+    def _parse(self, text: str) -> dict[str, Any]:
+        return self._respelled(tomllib.loads(text), ())
+
+    def _respelled(self, table: dict[str, Any], path: KeyPath) -> dict[str, Any]:
+        result = {}
+        for key, value in table.items():
+            name = spelled(key, path)
+            if name in result:
+                raise SettingsError(f"{self._path}: {dotted([*path, name])} is set twice, with dashes and without.")
+            result[name] = self._respelled(value, [*path, name]) if isinstance(value, dict) else value
+        return result
+
+    def _syntax_fault(self, message: str) -> str:
+        cause, _, place = message.rpartition(" (at ")
+        lines = self._text.rstrip("\n").split("\n")
+        number = min(int(match[1]), len(lines)) if (match := re.match(r"line (\d+)", place)) else len(lines)
+        hint = ""
+        if re.match(r"""[^=#]+=\s*[^\s"'\[{]""", lines[number - 1]) and "overwrite" not in cause:
+            hint = ' Text, and a number with a unit, go in straight quotes: "60k".'
+        elif "\\" in lines[number - 1]:
+            hint = " A Windows path goes in single quotes."
+        return f"{self._path}:{number}: not valid TOML: {cause}.{hint}"

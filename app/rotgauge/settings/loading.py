@@ -1,0 +1,98 @@
+"""Reads the settings: a flag beats a variable, which beats the file."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from rotgauge.settings.errors import SettingsError, dotted, explain
+from rotgauge.settings.file import ConfigFile
+from rotgauge.settings.keys import KeyPath
+from rotgauge.settings.schema import Settings
+
+PREFIX = "ROTGAUGE_"
+CONFIG_VARIABLE = "ROTGAUGE_CONFIG"
+DEFAULT_FILE = Path("rotgauge.toml")
+
+# Kubernetes gives every pod these for a service whose name begins with `rotgauge`, and ROTGAUGE_PORT=tcp://… too.
+_SERVICE_LINK = re.compile(r"\w+_(SERVICE_(HOST|PORT\w*)=|PORT_\d+_(TCP|UDP|SCTP)\w*=|PORT=(tcp|udp|sctp)://)")
+
+
+@dataclass(frozen=True)
+class _Source:
+    values: dict[str, Any]
+    origin: Callable[[KeyPath], str]
+    spell: Callable[[KeyPath], str]
+
+
+def load(
+    flags: Mapping[str, Any] | None = None, config: Path | None = None, *, only: Collection[str] | None = None
+) -> Settings:
+    """`flags` go by field name, and None means not given. Raises `SettingsError` with every fault at once.
+
+    `only` names the settings to take from the file and the variables.
+    """
+    sources = [*_file(config), *_variables()]
+    if only is not None:
+        sources = [replace(s, values={key: s.values[key] for key in only if key in s.values}) for s in sources]
+    sources += _flags(flags or {})
+    merged: dict[str, Any] = {}
+    for source in sources:
+        merged = _merge(merged, source.values)
+    # Each source is judged alone, so that a fault is traced to it even where a later one overrides it.
+    faults = [fault for source in sources for fault in _faults(source)]
+    faults = faults or _faults(_Source(merged, lambda _: "the settings taken together", dotted))
+    if faults:
+        raise SettingsError("\n".join(faults))
+    return Settings(**merged)
+
+
+def _faults(source: _Source) -> list[str]:
+    try:
+        Settings.model_validate(source.values)
+    except ValidationError as invalid:
+        return [f"{source.origin(error['loc'])}: {explain(error, source.spell)}" for error in invalid.errors()]
+    return []
+
+
+def _merge(low: dict[str, Any], high: dict[str, Any]) -> dict[str, Any]:
+    tables = {k: _merge(low[k], v) for k, v in high.items() if isinstance(v, dict) and isinstance(low.get(k), dict)}
+    return low | high | tables
+
+
+def _file(config: Path | None) -> Iterator[_Source]:
+    named = config or os.environ.get(CONFIG_VARIABLE)
+    if named or DEFAULT_FILE.exists():
+        file = ConfigFile(Path(named or DEFAULT_FILE))
+        yield _Source(file.values, file.place_of, dotted)
+
+
+def _variables() -> Iterator[_Source]:
+    for name, text in sorted(os.environ.items()):
+        # Compose and CI pass on a variable that is not set as an empty one.
+        is_setting = name.startswith(PREFIX) and name != CONFIG_VARIABLE and text.strip()
+        if is_setting and not _SERVICE_LINK.match(f"{name}={text}"):
+            yield _variable(name, text.strip())
+
+
+def _variable(name: str, text: str) -> _Source:
+    path = name.removeprefix(PREFIX).lower().split("__")
+    value: Any = text
+    if path[0] in ("agents", "models", "checks") and path[-1] != "reminder" and text.startswith(("{", '["')):
+        try:
+            value = json.loads(text)
+        except ValueError:
+            raise SettingsError(f"variable {name}: not valid JSON.") from None
+    for key in reversed(path):
+        value = {key: value}
+    return _Source(value, lambda _: f"variable {name}", lambda keys: PREFIX + "__".join(map(str, keys)).upper())
+
+
+def _flags(flags: Mapping[str, Any]) -> Iterator[_Source]:
+    given = {key: value for key, value in flags.items() if value not in (None, [], ())}
+    yield _Source(given, lambda path: "flag --" + "".join(map(str, path[:1])).replace("_", "-"), dotted)

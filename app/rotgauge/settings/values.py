@@ -1,0 +1,99 @@
+"""Values as people type them: `60k`, `40%`, `128MB`, `5m`, `a, b`. Other types pass through for pydantic to judge."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+# A comma or a space counts only between groups of three digits: "1,5k" is 1,500 to some and 15,000 to others.
+_QUANTITY = re.compile(r"(-?(?:[1-9]\d{0,2}(?:[,_ \u00a0\u202f]\d{3})+|\d+)(?:\.\d+)?|\.\d+)\s*([a-z%]*)")
+_COUNTS = {"": 1, "k": 1000, "m": 1_000_000}
+_BYTES = {"": 1, "b": 1} | {
+    prefix + suffix: 1024**power for power, prefix in enumerate("kmg", 1) for suffix in ("", "b", "ib")
+}
+_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+_BUDGET = "expected tokens, as 60000 or 60k, or a share of the model's limit up to 100%, as 40%"
+
+
+def _quantity(text: str, units: Mapping[str, int], hint: str) -> Decimal:
+    match = _QUANTITY.fullmatch(text.strip().lower())
+    if match is None or match[2] not in units:
+        raise ValueError(hint)
+    return Decimal(re.sub(r"[,_\s]", "", match[1])) * units[match[2]]
+
+
+def count(text: str, hint: str = "expected a whole number, as 4000 or 4k") -> int:
+    number = _quantity(text, _COUNTS, hint)
+    # With no unit, "60.000" is sixty thousand in half of Europe.
+    if number % 1 or ("." in text and text.strip()[-1].isdigit()):
+        raise ValueError(hint)
+    return int(number)
+
+
+def percentage(text: str, hint: str = "expected a share, as 0.4 or 40%") -> float:
+    return float(_quantity(text, {"%": 1}, hint) / 100)
+
+
+def budget(value: Any) -> int | float | None:
+    """Tokens as an int, or a share as a float."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        text = value.strip()
+        if text.endswith("%"):
+            value = percentage(text, _BUDGET)
+            if value > 1:
+                raise ValueError(_BUDGET)
+        else:
+            value = float(text) if re.fullmatch(r"0?\.\d+|1\.0", text) else count(text, _BUDGET)
+    if type(value) is float and value >= 1000 and value.is_integer():
+        value = int(value)
+    if (type(value) is int and value > 0) or (type(value) is float and 0 < value <= 1):
+        return value
+    raise ValueError(_BUDGET)
+
+
+def size(value: Any) -> Any:
+    return int(_quantity(value, _BYTES, "expected a size, as 128MB")) if isinstance(value, str) else value
+
+
+def seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.strip().lower() in ("none", "never", "off"):
+        return None
+    return float(_quantity(value, _SECONDS, "expected a time, as 30, 30s or 10m"))
+
+
+def word(value: Any) -> Any:
+    """The name of a choice, in any case."""
+    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+
+
+def words(value: Any) -> Any:
+    """Names apart by commas, semicolons or spaces, with or without the brackets and quotes of a JSON list."""
+    parts = [value] if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple | set | frozenset) or not all(isinstance(part, str) for part in parts):
+        raise ValueError("expected a list of names")
+    return [word(name) for part in parts for name in re.findall(r"[^\s,;\[\]\"']+", part)]
+
+
+def base_url(value: str) -> str:
+    url = value.strip()
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and len(url.split()) == 1
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError("expected an http:// or https:// URL, as http://localhost:11434/v1")
+    return url
+
+
+def folder(value: Path) -> Path:
+    try:
+        return value.expanduser()
+    except RuntimeError:
+        raise ValueError("its home folder is unknown") from None
