@@ -1,0 +1,18 @@
+# prometheus --config.file=deploy/prometheus.yml
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files:
+  - alerts.yml
+
+scrape_configs:
+  - job_name: rotgauge
+    static_configs:
+      - targets: ["127.0.0.1:8417"]
+
+# To be told of an alert, name your Alertmanager:
+# alerting:
+#   alertmanagers:
+#     - static_configs:
+#         - targets: ["127.0.0.1:9093"]
