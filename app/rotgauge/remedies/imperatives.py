@@ -10,6 +10,7 @@ LONGEST_LINE = 400
 _KEPT = 16
 
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
+_WRAP = re.compile(r"(?<![.!?:>`\r\n])\r?\n[ \t]*+(?=[a-zа-яёąćęłńóśźż])")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!\b\w\.\w\.)\s+(?=[A-ZА-ЯЁĄĆĘŁŃÓŚŹŻ*])")
 _EMPHASIS = re.compile(r"\W*(?:(?:very )?important|critical|remember|ważne|uwaga|важно)\W+", re.IGNORECASE)
 _FIRM = re.compile(
@@ -44,7 +45,7 @@ def imperatives(message: Message) -> tuple[str, ...]:
 def _sentences(text: str) -> Iterator[str]:
     """Those that stand alone: not in an example or a quoted document, and not under or after a condition."""
     quoted = conditional = False
-    for line in text.splitlines():
+    for line in _WRAP.sub(" ", text).splitlines():
         marks = list(_QUOTED.finditer(line))
         for mark in marks:
             quoted = not quoted if mark[0] == "```" else not mark[1]
@@ -54,7 +55,7 @@ def _sentences(text: str) -> Iterator[str]:
         body = " ".join(line[bullet.end() if bullet else 0 :].split())
         conditional = (body.endswith(":") or body.startswith("#")) and bool(_CONDITION.search(body))
         for sentence in _SENTENCE_BREAK.split(body):
-            if _CONDITION.match(sentence):
-                break
             if " " in sentence and len(sentence) <= LONGEST_LINE and not sentence.endswith((":", "?", ",")):
                 yield sentence
+            if _CONDITION.match(sentence.lstrip("*")) or (":" in sentence and not _EMPHASIS.match(sentence)):
+                break

@@ -3,7 +3,7 @@
 from rotgauge.model.context import Api
 from rotgauge.wire import spans
 from rotgauge.wire.apis import DIALECTS
-from rotgauge.wire.spans import Span
+from rotgauge.wire.spans import Span, is_null, is_string
 
 
 class UnsafeEdit(Exception):
@@ -47,11 +47,3 @@ def opened(span: Span) -> dict[str, Span]:
     if found is None:
         raise UnsafeEdit("the message is not a JSON object")
     return found
-
-
-def is_string(span: Span) -> bool:
-    return memoryview(span)[:1] == b'"'
-
-
-def is_null(span: Span) -> bool:
-    return memoryview(span) == b"null"

@@ -5,6 +5,7 @@ The blocks always add up to the original text, labels and tags included, so that
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from rotgauge.model.context import Block, Kind
@@ -37,7 +38,8 @@ _QUESTION_LABEL = re.compile(
     r"(?<=\s)(?:(?:User(?:'s)? q|Q)uestion|QUESTION|Pytanie(?: użytkownika)?|PYTANIE|Вопрос(?: пользователя)?|ВОПРОС):"
 )
 _SENTENCE_END = re.compile(r"[.;|\]})]\s+(?=[^\W\d_])|\n")
-_WORDS = re.compile(r"[^\W\d_] [^\W\d_]|\?")
+_STOP = re.compile(r"\.\s++|\n\s*+")
+_WORDS = re.compile(r"[\s*#-]*+[^\W\d_].*?(?:[^\W\d_] [^\W\d_]|\?)", re.DOTALL)
 
 _TAG = re.compile(
     r"<((?:tool|function)[_-](?:call[_-])?(?:result|response|output)s?|observation|tool_use_error|search_results"
@@ -142,7 +144,7 @@ def _labelled(text: str) -> Iterator[_Result]:
         elif label.start and (thought := _THOUGHT.search(text, label.end, end)):
             end = thought.start()
         elif not following:
-            end = _before_question(text, label.end, one_of_many=len(labels) > 2)
+            end = _like_the_others(text, labels) or _before_question(text, label.end, one_of_many=len(labels) > 2)
         if text[start:end].strip():
             yield _Result(start, end, label.name)
 
@@ -163,7 +165,7 @@ def _labels(text: str) -> Iterator[_Result]:
         crowded = len(neighbours) > 1 and lower.find("\n", neighbours[0].start(), neighbours[-1].start()) < 0
         if opening and start == opening.end():
             start = 0
-        elif _DATA.match(text, end) or crowded or (starts_line and _means_a_tool(lower, match)):
+        elif _DATA.match(text, end) or ((crowded or starts_line) and _means_a_tool(lower, match, len(matches))):
             start -= len(before[len(lead) :].lstrip())
         else:
             continue
@@ -172,10 +174,26 @@ def _labels(text: str) -> Iterator[_Result]:
         yield _Result(start, end, name if name.replace("-", "_").replace(".", "_").isidentifier() else None)
 
 
-def _means_a_tool(lower: str, label: re.Match[str]) -> bool:
+def _means_a_tool(lower: str, label: re.Match[str], labels: int) -> bool:
+    if labels >= records.MIN_RECORDS:
+        return True
+    if lower.endswith(("  ", "\t"), 0, label.start()) and "_" in label[0]:  # a field in source code
+        return False
     if not label[0].startswith(_EVERYDAY):
         return True
     return bool(_ACTION.search(lower, max(0, label.start() - 300), label.start()))
+
+
+def _like_the_others(text: str, labels: list[_Result]) -> int | None:
+    """Where the last of many results ends, if those before it all have the same number of lines and sentences."""
+    if len(labels) < records.MIN_RECORDS or len(text) - labels[-1].end > _ASIDE:
+        return None
+    counts = {len(_STOP.findall(text, one.end, after.start)) for one, after in pairwise(labels[-records.MIN_RECORDS :])}
+    count = counts.pop()
+    stops = [stop.end() for stop in _STOP.finditer(text, labels[-1].end)]
+    if counts or not 0 < count <= len(stops):
+        return None
+    return stops[count - 1] if _WORDS.match(text, stops[count - 1]) else None
 
 
 def _before_question(text: str, start: int, one_of_many: bool) -> int:
@@ -185,8 +203,9 @@ def _before_question(text: str, start: int, one_of_many: bool) -> int:
     if label := _QUESTION_LABEL.search(text, max(tail, start + 2)):
         return label.start()
     data = records.data_end(text, start, end)
-    if data is not None and data >= tail:
-        return data if _WORDS.search(text, data) else end
+    # A line or two of key=value may be the start of any file, so its end proves nothing.
+    if data is not None and data >= tail and (one_of_many or text[data - 1] in "]}" or data - start > _ASIDE):
+        return data if _WORDS.match(text, data) else end
     stop = len(text.rstrip())
     paragraph = text.rfind("\n\n", max(tail, start + 2), stop)
     if paragraph >= 0 and text.find("\n", paragraph + 2, stop) < 0 and (one_of_many or text[stop - 1] == "?"):

@@ -9,7 +9,8 @@ from rotgauge.model.context import Api, Context, Kind, Role
 from rotgauge.model.edits import Postscript
 from rotgauge.model.turn import Turn
 from rotgauge.wire import spans
-from rotgauge.wire.draft import Draft, UnsafeEdit, is_null, is_string, opened
+from rotgauge.wire.draft import Draft, UnsafeEdit, opened
+from rotgauge.wire.spans import is_null, is_string
 from rotgauge.wire.values import load, mapping, mappings
 
 _OPENAI_HOSTS = (".openai.com", ".chatgpt.com", ".openai.azure.com")

@@ -120,7 +120,7 @@ def _split(api: Api, body: bytes) -> Json | None:
     fields |= {name: found[name] for name in _BULKY if name in found}
     name = DIALECTS[api].LIST
     listed = found.get(name, b"null")
-    is_text = api is Api.RESPONSES and memoryview(listed)[:1] == b'"'
+    is_text = api is Api.RESPONSES and spans.is_string(listed)
     fields[name] = [listed] if is_text else spans.elements(listed)
     return fields
 

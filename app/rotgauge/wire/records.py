@@ -66,9 +66,12 @@ def _are_records(text: str, fields: list[re.Match[str]]) -> bool:
 
 
 def _without_prose(text: str, fields: list[re.Match[str]], leading: bool = True) -> list[re.Match[str]]:
+    # Values can be prose too, so only a gap longer than those inside the run counts.
+    usual = max((after.start() - before.end() for before, after in pairwise(fields[_EDGE:-_EDGE])), default=0)
+
     def follows_prose(index: int) -> bool:
-        before, after = fields[index - 1], fields[index]
-        return bool(before[0].endswith("?") or _PROSE.search(text, before.end(), after.start()))
+        gap = text[fields[index - 1].end() : fields[index].start()]
+        return fields[index - 1][0].endswith("?") or (len(gap) > usual and bool(_PROSE.search(gap)))
 
     last = len(fields)
     stop = next((i for i in range(max(1, last - _EDGE), last) if follows_prose(i)), last)

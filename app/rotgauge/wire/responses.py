@@ -89,9 +89,9 @@ def _definitions(item: Json) -> str:
 
 
 def read_options(body: Json) -> options.Options:
-    conversation = body.get("conversation")
-    conversation = optional(conversation) or optional(mapping(conversation).get("id"))
-    return options.output_format(mapping(body.get("text")).get("format")) | {
+    conversation = optional(body.get("conversation")) or optional(mapping(body.get("conversation")).get("id"))
+    form = options.output_format(mapping(body.get("text")).get("format"))
+    chosen: options.Options = {
         "max_output": count(body.get("max_output_tokens")),
         "forces_tool": options.forces_tool(body.get("tool_choice")),
         "previous_response": optional(body.get("previous_response_id")),
@@ -100,6 +100,7 @@ def read_options(body: Json) -> options.Options:
         "provider_edits": body.get("truncation") == "auto" or bool(body.get("context_management")),
         "hidden_input": bool(body.get("prompt")),
     }
+    return form | chosen
 
 
 def read_reply(body: Json, status: int, digest: int) -> Reply:
@@ -119,7 +120,7 @@ def _stop(body: Json, items: list[Json]) -> Stop:
     state = body.get("status") or ("completed" if items else None)
     if state == "incomplete":
         return _INCOMPLETE.get(string(mapping(body.get("incomplete_details")).get("reason")), Stop.OTHER)
-    if state == "completed":
+    if state in ("completed", "complete"):
         refused = any(part.get("type") == "refusal" for item in items for part in mappings(item.get("content")))
         return Stop.REFUSAL if refused else Stop.END
     return Stop.ERROR if state == "failed" else Stop.BROKEN if state == "cancelled" else Stop.OTHER

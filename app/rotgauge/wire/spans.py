@@ -34,6 +34,14 @@ def elements(raw: Span) -> list[Span] | None:
         return None if found is None else [span for _, span in found]
 
 
+def is_string(span: Span) -> bool:
+    return bytes(memoryview(span)[:1]) == b'"'
+
+
+def is_null(span: Span) -> bool:
+    return bytes(memoryview(span)[:5]) == b"null"
+
+
 def encode(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
@@ -55,7 +63,7 @@ def _cut(raw: Span, brackets: str) -> list[tuple[str, Span]] | None:
 
 
 def _walk(text: str, brackets: str) -> Iterator[tuple[str, Span]]:
-    opening, closing = brackets
+    opening, closing = brackets[0], brackets[1]
     token, at = _expect(text, 0, opening)
     if text.startswith(closing, at):
         token, at = _expect(text, at, closing)

@@ -1,0 +1,23 @@
+"""Short ways to put bodies through the wire package."""
+
+import json
+
+from rotgauge.model.context import Api
+from rotgauge.wire import Reader
+
+
+def read(api, body):
+    return Reader(1 << 24).request(api, body if isinstance(body, bytes) else json.dumps(body).encode())
+
+
+def blocks(api, *items):
+    context = read(api, {"input" if api is Api.RESPONSES else "messages": items})
+    return [block for message in context.messages for block in message.blocks]
+
+
+def stream(*events):
+    return b"".join(b"data: " + json.dumps(event).encode() + b"\n\n" for event in events)
+
+
+def delta(finish=None, **fields):
+    return {"id": "c1", "choices": [{"index": 0, "delta": fields, "finish_reason": finish}]}
