@@ -339,6 +339,15 @@ tests:
         values: _x20 1+5x310
     promql_expr_test: *never
 
+  - name: A few clean requests are too thin a baseline for a quick verdict
+    interval: 1m
+    input_series:
+      - series: rotgauge_requests_total{agent="slides", model="gpt-4o", status="200"}
+        values: 0+1x3 3x276 13+10x49
+      - series: rotgauge_truncations_total{job="rotgauge", instance="a", agent="slides", model="gpt-4o", kind="reply", source="proxy"}
+        values: _x280 1+1x49
+    promql_expr_test: *never
+
   - name: Under three times the baseline is silent
     interval: 1m
     input_series:
