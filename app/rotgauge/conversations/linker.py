@@ -52,7 +52,7 @@ class Linker:
         search = Search(self._index, history, sender)
         if context.is_continuation:
             owner = search.by_chain(chain.conversation if chain else None)
-            found = owner and Found(owner, _continuing(owner, history))
+            found = Found(owner, _continuing(owner, history)) if owner else None
         else:
             found = search.by_history()
 

@@ -161,15 +161,17 @@ class Engine:
             self._image_limits[call.agent] = images.shown_limit
         findings = self._check(checks.REQUEST_CHECKS, turn, settings)
         inspection = Inspection(call=call, link=link, turn=turn, counted=measure.tokens.estimated, findings=findings)
-        treatment = settings.remedy and self._guard("remedy", remedies.treat, turn, findings, settings, call.body)
-        if not treatment:
+        if not settings.remedy:
+            return inspection
+        treatment = self._guard("remedy", remedies.treat, turn, findings, settings, call.body)
+        if treatment is None:
             return inspection
         return structs.replace(inspection, remedies=treatment.records, body=treatment.body)
 
     def _finish(self, inspection: Inspection, answer: Answer | None) -> Report:
         call, turn, findings = inspection.call, inspection.turn, inspection.findings
         settings = self._settings.for_agent(call.agent)
-        reply = answer and self._guard("reply", wire.read_reply, call.api, answer.status, answer.body)
+        reply = self._guard("reply", wire.read_reply, call.api, answer.status, answer.body) if answer else None
         if reply:
             turn = self._with_reply(inspection, reply)
             if turn.rule_is_broken != inspection.turn.rule_is_broken or inspection.turn.partial:
@@ -208,7 +210,7 @@ class Engine:
     def _with_reply(self, inspection: Inspection, reply: Reply) -> Turn:
         turn, reported = inspection.turn, reply.usage.input
         # A stored conversation may have been empty when it was first seen, which only its usage can show.
-        began_here = turn.number == 1 and turn.context.previous_response is None and reported is not None
+        began_here = turn.number == 1 and turn.context.previous_response is None
         nothing_hidden = began_here and reported is not None and reported <= 1.1 * inspection.counted + 10
         return structs.replace(
             turn,

@@ -1,0 +1,28 @@
+"""The recorded runs, replayed turn by turn, interleaved and with no ids, come out as one conversation each."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from bench.corpus import Corpus, Figure, at_most, replay
+from rotgauge.engine import Engine
+from rotgauge.settings import Settings
+
+CONTINUES_ANOTHER = "pi-compaction-2"
+
+
+def measure(corpus: Corpus) -> Iterator[Figure]:
+    runs = [run for run in corpus.runs if run["id"] != CONTINUES_ANOTHER]
+    for with_replies, how in ((True, "with replies"), (False, "requests alone")):
+        engine = Engine(Settings())
+        conversations_of, runs_in = defaultdict(set), defaultdict(set)
+        for turns in zip_longest(*map(replay, runs)):
+            for run, turn in zip(runs, turns, strict=True):
+                if turn:
+                    call, answer = turn
+                    conversation = engine.inspect(call, answer if with_replies else None).record.conversation
+                    conversations_of[run["id"]].add(conversation)
+                    runs_in[conversation].add(run["id"])
+        yield Figure(f"conversations, {how}", str(len(runs_in)), str(len(runs)), len(runs_in) == len(runs))
+        yield at_most(f"runs split, {how}", sum(len(ids) > 1 for ids in conversations_of.values()), 0, "d")
+        yield at_most(f"conversations merged, {how}", sum(len(ids) > 1 for ids in runs_in.values()), 0, "d")
