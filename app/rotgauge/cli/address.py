@@ -4,11 +4,9 @@ import errno
 import os
 import socket
 
-from rotgauge.cli.exits import fail
-
 
 def free_port(host: str, *choices: int) -> int:
-    """The first of these ports that can be bound, where 0 means any. Ends the command if none can."""
+    """The first of these ports that can be bound, where 0 means any."""
     cause = ""
     for port in choices:
         try:
@@ -22,7 +20,7 @@ def free_port(host: str, *choices: int) -> int:
                 cause = f"{os.strerror(number).lower()}. Choose another port with --port"
             else:
                 cause = "that is not an address of this machine. Choose another with --host"
-    fail(f"cannot listen on {host}:{choices[-1]}: {cause}.")
+    raise OSError(f"cannot listen on {host}:{choices[-1]}: {cause}")
 
 
 def local_url(host: str, port: int) -> str:

@@ -35,9 +35,11 @@ app = typer.Typer(
     callback=_root,
     no_args_is_help=True,
     add_completion=False,
+    # Rich's help takes longer to import than all the rest.
+    rich_markup_mode=None,
     # Typer's own tracebacks can show local variables, and those hold keys and prompts.
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 for _command in COMMANDS:
     app.command()(ends_quietly(_command))

@@ -39,7 +39,7 @@ def check(
     capture: options.Capture = None,
     config: options.Config = None,
 ) -> None:
-    """Inspect recorded requests and exchanges, as the proxy would have."""
+    """Inspect recorded traffic, as the proxy would have."""
     settings = options.settings_from(
         config, usable_budget=usable_budget, disable=disable, max_images=max_images, capture=capture
     )

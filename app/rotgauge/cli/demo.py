@@ -24,7 +24,7 @@ def demo(
     data_dir: Annotated[Path | None, flag("FOLDER", "Keep the demo's store here. Default: a temporary folder.")] = None,
     admin_token: options.AdminToken = None,
 ) -> None:
-    """Watch four scripted agents pass through the proxy. Needs no key and no network."""
+    """Run four scripted agents through the proxy, with no key."""
     settings = options.settings_from(
         None, ("host", "port", "admin_token"), host=host, port=port, capture=capture, admin_token=admin_token
     )

@@ -57,7 +57,9 @@ class Stage:
 
     def play(self, scene: Scene) -> Outcome:
         client = Client(self.url, scene.agent)
-        transcript = {client.last_turn: line for line in scene.run(client)}
+        transcript = {}
+        for line in scene.run(client):
+            transcript[client.last_turn] = line
         self.drain()
         records = [record for record in self.finished.copy() if record.agent == scene.agent]
         return Outcome(scene, sorted(records, key=lambda record: record.time), transcript)

@@ -48,7 +48,9 @@ def read(name: str, notify: Notify, *, unroll: bool = False) -> Iterator[Exchang
 def _open(name: str, stack: ExitStack) -> TextIO:
     if name == STANDARD_INPUT and sys.stdin is None:
         raise OSError("it is closed")
-    stream: Any = sys.stdin.buffer if name == STANDARD_INPUT else stack.enter_context(Path(name).open("rb"))
+    stream: Any = (
+        sys.stdin.buffer if name == STANDARD_INPUT else stack.enter_context(io.BufferedReader(io.FileIO(name)))
+    )
     head, stream = _peek(stream)
     if head.startswith(b"\x1f\x8b"):
         head, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)))

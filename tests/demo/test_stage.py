@@ -1,0 +1,57 @@
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+from rotgauge.demo import orders, slides, staged, support
+from rotgauge.demo.client import Client
+from rotgauge.model.context import Api
+from rotgauge.settings import Settings
+
+
+@pytest.fixture(scope="module")
+def stage():
+    with staged(Settings(port=0)) as stage:
+        yield stage
+
+
+def alerts(outcome):
+    return sorted((record.turn, finding.code) for record, finding in outcome.alerts)
+
+
+def test_the_translator_is_caught_at_the_eleventh_slide_and_its_planner_is_not(stage):
+    outcome = stage.play(slides.SCENE)
+    assert alerts(outcome) == [(11, "newest-image-dropped")]
+    assert outcome.alerts[0][0].model == "gpt-4o"
+    assert len({record.conversation for record in outcome.records}) == 2
+    assert outcome.excerpt == [
+        (10, 'the user sends slide 10 -> "Slide 10: Hiring"'),
+        (11, 'the user sends slide 11 -> "Slide 10: Hiring"'),
+    ]
+
+
+def test_the_right_slice_mends_the_translation_and_the_warning(stage):
+    run = partial(slides.run, keep=lambda images: images[-slides.MAX_IMAGES :])
+    outcome = stage.play(replace(slides.SCENE, agent="mended", run=run))
+    assert (alerts(outcome), outcome.excerpt) == ([], [(13, 'the user sends slide 13 -> "Slide 13: Next steps"')])
+
+
+def test_the_order_desk_is_warned_at_its_first_answer_past_the_size(stage):
+    outcome = stage.play(orders.DROWNING)
+    turn = next(record.turn for record in outcome.records if record.tokens.reported > orders.ATTENTION)
+    assert alerts(outcome) == [(turn, "rule-broken"), (turn, "tool-output-share")]
+    assert ["SOURCE:" in line for _, line in outcome.excerpt] == [True, False]
+
+
+def test_the_conflict_is_found_when_the_template_is_added(stage):
+    assert alerts(stage.play(support.SCENE)) == [(3, "instruction-conflict")]
+
+
+def test_the_healthy_agent_keeps_its_rule_and_gets_no_warning(stage):
+    outcome = stage.play(orders.HEALTHY)
+    assert alerts(outcome) == []
+    assert [rule.verdict for rule in outcome.records[-1].rules] == ["kept"]
+
+
+def test_any_other_request_is_told_that_the_model_is_scripted(stage):
+    assert "scripted" in Client(stage.url, "visitor").send(Api.RESPONSES, {"model": "m", "input": "Hello"}).text

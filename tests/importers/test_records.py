@@ -1,0 +1,75 @@
+import json
+
+import pytest
+
+from rotgauge.model.call import Answer
+from rotgauge.model.context import Api
+from tests.builders import PATHS, Dialogue
+
+BODY = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hello"}]}
+
+
+def test_a_body_or_its_bare_list_is_one_turn_of_its_api(api, read):
+    dialogue = Dialogue(api, "Be kind.").user("Look it up.").tool("search", "found")
+    for record in (dialogue.body(), dialogue.items, {"request": json.dumps(dialogue.body())}):
+        (exchange,), notices = read(record)
+        body = json.loads(exchange.call.body)
+        assert (exchange.call.api, exchange.answer, notices) == (api, None, [])
+        assert body.get("input", body.get("messages"))[-3:] == dialogue.items
+
+
+def test_the_path_settles_the_api_and_the_agent(api, read):
+    (exchange,), _ = read({"request": BODY, "path": f"http://host:1/agents/my%20bot{PATHS[api]}?key=k"})
+    call = exchange.call
+    assert (call.api, call.agent, call.path, call.query) == (api, "my bot", PATHS[api], "key=k")
+
+
+def test_headers_work_as_on_the_proxy(read):
+    (exchange,), _ = read({"request": BODY, "headers": {"X-Rotgauge-Agent": "a", "X-Rotgauge-Images-Total": 3}})
+    assert (exchange.call.agent, exchange.call.headers["x-rotgauge-images-total"]) == ("a", "3")
+
+
+@pytest.mark.parametrize(
+    ("fields", "answer"),
+    [
+        ({"response": {"id": "r"}}, Answer(status=200, body=b'{"id":"r"}')),
+        ({"response": "data: {}\n\n", "status": "200"}, Answer(status=200, body=b"data: {}\n\n")),
+        ({"status": 429}, Answer(status=429)),
+        ({"status": 200, "response": None}, None),
+    ],
+)
+def test_the_response_becomes_the_answer(fields, answer, read):
+    (exchange,), _ = read({"request": BODY, **fields})
+    assert exchange.answer == answer
+
+
+def test_half_a_surrogate_pair_survives(read):
+    (exchange,), _ = read({"input": "ż\ud83c"})
+    assert (exchange.call.api, json.loads(exchange.call.body)) == (Api.RESPONSES, {"input": "ż\ud83c"})
+
+
+def test_another_route_is_skipped_but_not_broken(read):
+    exchanges, (notice,) = read({"request": {"input": "text"}, "path": "/v1/embeddings"})
+    assert (exchanges, notice.broken) == ([], False)
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        (7, "not a request"),
+        ({"level": "info"}, "not a request"),
+        ({"request": None}, "not a request"),
+        ([], "must hold messages"),
+        ([1, 2], "must hold messages"),
+        (BODY["messages"][0], "a single message"),
+        ({"messages": "Hello"}, '"messages" must be a list'),
+        ({"request": BODY, "status": "OK"}, '"status"'),
+        ({"request": BODY, "response": 7}, '"response"'),
+        ({"request": BODY, "headers": "a: b"}, '"headers"'),
+        ({"request": BODY, "path": 7}, '"path"'),
+    ],
+)
+def test_a_record_of_no_known_form_is_named(record, cause, read):
+    exchanges, (notice,) = read(record)
+    assert (exchanges, notice.source, notice.broken) == ([], "log:1", True)
+    assert cause in notice.cause
