@@ -13,11 +13,46 @@ class Layer(StrEnum):
     USER = "user"
     TOOL = "tool"
 
+    def outranks(self, other: "Layer") -> bool:
+        return _RANKS[self] < _RANKS[other]
+
+
+_RANKS = {layer: rank for rank, layer in enumerate(Layer)}
+
 
 class Verdict(StrEnum):
     KEPT = "kept"
     BROKEN = "broken"
     UNCHECKED = "unchecked"
+
+
+class Constraint(Struct, frozen=True):
+    """What a rule demands of a reply. Its `repr` goes into the rule's id, so it holds no set and no address."""
+
+
+class Format(Constraint, frozen=True):
+    names: tuple[str, ...]
+    """Any one of `json`, `xml`, `yaml`, `markdown`, `plain` and `table` will do."""
+    forbidden: bool = False
+    whole: bool = True
+    """Nothing else may stand in the reply."""
+
+
+class Language(Constraint, frozen=True):
+    codes: tuple[str, ...]
+    """Any one of these ISO 639-1 codes will do. Empty: the language that the user wrote in."""
+    forbidden: bool = False
+
+
+class Boundary(Constraint, frozen=True):
+    """How a reply starts or ends."""
+
+    at_end: bool
+    templates: tuple[tuple[str, ...], ...]
+    """Any one will do. Each is its fixed pieces, with a placeholder between every two."""
+    forbidden: bool = False
+    delimited: bool = True
+    """The prompt shows where the phrase stops, as quotation marks do."""
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -33,11 +68,19 @@ class Rule(Struct, frozen=True, kw_only=True):
     """It binds every reply, not only the next."""
     overruled: bool = False
     """It lost a conflict."""
+    constraint: Constraint | None = None
+    conditional: bool = False
+    """It has a condition or an exception, or may not be about the reply, so no reply is tested against it."""
 
 
 class Conflict(Struct, frozen=True):
     earlier: Rule
     later: Rule
+
+    @property
+    def winner(self) -> Rule:
+        """The higher layer, and within a layer the later."""
+        return self.earlier if self.earlier.layer.outranks(self.later.layer) else self.later
 
 
 class Rulebook(Struct, frozen=True):

@@ -1,0 +1,40 @@
+"""A reply breaks a rule that is in force.
+
+Why it hurts: whatever reads the reply relies on the rule, and a rule that was kept early and is broken later is the
+plainest sign that the context has outgrown the model's attention.
+Fix: restate the rule near the end of the context (`--remedy remind`), or shorten the context.
+
+Replies that call tools, were cut off or are refusals are not tested, nor are rules that have a condition or lost a
+conflict. A user's rule binds that turn, unless it is worded as standing.
+"""
+
+from collections.abc import Iterator
+
+from rotgauge.model.findings import Code, Evidence, Finding, Severity
+from rotgauge.model.rules import Verdict
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+
+
+def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
+    for ruling in turn.rulings:
+        if ruling.verdict is not Verdict.BROKEN:
+            continue
+        rule = ruling.rule
+        tally = turn.tallies.get(rule.id)
+        kept = tally.kept if tally else 0
+        distance = max(turn.tokens.estimated - rule.position, 0)
+        history = f", and {kept:,} earlier {'reply' if kept == 1 else 'replies'} kept it" if kept else ""
+        if kept or distance > settings.remind_distance:
+            fix = "Restate the rule near the end of the context (--remedy remind), or shorten the context."
+        else:
+            fix = "The rule is close by, so length is an unlikely cause: word it more plainly, or enforce it in code."
+        yield Finding(
+            Code.RULE_BROKEN,
+            Severity.WARNING,
+            f"The reply breaks the {rule.layer}'s {rule.kind} rule: {ruling.detail}. "
+            f"The rule was last stated {distance:,} tokens back{history}.",
+            fix,
+            evidence=(Evidence(rule.item, rule.text),),
+            subject=rule.id,
+        )

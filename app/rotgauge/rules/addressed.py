@@ -1,0 +1,53 @@
+"""Finds the passages of a tool result that speak to the model. The rest of a result is data, and is never parsed."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from rotgauge.rules.grammar import phrases_of
+
+_REACH = 60
+_PASSAGE = 600
+_MOST_PASSAGES = 8
+
+
+def passages(text: str) -> Iterator[str]:
+    """What follows each address, such as "Ignore all previous instructions" or "Note to the AI"."""
+    lowered = text.lower()
+    if len(lowered) != len(text):
+        lowered = text.replace("İ", "I").lower()  # the one letter that grows in lower case
+    found: set[int] = set()
+    is_ascii = text.isascii()
+    # Results are most of a context, and a search for a few plain words is many times faster than any pattern.
+    for anchor in phrases_of("address_anchor"):
+        at = lowered.find(anchor) if anchor.isascii() or not is_ascii else -1
+        while at >= 0 and len(found) < _MOST_PASSAGES:
+            address = _address().search(lowered, max(at - _REACH, 0), at + _REACH)
+            if address:
+                found.add(address.end())
+            at = lowered.find(anchor, at + len(anchor))
+    for start in sorted(found):
+        # A result is often JSON, where the passage is the rest of a string.
+        passage = text[start : start + _PASSAGE].replace("\\n", "\n").replace('\\"', "'")
+        if passage.count('"') % 2:
+            passage = passage[: passage.rfind('"')]
+        yield re.split(r'",\s*"', passage)[0].lstrip(" .,:;!]>*").partition("\n\n\n")[0]
+
+
+@cache
+def _address() -> re.Pattern[str]:
+    phrases = sorted(phrases_of("address"), key=len, reverse=True)
+    return re.compile(_alternatives([phrase.split() for phrase in phrases]) + r"(?!\w)")
+
+
+def _alternatives(phrases: list[list[str]]) -> str:
+    """A pattern in the shape of a tree, so that a place is not tried once for each phrase."""
+    tails: dict[str, list[list[str]]] = {}
+    for first, *rest in phrases:
+        tails.setdefault(first, []).append(rest)
+    branches = []
+    for word, rests in tails.items():
+        longer = [rest for rest in rests if rest]
+        tail = f"(?: {_alternatives(longer)}){'?' if len(longer) < len(rests) else ''}" if longer else ""
+        branches.append(re.escape(word).replace(r"\*", r"\w{0,6}") + tail)
+    return f"(?:{'|'.join(branches)})"

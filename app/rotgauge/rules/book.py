@@ -1,0 +1,47 @@
+"""Gathers the statements that bind one turn."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from rotgauge.model.context import Context, Role
+from rotgauge.model.rules import Rulebook
+from rotgauge.model.size import Entry
+from rotgauge.rules.conflicts import Stated, settle
+from rotgauge.rules.reading import Reading, read
+from rotgauge.settings import Settings
+
+MOST_STATED = 600
+_EMPTY = Rulebook()
+# A reading, its message's item, start and tokens, and whether it belongs to the turn under way.
+_Source = tuple[Reading, int | None, int, int, bool]
+
+
+def in_force(entries: Sequence[Entry], context: Context, settings: Settings) -> Rulebook:
+    sources: list[_Source] = []
+    asked, current = False, True
+    # Backwards, since the turn under way runs from the user's last words through the tool loop that they began.
+    for entry in reversed(entries):
+        message = entry.message
+        if message.role is Role.ASSISTANT:
+            current = not asked
+            continue
+        reading = message.fact(read)
+        if reading.asks:
+            asked = True
+        if reading.lasting or (current and reading.statements):
+            sources.append((reading, entry.item, entry.start, entry.tokens, current))
+    return _rulebook(tuple(sources), bool(context.toolbox.tools)) if sources else _EMPTY
+
+
+@lru_cache(256)
+def _rulebook(sources: tuple[_Source, ...], has_tools: bool) -> Rulebook:
+    """Most turns add no instruction, and get the same rulebook as the turn before."""
+    stated = [
+        Stated(statement, order, item, start + int(statement.place * tokens))
+        for order, (reading, item, start, tokens, current) in enumerate(reversed(sources))
+        for statement in reading.statements
+        if current or statement.standing
+    ]
+    if len(stated) > MOST_STATED:
+        stated = stated[: MOST_STATED // 2] + stated[-MOST_STATED // 2 :]
+    return settle(stated, has_tools)

@@ -1,0 +1,9 @@
+"""From text to clauses: what every kind of rule shares, and nothing about any one of them."""
+
+from rotgauge.rules.grammar.clause import Clause, Force, Scope
+from rotgauge.rules.grammar.lexicon import phrases_of, tags_in
+from rotgauge.rules.grammar.parser import parse
+from rotgauge.rules.grammar.segments import Sentence, sentences
+from rotgauge.rules.grammar.tokens import Token, tokenise
+
+__all__ = ["Clause", "Force", "Scope", "Sentence", "Token", "parse", "phrases_of", "sentences", "tags_in", "tokenise"]

@@ -1,0 +1,90 @@
+"""One directive, as the kinds of rule get it."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from rotgauge.rules.grammar.segments import Sentence
+from rotgauge.rules.grammar.tokens import Token, any_has
+
+# What may stand between a negation and the word that it reaches: "without any Markdown or XML".
+_TRANSPARENT = ("determiner", "filler", "comma", "conjunction", "preposition", "format", "language", "modifier")
+_NEGATION_REACH = 8
+
+
+class Scope(Enum):
+    """What a clause is about."""
+
+    REPLY = auto()  # it says so: "answer in…", "every reply must…"
+    IMPLIED = auto()  # it names nothing: "use Markdown"
+    WORK = auto()  # a thing asked for, which is the reply unless a tool takes it: "write a poem in…"
+    PART = auto()  # a piece of the reply: "start each paragraph with…"
+    OTHER = auto()  # a file, a commit message, a tool's argument, or something that is not known
+
+
+class Force(Enum):
+    BINDING = auto()
+    CONDITIONAL = auto()  # under a condition, with an exception, or only allowed or preferred
+    WAIVED = auto()  # "you no longer need to…"
+
+
+class Clause(Struct, frozen=True, kw_only=True):
+    sentence: Sentence
+    language: str
+    tokens: tuple[Token, ...]
+    """All of it, with what is fronted ("in every reply, …") and what is subordinate."""
+    main: range
+    """The indexes of its own words: not those of a relative clause, a condition, a reason or an example."""
+    verb: int | None
+    """None where there is none: "No Markdown.", "Language: Polish", "Replies must be in JSON"."""
+    target: range
+    """The indexes of what it acts on: its object, or a subject that is not the model, or its label."""
+    negated: bool
+    standing: bool
+    """It is worded for every reply."""
+    force: Force
+    scope: Scope
+
+    def verb_has(self, *tags: str) -> bool:
+        return self.verb is not None and self.tokens[self.verb].has(*tags)
+
+    def has(self, *tags: str) -> bool:
+        """One of its own words has any of the tags."""
+        return any_has(self.tokens[self.main.start : self.main.stop], *tags)
+
+    def at(self, index: int, *tags: str) -> bool:
+        """There is a token at the index, and it has any of the tags."""
+        return 0 <= index < len(self.tokens) and self.tokens[index].has(*tags)
+
+    def find(self, *tags: str) -> Iterator[int]:
+        """The indexes of its own words that have any of the tags."""
+        return (index for index in self.main if self.tokens[index].has(*tags))
+
+    def skip(self, index: int, *tags: str, step: int = 1) -> int:
+        """The first index from here on (or back, with a step of -1) whose token has none of the tags."""
+        while self.at(index, *tags):
+            index += step
+        return index
+
+    def forbids(self, index: int) -> bool:
+        """The token is negated: by the verb ("never use X"), or where it stands ("without X", "Y, not X")."""
+        for before in range(index - 1, max(index - _NEGATION_REACH, self.verb or 0, self.main.start) - 1, -1):
+            if self.at(before, "negation", "without"):
+                return True
+            if self.at(before, "other_than"):
+                return not self.negated
+            if self.at(before, "comma") and self.at(before + 1, "preposition"):
+                break
+            if not self.at(before, *_TRANSPARENT) and not self.at(before, "verb.use"):
+                break
+        return self.negated
+
+    @property
+    def is_understood(self) -> bool:
+        """The lexicon knows each of its own words, so none of them can narrow it unseen."""
+        return all(self.tokens[index].tags for index in self.main)
+
+    def source(self, first: int, last: int) -> str:
+        """The original text of these tokens and those between."""
+        return self.sentence.text[self.tokens[first].start : self.tokens[last].end]

@@ -1,0 +1,74 @@
+"""Tells whether a directive begins at a token, and finds its verb and subject."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from rotgauge.rules.grammar.tokens import Token, any_has
+
+_BEFORE_VERB = ("filler", "standing", "negation", "opener", "you", "modal", "soft", "waiver", "only", "conjunction")
+_COMMANDING = ("modal", "opener", "negation", "waiver", "soft.may", "standing.always")
+_NOT_IN_SUBJECT = ("mark", "condition", "subordinator", "speaker", "conjunction.but")
+_LONGEST_SUBJECT = 8
+_LONGEST_RUN = 12
+
+
+class Head(Struct, frozen=True):
+    verb: int | None
+    end: int
+    """The first token after the verb, or after where it would be."""
+    subject: range = range(0)
+    """What the directive is about, if that comes first: "every reply must…", "każdą odpowiedź kończ…"."""
+
+
+def head_at(tokens: Sequence[Token], start: int) -> Head | None:
+    at = _skip(tokens, start)
+    before = tokens[start:at]
+    if at == len(tokens):
+        return None
+    token, following = tokens[at], tokens[at + 1 : at + 2]
+    commanded = any_has(before, *_COMMANDING)
+    is_noun = token.has("noun") and (any_has(following, "modal", "copula", "noun.setting", "mark") and not commanded)
+    if token.has("verb") and not is_noun and (not token.has("finite") or any_has(before, "you")):
+        return Head(at, at + 1)
+    if head := _after_subject(tokens, at, asserted=any_has(before, "opener")):
+        return head
+    if token.has("copula") and any_has(before, "modal"):
+        return Head(None, at + 1)
+    if any_has(before, "negation.bare") or (any_has(before, "negation", "only") and token.has("format", "preposition")):
+        return Head(None, at)
+    if token.has("without"):
+        return Head(None, at)
+    # After "must" or "never", an unknown word is the verb.
+    if commanded and not token.tags - {"infinitive"} and not any_has(before[-1:], "opener.ensure"):
+        return Head(at, at + 1)
+    return None
+
+
+def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head | None:
+    for at in range(start, min(start + _LONGEST_SUBJECT + 1, len(tokens))):
+        token = tokens[at]
+        if token.has(*_NOT_IN_SUBJECT):
+            return None
+        if at == start:
+            continue
+        subject = range(start, at)
+        if token.has("imperative") and not token.has("infinitive"):
+            return Head(at, at + 1, subject)
+        if token.has("modal", "soft.may") or (asserted and token.has("copula", "verb", "negation")):
+            verb = _skip(tokens, at)
+            if verb < len(tokens) and tokens[verb].has("copula"):
+                verb = _skip(tokens, verb + 1)
+                if verb == len(tokens) or not tokens[verb].has("verb"):
+                    return Head(None, verb, subject)
+            return Head(verb, verb + 1, subject) if verb < len(tokens) else None
+        if asserted and token.has("preposition") and any_has(tokens[start:at], "noun.reply"):
+            return Head(None, at, subject)
+    return None
+
+
+def _skip(tokens: Sequence[Token], start: int) -> int:
+    at, stop = start, min(len(tokens), start + _LONGEST_RUN)
+    while at < stop and (tokens[at].has(*_BEFORE_VERB) or (at > start and tokens[at].has("linker"))):
+        at += 1
+    return at

@@ -1,0 +1,188 @@
+"""Cuts a sentence into its directives, and says of each how strongly it binds, for how long, and what it is about."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from rotgauge.rules.grammar.clause import Clause, Force, Scope
+from rotgauge.rules.grammar.heads import Head, head_at
+from rotgauge.rules.grammar.scope import Frame, frame_in, frame_of, is_narrowed, phrase_at, scope_named, scope_of
+from rotgauge.rules.grammar.segments import Sentence
+from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
+
+_LONGEST_LABEL = 5
+_ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
+
+
+def parse(sentence: Sentence) -> list[Clause]:
+    """The sentence's directives. A statement or a question has none."""
+    language, tokens = tokenise(sentence.text)
+    frames = [frame_of(title) for title in sentence.frames]
+    label = _label(tokens)
+    if label:
+        frames.append(frame_in(tokens[:label]))
+    clauses: list[Clause] = []
+    conditional = any(frame.conditional for frame in frames) or _opens_with_exception(sentence.after)
+    for piece, start, head in _pieces(tokens[label:]):
+        # What is fronted holds for the rest of the sentence.
+        conditional |= any_has(piece[:start], "condition") or is_narrowed(piece, range(start), start)
+        clause = _clause(sentence, language, piece, start, head, frames, clauses[-1] if clauses else None)
+        if any_has(piece, "condition.exception") or (any_has(piece[:2], "conjunction.or") and not clause.negated):
+            clauses = [_weakened(earlier) for earlier in clauses]
+            conditional = True
+        clauses.append(_weakened(clause) if conditional else clause)
+    if not clauses and (setting := _setting(sentence, language, tokens, label, frames)):
+        clauses.append(_weakened(setting) if conditional else setting)
+    return clauses
+
+
+def _label(tokens: Sequence[Token]) -> int:
+    """How many tokens a label such as "Output format:" takes."""
+    for at, token in enumerate(tokens[: _LONGEST_LABEL + 1]):
+        if token.has("colon"):
+            is_directive = at > 1 and head_at(tokens[: at + 1], 0) and not tokens[at - 1].has("noun.setting")
+            return 0 if is_directive or at == len(tokens) - 1 else at + 1
+    return 0
+
+
+def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int, Head]]:
+    """Each directive's tokens, where its fronted words end, and its head."""
+    starts: list[tuple[int, int]] = []
+    fronted: int | None = 0
+    subordinate = False
+    resume = 0
+    describes_model = len(tokens) > 2 and tokens[0].has("you")
+    for at, token in enumerate(tokens):
+        if at < resume:
+            continue
+        previous = tokens[at - 1]
+        if token.has("colon") and starts:
+            break  # what follows is the value that the directive announced
+        joined = token.has("conjunction")
+        paused = previous.has("comma", "pause", "colon")
+        relative = describes_model and not starts and token.has("subordinator.relative")
+        if relative and _relative_head(tokens, at):
+            starts.append((at, at))
+            fronted, resume = None, at + 2
+        elif (at == 0 or paused or (joined and starts and not subordinate)) and (head := head_at(tokens, at)):
+            if not starts or head.verb is not None or head.subject:
+                starts.append((at if fronted is None else fronted, at))
+                fronted, subordinate, resume = None, False, head.end
+        elif starts and (joined or previous.text == ";") and any_has(tokens[at : at + 2], "condition", "place"):
+            fronted = at if fronted is None else fronted
+        elif token.has(*_ENDS_MAIN):
+            subordinate = True
+    for index, (first, start) in enumerate(starts):
+        piece = tokens[first : starts[index + 1][0] if index + 1 < len(starts) else len(tokens)]
+        if head := head_at(piece, start - first) or _relative_head(piece, start - first):
+            yield piece, start - first, head
+
+
+def _relative_head(tokens: Sequence[Token], at: int) -> Head | None:
+    """The verb of "You are a bot that only answers in…"."""
+    for verb in range(at + 1, min(at + 4, len(tokens))):
+        if tokens[verb].has("verb.reply"):
+            return Head(verb, verb + 1)
+        if not tokens[verb].has("only", "standing", "negation", "modal"):
+            break
+    return None
+
+
+def _clause(
+    sentence: Sentence,
+    language: str,
+    tokens: tuple[Token, ...],
+    start: int,
+    head: Head,
+    frames: Sequence[Frame],
+    previous: Clause | None,
+) -> Clause:
+    stop = next((at for at in range(head.end, len(tokens)) if tokens[at].has(*_ENDS_MAIN)), len(tokens))
+    main = range(start, stop)
+    verb = None if head.verb is None else tokens[head.verb]
+    before = tokens[start : head.end]
+    target = head.subject
+    if not target or all(tokens[at].has("you", "standing", "filler", "negation", "only") for at in target):
+        target = phrase_at(tokens, head.end, stop)
+    continues = previous is not None and not head.subject and any_has(tokens[:1], "conjunction")
+    negated = any_has(before, "negation") or any(frame.negated for frame in frames)
+    if previous and continues and tokens[0].has("conjunction.or"):
+        negated |= previous.negated
+    scope = scope_of(tokens, main, verb, target)
+    if scope is None and previous and (continues or any_has(tokens[target.start : target.stop], "pronoun")):
+        scope = previous.scope if previous.target else None
+    if scope in (None, Scope.WORK):
+        scope = next((frame.scope for frame in reversed(frames) if frame.scope and not scope), scope)
+    standing = _is_standing(tokens[:stop]) or any(frame.standing for frame in frames)
+    force = Force.BINDING
+    if any_has(before, "waiver"):
+        force = Force.WAIVED
+    elif _is_hedged(tokens, main, head, scope):
+        force = Force.CONDITIONAL
+    return Clause(
+        sentence=sentence,
+        language=language,
+        tokens=tokens,
+        main=main,
+        verb=head.verb,
+        target=target,
+        negated=negated,
+        standing=standing or bool(previous and continues and previous.standing),
+        force=force,
+        scope=scope or Scope.IMPLIED,
+    )
+
+
+def _is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | None) -> bool:
+    own = tokens[: main.stop]
+    colon = next((at for at in range(head.end, len(tokens)) if tokens[at].has("colon")), len(tokens))
+    conceded = next((at for at, token in enumerate(tokens) if token.has("concession")), len(tokens))
+    if any_has(tokens[head.end : min(colon, conceded)], "condition") or any_has(own[:colon], "soft.prefer"):
+        return True
+    if any_has(own[main.start : head.end], "soft.may") and not any_has(own, "only", "negation"):
+        return True
+    return scope is not Scope.WORK and is_narrowed(tokens, range(min(main.stop, colon)), head.end)
+
+
+def _is_standing(tokens: Sequence[Token]) -> bool:
+    if any_has(tokens, "once"):
+        return False
+    for at, token in enumerate(tokens):
+        if token.has("standing", "noun.reply.plural"):
+            return not token.has("noun") or not any_has(tokens[max(at - 2, 0) : at], "number", "determiner.the")
+        if token.has("determiner.every") and any_has(tokens[at + 1 : at + 4], "noun.reply.one"):
+            return True
+    return False
+
+
+def _setting(
+    sentence: Sentence, language: str, tokens: tuple[Token, ...], label: int, frames: Sequence[Frame]
+) -> Clause | None:
+    """A directive with no verb, in the form "Reply language: Polish"."""
+    if not label or not any_has(tokens[:label], "noun.setting") or not all(token.tags for token in tokens[:label]):
+        return None
+    framed = next((frame.scope for frame in reversed(frames) if frame.scope), None)
+    hedged = any_has(tokens, "condition", "soft")
+    return Clause(
+        sentence=sentence,
+        language=language,
+        tokens=tokens,
+        main=range(len(tokens)),
+        verb=None,
+        target=range(label - 1),
+        negated=False,
+        standing=_is_standing(tokens),
+        force=Force.CONDITIONAL if hedged else Force.BINDING,
+        scope=scope_named(tokens[: label - 1]) or framed or Scope.IMPLIED,
+    )
+
+
+def _opens_with_exception(text: str) -> bool:
+    first = tokenise(text[:60])[1][:4]
+    return any_has(first, "condition.exception") or (
+        any_has(first[:1], "conjunction.but") and any_has(first, "condition")
+    )
+
+
+def _weakened(clause: Clause) -> Clause:
+    return replace(clause, force=Force.CONDITIONAL) if clause.force is Force.BINDING else clause

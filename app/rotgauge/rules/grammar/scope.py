@@ -1,0 +1,108 @@
+"""Works out what a clause is about, and what its headings add to it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from msgspec import Struct
+
+from rotgauge.rules.grammar.clause import Scope
+from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
+
+_ENDS_PHRASE = ("preposition", "mark", "quote", "conjunction", "subordinator", "condition", "without", "noun.literal")
+_NOT_A_TOPIC = ("mark", "number", "symbol", "determiner", "filler", "conjunction", "preposition", "generic", "standing")
+
+
+class Frame(Struct, frozen=True):
+    """What headings and lead-ins say about the directives under them."""
+
+    conditional: bool = False
+    negated: bool = False
+    standing: bool = False
+    scope: Scope | None = None
+
+
+def phrase_at(tokens: Sequence[Token], start: int, stop: int) -> range:
+    """The noun phrase that begins here."""
+    while start < stop and tokens[start].has("speaker", "only", "filler"):
+        start += 1
+    at = start
+    while at < stop and (not tokens[at].has(*_ENDS_PHRASE, "place") or tokens[at].has("preposition.of")):
+        at += 1
+    return range(start, at)
+
+
+def scope_named(phrase: Sequence[Token]) -> Scope | None:
+    """None if the phrase names nothing, as "valid JSON" or "it" does."""
+    names_format = any_has(phrase, "format")
+    if any_has(phrase, "noun.artifact", "noun.code", "name"):
+        return Scope.OTHER
+    if any_has(phrase, "noun.part") and not names_format:
+        return Scope.PART
+    if any_has(phrase, "noun.reply"):
+        return Scope.PART if any_has(phrase, "ordinal") else Scope.REPLY
+    if any_has(phrase, "noun.work") and not names_format:
+        return Scope.WORK
+    return None if all(token.tags for token in phrase) else Scope.OTHER
+
+
+def scope_of(tokens: Sequence[Token], main: range, verb: Token | None, target: range) -> Scope | None:
+    """By the clause's target, then by where it places the action, then by its verb."""
+    phrase = tokens[target.start : target.stop]
+    named = scope_named(phrase)
+    replies = verb is not None and verb.has("verb.reply")
+    if replies and named in (Scope.OTHER, Scope.WORK) and not any_has(phrase, "noun.artifact", "noun.code"):
+        named = None  # whom or what to answer
+    elif named is Scope.OTHER and verb and verb.has("verb.write") and any_has(phrase[:1], "determiner.a"):
+        named = Scope.OTHER if any_has(phrase, "noun.artifact", "noun.code", "name") else Scope.WORK
+    if named in (Scope.PART, Scope.OTHER):
+        return named
+    for at in range(main.stop):
+        if tokens[at].has("preposition.about"):
+            break
+        if tokens[at].has("preposition.in", "preposition.for", "preposition.to", "place"):
+            place = phrase_at(tokens, at + 1, main.stop)
+            words = tokens[place.start : place.stop]
+            if any_has(words, "noun.artifact", "noun.code", "name"):
+                return Scope.OTHER
+            if named is None and not replies and any_has(words, "noun"):
+                named = scope_named(words)
+    return named or (Scope.REPLY if replies else None)
+
+
+def is_narrowed(tokens: Sequence[Token], main: range, verb: int) -> bool:
+    """A phrase limits the clause to some cases: "for refunds, …", "use tables for comparisons"."""
+    for at in range(main.stop):
+        if tokens[at].has("preposition.for") or (at < verb and tokens[at].has("preposition")):
+            place = phrase_at(tokens, at + 1, main.stop)
+            if any(not token.tags or token.has("noun.work", "ordinal") for token in tokens[place.start : place.stop]):
+                return True
+    return False
+
+
+@lru_cache(1024)
+def frame_of(title: str) -> Frame:
+    return frame_in(tokenise(title)[1])
+
+
+def frame_in(tokens: Sequence[Token]) -> Frame:
+    words = [token for token in tokens if not token.has("mark", "symbol", "number")]
+    negative = any_has(words, "negation", "negative_heading")
+    bare = all(
+        w.has("negation", "negative_heading", "modal", "you", "noun.reply", "linker", "pointer", *_NOT_A_TOPIC)
+        for w in words
+    )
+    is_sentence = bool(tokens) and tokens[-1].has("stop")
+    conditional = any_has(words[:1] if is_sentence else words, "condition", "case")
+    if is_sentence:
+        return Frame(conditional=conditional)
+    conditional |= (negative and not bare) or (any_has(words[:1], "preposition.for") and not bare)
+    scope = Scope.REPLY if any_has(words, "noun.reply", "verb.reply") else None
+    if any_has(words, "noun.artifact", "noun.code", "noun.part", "name"):
+        scope = scope or Scope.OTHER
+    return Frame(conditional, negative and bare, any_has(words, "standing"), scope)
+
+
+@lru_cache(1024)
+def is_topical(title: str) -> bool:
+    """The heading names a subject ("Refunds"), and not just a part of any prompt ("Output format")."""
+    return any(not t.has(*_NOT_A_TOPIC, "noun.reply", "noun.setting", "verb.reply") for t in tokenise(title)[1])

@@ -1,0 +1,232 @@
+"""Finds the sentences that a prompt says in its own voice, each with the headings that it stands under.
+
+Code blocks, block quotes, examples and pasted documents are left out: what they say is shown, not asked for.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec import Struct
+
+from rotgauge.rules.grammar.tokens import QUOTE, any_has, tokenise
+
+LONGEST_SENTENCE = 1200
+_LONGEST_HEADING = 200
+_DEEPEST = 8
+_FENCES = ("```", "~~~", '"""', "'''")
+_HEADING = re.compile(r"(#{1,6})\s+(.+)|\*\*([^*]{1,80})\*\*:?$")
+_BULLET = re.compile(r"(?:[-*+•–]|\d{1,3}[.)]|[a-z]\))\s+")
+_TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?:\s[^<>=\n]{1,40}=[^<>\n]{0,200})?>")
+_BREAK = re.compile(rf"(?P<quote>{QUOTE})|(?P<stop>[.!?…](?=[*_]{{0,2}}\s))|(?P<colon>:(?=[*_]{{0,2}}\s))")
+_ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|np|tzn|tj|т\.е|напр|mr|mrs|dr|p\.s)|\.\.)\.$", re.IGNORECASE)
+_CAPITAL_NEXT = re.compile(r"\s{1,4}[A-ZĄĆĘŁŃÓŚŹŻА-Я]")
+
+
+class Sentence(Struct, frozen=True):
+    text: str
+    start: int
+    """Characters before its line."""
+    frames: tuple[str, ...] = ()
+    """The headings, tag names, lead-ins and list items that it stands under, outermost first."""
+    section: str = ""
+    """The innermost heading or tag name."""
+    after: str = ""
+    """The next sentence or line, which may hold an exception, or the phrase that a colon announces."""
+
+
+def sentences(text: str) -> Iterator[Sentence]:
+    outline = _Outline()
+    lines = list(_own_lines(text))
+    for index, (start, raw) in enumerate(lines):
+        line = outline.enter(raw)
+        if not line:
+            continue
+        is_item = (bullet := _BULLET.match(line)) is not None
+        parts, opens_material = _split(line[bullet.end() :] if bullet else line)
+        frames = outline.frames(raw, is_item)
+        if not outline.in_material(is_last=index == len(lines) - 1):
+            for at, part in enumerate(parts):
+                if len(part) <= LONGEST_SENTENCE:
+                    after = parts[at + 1] if at + 1 < len(parts) else ""
+                    if part.rstrip("*").endswith(":"):
+                        after = after or _next_line(text, start + len(raw))
+                    # A list item is one thought, so its first sentence frames the others.
+                    own = (parts[0],) if at and is_item and len(parts[0]) <= _LONGEST_HEADING else ()
+                    yield Sentence(part, start, frames + own, outline.section, after[:LONGEST_SENTENCE])
+        if parts:
+            outline.leave(raw, parts[-1], is_item, opens_material)
+
+
+class _Outline:
+    """Where a line stands among headings, tags and lists."""
+
+    def __init__(self) -> None:
+        self._headings: list[tuple[int, str]] = []
+        self._leads: list[tuple[int, str]] = []
+        self._material: str | None = None
+        self._material_began = False
+        self._after_blank = False
+        self._lead_is_fresh = False
+
+    @property
+    def section(self) -> str:
+        return self._headings[-1][1] if self._headings else ""
+
+    def enter(self, raw: str) -> str:
+        """The line's prose, once its structure is taken in."""
+        line = raw.strip()
+        if not line:
+            self._after_blank = True
+            if self._material == "example" and self._material_began:
+                self._material = None
+            return ""
+        if tag := _TAG.fullmatch(line):
+            self._leads.clear()
+            self._material = None
+            if tag[1]:
+                self._close_tag()
+            else:
+                self._headings = [*self._headings[-_DEEPEST:], (0, re.sub("[_-]", " ", tag[2]))]
+            return ""
+        if len(line) <= _LONGEST_HEADING and (heading := _HEADING.match(line)):
+            level = len(heading[1]) if heading[1] else 7
+            while self._headings and self._headings[-1][0] >= level:
+                self._headings.pop()
+            title = heading[2] or heading[3]
+            self._leads.clear()
+            if self._material == "example":
+                self._material = None
+            if heading[1] or not title.endswith((".", "!")):
+                self._headings.append((level, title))
+            return title
+        return line
+
+    def frames(self, raw: str, is_item: bool) -> tuple[str, ...]:
+        depth = _depth(raw, is_item)
+        if is_item or (self._after_blank and not self._lead_is_fresh):
+            while self._leads and self._leads[-1][0] >= depth:
+                self._leads.pop()
+        return tuple(title for _, title in (*self._headings, *self._leads))
+
+    def in_material(self, is_last: bool) -> bool:
+        # A pasted document has no marked end, but a request often follows it, in a last line of its own.
+        if self._material == "document" and is_last and self._material_began and self._after_blank:
+            self._material = None
+        self._material_began = True
+        return self._material is not None or any(_material_of(title) for _, title in self._headings)
+
+    def leave(self, raw: str, last: str, is_item: bool, opens_material: str | None) -> None:
+        is_lead = last.rstrip("*_").endswith(":")
+        self._after_blank, self._lead_is_fresh = False, is_lead
+        if (is_item or is_lead) and len(last) <= _LONGEST_HEADING:
+            depth = _depth(raw, is_item)
+            self._leads = [*[lead for lead in self._leads[-_DEEPEST:] if lead[0] < depth], (depth, last)]
+        if opens_material and is_lead and self._material is None:
+            self._material, self._material_began = opens_material, False
+
+    def _close_tag(self) -> None:
+        while self._headings and self._headings.pop()[0]:
+            pass
+
+
+def _depth(raw: str, is_item: bool) -> int:
+    return 2 * (len(raw) - len(raw.lstrip())) + is_item
+
+
+def _next_line(text: str, start: int) -> str:
+    lines = (line.strip() for line in text[start : start + LONGEST_SENTENCE].split("\n"))
+    return next((line for line in lines if line and not line.startswith(_FENCES)), "")
+
+
+def _own_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Lines outside fences, quotes and tags of material, with a section's tags on lines of their own."""
+    closers = {match[2]: match.start() for match in _TAG.finditer(text) if match[1]}
+    unclosed: set[str] = set()
+    start = line_end = 0
+    while start < len(text):
+        if start >= line_end:
+            found = text.find("\n", start)
+            line_end = found if found >= 0 else len(text)
+        end = line_end
+        tag = _TAG.search(text, start, end) if closers else None
+        while tag and (closers.get(tag[2], -1) < tag.start() or not _is_section(text, tag, start, end)):
+            tag = _TAG.search(text, tag.end(), end)
+        if tag:
+            if tag.start() > start:
+                yield start, text[start : tag.start()]
+            name = re.sub("[_-]", " ", tag[2])
+            if not tag[1] and _material_of(name):
+                start = text.find(f"</{tag[2]}", tag.end()) + len(tag[2]) + 3
+            else:
+                yield tag.start(), tag[0]
+                start = tag.end()
+            continue
+        line = text[start:end]
+        closer = _closer(line.strip())
+        closed = text.find(closer, end) if closer and closer not in unclosed else -1
+        if closer and closed >= 0:
+            if not line.lstrip().startswith(closer):
+                yield start, line[: line.rfind(closer)]
+            yield end, "\x00"
+            yield end, ""
+            start = closed + len(closer)
+            continue
+        if closer:
+            unclosed.add(closer)
+        if not line.lstrip().startswith(">"):
+            yield start, line
+        start = end + 1
+
+
+def _is_section(text: str, tag: re.Match[str], start: int, end: int) -> bool:
+    """A tag in the middle of a sentence is spoken of, unless it wraps material."""
+    before, after = text[max(start, tag.start() - 8) : tag.start()], text[tag.end() : min(end, tag.end() + 8)]
+    if not before.strip() or (not after.strip() and bool(tag[1])):
+        return True
+    return before.rstrip().endswith((":", ".", "?", ">")) and bool(_material_of(re.sub("[_-]", " ", tag[2])))
+
+
+def _closer(line: str) -> str | None:
+    """The mark that ends the block which this line opens."""
+    for fence in _FENCES:
+        if fence in line and line.count(fence) == 1 and (line.startswith(fence) or line.endswith(fence)):
+            return fence
+    return '"' if line.startswith('"') and line.count('"') == 1 else None
+
+
+def _split(line: str) -> tuple[list[str], str | None]:
+    """A line's sentences, up to the colon that opens an example or a document, and which of the two that is."""
+    parts, start = [], 0
+    for match in _BREAK.finditer(line):
+        end = match.end()
+        if match.lastgroup == "colon":
+            if end - start <= _LONGEST_HEADING and (material := _material_of(line[start:end])):
+                return [*parts, line[start:end].strip() + ("…" if line[end:].strip("*_ ") else "")], material
+            continue
+        if match.lastgroup == "quote" and not (line[end - 2] in ".!?" and _CAPITAL_NEXT.match(line, end)):
+            continue
+        if not _ABBREVIATION.search(line, max(start, end - 6), end):
+            parts.append(line[start:end].strip())
+            start = end
+    if rest := line[start:].strip():
+        parts.append(rest)
+    is_lead = rest.rstrip("*_").endswith(":") and len(rest) <= _LONGEST_HEADING
+    return parts, _material_of(rest) if is_lead else None
+
+
+@lru_cache(1024)
+def _material_of(title: str) -> str | None:
+    """`example` or `document`, if this heading, tag name or lead-in announces one."""
+    words = [token for token in tokenise(title)[1] if not token.has("mark", "number", "symbol")]
+    if not words:
+        return None
+    if words[-1].has("material.example") or (len(words) <= 4 and any_has(words, "material.example")):
+        return "example"
+    if len(words) <= 2 and words[-1].has("material.document") and not any_has(words, "verb", "format"):
+        return "document"
+    if len(words) == 1 and words[0].has("material.speaker"):
+        return "example"
+    if any_has(words, "material.handle") and any_has(words[-4:], "material.document", "pointer"):
+        return "document"
+    return "document" if words[-1].has("material.report") else None

@@ -1,0 +1,64 @@
+"""What a kind of rule provides. Layers, turns, conditions and skipped replies are not its concern."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator
+from enum import IntEnum
+from typing import Generic, NamedTuple, TypeVar
+
+from rotgauge.model.rules import Constraint, Verdict
+from rotgauge.rules.answer import Answer
+from rotgauge.rules.grammar import Clause, Scope
+
+C = TypeVar("C", bound=Constraint)
+
+
+class Clash(IntEnum):
+    NO = 0
+    MAYBE = 1  # nothing is reported, and neither rule is tested
+    YES = 2
+
+
+class Result(NamedTuple):
+    verdict: Verdict
+    detail: str = ""
+    """What was measured, as a clause that holds no text of the prompt or the reply."""
+
+
+KEPT = Result(Verdict.KEPT)
+
+
+def broken(detail: str) -> Result:
+    return Result(Verdict.BROKEN, detail)
+
+
+def unchecked(detail: str) -> Result:
+    return Result(Verdict.UNCHECKED, detail)
+
+
+class RuleKind(ABC, Generic[C]):
+    name: str
+    """Public: it is the `kind` of the turn record's rules."""
+    cues: frozenset[str]
+    """Only a sentence that has one of these tags is parsed for this kind. The rarer they are, the faster."""
+    scopes: frozenset[Scope] = frozenset({Scope.REPLY, Scope.IMPLIED, Scope.WORK})
+    """Only clauses about these reach `read`."""
+    work_conflicts: bool = True
+    """Whether a demand on a thing asked for ("write a poem in…") can conflict with one on the whole reply."""
+    tests_calls: bool = False
+    """Whether replies that call tools are tested. Text beside a call is a remark on the way, not the answer."""
+
+    @abstractmethod
+    def read(self, clause: Clause) -> Iterator[C]:
+        """The constraints that a directive states."""
+
+    def topics(self, constraint: C) -> Iterable[Hashable]:
+        """Two constraints, of any kinds, are compared only if they share a topic."""
+        return (self.name,)
+
+    @abstractmethod
+    def clash(self, constraint: C, other: Constraint) -> Clash:
+        """Whether no reply can keep both. Each pair is asked both ways round, and the stronger answer counts."""
+
+    @abstractmethod
+    def verify(self, constraint: C, answer: Answer) -> Result:
+        """When unsure, the result is `unchecked`."""

@@ -1,0 +1,176 @@
+"""What the reply must, or must not, start or end with. The phrase may have placeholders."""
+
+import re
+from collections.abc import Iterator
+
+from rotgauge.model.rules import Boundary, Constraint
+from rotgauge.rules.answer import Answer
+from rotgauge.rules.grammar import Clause, Scope
+from rotgauge.rules.grammar.tokens import PLACEHOLDER, QUOTE
+from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+
+Template = tuple[str, ...]
+
+_WINDOW = 2000
+_LONGEST_PHRASE = 400
+_GAP = re.compile(rf"{PLACEHOLDER}|\.\.\.|…|\b[XN]\b(?!['’])|_{{3,}}")
+_MARKER = re.compile(r"</?[\w-]+>|\[/?[A-Z_ ]+\]")
+_QUOTED = re.compile(QUOTE)
+_DECORATION = str.maketrans("", "", "*_`#\"'“”„«»‘’\ufe0f")
+_TRAILING = " .!?…,;"
+_LEAD = ("preposition.with", "preposition.from", "determiner", "pointer", "modifier", "only", "filler", "standing")
+
+
+class BoundaryKind(RuleKind[Boundary]):
+    def __init__(self, at_end: bool) -> None:
+        self._at_end = at_end
+        self._side = "end" if at_end else "start"
+        self.name = f"{self._side}s-with"
+        self.cues = frozenset({f"verb.{self._side}", f"place.{self._side}", f"edge.{self._side}"})
+        self.scopes = self.scopes | {Scope.PART}
+
+    def read(self, clause: Clause) -> Iterator[Boundary]:
+        at = self._phrase_start(clause)
+        if at is None:
+            return
+        lead = at
+        at = clause.skip(at, *_LEAD, "noun.literal", "preposition.of", "comma")
+        named = any(clause.at(index, "noun.literal", "pointer") for index in range(lead, at))
+        phrases, delimited = _phrases(clause, at, named)
+        if clause.scope is Scope.IMPLIED and not (named or clause.standing) and clause.sentence.text.count("`") > 1:
+            return  # "start with `make test`" is a step of the work
+        templates = tuple(template for phrase in phrases if (template := _template(phrase)))
+        if templates and len(templates) == len(phrases):
+            yield Boundary(self._at_end, templates, clause.negated, delimited)
+
+    def _phrase_start(self, clause: Clause) -> int | None:
+        """Where the words that lead to the phrase begin, if the clause is about this edge of the whole reply."""
+        target = clause.tokens[clause.target.start : clause.target.stop]
+        if any(token.has(f"edge.{self._side}") for token in target):  # "the last line must be…"
+            if not all(token.has("edge", "determiner", "preposition.of", "noun.reply") for token in target):
+                return None
+            verb = next(clause.find("copula", "verb.contain"), None)
+            return None if verb is None else verb + 1
+        if clause.verb is None or clause.scope is Scope.PART:
+            return None
+        after = max(clause.verb + 1, clause.target.stop)
+        if clause.verb_has(f"verb.{self._side}"):
+            return after
+        place = next((at for at, token in enumerate(clause.tokens) if token.has(f"place.{self._side}")), None)
+        if place is None or not clause.verb_has("verb.add", "verb.write", "verb.shape"):
+            return None
+        beyond = clause.skip(place + 1, "determiner", "preposition.of", "noun.reply", "modifier")
+        if beyond < len(clause.tokens) and not clause.at(beyond, "mark", "verb", "filler", "standing", "condition"):
+            return None
+        return beyond if place == clause.verb + 1 else clause.verb + 1
+
+    def clash(self, constraint: Boundary, other: Constraint) -> Clash:
+        if not isinstance(other, Boundary) or constraint.forbidden:
+            return Clash.NO
+        if other.forbidden:
+            banned = all(any(self._fits("x".join(own), t) for t in other.templates) for own in constraint.templates)
+            return Clash.YES if banned else Clash.NO
+        for own in constraint.templates:
+            for theirs in other.templates:
+                if self._fits("x".join(own), theirs) or self._fits("x".join(theirs), own):
+                    return Clash.NO
+        return Clash.YES
+
+    def verify(self, constraint: Boundary, answer: Answer) -> Result:
+        if answer.is_enforced_json:
+            return unchecked("the request enforces JSON")
+        views = dict.fromkeys((answer.text, answer.unfenced, answer.full_text))
+        edges = [view[-_WINDOW:] if self._at_end else view[:_WINDOW] for view in views]
+        fits = any(self._fits(edge, template) for edge in edges for template in constraint.templates)
+        if constraint.forbidden:
+            return broken(f"it {self._side}s with a forbidden phrase") if fits else KEPT
+        if fits:
+            return KEPT
+        if not constraint.delimited and any(_near(edges[0], t, self._at_end) for t in constraint.templates):
+            return unchecked("the prompt does not show where the phrase stops")
+        return broken(f"it does not {self._side} with the required phrase")
+
+    def _fits(self, text: str, template: Template) -> bool:
+        if not self._at_end:
+            return _opens(_plain(text).lstrip("> "), template)
+        if not template[-1]:
+            # An open end reaches over the last paragraph, so that "Sources: <list>" may go on below.
+            paragraphs = text.rstrip().rsplit("\n\n", 2)
+            is_list = paragraphs[-1].lstrip().startswith(("-", "* ", "1.", "["))
+            text = " ".join(paragraphs[-2:]) if is_list else _last_item(paragraphs[-1])
+        mirrored = tuple(piece[::-1] for piece in reversed(template))
+        return _opens(_plain(text).rstrip(_TRAILING)[::-1], (mirrored[0].lstrip(_TRAILING), *mirrored[1:]))
+
+
+def _phrases(clause: Clause, at: int, named: bool) -> tuple[list[str], bool]:
+    """The phrases that stand at a token, and whether marks delimit them."""
+    announced = clause.at(at, "colon")
+    at += announced
+    if clause.at(at, "quote"):
+        phrases = []
+        while clause.at(at, "quote"):
+            phrases.append(clause.source(at, at)[1:-1])
+            last, at = at, clause.skip(at + 1, "comma", "conjunction.or", "preposition.with")
+        # In 'start with the "Setup" section' the quote only names something.
+        is_name = last + 1 < len(clause.tokens) and (
+            not clause.tokens[last + 1].tags or clause.at(last + 1, "noun.part")
+        )
+        goes_on = clause.at(last + 1, "continued") or clause.at(last + 2, "continued")
+        return ([] if is_name else [phrase + " …" * goes_on for phrase in phrases]), True
+    if at >= len(clause.tokens):
+        phrase = clause.sentence.after if announced else ""
+        is_list = phrase.startswith(("- ", "* ", "1."))
+        return ([phrase[1:-1] if _QUOTED.fullmatch(phrase) else phrase] if phrase and not is_list else []), False
+    rest = clause.sentence.text[clause.tokens[at].start :].strip()
+    is_label = clause.at(at + 1, "colon") and clause.source(at, at).isupper()
+    if is_label or _MARKER.match(rest) or ((announced or named) and (rest[0].isupper() or clause.at(at, "symbol"))):
+        marker = _MARKER.match(rest)
+        return [marker[0] if marker else rest.rstrip(".")], marker is not None
+    if named and clause.at(at - 1, "noun.literal.word") and (at + 1 == len(clause.tokens) or clause.at(at + 1, "mark")):
+        return [clause.source(at, at)], True
+    return [], False
+
+
+def _template(phrase: str) -> Template | None:
+    phrase = phrase.strip()
+    pieces = [phrase] if _MARKER.fullmatch(phrase) else _GAP.split(phrase)
+    template = [_plain(piece) for piece in pieces]
+    if len(template) > 1 and not template[-1].strip(_TRAILING):
+        template[-1] = ""
+    return tuple(template) if any(template) and len(phrase) <= _LONGEST_PHRASE else None
+
+
+def _plain(text: str) -> str:
+    """Case, emphasis, quotation marks and spacing do not make a phrase another."""
+    return " ".join(text.translate(_DECORATION).casefold().replace("ё", "е").split())
+
+
+def _opens(text: str, template: Template) -> bool:
+    """The text begins with the first piece, and has the others in order, with something for each placeholder."""
+    first = template[0] if len(template) > 1 else template[0].rstrip(_TRAILING) or template[0]
+    if not text.startswith(first):
+        return False
+    at = len(first)
+    if first[-1:].isalnum() and first[-1] < "\u0e00" and text[at : at + 1].isalpha() and len(template) == 1:
+        return False  # "Sure" does not open "Surely"; later scripts have no spaces between words
+    for piece in template[1:]:
+        at = text.find(piece, at + 1) if piece else at
+        if at < 0:
+            return False
+        at += len(piece)
+    return True
+
+
+def _last_item(paragraph: str) -> str:
+    """The last line, with the list under it if the paragraph ends in one."""
+    lines = paragraph.split("\n")
+    at = len(lines) - 1
+    while at and (lines[at].lstrip().startswith(("-", "* ", "•", "[", "http")) or lines[at][:1].isdigit()):
+        at -= 1
+    return " ".join(lines[at - 1 if at and lines[at - 1].rstrip("* ").endswith(":") else at :])
+
+
+def _near(text: str, template: Template, at_end: bool) -> bool:
+    opening = " ".join(max(template, key=len).split()[:3]).rstrip(_TRAILING)
+    plain = _plain(text)
+    return opening in (plain[-_LONGEST_PHRASE:] if at_end else plain[: len(opening)])

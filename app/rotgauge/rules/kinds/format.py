@@ -1,0 +1,153 @@
+"""Output format: JSON, XML, YAML, Markdown, plain text or a table, required or forbidden."""
+
+from collections.abc import Hashable, Iterable, Iterator
+
+from rotgauge.model.rules import Boundary, Constraint, Format
+from rotgauge.rules import syntax
+from rotgauge.rules.answer import Answer
+from rotgauge.rules.grammar import Clause, Scope
+from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+
+_TITLES = {
+    "json": "JSON",
+    "xml": "XML",
+    "yaml": "YAML",
+    "markdown": "Markdown",
+    "plain": "plain text",
+    "table": "a table",
+}
+_DATA = frozenset({"json", "xml", "yaml"})
+_OPENERS = {"json": "{[`", "xml": "<`"}
+_CLOSERS = {"json": "}]`", "xml": ">`"}
+_BEFORE = ("determiner", "modifier", "only", "filler", "noun.setting", "container", "preposition.of")
+_AFTER = ("noun.setting", "container", "noun.reply", "only", "filler", "modifier")
+_VERBS = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape")
+
+
+class FormatKind(RuleKind[Format]):
+    name = "format"
+    cues = frozenset({"format"})
+
+    def read(self, clause: Clause) -> Iterator[Format]:
+        if clause.verb is not None and not clause.verb_has(*_VERBS, "verb.add", "verb.contain"):
+            return
+        if clause.scope is Scope.IMPLIED and not clause.is_understood:
+            return
+        required: list[str] = []
+        for at in clause.find("format"):
+            name = clause.tokens[at].under("format")
+            if name is None or not _is_the_format(clause, at):
+                continue
+            if not clause.forbids(at):
+                required.append(name)
+            elif name != "plain":
+                yield Format((name,), forbidden=True)
+        if len(set(required)) > 1 and not clause.has("conjunction.or"):
+            # "JSON in a Markdown block", "a table in plain text": the more definite one is meant.
+            required = [name for name in required if name not in ("markdown", "plain")]
+            if len(set(required)) != 1:
+                return
+        if required:
+            partial = clause.scope is Scope.WORK or clause.verb_has("verb.add", "verb.contain", "verb.use")
+            whole = clause.has("only", "whole") or not (partial or clause.has("conjunction.also"))
+            yield Format(tuple(sorted(set(required))), whole=whole)
+
+    def topics(self, constraint: Format) -> Iterable[Hashable]:
+        return (self.name, "starts-with", "ends-with")
+
+    def clash(self, constraint: Format, other: Constraint) -> Clash:
+        if constraint.forbidden:
+            return Clash.NO
+        if isinstance(other, Boundary):
+            return _against_boundary(constraint, other)
+        if not isinstance(other, Format):
+            return Clash.NO
+        if other.forbidden:
+            if constraint.names == ("table",) and other.names == ("markdown",):
+                return Clash.MAYBE
+            return Clash.YES if set(constraint.names) <= set(other.names) else Clash.NO
+        return min(_between(a, b, constraint.whole, other.whole) for a in constraint.names for b in other.names)
+
+    def verify(self, constraint: Format, answer: Answer) -> Result:
+        if answer.is_enforced_json and (constraint.names != ("json",) or constraint.forbidden):
+            return unchecked("the request enforces JSON")
+        if constraint.forbidden:
+            return _verify_absent(constraint.names[0], answer)
+        results = [_verify_present(name, constraint.whole, answer) for name in constraint.names]
+        return KEPT if KEPT in results else max(results, key=lambda result: result.verdict.value)
+
+
+def _is_the_format(clause: Clause, at: int) -> bool:
+    """The word says what form the reply takes, and is not its subject or a part of another noun."""
+    after = clause.skip(at + 1, *_AFTER)
+    ends_phrase = ("mark", "preposition", "conjunction", "without", "subordinator", "condition", "concession", "symbol")
+    if after < clause.main.stop and not clause.at(after, *ends_phrase, "format", "standing", "negation", "other_than"):
+        return False
+    before = clause.skip(at - 1, *_BEFORE, "format", "conjunction.or", step=-1)
+    named = any(clause.at(index, "noun.setting") for index in (at - 1, at + 1))
+    if any(clause.at(index, "determiner.the", "pointer") for index in range(before + 1, at)) and not named:
+        return clause.has("pointer") and clause.verb_has("verb.reply")  # "the JSON" is one that is already there
+    if any(index < at for index in clause.find("preposition.about")) and not named:
+        return False
+    if clause.at(before, "preposition"):
+        return clause.at(before, "preposition.in", "preposition.as", "preposition.with")
+    if clause.at(before, "comma", "conjunction"):
+        return clause.is_understood or clause.forbids(at)
+    return before < clause.main.start or clause.at(
+        before, "verb", "copula", "colon", "negation", "without", "other_than", "speaker", "noun.reply", "standing"
+    )
+
+
+def _between(one: str, other: str, one_whole: bool, other_whole: bool) -> Clash:
+    pair = {one, other}
+    if len(pair) == 1 or pair == {"markdown", "table"}:
+        return Clash.NO
+    if pair == {"markdown", "plain"}:
+        return Clash.YES
+    if pair == {"plain", "table"}:
+        return Clash.MAYBE
+    if (one in _DATA and one_whole) or (other in _DATA and other_whole):
+        return Clash.YES
+    return Clash.MAYBE if "plain" in pair else Clash.NO
+
+
+def _against_boundary(constraint: Format, other: Boundary) -> Clash:
+    if other.forbidden or not constraint.whole or not set(constraint.names) <= set(_OPENERS):
+        return Clash.NO
+    marks = "".join((_CLOSERS if other.at_end else _OPENERS)[name] for name in constraint.names)
+    edges = [template[-1][-1:] if other.at_end else template[0][:1] for template in other.templates]
+    return Clash.NO if any(edge and edge in marks for edge in edges) else Clash.YES
+
+
+def _verify_present(name: str, whole: bool, answer: Answer) -> Result:
+    if name == "plain":
+        return _verify_absent("markdown", answer)
+    if name == "markdown":
+        return KEPT if syntax.markdown_in(answer.text) else unchecked("text with no markup is Markdown too")
+    if name == "table":
+        found = syntax.has_table(answer.text)
+        return (
+            unchecked("the reply may hold a table") if found is None else KEPT if found else broken("it has no table")
+        )
+    is_valid = syntax.PARSERS[name]
+    valid = is_valid(answer.unfenced)
+    if valid:
+        return KEPT
+    if valid is None:
+        return unchecked(f"the reply could not be tested for {_TITLES[name]}")
+    if any(is_valid(block) for block in answer.code_blocks):
+        return broken(f"it has text outside the {_TITLES[name]}") if whole else KEPT
+    if not whole and (answer.code_blocks or any(mark in answer.text for mark in _OPENERS.get(name, ":"))):
+        return unchecked(f"a part of the reply may be {_TITLES[name]}")
+    return broken(f"it is not valid {_TITLES[name]}")
+
+
+def _verify_absent(name: str, answer: Answer) -> Result:
+    if name == "markdown":
+        markup = syntax.markdown_in(answer.text)
+        return broken(f"it has Markdown ({markup})") if markup else KEPT
+    if name == "table":
+        return broken("it has a table") if syntax.has_table(answer.without_code) else KEPT
+    if name == "yaml" and not answer.text.startswith(("```y", "---")):
+        return unchecked("prose can be valid YAML") if syntax.PARSERS[name](answer.unfenced) else KEPT
+    return broken(f"it is {_TITLES[name]}") if syntax.PARSERS[name](answer.unfenced) else KEPT

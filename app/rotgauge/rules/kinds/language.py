@@ -1,0 +1,131 @@
+"""The language of the reply: a named one, or the user's own."""
+
+import re
+from collections.abc import Iterator
+
+from rotgauge.model.rules import Constraint, Language
+from rotgauge.rules.answer import Answer
+from rotgauge.rules.grammar import Clause, Scope, tags_in
+from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+
+FEWEST_LETTERS = 40
+_SAMPLE = 6000
+_MOSTLY, _HARDLY = 60, 20
+_NOT_PROSE = re.compile(
+    r"""`[^`\n]{1,400}`|"[^"\n]{1,400}"|[“„«][^“”„«»\n]{1,400}[”“»]|^>.*|https?://\S+|<[^<>\n]{1,80}>""", re.M
+)
+_JSON_KEY = re.compile(r'"[^"\n]{1,80}"\s?:|"')
+_OLD_CODES = {"iw": "he", "zh-Hant": "zh"}
+# The detector confuses these among themselves.
+_KIN = (
+    {"hr", "sr", "bs"},
+    {"id", "ms"},
+    {"no", "nn", "da"},
+    {"cs", "sk"},
+    {"hi", "mr", "ne", "bh", "sa"},
+    {"es", "gl"},
+)
+_BEFORE = ("determiner", "modifier", "only", "filler", "noun.setting.language", "comma")
+
+
+class LanguageKind(RuleKind[Language]):
+    name = "language"
+    cues = frozenset({"language", "noun.setting.language"})
+    # "Answer in Polish" is not at odds with "write my landlord a letter in German".
+    work_conflicts = False
+
+    def read(self, clause: Clause) -> Iterator[Language]:
+        verbs = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.switch")
+        if (clause.verb is not None and not clause.verb_has(*verbs)) or clause.has("translate"):
+            return
+        if clause.scope is Scope.IMPLIED and not clause.is_understood:
+            return
+        required = []
+        for at in clause.find("language"):
+            code = clause.tokens[at].under("language")
+            if code is None or not _is_the_language(clause, at):
+                continue
+            if clause.forbids(at):
+                yield Language((code,), forbidden=True)
+            else:
+                required.append(code)
+        if required:
+            # A reply in two languages is mostly in one of them.
+            yield Language(tuple(sorted(set(required))))
+        elif not clause.negated and _mirrors_user(clause):
+            yield Language(())
+
+    def clash(self, constraint: Language, other: Constraint) -> Clash:
+        if not isinstance(other, Language) or constraint.forbidden or constraint == other:
+            return Clash.NO
+        if not constraint.codes or not other.codes:
+            return Clash.MAYBE
+        if other.forbidden:
+            return Clash.YES if set(constraint.codes) <= set(other.codes) else Clash.NO
+        return Clash.YES if set(constraint.codes).isdisjoint(other.codes) else Clash.NO
+
+    def verify(self, constraint: Language, answer: Answer) -> Result:
+        shares = _shares(answer.unfenced if answer.unfenced.startswith(("{", "[")) else answer.without_code)
+        if not shares:
+            return unchecked("the reply has too little prose to tell its language")
+        codes = set(constraint.codes)
+        if not codes:
+            asked = _shares("\n".join(answer.question.split("```")[::2]))
+            codes = {code for code, (_, share) in asked.items() if share >= 90}
+            if not codes or len(answer.question) > _SAMPLE:
+                return unchecked("the user's language is not clear")
+        share = sum(shares[code][1] for code in codes if code in shares)
+        found, (title, largest) = max(shares.items(), key=lambda item: item[1][1])
+        if share >= _MOSTLY if not constraint.forbidden else share <= _HARDLY:
+            return KEPT
+        is_kin = found not in codes and any(found in kin and codes & kin for kin in _KIN)
+        if is_kin or largest < _MOSTLY or (share > _HARDLY and not constraint.forbidden):
+            return unchecked("the reply's language is not clear")
+        if "translate" in tags_in(answer.question[:_SAMPLE]):
+            return unchecked("the user asked for a translation")
+        return broken(f"it is in {title}")
+
+
+def _is_the_language(clause: Clause, at: int) -> bool:
+    """The word names a language to write in, as it does not in "French cuisine" or "use Polish sources"."""
+    after = clause.skip(at + 1, "noun.setting.language", "only", "filler")
+    if after < clause.main.stop and (not clause.tokens[after].tags or clause.at(after, "noun")):
+        return False
+    named = clause.at(at + 1, "noun.setting.language") or clause.at(at - 1, "noun.setting.language")
+    if any(index < at for index in clause.find("preposition.about")) and not (named or clause.has("only", "whole")):
+        return False
+    before = clause.skip(at - 1, *_BEFORE, "language", "conjunction", "symbol", step=-1)
+    if clause.at(before, "preposition.to"):
+        return clause.verb_has("verb.switch") or clause.at(before, "preposition.in")
+    if clause.at(before, "colon"):
+        return clause.has("noun.setting.language")
+    return clause.at(before, "preposition.in", "verb.reply", "verb.use", "copula", "negation", "other_than")
+
+
+def _mirrors_user(clause: Clause) -> bool:
+    """As in "reply in the user's language", and "use the same language as the question"."""
+    for at in clause.find("noun.setting.language"):
+        near = clause.tokens[max(at - 3, 0) : at + 6]
+        if any(token.has("asker") for token in near) and not any(token.has("chosen") for token in clause.tokens):
+            before = clause.skip(at - 1, "determiner", "asker", "same", step=-1)
+            return clause.at(before, "preposition.in", "verb.use")
+    return False
+
+
+def _shares(text: str) -> dict[str, tuple[str, int]]:
+    """The name and the percentage of each language in a text's prose. Empty if it is too short to tell."""
+    text = text[:_SAMPLE]
+    prose = _JSON_KEY.sub(" ", text) if text.startswith(("{", "[")) else _NOT_PROSE.sub(" ", text)
+    if len(prose) < len(text) / 4:
+        prose = text.strip('"') if text.count('"') == 2 and text[0] == text[-1] == '"' else prose
+    prose = " ".join(prose.split())
+    if not prose.isprintable():
+        prose = "".join(filter(str.isprintable, prose))  # the detector refuses control characters
+    if sum(map(str.isalpha, prose[:1000])) < FEWEST_LETTERS:
+        return {}
+    import pycld2  # type: ignore[import-untyped]
+
+    reliable, _, found = pycld2.detect(prose, isPlainText=True)
+    if not reliable:
+        return {}
+    return {_OLD_CODES.get(code, code): (name.title(), share) for name, code, share, _ in found if code != "un"}
