@@ -5,7 +5,7 @@ Agents move cache markers and images, mask old tool output, and leave out reason
 
 import re
 
-import msgspec
+from msgspec import Struct
 
 from rotgauge.model.context import Block, Kind, Message, Role
 from rotgauge.model.hashing import combine
@@ -15,11 +15,10 @@ CERTAIN = 3
 """The weight of a message that two unrelated runs would not share."""
 
 _RANDOM_ID_LENGTH = 16  # some servers number their calls: call_1, call_2
-_THINKING_END = "</think>"
 _CLIENT_NOTE = re.compile(r"\s*<system-reminder>")
 
 
-class Identity(msgspec.Struct, frozen=True):
+class Identity(Struct, frozen=True):
     key: bytes
     """Empty for a message that is no part of the history: instructions, reasoning, control items."""
     exact: bytes
@@ -47,7 +46,7 @@ def identify(message: Message) -> Identity:
     random_id = False
     for block in message.blocks:
         if block.kind is Kind.TOOL_CALL:
-            parts.append(f"{block.call_id} {block.name} {_canonical(block.text)}")
+            parts.append(f"{block.call_id} {block.name} {block.text}")
             length += len(block.text)
             random_id |= len(block.call_id or "") >= _RANDOM_ID_LENGTH
         elif block.kind is Kind.TOOL_RESULT and not block.pasted:
@@ -66,15 +65,5 @@ def identify(message: Message) -> Identity:
 
 
 def _words(block: Block) -> str:
-    """A text without what clients strip from it or add to it between turns."""
-    if _CLIENT_NOTE.match(block.text):
-        return ""
-    return block.text.rpartition(_THINKING_END)[2].strip()
-
-
-def _canonical(arguments: str) -> str:
-    """Clients parse a call's arguments and write them again in their own way."""
-    try:
-        return msgspec.json.encode(msgspec.json.decode(arguments), order="sorted").decode()
-    except (msgspec.MsgspecError, ValueError, RecursionError):
-        return arguments
+    """A text, unless it is a note that the client adds and removes between turns."""
+    return "" if _CLIENT_NOTE.match(block.text) else block.text.strip()
