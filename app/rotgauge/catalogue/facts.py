@@ -17,12 +17,16 @@ Facts = dict[str, Any]
 
 _RELEASE = re.compile(r"(-\d\d)?-\d{4}$")
 _OTHER_VERSION_OR_SIZE = re.compile(r"\d\d?$|\d+[a-z]")
+# How Bedrock and Google Cloud name Claude. Both take images of half the size that Anthropic does.
+_CLOUD_NAME = re.compile(r"anthropic\.claude|@20\d{6}|bedrock|vertex|publishers/", re.IGNORECASE)
 _VISION_WORDS = frozenset({"vision", "vl", "omni", "multimodal"})
 
 
 class _Data(Struct, frozen=True):
     stems: frozenset[str]
     windows: dict[str, Facts]
+    rereleased: frozenset[str]
+    """Names whose releases are listed one by one, so that another release may differ from all of them."""
     families: tuple[tuple[re.Pattern[str], Facts], ...]
 
 
@@ -42,13 +46,14 @@ def _data() -> _Data:
         }
         for row in rows
     }
+    rereleased = frozenset(_RELEASE.sub("", name) for name in windows if _RELEASE.search(name))
     for name in sorted(windows, reverse=True):  # a name without its release means the newest
         windows.setdefault(_RELEASE.sub("", name), windows[name])
     families = tuple(
         (re.compile("|".join(map(translate, family.pop("names")))), family)
         for family in tomllib.loads(_read("families.toml"))["family"]
     )
-    return _Data(stems, windows, families)
+    return _Data(stems, windows, rereleased, families)
 
 
 def spelling(model: str) -> str:
@@ -64,6 +69,8 @@ def facts_about(model: str) -> Facts:
             facts |= family
     if "[1m]" in model.lower():  # how Claude Code and its gateways ask for the long window
         facts["nominal"] = 1_000_000
+    if name.startswith("claude") and _CLOUD_NAME.search(model):
+        facts["max_image_bytes"] //= 2
     return facts
 
 
@@ -71,11 +78,14 @@ def _window(name: str) -> Facts:
     """The row of the model, or of the one that it is a variant of. `gpt-4.5` is no variant of `gpt-4`."""
     words = name.split("-")
     for length in range(len(words), 0, -1):
-        row = _data().windows.get("-".join(words[:length]))
+        base, rest = "-".join(words[:length]), words[length:]
+        row = _data().windows.get(base)
         if row is None:
             continue
-        rest = words[length:]
-        if rest and _OTHER_VERSION_OR_SIZE.match(rest[0]):
+        if not rest:
+            return dict(row)
+        if _OTHER_VERSION_OR_SIZE.match(rest[0]) or (rest[0].isdigit() and base in _data().rereleased):
             return {"maker": row["maker"]}
-        return row | ({"sees_images": True} if _VISION_WORDS.intersection(rest) else {})
+        # A variant of a text-only model may see images without saying so in its name.
+        return row | {"sees_images": row["sees_images"] or bool(_VISION_WORDS.intersection(rest)) or None}
     return {}

@@ -70,12 +70,11 @@ def _claude_limits(limits: ImageLimits, nominal: int | None) -> ImageLimits:
 
 
 def _usable(profile: Profile, configured: int | float | None) -> tuple[int, Basis]:
-    if isinstance(configured, int):
-        return configured, Basis.CONFIGURED
-    if configured is not None and profile.nominal is not None:
-        return round(configured * profile.nominal), Basis.CONFIGURED
-    if profile.usable_budget is not None:
-        return profile.usable_budget, Basis.CONFIGURED
+    for budget in (configured, profile.usable_budget):
+        if isinstance(budget, int):
+            return budget, Basis.CONFIGURED
+        if budget is not None and profile.nominal is not None:
+            return round(budget * profile.nominal), Basis.CONFIGURED
     if profile.effective is not None:
         return profile.effective, Basis.PUBLISHED
     if profile.nominal is None:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Container
 
 _WORD = re.compile(r"[a-z]{2,}(?=\d)|[a-z0-9]+")
+_FINE_TUNE = re.compile(r"\bft:([^:]+).*")  # OpenAI's, where the rest is the user's own text
 _SPELLINGS = (
-    (re.compile(r"^ft:([^:]+).*"), r"\1"),  # an OpenAI fine-tune, whose suffix is the user's own text
     (re.compile(r"\.ft-.*"), ""),  # an Azure fine-tune
-    (re.compile(r"-v\d(:\d+k?)+$"), ""),  # Bedrock's revision
+    (re.compile(r"-v?\d:0(:\d+k)?$"), ""),  # Bedrock's revision
     (re.compile(r"(?<![a-z])v?(\d)p(\d)"), r"\1.\2"),  # Fireworks writes 3.1 as v3p1
     (re.compile(r"chatgpt"), "gpt"),
     (re.compile(r"gpt-?([345])([1-9])(?!\d)"), r"gpt-\1.\2"),  # Azure allows no dot
@@ -28,7 +28,7 @@ def canonical(model: str, stems: Container[str]) -> str:
 
     `stems` are the words with which known models begin. What stands before one is a provider or a deployment.
     """
-    route, _, name = model.strip().lower().rpartition("/")
+    route, _, name = _FINE_TUNE.sub(r"\1", model.strip().lower()).rpartition("/")
     for pattern, spelling in _SPELLINGS:
         name = pattern.sub(spelling, name)
     last = _WORD.findall(name)
@@ -54,6 +54,6 @@ def _claude(words: list[str]) -> str:
     if version is None:
         return f"claude-{line}"
     major, minor = version[1], version[2]
-    if minor is None and len(major) == 2:  # `sonnet-45`, where a name may hold no dot
-        major, minor = major
+    if minor is None and int(major) > 30:  # `sonnet-45`, where a name may hold no dot
+        major, minor = major[0], major[1]
     return f"claude-{line}-{major}-{minor or 0}"

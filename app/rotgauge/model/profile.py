@@ -45,6 +45,8 @@ class Patches(Struct, frozen=True, tag="patches", tag_field="by", forbid_unknown
     original: Fit | None = None
     """Each `detail` that is not given is priced like `auto`."""
     multiplier: float = 1.0
+    fills_budget: bool = False
+    """Shrinks just enough, as Claude does. OpenAI goes on until one side is a whole number of patches."""
 
 
 class Crops(Struct, frozen=True, tag="crops", tag_field="by", forbid_unknown_fields=True):
@@ -63,6 +65,8 @@ class Counting(Struct, frozen=True, kw_only=True, cache_hash=True):
     vocabulary: Vocabulary = "o200k_base"
     text_scale: float = 1.0
     """The model's own tokens for each token of `vocabulary`."""
+    symbol_cost: float = 0.0
+    """What it spends beyond that on each line break and punctuation mark, which `vocabulary` merges more often."""
     template: Template = "generic"
     """How messages, calls and tool definitions are laid out for the model."""
     tool_prompt: int = 0
@@ -92,5 +96,5 @@ class Profile(Struct, frozen=True, kw_only=True):
     counting: Counting = Counting()
     effective: int | None = None
     """The length up to which a published benchmark found that its quality holds."""
-    usable_budget: int | None = None
-    """What the user configured for this model."""
+    usable_budget: int | float | None = None
+    """What the user configured for this model: tokens as an int, or a share of `nominal` as a float."""

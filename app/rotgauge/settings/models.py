@@ -1,26 +1,22 @@
 """A `[models."GLOB"]` table: what the user knows better than the catalogue."""
 
-import re
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
 from rotgauge.model.profile import Rereads, Template, Vocabulary
+from rotgauge.settings import values
 from rotgauge.settings.section import Section
 
-_SUFFIXED = re.compile(r"(\d+(?:\.\d+)?) ?([km])", re.IGNORECASE)
+
+def _count(value: object) -> object:
+    return values.count(value) if isinstance(value, str) else value
 
 
-def _expand(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("expected a number such as 60000 or 60k")
-    if isinstance(value, str) and (found := _SUFFIXED.fullmatch(value.strip())):
-        return round(float(found[1]) * (1000 if found[2] in "kK" else 1_000_000))
-    return value
-
-
-Size = Annotated[int, Field(gt=0), BeforeValidator(_expand)]
-SizeOrZero = Annotated[int, Field(ge=0), BeforeValidator(_expand)]
+Size = Annotated[int, Field(gt=0, strict=True), BeforeValidator(_count)]
+SizeOrZero = Annotated[int, Field(ge=0, strict=True), BeforeValidator(_count)]
+Bytes = Annotated[int, Field(gt=0, strict=True), BeforeValidator(values.size)]
+Usable = Annotated[int | float | None, BeforeValidator(values.budget)]
 
 
 class ModelOverride(Section):
@@ -30,16 +26,16 @@ class ModelOverride(Section):
     """Who made it: `openai`, `anthropic`, `google` and so on."""
     nominal: Size | None = None
     """The most input tokens that it accepts."""
-    usable_budget: Size | None = None
-    """The tokens that it uses well. An agent's or a global `usable_budget` comes first."""
+    usable_budget: Usable = None
+    """Tokens that it uses well, as `60k` or `40%`. An agent's or a global `usable_budget` comes first."""
     sees_images: bool | None = None
     """Whether it accepts images."""
     max_images: Size | None = None
     """The most images in one request."""
-    max_image_bytes: Size | None = None
-    """The largest image, in decoded bytes."""
-    max_request_bytes: Size | None = None
-    """The largest request, in bytes."""
+    max_image_bytes: Bytes | None = None
+    """The largest image, decoded, as `5MB`."""
+    max_request_bytes: Bytes | None = None
+    """The largest request, as `32MB`."""
     max_image_side: Size | None = None
     """The longest side of an image, in pixels."""
     many_images: Size | None = None
@@ -52,6 +48,8 @@ class ModelOverride(Section):
     """The tiktoken vocabulary that counts its text."""
     text_scale: Annotated[float, Field(ge=0.1, le=10)] | None = None
     """Its own tokens for each token of that vocabulary."""
+    symbol_cost: Annotated[float, Field(ge=0, le=2)] | None = None
+    """The tokens that it spends beyond that on each line break and punctuation mark."""
     exact_tokens: bool | None = None
     """Whether that vocabulary is its own, so that reported usage should agree closely with the count."""
     template: Template | None = None

@@ -1,18 +1,21 @@
 """Counts one message, or one set of tools, for one family of models."""
 
+import string
 from functools import lru_cache
 
 from msgspec import Struct
 
-from rotgauge.model.context import Block, Image, Kind, Message, Role, Toolbox
+from rotgauge.model.context import Api, Block, Image, Kind, Message, Role, Toolbox
 from rotgauge.model.profile import Counting
 from rotgauge.model.size import PARTS
 from rotgauge.tokens import vocabulary
 from rotgauge.tokens.images import image_tokens
-from rotgauge.tokens.templates import FRAMINGS
+from rotgauge.tokens.templates import framing_for
 
 INSTRUCTIONS, TOOL_DEFINITIONS, USER, ASSISTANT, TOOL_OUTPUT, MEDIA, OVERHEAD = range(len(PARTS))
 
+_SYMBOLS = f"{string.punctuation}\n".encode()
+_TOOL_LISTINGS = frozenset({"additional_tools", "mcp_list_tools", "configuration_update"})
 _PART_OF_KIND = {
     Kind.TOOL_CALL: ASSISTANT,
     Kind.REASONING: ASSISTANT,
@@ -45,12 +48,17 @@ class ToolCount(Struct, frozen=True):
 
 
 class Counter:
-    def __init__(self, counting: Counting) -> None:
+    def __init__(self, counting: Counting, api: Api) -> None:
         self.counting = counting
-        self.framing = FRAMINGS[counting.template]
+        self.framing = framing_for(counting.template, api)
 
     def text(self, text: str) -> int:
-        return round(vocabulary.count(text, self.counting.vocabulary) * self.counting.text_scale)
+        counting = self.counting
+        tokens: float = vocabulary.count(text, counting.vocabulary)
+        if counting.symbol_cost:
+            # Every tokenizer merges a ruled line or a run of blank ones, so a token holds few symbols that cost more.
+            tokens += counting.symbol_cost * min(_symbols(text), 2 * tokens)
+        return round(tokens * counting.text_scale)
 
     def message(self, message: Message) -> Count:
         blocks = [self._block(block) for block in message.blocks]
@@ -65,7 +73,8 @@ class Counter:
         for tool in toolbox.tools:
             if tool.hosted:  # the provider writes its definition, and does not show it
                 continue
-            tokens = self.text(self.framing.definition(tool)) + self.framing.tool
+            builtin = self.framing.builtin.get(tool.name) if tool.schema is None else None
+            tokens = builtin or self.text(self.framing.write_tool(tool)) + self.framing.tool
             if tool.deferred:
                 deferred[tool.name] = tokens
             else:
@@ -81,27 +90,40 @@ class Counter:
 
     def _frame(self, message: Message) -> int:
         framing = self.framing
-        tokens = framing.message
+        tokens, calls = framing.message, 0
         if message.name and message.role is not Role.TOOL:
             tokens += 1 + self.text(message.name)
         for block in message.blocks:
             if block.kind is Kind.TOOL_CALL:
+                calls += 1
                 # A result seldom names its tool on the wire, so its call pays for the name in both places.
                 tokens += framing.call + self.text(block.name or "") * (1 + framing.names_results)
             elif block.kind is Kind.TOOL_RESULT and not block.pasted:
                 tokens += framing.result
-        return tokens
+            elif _defines_tools(block):
+                tokens += framing.added_tools
+        return tokens + (framing.parallel if calls > 1 else 0)
+
+
+def _symbols(text: str) -> int:
+    plain = text.encode("ascii", "ignore")
+    return len(plain) - len(plain.translate(None, _SYMBOLS))
+
+
+def _defines_tools(block: Block) -> bool:
+    return block.kind is Kind.OTHER and block.name in _TOOL_LISTINGS and bool(block.text)
 
 
 def _by_part(message: Message, blocks: list[int], frame: int, unreasoned: Count | None = None) -> Count:
     parts = [0] * len(PARTS)
     parts[OVERHEAD] = frame
     for block, tokens in zip(message.blocks, blocks, strict=True):
-        parts[_PART_OF_KIND.get(block.kind, _PART_OF_ROLE[message.role])] += tokens
+        part = TOOL_DEFINITIONS if _defines_tools(block) else _PART_OF_KIND.get(block.kind, _PART_OF_ROLE[message.role])
+        parts[part] += tokens
     return Count(sum(parts), tuple(blocks), tuple(parts), unreasoned)
 
 
 @lru_cache(maxsize=256)
-def counter_for(counting: Counting) -> Counter:
+def counter_for(counting: Counting, api: Api) -> Counter:
     """The same object for the same rules, since a message keeps its count under the counter that made it."""
-    return Counter(counting)
+    return Counter(counting, api)

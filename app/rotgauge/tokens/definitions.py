@@ -6,6 +6,7 @@ from typing import Any
 from rotgauge.model.context import Tool
 
 _DEEPEST = 24
+_CONSTRAINTS = ("required", "additionalProperties")
 _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 
 
@@ -26,12 +27,33 @@ def typescript_definition(tool: Tool) -> str:
     schema = tool.schema if isinstance(tool.schema, dict) else {}
     if schema.get("type") == "grammar":
         return f"{_comment(tool.description)}{tool.name}\n{schema.get('definition', '')}\n\n"
-    arguments = f"_: {_Declaration(schema).of(schema, 0)}" if schema.get("properties") else ""
+    arguments = ""
+    if schema.get("properties"):
+        arguments = f"_: {_comment(schema.get('description'))}{_Declaration(schema).of(schema, 0)}"
     return f"{_comment(tool.description)}type {tool.name} = ({arguments}) => any;\n\n"
 
 
+def json_schema(schema: Any) -> str:
+    return as_json(schema, spaced=True)
+
+
+def openai_schema(schema: Any) -> str:
+    """An output schema without the keywords that only the decoder needs."""
+    return as_json(_without_constraints(schema, 0))
+
+
+def _without_constraints(value: Any, depth: int) -> Any:
+    if depth > _DEEPEST or not isinstance(value, dict | list):
+        return value
+    if isinstance(value, list):
+        return [_without_constraints(item, depth + 1) for item in value]
+    # A property may have such a name too, but then its value is a schema.
+    kept = (pair for pair in value.items() if pair[0] not in _CONSTRAINTS or isinstance(pair[1], dict))
+    return {key: _without_constraints(item, depth + 1) for key, item in kept}
+
+
 def _comment(text: object) -> str:
-    return "".join(f"// {line}\n" for line in text.splitlines()) if isinstance(text, str) else ""
+    return f"// {text}\n" if text and isinstance(text, str) else ""
 
 
 class _Declaration:

@@ -1,5 +1,6 @@
 """What an image costs, from its dimensions alone."""
 
+from bisect import bisect_right
 from math import ceil, sqrt
 
 from rotgauge.model.context import Image
@@ -22,7 +23,7 @@ def image_tokens(image: Image, formula: ImageFormula) -> int:
     if isinstance(formula, Patches):
         fits = {"low": formula.low, "high": formula.high, "original": formula.original}
         fit = fits.get(image.detail or "auto") or formula.auto
-        return ceil(round(_patches(width, height, formula.pixels, fit) * formula.multiplier, 6))
+        return ceil(round(_patches(width, height, formula, fit) * formula.multiplier, 6))
     return formula.tokens * (min(_squares(width, height, formula.pixels), _MOST_CROPS) if formula.pixels else 1)
 
 
@@ -46,11 +47,16 @@ def _tiles(width: int, height: int) -> int:
     return _squares(*_shrunk(width, height, min(width, height), 768), 512)
 
 
-def _patches(width: int, height: int, pixels: int, fit: Fit) -> int:
+def _patches(width: int, height: int, formula: Patches, fit: Fit) -> int:
+    pixels = formula.pixels
     width, height = _within(width, height, fit.side)
     budget = fit.patches or _MOST_PATCHES
     if _squares(width, height, pixels) <= budget:
         return _squares(width, height, pixels)
+    if formula.fills_budget:
+        sides = range(1, max(width, height))
+        longest = bisect_right(sides, budget, key=lambda side: _squares(*_within(width, height, side), pixels))
+        return _squares(*_within(width, height, longest), pixels)
     # Shrink to the budget's area, then on until one side is a whole number of patches.
     across = max(1, int(sqrt(budget * width / height)))
     down = max(1, int(sqrt(budget * height / width)))

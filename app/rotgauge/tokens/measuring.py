@@ -6,11 +6,10 @@ from itertools import accumulate, chain, repeat
 
 from msgspec import Struct
 
-from rotgauge.model.context import Context, Kind, Message, Role
+from rotgauge.model.context import Api, Context, Kind, Message, Role
 from rotgauge.model.profile import Profile
 from rotgauge.model.size import PARTS, Entry, Tokens
 from rotgauge.tokens.counter import INSTRUCTIONS, OVERHEAD, TOOL_DEFINITIONS, Count, Counter, counter_for
-from rotgauge.tokens.definitions import as_json
 
 _LONGEST_REMEMBERED_SCHEMA = 32_768
 
@@ -22,15 +21,15 @@ class Measure(Struct, frozen=True):
 
 
 def count_text(text: str, profile: Profile) -> int:
-    return counter_for(profile.counting).text(text)
+    return counter_for(profile.counting, Api.CHAT).text(text)
 
 
 def measure(context: Context, profile: Profile) -> Measure:
-    counter = counter_for(profile.counting)
+    counter = counter_for(profile.counting, context.api)
     unlisted = context.held if context.preamble is None else (context.preamble, *context.held)
     messages = unlisted + context.messages
-    count = counter.message
-    counts = [message.fact(count) for message in messages]
+    derive = counter.message
+    counts = [message.fact(derive) for message in messages]
     if profile.counting.rereads_reasoning == "tool_loop":
         _drop_old_reasoning(messages, counts)
 
@@ -76,7 +75,7 @@ def _tools_called(message: Message) -> tuple[str, ...]:
 def _output_schema(context: Context, counter: Counter) -> int:
     if context.output_schema is None:
         return 0
-    text = as_json(context.output_schema, spaced=counter.counting.template == "claude")
+    text = counter.framing.write_schema(context.output_schema)
     tokens = _remembered(counter, text) if len(text) <= _LONGEST_REMEMBERED_SCHEMA else counter.text(text)
     return counter.framing.schema + tokens
 
