@@ -18,7 +18,6 @@ class Sign(StrEnum):
 class Loss(Struct, frozen=True):
     sign: Sign
     item: int | None = None
-    count: int = 1
 
 
 class Form(Struct, frozen=True, array_like=True):

@@ -18,6 +18,7 @@ _EDGE = 500
 _OPENING_WORDS = 24
 _WORD = re.compile(r"[^\W\d_]+")
 _SENTENCE = re.compile(r"[^.!?\n;]+[.!?]?")
+_CLAUSE_END = re.compile(r"[.!?\n;:,]")
 _QUOTED = re.compile(r"```[^`]*```|\"[^\"\n]{0,200}\"|«[^»\n]{0,200}»|[„“][^”\n]{0,200}”")
 
 
@@ -27,6 +28,7 @@ class Cue(Flag):
     DELIVERS = auto()  # "here is a screenshot"
     FRESH = auto()  # "the next slide"
     ATTACHED = auto()  # "translate the attached photo"
+    POINTS = auto()  # "and this one?"
     PLACEHOLDER = auto()  # "[image omitted]"
     BACK = auto()
     QUESTION = auto()
@@ -56,10 +58,13 @@ def read(text: str) -> Reading:
         cues |= Cue.MENTIONS
     if find["placeholder"].search(edges):
         cues |= Cue.PLACEHOLDER
-    for sentence in _SENTENCE.findall(_QUOTED.sub(" ", edges)):
-        cues |= _presents(sentence.strip())
-    numbered = find["numbered"].search(edges)
-    return Reading(cues, int(numbered[1]) if numbered else None, words_of(head))
+    if find["points"].fullmatch(edges.strip()):
+        cues |= Cue.POINTS
+    # Without a word for an image only a short "here is another one" can present one.
+    if Cue.MENTIONS in cues or len(edges) < _EDGE:
+        for sentence in _SENTENCE.findall(_QUOTED.sub(" ", edges)):
+            cues |= _presents(sentence.strip())
+    return Reading(cues, _number(edges) if Cue.MENTIONS in cues else None, words_of(head))
 
 
 def words_of(text: str) -> frozenset[int]:
@@ -69,15 +74,28 @@ def words_of(text: str) -> frozenset[int]:
     return frozenset(IMAGE if is_noun(word) else digest(word) % 0xFFFF + 1 for word in words)
 
 
+def _number(text: str) -> int | None:
+    find = _patterns()
+    match = find["numbered"].search(text)
+    if match is None:
+        return None
+    clause = _CLAUSE_END.split(text[: match.start()])[-1] + " " + _CLAUSE_END.split(text[match.end() :], maxsplit=1)[0]
+    return None if find["unreal"].search(clause) else int(match[1])
+
+
 def _presents(sentence: str) -> Cue:
     find = _patterns()
     for name, cue in (("delivers", Cue.DELIVERS), ("moves_on", Cue.FRESH), ("attached", Cue.ATTACHED)):
         match = find[name].search(sentence)
-        if match is None or find["unreal"].search(sentence[: match.end()]) or find["back"].search(sentence):
+        if match is None or find["unreal"].search(sentence[: match.end()]):
+            continue
+        if find["fresh"].search(match[0]):
+            return cue | Cue.FRESH
+        if find["back"].search(_CLAUSE_END.split(sentence[match.end() :], maxsplit=1)[0]):
             continue
         if cue is Cue.ATTACHED and (sentence.endswith("?") or find["within"].search(sentence[: match.start()])):
             continue
-        return cue | Cue.FRESH if find["fresh"].search(match[0]) else cue
+        return cue
     return Cue.NONE
 
 
@@ -91,7 +109,11 @@ def _patterns() -> dict[str, re.Pattern[str]]:
     thing = rf"(?:(?:{filler}|{fresh})\s+){{0,4}}{noun}{ends}"
     next_thing = rf"(?:{filler}\s+)?{fresh}\s+(?:{filler}\s+)?{noun}{ends}"
     patterns = {
-        "delivers": rf"{clause}{part['delivers']}\s+(?:{thing}|(?:the )?{fresh}(?: one)?\s*(?:$|[.!,]))",
+        "delivers": rf"{clause}{part['delivers']}\s+(?:{thing}|(?:the )?{fresh}(?: one)?\s*(?:$|[.!,]))"
+        rf"|{clause}{part['names']}\s+(?:{next_thing}|{noun} \d)",
+        "points": rf"(?:(?:{part['opener']}|what about|how about)[,.!]?\s+){{1,3}}"
+        rf"(?:the )?{part['points']}(?: {noun})?\W*"
+        rf"|(?:{part['asks']}\s+)?(?:the )?(?:this|{fresh}) one(?:,? (?:too|please|now))?\W*",
         "moves_on": rf"{clause}(?:{part['asks']}\s+)?{next_thing}",
         "attached": rf"\b{part['attached']}\s+(?:{fresh}\s+)?{noun}{ends}|\b{noun}(?: \d+)?(?: is| are)? attached\b",
         "within": rf"\b{part['within']}\s+(?:{filler}\s+)?$",

@@ -73,7 +73,7 @@ def _has_new_number(habits: Habits, one: Input) -> bool:
 
 def _user_sign(habits: Habits, one: Input) -> Sign | None:
     mentions = Cue.MENTIONS in one.cues
-    if one.number in habits.numbers and len(habits.numbers) > 1:
+    if one.number in habits.numbers and len(habits.numbers) > 1 and Cue.FRESH not in one.cues:
         return None
     recent = habits.idle <= _MOST_IDLE
     if one.cues & (Cue.DELIVERS | Cue.PLACEHOLDER) and (recent or (mentions and habits.turns > 1)):
@@ -83,6 +83,8 @@ def _user_sign(habits: Habits, one: Input) -> Sign | None:
     if walks and (habits.turns == 1 or Cue.FRESH in one.cues):
         return None
     if recent and (Cue.FRESH in one.cues or (Cue.ATTACHED in one.cues and habits.turns > 1)):
+        return Sign.WORDS
+    if Cue.POINTS in one.cues and habits.turns > 1 and not habits.idle and one.wording not in habits.plain_wordings:
         return Sign.WORDS
     if not mentions and (not recent or one.wording in habits.plain_wordings):
         return None
@@ -115,13 +117,12 @@ def _is_like_earlier_results(habits: Habits, one: Input) -> bool:
         return False
     if one.wording in habits.plain_wordings and IMAGE not in words:
         return False
-    if not mine and one.source != PASTED:
-        # Each tool of a browser answers with the page and its picture, also one that is called for the first time.
-        tools = sum(form.source > ANY_TOOL for form in habits.forms)
-        mine = [form for form in habits.forms if form.source == ANY_TOOL and tools > 1 and len(form.words) > 1]
-        words = one.words
     shared = max((_shared(form, words) for form in mine if form.count > 1 or IMAGE in form.words), default=0)
     plain = max((_shared(form, words) for form in habits.plain_forms if form.source == one.source), default=0)
+    if not shared and one.source != PASTED and sum(form.source > ANY_TOOL for form in habits.forms) > 1:
+        # Each tool of a browser answers with the page and its picture, also one that is called for the first time.
+        common = [form for form in habits.forms if form.source == ANY_TOOL and len(form.words) > 1]
+        shared = max((_shared(form, one.words) for form in common), default=0)
     least = 2 if one.source == PASTED and one.wording not in habits.wordings else 1
     return shared >= least and shared > plain
 

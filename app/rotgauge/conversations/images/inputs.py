@@ -36,7 +36,29 @@ class Input(Struct, frozen=True, kw_only=True):
     """Of the tool's name and arguments."""
 
 
-def image_ids(message: Message) -> tuple[int, ...]:
+class Sight(Struct, frozen=True):
+    """One request's images, and its input."""
+
+    ids: tuple[int, ...]
+    carried: int
+    """How many of them are in the input."""
+    given: bool
+    """The last is from the user or a tool, not from the instructions or the model."""
+    inputs: list[Input]
+
+
+def look(entries: Sequence[Entry]) -> Sight:
+    start = input_start(entries, len(entries))
+    last = next((entry.message for entry in reversed(entries) if entry.message.fact(_image_ids)), None)
+    given = last is not None and last.role in (Role.USER, Role.TOOL)
+    return Sight(ids_in(entries), len(ids_in(entries[start:])), given, _read_inputs(entries, start))
+
+
+def ids_in(entries: Sequence[Entry]) -> tuple[int, ...]:
+    return tuple([one for entry in entries for one in entry.message.fact(_image_ids)])
+
+
+def _image_ids(message: Message) -> tuple[int, ...]:
     return tuple(block.image.id for block in message.blocks if block.image is not None)
 
 
@@ -47,11 +69,11 @@ def input_start(entries: Sequence[Entry], end: int) -> int:
     return end
 
 
-def read_inputs(entries: Sequence[Entry], start: int, end: int) -> list[Input]:
-    """The tools' results in `entries[start:end]`, then the user's words."""
+def _read_inputs(entries: Sequence[Entry], start: int) -> list[Input]:
+    """The tools' results in `entries[start:]`, then the user's words."""
     groups: dict[str | None, list[Block]] = {}
     items: dict[str | None, int | None] = {}
-    for entry in entries[start:end]:
+    for entry in entries[start:]:
         if entry.message.role is Role.USER and not entry.message.blocks:
             groups.setdefault(None, [])
             items[None] = entry.item

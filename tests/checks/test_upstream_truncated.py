@@ -1,0 +1,95 @@
+import json
+
+import pytest
+
+from rotgauge.model.call import Answer
+from rotgauge.model.context import Api
+from rotgauge.scripted.replies import Say
+from tests.builders import Dialogue, Session, finding, found, png
+
+CODE = "upstream-truncated"
+PROSE = "The tenant shall keep the garden in good order. "  # ten tokens
+
+
+def is_cut(dialogue, reported, **settings):
+    return CODE in found(Session(**settings).send(dialogue.copy(), Say("Fine.", input_tokens=reported)))
+
+
+def test_what_ollama_does(api):
+    record = Session().send(Dialogue(api, model="qwen3:8b").user(PROSE * 4000), Say("Hm.", input_tokens=16387))
+    cut = finding(record, CODE)
+    assert cut.severity == "error"
+    assert "read 16,387" in cut.message
+    assert "context length of 32,768" in cut.message
+    assert record.truncations == ("upstream",)
+
+
+@pytest.mark.parametrize(
+    ("sentences", "reported", "expected"),
+    [
+        (500, 2990, True),
+        (500, 3010, False),
+        (500, 4096, True),
+        (500, 4095, False),
+        (420, 4096, False),
+        (50, 90, True),
+        (50, 110, False),
+        (500, 0, False),
+        (500, None, False),
+    ],
+)
+def test_the_ratio_and_the_gap(api, sentences, reported, expected):
+    assert is_cut(Dialogue(api, model="gpt-4o").user(PROSE * sentences), reported) is expected
+
+
+@pytest.mark.parametrize(("counts", "cut"), [((3000, 3900, 3850), [3]), ((2100, 2800, 3850), [])])
+def test_a_count_that_stops_growing_is_not_another_tokenizer(api, counts, cut):
+    session, dialogue = Session(), Dialogue(api, model="local")
+    for sentences, count in zip((300, 100, 150), counts, strict=True):
+        session.send(dialogue.user(PROSE * sentences), Say(f"Read {sentences}.", input_tokens=count))
+    assert [record.turn for record in session.records if CODE in found(record)] == cut
+
+
+@pytest.mark.parametrize("image", [png(1, 2000, 2000), "https://cdn.example/a.png"])
+def test_images_are_not_compared(api, image):
+    assert not is_cut(Dialogue(api).user("What is this?", [image] * 3), 25)
+
+
+def test_a_tokenizer_made_for_russian(api):
+    dialogue = Dialogue(api, model="local").user("Арендатор обязан содержать сад в порядке. " * 500)
+    size = Session().send(dialogue.copy()).tokens.estimated
+    assert not is_cut(dialogue, size * 55 // 100)
+    assert is_cut(dialogue, size // 4)
+
+
+@pytest.mark.parametrize(
+    ("api", "usage"),
+    [
+        (Api.MESSAGES, {"input_tokens": 2, "cache_read_input_tokens": 5000}),
+        (Api.CHAT, {"prompt_tokens": 2, "prompt_tokens_details": {"cached_tokens": 5000}}),
+    ],
+)
+def test_cached_tokens_were_read(api, usage):
+    reply = {"type": "message", "content": [], "stop_reason": "end_turn", "usage": usage}
+    reply["choices"] = [{"message": {"role": "assistant", "content": "Fine."}, "finish_reason": "stop"}]
+    call = Dialogue(api).user(PROSE * 500).call()
+    record = Session().engine.inspect(call, Answer(status=200, body=json.dumps(reply).encode())).record
+    assert record.tokens.reported
+    assert CODE not in found(record)
+
+
+@pytest.mark.parametrize(
+    ("api", "asked"),
+    [
+        (Api.RESPONSES, {"truncation": "auto"}),
+        (Api.MESSAGES, {"context_management": {"edits": [{"type": "clear_tool_uses_20250919"}]}}),
+    ],
+)
+def test_editing_that_the_client_asked_for(api, asked):
+    assert not is_cut(Dialogue(api, **asked).user(PROSE * 500), 500)
+
+
+def test_what_a_remedy_added_was_sent_too():
+    dialogue = Dialogue(Api.CHAT, "Be kind.").user("Hello.")
+    assert is_cut(dialogue, 20, remedy=["remind"], remind_when="always", reminder=PROSE * 100)
+    assert not is_cut(dialogue, 20)
