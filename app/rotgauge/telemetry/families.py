@@ -1,0 +1,51 @@
+"""Every metric, with its labels. Users' queries depend on these names: add, and never rename."""
+
+from collections.abc import Iterator, Sequence
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
+from prometheus_client.registry import Collector
+
+_PAIR = ("agent", "model")
+_TOKENS = (1_000, 2_000, 4_000, 8_000, 16_000, 32_000, 64_000, 128_000, 200_000, 400_000, 1_000_000)
+_BUDGET = (0.1, 0.25, 0.5, 0.75, 0.9, 1, 1.25, 1.5, 2, 4)
+_SHARE = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
+_IMAGES = (0, 1, 2, 3, 5, 10, 20, 50, 100, 500)
+_WAIT = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600)
+_OVERHEAD = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
+
+
+class Families(Collector):
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        self.requests = self._counter("requests", "Requests relayed.", "protocol", "status")
+        self.findings = self._counter("findings", "Turns that have the finding.", "code", "severity")
+        self.truncations = self._counter(
+            "truncations", "Losses of context, each counted once however often the history is resent.", "kind", "source"
+        )
+        self.context_tokens = self._histogram("context_tokens", "Tokens in a turn's context.", _TOKENS)
+        self.budget_used = self._histogram("budget_used_ratio", "A turn's context over its usable budget.", _BUDGET)
+        self.tool_output = self._histogram("tool_output_ratio", "Tool output's share of a turn's context.", _SHARE)
+        self.images = self._histogram("images", "Images in a turn's context.", _IMAGES)
+        self.tokens = self._counter("tokens", "Estimated tokens sent, by part of the context.", "part")
+        self.rule_checks = self._counter(
+            "rule_checks", "Verdicts on rules, one for each rule and turn.", "verdict", "context", "reminded"
+        )
+        self.remedies = self._counter("remedies", "Remedies applied or skipped.", "remedy", "outcome")
+        self.upstream = self._histogram("upstream_seconds", "Time until the upstream's reply ended.", _WAIT)
+        self.first_byte = self._histogram("first_byte_seconds", "Time until the upstream's first byte.", _WAIT)
+        self.overhead = self._histogram("overhead_seconds", "Time that the proxy added to a request.", _OVERHEAD, ())
+        self.internal_errors = Counter(
+            "rotgauge_internal_errors", "Faults inside the proxy.", ["stage"], registry=self._registry
+        )
+
+    def collect(self) -> Iterator[Metric]:
+        """Leaves out the library's `_created` series, which nearly double the count of the counters'."""
+        for family in self._registry.collect():
+            family.samples = [sample for sample in family.samples if not sample.name.endswith("_created")]
+            yield family
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"rotgauge_{name}", meaning, (*_PAIR, *labels), registry=self._registry)
+
+    def _histogram(self, name: str, meaning: str, buckets: Sequence[float], labels: Sequence[str] = _PAIR) -> Histogram:
+        return Histogram(f"rotgauge_{name}", meaning, labels, buckets=buckets, registry=self._registry)

@@ -1,0 +1,125 @@
+"""Turns into Prometheus series."""
+
+import threading
+from collections import Counter as Tally
+from functools import cached_property
+
+from prometheus_client import Counter, Histogram, generate_latest
+
+from rotgauge.model.findings import TruncationKind
+from rotgauge.model.record import Outcome, Remedy, Report
+from rotgauge.model.size import PARTS
+from rotgauge.settings import Settings
+from rotgauge.telemetry.families import Families
+from rotgauge.telemetry.labels import MAX_NAME, Pairs, band, status_label
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_MAX_ALIASES = 4096
+
+
+class _Series:
+    """The series of one agent and model, held because `labels()` costs several times as much as `inc()`."""
+
+    def __init__(self, families: Families, pair: tuple[str, str]) -> None:
+        self._families = families
+        self._pair = pair
+        self._counters: dict[tuple[object, ...], Counter] = {}
+        self._histograms: dict[Histogram, Histogram] = {}
+        # A counter that is born at 1 has no increase().
+        for kind in TruncationKind:
+            self.counter(families.truncations, kind, "proxy")
+
+    @cached_property
+    def parts(self) -> tuple[tuple[str, Counter], ...]:
+        return tuple((part, self.counter(self._families.tokens, part)) for part in PARTS)
+
+    def counter(self, family: Counter, *labels: str) -> Counter:
+        child = self._counters.get((family, labels))
+        if child is None:
+            child = self._counters[family, labels] = family.labels(*self._pair, *labels)
+        return child
+
+    def observe(self, family: Histogram, value: float) -> None:
+        child = self._histograms.get(family)
+        if child is None:
+            child = self._histograms[family] = family.labels(*self._pair)
+        child.observe(value)
+
+
+class Metrics:
+    """Safe to call from any thread. All values live in prometheus-client, so its multi-process mode can sum them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._families = Families()
+        self._pairs = Pairs(settings.max_label_values, settings.agents)
+        self._by_labels: dict[tuple[str, str], _Series] = {}
+        self._by_names: dict[tuple[str, str], _Series] = {}
+        self._lock = threading.Lock()
+
+    def request(
+        self,
+        agent: str,
+        model: str | None,
+        protocol: str,
+        status: int,
+        seconds: float | None = None,
+        first_byte_seconds: float | None = None,
+    ) -> None:
+        families, series = self._families, self._series(agent, model or "")
+        series.counter(families.requests, protocol, status_label(status)).inc()
+        if seconds is not None:
+            series.observe(families.upstream, seconds)
+        if first_byte_seconds is not None:
+            series.observe(families.first_byte, first_byte_seconds)
+
+    def turn(self, report: Report) -> None:
+        record, tokens = report.record, report.record.tokens
+        families, series = self._families, self._series(record.agent, record.model)
+        # Of a partial turn only the provider knows the size.
+        size = max(tokens.estimated, tokens.reported or 0) if record.partial else tokens.estimated
+        series.observe(families.context_tokens, size)
+        series.observe(families.images, record.images)
+        if record.budget.usable > 0:
+            series.observe(families.budget_used, size / record.budget.usable)
+        if size > 0 and not record.partial:
+            series.observe(families.tool_output, tokens.tool_output / size)
+        for part, counter in series.parts:
+            if (count := getattr(tokens, part)) > 0:
+                counter.inc(count)
+        for code, severity in {(f.code, f.severity) for f in record.findings if f.code not in report.repeated}:
+            series.counter(families.findings, code, severity).inc()
+        for kind in record.truncations:
+            series.counter(families.truncations, kind, "proxy").inc()
+        reminded = "false"
+        for remedy in record.remedies:
+            series.counter(families.remedies, remedy.name, remedy.outcome).inc()
+            if remedy.name is Remedy.REMIND and remedy.outcome is Outcome.APPLIED:
+                reminded = "true"
+        if record.rules:
+            for verdict, count in Tally([rule.verdict for rule in record.rules]).items():
+                series.counter(families.rule_checks, verdict, band(size), reminded).inc(count)
+
+    def overhead(self, seconds: float) -> None:
+        self._families.overhead.observe(seconds)
+
+    def internal_error(self, stage: str) -> None:
+        self._families.internal_errors.labels(stage).inc()
+
+    def render(self) -> tuple[bytes, str]:
+        """The body of `/metrics`, and its content type."""
+        return generate_latest(self._families), CONTENT_TYPE
+
+    def _series(self, agent: str, model: str) -> _Series:
+        series = self._by_names.get((agent, model))
+        if series is not None:
+            return series
+        with self._lock:
+            pair = self._pairs.labels(agent, model)
+            series = self._by_labels.get(pair)
+            if series is None:
+                series = self._by_labels[pair] = _Series(self._families, pair)
+            if len(self._by_names) >= _MAX_ALIASES:
+                self._by_names.clear()
+            if len(agent) + len(model) <= 4 * MAX_NAME:
+                self._by_names[agent, model] = series
+        return series
