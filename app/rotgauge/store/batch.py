@@ -1,0 +1,146 @@
+"""Writes a batch of turns in one transaction.
+
+Each table gets one statement with many rows. `executemany` gives up the GIL for every row and waits for it again behind
+a busy event loop, and compiling a Core statement costs more than running it, so the SQL is put together here, in forms
+that SQLite and PostgreSQL share.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+
+from sqlalchemy import Connection, Table
+
+from rotgauge.model.record import Outcome, Report, TurnRecord
+from rotgauge.model.rules import Verdict
+from rotgauge.store import codec, schema
+
+Row = tuple[object, ...]
+
+MAX_ROWS = 2000
+"""Of one statement, so that its parameters stay under SQLite's 32,766."""
+MAX_MARKS = 8000
+"""Of one conversation, for the same reason."""
+
+
+def _choose(column: str, by: str, comparison: str) -> str:
+    new, old = f"excluded.{column}", f"conversations.{column}"
+    return f"{column} = CASE WHEN excluded.{by} {comparison} conversations.{by} THEN {new} ELSE {old} END"
+
+
+_MERGE_SUMMARY = "(id) DO UPDATE SET " + ", ".join(
+    [
+        _choose("started", "started", "<"),
+        *(_choose(column, column, ">") for column in ("updated", "turns", "peak_tokens", "severity")),
+        # A slow turn can end after the one that followed it.
+        *(_choose(column, "updated", ">=") for column in ("last_turn", "model", "protocol", "tokens", "usable")),
+    ]
+)
+_REPLACE_STATE = "(conversation) DO UPDATE SET updated = excluded.updated, state = excluded.state"
+
+
+def placeholders(rows: int, width: int) -> str:
+    return ",".join([f"({','.join('?' * width)})"] * rows)
+
+
+def write(connection: Connection, reports: Sequence[Report]) -> None:
+    groups: dict[str, list[TurnRecord]] = {}
+    latest: dict[str, Report] = {}
+    findings: dict[tuple[str, str, int], int] = {}
+    for report in reports:
+        record = report.record
+        groups.setdefault(record.conversation, []).append(record)
+        latest[record.conversation] = report
+        for finding in record.findings:
+            key = (record.conversation, finding.code.value, codec.SEVERITIES.index(finding.severity))
+            findings.setdefault(key, finding.since)
+    # Encoding and compressing come first, so that other writers are locked out only while rows go in.
+    summaries = [_summary(records) for records in groups.values()]
+    turns = [_turn(report.record) for report in reports]
+    states = [(owner, r.record.time, codec.encode_state(r.conversation)) for owner, r in latest.items()]
+    bodies = [
+        (r.record.id, codec.compress(r.request_body), codec.compress(r.response_body))
+        for r in reports
+        if r.request_body is not None or r.response_body is not None
+    ]
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
+    _insert(connection, schema.conversations, summaries, _MERGE_SUMMARY)
+    _insert(connection, schema.states, states, _REPLACE_STATE)
+    _insert(connection, schema.findings, [(*key, since) for key, since in findings.items()])
+    _insert(connection, schema.turns, turns)
+    _insert(connection, schema.bodies, bodies)
+    _replace_marks(connection, latest)
+    connection.commit()
+
+
+def _size(record: TurnRecord) -> int:
+    tokens = record.tokens
+    return codec.count(max(tokens.estimated, tokens.reported or 0) if record.partial else tokens.estimated)
+
+
+def _summary(records: list[TurnRecord]) -> Row:
+    ordered = sorted(records, key=lambda record: record.time)
+    last = ordered[-1]
+    return (
+        last.conversation,
+        codec.name(last.agent),
+        ordered[0].time,
+        last.time,
+        max([record.turn for record in records]),
+        max(map(_size, records)),
+        max([codec.SEVERITIES.index(f.severity) for record in records for f in record.findings], default=0),
+        last.id,
+        codec.name(last.model),
+        last.protocol.value,
+        _size(last),
+        codec.count(last.budget.usable),
+    )
+
+
+def _turn(record: TurnRecord) -> Row:
+    verdicts = [rule.verdict for rule in record.rules]
+    return (
+        record.id,
+        record.conversation,
+        record.turn,
+        record.time,
+        codec.name(record.agent),
+        codec.name(record.model),
+        _size(record),
+        verdicts.count(Verdict.KEPT),
+        verdicts.count(Verdict.BROKEN),
+        Outcome.APPLIED in [remedy.outcome for remedy in record.remedies],
+        codec.encode_record(record),
+    )
+
+
+def _insert(connection: Connection, table: Table, rows: Sequence[Row], on_conflict: str = "DO NOTHING") -> None:
+    """`rows` follow the order of the table's columns."""
+    columns = [column.name for column in table.columns if column.name != "seq"]
+    for start in range(0, len(rows), MAX_ROWS):
+        chunk = rows[start : start + MAX_ROWS]
+        connection.exec_driver_sql(
+            f"INSERT INTO {table.name} ({','.join(columns)}) VALUES {placeholders(len(chunk), len(columns))} "
+            f"ON CONFLICT {on_conflict}",
+            tuple(chain.from_iterable(chunk)),
+        )
+
+
+def _replace_marks(connection: Connection, latest: dict[str, Report]) -> None:
+    """A mark that stays is not rewritten: each lies on its own page of the index."""
+    owners: list[str] = []
+    rows: list[Row] = []
+    for position, (owner, report) in enumerate(latest.items(), 1):
+        owners.append(owner)
+        rows += [(owner, mark, report.record.time) for mark in report.conversation.marks[-MAX_MARKS:]]
+        if len(rows) + len(owners) < MAX_ROWS and position < len(latest):
+            continue
+        stale = f"DELETE FROM marks WHERE conversation IN {placeholders(1, len(owners))}"
+        if rows:
+            # NOT IN over pairs would compare each stale mark with every row.
+            stale = (
+                f"DELETE FROM marks WHERE (conversation, mark) IN (SELECT * FROM (SELECT conversation, mark FROM marks "
+                f"WHERE conversation IN {placeholders(1, len(owners))} EXCEPT VALUES {placeholders(len(rows), 2)}) AS s)"
+            )
+        connection.exec_driver_sql(stale, (*owners, *chain.from_iterable([row[:2] for row in rows])))
+        _insert(connection, schema.marks, rows)
+        owners, rows = [], []

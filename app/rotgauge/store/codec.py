@@ -1,0 +1,75 @@
+"""Values as the database holds them."""
+
+import json
+
+import msgspec
+
+from rotgauge.model.conversation import Conversation
+from rotgauge.model.findings import Severity
+from rotgauge.model.record import TurnRecord
+from rotgauge.privacy import printable, well_formed
+
+SEVERITIES = (None, Severity.INFO, Severity.WARNING, Severity.ERROR)
+"""By their stored number."""
+MAX_NAME = 200
+
+_json = msgspec.json.Encoder()
+_msgpack = msgspec.msgpack.Encoder()
+_states = msgspec.msgpack.Decoder(Conversation)
+
+
+def name(text: str) -> str:
+    """A client's name for something, fit for an indexed column."""
+    return printable(text[:MAX_NAME])
+
+
+def count(number: int) -> int:
+    """An upstream may report any number."""
+    return max(0, min(number, 2**63 - 1))
+
+
+def encode_record(record: TurnRecord) -> str:
+    try:
+        return _json.encode(record).decode()
+    except UnicodeEncodeError:
+        return well_formed(json.dumps(msgspec.to_builtins(record), ensure_ascii=False, separators=(",", ":")))
+
+
+def encode_state(conversation: Conversation) -> bytes:
+    try:
+        return _msgpack.encode(conversation)
+    except (UnicodeEncodeError, OverflowError):
+        return _msgpack.encode(_encodable(msgspec.to_builtins(conversation, builtin_types=[bytes])))
+
+
+def decode_state(blob: bytes) -> Conversation | None:
+    """None for a state that is damaged: its conversation then starts afresh."""
+    try:
+        return _states.decode(blob)
+    except (msgspec.MsgspecError, ValueError, TypeError, RecursionError):
+        return None
+
+
+def compress(body: bytes | None) -> bytes | None:
+    import zstandard
+
+    return None if body is None else zstandard.compress(body, 1)
+
+
+def decompress(frame: bytes | None) -> bytes | None:
+    import zstandard
+
+    return None if frame is None else zstandard.decompress(frame)
+
+
+def _encodable(value: object) -> object:
+    match value:
+        case str():
+            return well_formed(value)
+        case int() if value.bit_length() > 63:
+            return count(value)
+        case dict():
+            return {key: _encodable(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_encodable(item) for item in value]
+    return value

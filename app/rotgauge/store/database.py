@@ -1,0 +1,140 @@
+"""Finds the database, makes it private, and brings its schema up to date."""
+
+import os
+import sqlite3
+import stat
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, QueuePool, create_engine, make_url
+from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
+
+from rotgauge.privacy import printable
+from rotgauge.settings import Settings
+from rotgauge.store.errors import StoreError, cause_of
+
+FILE_NAME = "rotgauge.db"
+VERSION_TABLE = "rotgauge_version"
+REVISIONS = ("0001",)
+"""Every migration, oldest first. It is listed here so that a current database opens without importing Alembic."""
+
+_OPEN_SECONDS = 10
+_alembic_lock = threading.Lock()
+"""Alembic keeps its context in module globals."""
+
+
+def locate(settings: Settings) -> Path:
+    if settings.store is None or not settings.store.get_secret_value():
+        return settings.data_dir.expanduser().absolute() / FILE_NAME
+    try:
+        url = make_url(settings.store.get_secret_value())
+    except (ArgumentError, ValueError):
+        raise StoreError("The store is not a URL. Give sqlite:///PATH, or leave it out.") from None
+    if url.get_backend_name() != "sqlite":
+        raise StoreError(
+            f"This release cannot use a {url.get_backend_name()} store. "
+            "Give sqlite:///PATH, or leave the store out to use SQLite in the data folder."
+        )
+    if url.host or url.query or not url.database or url.database == ":memory:":
+        raise StoreError("A SQLite store is a file with no options: sqlite:///relative.db or sqlite:////absolute.db.")
+    return Path(url.database).expanduser().absolute()
+
+
+def connect(path: Path, wait: float) -> Engine:
+    """A pool whose connections wait `wait` seconds for a lock. A transaction starts only with an explicit BEGIN."""
+
+    def open_connection() -> sqlite3.Connection:
+        # `mode=rw`: if the file has gone, SQLite must not make an empty one that anybody can read.
+        connection = sqlite3.connect(
+            f"{path.as_uri()}?mode=rw", uri=True, timeout=wait, isolation_level=None, check_same_thread=False
+        )
+        try:
+            for pragma in ("foreign_keys = ON", "synchronous = NORMAL", f"journal_size_limit = {32 << 20}"):
+                connection.execute(f"PRAGMA {pragma}")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    return create_engine(
+        "sqlite://", creator=open_connection, poolclass=QueuePool, pool_timeout=wait, hide_parameters=True
+    )
+
+
+def prepare(path: Path) -> None:
+    """Creates or migrates the database, or says why it cannot be used."""
+    engine = connect(path, _OPEN_SECONDS)
+    try:
+        _create_privately(path)
+        with engine.connect() as connection:
+            if _revision(connection, path) != REVISIONS[-1]:
+                _migrate(connection)
+    except (OSError, SQLAlchemyError) as error:
+        raise StoreError(f"Cannot open the store at {path}: {cause_of(error)}.") from error
+    finally:
+        engine.dispose()
+
+
+def _create_privately(path: Path) -> None:
+    folder = path.parent
+    if folder.is_file():
+        raise StoreError(f"Cannot open the store at {path}: {folder} is a file, not a folder.")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # A folder that holds other things, or is shared like /tmp, is not ours to close.
+    with suppress(PermissionError):
+        if not any(folder.iterdir()) and not folder.stat().st_mode & stat.S_ISVTX:
+            folder.chmod(0o700)
+    # SQLite gives its -wal and -shm files the mode of this one. An existing file is not opened here, as closing it
+    # would release the locks of this process's other connections.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    if not os.access(path, os.R_OK | os.W_OK):
+        raise StoreError(f"Cannot open the store at {path}: this user may not read and write it.")
+
+
+def _revision(connection: Connection, path: Path) -> str | None:
+    tables = set(connection.exec_driver_sql("SELECT name FROM sqlite_master WHERE type = 'table'").scalars())
+    if VERSION_TABLE not in tables:
+        if tables:
+            raise StoreError(f"{path} is another program's database. Choose another store or data folder.")
+        return None
+    revision: str | None = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+    if revision is not None and revision not in REVISIONS:
+        raise StoreError(
+            f"The store at {path} was written by a newer rotgauge (schema {printable(str(revision))}; this release "
+            f"knows up to {REVISIONS[-1]}). Upgrade rotgauge, or choose another data folder."
+        )
+    return revision
+
+
+def _use_wal(connection: Connection) -> None:
+    """SQLite does not wait for the lock that this needs, and another process may be starting too."""
+    deadline = time.monotonic() + _OPEN_SECONDS
+    while True:
+        try:
+            # Space can be handed back after a deletion only if this is set before the first table is made.
+            connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+            return
+        except OperationalError as error:
+            if "locked" not in cause_of(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+
+
+def _migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    with _alembic_lock:
+        _use_wal(connection)
+        # Rebuilding a table drops it, which would otherwise cascade to its children.
+        connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+        # All or nothing, and one process at a time: a second finds the work done.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        command.upgrade(config, "head")
+        connection.commit()

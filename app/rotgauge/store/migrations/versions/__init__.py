@@ -1,0 +1,1 @@
+"""A released migration is never edited. List a new one in `database.REVISIONS` too."""

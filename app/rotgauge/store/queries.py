@@ -1,0 +1,127 @@
+"""What the API reads. Records are handed on as the JSON that was stored, so any release's can be served."""
+
+import base64
+from enum import StrEnum
+
+import msgspec
+from msgspec import Raw, Struct
+from sqlalchemy import ColumnElement, Connection, select, tuple_
+
+from rotgauge.model.findings import Severity
+from rotgauge.store import codec
+from rotgauge.store.errors import BadCursorError
+from rotgauge.store.schema import bodies, conversations, findings, turns
+
+
+class Order(StrEnum):
+    RECENT = "recent"
+    WORST = "worst"
+
+
+class Onset(Struct, frozen=True):
+    code: str
+    severity: Severity | None
+    since: int
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    id: str
+    agent: str
+    model: str
+    protocol: str
+    started: float
+    updated: float
+    turn_count: int
+    last_turn: str
+    tokens: int
+    peak_tokens: int
+    usable: int
+    severity: Severity | None
+    findings: list[Onset]
+
+
+class Page(Struct, frozen=True):
+    items: list[Summary]
+    next: str | None
+
+
+def page(connection: Connection, agent: str | None, order: Order, limit: int, cursor: str | None) -> Page:
+    table = conversations.c
+    worst = order is Order.WORST
+    key = (table.severity, table.updated, table.id) if worst else (table.updated, table.id)
+    conditions = [] if agent is None else [table.agent == codec.name(agent)]
+    if cursor is not None:
+        conditions.append(tuple_(*key) < _position(cursor, order))
+    items = _summaries(connection, conditions, [column.desc() for column in key], limit + 1)
+    if len(items) <= limit:
+        return Page(items, None)
+    last = items[limit - 1]
+    position = (order, codec.SEVERITIES.index(last.severity), last.updated, last.id)
+    return Page(items[:limit], base64.urlsafe_b64encode(msgspec.msgpack.encode(position)).decode().rstrip("="))
+
+
+def conversation(connection: Connection, conversation_id: str) -> tuple[Summary, list[Raw]] | None:
+    """Its summary, and the latest attempt at each of its turns."""
+    found = _summaries(connection, [conversations.c.id == codec.name(conversation_id)], [], 1)
+    if not found:
+        return None
+    attempts = (
+        select(turns.c.number, turns.c.record)
+        .where(turns.c.conversation == found[0].id)
+        .order_by(turns.c.number, turns.c.time, turns.c.seq)
+    )
+    return found[0], list({number: Raw(record) for number, record in connection.execute(attempts)}.values())
+
+
+def turn(connection: Connection, turn_id: str) -> Raw | None:
+    record = connection.scalar(select(turns.c.record).where(turns.c.id == codec.name(turn_id)))
+    return None if record is None else Raw(record)
+
+
+def turn_bodies(connection: Connection, turn_id: str) -> tuple[bytes | None, bytes | None]:
+    statement = select(bodies.c.request, bodies.c.response).where(bodies.c.turn == codec.name(turn_id))
+    request, response = connection.execute(statement).first() or (None, None)
+    return codec.decompress(request), codec.decompress(response)
+
+
+def _position(cursor: str, order: Order) -> tuple[object, ...]:
+    try:
+        packed = base64.urlsafe_b64decode(cursor + "==")
+        made_for, severity, updated, last = msgspec.msgpack.decode(packed, type=tuple[Order, int, float, str])
+    except (ValueError, msgspec.MsgspecError):
+        raise BadCursorError("`next` must be the `next` of an earlier page.") from None
+    if made_for is not order:
+        raise BadCursorError(f"This `next` belongs to a list with order={made_for}.")
+    return (codec.count(severity), updated, last) if order is Order.WORST else (updated, last)
+
+
+def _summaries(
+    connection: Connection, conditions: list[ColumnElement[bool]], order: list[ColumnElement[object]], limit: int
+) -> list[Summary]:
+    rows = connection.execute(select(conversations).where(*conditions).order_by(*order).limit(limit)).all()
+    onsets: dict[str, dict[str, Onset]] = {row.id: {} for row in rows}
+    worst_first = (
+        select(findings)
+        .where(findings.c.conversation.in_(list(onsets)))
+        .order_by(findings.c.severity.desc(), findings.c.since, findings.c.code)
+    )
+    for owner, code, severity, since in connection.execute(worst_first):
+        onsets[owner].setdefault(code, Onset(code, codec.SEVERITIES[severity], since))
+    return [
+        Summary(
+            id=row.id,
+            agent=row.agent,
+            model=row.model,
+            protocol=row.protocol,
+            started=row.started,
+            updated=row.updated,
+            turn_count=row.turns,
+            last_turn=row.last_turn,
+            tokens=row.tokens,
+            peak_tokens=row.peak_tokens,
+            usable=row.usable,
+            severity=codec.SEVERITIES[row.severity],
+            findings=list(onsets[row.id].values()),
+        )
+        for row in rows
+    ]

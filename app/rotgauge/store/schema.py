@@ -1,0 +1,104 @@
+"""The tables, in types that SQLite and PostgreSQL share. A change here needs a migration.
+
+`turns.record` is the truth; the other columns repeat what lists sort, filter and sum by. Deleting a conversation's
+row deletes all that belongs to it.
+"""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s", "fk": "fk_%(table_name)s_%(column_0_name)s"})
+
+
+def _owner(primary_key: bool = True) -> Column[str]:
+    parent = ForeignKey("conversations.id", ondelete="CASCADE")
+    return Column("conversation", Text, parent, primary_key=primary_key, nullable=False)
+
+
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("started", Double, nullable=False),
+    Column("updated", Double, nullable=False),
+    Column("turns", Integer, nullable=False),
+    Column("peak_tokens", BigInteger, nullable=False),
+    Column("severity", Integer, nullable=False),  # the worst so far: 0 none, 1 info, 2 warning, 3 error
+    # Of the latest turn:
+    Column("last_turn", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("protocol", Text, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+    Column("usable", BigInteger, nullable=False),
+    Index("conversations_by_time", "updated", "id"),
+    Index("conversations_by_agent", "agent", "updated", "id"),
+    Index("conversations_by_severity", "severity", "updated", "id"),
+)
+
+# Apart from `conversations`, so that a list does not read past kilobytes of state for each row.
+states = Table(
+    "states",
+    metadata,
+    _owner(),
+    Column("updated", Double, nullable=False),
+    Column("state", LargeBinary, nullable=False),  # a Conversation, as MessagePack
+)
+
+marks = Table(
+    "marks",
+    metadata,
+    _owner(),
+    Column("mark", BigInteger, primary_key=True, autoincrement=False),
+    Column("added", Double, nullable=False),
+    Index("marks_by_mark", "mark", "added"),
+    sqlite_with_rowid=False,
+)
+
+findings = Table(
+    "findings",
+    metadata,
+    _owner(),
+    Column("code", Text, primary_key=True),
+    Column("severity", Integer, primary_key=True, autoincrement=False),
+    Column("since", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+turns = Table(
+    "turns",
+    metadata,
+    Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("id", Text, nullable=False),
+    _owner(primary_key=False),
+    Column("number", Integer, nullable=False),  # the attempts at one turn share it
+    Column("time", Double, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+    Column("rules_kept", Integer, nullable=False),
+    Column("rules_broken", Integer, nullable=False),
+    Column("treated", Boolean, nullable=False),
+    Column("record", Text, nullable=False),  # a TurnRecord, as JSON
+    Index("turns_by_id", "id", unique=True),
+    Index("turns_by_conversation", "conversation", "number"),
+)
+
+bodies = Table(
+    "bodies",
+    metadata,
+    Column("turn", Text, ForeignKey("turns.id", ondelete="CASCADE"), primary_key=True),
+    Column("request", LargeBinary),  # each a Zstandard frame
+    Column("response", LargeBinary),
+)

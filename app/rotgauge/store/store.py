@@ -1,0 +1,140 @@
+"""The store as the other packages see it."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Self
+
+from msgspec import Raw
+from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
+
+from rotgauge.model.conversation import Conversation
+from rotgauge.model.record import Report
+from rotgauge.settings import Settings
+from rotgauge.store import archive, batch, database, queries
+from rotgauge.store.errors import StoreError, cause_of
+from rotgauge.store.queries import Order, Page, Summary
+from rotgauge.store.writer import QUEUE_BYTES, Writer
+
+WAIT_SECONDS = 2.0
+"""For a lock, and for the queue before a read."""
+
+
+class Store:
+    """Safe to call from any thread.
+
+    Faults in writing and in the archive go to `on_error(stage, error)`. With no `on_error`, an archive read raises
+    `StoreError`, and a write's fault is raised by the next `flush`.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        on_error: Callable[[str, BaseException], None] | None = None,
+        *,
+        queue_bytes: int = QUEUE_BYTES,
+    ) -> None:
+        self.path = database.locate(settings)
+        database.prepare(self.path)
+        self._on_error = on_error
+        self._unreported: BaseException | None = None
+        self._pool = database.connect(self.path, WAIT_SECONDS)
+        # A pool of its own, so that the engine never waits behind the API's readers.
+        self._archive = database.connect(self.path, archive.WAIT_SECONDS)
+        self._writer = Writer(self._write, self._write_failed, queue_bytes)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def healthy(self) -> bool:
+        """The last write succeeded."""
+        return self._writer.healthy
+
+    def save(self, report: Report) -> None:
+        """Queues a turn, and never waits for the database."""
+        self._writer.put(report)
+
+    def flush(self, timeout: float | None = None) -> bool:
+        """Waits for the turns saved so far. False if a write failed or the time ran out."""
+        written = self._writer.flush(timeout)
+        error, self._unreported = self._unreported, None
+        if error is not None:
+            raise StoreError(f"Cannot write to the store: {cause_of(error)}") from error
+        return written
+
+    def close(self) -> None:
+        """Writes what is waiting, and lets go of the file."""
+        self._writer.close()
+        self._archive.dispose()
+        self._pool.dispose()
+
+    def find(self, marks: Collection[int]) -> Sequence[Conversation]:
+        """The conversations that last took each of these marks, newest first."""
+        with self._absent_on_fault():
+            return archive.find(self._archive, marks) if marks else []
+        return []
+
+    def load(self, conversation_id: str) -> Conversation | None:
+        with self._absent_on_fault():
+            return archive.load(self._archive, conversation_id)
+        return None
+
+    def conversations(
+        self, *, agent: str | None = None, order: Order = Order.RECENT, limit: int = 50, cursor: str | None = None
+    ) -> Page:
+        with self._reading() as connection:
+            return queries.page(connection, agent, order, limit, cursor)
+
+    def conversation(self, conversation_id: str) -> tuple[Summary, list[Raw]] | None:
+        """Its summary, and the JSON record of the latest attempt at each turn."""
+        with self._reading() as connection:
+            return queries.conversation(connection, conversation_id)
+
+    def turn(self, turn_id: str) -> Raw | None:
+        """A turn's JSON record."""
+        with self._reading() as connection:
+            return queries.turn(connection, turn_id)
+
+    def bodies(self, turn_id: str) -> tuple[bytes | None, bytes | None]:
+        """A turn's request and response, where they were captured."""
+        with self._reading() as connection:
+            return queries.turn_bodies(connection, turn_id)
+
+    def _write(self, reports: Sequence[Report]) -> None:
+        with self._pool.connect() as connection:
+            batch.write(connection, reports)
+
+    def _write_failed(self, error: BaseException) -> None:
+        if self._on_error is None:
+            self._unreported = error
+            return
+        # A fault in the handler must not end the writer's thread.
+        with suppress(Exception):
+            self._on_error("store", error)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Connection]:
+        """One snapshot, which holds every turn saved so far unless writing is failing."""
+        if self.healthy:
+            self._writer.flush(WAIT_SECONDS)
+        try:
+            with self._pool.connect() as connection:
+                connection.exec_driver_sql("BEGIN")
+                yield connection
+        except SQLAlchemyError as error:
+            if self._on_error is not None:
+                self._on_error("store", error)
+            raise StoreError(f"Cannot read the store: {cause_of(error)}.") from error
+
+    @contextmanager
+    def _absent_on_fault(self) -> Iterator[None]:
+        try:
+            yield
+        except SQLAlchemyError as error:
+            if self._on_error is None:
+                raise StoreError(f"Cannot read the store: {cause_of(error)}.") from error
+            self._on_error("archive", error)

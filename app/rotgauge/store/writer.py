@@ -1,0 +1,127 @@
+"""The thread that writes, and the bounded queue in front of it."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+from sqlalchemy.exc import OperationalError
+
+from rotgauge.model.record import Report
+from rotgauge.store.errors import QueueFullError, StoreError
+
+QUEUE_BYTES = 64 * 1024 * 1024
+LINGER_SECONDS = 0.25
+"""How long a turn waits for others to share its transaction, unless somebody is waiting to read it."""
+RETRY_SECONDS = 1.0
+
+
+def weight(report: Report) -> int:
+    """About the memory that a waiting report holds."""
+    record, state = report.record, report.conversation
+    notes = len(record.findings) + len(record.rules)
+    numbers = len(state.last.keys) + len(state.marks)
+    return 2048 + 512 * notes + 48 * numbers + len(report.request_body or b"") + len(report.response_body or b"")
+
+
+class Writer:
+    def __init__(
+        self, write: Callable[[Sequence[Report]], None], on_error: Callable[[BaseException], None], limit: int
+    ) -> None:
+        self.healthy = True
+        """The last write succeeded."""
+        self._write = write
+        self._on_error = on_error
+        self._limit = limit
+        self._waiting: list[tuple[Report, int]] = []
+        """A report stays here, and counts against the limit, until it is written."""
+        self._bytes = 0
+        self._accepted = 0
+        self._settled = 0
+        self._failures = 0
+        self._hurry = False
+        self._closed = False
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="rotgauge-store", daemon=True)
+        self._thread.start()
+
+    def put(self, report: Report) -> None:
+        size = weight(report)
+        fault: StoreError | None = None
+        with self._changed:
+            # An empty queue takes a turn of any size. Bodies may fill only a part, which leaves room for records.
+            has_bodies = report.request_body is not None or report.response_body is not None
+            if has_bodies and self._waiting and self._bytes + size > self._limit * 3 // 4:
+                report = replace(report, request_body=None, response_body=None)
+                size, fault = weight(report), QueueFullError("The store's queue is full: a turn lost its bodies.")
+            if self._closed:
+                fault = StoreError("The store is closed.")
+            elif self._waiting and self._bytes + size > self._limit:
+                fault = QueueFullError("The store's queue is full: a turn was dropped.")
+            else:
+                size = min(size, self._limit * 3 // 4)
+                self._waiting.append((report, size))
+                self._bytes += size
+                self._accepted += 1
+                if len(self._waiting) == 1 or self._is_pressed():
+                    self._changed.notify_all()
+        if fault is not None:
+            self._on_error(fault)
+
+    def flush(self, timeout: float | None) -> bool:
+        """Waits until what was put before is written, a write fails, or the time is up."""
+        with self._changed:
+            target, failures = self._accepted, self._failures
+            if self._settled < target:
+                self._hurry = True
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: self._settled >= target or self._failures > failures, timeout)
+            return self._settled >= target and self._failures == failures
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        self._thread.join()
+
+    def _is_pressed(self) -> bool:
+        return self.healthy and self._bytes > self._limit // 8
+
+    def _run(self) -> None:
+        closing = False
+        while not closing:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._closed)
+                pause = LINGER_SECONDS if self.healthy else RETRY_SECONDS
+                self._changed.wait_for(lambda: self._hurry or self._closed or self._is_pressed(), pause)
+                self._hurry, closing = False, self._closed
+                reports = [report for report, _ in self._waiting]
+            done, error = self._attempt(reports) if reports else (0, None)
+            del reports
+            self.healthy = error is None
+            if error is not None:
+                self._on_error(error)
+            with self._changed:
+                self._bytes -= sum(size for _, size in self._waiting[:done])
+                del self._waiting[:done]
+                self._settled += done
+                self._failures += error is not None
+                self._changed.notify_all()
+
+    def _attempt(self, reports: Sequence[Report]) -> tuple[int, Exception | None]:
+        """How many of the reports are finished with, and the fault if there was one."""
+        try:
+            self._write(reports)
+        except OperationalError as error:
+            # Locked, full or gone: that may pass, so the turns stay in the queue.
+            return 0, error
+        except Exception as error:
+            if len(reports) == 1:
+                return 1, error
+            # One report that cannot be written must not take the others with it.
+            half = len(reports) // 2
+            done, first = self._attempt(reports[:half])
+            if done < half:
+                return done, first
+            more, second = self._attempt(reports[half:])
+            return done + more, first or second
+        return len(reports), None

@@ -1,0 +1,80 @@
+"""The private JSON API. Its routes are plain functions, so their reads run off the event loop."""
+
+from collections.abc import Callable
+
+from fastapi import APIRouter, Request, Response
+from msgspec.structs import asdict
+
+from rotgauge.settings import Settings
+from rotgauge.store import BadCursorError, Order, Store, StoreError
+from rotgauge.web.guard import refusal
+from rotgauge.web.responses import error_response, json_response
+
+PREFIX = "/rotgauge/api"
+DEFAULT_LIMIT = 50
+MAX_LIMIT = 500
+_LIST_PARAMETERS = ("agent", "order", "limit", "next")
+_METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+
+Reader = Callable[[Store, Request], Response]
+
+
+def api_router(store: Store, settings: Settings) -> APIRouter:
+    router = APIRouter()
+
+    def add(path: str, read: Reader) -> None:
+        def endpoint(request: Request) -> Response:
+            if (refused := refusal(request, settings)) is not None:
+                return refused
+            if request.method not in ("GET", "HEAD") and read is not _unknown:
+                return error_response(405, f"This route takes GET, not {request.method}.", {"allow": "GET, HEAD"})
+            try:
+                return read(store, request)
+            except BadCursorError as error:
+                return error_response(400, str(error))
+            except StoreError as error:
+                return error_response(503, str(error))
+
+        router.add_api_route(PREFIX + path, endpoint, methods=_METHODS, include_in_schema=False)
+
+    add("/conversations", _conversations)
+    add("/conversations/{id}", _conversation)
+    add("/turns/{id}", _turn)
+    # Left unclaimed, a mistyped path would be relayed to the upstream with the admin token.
+    add("/{rest:path}", _unknown)
+    add("", _unknown)
+    return router
+
+
+def _conversations(store: Store, request: Request) -> Response:
+    query = request.query_params
+    for name in query:
+        if name not in _LIST_PARAMETERS:
+            return error_response(400, f"Unknown parameter {name[:100]!r}. Use {', '.join(_LIST_PARAMETERS)}.")
+    limit, order = query.get("limit", str(DEFAULT_LIMIT)), query.get("order", Order.RECENT)
+    if not (limit.isdecimal() and len(limit) < 10 and 1 <= int(limit) <= MAX_LIMIT):
+        return error_response(400, f"`limit` must be a whole number from 1 to {MAX_LIMIT}, not {limit[:100]!r}.")
+    if order not in list(Order):
+        return error_response(400, f"`order` must be {' or '.join(Order)}, not {order[:100]!r}.")
+    agent, cursor = query.get("agent") or None, query.get("next") or None
+    return json_response(store.conversations(agent=agent, order=Order(order), limit=int(limit), cursor=cursor))
+
+
+def _conversation(store: Store, request: Request) -> Response:
+    found = store.conversation(request.path_params["id"])
+    if found is None:
+        return error_response(404, f"No conversation has the id {request.path_params['id'][:100]!r}.")
+    summary, turns = found
+    return json_response({**asdict(summary), "turns": turns})
+
+
+def _turn(store: Store, request: Request) -> Response:
+    record = store.turn(request.path_params["id"])
+    if record is None:
+        wanted = request.path_params["id"][:100]
+        return error_response(404, f"No turn has the id {wanted!r}. A turn is stored when its reply has ended.")
+    return json_response(record)
+
+
+def _unknown(store: Store, request: Request) -> Response:
+    return error_response(404, f"No such route. Under {PREFIX} are /conversations, /conversations/ID and /turns/ID.")
