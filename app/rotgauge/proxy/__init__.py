@@ -1,0 +1,7 @@
+"""The relay, and the threads that analyse a copy of what passes through it."""
+
+from rotgauge.proxy.analysis import Analysis
+from rotgauge.proxy.outputs import Outputs
+from rotgauge.proxy.relay import Relay
+
+__all__ = ["Analysis", "Outputs", "Relay"]

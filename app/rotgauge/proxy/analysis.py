@@ -1,0 +1,195 @@
+"""Runs the engine beside the traffic: in order, off the event loop, and within bounds."""
+
+import asyncio
+import itertools
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import SimpleQueue
+from time import monotonic
+
+from msgspec.structs import replace
+
+from rotgauge.engine import Engine, Inspection, Reading
+from rotgauge.model.call import Call
+from rotgauge.model.context import Api
+from rotgauge.model.record import Outcome, RemedyRecord, Report
+from rotgauge.proxy.encoding import TooLargeError
+from rotgauge.proxy.ordering import Ordering, Ticket
+from rotgauge.proxy.outputs import UNKNOWN_MODEL, Outputs
+from rotgauge.proxy.recording import Recording
+
+LARGE_BODY_BYTES = 128 * 1024
+MAX_BACKLOG_STEPS = 4096
+MAX_BACKLOG_BYTES = 128 * 1024 * 1024
+
+
+@dataclass(eq=False, kw_only=True)
+class Job(Ticket):
+    """One turn on its way through the engine."""
+
+    id: str
+    api: Api
+    size: int
+    call: Call | None
+    recording: Recording
+    reading: Reading | None = None
+    inspection: Inspection | None = None
+    inspected: bool = False
+    """`inspection` is final. If it is None, the body was no request or the engine failed."""
+    untreated: bool = False
+    """The request went out before its remedies were ready, so the record must not claim them."""
+    waiter: "asyncio.Future[None] | None" = None
+
+
+class Analysis:
+    """`start`, `wait` and `end` belong to the event loop, and never block it."""
+
+    def __init__(self, engine: Engine, outputs: Outputs) -> None:
+        self._engine = engine
+        self._outputs = outputs
+        self._ordering: Ordering[Job] = Ordering(self._begin, self._finish)
+        self._clock = itertools.count(1)
+        self._queue: SimpleQueue[tuple[Callable[[Job], None], Job, float] | None] = SimpleQueue()
+        self._busy_since: float | None = None
+        """When the step that is running now was queued."""
+        self._backlog = threading.Condition()
+        self._steps = 0
+        self._bytes = 0
+        # Two, so that one huge new request does not hold up every long conversation.
+        self._readers = ThreadPoolExecutor(2, thread_name_prefix="rotgauge-read")
+        self._thread = threading.Thread(target=self._work, name="rotgauge-analysis", daemon=True)
+        self._thread.start()
+
+    def treats(self, agent: str) -> bool:
+        return self._engine.treats(agent)
+
+    def start(self, call: Call, recording: Recording) -> Job | None:
+        """None if the analysis is too far behind to take the turn."""
+        if self._steps >= MAX_BACKLOG_STEPS or self._bytes >= MAX_BACKLOG_BYTES:
+            self._outputs.shed("The analysis is behind: some requests are relayed without it.")
+            return None
+        size, arrived = len(call.body), next(self._clock)
+        job = Job(
+            agent=call.agent, arrived=arrived, id=call.id, api=call.api, size=size, call=call, recording=recording
+        )
+        self._owe(1, size)
+        # Two turns of the loop let the request go out before another thread competes for the interpreter.
+        loop = asyncio.get_running_loop()
+        loop.call_soon(loop.call_soon, self._dispatch, job)
+        return job
+
+    def is_behind(self, seconds: float) -> bool:
+        """Waiting that long for a new job would only slow the traffic."""
+        since = self._busy_since
+        return since is not None and monotonic() - since > seconds
+
+    async def wait(self, job: Job, seconds: float) -> None:
+        """Returns when the job is inspected, or after that long."""
+        loop = asyncio.get_running_loop()
+        job.waiter = waiter = loop.create_future()
+        # Tested after the waiter is set, since the other thread does the two the other way round.
+        if job.inspected:
+            return
+        timer = loop.call_later(seconds, _wake, waiter)
+        try:
+            await waiter
+        finally:
+            timer.cancel()
+
+    def end(self, job: Job) -> None:
+        job.ended = next(self._clock)
+        self._owe(1, job.size + job.recording.size)
+        self._queue.put((self._ordering.ended, job, monotonic()))
+
+    def drain(self) -> None:
+        """Blocks until every turn that has ended is analysed."""
+        with self._backlog:
+            self._backlog.wait_for(lambda: not self._steps)
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        self._queue.put(None)
+        self._thread.join()
+
+    def _owe(self, steps: int, size: int) -> None:
+        with self._backlog:
+            self._steps += steps
+            self._bytes += size
+            if not self._steps:
+                self._backlog.notify_all()
+
+    def _dispatch(self, job: Job) -> None:
+        if job.size > LARGE_BODY_BYTES:
+            self._readers.submit(self._read_aside, job)
+        else:
+            self._queue.put((self._ready, job, monotonic()))
+
+    def _read_aside(self, job: Job) -> None:
+        self._read(job)
+        self._queue.put((self._ready, job, monotonic()))
+
+    def _work(self) -> None:
+        while item := self._queue.get():
+            step, job, self._busy_since = item
+            step(job)
+            self._busy_since = None
+            del item, job  # an idle thread would keep the last body alive
+
+    def _ready(self, job: Job) -> None:
+        self._read(job)
+        self._ordering.ready(job)
+
+    # The steps catch BaseException because a panic in a Rust extension is one, and these threads must outlive it.
+
+    def _read(self, job: Job) -> None:
+        call, job.call = job.call, None
+        try:
+            if call is not None:
+                job.reading = self._engine.read(call)
+        except BaseException as error:
+            self._outputs.fault("read", error)
+
+    def _begin(self, job: Job) -> None:
+        try:
+            if job.reading is not None:
+                job.inspection = self._engine.begin(job.reading)
+        except BaseException as error:
+            self._outputs.fault("begin", error)
+        job.inspected = True
+        if job.waiter is not None:
+            with suppress(RuntimeError):  # a forced exit has closed the loop
+                job.waiter.get_loop().call_soon_threadsafe(_wake, job.waiter)
+        self._owe(-1, -job.size)
+
+    def _finish(self, job: Job) -> None:
+        model = UNKNOWN_MODEL
+        try:
+            if job.inspection is not None:
+                answer = None
+                try:
+                    answer = job.recording.answer(job.api)
+                except TooLargeError:
+                    self._outputs.shed("A reply over max_body_bytes was relayed without being read.")
+                if report := self._engine.finish(job.inspection, answer):
+                    model = report.record.model
+                    self._outputs.turn(_without_remedies(report) if job.untreated else report)
+        except BaseException as error:
+            self._outputs.fault("finish", error)
+        self._outputs.request(job.agent, model, job.api, job.recording)
+        self._owe(-1, -job.size - job.recording.size)
+
+
+def _wake(waiter: "asyncio.Future[None]") -> None:
+    if not waiter.done():
+        waiter.set_result(None)
+
+
+def _without_remedies(report: Report) -> Report:
+    skipped = tuple(
+        RemedyRecord(name=remedy.name, outcome=Outcome.SKIPPED, reason="the analysis was behind")
+        for remedy in report.record.remedies
+    )
+    return replace(report, record=replace(report.record, remedies=skipped))

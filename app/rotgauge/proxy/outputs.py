@@ -1,0 +1,61 @@
+"""Hands what the proxy learns to the metrics, the log and the store, so that none of them can fail another."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+
+from rotgauge.model.context import Api
+from rotgauge.model.record import Report
+from rotgauge.proxy.recording import Recording
+from rotgauge.telemetry import Log, Metrics
+
+UNKNOWN_MODEL = "unknown"
+_QUIET_SECONDS = 10
+
+
+class Outputs:
+    def __init__(self, metrics: Metrics, log: Log | None) -> None:
+        self._metrics = metrics
+        self._log = log
+        self._listeners: list[tuple[str, Callable[[Report], None]]] = [("metrics", metrics.turn)]
+        if log:
+            self._listeners.append(("log", log.turn))
+        self._warned_at: dict[str, float] = {}
+
+    def listen(self, stage: str, listener: Callable[[Report], None]) -> None:
+        self._listeners.append((stage, listener))
+
+    def turn(self, report: Report) -> None:
+        for stage, listener in self._listeners:
+            try:
+                listener(report)
+            except Exception as error:
+                self.fault(stage, error)
+
+    def request(self, agent: str, model: str, api: Api, recording: Recording) -> None:
+        try:
+            self._metrics.request(agent, model, api, recording.status, recording.seconds, recording.first_byte_seconds)
+            self._metrics.overhead(recording.overhead)
+        except Exception as error:
+            self.fault("metrics", error)
+
+    def fault(self, stage: str, error: BaseException) -> None:
+        # There is nowhere left to report a failure of these two.
+        with suppress(Exception):
+            self._metrics.internal_error(stage)
+        if self._log:
+            with suppress(Exception):
+                self._log.internal_error(stage, error)
+
+    def shed(self, reason: str) -> None:
+        with suppress(Exception):
+            self._metrics.internal_error("shed")
+        self.warn(reason)
+
+    def warn(self, message: str) -> None:
+        """Logs a message now and then, however often it recurs. Messages hold nothing from a request, so are few."""
+        now = monotonic()
+        if self._log and now >= self._warned_at.get(message, -_QUIET_SECONDS) + _QUIET_SECONDS:
+            self._warned_at[message] = now
+            with suppress(Exception):
+                self._log.event("warning", message)

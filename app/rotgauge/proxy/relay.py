@@ -1,0 +1,193 @@
+"""The relay, in raw ASGI: a framework's streaming response would leave the upstream open when the client goes."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
+
+from starlette.types import Receive, Scope, Send
+
+from rotgauge.model.call import Call
+from rotgauge.proxy import headers
+from rotgauge.proxy.analysis import Analysis, Job
+from rotgauge.proxy.encoding import TooLargeError, decode, is_encoded
+from rotgauge.proxy.outputs import UNKNOWN_MODEL, Outputs
+from rotgauge.proxy.recording import Recording
+from rotgauge.proxy.request import Request
+from rotgauge.settings import Settings
+from rotgauge.upstream import Client, Headers, Response, Target, Targets, UpstreamError, is_contained
+from rotgauge.wire import error_body
+
+HEADER_WAIT_SECONDS = 0.25
+REMEDY_WAIT_SECONDS = 10.0
+
+
+class Relay:
+    def __init__(self, settings: Settings, targets: Targets, client: Client, analysis: Analysis, outputs: Outputs):
+        self.limit = settings.max_body_bytes
+        self.targets = targets
+        self.client = client
+        self.analysis = analysis
+        self.outputs = outputs
+        # Few threads, since each may hold a body as large as the limit.
+        self.decoders = ThreadPoolExecutor(2, thread_name_prefix="rotgauge-decode")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await _Exchange(self, Request(scope), receive, send).run()
+
+    async def close(self) -> None:
+        await self.client.close()
+        self.decoders.shutdown(wait=False)
+
+
+class _Exchange:
+    """One request and its answer."""
+
+    def __init__(self, relay: Relay, request: Request, receive: Receive, send: Send) -> None:
+        self._relay = relay
+        self._request = request
+        self._receive = receive
+        self._send = send
+        self._recording = Recording(relay.limit)
+        self._job: Job | None = None
+        self._answering = False
+        self._ended = False
+
+    async def run(self) -> None:
+        try:
+            await self._serve()
+        except TooLargeError:
+            limit = self._relay.limit
+            await self._refuse(413, f"The request body is over the limit of {limit:,} bytes (max_body_bytes).")
+        except UpstreamError as error:
+            self._relay.outputs.warn(str(error))
+            await self._refuse(error.status, str(error))
+        except Exception as error:
+            # Only the type: an HTTP library's message can quote a header or the URL.
+            self._relay.outputs.fault("relay", RuntimeError(type(error).__name__).with_traceback(error.__traceback__))
+            await self._refuse(502, f"The request could not be relayed ({type(error).__name__}).")
+        finally:
+            self._end()
+
+    async def _serve(self) -> None:
+        request = self._request
+        if request.wants_websocket:
+            return await self._refuse(426, "WebSockets are not relayed. Use HTTP.")
+        if not is_contained(request.path):
+            return await self._refuse(400, "The path must start with / and hold no . or .. segment.")
+        body = await request.read(self._receive, self._relay.limit)
+        if body is None:
+            return None
+        self._recording = Recording(self._relay.limit)  # the clock starts after the client's upload
+        # The time-out has no deadline until the client leaves. It then cancels whatever is being awaited.
+        presence = asyncio.timeout(None)
+        watcher = asyncio.create_task(self._watch_client(presence))
+        try:
+            async with presence:
+                await self._forward(body)
+        except TimeoutError:
+            if not presence.expired():
+                raise
+        finally:
+            watcher.cancel()
+        return None
+
+    async def _watch_client(self, presence: asyncio.Timeout) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+        if not self._ended:
+            self._recording.client_left = True
+            self._end()
+        presence.reschedule(0)
+
+    async def _forward(self, body: bytes) -> None:
+        relay, request = self._relay, self._request
+        target = relay.targets.choose(request.agent, request.api, request.path, request.headers)
+        edited = None if request.bypasses else await self._analyse(body, target)
+        outgoing = headers.for_upstream(request.raw_headers, edited=edited is not None)
+        self._recording.sent()
+        response = await relay.client.send(
+            target, request.method, request.path, request.query, outgoing, edited or body
+        )
+        try:
+            await self._answer(response)
+        finally:
+            response.close()
+
+    async def _analyse(self, body: bytes, target: Target) -> bytes | None:
+        """Starts the analysis of a turn. Only a remedy makes this wait for it, and returns an edited body."""
+        relay, request = self._relay, self._request
+        if request.api is None:
+            return None
+        plain: bytes | None = body
+        if is_encoded(encoding := request.headers.get("content-encoding", "")):
+            loop = asyncio.get_running_loop()
+            plain = await loop.run_in_executor(relay.decoders, decode, body, encoding, relay.limit)
+        if plain is None or self._ended:
+            return None
+        call = Call(
+            api=request.api,
+            body=plain,
+            agent=request.agent,
+            path=request.path,
+            headers=request.headers,
+            query=request.query,
+            upstream_host=target.host,
+        )
+        self._job = job = relay.analysis.start(call, self._recording)
+        if job is None or not relay.analysis.treats(request.agent):
+            return None
+        if not relay.analysis.is_behind(REMEDY_WAIT_SECONDS):
+            await relay.analysis.wait(job, REMEDY_WAIT_SECONDS)
+        if not job.inspected:
+            job.untreated = True
+            relay.outputs.shed("The analysis is behind: some requests are relayed without their remedies.")
+            return None
+        return job.inspection.body if job.inspection else None
+
+    async def _answer(self, response: Response) -> None:
+        send, recording = self._send, self._recording
+        recording.opened(response.status, response.headers)
+        await self._start(response.status, response.headers)
+        while chunk := await response.read():
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            if self._job is not None and not self._ended and recording.add(chunk):
+                self._end()
+        await send({"type": "http.response.body"})
+
+    async def _start(self, status: int, given: Headers) -> None:
+        job, analysis = self._job, self._relay.analysis
+        added: Headers = []
+        if job is not None:
+            if not job.inspected and not job.held and not analysis.is_behind(HEADER_WAIT_SECONDS):
+                since = perf_counter()
+                await analysis.wait(job, HEADER_WAIT_SECONDS)
+                self._recording.overhead += perf_counter() - since
+            if not job.inspected or job.untreated:
+                added = headers.describe_turn(job.id, None)
+            elif job.inspection is not None:
+                added = headers.describe_turn(job.id, job.inspection)
+        self._answering = True
+        await self._send({"type": "http.response.start", "status": status, "headers": headers.for_client(given, added)})
+
+    async def _refuse(self, status: int, message: str) -> None:
+        if self._answering:
+            # Leaving out the body's end makes the server drop the connection, so the client sees a broken stream.
+            return
+        body = error_body(self._request.dialect, status, f"rotgauge: {message}")
+        given = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        if not self._ended:
+            self._recording.status = status
+            self._recording.add(body)
+        await self._start(status, given)
+        await self._send({"type": "http.response.body", "body": body})
+
+    def _end(self) -> None:
+        """Hands the turn over. No await may come between the reply's last bytes and this, or the next turn could."""
+        if self._ended:
+            return
+        self._ended = True
+        self._recording.ended()
+        if self._job is not None:
+            self._relay.analysis.end(self._job)
+        elif self._request.api is not None:
+            self._relay.outputs.request(self._request.agent, UNKNOWN_MODEL, self._request.api, self._recording)

@@ -1,0 +1,63 @@
+"""A client's request: who sent it, what it calls, and its body."""
+
+from urllib.parse import unquote
+
+from starlette.types import Receive, Scope
+
+from rotgauge.model.call import DEFAULT_AGENT
+from rotgauge.model.context import Api
+from rotgauge.privacy import printable
+from rotgauge.proxy.encoding import TooLargeError
+from rotgauge.upstream import Headers
+from rotgauge.wire import api_for
+
+_AGENTS = "/agents/"
+_MAX_NAME_LENGTH = 100
+
+
+class Request:
+    __slots__ = ("agent", "api", "headers", "method", "path", "query", "raw_headers")
+
+    def __init__(self, scope: Scope) -> None:
+        self.method: str = scope["method"]
+        self.raw_headers: Headers = scope["headers"]
+        self.headers = {name.decode("latin-1"): value.decode("utf-8", "replace") for name, value in self.raw_headers}
+        self.query: str = scope["query_string"].decode("latin-1")
+        # The raw path, since decoding would turn a model's `%2F` into a slash.
+        path: str = scope["raw_path"].decode("latin-1")
+        name = self.headers.get("x-rotgauge-agent")
+        if path.startswith(_AGENTS):
+            name, _, rest = path.removeprefix(_AGENTS).partition("/")
+            name, path = unquote(name), f"/{rest}"
+        self.path = path
+        self.agent = (name and printable(name)[:_MAX_NAME_LENGTH].strip()) or DEFAULT_AGENT
+        self.api: Api | None = api_for(path) if self.method == "POST" else None
+
+    @property
+    def bypasses(self) -> bool:
+        return self.headers.get("x-rotgauge-bypass", "0").lower() not in ("0", "false", "no", "off")
+
+    @property
+    def wants_websocket(self) -> bool:
+        return "websocket" in self.headers.get("upgrade", "").lower()
+
+    @property
+    def dialect(self) -> Api | None:
+        """The API whose error shape the client expects."""
+        if self.api is None and ("anthropic-version" in self.headers or self.path.startswith("/v1/messages")):
+            return Api.MESSAGES
+        return self.api
+
+    async def read(self, receive: Receive, limit: int) -> bytes | None:
+        """The whole body, or None if the client left before it was sent."""
+        if int(self.headers.get("content-length", 0)) > limit:
+            raise TooLargeError
+        pieces, size = [], 0
+        while (message := await receive())["type"] == "http.request":
+            pieces.append(message.get("body", b""))
+            size += len(pieces[-1])
+            if size > limit:
+                raise TooLargeError
+            if not message.get("more_body"):
+                return b"".join(pieces)
+        return None

@@ -1,0 +1,6 @@
+"""The way out: which URL a request goes to, and the HTTP client that takes it there unchanged."""
+
+from rotgauge.upstream.client import Client, Headers, Response, UpstreamError
+from rotgauge.upstream.targets import Target, Targets, is_contained
+
+__all__ = ["Client", "Headers", "Response", "Target", "Targets", "UpstreamError", "is_contained"]

@@ -1,0 +1,102 @@
+"""Chooses the upstream and builds its URL. Only the configuration names a host."""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import unquote, urlsplit
+
+from rotgauge.model.context import Api
+from rotgauge.settings import Settings
+
+OPENAI = "https://api.openai.com"
+ANTHROPIC = "https://api.anthropic.com"
+
+# Some servers take a backslash for a slash, or drop a segment's `;parameters`.
+_DOT_SEGMENT = re.compile(r"[/\\]\.\.?(?:[/\\;?#\x00]|$)")
+_ANTHROPIC_PATH = re.compile(r"/v1/(?:messages|complete)(?:/|$)|/api/hello$")
+_DECODINGS = 4
+
+
+def is_contained(path: str) -> bool:
+    """Whether the path stays under a base path, however often the servers on the way decode it."""
+    if not path.startswith("/"):
+        return False
+    for _ in range(_DECODINGS):
+        if _DOT_SEGMENT.search(path):
+            return False
+        decoded = unquote(path)
+        if decoded == path:
+            return True
+        path = decoded
+    return False
+
+
+@dataclass(frozen=True)
+class Target:
+    origin: str
+    """Scheme, host and port: the part that is safe to show."""
+    host: str
+    port: int
+    path: str = field(repr=False)
+    query: str = field(repr=False)
+    authorization: bytes | None = field(repr=False)
+    """From the URL's `user:password@`."""
+
+    @classmethod
+    def parse(cls, url: str) -> "Target":
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("an upstream is a URL that starts with http:// or https://")
+        login, _, address = parts.netloc.rpartition("@")
+        pair = unquote(login if ":" in login else f"{login}:")
+        return cls(
+            origin=f"{parts.scheme}://{address}",
+            host=parts.hostname,
+            port=parts.port or (443 if parts.scheme == "https" else 80),
+            path=parts.path.rstrip("/"),
+            query=parts.query,
+            authorization=b"Basic " + b64encode(pair.encode()) if login else None,
+        )
+
+    def url(self, path: str, query: str) -> str:
+        """The URL for a request's path, which `is_contained` has passed."""
+        if self.path and (path == "/v1" or path.startswith("/v1/")):
+            path = path.removeprefix("/v1")
+        if self.query:
+            named = {pair.partition("=")[0] for pair in query.split("&")}
+            ours = [pair for pair in self.query.split("&") if pair.partition("=")[0] not in named]
+            query = "&".join(filter(None, [*ours, query]))
+        # A bare `#` would cut off the rest as a fragment.
+        return f"{self.origin}{self.path}{path}{'?' if query else ''}{query}".replace("#", "%23")
+
+
+class Targets:
+    """Every upstream that the settings allow."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._shared = _pair(settings.upstream)
+        self._agents = {name: _pair(settings.for_agent(name).upstream) for name in settings.agents}
+
+    def all(self) -> set[Target]:
+        return {target for pair in (self._shared, *self._agents.values()) for target in pair}
+
+    def choose(self, agent: str, api: Api | None, path: str, headers: Mapping[str, str]) -> Target:
+        openai, anthropic = self._agents.get(agent, self._shared)
+        return anthropic if openai is anthropic or _is_for_anthropic(api, path, headers) else openai
+
+
+def _pair(upstream: str | None) -> tuple[Target, Target]:
+    if upstream is None:
+        return Target.parse(OPENAI), Target.parse(ANTHROPIC)
+    target = Target.parse(upstream)
+    return target, target
+
+
+def _is_for_anthropic(api: Api | None, path: str, headers: Mapping[str, str]) -> bool:
+    # Both vendors have /v1/models and /v1/files, and one vendor's key must not reach the other.
+    if headers.get("authorization", "").startswith("Bearer sk-ant-"):
+        return True
+    if api is not None:
+        return api is Api.MESSAGES
+    return "anthropic-version" in headers or "x-api-key" in headers or bool(_ANTHROPIC_PATH.match(path))
