@@ -149,7 +149,7 @@ def section(check: Check) -> Iterator[str]:
     if not check.doc:
         sys.exit(f"The check {check.code} has no docstring.")
     yield f"## {check.code}"
-    yield re.sub(r"\n+(Why it hurts|Fix|Leaves alone|Not detected):", r"\n\n**\1:**", check.doc)
+    yield re.sub(r"\n+(Why it \w+|Fix|Left alone|Not detected):", r"\n\n**\1:**", check.doc)
     names = [name for name, field in Thresholds.model_fields.items() if f"`{check.code}`" in (field.description or "")]
     if names:
         yield f"**Thresholds:** {', '.join(f'`{name}`' for name in names)}, in [`[checks]`](settings.md#checks)."

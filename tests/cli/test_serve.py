@@ -56,4 +56,4 @@ def test_a_port_in_use_stops_it(rotgauge):
 def test_a_data_folder_that_is_a_file_stops_it(rotgauge, tmp_path):
     (tmp_path / "taken").touch()
     result = rotgauge("serve", LOOPBACK, "--port=0", "--data-dir=taken")
-    assert (result.exit_code, result.stdout, "taken" in result.stderr) == (2, "", True)
+    assert (result.exit_code, "taken" in result.stderr) == (2, True)

@@ -83,12 +83,13 @@ def test_a_relative_folder_starts_at_the_file(tmp_path):
         ('[models."q*"]\nnomial = 1', '2: unknown setting models."q*".nomial. Did you mean models."q*".nominal?'),
         ('# a\ndisable = [\n"overbudget",\n]', "2: bad value 'overbudget' for disable. Did you mean over-budget?"),
         ('remedy = "remnd"', "1: bad value 'remnd' for remedy. Did you mean remind?"),
+        ("port =\u00a01", "1: not valid TOML: Invalid value. The line has a no-break space"),
         ("agents = 3", "1: bad value for agents: expected a table."),
         ("\nusable_budget = 60k", "2: not valid TOML: Expected newline or end of document after a statement. Text,"),
     ],
 )
 def test_a_fault_in_the_file_is_named_with_its_line(text, message, toml):
-    toml.write_text(text)
+    toml.write_text(text, encoding="utf-8")
     assert refusal().startswith(f"rotgauge.toml:{message}")
 
 

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -11,7 +12,7 @@ from rotgauge.cli.demo import demo
 from rotgauge.cli.exits import ends_quietly
 from rotgauge.cli.serve import serve
 
-COMMANDS = (demo, serve, check)
+COMMANDS: tuple[Callable[..., None], ...] = (demo, serve, check)
 
 
 def _print_version(asked: bool) -> None:

@@ -29,14 +29,13 @@ def demo(
         None, ("host", "port", "admin_token"), host=host, port=port, capture=capture, admin_token=admin_token
     )
 
-    from rotgauge.cli.address import free_port, local_url
+    from rotgauge.cli.address import free_port
     from rotgauge.cli.terminal import Terminal
     from rotgauge.demo import SCENES, DemoError, staged
     from rotgauge.store import StoreError
 
     choices = [settings.port] if port is not None else [0] if stop else [settings.port, 0]
     settings = settings.model_copy(update={"port": free_port(settings.host, *choices)})
-    url = local_url(settings.host, settings.port)
     terminal = Terminal()
     terminal.line("Four agents talk to a model through the real rotgauge proxy.", "bold")
     terminal.line("The upstream is scripted (no key, no network) and answers from what it is sent.")
@@ -45,14 +44,14 @@ def demo(
     # A container is stopped by SIGTERM, which would leave the temporary folder behind.
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with staged(settings, url, data_dir) as stage:
+        with staged(settings, data_dir) as stage:
             outcomes = []
             for number, scene in enumerate(SCENES, 1):
                 outcomes.append(stage.play(scene))
                 _show(terminal, number, outcomes[-1])
             terminal.line("For your own agent: rotgauge serve --upstream ITS_BASE_URL", "bold")
             if not stop:
-                _serve_on(terminal, url, outcomes)
+                _serve_on(terminal, stage.url, outcomes)
     except (DemoError, StoreError) as error:
         fail(str(error))
     finally:

@@ -41,14 +41,15 @@ def ends_quietly(command: Callable[P, None]) -> Callable[P, None]:
             _discard_output()
             raise typer.Exit(PIPE_CLOSED) from None
         except OSError as error:
-            # A full disk or a folder that cannot be written is the machine's state, not a bug to trace.
+            # A full disk or a port in use is the machine's state, not a bug to trace.
             _discard_output()
-            fail(": ".join(str(part) for part in (error.filename, error.strerror or error) if part) + ".")
+            cause = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+            fail(f"{cause.removesuffix('.')}.")
 
     return run
 
 
 def _discard_output() -> None:
     """Python flushes standard output again as it exits, and would report the same fault."""
-    if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if sys.__stdout__ is not None and sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.__stdout__.fileno())

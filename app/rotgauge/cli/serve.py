@@ -72,7 +72,7 @@ def banner(settings: "Settings", url: str) -> str:
         # The rest of the URL may hold a password or a key.
         parts = urlsplit(settings.upstream)
         target = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-    return f"""rotgauge is relaying to {target}. Point your agent at it:
+    return f"""Starting rotgauge in front of {target}. Point your agent at it:
 
   export OPENAI_BASE_URL={url}/v1
   export ANTHROPIC_BASE_URL={url}

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import closing
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPException
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -27,9 +27,12 @@ class Client:
     def send(self, api: Api, body: Mapping[str, Any]) -> Say:
         with closing(HTTPConnection(self._address, timeout=60)) as connection:
             path = f"/agents/{self._agent}{_PATHS[api]}"
-            connection.request("POST", path, json.dumps(body).encode(), {"content-type": "application/json"})
-            response = connection.getresponse()
-            reply = read_reply(api, response.status, response.read())
+            try:
+                connection.request("POST", path, json.dumps(body).encode(), {"content-type": "application/json"})
+                response = connection.getresponse()
+                reply = read_reply(api, response.status, response.read())
+            except (HTTPException, OSError) as error:
+                raise DemoError(f"a call by {self._agent} broke off: {error!r}.") from error
         if reply.failed:
             raise DemoError(f"a call by {self._agent} failed with status {reply.status}: {reply.error}")
         self.last_turn = response.headers.get("x-rotgauge-turn", "")

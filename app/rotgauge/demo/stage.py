@@ -1,11 +1,13 @@
 """Sets up the real proxy in front of the scripted model, and runs the agents through it."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from rotgauge import server
 from rotgauge.demo import orders, slides, support
@@ -66,13 +68,17 @@ class Stage:
 
 
 @contextmanager
-def staged(settings: Settings, url: str | None = None, data_dir: Path | None = None) -> Iterator[Stage]:
-    """Whatever upstream and store the settings name, the demo uses its own. `url` is how clients reach the proxy."""
+def staged(settings: Settings, data_dir: Path | None = None) -> Iterator[Stage]:
+    """Whatever upstream and store the settings name, the demo uses its own."""
     finished: deque[TurnRecord] = deque(maxlen=_RECORDS_KEPT)
-    with TemporaryDirectory(prefix="rotgauge-demo-") as temporary, ScriptedUpstream(_answer) as upstream:
-        own = {"upstream": upstream.url, "store": None, "agents": {}, "data_dir": data_dir or Path(temporary)}
-        with server.running(settings.model_copy(update=own), lambda r: finished.append(r.record), log=False) as proxy:
-            yield Stage(url or proxy.url, proxy.drain, finished)
+    with ExitStack() as stack:
+        folder = data_dir or Path(stack.enter_context(TemporaryDirectory(prefix="rotgauge-demo-")))
+        upstream = stack.enter_context(ScriptedUpstream(_answer))
+        own = settings.model_copy(update={"upstream": upstream.url, "store": None, "agents": {}, "data_dir": folder})
+        # An office's HTTP_PROXY cannot reach this machine's loopback.
+        stack.enter_context(patch.dict(os.environ, no_proxy="*"))
+        proxy = stack.enter_context(server.running(own, lambda report: finished.append(report.record), log=False))
+        yield Stage(proxy.url, proxy.drain, finished)
 
 
 def _answer(received: Received) -> Say:

@@ -69,7 +69,9 @@ class ConfigFile:
         lines = self._text.rstrip("\n").split("\n")
         number = min(int(match[1]), len(lines)) if (match := re.match(r"line (\d+)", place)) else len(lines)
         hint = ""
-        if re.match(r"""[^=#]+=\s*[^\s"'\[{]""", lines[number - 1]) and "overwrite" not in cause:
+        if "\u00a0" in lines[number - 1]:
+            hint = " The line has a no-break space, as in text copied from a web page."
+        elif re.match(r"""[^=#]+=\s*[^\s"'\[{]""", lines[number - 1]) and "overwrite" not in cause:
             hint = ' Text, and a number with a unit, go in straight quotes: "60k".'
         elif "\\" in lines[number - 1]:
             hint = " A Windows path goes in single quotes."
