@@ -3,6 +3,7 @@ import pytest
 
 from rotgauge.model.context import Api
 from rotgauge.model.conversation import Conversation
+from rotgauge.scripted.replies import Say
 from tests.builders import Dialogue, Session, finding, found, png
 from tests.checks.image_agents import Agent, newest, oldest
 
@@ -247,6 +248,24 @@ def test_the_header_makes_it_an_error_whatever_the_words(api, layout):
     lost = finding(agent.say("Hm?", 3), CODE)
     assert lost.severity == "error"
     assert "now has 4 images" in lost.message
+
+
+def test_the_header_decides_for_an_agent_with_no_history_and_the_same_words(api):
+    wrong, right = Agent(api, oldest(2), "alone", True), Agent(api, newest(2), "alone", True)
+    for agent, pictures in ((wrong, [1, 2, 3, 4]), (right, [1, 1, 1, 2])):
+        for n, picture in enumerate(pictures):
+            agent.say("Translate this slide.", picture)
+            agent.tool("glossary", f"term {n}")
+    assert (wrong.lost, right.lost) == ([5, 7], [])
+
+
+def test_a_history_that_the_provider_holds():
+    session, previous = Session(), {}
+    for n in range(5):
+        dialogue = Dialogue(Api.RESPONSES, **previous).user("Translate this slide.", [png(n)] if n < 3 else [])
+        session.send(dialogue, Say(f"Slide {n} says hello.", id=str(n)))
+        previous = {"previous_response_id": f"resp_{n}"}
+    assert [found(record) for record in session.records] == [{}] * 3 + [{CODE: "warning"}] * 2
 
 
 @layouts

@@ -2,10 +2,10 @@
 
 import re
 import tomllib
+from collections.abc import Iterator
 from enum import StrEnum
 from functools import cache
 from importlib.resources import files
-from itertools import islice
 
 from msgspec import Struct
 
@@ -37,6 +37,7 @@ _SLOTS = {"{n}": r"\d[\d,.'\u00a0\u202f ]{0,14}(?<=\d)", "{*}": r"[\s\S]{0,200}?
 _SLOT = re.compile(r"(\{[n*]\})")
 # A string in source code is short. What stands around a real cut is long, also inside a JSON string.
 _SOURCE_LINE = 200
+_REACH = 300
 _MOST_TRIES = 200
 _LINE_START = re.compile(r"""(?:^|\\n|^[\w ]{1,30}:|^<\w{1,30}>|^\{\s*"\w+":\s*")\s*$""")
 _COMMENT = re.compile(r"(?:^|[\s→:+-])(?:#|//|/\*)\s|^(?:\s*\d+[\t→:|])?\s*\*\s|re\.compile|[=(]\s*/")
@@ -47,10 +48,23 @@ def find(text: str, meaning: Meaning) -> Marker | None:
     """A marker of this meaning that a client put into `text`."""
     for pattern in _patterns()[meaning]:
         if pattern.literal in text:
-            for match in islice(pattern.regex.finditer(text), _MOST_TRIES):
+            for match in _matches(text, pattern):
                 if _is_real(text, match, pattern.place):
                     return Marker(pattern.client, match[0].strip())
     return None
+
+
+def _matches(text: str, pattern: _Pattern) -> Iterator[re.Match[str]]:
+    """The expression runs only around its literal, so its cost does not grow with the text."""
+    searched = 0
+    for _ in range(_MOST_TRIES):
+        at = text.find(pattern.literal, searched)
+        if at < 0:
+            return
+        match = pattern.regex.search(text, max(searched, at - _REACH), at + len(pattern.literal) + _REACH)
+        searched = match.end() if match else at + len(pattern.literal)
+        if match:
+            yield match
 
 
 @cache

@@ -27,7 +27,9 @@ def follow(trail: ImageTrail | None, entries: Sequence[Entry], change: Change, i
         elif images_total is None and not any(entry.message.fact(_has_unseen_marker) for entry in entries[start:]):
             return _NONE if trail.total is None else ImageTrail(total=trail.total)
     sight = look(entries)
-    if change.step is Step.BRANCHED and not (sight.ids == trail.ids and _rise(trail, images_total)):
+    # An agent that sends no history, and the same words each time, looks as if it went back to its start.
+    goes_on = sight.ids[: len(trail.ids)] == trail.ids and (sight.ids != trail.ids or _rise(trail, images_total))
+    if change.step is Step.BRANCHED and not goes_on:
         # What a rewind leaves out is not lost, and what it sends again is not stale.
         trail = replace(trail, dropped=(), misplaced=None, loss=_marked_loss(sight))
         return replace(trail, ids=sight.ids, carried=sight.carried, absent=(), total=images_total)
