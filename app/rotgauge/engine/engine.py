@@ -157,7 +157,7 @@ class Engine:
             tallies=conversation.rules,
             slipping=conversation.slipping,
         )
-        if images.shown_limit:
+        if images.shown_limit and not link.partial:
             self._image_limits[call.agent] = images.shown_limit
         findings = self._check(checks.REQUEST_CHECKS, turn, settings)
         inspection = Inspection(call=call, link=link, turn=turn, counted=measure.tokens.estimated, findings=findings)
