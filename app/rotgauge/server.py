@@ -162,8 +162,7 @@ def serve(settings: Settings) -> None:
     """Serves until SIGINT or SIGTERM, then lets open streams finish and flushes the store."""
     log = Log(settings)
     with _prepared(settings, None, log) as (server, listener, _):
-        url = _url_of(listener)
-        log.event("info", f"Listening on {url}. Base URL for OpenAI clients: {url}/v1; for Anthropic's: {url}")
+        log.event("info", f"Listening on {_url_of(listener)}")
         # The loop waits this long for the interpreter after each system call while a large request is being read.
         sys.setswitchinterval(0.001)
         if threading.current_thread() is threading.main_thread():

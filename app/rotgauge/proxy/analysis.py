@@ -18,7 +18,7 @@ from rotgauge.model.context import Api
 from rotgauge.model.record import Outcome, RemedyRecord, Report
 from rotgauge.proxy.encoding import TooLargeError
 from rotgauge.proxy.ordering import Ordering, Ticket
-from rotgauge.proxy.outputs import UNKNOWN_MODEL, Outputs
+from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.recording import Recording
 
 LARGE_BODY_BYTES = 128 * 1024
@@ -165,7 +165,7 @@ class Analysis:
         self._owe(-1, -job.size)
 
     def _finish(self, job: Job) -> None:
-        model = UNKNOWN_MODEL
+        model = None
         try:
             if job.inspection is not None:
                 answer = None

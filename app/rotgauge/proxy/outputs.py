@@ -9,7 +9,6 @@ from rotgauge.model.record import Report
 from rotgauge.proxy.recording import Recording
 from rotgauge.telemetry import Log, Metrics
 
-UNKNOWN_MODEL = "unknown"
 _QUIET_SECONDS = 10
 
 
@@ -32,7 +31,7 @@ class Outputs:
             except Exception as error:
                 self.fault(stage, error)
 
-    def request(self, agent: str, model: str, api: Api, recording: Recording) -> None:
+    def request(self, agent: str, model: str | None, api: Api, recording: Recording) -> None:
         try:
             self._metrics.request(agent, model, api, recording.status, recording.seconds, recording.first_byte_seconds)
             self._metrics.overhead(recording.overhead)

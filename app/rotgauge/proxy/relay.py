@@ -10,7 +10,7 @@ from rotgauge.model.call import Call
 from rotgauge.proxy import headers
 from rotgauge.proxy.analysis import Analysis, Job
 from rotgauge.proxy.encoding import TooLargeError, decode, is_encoded
-from rotgauge.proxy.outputs import UNKNOWN_MODEL, Outputs
+from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.recording import Recording
 from rotgauge.proxy.request import Request
 from rotgauge.settings import Settings
@@ -190,4 +190,4 @@ class _Exchange:
         if self._job is not None:
             self._relay.analysis.end(self._job)
         elif self._request.api is not None:
-            self._relay.outputs.request(self._request.agent, UNKNOWN_MODEL, self._request.api, self._recording)
+            self._relay.outputs.request(self._request.agent, None, self._request.api, self._recording)

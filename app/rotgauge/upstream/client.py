@@ -54,7 +54,7 @@ class Response:
         self._content = raw.content
         # After a malformed chunk aiohttp closes the connection, but never wakes the reader.
         protocol = raw.connection.protocol if raw.connection else None
-        self._closed = protocol.closed if protocol else None
+        self._closed = None if protocol is None else protocol.closed
         if self._closed is None:
             self._fail_unless_whole()
         else:
