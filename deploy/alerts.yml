@@ -7,7 +7,7 @@ groups:
   - name: rotgauge-losses
     rules:
       - record: rotgauge:losses:seen
-        expr: rotgauge_truncations_total{kind=~"newest_image|upstream|overflow"}
+        expr: rotgauge_truncations_total{kind=~"newest_image|upstream|overflow"} > 0
 
       - record: rotgauge:losses:started
         expr: 0 * rotgauge:losses:seen + on (job, instance) group_left () process_start_time_seconds

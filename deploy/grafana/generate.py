@@ -88,7 +88,7 @@ def rows() -> dict[str, list[stat.Panel | timeseries.Panel]]:
             bars(
                 "Truncations a minute",
                 "Each event counts once. A steady old_image is an agent that keeps its newest images.",
-                per_minute("rotgauge_truncations_total", "agent, kind"),
+                per_minute("rotgauge_truncations_total", "agent, kind") + " > 0",
                 "{{agent}}: {{kind}}",
             ),
             bars(
