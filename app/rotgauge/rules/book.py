@@ -28,8 +28,8 @@ def in_force(entries: Sequence[Entry], context: Context, settings: Settings) -> 
         reading = message.fact(read)
         if reading.asks:
             asked = True
-        if reading.lasting or (current and reading.statements):
-            sources.append((reading, entry.item, entry.start, entry.tokens, current))
+        if reading.statements:
+            sources.append((reading, entry.item, entry.start, entry.tokens, current and message.role is Role.USER))
     return _rulebook(tuple(sources), bool(context.toolbox.tools)) if sources else _EMPTY
 
 
@@ -37,10 +37,10 @@ def in_force(entries: Sequence[Entry], context: Context, settings: Settings) -> 
 def _rulebook(sources: tuple[_Source, ...], has_tools: bool) -> Rulebook:
     """Most turns add no instruction, and get the same rulebook as the turn before."""
     stated = [
-        Stated(statement, order, item, start + int(statement.place * tokens))
+        Stated(statement, order, item, start + int(statement.place * tokens), not (current or statement.standing))
         for order, (reading, item, start, tokens, current) in enumerate(reversed(sources))
         for statement in reading.statements
-        if current or statement.standing
+        if current or not statement.once
     ]
     if len(stated) > MOST_STATED:
         stated = stated[: MOST_STATED // 2] + stated[-MOST_STATED // 2 :]

@@ -23,6 +23,8 @@ class Stated(Struct, frozen=True):
     message: int
     item: int | None
     position: int
+    expired: bool
+    """It bound an earlier turn."""
 
 
 class _Draft(Struct, eq=False):
@@ -79,9 +81,8 @@ def settle(stated: Sequence[Stated], has_tools: bool) -> Rulebook:
             loser.overruled = True
             pairs.append((earlier, later))
         elif loser.layer is not Layer.TOOL:
-            # Which of the two the model should follow is not known. A default yields to the request that it allows.
-            loser.untestable |= not (winner.hedged or winner.excused) or winner.layer is loser.layer
-            winner.untestable = True
+            # Which of the two the model should follow is not known.
+            earlier.untestable = later.untestable = True
     # A tool result has no authority, so its instructions matter only where they go against one that has.
     rules = {d: d.rule() for d in drafts if not d.withdrawn and (d.layer is not Layer.TOOL or d.overruled)}
     return Rulebook(tuple(rules.values()), tuple(Conflict(rules[a], rules[b]) for a, b in pairs[:MOST_CONFLICTS]))
@@ -95,6 +96,11 @@ def _merged(stated: Sequence[Stated], has_tools: bool) -> list[_Draft]:
         if statement.force is Force.WAIVED:
             _waive(drafts, statement)
             continue
+        if place.expired:
+            # After "in English, please" a model may well stay with English, whatever the user asked for before.
+            for own in [draft for draft in drafts.values() if draft.layer is Layer.USER][-_MOST_RIVALS:]:
+                own.untestable |= _clash(own.best.statement, statement) is Clash.YES
+            continue
         # With tools at hand, the poem or report that was asked for may well go into a file.
         hedged = statement.force is Force.CONDITIONAL or (has_tools and statement.scope is Scope.WORK)
         key = (statement.id, hedged)
@@ -102,7 +108,7 @@ def _merged(stated: Sequence[Stated], has_tools: bool) -> list[_Draft]:
         if draft is None:
             drafts[key] = _Draft(place, place, statement.standing, hedged)
         elif statement.layer is not Layer.TOOL:
-            draft.last = place
+            draft.last, draft.untestable = place, False
             draft.standing |= statement.standing
             if not draft.layer.outranks(statement.layer):
                 draft.best = place
@@ -122,7 +128,7 @@ def _clashes(drafts: Sequence[_Draft]) -> Iterator[tuple[_Draft, _Draft, Clash]]
     by_topic: dict[Hashable, list[_Draft]] = defaultdict(list)
     for later in drafts:
         statement = later.best.statement
-        topics = tuple(BY_NAME[statement.kind].topics(statement.constraint))
+        topics = _topics(statement)
         rivals = dict.fromkeys(draft for topic in topics for draft in by_topic[topic][:_MOST_RIVALS])
         for earlier in rivals:
             if clash := _clash(earlier.best.statement, statement):
@@ -131,7 +137,13 @@ def _clashes(drafts: Sequence[_Draft]) -> Iterator[tuple[_Draft, _Draft, Clash]]
             by_topic[topic].append(later)
 
 
+def _topics(statement: Statement) -> tuple[Hashable, ...]:
+    return tuple(BY_NAME[statement.kind].topics(statement.constraint))
+
+
 def _clash(one: Statement, other: Statement) -> Clash:
+    if set(_topics(one)).isdisjoint(_topics(other)):
+        return Clash.NO
     return max(
         BY_NAME[one.kind].clash(one.constraint, other.constraint),
         BY_NAME[other.kind].clash(other.constraint, one.constraint),

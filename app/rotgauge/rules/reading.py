@@ -28,6 +28,8 @@ class Statement(Struct, frozen=True, kw_only=True):
     place: float
     """The share of the message that comes before it."""
     standing: bool
+    once: bool
+    """It is worded for one reply alone: "this time"."""
     force: Force
     scope: Scope
     section: str
@@ -36,8 +38,6 @@ class Statement(Struct, frozen=True, kw_only=True):
 
 class Reading(Struct, frozen=True, eq=False):
     statements: tuple[Statement, ...] = ()
-    lasting: bool = False
-    """Some of them outlive the turn."""
     asks: bool = False
     """A user speaks in it, so it begins a turn."""
 
@@ -73,8 +73,7 @@ def read(message: Message) -> Reading:
         before += len(block.text)
     if not statements:
         return _ONLY_ASKS if asks else _NOTHING
-    kept = tuple(statements[:MOST_STATEMENTS])
-    return Reading(kept, any(statement.standing for statement in kept), asks)
+    return Reading(tuple(statements[:MOST_STATEMENTS]), asks)
 
 
 def _ends(text: str, longest: int) -> list[tuple[int, str]]:
@@ -102,15 +101,15 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
                 force = Force.CONDITIONAL
             for kind in kinds:
                 for constraint in kind.read(clause) if clause.scope in kind.scopes else ():
-                    announces = sentence.text.rstrip("*").endswith(":") and kind.name.endswith("-with")
                     yield Statement(
                         id=combine(kind.name, repr(constraint)),
                         kind=kind.name,
                         constraint=constraint,
-                        text=f"{sentence.text} {sentence.after}" if announces else sentence.text,
+                        text=kind.quote(clause),
                         layer=layer,
                         place=(before + sentence.start) / total,
                         standing=clause.standing or force is Force.WAIVED or layer is not Layer.USER,
+                        once=clause.has("once") or clause.at(0, "once"),
                         force=force,
                         scope=clause.scope,
                         section=sentence.section if is_topical(sentence.section) else "",

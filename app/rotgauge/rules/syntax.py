@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from xml.parsers import expat
 
-_TABLE_RULE = re.compile(r"^[ \t]{0,8}\|? ?:?-{2,}+:? ?\|[-|: ]*+$|^\+[-=]{2,}+\+|<table\b|[┌╔]", re.MULTILINE)
+_TABLE_RULE = re.compile(r"^[ \t]{0,8}\|? ?:?-++:? ?\|[-|: \r]*+$|^\+[-=]{2,}+\+|<table\b|[┌╔]", re.MULTILINE)
 _COLUMNS = re.compile(r"\S(?: {2,}+|\t| ?\| ?|[;,])\S")
 _YAML_LINE = re.compile(r"""(?:- |-$|#|---|\.\.\.|(?:"[^"]{1,80}"|'[^']{1,80}'|[^\s:*`][^:]{0,60}):(?: |$))""")
 # Dashes and numbers make lists in plain text too, so they are not here.

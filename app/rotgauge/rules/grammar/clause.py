@@ -31,6 +31,8 @@ class Force(Enum):
 
 class Clause(Struct, frozen=True, kw_only=True):
     sentence: Sentence
+    wording: str
+    """The sentence, after its lead-in if it would say the opposite alone, as under "Never:"."""
     language: str
     tokens: tuple[Token, ...]
     """All of it, with what is fronted ("in every reply, …") and what is subordinate."""
@@ -83,7 +85,7 @@ class Clause(Struct, frozen=True, kw_only=True):
     @property
     def is_understood(self) -> bool:
         """The lexicon knows each of its own words, so none of them can narrow it unseen."""
-        return all(self.tokens[index].tags for index in self.main)
+        return all(self.tokens[index].is_known for index in self.main)
 
     def source(self, first: int, last: int) -> str:
         """The original text of these tokens and those between."""

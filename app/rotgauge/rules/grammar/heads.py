@@ -31,13 +31,13 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
     is_noun = token.has("noun") and (any_has(following, "modal", "copula", "noun.setting", "mark") and not commanded)
     if token.has("verb") and not is_noun and (not token.has("finite") or any_has(before, "you")):
         return Head(at, at + 1)
+    if token.has("be") or (token.has("copula") and any_has(before, "modal")):
+        return Head(at + 1, at + 2) if any_has(following, "verb") else Head(None, at + 1)
     if head := _after_subject(tokens, at, asserted=any_has(before, "opener")):
         return head
-    if token.has("copula") and any_has(before, "modal"):
-        return Head(None, at + 1)
     if any_has(before, "negation.bare") or (any_has(before, "negation", "only") and token.has("format", "preposition")):
         return Head(None, at)
-    if token.has("without"):
+    if token.has("without") or (token.is_known and any_has(following, "only") and len(tokens) - at <= 4):
         return Head(None, at)
     # After "must" or "never", an unknown word is the verb.
     if commanded and not token.tags - {"infinitive"} and not any_has(before[-1:], "opener.ensure"):
@@ -69,6 +69,9 @@ def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head 
 
 def _skip(tokens: Sequence[Token], start: int) -> int:
     at, stop = start, min(len(tokens), start + _LONGEST_RUN)
-    while at < stop and (tokens[at].has(*_BEFORE_VERB) or (at > start and tokens[at].has("linker"))):
-        at += 1
+    while at < stop:
+        if (at > start and tokens[at].has("comma") and tokens[at - 1].has("opener", "filler", "standing")) or tokens[at].has(*_BEFORE_VERB) or (at > start and tokens[at].has("linker")):
+            at += 1
+        else:
+            break
     return at

@@ -8,7 +8,7 @@ several words becomes one token, which has that entry's tags alone; the longest 
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import product
@@ -20,6 +20,8 @@ WORD = r"[^\W\d_]{1,40}(?:['’][^\W\d_]{1,3}(?!\w))?"
 _WORDS = re.compile(WORD)
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _CACHED_WORDS = 20_000
+_FUNCTION_WORDS = ("determiner", "preposition", "modifier", "ordinal", "filler", "you", "speaker", "modal", "copula")
+SHORTEST_STEM = 3
 
 
 class Phrase(NamedTuple):
@@ -41,18 +43,46 @@ class Meaning(NamedTuple):
     """Those that begin with this word, longest first."""
 
 
+_UNKNOWN = Meaning(NO_TAGS, ())
+
+
+class _Patterns:
+    """Words, stems and endings, filed so that an unknown word costs three look-ups."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._words = set(patterns)
+        self._stems: dict[str, list[str]] = {}
+        self._endings: dict[str, list[str]] = {}
+        for pattern in self._words:
+            if pattern.endswith("*"):
+                self._stems.setdefault(pattern[:SHORTEST_STEM], []).append(pattern)
+            elif pattern.startswith("*"):
+                self._endings.setdefault(pattern[-1], []).append(pattern)
+
+    def matching(self, word: str) -> list[str]:
+        found = [word] if word in self._words else []
+        if stems := self._stems.get(word[:SHORTEST_STEM]):
+            found += [stem for stem in stems if word.startswith(stem[:-1])]
+        if endings := self._endings.get(word[-1]):
+            found += [ending for ending in endings if len(word) > len(ending) and word.endswith(ending[1:])]
+        return found
+
+
 class Lexicon:
     def __init__(self, entries: Mapping[str, set[str]]) -> None:
         self.entries = entries
-        self._phrases: dict[str, list[Phrase]] = defaultdict(list)
+        self._phrases: dict[str, list[Phrase]] = {}
         for entry, tags in entries.items():
             if " " in entry:
                 words = tuple(entry.split())
-                self._phrases[words[0]].append(Phrase(words, frozenset(tags)))
+                self._phrases.setdefault(words[0], []).append(Phrase(words, frozenset(tags)))
+        self._patterns = _Patterns(entry.partition(" ")[0] for entry in entries)
         self.look_up = lru_cache(_CACHED_WORDS)(self._look_up)
 
     def _look_up(self, word: str) -> Meaning:
-        keys = _keys(word)
+        keys = self._patterns.matching(word)
+        if not keys:
+            return _UNKNOWN
         tags = NO_TAGS.union(*[self.entries[key] for key in keys if key in self.entries])
         phrases = [phrase for key in keys if key in self._phrases for phrase in self._phrases[key]]
         return Meaning(tags, tuple(sorted(phrases, key=lambda phrase: -len(phrase.words))))
@@ -85,27 +115,22 @@ def phrases_of(tag: str) -> tuple[str, ...]:
     return tuple(sorted({e for code in LANGUAGES for e, tags in lexicon(code).entries.items() if tag in tags}))
 
 
-def _keys(word: str) -> list[str]:
-    """The entries that would match a word: itself, its stems and its endings."""
-    stems = [word[:length] + "*" for length in range(3, len(word) + 1)]
-    return [word, *stems, *["*" + word[-length:] for length in range(1, min(len(word) - 1, 5))]]
-
-
 @cache
-def _hint_index() -> dict[str, set[str]]:
-    """A phrase is filed under its longest word, which is likely to be its rarest."""
+def _hint_index() -> tuple[_Patterns, dict[str, set[str]]]:
+    """A phrase is filed under the one of its words that is least likely to turn up without it."""
+    entries = [item for code in LANGUAGES for item in lexicon(code).entries.items()]
+    common = {entry for entry, tags in entries if not tags.isdisjoint(_FUNCTION_WORDS)}
     index: dict[str, set[str]] = defaultdict(set)
-    for code in LANGUAGES:
-        for entry, tags in lexicon(code).entries.items():
-            index[max(entry.split(), key=len)].update(tags)
-    return dict(index)
+    for entry, tags in entries:
+        index[max(entry.split(), key=lambda word: (word not in common, len(word)))].update(tags)
+    return _Patterns(index), dict(index)
 
 
 @lru_cache(_CACHED_WORDS)
 def _hints(word: str) -> frozenset[str]:
-    index = _hint_index()
-    found = [index[key] for key in _keys(word) if key in index]
-    return NO_TAGS.union(*found) if found else NO_TAGS
+    patterns, index = _hint_index()
+    keys = patterns.matching(word)
+    return NO_TAGS.union(*[index[key] for key in keys]) if keys else NO_TAGS
 
 
 def _entries(table: Mapping[str, Any], above: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:

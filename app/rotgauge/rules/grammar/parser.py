@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from rotgauge.rules.grammar.clause import Clause, Force, Scope
 from rotgauge.rules.grammar.heads import Head, head_at
+from rotgauge.rules.grammar.lexicon import tags_in
 from rotgauge.rules.grammar.scope import Frame, frame_in, frame_of, is_narrowed, phrase_at, scope_named, scope_of
 from rotgauge.rules.grammar.segments import Sentence
 from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
@@ -64,8 +65,10 @@ def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int,
         if relative and _relative_head(tokens, at):
             starts.append((at, at))
             fronted, resume = None, at + 2
-        elif (at == 0 or paused or (joined and starts and not subordinate)) and (head := head_at(tokens, at)):
-            if not starts or head.verb is not None or head.subject:
+        elif (at == 0 or paused or (joined and (starts or describes_model) and not subordinate)) and (
+            head := head_at(tokens, at)
+        ):
+            if not starts or head.verb is not None or head.subject or paused or any_has(tokens[at : head.end], "be"):
                 starts.append((at if fronted is None else fronted, at))
                 fronted, subordinate, resume = None, False, head.end
         elif starts and (joined or previous.text == ";") and any_has(tokens[at : at + 2], "condition", "place"):
@@ -104,23 +107,26 @@ def _clause(
     target = head.subject
     if not target or all(tokens[at].has("you", "standing", "filler", "negation", "only") for at in target):
         target = phrase_at(tokens, head.end, stop)
-    continues = previous is not None and not head.subject and any_has(tokens[:1], "conjunction")
+    # "…, not Polish" and "…, using only JSON" say more about the clause before them.
+    adjunct = not head.subject and (verb is None or verb.has("preposition"))
+    continues = previous is not None and not head.subject and (adjunct or any_has(tokens[:1], "conjunction"))
     negated = any_has(before, "negation") or any(frame.negated for frame in frames)
     if previous and continues and tokens[0].has("conjunction.or"):
         negated |= previous.negated
     scope = scope_of(tokens, main, verb, target)
     if scope is None and previous and (continues or any_has(tokens[target.start : target.stop], "pronoun")):
-        scope = previous.scope if previous.target else None
+        scope = previous.scope if previous.target or adjunct or previous.scope is Scope.OTHER else None
     if scope in (None, Scope.WORK):
         scope = next((frame.scope for frame in reversed(frames) if frame.scope and not scope), scope)
     standing = _is_standing(tokens[:stop]) or any(frame.standing for frame in frames)
     force = Force.BINDING
     if any_has(before, "waiver"):
         force = Force.WAIVED
-    elif _is_hedged(tokens, main, head, scope):
+    elif _is_hedged(tokens, main, head, scope) or (previous and adjunct and previous.force is not Force.BINDING):
         force = Force.CONDITIONAL
     return Clause(
         sentence=sentence,
+        wording=" ".join([*(f"{t.rstrip(':')}:" for t in sentence.frames if frame_of(t).negated), sentence.text]),
         language=language,
         tokens=tokens,
         main=main,
@@ -136,7 +142,11 @@ def _clause(
 def _is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | None) -> bool:
     own = tokens[: main.stop]
     colon = next((at for at in range(head.end, len(tokens)) if tokens[at].has("colon")), len(tokens))
-    conceded = next((at for at, token in enumerate(tokens) if token.has("concession")), len(tokens))
+    # "Even if…" and "with nothing after it" make a rule stricter.
+    conceded = next(
+        (at for at in range(head.end, len(tokens)) if tokens[at].has("concession", "without", "negation.bare")),
+        len(tokens),
+    )
     if any_has(tokens[head.end : min(colon, conceded)], "condition") or any_has(own[:colon], "soft.prefer"):
         return True
     if any_has(own[main.start : head.end], "soft.may") and not any_has(own, "only", "negation"):
@@ -159,12 +169,15 @@ def _setting(
     sentence: Sentence, language: str, tokens: tuple[Token, ...], label: int, frames: Sequence[Frame]
 ) -> Clause | None:
     """A directive with no verb, in the form "Reply language: Polish"."""
-    if not label or not any_has(tokens[:label], "noun.setting") or not all(token.tags for token in tokens[:label]):
+    if not label or not any_has(tokens[:label], "noun.setting") or not all(token.is_known for token in tokens[:label]):
         return None
     framed = next((frame.scope for frame in reversed(frames) if frame.scope), None)
-    hedged = any_has(tokens, "condition", "soft")
+    scope = scope_named(tokens[: label - 1]) or framed
+    # A bare "Language: French" may describe the user, or a piece of data.
+    hedged = scope is None or any_has(tokens, "condition", "soft")
     return Clause(
         sentence=sentence,
+        wording=sentence.text,
         language=language,
         tokens=tokens,
         main=range(len(tokens)),
@@ -173,12 +186,14 @@ def _setting(
         negated=False,
         standing=_is_standing(tokens),
         force=Force.CONDITIONAL if hedged else Force.BINDING,
-        scope=scope_named(tokens[: label - 1]) or framed or Scope.IMPLIED,
+        scope=scope or Scope.IMPLIED,
     )
 
 
 def _opens_with_exception(text: str) -> bool:
-    first = tokenise(text[:60])[1][:4]
+    if "condition" not in tags_in(text[:40]):
+        return False
+    first = tokenise(text[:40])[1][:4]
     return any_has(first, "condition.exception") or (
         any_has(first[:1], "conjunction.but") and any_has(first, "condition")
     )

@@ -8,7 +8,7 @@ from msgspec import Struct
 from rotgauge.rules.grammar.clause import Scope
 from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
 
-_ENDS_PHRASE = ("preposition", "mark", "quote", "conjunction", "subordinator", "condition", "without", "noun.literal")
+_ENDS_PHRASE = ("preposition", "mark", "quote", "conjunction", "subordinator", "condition", "without", "place")
 _NOT_A_TOPIC = ("mark", "number", "symbol", "determiner", "filler", "conjunction", "preposition", "generic", "standing")
 
 
@@ -26,9 +26,18 @@ def phrase_at(tokens: Sequence[Token], start: int, stop: int) -> range:
     while start < stop and tokens[start].has("speaker", "only", "filler"):
         start += 1
     at = start
-    while at < stop and (not tokens[at].has(*_ENDS_PHRASE, "place") or tokens[at].has("preposition.of")):
+    while at < stop and (not tokens[at].has(*_ENDS_PHRASE) or tokens[at].has("preposition.of")):
+        if tokens[at].has("noun.literal") and _introduces_literal(tokens, start, at):
+            break
         at += 1
     return range(start, at)
+
+
+def _introduces_literal(tokens: Sequence[Token], start: int, at: int) -> bool:
+    """As "line" does in "add the line 'Bye'", and not in "start each line with"."""
+    if any_has(tokens[start:at], "noun.reply", "noun.work"):
+        return not any_has(tokens[at - 1 : at], "preposition.of")
+    return any_has(tokens[at + 1 : at + 2], "quote", "colon") and not any_has(tokens[start:at], "determiner.every")
 
 
 def scope_named(phrase: Sequence[Token]) -> Scope | None:
@@ -40,9 +49,11 @@ def scope_named(phrase: Sequence[Token]) -> Scope | None:
         return Scope.PART
     if any_has(phrase, "noun.reply"):
         return Scope.PART if any_has(phrase, "ordinal") else Scope.REPLY
-    if any_has(phrase, "noun.work") and not names_format:
+    if any_has(phrase, "noun.work") and (not names_format or any_has(phrase[-1:], "noun.work")):
         return Scope.WORK
-    return None if all(token.tags for token in phrase) else Scope.OTHER
+    if any_has(phrase, "ordinal"):
+        return Scope.PART
+    return None if all(token.is_known for token in phrase) else Scope.OTHER
 
 
 def scope_of(tokens: Sequence[Token], main: range, verb: Token | None, target: range) -> Scope | None:
@@ -72,9 +83,13 @@ def scope_of(tokens: Sequence[Token], main: range, verb: Token | None, target: r
 def is_narrowed(tokens: Sequence[Token], main: range, verb: int) -> bool:
     """A phrase limits the clause to some cases: "for refunds, …", "use tables for comparisons"."""
     for at in range(main.stop):
+        if tokens[at].has("concession"):
+            break
         if tokens[at].has("preposition.for") or (at < verb and tokens[at].has("preposition")):
             place = phrase_at(tokens, at + 1, main.stop)
-            if any(not token.tags or token.has("noun.work", "ordinal") for token in tokens[place.start : place.stop]):
+            if any(
+                not token.is_known or token.has("noun.work", "ordinal") for token in tokens[place.start : place.stop]
+            ):
                 return True
     return False
 

@@ -9,16 +9,20 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from rotgauge.rules.grammar.lexicon import tags_in
 from rotgauge.rules.grammar.tokens import QUOTE, any_has, tokenise
 
 LONGEST_SENTENCE = 1200
 _LONGEST_HEADING = 200
 _DEEPEST = 8
+_BLOCK = "\x00"  # stands for a fenced block that was left out
 _FENCES = ("```", "~~~", '"""', "'''")
 _HEADING = re.compile(r"(#{1,6})\s+(.+)|\*\*([^*]{1,80})\*\*:?$")
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,3}[.)]|[a-z]\))\s+")
 _TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?:\s[^<>=\n]{1,40}=[^<>\n]{0,200})?>")
-_BREAK = re.compile(rf"(?P<quote>{QUOTE})|(?P<stop>[.!?…](?=[*_]{{0,2}}\s))|(?P<colon>:(?=[*_]{{0,2}}\s))")
+_BREAK = re.compile(
+    rf"""(?=["'“„«`‘.!?…:])(?:(?P<quote>{QUOTE})|(?P<stop>[.!?…][*_]{{0,2}}(?=\s))|(?P<colon>:(?=[*_]{{0,2}}\s)))"""
+)
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|np|tzn|tj|т\.е|напр|mr|mrs|dr|p\.s)|\.\.)\.$", re.IGNORECASE)
 _CAPITAL_NEXT = re.compile(r"\s{1,4}[A-ZĄĆĘŁŃÓŚŹŻА-Я]")
 
@@ -81,6 +85,11 @@ class _Outline:
             if self._material == "example" and self._material_began:
                 self._material = None
             return ""
+        if self._material and not self._material_began:
+            if line == _BLOCK:
+                self._material = None
+            elif _BULLET.match(line):
+                self._material = "example"  # a list shows where it ends
         if tag := _TAG.fullmatch(line):
             self._leads.clear()
             self._material = None
@@ -95,7 +104,7 @@ class _Outline:
                 self._headings.pop()
             title = heading[2] or heading[3]
             self._leads.clear()
-            if self._material == "example":
+            if self._material == "example" or (self._material_began and "generic" in tags_in(title)):
                 self._material = None
             if heading[1] or not title.endswith((".", "!")):
                 self._headings.append((level, title))
@@ -168,7 +177,7 @@ def _own_lines(text: str) -> Iterator[tuple[int, str]]:
         if closer and closed >= 0:
             if not line.lstrip().startswith(closer):
                 yield start, line[: line.rfind(closer)]
-            yield end, "\x00"
+            yield end, _BLOCK
             yield end, ""
             start = closed + len(closer)
             continue
@@ -197,7 +206,8 @@ def _closer(line: str) -> str | None:
 
 def _split(line: str) -> tuple[list[str], str | None]:
     """A line's sentences, up to the colon that opens an example or a document, and which of the two that is."""
-    parts, start = [], 0
+    parts: list[str] = []
+    start = 0
     for match in _BREAK.finditer(line):
         end = match.end()
         if match.lastgroup == "colon":
@@ -218,6 +228,8 @@ def _split(line: str) -> tuple[list[str], str | None]:
 @lru_cache(1024)
 def _material_of(title: str) -> str | None:
     """`example` or `document`, if this heading, tag name or lead-in announces one."""
+    if "material" not in tags_in(title):
+        return None
     words = [token for token in tokenise(title)[1] if not token.has("mark", "number", "symbol")]
     if not words:
         return None
@@ -228,5 +240,5 @@ def _material_of(title: str) -> str | None:
     if len(words) == 1 and words[0].has("material.speaker"):
         return "example"
     if any_has(words, "material.handle") and any_has(words[-4:], "material.document", "pointer"):
-        return "document"
+        return None if any_has(words[-3:], "generic") and not words[-1].has("material") else "document"
     return "document" if words[-1].has("material.report") else None

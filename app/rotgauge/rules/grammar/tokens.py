@@ -38,6 +38,11 @@ class Token(Struct, frozen=True):
         """It has any of them."""
         return not self.tags.isdisjoint(tags)
 
+    @property
+    def is_known(self) -> bool:
+        """The lexicon says what it does in a clause. The `material` tags serve only to find examples and documents."""
+        return any(not tag.startswith("material") for tag in self.tags)
+
     def under(self, tag: str) -> str | None:
         """`pl` for `under("language")`, if the token is tagged `language.pl`."""
         if tag not in self.tags:
@@ -79,4 +84,5 @@ def _language_of(words: Sequence[str]) -> str:
     def known(language: str) -> int:
         return sum([2 if m.tags else bool(m.phrases) for m in map(lexicon(language).look_up, plain)])
 
-    return max(LANGUAGES, key=known)
+    # With no letter beyond ASCII it cannot be Russian, but it can be Polish.
+    return max(LANGUAGES[:2] if "".join(plain).isascii() else LANGUAGES, key=known)

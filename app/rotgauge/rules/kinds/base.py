@@ -51,6 +51,10 @@ class RuleKind(ABC, Generic[C]):
     def read(self, clause: Clause) -> Iterator[C]:
         """The constraints that a directive states."""
 
+    def quote(self, clause: Clause) -> str:
+        """The rule's text, as findings quote it and reminders repeat it."""
+        return clause.wording
+
     def topics(self, constraint: C) -> Iterable[Hashable]:
         """Two constraints, of any kinds, are compared only if they share a topic."""
         return (self.name,)

@@ -18,7 +18,11 @@ _MARKER = re.compile(r"</?[\w-]+>|\[/?[A-Z_ ]+\]")
 _QUOTED = re.compile(QUOTE)
 _DECORATION = str.maketrans("", "", "*_`#\"'“”„«»‘’\ufe0f")
 _TRAILING = " .!?…,;"
-_LEAD = ("preposition.with", "preposition.from", "determiner", "pointer", "modifier", "only", "filler", "standing")
+# The words between the verb and the phrase: "with exactly this line of the form".
+_LEAD = (
+    *("preposition.with", "preposition.from", "preposition.of", "determiner", "pointer", "modifier", "only"),
+    *("filler", "standing", "thus", "noun.literal", "noun.setting", "comma"),
+)
 
 
 class BoundaryKind(RuleKind[Boundary]):
@@ -34,8 +38,11 @@ class BoundaryKind(RuleKind[Boundary]):
         if at is None:
             return
         lead = at
-        at = clause.skip(at, *_LEAD, "noun.literal", "preposition.of", "comma")
+        while clause.at(at, *_LEAD) and not (clause.at(at - 1, "noun.literal") and clause.source(at, at).istitle()):
+            at += 1
         named = any(clause.at(index, "noun.literal", "pointer") for index in range(lead, at))
+        if at == lead and clause.scope is not Scope.REPLY and clause.verb_has(f"verb.{self._side}"):
+            return  # "open 'notes'" has no "with"
         phrases, delimited = _phrases(clause, at, named)
         if clause.scope is Scope.IMPLIED and not (named or clause.standing) and clause.sentence.text.count("`") > 1:
             return  # "start with `make test`" is a step of the work
@@ -43,13 +50,17 @@ class BoundaryKind(RuleKind[Boundary]):
         if templates and len(templates) == len(phrases):
             yield Boundary(self._at_end, templates, clause.negated, delimited)
 
+    def quote(self, clause: Clause) -> str:
+        announces = clause.at(len(clause.tokens) - 1, "colon")
+        return f"{clause.wording} {clause.sentence.after}" if announces else clause.wording
+
     def _phrase_start(self, clause: Clause) -> int | None:
         """Where the words that lead to the phrase begin, if the clause is about this edge of the whole reply."""
         target = clause.tokens[clause.target.start : clause.target.stop]
         if any(token.has(f"edge.{self._side}") for token in target):  # "the last line must be…"
             if not all(token.has("edge", "determiner", "preposition.of", "noun.reply") for token in target):
                 return None
-            verb = next(clause.find("copula", "verb.contain"), None)
+            verb = next(clause.find("copula", "verb.contain", "verb.write"), None)
             return None if verb is None else verb + 1
         if clause.verb is None or clause.scope is Scope.PART:
             return None
@@ -93,6 +104,8 @@ class BoundaryKind(RuleKind[Boundary]):
     def _fits(self, text: str, template: Template) -> bool:
         if not self._at_end:
             return _opens(_plain(text).lstrip("> "), template)
+        if template[-1] and not template[-1].strip(_TRAILING):
+            return _plain(text).endswith(template[-1])
         if not template[-1]:
             # An open end reaches over the last paragraph, so that "Sources: <list>" may go on below.
             paragraphs = text.rstrip().rsplit("\n\n", 2)
@@ -113,10 +126,10 @@ def _phrases(clause: Clause, at: int, named: bool) -> tuple[list[str], bool]:
             last, at = at, clause.skip(at + 1, "comma", "conjunction.or", "preposition.with")
         # In 'start with the "Setup" section' the quote only names something.
         is_name = last + 1 < len(clause.tokens) and (
-            not clause.tokens[last + 1].tags or clause.at(last + 1, "noun.part")
+            not clause.tokens[last + 1].is_known or clause.at(last + 1, "noun.part")
         )
         goes_on = clause.at(last + 1, "continued") or clause.at(last + 2, "continued")
-        return ([] if is_name else [phrase + " …" * goes_on for phrase in phrases]), True
+        return ([] if is_name and not named else [phrase + " …" * goes_on for phrase in phrases]), True
     if at >= len(clause.tokens):
         phrase = clause.sentence.after if announced else ""
         is_list = phrase.startswith(("- ", "* ", "1."))

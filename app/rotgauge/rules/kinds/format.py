@@ -91,6 +91,10 @@ def _is_the_format(clause: Clause, at: int) -> bool:
         return False
     if clause.at(before, "preposition"):
         return clause.at(before, "preposition.in", "preposition.as", "preposition.with")
+    if before == clause.verb and clause.scope is not Scope.REPLY and not (named or clause.has("only", "container")):
+        # "Explain JSON" gives a subject, and "add a table" may well mean a database.
+        if clause.verb_has("verb.write", "verb.add") and not clause.at(at, "format.plain"):
+            return False
     if clause.at(before, "comma", "conjunction"):
         return clause.is_understood or clause.forbids(at)
     return before < clause.main.start or clause.at(

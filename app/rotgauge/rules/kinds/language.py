@@ -89,7 +89,7 @@ class LanguageKind(RuleKind[Language]):
 def _is_the_language(clause: Clause, at: int) -> bool:
     """The word names a language to write in, as it does not in "French cuisine" or "use Polish sources"."""
     after = clause.skip(at + 1, "noun.setting.language", "only", "filler")
-    if after < clause.main.stop and (not clause.tokens[after].tags or clause.at(after, "noun")):
+    if after < clause.main.stop and (not clause.tokens[after].is_known or clause.at(after, "noun")):
         return False
     named = clause.at(at + 1, "noun.setting.language") or clause.at(at - 1, "noun.setting.language")
     if any(index < at for index in clause.find("preposition.about")) and not (named or clause.has("only", "whole")):
