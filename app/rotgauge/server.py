@@ -238,7 +238,7 @@ def _listen(host: str, port: int) -> socket.socket:
         if error.errno == errno.EADDRINUSE:
             message = f"Port {port} on {host} is already in use. Stop what is there, or choose another with --port."
         else:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such host"
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
             message = f"Cannot listen on {host}, port {port}: {cause}."
         raise ServeError(message) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -64,7 +64,11 @@ class Analysis:
         self._thread.start()
 
     def treats(self, agent: str) -> bool:
-        return self._engine.treats(agent)
+        try:
+            return self._engine.treats(agent)
+        except Exception as error:
+            self._outputs.fault("remedies", error)
+            return False
 
     def start(self, call: Call, recording: Recording) -> Job | None:
         """None if the analysis is too far behind to take the turn."""

@@ -1,0 +1,73 @@
+import json
+import re
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from rotgauge import server
+from rotgauge.settings import Settings
+from tests.proxy.harness import PATIENCE, Proxy, RawUpstream, proxied, refusing_url, reply
+
+
+def test_its_own_routes_are_not_relayed(tmp_path):
+    with proxied(tmp_path) as proxy:
+        assert f"{proxy.url}/v1" in proxy.get("/").body.decode()
+        assert proxy.get("/healthz").status == 200
+        assert json.loads(proxy.get("/readyz").body) == {"status": "ready", "store": "ok"}
+        assert proxy.get("/metrics").headers["content-type"].startswith("text/plain")
+        assert (proxy.get("/rotgauge/nothing").status, proxy.get("/favicon.ico").status) == (404, 204)
+        assert proxy.upstream.seen == []
+
+
+def test_a_port_in_use_is_named(tmp_path):
+    with RawUpstream() as other:
+        port = other.server_address[1]
+        with pytest.raises(server.ServeError, match=f"Port {port} on 127.0.0.1 is already in use.*--port"):
+            server.serve(Settings(port=port, upstream=other.url, data_dir=tmp_path))
+
+
+def test_the_proxy_cannot_be_its_own_upstream(tmp_path):
+    with refusing_url() as url:
+        port = int(url.rpartition(":")[2])
+    settings = Settings(port=port, upstream=f"http://localhost:{port}/v1", data_dir=tmp_path)
+    with pytest.raises(server.ServeError, match="is rotgauge itself"), server.running(settings):
+        pass
+
+
+def test_sigterm_lets_a_stream_finish_and_stores_its_turn(tmp_path):
+    first, *rest = reply(stream=True)
+    stopping = threading.Event()
+
+    def answer(peer):
+        peer.stream(first)
+        stopping.wait(PATIENCE)
+        peer.chunks(*rest, b"")
+
+    code = (
+        "import sys; from rotgauge import server, settings;"
+        "server.serve(settings.Settings(port=0, upstream=sys.argv[1], data_dir=sys.argv[2]))"
+    )
+    with (
+        RawUpstream() as upstream,
+        subprocess.Popen([sys.executable, "-c", code, upstream.url, tmp_path], stderr=subprocess.PIPE) as process,
+    ):
+        try:
+            upstream.answer = answer
+            url = re.search(r"http://[\d.]+:\d+", process.stderr.readline().decode())[0]
+            proxy = Proxy(SimpleNamespace(url=url, drain=None), upstream, [])
+            with socket.create_connection(proxy.address, PATIENCE) as idle, proxy.open() as connection:
+                response = connection.getresponse()
+                process.send_signal(signal.SIGTERM)
+                assert idle.recv(1) == b""
+                stopping.set()
+                assert response.read() == b"".join([first, *rest])
+            assert (process.wait(PATIENCE), process.stderr.read()) == (0, b"")
+        finally:
+            process.kill()
+    with proxied(tmp_path) as proxy:
+        assert json.loads(proxy.get(f"/rotgauge/api/turns/{response.headers['x-rotgauge-turn']}").body)["status"] == 200

@@ -1,0 +1,82 @@
+import asyncio
+import os
+import ssl
+import subprocess
+
+import pytest
+
+from rotgauge.settings import Settings
+from rotgauge.upstream import Client, Target
+from tests.proxy.harness import CHAT, RawUpstream, error_of, proxied, refusing_url
+
+
+@pytest.fixture(autouse=True)
+def _no_proxies(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+def test_ten_minutes_before_the_first_byte_is_no_time_out():
+    async def call(upstream):
+        loop, settings, target = asyncio.get_running_loop(), Settings(), Target.parse(upstream.url)
+        client = Client([target], settings.connect_timeout, settings.read_timeout)
+
+        async def let_an_hour_pass():
+            clock = loop.time
+            loop.time = lambda: clock() + 3600
+            await asyncio.sleep(0.01)
+
+        def answer(peer):
+            asyncio.run_coroutine_threadsafe(let_an_hour_pass(), loop).result()
+            peer.whole(b"late")
+
+        upstream.answer = answer
+        response = await client.send(target, "GET", "/", "", [], b"")
+        body = await response.read()
+        response.close()
+        await client.close()
+        return body
+
+    with RawUpstream() as upstream:
+        assert asyncio.run(call(upstream)) == b"late"
+
+
+def test_the_environments_proxy_is_used_unless_no_proxy_says_otherwise(tmp_path, monkeypatch):
+    with RawUpstream() as corporate:
+        monkeypatch.setenv("HTTP_PROXY", corporate.url)
+        with refusing_url() as url, proxied(tmp_path, upstream=url) as proxy:
+            assert proxy.send().status == 200
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        with proxied(tmp_path) as proxy:
+            assert proxy.send().status == 200
+    assert [seen.target for seen in corporate.seen + proxy.upstream.seen] == [url + CHAT, CHAT]
+
+
+def test_https_proxy_is_asked_for_a_tunnel(tmp_path, monkeypatch):
+    with RawUpstream() as corporate, refusing_url() as url:
+        corporate.answer = lambda peer: peer.whole(b"", 403)
+        monkeypatch.setenv("HTTPS_PROXY", corporate.url)
+        with proxied(tmp_path, upstream=url.replace("http", "https")) as proxy:
+            assert "HTTPS_PROXY" in error_of(proxy.send())
+    assert [(seen.method, seen.target) for seen in corporate.seen] == [("CONNECT", url.removeprefix("http://"))]
+
+
+def test_a_login_in_the_url_yields_to_the_clients_own(tmp_path):
+    with RawUpstream() as upstream, proxied(tmp_path, upstream=upstream.url.replace("//", "//me:p%40ss@")) as proxy:
+        proxy.send()
+        proxy.send(headers={"authorization": "Bearer k"})
+    assert [seen.headers["authorization"] for seen in upstream.seen] == ["Basic bWU6cEBzcw==", "Bearer k"]
+
+
+def test_ssl_cert_file_names_the_trusted_authority(tmp_path, monkeypatch, program):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([program("openssl"), *request.split(), *files], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with proxied(tmp_path / "data", tls) as proxy:
+        assert "not trusted" in error_of(proxy.send())
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    with proxied(tmp_path / "data", tls) as proxy:
+        assert proxy.send().status == 200
