@@ -92,6 +92,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _BREAKS = re.compile(r"[\t-\r\x85\u2028\u2029]+")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
+_decoder = json.JSONDecoder(strict=False)
 _MAX_CLEAN = 50_000
 _clean: set[int] = set()
 """Hashes of strings in which no pattern matched. Agents resend their history, and it is scanned once."""
@@ -132,7 +133,7 @@ def mask_body(body: bytes, secrets: Sequence[str] = ()) -> bytes:
         _mask_strings(parts, secrets)
         text = "".join(parts)
         # A comment line, or an error in plain text, lies outside any string.
-        text = _cut(text, _own_spans(text, [secret for secret in secrets if _is_unmistakable(secret)]))
+        text = _cut(text, _own_spans(text, _unmistakable(secrets)))
     else:
         text = _cut(text, _spans(text, secrets))
     return text.encode("utf-8", "surrogateescape")
@@ -180,9 +181,10 @@ def _forms(name: str, value: str) -> Iterator[str]:
         yield unquote_plus(value)
 
 
-def _is_unmistakable(secret: str) -> bool:
-    """It cannot be a part of an image, a number or JSON's own syntax by chance."""
-    return len(secret) >= _LONG_SECRET and not (_WORDLIKE.fullmatch(secret) or secret.isdigit() or '"' in secret)
+def _unmistakable(secrets: Sequence[str]) -> list[str]:
+    """Those that cannot be a part of an image, a number or JSON's own syntax by chance."""
+    long = (secret for secret in secrets if len(secret) >= _LONG_SECRET)
+    return [s for s in long if not (_WORDLIKE.fullmatch(s) or s.isdigit() or '"' in s or "\\" in s)]
 
 
 def _own_spans(text: str, secrets: Sequence[str]) -> Iterator[Span]:
@@ -243,7 +245,7 @@ def _cut(text: str, spans: Iterable[Span]) -> str:
 def _value(string: str) -> str:
     if "\\" in string:
         with suppress(ValueError):
-            return str(json.loads(string, strict=False))
+            return str(_decoder.raw_decode(string)[0])
     return string[1:].removesuffix('"')
 
 
@@ -260,8 +262,10 @@ def _mask_strings(parts: list[str], secrets: Sequence[str]) -> None:
             continue
         value = _value(parts[index])
         if len(value) >= 64 and _BINARY.fullmatch(value):
-            continue
-        if spans := _spans(value, secrets):
+            spans = list(_own_spans(value, _unmistakable(secrets)))
+        else:
+            spans = _spans(value, secrets)
+        if spans:
             parts[index] = json.dumps(_cut(value, spans))
 
 

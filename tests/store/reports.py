@@ -26,7 +26,9 @@ def report(conversation="c1", turn=1, *, marks=(), extra=None, **fields):
         "budget": Budget(4000, 128_000, Basis.CONFIGURED),
     }
     record = TurnRecord(conversation=conversation, turn=turn, **defaults | fields)
-    last = Trace(number=turn, turn_id=record.id, request=1, keys=(1, 2), reported=record.tokens.reported)
+    last = Trace(
+        number=turn, turn_id=record.id, request=1, keys=bytes(range(240, 256)), reported=record.tokens.reported
+    )
     state = Conversation(
         id=conversation, agent=record.agent, credential=0, persona=Persona(), last=last, marks=marks, occurrences={5: 1}
     )

@@ -134,13 +134,12 @@ def _replace_marks(connection: Connection, latest: dict[str, Report]) -> None:
         rows += [(owner, mark, report.record.time) for mark in report.conversation.marks[-MAX_MARKS:]]
         if len(rows) + len(owners) < MAX_ROWS and position < len(latest):
             continue
-        stale = f"DELETE FROM marks WHERE conversation IN {placeholders(1, len(owners))}"
+        held = f"FROM marks WHERE conversation IN {placeholders(1, len(owners))}"
+        stale = f"DELETE {held}"
         if rows:
             # NOT IN over pairs would compare each stale mark with every row.
-            stale = (
-                f"DELETE FROM marks WHERE (conversation, mark) IN (SELECT * FROM (SELECT conversation, mark FROM marks "
-                f"WHERE conversation IN {placeholders(1, len(owners))} EXCEPT VALUES {placeholders(len(rows), 2)}) AS s)"
-            )
+            gone = f"SELECT conversation, mark {held} EXCEPT VALUES {placeholders(len(rows), 2)}"
+            stale = f"DELETE FROM marks WHERE (conversation, mark) IN (SELECT * FROM ({gone}) AS gone)"
         connection.exec_driver_sql(stale, (*owners, *chain.from_iterable([row[:2] for row in rows])))
         _insert(connection, schema.marks, rows)
         owners, rows = [], []

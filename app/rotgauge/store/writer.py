@@ -13,14 +13,16 @@ QUEUE_BYTES = 64 * 1024 * 1024
 LINGER_SECONDS = 0.25
 """How long a turn waits for others to share its transaction, unless somebody is waiting to read it."""
 RETRY_SECONDS = 1.0
+MAX_BATCH = 500
+"""Bounds how long the write lock is held, and what each retry costs while the database is failing."""
 
 
 def weight(report: Report) -> int:
     """About the memory that a waiting report holds."""
     record, state = report.record, report.conversation
     notes = len(record.findings) + len(record.rules)
-    numbers = len(state.last.keys) + len(state.marks)
-    return 2048 + 512 * notes + 48 * numbers + len(report.request_body or b"") + len(report.response_body or b"")
+    bodies = len(report.request_body or b"") + len(report.response_body or b"")
+    return 2048 + 512 * notes + 2 * len(state.last.keys) + 48 * len(state.marks) + bodies
 
 
 class Writer:
@@ -87,15 +89,17 @@ class Writer:
         return self.healthy and self._bytes > self._limit // 8
 
     def _run(self) -> None:
-        closing = False
-        while not closing:
+        closing = more = False
+        while more or not closing:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._closed)
                 pause = LINGER_SECONDS if self.healthy else RETRY_SECONDS
-                self._changed.wait_for(lambda: self._hurry or self._closed or self._is_pressed(), pause)
+                self._changed.wait_for(lambda: more or self._hurry or self._closed or self._is_pressed(), pause)
                 self._hurry, closing = False, self._closed
-                reports = [report for report, _ in self._waiting]
+                reports = [report for report, _ in self._waiting[:MAX_BATCH]]
+                more = len(self._waiting) > MAX_BATCH
             done, error = self._attempt(reports) if reports else (0, None)
+            more = more and done == len(reports)
             del reports
             self.healthy = error is None
             if error is not None:

@@ -5,7 +5,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TextIO
@@ -85,7 +85,7 @@ class Log:
         message = mask(message)
         self._write(Severity(level), "message", message, {"message": message})
 
-    def _write(self, level: Severity, event: str, text: str, fields: dict[str, object]) -> None:
+    def _write(self, level: Severity, event: str, text: str, fields: Mapping[str, object]) -> None:
         if level not in self._levels:
             return
         now = datetime.now(UTC)
