@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from rotgauge.cli.terminal import Terminal
     from rotgauge.demo import Outcome
 
+# Raw records would bury the story. The API has every quote.
+_LONGEST_QUOTE = 80
+
 
 def demo(
     stop: Annotated[bool, typer.Option("--exit", help="Stop after the agents, instead of serving on.")] = False,
@@ -51,6 +54,8 @@ def demo(
                 _show(terminal, number, outcomes[-1])
             terminal.line("For your own agent: rotgauge serve --upstream ITS_BASE_URL", "bold")
             if not stop:
+                if settings.host in ("0.0.0.0", "::") and settings.admin_token is None:
+                    terminal.line("Beyond loopback, the routes that read conversations need --admin-token.")
                 _serve_on(terminal, stage.url, outcomes)
     except (DemoError, StoreError) as error:
         fail(str(error))
@@ -59,6 +64,8 @@ def demo(
 
 
 def _show(terminal: "Terminal", number: int, outcome: "Outcome") -> None:
+    from msgspec.structs import replace
+
     terminal.line(f"{number}. {outcome.scene.agent}: {outcome.scene.story}", "bold")
     for turn, line in outcome.excerpt:
         terminal.line(f"  turn {turn:<2}  {line}", "dim")
@@ -68,7 +75,8 @@ def _show(terminal: "Terminal", number: int, outcome: "Outcome") -> None:
         terminal.line(f"  No warning in {len(outcome.records)} turns.", "bold green")
         terminal.line()
     for record, finding in outcome.alerts:
-        terminal.finding(record, finding)
+        short = tuple(evidence for evidence in finding.evidence if len(evidence.quote or "") <= _LONGEST_QUOTE)
+        terminal.finding(record, replace(finding, evidence=short))
 
 
 def _serve_on(terminal: "Terminal", url: str, outcomes: list["Outcome"]) -> None:

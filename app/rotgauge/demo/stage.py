@@ -34,7 +34,12 @@ class Outcome:
     @property
     def alerts(self) -> list[tuple[TurnRecord, FindingRecord]]:
         """Each new warning and error that the proxy raised."""
-        return [(r, f) for r in self.records for f in r.findings if f.new and f.severity is not Severity.INFO]
+        return [
+            (record, finding)
+            for record in self.records
+            for finding in sorted(record.findings, key=lambda finding: finding.code)
+            if finding.new and finding.severity is not Severity.INFO
+        ]
 
     @property
     def excerpt(self) -> list[tuple[int, str]]:
