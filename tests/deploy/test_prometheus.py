@@ -11,9 +11,9 @@ from pathlib import Path
 import httpx
 import pytest
 import yaml
-from rotgauge.server import running
 
 from rotgauge.scripted import Say, ScriptedUpstream
+from rotgauge.server import running
 from rotgauge.settings import Settings
 from tests.builders import Dialogue, filler, png
 
