@@ -22,7 +22,7 @@ class FailOn(StrEnum):
 
 def check(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="JSON or JSON Lines, gzipped or not; - is standard input.")
+        list[str], typer.Argument(metavar="FILE", help="JSON or JSON Lines, gzipped or not; - is standard input.")
     ],
     unroll: Annotated[
         bool, typer.Option("--unroll", help="Read a request as a whole conversation: a turn for each reply in it.")
