@@ -94,7 +94,8 @@ class Writer:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._closed)
                 pause = LINGER_SECONDS if self.healthy else RETRY_SECONDS
-                self._changed.wait_for(lambda: more or self._hurry or self._closed or self._is_pressed(), pause)
+                if not more:
+                    self._changed.wait_for(lambda: self._hurry or self._closed or self._is_pressed(), pause)
                 self._hurry, closing = False, self._closed
                 reports = [report for report, _ in self._waiting[:MAX_BATCH]]
                 more = len(self._waiting) > MAX_BATCH
