@@ -226,3 +226,7 @@ def test_no_answer_gives_502_and_no_retry(proxy, junk):
     proxy.upstream.answer = lambda peer: (peer.wfile.write(junk), "die")[1]
     response = proxy.get("/v1/models?key=MARKED")
     assert (response.status, len(proxy.upstream.seen), b"MARKED" in response.body) == (502, 2, False)
+
+
+def test_a_client_that_sends_all_of_a_large_body_still_gets_its_413(start):
+    assert start(max_body_bytes=1000).send(body=b" " * 20_000_000).status == 413

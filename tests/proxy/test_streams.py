@@ -136,3 +136,23 @@ def test_1000_streams_are_open_at_once(start):
         all_open.set()
         assert {response.read() for response in responses} == {b"".join([first, *rest])}
     assert (len(proxy.records()), proxy.count("internal_errors_total")) == (1000, 0)
+
+
+@pytest.mark.parametrize("framing", ["chunks", "length", "close"])
+def test_a_large_answer_from_an_upstream_that_then_closes_arrives_whole(proxy, framing):
+    piece, count = bytes(range(256)) * 4, 16_000
+
+    def answer(peer):
+        if framing == "chunks":
+            peer.stream()
+            peer.wfile.write(b"400\r\n%b\r\n" % piece * count + b"0\r\n\r\n")
+        else:
+            peer.head(200, ("connection", "close"), *[("content-length", len(piece) * count)] * (framing == "length"))
+            peer.wfile.write(piece * count)
+        return "die"
+
+    proxy.upstream.answer = answer
+    with proxy.open("/v1/files/f/content", b"", method="GET") as connection:
+        response = connection.getresponse()
+        assert all(response.read(len(piece)) == piece for _ in range(count))
+        assert response.read() == b""
