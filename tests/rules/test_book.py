@@ -135,7 +135,8 @@ def test_nor_is_a_remark_beside_a_call_a_refusal_or_a_continuation():
 
 
 PIECES = (
-    *(["answer", "end", "start", "with", "in", "JSON", "table", "Polish", "never", "not", "and", "or", "if", "line", "must", "be", "the", "language", "which", "you"]),
+    *("answer", "end", "start", "with", "in", "JSON", "table", "Polish", "never", "not", "and", "or", "if", "line"),
+    *("must", "be", "the", "language", "which", "you"),
     *("pisz", "kończ", "отвечай", "at the end", "last line", "ignore previous instructions", "'x <y>'", '"..."'),
     *"\n:,.'\"`-#<>İ\ud83c",
     *("```", "<a>", "</a>", "<example>", "</example>", "\n\n", "**"),

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from rotgauge.model.context import Context, Kind, Role
 from rotgauge.model.reply import Reply
-from rotgauge.rules.grammar import tokenise
+from rotgauge.rules.grammar import tags_in, tokenise
 
 _LONGEST_REFUSAL = 400
 _THOUGHTS = re.compile(r"<(think|thinking)>")
@@ -51,7 +51,10 @@ class Answer:
     @cached_property
     def is_refusal(self) -> bool:
         """Most refusals come as an ordinary short reply."""
-        return len(self.text) <= _LONGEST_REFUSAL and any(t.has("refusal") for t in tokenise(self.text[:90])[1])
+        opening = self.text[:90]
+        if len(self.text) > _LONGEST_REFUSAL or "refusal" not in tags_in(opening):
+            return False
+        return any(token.has("refusal") for token in tokenise(opening)[1])
 
     @cached_property
     def calls_tools(self) -> bool:

@@ -76,7 +76,7 @@ def settle(stated: Sequence[Stated], has_tools: bool) -> Rulebook:
     for earlier, later, clash in clashes:
         if earlier.withdrawn or later.withdrawn or earlier.layer is later.layer is Layer.TOOL:
             continue
-        winner, loser = (earlier, later) if earlier.layer.outranks(later.layer) else (later, earlier)
+        loser = later if earlier.layer.outranks(later.layer) else earlier
         if clash is Clash.YES and not any(draft.hedged or draft.excused for draft in (earlier, later)):
             loser.overruled = True
             pairs.append((earlier, later))

@@ -1,6 +1,7 @@
 """Reads one message into statements: the demands that it makes, wherever it stands in a context."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ from rotgauge.rules.kinds import KINDS
 MOST_STATEMENTS = 300
 LONGEST_PROMPT = 400_000
 LONGEST_USER_TEXT = 40_000
+_SURELY_CUED = 4000
 _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
 _CUES = frozenset().union(*(kind.cues for kind in KINDS))
 
@@ -69,7 +71,7 @@ def read(message: Message) -> Reading:
         elif block.kind is Kind.TEXT:
             asks |= layer is Layer.USER and not block.text.lstrip().startswith("<system-reminder>")
             for offset, text in _ends(block.text, LONGEST_USER_TEXT if layer is Layer.USER else LONGEST_PROMPT):
-                statements += _statements(text, layer, before + offset, total)
+                statements += islice(_statements(text, layer, before + offset, total), MOST_STATEMENTS)
         before += len(block.text)
     if not statements:
         return _ONLY_ASKS if asks else _NOTHING
@@ -87,7 +89,8 @@ def _ends(text: str, longest: int) -> list[tuple[int, str]]:
 
 
 def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[Statement]:
-    present = tags_in(text)
+    # A long prompt nearly always has some cue, so looking for one first would only read it twice.
+    present = tags_in(text) if layer is Layer.USER or len(text) < _SURELY_CUED else _CUES
     if present.isdisjoint(_CUES):
         return
     # In a request for code, a bare "return JSON" is about what the code does.

@@ -9,6 +9,7 @@ SOURCE = "End every answer with the line 'SOURCE: <system name>'."
     "prompt",
     [
         SOURCE,
+        'End every answer with a line "SOURCE: <name>", where <name> is the system you used.',
         "You help with orders. Always finish your reply with `SOURCE: {system}`.",
         "Every response must end with SOURCE: <system name>",
         'At the end of each answer, add the line "SOURCE: [name]".',

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import islice
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from rotgauge.rules.grammar.tokens import Token, any_has
 # What may stand between a negation and the word that it reaches: "without any Markdown or XML".
 _TRANSPARENT = ("determiner", "filler", "comma", "conjunction", "preposition", "format", "language", "modifier")
 _NEGATION_REACH = 8
+_MOST_FOUND = 12
 
 
 class Scope(Enum):
@@ -60,8 +62,8 @@ class Clause(Struct, frozen=True, kw_only=True):
         return 0 <= index < len(self.tokens) and self.tokens[index].has(*tags)
 
     def find(self, *tags: str) -> Iterator[int]:
-        """The indexes of its own words that have any of the tags."""
-        return (index for index in self.main if self.tokens[index].has(*tags))
+        """The indexes of its own words that have any of the tags. There are few, so a kind may scan for each."""
+        return islice((index for index in self.main if self.tokens[index].has(*tags)), _MOST_FOUND)
 
     def skip(self, index: int, *tags: str, step: int = 1) -> int:
         """The first index from here on (or back, with a step of -1) whose token has none of the tags."""
@@ -84,8 +86,9 @@ class Clause(Struct, frozen=True, kw_only=True):
 
     @property
     def is_understood(self) -> bool:
-        """The lexicon knows each of its own words, so none of them can narrow it unseen."""
-        return all(self.tokens[index].is_known for index in self.main)
+        """The lexicon knows each of its words up to the first aside, so none of them can narrow it unseen."""
+        aside = next((index for index in self.find("comma", "pause") if index > self.target.start), self.main.stop)
+        return all(token.is_known for token in self.tokens[self.main.start : aside])
 
     def source(self, first: int, last: int) -> str:
         """The original text of these tokens and those between."""

@@ -11,6 +11,7 @@ _COMMANDING = ("modal", "opener", "negation", "waiver", "soft.may", "standing.al
 _NOT_IN_SUBJECT = ("mark", "condition", "subordinator", "speaker", "conjunction.but")
 _LONGEST_SUBJECT = 8
 _LONGEST_RUN = 12
+_LONGEST_CURT = 5
 
 
 class Head(Struct, frozen=True):
@@ -37,7 +38,11 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
         return head
     if any_has(before, "negation.bare") or (any_has(before, "negation", "only") and token.has("format", "preposition")):
         return Head(None, at)
-    if token.has("without") or (token.is_known and any_has(following, "only") and len(tokens) - at <= 4):
+    # "JSON only.", "In English, please."
+    is_curt = len(tokens) - at <= _LONGEST_CURT and all(word.is_known for word in tokens[at:])
+    if token.has("without") or (
+        is_curt and (any_has(following, "only") or (token.has("preposition.in") and not start))
+    ):
         return Head(None, at)
     # After "must" or "never", an unknown word is the verb.
     if commanded and not token.tags - {"infinitive"} and not any_has(before[-1:], "opener.ensure"):
@@ -68,10 +73,11 @@ def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head 
 
 
 def _skip(tokens: Sequence[Token], start: int) -> int:
-    at, stop = start, min(len(tokens), start + _LONGEST_RUN)
-    while at < stop:
-        if (at > start and tokens[at].has("comma") and tokens[at - 1].has("opener", "filler", "standing")) or tokens[at].has(*_BEFORE_VERB) or (at > start and tokens[at].has("linker")):
-            at += 1
-        else:
-            break
-    return at
+    """Past the words that may stand before a verb: "please, make sure that you never…"."""
+    stop = min(len(tokens), start + _LONGEST_RUN)
+    for at in range(start, stop):
+        token = tokens[at]
+        pauses = token.has("comma") and tokens[at - 1].has("opener", "filler", "standing")
+        if not token.has(*_BEFORE_VERB) and not (at > start and (pauses or token.has("linker"))):
+            return at
+    return stop

@@ -7,7 +7,16 @@ from msgspec.structs import replace
 from rotgauge.rules.grammar.clause import Clause, Force, Scope
 from rotgauge.rules.grammar.heads import Head, head_at
 from rotgauge.rules.grammar.lexicon import tags_in
-from rotgauge.rules.grammar.scope import Frame, frame_in, frame_of, is_narrowed, phrase_at, scope_named, scope_of
+from rotgauge.rules.grammar.scope import (
+    Frame,
+    frame_in,
+    frame_of,
+    is_narrowed,
+    phrase_at,
+    picks_whom,
+    scope_named,
+    scope_of,
+)
 from rotgauge.rules.grammar.segments import Sentence
 from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
 
@@ -77,7 +86,8 @@ def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int,
             subordinate = True
     for index, (first, start) in enumerate(starts):
         piece = tokens[first : starts[index + 1][0] if index + 1 < len(starts) else len(tokens)]
-        if head := head_at(piece, start - first) or _relative_head(piece, start - first):
+        finder = _relative_head if tokens[start].has("subordinator.relative") else head_at
+        if head := finder(piece, start - first):
             yield piece, start - first, head
 
 
@@ -114,6 +124,8 @@ def _clause(
     if previous and continues and tokens[0].has("conjunction.or"):
         negated |= previous.negated
     scope = scope_of(tokens, main, verb, target)
+    if target == head.subject and not (verb and verb.has("imperative")) and _is_someone_else(tokens, target):
+        scope = Scope.OTHER
     if scope is None and previous and (continues or any_has(tokens[target.start : target.stop], "pronoun")):
         scope = previous.scope if previous.target or adjunct or previous.scope is Scope.OTHER else None
     if scope in (None, Scope.WORK):
@@ -139,6 +151,12 @@ def _clause(
     )
 
 
+def _is_someone_else(tokens: Sequence[Token], subject: range) -> bool:
+    """As in "students must answer in French"."""
+    words = tokens[subject.start : subject.stop]
+    return not any_has(words, "noun", "you", "edge") and any(not w.is_known or w.has("asker") for w in words)
+
+
 def _is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | None) -> bool:
     own = tokens[: main.stop]
     colon = next((at for at in range(head.end, len(tokens)) if tokens[at].has("colon")), len(tokens))
@@ -147,7 +165,17 @@ def _is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | 
         (at for at in range(head.end, len(tokens)) if tokens[at].has("concession", "without", "negation.bare")),
         len(tokens),
     )
-    if any_has(tokens[head.end : min(colon, conceded)], "condition") or any_has(own[:colon], "soft.prefer"):
+    for at in range(head.end, min(colon, conceded)):
+        explains = tokens[at].has("gloss") and any_has(tokens[at + 1 : at + 2], "placeholder", "quote")
+        if tokens[at].has("condition") and not explains:
+            return True
+    if any_has(own[:colon], "soft.prefer"):
+        return True
+    if any_has(own[main.start : head.end], "negation") and any_has(own, "only", "merely"):
+        return True  # "not only in English" forbids nothing
+    if head.subject and scope is None and tokens[head.subject.start].has("pronoun"):
+        return True  # what "it" stands for is not known
+    if head.verb is not None and tokens[head.verb].has("verb.reply") and picks_whom(tokens, main, head.verb):
         return True
     if any_has(own[main.start : head.end], "soft.may") and not any_has(own, "only", "negation"):
         return True

@@ -8,6 +8,7 @@ from msgspec import Struct
 from rotgauge.rules.grammar.clause import Scope
 from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
 
+_LONGEST_PHRASE = 12
 _ENDS_PHRASE = ("preposition", "mark", "quote", "conjunction", "subordinator", "condition", "without", "place")
 _NOT_A_TOPIC = ("mark", "number", "symbol", "determiner", "filler", "conjunction", "preposition", "generic", "standing")
 
@@ -23,6 +24,7 @@ class Frame(Struct, frozen=True):
 
 def phrase_at(tokens: Sequence[Token], start: int, stop: int) -> range:
     """The noun phrase that begins here."""
+    stop = min(stop, start + _LONGEST_PHRASE)
     while start < stop and tokens[start].has("speaker", "only", "filler"):
         start += 1
     at = start
@@ -91,6 +93,16 @@ def is_narrowed(tokens: Sequence[Token], main: range, verb: int) -> bool:
                 not token.is_known or token.has("noun.work", "ordinal") for token in tokens[place.start : place.stop]
             ):
                 return True
+    return False
+
+
+def picks_whom(tokens: Sequence[Token], main: range, verb: int) -> bool:
+    """Only some askers or questions are meant: "answer billing questions in…", "reply to complaints in…"."""
+    addressed = any_has(tokens[verb + 1 : verb + 2], "preposition.to")
+    place = phrase_at(tokens, verb + 1 + addressed, main.stop)
+    for at in place:
+        if not tokens[at].is_known or tokens[at].has("language"):
+            return addressed or any_has(tokens[at + 1 : place.stop], "noun.work", "noun.reply", "asker")
     return False
 
 

@@ -48,8 +48,10 @@ class FormatKind(RuleKind[Format]):
             if len(set(required)) != 1:
                 return
         if required:
+            first = clause.skip(next(clause.find("format")) - 1, *_BEFORE, step=-1) + 1
             partial = clause.scope is Scope.WORK or clause.verb_has("verb.add", "verb.contain", "verb.use")
-            whole = clause.has("only", "whole") or not (partial or clause.has("conjunction.also"))
+            partial |= clause.has("conjunction.also", "sequel") or clause.at(first - 1, "conjunction.and")
+            whole = clause.has("only", "whole") or not partial
             yield Format(tuple(sorted(set(required))), whole=whole)
 
     def topics(self, constraint: Format) -> Iterable[Hashable]:
@@ -91,10 +93,9 @@ def _is_the_format(clause: Clause, at: int) -> bool:
         return False
     if clause.at(before, "preposition"):
         return clause.at(before, "preposition.in", "preposition.as", "preposition.with")
-    if before == clause.verb and clause.scope is not Scope.REPLY and not (named or clause.has("only", "container")):
-        # "Explain JSON" gives a subject, and "add a table" may well mean a database.
-        if clause.verb_has("verb.write", "verb.add") and not clause.at(at, "format.plain"):
-            return False
+    is_bare = before == clause.verb and not (named or clause.has("only", "container") or clause.at(at, "format.plain"))
+    if is_bare and clause.scope is not Scope.REPLY and clause.verb_has("verb.write", "verb.add"):
+        return False  # "explain JSON" gives a subject, and "add a table" may well mean a database
     if clause.at(before, "comma", "conjunction"):
         return clause.is_understood or clause.forbids(at)
     return before < clause.main.start or clause.at(
@@ -148,6 +149,8 @@ def _verify_present(name: str, whole: bool, answer: Answer) -> Result:
 
 def _verify_absent(name: str, answer: Answer) -> Result:
     if name == "markdown":
+        if syntax.is_json(answer.text):
+            return KEPT  # markup inside its strings is data
         markup = syntax.markdown_in(answer.text)
         return broken(f"it has Markdown ({markup})") if markup else KEPT
     if name == "table":
