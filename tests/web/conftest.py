@@ -16,8 +16,9 @@ def store(tmp_path):
 
 
 @pytest.fixture
-def get(store):
+def get(store, monkeypatch):
     """Calls the API in this process, with no socket."""
+    monkeypatch.setattr("rotgauge.web.api.PATIENCE_SECONDS", 0)
 
     def get(path, headers=None, *, method="GET", peer="127.0.0.1", **settings):
         app = FastAPI()

@@ -104,3 +104,17 @@ def test_a_wrong_method_and_a_broken_store(store, get):
 def test_the_manual_names_every_field(kind):
     manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
     assert [name for name in kind.__struct_fields__ if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize(("kind", "wanted"), [("turn", "t1"), ("conversation", "c1")])
+def test_a_read_waits_for_a_turn_that_is_still_being_analysed(store, get, monkeypatch, kind, wanted):
+    read = getattr(store, kind)
+
+    def read_then_save(key):
+        found = read(key)
+        store.save(report(id="t1"))
+        return found
+
+    monkeypatch.setattr(store, kind, read_then_save)
+    monkeypatch.setattr("rotgauge.web.api.PATIENCE_SECONDS", 30)
+    assert get(f"/{kind}s/{wanted}").json()["id"] == wanted

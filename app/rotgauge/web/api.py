@@ -1,6 +1,8 @@
 """The private JSON API. Its routes are plain functions, so their reads run off the event loop."""
 
+import time
 from collections.abc import Callable
+from typing import TypeVar
 
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
@@ -13,9 +15,11 @@ from rotgauge.web.responses import error_response, json_response
 PREFIX = "/rotgauge/api"
 DEFAULT_LIMIT = 50
 MAX_LIMIT = 500
+PATIENCE_SECONDS = 2.0
 _LIST_PARAMETERS = ("agent", "order", "limit", "next")
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
+T = TypeVar("T")
 Reader = Callable[[Store, Request], Response]
 
 
@@ -61,7 +65,7 @@ def _conversations(store: Store, request: Request) -> Response:
 
 
 def _conversation(store: Store, request: Request) -> Response:
-    found = store.conversation(request.path_params["id"])
+    found = _when_stored(store.conversation, request.path_params["id"])
     if found is None:
         return error_response(404, f"No conversation has the id {request.path_params['id'][:100]!r}.")
     summary, turns = found
@@ -69,11 +73,20 @@ def _conversation(store: Store, request: Request) -> Response:
 
 
 def _turn(store: Store, request: Request) -> Response:
-    record = store.turn(request.path_params["id"])
+    record = _when_stored(store.turn, request.path_params["id"])
     if record is None:
         wanted = request.path_params["id"][:100]
         return error_response(404, f"No turn has the id {wanted!r}. A turn is stored when its reply has ended.")
     return json_response(record)
+
+
+def _when_stored(read: Callable[[str], T | None], wanted: str) -> T | None:
+    """A client has its reply, and the ids in its headers, a moment before the turn's analysis ends."""
+    deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.005
+    while (found := read(wanted)) is None and (left := deadline - time.monotonic()) > 0:
+        time.sleep(min(pause, left))
+        pause = min(2 * pause, 0.1)
+    return found
 
 
 def _unknown(store: Store, request: Request) -> Response:
