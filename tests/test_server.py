@@ -71,3 +71,9 @@ def test_sigterm_lets_a_stream_finish_and_stores_its_turn(tmp_path):
             process.kill()
     with proxied(tmp_path) as proxy:
         assert json.loads(proxy.get(f"/rotgauge/api/turns/{response.headers['x-rotgauge-turn']}").body)["status"] == 200
+
+
+def test_a_wildcard_address_is_shown_as_loopback():
+    listener = SimpleNamespace(getsockname=lambda: ("0.0.0.0", 1))
+    listener6 = SimpleNamespace(getsockname=lambda: ("::", 1, 0, 0))
+    assert [server._url_of(listener), server._url_of(listener6)] == ["http://127.0.0.1:1", "http://[::1]:1"]

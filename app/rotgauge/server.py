@@ -158,11 +158,13 @@ def build_app(settings: Settings, on_report: OnReport | None = None) -> App:
     return App(settings, on_report, Log(settings))
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: Settings, on_ready: Callable[[str], None] | None = None) -> None:
     """Serves until SIGINT or SIGTERM, then lets open streams finish and flushes the store."""
     log = Log(settings)
     with _prepared(settings, None, log) as (server, listener, _):
         log.event("info", f"Listening on {_url_of(listener)}")
+        if on_ready:
+            on_ready(_url_of(listener))
         # The loop waits this long for the interpreter after each system call while a large request is being read.
         sys.setswitchinterval(0.001)
         if threading.current_thread() is threading.main_thread():
@@ -231,15 +233,25 @@ def _is_news(record: logging.LogRecord) -> bool:
     return not str(record.msg).startswith(_EXPECTED)
 
 
+def is_free(host: str, port: int) -> bool:
+    try:
+        _listen(host, port).close()
+    except ServeError:
+        return False
+    return True
+
+
 def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (TypeError, UnicodeError):
+        raise ServeError(f"Cannot listen on {host}: that is no host name. Choose another with --host.") from None
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             message = f"Port {port} on {host} is already in use. Stop what is there, or choose another with --port."
         else:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
-            message = f"Cannot listen on {host}, port {port}: {cause}."
+            message = f"Cannot listen on {host}, port {port}: {cause}. Choose another with --host or --port."
         raise ServeError(message) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

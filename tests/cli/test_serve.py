@@ -4,9 +4,7 @@ import subprocess
 import sys
 
 import httpx
-import pytest
 
-from rotgauge.cli.address import local_url
 from rotgauge.cli.serve import banner
 from rotgauge.scripted import ScriptedUpstream
 from rotgauge.settings import Settings
@@ -34,11 +32,6 @@ def test_the_banner_names_the_upstream_without_its_secrets():
     text = banner(Settings(upstream="https://u:hunter2@host:8/hunter2/v1?key=hunter2"), "http://proxy")
     assert ("https://host:8" in text, "hunter2" in text) == (True, False)
     assert "OpenAI, or Anthropic" in banner(Settings(), "http://proxy")
-
-
-@pytest.mark.parametrize(("host", "url"), [("0.0.0.0", "http://127.0.0.1:1"), ("::", "http://[::1]:1")])
-def test_a_wildcard_address_is_shown_as_loopback(host, url):
-    assert local_url(host, 1) == url
 
 
 def test_a_bad_setting_stops_it(rotgauge):

@@ -32,13 +32,13 @@ def demo(
         None, ("host", "port", "admin_token"), host=host, port=port, capture=capture, admin_token=admin_token
     )
 
-    from rotgauge.cli.address import free_port
+    from rotgauge import server
     from rotgauge.cli.terminal import Terminal
     from rotgauge.demo import SCENES, DemoError, staged
     from rotgauge.store import StoreError
 
-    choices = [settings.port] if port is not None else [0] if stop else [settings.port, 0]
-    settings = settings.model_copy(update={"port": free_port(settings.host, *choices)})
+    if port is None and (stop or not server.is_free(settings.host, settings.port)):
+        settings = settings.model_copy(update={"port": 0})
     terminal = Terminal()
     terminal.line("Four agents talk to a model through the real rotgauge proxy.", "bold")
     terminal.line("The upstream is scripted (no key, no network) and answers from what it is sent.")

@@ -55,13 +55,10 @@ def serve(
     )
 
     from rotgauge import server
-    from rotgauge.cli.address import free_port, local_url
     from rotgauge.store import StoreError
 
-    settings = settings.model_copy(update={"port": free_port(settings.host, settings.port)})
     try:
-        print(banner(settings, local_url(settings.host, settings.port)), flush=True)
-        server.serve(settings)
+        server.serve(settings, lambda url: print(banner(settings, url), flush=True))
     except StoreError as error:
         fail(str(error))
 
@@ -72,7 +69,7 @@ def banner(settings: "Settings", url: str) -> str:
         # The rest of the URL may hold a password or a key.
         parts = urlsplit(settings.upstream)
         target = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-    return f"""Starting rotgauge in front of {target}. Point your agent at it:
+    return f"""rotgauge is in front of {target}. Point your agent at it:
 
   export OPENAI_BASE_URL={url}/v1
   export ANTHROPIC_BASE_URL={url}

@@ -36,7 +36,7 @@ class AgentSettings(Section):
     """The codes of checks to turn off."""
     max_images: int | None = Field(default=None, ge=1)
     """The agent's or provider's limit on images in one request."""
-    checks: Thresholds = Thresholds.model_validate({})
+    checks: Thresholds = Thresholds()
     """The thresholds at which checks speak."""
     remedy: Annotated[frozenset[Remedy], _WORDS] = frozenset()
     """Remedies to turn on."""
