@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rotgauge.rules.kinds import measures, stances, wording
 from rotgauge.rules.kinds.base import RuleKind
 from rotgauge.rules.kinds.boundary import BoundaryKind
 from rotgauge.rules.kinds.format import FormatKind
@@ -12,5 +13,8 @@ KINDS: tuple[RuleKind[Any], ...] = (
     LanguageKind(),
     BoundaryKind(at_end=False),
     BoundaryKind(at_end=True),
+    *measures.KINDS,
+    *wording.KINDS,
+    *stances.KINDS,
 )
 BY_NAME = {kind.name: kind for kind in KINDS}
