@@ -71,6 +71,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     constraint: Constraint | None = None
     conditional: bool = False
     """It has a condition or an exception, or may not be about the reply, so no reply is tested against it."""
+    emphatic: bool = False
+    """It is stressed, as by capitals or "IMPORTANT"."""
 
 
 class Conflict(Struct, frozen=True):
