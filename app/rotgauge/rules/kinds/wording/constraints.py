@@ -1,0 +1,128 @@
+"""What the wording kinds demand. They clash with each other, so their types stand together."""
+
+from typing import Literal
+
+from rotgauge.model.rules import Constraint
+
+Mark = Literal[
+    "comma",
+    "exclamation",
+    "question",
+    "period",
+    "semicolon",
+    "colon",
+    "dash",
+    "em-dash",
+    "en-dash",
+    "hyphen",
+    "ellipsis",
+    "quotation",
+    "apostrophe",
+    "parenthesis",
+    "hashtag",
+    "digit",
+    "any",
+]
+
+
+class Counted(Constraint, frozen=True, kw_only=True):
+    """A demand on how often something occurs. `most = 0` forbids it; with no bound at all, it must occur."""
+
+    least: int | None = None
+    """The fewest occurrences."""
+    most: int | None = None
+    """The most occurrences."""
+
+    def __post_init__(self) -> None:
+        if self.floor < 0 or (self.most is not None and self.most < self.floor):
+            raise ValueError("least and most must not be negative, and least must not be above most")
+
+    @property
+    def floor(self) -> int:
+        return int(self.most is None) if self.least is None else self.least
+
+
+class Case(Constraint, frozen=True):
+    """Kind `case`."""
+
+    letters: Literal["lower", "upper", "mixed"]
+    """All in lower case, all in capitals, or capitalised as usual."""
+    forbidden: bool = False
+    """The reply must not be written wholly that way."""
+
+
+class CapitalWords(Counted, frozen=True):
+    """Kind `capital-words`: how many words are all in capitals."""
+
+
+class Words(Counted, frozen=True):
+    """Kind `words`."""
+
+    words: tuple[str, ...]
+    """Words or phrases. The bounds hold for each, in any letter case."""
+    either: bool = False
+    """One of them is enough."""
+    letters: bool = False
+    """They are letters or signs, counted inside words too."""
+
+
+class Contains(Constraint, frozen=True):
+    """Kind `contains`."""
+
+    phrases: tuple[str, ...] = ()
+    """Any one will do. `<name>`, `{name}`, `[name]` and `...` stand for any text."""
+    feature: Literal["postscript", "link", "citation"] | None = None
+    """A thing that is known by its shape, in place of a phrase."""
+    forbidden: bool = False
+    """It must not be there."""
+
+    def __post_init__(self) -> None:
+        if bool(self.phrases) == bool(self.feature):
+            raise ValueError("give either phrases or a feature")
+
+
+class Punctuation(Counted, frozen=True):
+    """Kind `punctuation`."""
+
+    mark: Mark
+    """`dash` is a long dash or a spaced hyphen, and `any` is all punctuation."""
+
+
+class Wrapped(Constraint, frozen=True):
+    """Kind `wrapped`: the whole reply stands between two marks."""
+
+    opener: str = '"'
+    """What comes first. `"` stands for double quotation marks of any style."""
+    closer: str = '"'
+    """What comes last."""
+    forbidden: bool = False
+    """The reply must not be wrapped so."""
+
+
+class Emoji(Counted, frozen=True):
+    """Kind `emoji`."""
+
+
+class Choice(Constraint, frozen=True):
+    """Kind `choice`."""
+
+    options: tuple[str, ...]
+    """The reply is one of these."""
+    alone: bool = True
+    """Nothing else may stand in the reply."""
+
+
+class Echo(Constraint, frozen=True):
+    """Kind `echo`: the reply starts by repeating the request."""
+
+    forbidden: bool = False
+    """It must not."""
+
+
+class ToolUse(Constraint, frozen=True):
+    """Kind `tool`."""
+
+    name: str = ""
+    """The tool's name in the request. Empty: any tool."""
+    forbidden: bool = False
+    """It must never be called. Otherwise it must be called before the turn ends."""
