@@ -59,7 +59,7 @@ def test_a_turn_is_counted(busy):
 
 
 def test_the_manual_lists_the_registry(busy):
-    rows = re.findall(r"^\| `(rotgauge_\w+)` \| (\w+) \|([^|]*)\|", MANUAL.read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)` \| (counter|gauge|histogram) \|([^|]*)\|", MANUAL.read_text(), re.MULTILINE)
     listed = {name: (kind, set(re.findall(r"`(\w+)`", labels))) for name, kind, labels in rows}
     assert listed == {
         family.name + "_total" * (family.type == "counter"): (family.type, set(family.samples[0].labels) - {"le"})

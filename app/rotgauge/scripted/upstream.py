@@ -67,8 +67,9 @@ class ScriptedUpstream:
         if context is None:
             status, message = (400, "The body is not a request.") if api else (404, "No such route.")
             return status, "application/json", [wire.error_body(api, status, message)]
-        size = tokens.measure(context, self._catalogue.profile(context.model)).tokens.estimated
-        size += self._stored_sizes.get(context.previous_response, 0)
+        measure = tokens.measure(context, self._catalogue.profile(context.model))
+        held = self._stored_sizes.get(context.previous_response, 0)
+        size = held + measure.tokens.estimated
         received = Received(path, headers, raw, context, size)
         self.received.append(received)
         say = self.script(received)
@@ -77,7 +78,9 @@ class ScriptedUpstream:
         if say.input_tokens is None:
             say = replace(say, input_tokens=size)
         if context.may_be_continued:
-            self._stored_sizes[f"resp_{say.id}"] = size + say.output_tokens
+            # Instructions and tools are sent anew with each turn, so only the items are held.
+            items = sum(entry.tokens for entry in measure.entries if entry.item is not None)
+            self._stored_sizes[f"resp_{say.id}"] = held + items + say.output_tokens
         content_type = "text/event-stream" if context.stream and say.status == 200 else "application/json"
         return say.status, content_type, render(context.api, say, context.stream, context.model)
 

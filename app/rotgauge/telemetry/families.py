@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric
 from prometheus_client.registry import Collector
 
 _PAIR = ("agent", "model")
@@ -37,6 +37,8 @@ class Families(Collector):
         self.internal_errors = Counter(
             "rotgauge_internal_errors", "Faults inside the proxy.", ["stage"], registry=self._registry
         )
+        # The alerts tell a restart from a failed scrape by it.
+        Gauge("process_start_time_seconds", "When the proxy started.", registry=self._registry).set_to_current_time()
 
     def collect(self) -> Iterator[Metric]:
         """Leaves out the library's `_created` series, which nearly double the count of the counters'."""
