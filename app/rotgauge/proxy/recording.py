@@ -1,6 +1,5 @@
 """The copy of an answer that is kept while it streams by. It is decoded and read once, at the end."""
 
-import re
 from time import perf_counter
 
 from rotgauge.model.call import Answer
@@ -8,16 +7,9 @@ from rotgauge.model.context import Api
 from rotgauge.proxy.encoding import TooLargeError, decode, is_encoded
 from rotgauge.proxy.headers import is_event_stream, value_of
 from rotgauge.upstream import Headers
-from rotgauge.wire import read_reply
+from rotgauge.wire import EndWatch, read_reply
 
 CLIENT_LEFT = 499
-
-# Anchored to a line's start, where a model's own text cannot be: JSON escapes its line breaks.
-_LAST_EVENT = re.compile(
-    rb'\n(?:data: ?\[DONE\]|(?:event: ?|data: ?\{"type": ?")'
-    rb'(?:message_stop|error|response\.(?:completed|incomplete|failed))["\r\n])'
-)
-_OVERLAP = 48
 
 
 class Recording:
@@ -35,9 +27,7 @@ class Recording:
         self._sent_at = perf_counter()
         self._chunks: list[bytes] = []
         self._encoding = ""
-        self._watching = False
-        self._in_last_event = False
-        self._tail = b"\n"
+        self._watch: EndWatch | None = None
 
     def sent(self) -> None:
         now = perf_counter()
@@ -47,7 +37,7 @@ class Recording:
         self.status = status
         self.first_byte_seconds = perf_counter() - self._sent_at
         self._encoding = value_of(headers, b"content-encoding").decode("latin-1")
-        self._watching = is_event_stream(headers) and not is_encoded(self._encoding)
+        self._watch = EndWatch() if is_event_stream(headers) and not is_encoded(self._encoding) else None
 
     def add(self, chunk: bytes) -> bool:
         """Whether the stream's last event is now whole. A client may act on it long before the connection ends."""
@@ -56,17 +46,7 @@ class Recording:
             self._chunks.append(chunk)
         else:
             self._chunks.clear()
-        if not self._watching:
-            return False
-        window = self._tail + chunk
-        self._tail = window[-_OVERLAP:]
-        if not self._in_last_event:
-            found = _LAST_EVENT.search(window)
-            if found is None:
-                return False
-            self._in_last_event = True
-            window = window[found.start() + 1 :]
-        return b"\n\n" in window or b"\n\r\n" in window
+        return self._watch is not None and self._watch.ends_with(chunk)
 
     def ended(self) -> None:
         self.seconds = perf_counter() - self._sent_at

@@ -5,5 +5,6 @@ from rotgauge.wire.editing import apply_edits
 from rotgauge.wire.errors import error_body
 from rotgauge.wire.reader import Reader
 from rotgauge.wire.replies import read_reply
+from rotgauge.wire.sse import EndWatch
 
-__all__ = ["Reader", "api_for", "apply_edits", "error_body", "guess_api", "read_reply"]
+__all__ = ["EndWatch", "Reader", "api_for", "apply_edits", "error_body", "guess_api", "read_reply"]

@@ -11,6 +11,12 @@ from rotgauge.wire.values import Json, load
 _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry)?:")
 _DONE = re.compile(rb"data: ?\[DONE\]")
 _NEAR_THE_END = 512
+# Anchored to a line's start, where a model's own text cannot be: JSON escapes its line breaks.
+_LAST_EVENT = re.compile(
+    rb'\n(?:data: ?\[DONE\]|(?:event: ?|data: ?\{"type": ?")'
+    rb'(?:message_stop|error|response\.(?:completed|incomplete|failed))["\r\n])'
+)
+_OVERLAP = 48
 
 
 class _Event(TypedDict, total=False):
@@ -35,6 +41,27 @@ class _Event(TypedDict, total=False):
 
 
 _decode_all = msgspec.json.Decoder(list[_Event]).decode
+
+
+class EndWatch:
+    """Finds a stream's last event, in any of the APIs, while its chunks go by."""
+
+    def __init__(self) -> None:
+        self._in_last_event = False
+        self._tail = b"\n"
+
+    def ends_with(self, chunk: bytes) -> bool:
+        """Whether this next chunk makes the last event whole."""
+        window = self._tail + chunk
+        self._tail = window[-_OVERLAP:]
+        if not self._in_last_event:
+            found = _LAST_EVENT.search(window)
+            if found is None:
+                return False
+            self._in_last_event = True
+            window = window[found.start() + 1 :]
+            self._tail = window[-_OVERLAP:]  # without the empty line that ended the event before
+        return b"\n\n" in window or b"\n\r\n" in window
 
 
 def is_stream(body: bytes) -> bool:
