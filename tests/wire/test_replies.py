@@ -75,6 +75,14 @@ def test_output_that_the_last_event_leaves_out():
     assert (reply.text, reply.stop, reply.id) == ("Yes.", Stop.END, "r")
 
 
+@pytest.mark.parametrize(
+    ("given", "read"), [("120", 120), ("-1", None), ("1e3", None), ("²", None), ("9" * 13, None), ("9" * 5000, None)]
+)
+def test_usage_may_be_written_as_strings(api, given, read):
+    body = {"status": "completed", "usage": {"prompt_tokens": given, "input_tokens": given}}
+    assert answer(api, body).usage.input == read
+
+
 def test_anthropics_usage_adds_the_cache_and_is_cumulative():
     usage = {"input_tokens": 2, "cache_read_input_tokens": 1500, "cache_creation_input_tokens": 90, "output_tokens": 1}
     last = {"input_tokens": None, "output_tokens": 7, "server_tool_use": {"web_search_requests": 1}}

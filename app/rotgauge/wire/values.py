@@ -11,6 +11,7 @@ _decode = msgspec.json.Decoder().decode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 # No real count is larger, and sums of such counts still fit a database column.
 _LARGEST_COUNT = 2**40
+_LONGEST_COUNT = len(str(_LARGEST_COUNT))
 
 
 def load(raw: bytes | msgspec.Raw, *, mend: bool = True) -> Any:
@@ -62,4 +63,6 @@ def mappings(value: Any) -> list[Json]:
 def count(value: Any) -> int | None:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
+    elif isinstance(value, str) and value.isdecimal() and len(value) <= _LONGEST_COUNT:
+        value = int(value)  # protobuf's JSON writes 64-bit integers as strings, and gateways pass them on
     return value if type(value) is int and 0 <= value <= _LARGEST_COUNT else None
