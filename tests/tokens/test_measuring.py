@@ -148,3 +148,12 @@ def test_one_message_keeps_a_count_for_each_tokenizer_and_not_for_each_name():
     for number in range(50):
         measure(context, replace(profile("gpt-4o"), name=f"invented-{number}"))
     assert len(said.facts) == 2
+
+
+@pytest.mark.parametrize(("model", "read"), [("gpt-4o", True), ("claude-sonnet-4-5", True), ("qwen3-32b", False)])
+def test_inline_thoughts_count_unless_the_template_strips_them(model, read):
+    def said(text):
+        return measured(Dialogue(Api.CHAT, model=model).user("Well?").assistant(text).user("Go on.")).tokens.assistant
+
+    thought = f"<think>{TEN}</think>"
+    assert said(f"{thought}Yes.") - said("Yes.") == (count_text(thought, profile(model)) if read else 0)

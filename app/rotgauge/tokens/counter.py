@@ -63,9 +63,9 @@ class Counter:
     def message(self, message: Message) -> Count:
         blocks = [self._block(block) for block in message.blocks]
         frame = self._frame(message)
-        if not any(block.kind is Kind.REASONING for block in message.blocks):
+        if not any(map(self._is_reasoning, message.blocks)):
             return _by_part(message, blocks, frame)
-        rest = [0 if block.kind is Kind.REASONING else n for block, n in zip(message.blocks, blocks, strict=True)]
+        rest = [0 if self._is_reasoning(block) else n for block, n in zip(message.blocks, blocks, strict=True)]
         return _by_part(message, blocks, frame, _by_part(message, rest, frame if any(rest) else 0))
 
     def tools(self, toolbox: Toolbox) -> ToolCount:
@@ -84,9 +84,15 @@ class Counter:
     def _block(self, block: Block) -> int:
         if block.kind is Kind.IMAGE:
             return image_tokens(block.image or Image(0), self.counting.image_tokens)
-        if block.kind is Kind.REASONING and self.counting.rereads_reasoning == "never":
-            return 0
+        if self._is_reasoning(block):
+            return 0 if self.counting.rereads_reasoning == "never" else self.text(block.text)
+        if block.kind is Kind.REASONING:
+            return self.text(f"<{block.name}>{block.text}</{block.name}>")
         return self.text(block.text)
+
+    def _is_reasoning(self, block: Block) -> bool:
+        """Inline reasoning is named by its tag. Open models' templates strip it; OpenAI and Claude read it as text."""
+        return block.kind is Kind.REASONING and (block.name is None or self.counting.template == "generic")
 
     def _frame(self, message: Message) -> int:
         framing = self.framing

@@ -82,7 +82,7 @@ def _as_answered(blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
         if block.kind is Kind.TEXT and block.text.lstrip().startswith("<think>"):
             thought, _, rest = block.text.lstrip().removeprefix("<think>").partition("</think>")
-            yield Block(Kind.REASONING, thought.strip())
+            yield Block(Kind.REASONING, thought.strip(), name="think")
             block = Block(Kind.TEXT, rest.lstrip())
         if block.kind is not Kind.TEXT or len(block.text) > _PADDING or block.text.strip():
             yield block
