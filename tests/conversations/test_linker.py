@@ -6,7 +6,7 @@ from rotgauge.model.call import Answer
 from rotgauge.model.context import Api
 from rotgauge.model.turn import Step
 from rotgauge.scripted import Say, ToolCall, render
-from tests.builders import Dialogue, Session, png
+from tests.builders import Dialogue, Session, found, png
 
 SYSTEM = "You are the support agent of a parcel service. Look up orders before you answer, and stay polite."
 PLANNER = "Break the customer's goal into numbered steps. Never carry them out yourself."
@@ -153,6 +153,18 @@ def test_an_answered_request_repeated_is_a_new_sample(api):
     assert step(session, dialogue.assistant("One way.").user("Fine.")) == (first.conversation, Step.GREW)
 
 
+@pytest.mark.parametrize("then", ["retry", "sample", "cut"])
+def test_a_run_that_began_alike_and_stopped_takes_over_no_other(api, then):
+    session, dialogue = Session(), Dialogue(api, SYSTEM)
+    talk(session, dialogue, 5)
+    talk(session, Dialogue(api, SYSTEM), 1)
+    reply = Say("Slow down.", status=429) if then == "retry" else answer(6)
+    last = session.send(dialogue.user("And order 6?"), reply, keep=then == "cut")
+    if then == "cut":
+        del dialogue.user("More").items[2:6]
+    assert session.send(dialogue).conversation == last.conversation
+
+
 def test_masked_tool_output_and_cache_markers_change_nothing():
     session, dialogue = Session(), Dialogue(Api.MESSAGES, SYSTEM)
     dialogue.add({"role": "user", "content": [{"type": "text", "text": "Go", "cache_control": {"type": "ephemeral"}}]})
@@ -178,6 +190,13 @@ def test_a_sliding_window_shrinks(api):
     del dialogue.items[:4]
     turn = session.engine.begin(session.engine.read(dialogue.user("More").call())).turn
     assert (turn.conversation, turn.change.step, turn.change.removed) == (last.conversation, Step.SHRANK, 4)
+
+
+def test_a_window_of_one_short_exchange_slides(api):
+    session, dialogue = Session(), Dialogue(api, SYSTEM)
+    for n in range(1, 7):
+        del dialogue.items[:-2]
+        assert place(session.send(dialogue.user(f"Order {n}?"), "ok")) == (session.records[0].conversation, n)
 
 
 def test_a_summary_with_a_kept_tail_shrinks(api):
@@ -215,6 +234,38 @@ def test_shared_images_link_requests_without_history(api):
         images = [png(i) for i in range(1, n + 1)][-3:]
         record = session.send(Dialogue(api, SYSTEM).user(f"Translate slide {n}.", images), f"Slide {n}")
         assert place(record) == (session.records[0].conversation, n)
+
+
+@pytest.mark.parametrize("kept", [slice(3), slice(-3, None)])
+def test_runs_over_the_same_images_without_history_stay_apart(api, kept):
+    session = Session()
+    for _ in range(3):
+        for n in range(1, 7):
+            images = [png(i) for i in range(1, n + 1)][kept]
+            record = session.send(Dialogue(api, SYSTEM).user(f"Translate slide {n}.", images))
+            assert place(record) == (session.records[-n].conversation, n)
+
+
+@pytest.mark.parametrize("headers", [{}, {"x-rotgauge-conversation": "one"}])
+@pytest.mark.parametrize(("kept", "lost"), [(slice(3), [7, 9]), (slice(-3, None), [])])
+def test_images_link_tool_loops_that_each_start_afresh(api, headers, kept, lost):
+    session = Session()
+    for n in range(1, 6):
+        dialogue = Dialogue(api, SYSTEM).user("Translate this slide.", [png(i) for i in range(1, n + 1)][kept])
+        call = ToolCall("glossary", {})
+        session.send(dialogue, Say(calls=(call,)), headers=headers)
+        record = session.send(dialogue.result(call.id, "No terms."), headers=headers)
+        assert place(record) == (session.records[0].conversation, 2 * n)
+    assert [record.turn for record in session.records if "newest-image-dropped" in found(record)] == lost
+
+
+def test_another_run_of_a_tool_loop_on_one_image_is_apart(api):
+    session = Session()
+    for _ in range(2):
+        dialogue, call = Dialogue(api, SYSTEM).user("Translate this slide.", [png(1)]), ToolCall("glossary", {})
+        session.send(dialogue, Say(calls=(call,)))
+        session.send(dialogue.result(call.id, "No terms."))
+    assert [record.turn for record in session.records] == [1, 2, 1, 2]
 
 
 def test_the_header_links_what_nothing_else_does_and_keeps_others_apart(api):

@@ -63,7 +63,9 @@ def _compare_edited(history: History, sent: list[bytes], reply: list[bytes], ope
         lost = (resumed < len(sent) and common <= last_reply) or any(map(from_model, gone))
         removed = max(len(gone), len(sent) - resumed) if lost else 0
         change = Change(Step.SHRANK if lost else Step.GREW, history.entry_index(resumed), removed)
-        return Match(Bond.TAIL if weight >= CERTAIN else Bond.NONE, change, weight)
+        # Only a window that slides keeps its length and opens with what was the end of the last turn.
+        slid = lost and len(history) == len(sent) and history.keys.startswith(_end(sent, resumed, reply))
+        return Match(Bond.TAIL if weight + slid >= CERTAIN else Bond.NONE, change, weight)
 
     summarised = any(history.messages.index(message) >= common for message in history.summary_carriers)
     rewound = common > opening
@@ -74,6 +76,10 @@ def _compare_edited(history: History, sent: list[bytes], reply: list[bytes], ope
     else:
         change = Change(Step.SHRANK, history.entry_index(min(common, len(history) - 1)), len(gone))
     return Match(Bond.REWIND if rewound else Bond.NONE, change, common)
+
+
+def _end(sent: list[bytes], count: int, reply: list[bytes]) -> bytes:
+    return b"".join(sent[max(len(sent) - count, 0) :] + reply)
 
 
 def _resumed_at(history: History, sent: list[bytes], reply: list[bytes], common: int) -> int | None:

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterable
-from itertools import islice
+from itertools import count, islice
 
 from rotgauge.model.conversation import Archive, Conversation
 
@@ -18,6 +18,12 @@ class Index:
         self._bytes = 0
         self._conversations: OrderedDict[str, Conversation] = OrderedDict()
         self._marked: dict[int, dict[str, None]] = {}
+        self._clock = count(1)
+        self._filed: dict[str, int] = {}
+
+    def recency(self, conversation_id: str) -> int:
+        """Higher for one filed later, and 0 outside memory. Ids tell the time only to the millisecond."""
+        return self._filed.get(conversation_id, 0)
 
     def get(self, conversation_id: str) -> Conversation | None:
         known = self._conversations.get(conversation_id)
@@ -39,6 +45,7 @@ class Index:
     def put(self, conversation: Conversation) -> None:
         self._remove(conversation.id)
         self._conversations[conversation.id] = conversation
+        self._filed[conversation.id] = next(self._clock)
         self._bytes += _weight(conversation)
         for mark in conversation.marks:
             self._marked.setdefault(mark, {})[conversation.id] = None
@@ -49,6 +56,7 @@ class Index:
         old = self._conversations.pop(conversation_id, None)
         if old is None:
             return
+        del self._filed[conversation_id]
         self._bytes -= _weight(old)
         for mark in old.marks:
             holders = self._marked[mark]

@@ -7,13 +7,16 @@ from msgspec import Struct, structs
 from rotgauge.conversations import marks
 from rotgauge.conversations.compare import Bond, Match, compare
 from rotgauge.conversations.history import History
-from rotgauge.conversations.identity import from_model, split
+from rotgauge.conversations.identity import KEY_BYTES, from_model, split
 from rotgauge.conversations.index import Index
 from rotgauge.conversations.persona import same_persona
 from rotgauge.conversations.sender import Sender
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.hashing import digest
 from rotgauge.model.turn import Change, Step
+
+_LINED_UP = 1 << 20
+"""More than any number of shared images, and the same for all: of several runs over one deck, the latest goes on."""
 
 
 class Found(Struct, frozen=True):
@@ -81,7 +84,15 @@ class Search:
         conversation = found.conversation
         same_prompt = conversation.persona == self._history.persona
         same_key = conversation.credential == self._sender.credential
-        return found.match.bond, same_key, found.match.weight, same_prompt, conversation.last.turn_id
+        bond, weight = found.match.bond, found.match.weight
+        if bond is Bond.REPEAT and self._history.images and not self._history.has_replies:
+            bond, weight = Bond.IMAGES, _LINED_UP  # a later run over the same images reaches the same request
+        elif bond in (Bond.WHOLE, Bond.REQUEST) and self._skips_turns(conversation):
+            bond = Bond.OTHER_REPLY  # perhaps another run that began alike, and stopped early
+        return bond, same_key, weight, same_prompt, self._index.recency(conversation.id), conversation.last.turn_id
+
+    def _skips_turns(self, candidate: Conversation) -> bool:
+        return any(start * KEY_BYTES > len(candidate.last.keys) for start, _ in self._history.replies(1))
 
     def _match(self, candidate: Conversation) -> Match | None:
         sender = self._sender
@@ -111,14 +122,31 @@ class Search:
         match = compare(history, last, candidate.opening)
         if match.bond is not Bond.NONE:
             return match
-        had_replies = any(map(from_model, split(last.keys)))
-        if last.images.ids and len(history.images) >= len(last.images.ids) and not (had_replies or history.has_replies):
-            shared = len(set(history.images) & set(last.images.ids))
-            if 2 * shared >= len(set(last.images.ids)):
-                return structs.replace(match, bond=Bond.IMAGES, weight=shared)
+        if weight := self._image_weight(candidate):
+            # Such an agent starts every request afresh, so the same words again are no rewind.
+            gone = sum(key not in history.positions for key in split(last.keys))
+            afresh = Change(Step.SHRANK, history.entry_index(0), gone)
+            return Match(Bond.IMAGES, afresh if match.change.step is Step.BRANCHED else match.change, weight)
         if self._sender.label and self._sender.label == candidate.label and self._label_suffices(candidate):
             return structs.replace(match, bond=Bond.LABEL)
         return match
+
+    def _image_weight(self, candidate: Conversation) -> int:
+        """How well the images of a request with no history go on from the conversation's; 0 if they do not."""
+        history, last = self._history, candidate.last
+        before, now = last.images.ids, tuple(history.images)
+        if not before or len(now) < len(before) or history.has_replies:
+            return 0
+        shared = len(set(now) & set(before))
+        if 2 * shared < len(set(before)):
+            return 0
+        lined_up = _lines_up(before, now) or _lines_up(before[::-1], now[::-1])
+        if any(map(from_model, split(last.keys))):
+            # After a tool loop, the same images are another run of the task, unless the agent is known to resend them.
+            finished = last.answered is not False and not last.awaits_results
+            if not (finished and lined_up and (now != before or last.images.listed)):
+                return 0
+        return _LINED_UP if lined_up else shared
 
     def _label_suffices(self, candidate: Conversation) -> bool:
         history = self._history
@@ -143,3 +171,8 @@ class Search:
                     gone = sum(key not in history.positions for key in split(candidate.last.keys))
                     return Found(candidate, Match(Bond.SUMMARY, Change(Step.SHRANK, change.first_new, gone)))
         return None
+
+
+def _lines_up(before: tuple[int, ...], now: tuple[int, ...]) -> bool:
+    """The list stayed as it was, grew at its end, or slid."""
+    return any(before[start:] == now[: len(before) - start] for start, one in enumerate(before) if one == now[0])
