@@ -324,3 +324,13 @@ def test_the_trail_is_small_and_holds_no_text():
     assert len(stored) < 1500
     assert b"zebra" not in stored
     assert msgspec.json.decode(msgspec.json.encode(conversation), type=Conversation) == conversation
+
+
+def test_samples_of_one_request_lose_one_image(api):
+    session, dialogue, counted = Session(), Dialogue(api), []
+    for n in range(1, 6):
+        dialogue.user(f"Translate slide {n}.", [png(n)] if n <= 3 else [])
+        for sample in range(1 if n == 1 else 3, 0, -1):
+            session.send(dialogue, keep=sample == 1)
+            counted += [n] * session.report.record.truncations.count("newest_image")
+    assert counted == [4, 5]

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 
 from rotgauge.checks.wording import counted
 from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncation, TruncationKind
+from rotgauge.model.hashing import combine
 from rotgauge.model.images import Loss, Sign
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
@@ -49,13 +50,15 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
             oldest = f"{held:,} images" if held > 1 else "image"
             message += f" The agent {'seems to keep' if likely else 'keeps'} its oldest {oldest}."
             fix = f"Keep the newest: images[-{held}:], not images[:{held}]."
+    # Another sample of one request goes on from the same turn, and lacks the same image.
+    event = combine(Code.NEWEST_IMAGE_DROPPED, turn.previous.turn_id) if turn.previous else None
     yield Finding(
         Code.NEWEST_IMAGE_DROPPED,
         Severity.WARNING if likely else Severity.ERROR,
         message,
         fix,
         (Evidence(loss.item, _quote(turn, loss.item)),),
-        truncations=(Truncation(TruncationKind.NEWEST_IMAGE),),
+        truncations=(Truncation(TruncationKind.NEWEST_IMAGE, event),),
     )
 
 
