@@ -3,7 +3,21 @@
 from rotgauge.rules.grammar.clause import Clause, Force, Scope
 from rotgauge.rules.grammar.lexicon import phrases_of, tags_in
 from rotgauge.rules.grammar.parser import parse
+from rotgauge.rules.grammar.quantities import Quantity, quantity_before
 from rotgauge.rules.grammar.segments import Sentence, sentences
 from rotgauge.rules.grammar.tokens import Token, tokenise
 
-__all__ = ["Clause", "Force", "Scope", "Sentence", "Token", "parse", "phrases_of", "sentences", "tags_in", "tokenise"]
+__all__ = [
+    "Clause",
+    "Force",
+    "Quantity",
+    "Scope",
+    "Sentence",
+    "Token",
+    "parse",
+    "phrases_of",
+    "quantity_before",
+    "sentences",
+    "tags_in",
+    "tokenise",
+]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -40,8 +41,8 @@ class Token(Struct, frozen=True):
 
     @property
     def is_known(self) -> bool:
-        """The lexicon says what it does in a clause. The `material` tags serve only to find examples and documents."""
-        return any(not tag.startswith("material") for tag in self.tags)
+        """The lexicon says what it does in a clause. Some tags serve only to find documents, or to read a number."""
+        return _says_role(self.tags)
 
     def under(self, tag: str) -> str | None:
         """`pl` for `under("language")`, if the token is tagged `language.pl`."""
@@ -50,8 +51,16 @@ class Token(Struct, frozen=True):
         return min((own[len(tag) + 1 :] for own in self.tags if own.startswith(tag + ".")), default=None)
 
 
+@lru_cache(4096)
+def _says_role(tags: frozenset[str]) -> bool:
+    return any(not tag.startswith(("material", "count_filler", "unit")) for tag in tags)
+
+
 def any_has(tokens: Sequence[Token], *tags: str) -> bool:
-    return any(not token.tags.isdisjoint(tags) for token in tokens)
+    for token in tokens:  # noqa: SIM110 - the most called function here, and a generator takes twice as long
+        if not token.tags.isdisjoint(tags):
+            return True
+    return False
 
 
 def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
