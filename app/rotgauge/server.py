@@ -24,7 +24,7 @@ from rotgauge.proxy import Analysis, Outputs, Relay
 from rotgauge.settings import Settings
 from rotgauge.store import Store
 from rotgauge.telemetry import Log, Metrics
-from rotgauge.upstream import Client, Targets
+from rotgauge.upstream import Client, RemoteJudge, Targets
 from rotgauge.web import api_router
 
 OnReport = Callable[[Report], None]
@@ -67,9 +67,9 @@ class App:
             outputs.listen("store", self._store.save)
             if on_report:
                 outputs.listen("report", on_report)
-            self._analysis = parts.enter_context(
-                closing(Analysis(Engine(settings, self._store, outputs.fault), outputs))
-            )
+            self._judge = RemoteJudge(settings, self._judge_failed) if settings.judge_url else None
+            engine = Engine(settings, self._store, outputs.fault, self._judge)
+            self._analysis = parts.enter_context(closing(Analysis(engine, outputs)))
             self._relay = Relay(settings, targets, client, self._analysis, outputs)
             self._pages = self._build_pages(settings)
             self._parts = parts.pop_all()
@@ -84,12 +84,19 @@ class App:
             # A client can have its last bytes a moment before the loop hands that turn over.
             asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self.loop).result()
         self._analysis.drain()
+        if self._judge:
+            self._judge.drain()
         self._store.flush()
 
     def close(self) -> None:
         """Finishes the analysis and closes the store."""
         self.loop = None
         self._parts.close()
+
+    def _judge_failed(self, message: str, is_first: bool) -> None:
+        self._metrics.internal_error("judge")
+        if is_first:
+            self._outputs.warn(message)
 
     def _warm_up(self) -> None:
         try:

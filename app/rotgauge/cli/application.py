@@ -10,9 +10,10 @@ import typer
 from rotgauge.cli.check import check
 from rotgauge.cli.demo import demo
 from rotgauge.cli.exits import ends_quietly
+from rotgauge.cli.rules import rules
 from rotgauge.cli.serve import serve
 
-COMMANDS: tuple[Callable[..., None], ...] = (demo, serve, check)
+COMMANDS: tuple[Callable[..., None], ...] = (demo, serve, check, rules)
 
 
 def _print_version(asked: bool) -> None:

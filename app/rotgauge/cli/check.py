@@ -37,11 +37,21 @@ def check(
     disable: options.Disable = None,
     max_images: options.MaxImages = None,
     capture: options.Capture = None,
+    judge_url: options.JudgeUrl = None,
+    judge_model: options.JudgeModel = None,
+    judge_calls: options.JudgeCalls = None,
     config: options.Config = None,
 ) -> None:
     """Inspect recorded traffic, as the proxy would have."""
     settings = options.settings_from(
-        config, usable_budget=usable_budget, disable=disable, max_images=max_images, capture=capture
+        config,
+        usable_budget=usable_budget,
+        disable=disable,
+        max_images=max_images,
+        capture=capture,
+        judge_url=judge_url,
+        judge_model=judge_model,
+        judge_calls=judge_calls,
     )
 
     from rotgauge.cli.replay import Replay

@@ -1,6 +1,6 @@
 """The flags that commands share. They are plain text here: the settings judge them, as they do variables and files."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,12 +28,27 @@ MaxImages = Annotated[str | None, flag("N", "The agent's or provider's limit on 
 Capture = Annotated[
     str | None, flag("LEVEL", "The text to keep: metrics (none), evidence (short quotes; the default) or full.")
 ]
+JudgeUrl = Annotated[
+    str | None,
+    flag(
+        "URL", "An OpenAI-compatible endpoint that looks for conflicts. It gets prompt text. Key: ROTGAUGE_JUDGE_KEY."
+    ),
+]
+JudgeModel = Annotated[str | None, flag("NAME", "The judge's model.")]
+JudgeCalls = Annotated[str | None, flag("N", "The most calls to the judge in any hour. Default: 100.")]
 
 
 def settings_from(config: Path | None, only: Collection[str] | None = None, **flags: object) -> "Settings":
     from rotgauge.settings import SettingsError, load
 
     try:
-        return load(flags, config, only=only)
+        return load(flags, config, only=only, vet=_faults_in_rules)
     except SettingsError as error:
         fail(str(error))
+
+
+def _faults_in_rules(settings: "Settings") -> Iterator[tuple[tuple[str, ...], str]]:
+    if settings.rules or any(agent.rules for agent in settings.agents.values()):
+        from rotgauge.rules import faults_in
+
+        yield from faults_in(settings)

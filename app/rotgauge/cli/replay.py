@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from rotgauge import importers
 from rotgauge.cli.exits import complain
-from rotgauge.engine import Engine
+from rotgauge.engine import Engine, Inspection
+from rotgauge.model.judge import Judge
 from rotgauge.model.record import TurnRecord
 from rotgauge.privacy import printable
 from rotgauge.settings import Settings
@@ -13,7 +16,7 @@ from rotgauge.settings import Settings
 class Replay:
     def __init__(self, settings: Settings) -> None:
         self.faults = 0
-        self._engine = Engine(_without_remedies(settings), on_error=self._internal_error)
+        self._engine = Engine(_without_remedies(settings), on_error=self._internal_error, judge=_judge(settings))
         self._source = ""
         self._failed = False
         self._last_notice: importers.Notice | None = None
@@ -21,15 +24,22 @@ class Replay:
         self._first_skipped: importers.Notice | None = None
 
     def records(self, files: Sequence[str], unroll: bool) -> Iterator[TurnRecord]:
+        return (record for _, record in self.turns(files, unroll))
+
+    def turns(
+        self, files: Sequence[str], unroll: bool = False, prompts: bool = False, agent: str | None = None
+    ) -> Iterator[tuple[Inspection, TurnRecord]]:
         turns = 0
         for name in files:
-            for exchange in importers.read(name, self._notice, unroll=unroll):
+            for exchange in importers.read(name, self._notice, unroll=unroll, or_prompt=prompts):
                 self._source = exchange.call.source or name
                 self._failed = False
-                report = self._engine.inspect(exchange.call, exchange.answer)
-                if report is not None:
+                reading = self._engine.read(replace(exchange.call, agent=agent) if agent else exchange.call)
+                inspection = self._engine.begin(reading) if reading else None
+                report = self._engine.finish(inspection, exchange.answer) if inspection else None
+                if inspection and report:
                     turns += 1
-                    yield report.record
+                    yield inspection, report.record
                 elif not self._failed:
                     self._notice(importers.Notice(self._source, f"not a request of the {exchange.call.api} API."))
         if first := self._first_skipped:
@@ -55,6 +65,14 @@ class Replay:
         # The type alone: an error's text may quote a prompt or a key.
         cause = f"not fully inspected: a fault in rotgauge's {stage} stage ({type(error).__name__})."
         self._notice(importers.Notice(self._source, cause))
+
+
+def _judge(settings: Settings) -> Judge | None:
+    if not settings.judge_url:
+        return None
+    from rotgauge.upstream import RemoteJudge
+
+    return RemoteJudge(settings, lambda message, is_first: complain(message) if is_first else None, wait=True)
 
 
 def _without_remedies(settings: Settings) -> Settings:

@@ -31,6 +31,9 @@ def serve(
     log_format: Annotated[str | None, flag("FORMAT", "text (the default) or json.")] = None,
     log_level: Annotated[str | None, flag("LEVEL", "info (the default), warning or error.")] = None,
     max_body_bytes: Annotated[str | None, flag("SIZE", "The largest request body. Default: 128MB.")] = None,
+    judge_url: options.JudgeUrl = None,
+    judge_model: options.JudgeModel = None,
+    judge_calls: options.JudgeCalls = None,
     config: options.Config = None,
 ) -> None:
     """Run the proxy, with its metrics and API."""
@@ -52,6 +55,9 @@ def serve(
         log_format=log_format,
         log_level=log_level,
         max_body_bytes=max_body_bytes,
+        judge_url=judge_url,
+        judge_model=judge_model,
+        judge_calls=judge_calls,
     )
 
     from rotgauge import server

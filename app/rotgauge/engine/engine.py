@@ -10,6 +10,8 @@ from rotgauge import checks, conversations, remedies, rules, tokens, wire
 from rotgauge.catalogue import Catalogue
 from rotgauge.conversations import Link, Linker, Sender
 from rotgauge.conversations.images import follow
+from rotgauge.engine.judging import judged
+from rotgauge.engine.listing import Listing
 from rotgauge.engine.novelty import novelty, tally
 from rotgauge.engine.records import Scribe
 from rotgauge.model.call import Answer, Call
@@ -17,10 +19,12 @@ from rotgauge.model.context import Context
 from rotgauge.model.conversation import Archive
 from rotgauge.model.findings import Code, Finding, Severity
 from rotgauge.model.images import ImageTrail
+from rotgauge.model.judge import Judge
 from rotgauge.model.profile import Profile
 from rotgauge.model.record import Outcome, Remedy, RemedyRecord, Report
 from rotgauge.model.reply import Reply
 from rotgauge.model.rules import Rulebook
+from rotgauge.model.size import Entry
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -77,8 +81,16 @@ class Engine:
     """
 
     def __init__(
-        self, settings: Settings, archive: Archive | None = None, on_error: ErrorHandler | None = None
+        self,
+        settings: Settings,
+        archive: Archive | None = None,
+        on_error: ErrorHandler | None = None,
+        judge: Judge | None = None,
     ) -> None:
+        self._judge = judge
+        self._declared = rules.Declared(settings)
+        self._declared_by_agent = {name: rules.Declared(settings.for_agent(name)) for name in settings.agents}
+        self._listing = Listing()
         self._settings = settings
         self._on_error = on_error
         self._reader = wire.Reader(settings.cache_bytes)
@@ -153,7 +165,7 @@ class Engine:
             sizes=conversation.sizes,
             images=images,
             agent_image_limit=self._image_limits.get(call.agent),
-            rulebook=self._guard("rules", rules.in_force, measure.entries, context, settings) or Rulebook(),
+            rulebook=self._rulebook(call, measure.entries, context, settings),
             tallies=conversation.rules,
             slipping=conversation.slipping,
         )
@@ -168,13 +180,28 @@ class Engine:
             return inspection
         return structs.replace(inspection, remedies=treatment.records, body=treatment.body)
 
+    def _rulebook(self, call: Call, entries: Sequence[Entry], context: Context, settings: Settings) -> Rulebook:
+        book = self._guard("rules", rules.in_force, entries, context, settings) or Rulebook()
+        declared = self._declared_by_agent.get(call.agent, self._declared)
+        book = self._guard("rules", declared.added_to, book, entries) or book
+        return self._judged(book, entries, call, settings)
+
+    def _judged(self, book: Rulebook, entries: Sequence[Entry], call: Call, settings: Settings) -> Rulebook:
+        if self._judge is None or Code.INSTRUCTION_CONFLICT in settings.disable:
+            return book
+        return self._guard("judge", judged, self._judge, book, entries, call) or book
+
     def _finish(self, inspection: Inspection, answer: Answer | None) -> Report:
         call, turn, findings = inspection.call, inspection.turn, inspection.findings
         settings = self._settings.for_agent(call.agent)
         reply = self._guard("reply", wire.read_reply, call.api, answer.status, answer.body) if answer else None
         if reply:
             turn = self._with_reply(inspection, reply)
-            if turn.rule_is_broken != inspection.turn.rule_is_broken or inspection.turn.partial:
+            # The judge may have answered while the model did.
+            book = self._judged(turn.rulebook, turn.entries, call, settings)
+            if has_news := book is not turn.rulebook:
+                turn = structs.replace(turn, rulebook=book)
+            if has_news or turn.rule_is_broken != inspection.turn.rule_is_broken or inspection.turn.partial:
                 findings = self._check(checks.REQUEST_CHECKS, turn, settings)
             findings += self._check(checks.REPLY_CHECKS, turn, settings)
 
@@ -197,7 +224,7 @@ class Engine:
         )
         self._linker.keep(conversation)
 
-        scribe = Scribe(call, settings.capture)
+        scribe = Scribe(call, settings.capture, self._listing)
         return Report(
             record=scribe.record(turn, answer, findings, news, inspection.remedies),
             conversation=conversation,

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from rotgauge import privacy
+from rotgauge.engine.listing import Listing
 from rotgauge.engine.novelty import Novelty
 from rotgauge.model.call import Answer, Call
 from rotgauge.model.findings import Evidence, Finding
-from rotgauge.model.record import Capture, FindingRecord, RemedyRecord, RuleRecord, TurnRecord
-from rotgauge.model.rules import Verdict
+from rotgauge.model.hashing import combine
+from rotgauge.model.record import Capture, FindingRecord, RemedyRecord, TurnRecord
 from rotgauge.model.turn import Turn
 
 QUOTE_LENGTH = 200
@@ -18,7 +19,8 @@ _NAME_LENGTH = 200
 class Scribe:
     """All text that leaves the engine passes through here."""
 
-    def __init__(self, call: Call, capture: Capture) -> None:
+    def __init__(self, call: Call, capture: Capture, listing: Listing) -> None:
+        self._listing = listing
         self._call = call
         self._capture = capture
 
@@ -37,7 +39,8 @@ class Scribe:
         novelty: Novelty,
         remedies: tuple[RemedyRecord, ...],
     ) -> TurnRecord:
-        verdicts = {ruling.rule.id: ruling.verdict for ruling in turn.rulings}
+        manner = combine(self._capture, *self._secrets)
+        rules = self._listing.of(turn.rulebook.rules, turn.rulings, self._quote, manner)
         dated = sorted(zip(findings, novelty.since, strict=True), key=lambda pair: -pair[0].severity.rank)
         return TurnRecord(
             id=turn.id,
@@ -54,16 +57,8 @@ class Scribe:
             budget=turn.budget,
             images=len(turn.images.ids),
             findings=tuple(self._finding(finding, since, turn.number) for finding, since in dated),
-            rules=tuple(
-                RuleRecord(
-                    kind=rule.kind,
-                    text=self._quote(rule.text),
-                    layer=rule.layer,
-                    item=rule.item,
-                    verdict=verdicts.get(rule.id, Verdict.UNCHECKED),
-                )
-                for rule in turn.rulebook.rules
-            ),
+            rules=rules,
+            rules_omitted=len(turn.rulebook.rules) - len(rules),
             remedies=remedies,
             truncations=novelty.events,
         )

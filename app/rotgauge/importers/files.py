@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from rotgauge.importers import records
+from rotgauge.importers import prompts, records
 from rotgauge.importers.documents import Splitter
 from rotgauge.importers.importer import Exchange, Notice, Notify
 
@@ -20,18 +20,26 @@ STANDARD_INPUT = "-"
 # The first that claims a file reads it. `records` claims any, so it stays last.
 IMPORTERS = (records.IMPORTER,)
 
+_MAGIC_BYTES = 5
+_START_BYTES = 1024
 _OTHER_PACKING = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz", b"BZh": "bzip2"}
 
 
-def read(name: str, notify: Notify, *, unroll: bool = False) -> Iterator[Exchange]:
-    """The turns of one file, as they are read. Whatever gives no turn goes to `notify`, and reading goes on."""
+def read(name: str, notify: Notify, *, unroll: bool = False, or_prompt: bool = False) -> Iterator[Exchange]:
+    """The turns of one file, as they are read. Whatever gives no turn goes to `notify`, and reading goes on.
+
+    With `or_prompt`, a file that is not JSON is a system prompt.
+    """
     label = "<stdin>" if name == STANDARD_INPUT else name
     if name != STANDARD_INPUT and Path(name).is_dir():
         notify(Notice(label, "it is a folder. Name the files in it."))
         return
     with ExitStack() as stack:
         try:
-            text = _open(name, stack)
+            start, text = _open(name, stack, _START_BYTES if or_prompt else _MAGIC_BYTES)
+            if or_prompt and prompts.is_prompt(name, start):
+                yield from prompts.read(text.read(), label, notify)
+                return
         except (OSError, EOFError, zlib.error) as error:
             notify(Notice(label, f"cannot read it: {getattr(error, 'strerror', None) or error}."))
             return
@@ -45,27 +53,28 @@ def read(name: str, notify: Notify, *, unroll: bool = False) -> Iterator[Exchang
             notify(Notice(label, "it holds no records."))
 
 
-def _open(name: str, stack: ExitStack) -> TextIO:
+def _open(name: str, stack: ExitStack, ahead: int) -> tuple[str, TextIO]:
+    """The start of the text, and all of it."""
     if name == STANDARD_INPUT and sys.stdin is None:
         raise OSError("it is closed")
     stream: Any = (
         sys.stdin.buffer if name == STANDARD_INPUT else stack.enter_context(io.BufferedReader(io.FileIO(name)))
     )
-    head, stream = _peek(stream)
+    head, stream = _peek(stream, ahead)
     if head.startswith(b"\x1f\x8b"):
-        head, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)))
+        head, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)), ahead)
     for magic, packing in _OTHER_PACKING.items():
         if head.startswith(magic):
             raise OSError(f"it is packed with {packing}. Unpack it, or use gzip")
     encoding = json.detect_encoding(head)
     # A byte that is not UTF-8 becomes a lone surrogate, so that only its own record is refused.
     errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-    return stack.enter_context(io.TextIOWrapper(stream, encoding, errors))
+    return head.decode(encoding, "ignore"), stack.enter_context(io.TextIOWrapper(stream, encoding, errors))
 
 
-def _peek(stream: io.BufferedIOBase) -> tuple[bytes, io.BufferedReader]:
+def _peek(stream: io.BufferedIOBase, size: int) -> tuple[bytes, io.BufferedReader]:
     """A pipe cannot seek, and its own `peek` may give a single byte."""
-    head = stream.read(5)
+    head = stream.read(size)
     return head, io.BufferedReader(_Rejoined(head, stream), 1 << 16)
 
 

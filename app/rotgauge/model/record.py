@@ -37,12 +37,14 @@ class FindingRecord(Struct, frozen=True, kw_only=True):
     fix: str
 
 
-class RuleRecord(Struct, frozen=True, kw_only=True):
+class RuleRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     kind: str
     text: str | None
     layer: Layer
     item: int | None
     verdict: Verdict
+    name: str | None = None
+    """Only a declared rule has one."""
 
 
 class RemedyRecord(Struct, frozen=True, kw_only=True):
@@ -72,6 +74,8 @@ class TurnRecord(Struct, frozen=True, kw_only=True):
     images: int = 0
     findings: tuple[FindingRecord, ...] = ()
     rules: tuple[RuleRecord, ...] = ()
+    rules_omitted: int = 0
+    """Unchecked rules of a long prompt that `rules` leaves out."""
     remedies: tuple[RemedyRecord, ...] = ()
     truncations: tuple[TruncationKind, ...] = ()
     """One for each event that no earlier turn counted."""

@@ -4,10 +4,14 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+JUDGED = "judged"
+"""The kind of both rules in a conflict that the judge found. They are in no rulebook's `rules`."""
+
 
 class Layer(StrEnum):
     """In order of authority."""
 
+    DECLARED = "declared"  # in the configuration, which the model does not see
     SYSTEM = "system"
     DEVELOPER = "developer"
     USER = "user"
@@ -73,6 +77,12 @@ class Rule(Struct, frozen=True, kw_only=True):
     """It has a condition or an exception, or may not be about the reply, so no reply is tested against it."""
     emphatic: bool = False
     """It is stressed, as by capitals or "IMPORTANT"."""
+    name: str | None = None
+    """A declared rule's name in the configuration."""
+    stated: bool = True
+    """False for a declared rule that was not found in the context. Its position is that of the first instructions."""
+    worded: bool = True
+    """False for a declared rule that has no sentence: its text is a description, and is not for the model."""
 
 
 class Conflict(Struct, frozen=True):

@@ -10,6 +10,7 @@ from rotgauge.model.rules import Layer, Rule
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.imperatives import LONGEST_LINE, imperatives
+from rotgauge.rules import is_tested
 from rotgauge.settings import Settings
 from rotgauge.tokens import count_text
 
@@ -37,11 +38,16 @@ def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | 
 
 
 def _ranked(turn: Turn) -> list[Rule]:
-    """The most broken first, then by authority, then the farthest."""
+    """The most broken first, then by authority, then the tested, the stressed and the farthest."""
     # One sentence can make several rules, and to repeat it would revive the one that lost.
     lost = {rule.text for rule in turn.rulebook.rules if rule.overruled}
     rules = [r for r in turn.rulebook.rules if r.standing and r.layer is not Layer.TOOL and r.text not in lost]
-    return sorted(rules, key=lambda r: (-turn.tallies.get(r.id, _UNTESTED).broken, _AUTHORITY[r.layer], r.position))
+
+    def rank(rule: Rule) -> tuple[int, int, bool, bool, int]:
+        broken = turn.tallies.get(rule.id, _UNTESTED).broken
+        return -broken, _AUTHORITY[rule.layer], not is_tested(rule), not rule.emphatic, rule.position
+
+    return sorted(rules, key=rank)
 
 
 def _at_risk(turn: Turn, rules: list[Rule], distance: int) -> bool:
@@ -64,7 +70,7 @@ def _compose(turn: Turn, rules: list[Rule]) -> str:
     lines: dict[str, str] = {}
     for rule in rules:
         text = _plain(rule.text)
-        if len(lines) < MOST_LINES and len(text) <= LONGEST_LINE:
+        if rule.worded and len(lines) < MOST_LINES and len(text) <= LONGEST_LINE:
             # The note can travel in a system message, which must not lend a user's words its authority.
             lines.setdefault(text, f"The user asked: {text}" if rule.layer is Layer.USER else text)
     if len(lines) < FEWEST_LINES:

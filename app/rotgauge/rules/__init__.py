@@ -2,6 +2,19 @@
 
 from rotgauge.rules.adherence import verify
 from rotgauge.rules.book import in_force
+from rotgauge.rules.declared import Declared, faults_in, is_tested
+from rotgauge.rules.describing import describe
+from rotgauge.rules.directives import directives, instructions
 from rotgauge.rules.reading import prepare
 
-__all__ = ["in_force", "prepare", "verify"]
+__all__ = [
+    "Declared",
+    "describe",
+    "directives",
+    "faults_in",
+    "in_force",
+    "instructions",
+    "is_tested",
+    "prepare",
+    "verify",
+]

@@ -17,6 +17,10 @@ _Source = tuple[Reading, int | None, int, int, bool]
 
 
 def in_force(entries: Sequence[Entry], context: Context, settings: Settings) -> Rulebook:
+    return stated_in(entries, bool(context.toolbox.tools))
+
+
+def stated_in(entries: Sequence[Entry], has_tools: bool) -> Rulebook:
     sources: list[_Source] = []
     asked, current = False, True
     # Backwards, since the turn under way runs from the user's last words through the tool loop that they began.
@@ -30,7 +34,7 @@ def in_force(entries: Sequence[Entry], context: Context, settings: Settings) -> 
             asked = True
         if reading.statements:
             sources.append((reading, entry.item, entry.start, entry.tokens, current and message.role is Role.USER))
-    return _rulebook(tuple(sources), bool(context.toolbox.tools)) if sources else _EMPTY
+    return _rulebook(tuple(sources), has_tools) if sources else _EMPTY
 
 
 @lru_cache(256)

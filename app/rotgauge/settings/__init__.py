@@ -1,7 +1,7 @@
 """Configuration: its schema, and how it is read from flags, variables and a file."""
 
-from rotgauge.settings.errors import SettingsError
+from rotgauge.settings.errors import SettingsError, nearest
 from rotgauge.settings.loading import load
 from rotgauge.settings.schema import Settings
 
-__all__ = ["Settings", "SettingsError", "load"]
+__all__ = ["Settings", "SettingsError", "load", "nearest"]

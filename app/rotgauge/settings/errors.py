@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 from rotgauge.settings.keys import KeyPath, names_at
 
 # URLs carry passwords and keys, so their values are never shown.
-_SECRET = frozenset({"upstream", "store", "admin_token"})
+_SECRET = frozenset({"upstream", "store", "admin_token", "judge_url", "judge_key"})
 _LONGEST_SHOWN = 30
 
 
@@ -27,7 +27,9 @@ def explain(error: ErrorDetails, spell: Callable[[KeyPath], str]) -> str:
     subject = f"bad value {value!r} for {dotted(path)}" if shown else f"bad value for {dotted(path)}"
     if error["type"] in ("enum", "literal_error"):
         choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
-        return f"{subject}. Did you mean {_nearest(str(value), choices)}? Choose from: {', '.join(choices)}."
+        return f"{subject}. Did you mean {nearest(str(value), choices)}? Choose from: {', '.join(choices)}."
+    if path[-1:] == ["rules"] and error["type"] == "dict_type":
+        return f"bad value for {dotted(path)}: give each rule a named table, as [{dotted(path)}.NAME]."
     if error["type"] in ("model_type", "dict_type"):
         return f"bad value for {dotted(path)}: expected a table."
     return f"{subject}: {error['msg'].removeprefix('Value error, ').replace('Input should be', 'expected')}."
@@ -52,10 +54,10 @@ def _instead(path: Sequence[str], spell: Callable[[KeyPath], str]) -> str:
     if not table and name in names_at(["checks"]):
         return f"Did you mean {spell(['checks', name])}?"
     names = names_at(table)
-    return f"Did you mean {spell([*table, _nearest(name, names)])}?" if names else "That table takes no keys."
+    return f"Did you mean {spell([*table, nearest(name, names)])}?" if names else "That table takes no keys."
 
 
-def _nearest(name: str, names: Sequence[str]) -> str:
+def nearest(name: str, names: Sequence[str]) -> str:
     """A slip of the finger, or else a shortened name, such as `budget`, or else the least unlike."""
     containing = [other for other in names if len(name) > 2 and name in other]
     return (get_close_matches(name, names, 1, 0.8) or containing or get_close_matches(name, names, 1, 0))[0]

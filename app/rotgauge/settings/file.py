@@ -22,6 +22,10 @@ class ConfigFile:
         if isinstance(folder, str) and not folder.startswith("~"):
             # The same file must name the same folder from wherever the command is run.
             self.values["data_dir"] = path.absolute().parent / folder
+        for rule in _declared(self.values):
+            for key in rule.keys() & {"json_schema", "json-schema"}:
+                if isinstance(rule[key], str) and not rule[key].lstrip().startswith(("{", "~")):
+                    rule[key] = str(path.absolute().parent / rule[key])
 
     def place_of(self, path: KeyPath) -> str:
         """The file and line of a key. tomllib keeps no places, so this finds the shortest start that defines it."""
@@ -71,8 +75,19 @@ class ConfigFile:
         hint = ""
         if "\u00a0" in lines[number - 1]:
             hint = " The line has a no-break space, as in text copied from a web page."
+        elif re.match(r'\s*regex\s*=\s*"', lines[number - 1]):
+            hint = " A regular expression goes in single quotes."
         elif re.match(r"""[^=#]+=\s*[^\s"'\[{]""", lines[number - 1]) and "overwrite" not in cause:
             hint = ' Text, and a number with a unit, go in straight quotes: "60k".'
         elif "\\" in lines[number - 1]:
             hint = " A Windows path goes in single quotes."
         return f"{self._path}:{number}: not valid TOML: {cause}.{hint}"
+
+
+def _declared(values: dict[str, Any]) -> list[dict[str, Any]]:
+    """The table of each declared rule, of all agents."""
+    return [rule for owner in (values, *_tables(values.get("agents"))) for rule in _tables(owner.get("rules"))]
+
+
+def _tables(parent: Any) -> list[dict[str, Any]]:
+    return [table for table in parent.values() if isinstance(table, dict)] if isinstance(parent, dict) else []

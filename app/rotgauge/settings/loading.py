@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from rotgauge.settings.schema import Settings
 PREFIX = "ROTGAUGE_"
 CONFIG_VARIABLE = "ROTGAUGE_CONFIG"
 DEFAULT_FILE = Path("rotgauge.toml")
+_TEXTS = ("reminder", "regex", "text")
 
 # Kubernetes gives every pod these for a service whose name begins with `rotgauge`, and ROTGAUGE_PORT=tcp://… too.
 _SERVICE_LINK = re.compile(r"\w+_(SERVICE_(HOST|PORT\w*)=|PORT_\d+_(TCP|UDP|SCTP)\w*=|PORT=(tcp|udp|sctp)://)")
@@ -31,11 +32,16 @@ class _Source:
 
 
 def load(
-    flags: Mapping[str, Any] | None = None, config: Path | None = None, *, only: Collection[str] | None = None
+    flags: Mapping[str, Any] | None = None,
+    config: Path | None = None,
+    *,
+    only: Collection[str] | None = None,
+    vet: Callable[[Settings], Iterable[tuple[KeyPath, str]]] = lambda _: (),
 ) -> Settings:
     """`flags` go by field name, and None means not given. Raises `SettingsError` with every fault at once.
 
-    `only` names the settings to take from the file and the variables.
+    `only` names the settings to take from the file and the variables. `vet` gives the faults that only a higher layer
+    can see, each with its key.
     """
     sources = [*_file(config), *_variables()]
     if only is not None:
@@ -49,7 +55,20 @@ def load(
     faults = faults or _faults(_Source(merged, lambda _: "the settings taken together", dotted))
     if faults:
         raise SettingsError("\n".join(faults))
-    return Settings(**merged)
+    settings = Settings(**merged)
+    unusable = list(vet(settings))
+    if settings.judge_url and not settings.judge_model:
+        unusable.append((("judge_url",), "the judge needs a model too. Set judge_model, or --judge-model."))
+    if unusable:
+        raise SettingsError("\n".join(f"{_origin(path, sources)}: {dotted(path)}: {why}" for path, why in unusable))
+    return settings
+
+
+def _origin(path: KeyPath, sources: list[_Source]) -> str:
+    def holds(table: Any, keys: KeyPath) -> bool:
+        return not keys or (isinstance(table, dict) and keys[0] in table and holds(table[keys[0]], keys[1:]))
+
+    return next(source for source in reversed(sources) if holds(source.values, path)).origin(path)
 
 
 def _faults(source: _Source) -> list[str]:
@@ -83,7 +102,7 @@ def _variables() -> Iterator[_Source]:
 def _variable(name: str, text: str) -> _Source:
     path = name.removeprefix(PREFIX).lower().split("__")
     value: Any = text
-    if path[0] in ("agents", "models", "checks") and path[-1] != "reminder" and text.startswith(("{", '["')):
+    if path[0] in ("agents", "models", "checks", "rules") and path[-1] not in _TEXTS and text.startswith(("{", '["')):
         try:
             value = json.loads(text)
         except ValueError:

@@ -48,6 +48,8 @@ class AgentSettings(Section):
     """Under `risk`, `remind` acts when a rule was last stated more than this many tokens back."""
     remind_role: Annotated[Literal["auto", "system", "developer", "merge"], _WORD] = "auto"
     """Where `remind` puts its text: `auto` chooses what is safe for the API, model and upstream."""
+    rules: dict[str, Any] = {}
+    """[Declared rules](declared-rules.md), by name. An agent's are added to the top level's."""
 
 
 class Settings(AgentSettings):
@@ -79,6 +81,16 @@ class Settings(AgentSettings):
     """The size of the cache of parsed messages, which spares the work on a history that is sent again."""
     max_label_values: int = Field(default=50, ge=1)
     """How many agents, and how many models, get a metric label of their own. The rest are `other`."""
+    judge_url: Annotated[str, AfterValidator(values.base_url)] | None = Field(default=None, repr=False)
+    """The base URL of an OpenAI-compatible endpoint that serves as the [judge](judge.md). It receives prompt text."""
+    judge_model: str | None = Field(default=None, min_length=1)
+    """The judge's model. `judge_url` needs it."""
+    judge_key: SecretStr | None = None
+    """The judge's API key, best given as `ROTGAUGE_JUDGE_KEY`. A client's key is never used."""
+    judge_calls: int = Field(default=100, ge=1, le=1_000_000)
+    """The most calls to the judge in any hour."""
+    judge_timeout: Annotated[float, Field(gt=0), _SECONDS] = 60
+    """Seconds to wait for the judge's whole answer."""
     agents: dict[str, AgentSettings] = {}
     """Overrides for one agent, by its name."""
     models: dict[str, ModelOverride] = {}
@@ -103,5 +115,9 @@ def _overlaid(base: S, table: Section) -> S:
     update = {}
     for key in table.model_fields_set:
         value = getattr(table, key)
-        update[key] = _overlaid(getattr(base, key), value) if isinstance(value, Section) else value
+        if isinstance(value, Section):
+            value = _overlaid(getattr(base, key), value)
+        elif isinstance(value, dict):
+            value = getattr(base, key) | value
+        update[key] = value
     return base.model_copy(update=update)

@@ -8,6 +8,7 @@ from prometheus_client import Counter, Histogram, generate_latest
 
 from rotgauge.model.findings import TruncationKind
 from rotgauge.model.record import Outcome, Remedy, Report
+from rotgauge.model.rules import Verdict
 from rotgauge.model.size import PARTS
 from rotgauge.settings import Settings
 from rotgauge.telemetry.families import Families
@@ -96,7 +97,10 @@ class Metrics:
             if remedy.name is Remedy.REMIND and remedy.outcome is Outcome.APPLIED:
                 reminded = "true"
         if record.rules:
-            for verdict, count in Tally([rule.verdict for rule in record.rules]).items():
+            verdicts = Tally([rule.verdict for rule in record.rules])
+            if record.rules_omitted:
+                verdicts[Verdict.UNCHECKED] += record.rules_omitted
+            for verdict, count in verdicts.items():
                 series.counter(families.rule_checks, verdict, band(size), reminded).inc(count)
 
     def overhead(self, seconds: float) -> None:

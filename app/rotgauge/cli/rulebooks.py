@@ -1,0 +1,149 @@
+"""The formats of `rules`."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from rotgauge import privacy, rules
+from rotgauge.cli.terminal import Terminal, counted
+from rotgauge.engine import Inspection
+from rotgauge.model.judge import Passage
+from rotgauge.model.record import TurnRecord
+from rotgauge.model.rules import JUDGED, Layer, Rule, Rulebook
+
+
+class Instruction(Struct, frozen=True, kw_only=True):
+    layer: Layer
+    item: int | None
+    kind: str
+    text: str
+    name: str | None = None
+    constraint: str | None = None
+    tested: bool = False
+    reason: str | None = None
+    """Why it is not tested."""
+
+
+class Pair(Struct, frozen=True):
+    earlier: Instruction
+    later: Instruction
+    winner: str
+    found_by: str
+
+
+class Book(Struct, frozen=True, kw_only=True):
+    source: str | None
+    agent: str
+    turn: int
+    partial: bool
+    rules: list[Instruction]
+    conflicts: list[Pair]
+
+
+def last_of(turns: Iterable[tuple[Inspection, TurnRecord]]) -> list[Book]:
+    """The last turn of each conversation. Only its instructions are held meanwhile, as a log can be large."""
+    last = {}
+    for inspection, record in turns:
+        turn = inspection.turn
+        secrets = privacy.secrets_of(inspection.call)
+        last[record.conversation] = (record, turn.rulebook, rules.instructions(turn.entries), secrets)
+    return [_book(*held) for held in last.values()]
+
+
+def _book(record: TurnRecord, book: Rulebook, passages: Sequence[Passage], secrets: Sequence[str]) -> Book:
+    def shown(rule: Rule) -> Instruction:
+        words = rules.describe(rule.kind, rule.constraint) if rule.constraint else None
+        reason = _why_untested(rule)
+        return Instruction(
+            layer=rule.layer,
+            item=rule.item,
+            kind=rule.kind,
+            text=privacy.mask(rule.text, secrets),
+            name=rule.name,
+            constraint=words and privacy.mask(words, secrets),
+            tested=reason is None,
+            reason=reason,
+        )
+
+    listed = [shown(rule) for rule in book.rules]
+    covered = {rule.text.rstrip(".!") for rule in book.rules}
+    # A user's earlier words may have lapsed, which only a typed rule can tell.
+    for passage in (passage for passage in passages if passage.layer is not Layer.USER):
+        for text in dict.fromkeys(rules.directives(passage)):
+            if not any(known in text or text in known for known in covered):
+                other = Rule(id=0, kind="other", text=text, layer=passage.layer, item=passage.item, position=0)
+                listed.append(shown(other))
+    pairs = [
+        Pair(
+            shown(conflict.earlier),
+            shown(conflict.later),
+            "earlier" if conflict.winner is conflict.earlier else "later",
+            "judge" if conflict.earlier.kind == JUDGED else "rules",
+        )
+        for conflict in book.conflicts
+    ]
+    listed.sort(key=lambda rule: list(Layer).index(rule.layer))
+    return Book(
+        source=record.source,
+        agent=record.agent,
+        turn=record.turn,
+        partial=record.partial,
+        rules=listed,
+        conflicts=pairs,
+    )
+
+
+def _why_untested(rule: Rule) -> str | None:
+    if rule.overruled:
+        return "it lost a conflict"
+    if rule.constraint is None:
+        return "no typed rule was read from it"
+    if rule.conditional:
+        return "it may not apply to every reply"
+    return None if rules.is_tested(rule) else "it is read for conflicts only"
+
+
+def print_json(books: Sequence[Book]) -> None:
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode({"schema": 1, "conversations": books})) + b"\n")
+
+
+def print_text(books: Sequence[Book]) -> None:
+    terminal = Terminal()
+    first: dict[object, Book] = {}
+    for number, book in enumerate(books):
+        if number:
+            terminal.line()
+        tested = sum(rule.tested for rule in book.rules)
+        conflicts = counted(len(book.conflicts), "conflict") if book.conflicts else "no conflicts"
+        summary = f"{counted(len(book.rules), 'instruction')}, {tested:,} tested, {conflicts}."
+        terminal.line(privacy.printable(f"{book.source}: {summary}"), "bold")
+        if book.partial:
+            terminal.line("  The provider holds earlier messages, which may have more.")
+        same = first.setdefault((*book.rules, *book.conflicts), book)
+        if same is book:
+            _print_book(terminal, book)
+        elif book.rules:
+            terminal.line(privacy.printable(f"  The same as {same.source}."))
+
+
+def _print_book(terminal: Terminal, book: Book) -> None:
+    layer = None
+    for rule in book.rules:
+        if rule.layer is not layer:
+            layer = rule.layer
+            terminal.line()
+            terminal.line(layer, "bold")
+        named = f"{rule.name}: " if rule.name else ""
+        terminal.line(privacy.printable(f"  {rule.kind:<12} {named}{rule.text}"), "" if rule.constraint else "dim")
+        if rule.constraint:
+            words = "" if rule.constraint == rule.text else f"{rule.constraint}; "
+            state = "tested" if rule.tested else f"not tested: {rule.reason}"
+            terminal.line(privacy.printable(f"  {'':<12} → {words}{state}"), "cyan" if rule.tested else "dim")
+    for pair in book.conflicts:
+        terminal.line()
+        terminal.line("conflict, found by the judge" if pair.found_by == "judge" else "conflict", "bold yellow")
+        for side, rule in (("earlier", pair.earlier), ("later", pair.later)):
+            place = rule.layer if rule.item is None else f"{rule.layer}, item {rule.item}"
+            terminal.line(privacy.printable(f"  {'wins ' if side == pair.winner else 'loses'}  {place}: {rule.text}"))

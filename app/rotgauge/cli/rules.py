@@ -1,0 +1,50 @@
+"""`rotgauge rules`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from rotgauge.cli import exits, options
+from rotgauge.cli.check import FailOn
+from rotgauge.cli.options import flag
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def rules(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE", help="A prompt as text or Markdown, or what check reads; - is standard input."),
+    ],
+    output: Annotated[Format, typer.Option("--format", case_sensitive=False, help="For people, or scripts.")] = (
+        Format.TEXT
+    ),
+    fail_on: Annotated[
+        FailOn, typer.Option(case_sensitive=False, help="A conflict is a warning, and by default exits with 1.")
+    ] = FailOn.WARNING,
+    agent: Annotated[str | None, flag("NAME", "Use this agent's settings and declared rules.")] = None,
+    judge_url: options.JudgeUrl = None,
+    judge_model: options.JudgeModel = None,
+    judge_calls: options.JudgeCalls = None,
+    config: options.Config = None,
+) -> None:
+    """List the instructions in force, by layer, with their conflicts."""
+    settings = options.settings_from(config, judge_url=judge_url, judge_model=judge_model, judge_calls=judge_calls)
+
+    from rotgauge.cli import rulebooks
+    from rotgauge.cli.replay import Replay
+
+    replay = Replay(settings)
+    books = rulebooks.last_of(replay.turns(files, prompts=True, agent=agent))
+    if output is Format.JSON:
+        rulebooks.print_json(books)
+    else:
+        rulebooks.print_text(books)
+    if replay.faults:
+        raise typer.Exit(exits.BAD_INPUT)
+    if fail_on in (FailOn.INFO, FailOn.WARNING) and any(book.conflicts for book in books):
+        raise typer.Exit(exits.FINDING)

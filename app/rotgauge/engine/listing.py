@@ -1,0 +1,49 @@
+"""The `rules` of a turn record. A long prompt has hundreds, and sends the same ones on every turn."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+from cachetools import LRUCache
+
+from rotgauge.model.record import RuleRecord
+from rotgauge.model.rules import Layer, Rule, Ruling, Verdict
+
+MOST_UNCHECKED = 30
+_REMEMBERED = 4096
+
+
+class Listing:
+    def __init__(self) -> None:
+        self._masked: LRUCache[Hashable, dict[str, str | None]] = LRUCache(32)
+
+    def of(
+        self, rules: Sequence[Rule], rulings: Sequence[Ruling], quote: Callable[[str], str | None], manner: Hashable
+    ) -> tuple[RuleRecord, ...]:
+        """Every rule that was tested, and the weightiest of the rest. `manner` is all that `quote` depends on."""
+        if not rules:
+            return ()
+        untested = Verdict.UNCHECKED
+        verdicts = {ruling.rule.id: ruling.verdict for ruling in rulings if ruling.verdict is not untested}
+        if len(rules) - len(verdicts) > MOST_UNCHECKED:
+            rest = sorted((rule for rule in rules if rule.id not in verdicts), key=_weight)
+            listed = verdicts.keys() | {rule.id for rule in rest[:MOST_UNCHECKED]}
+            rules = [rule for rule in rules if rule.id in listed]
+        texts = self._masked.get(manner)
+        if texts is None or len(texts) > _REMEMBERED:
+            texts = self._masked[manner] = {}
+        return tuple(
+            RuleRecord(
+                kind=rule.kind,
+                text=texts[rule.text] if rule.text in texts else texts.setdefault(rule.text, quote(rule.text)),
+                layer=rule.layer,
+                item=rule.item,
+                verdict=verdicts.get(rule.id, untested),
+                name=rule.name,
+            )
+            for rule in rules
+        )
+
+
+def _weight(rule: Rule) -> int:
+    if rule.overruled or rule.layer is Layer.DECLARED:
+        return 0
+    return 3 if rule.conditional else 2 if rule.kind in ("stance", "setting") else 1

@@ -1,0 +1,29 @@
+"""A prompt in a text or Markdown file, as a request with that system message."""
+
+import re
+from collections.abc import Iterator
+
+from rotgauge.importers.encoding import encode
+from rotgauge.importers.importer import Exchange, Notice, Notify
+from rotgauge.model.call import Call
+from rotgauge.model.context import Api
+
+_JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+# A prompt may begin with "[Role]" or "{{name}}".
+_JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|\[\s*\{|\]|$))')
+_NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
+
+
+def is_prompt(name: str, start: str) -> bool:
+    return not (_JSON_NAME.search(name) or _JSON_START.match(start))
+
+
+def read(text: str, label: str, notify: Notify) -> Iterator[Exchange]:
+    if bad := _NOT_TEXT.search(text):
+        line = text.count("\n", 0, bad.start()) + 1
+        notify(Notice(f"{label}:{line}", "the text is not UTF-8. Save the file as UTF-8."))
+    elif not text.strip():
+        notify(Notice(label, "it is empty."))
+    else:
+        body = encode({"messages": [{"role": "system", "content": text}]})
+        yield Exchange(Call(api=Api.CHAT, body=body, source=label))

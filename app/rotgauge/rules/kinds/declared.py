@@ -1,0 +1,74 @@
+"""The kinds that only the configuration states: a regular expression, and a JSON Schema."""
+
+import json
+from collections.abc import Iterator
+from typing import TypeVar
+
+from rotgauge.model.rules import Constraint
+from rotgauge.rules.answer import Answer
+from rotgauge.rules.grammar import Clause
+from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+
+C = TypeVar("C", bound=Constraint)
+
+
+class Pattern(Constraint, frozen=True):
+    regex: str
+    """Searched for anywhere in the reply."""
+    forbidden: bool = False
+
+
+class Schema(Constraint, frozen=True):
+    json_schema: str
+    """As JSON text."""
+
+
+class _Unread(RuleKind[C]):
+    cues: frozenset[str] = frozenset()
+
+    def read(self, clause: Clause) -> Iterator[C]:
+        return iter(())
+
+    def clash(self, constraint: C, other: Constraint) -> Clash:
+        return Clash.NO
+
+
+class PatternKind(_Unread[Pattern]):
+    name = "regex"
+
+    def verify(self, constraint: Pattern, answer: Answer) -> Result:
+        from rotgauge.rules.declared.patterns import matches
+
+        try:
+            found = matches(constraint.regex, answer.text)
+        except TimeoutError:
+            return unchecked("the pattern took too long")
+        if found is constraint.forbidden:
+            return broken("it matches the forbidden pattern" if found else "it does not match the pattern")
+        return KEPT
+
+
+class SchemaKind(_Unread[Schema]):
+    name = "json-schema"
+
+    def verify(self, constraint: Schema, answer: Answer) -> Result:
+        from rotgauge.rules.declared.schemas import fault_in
+
+        try:
+            value = json.loads(answer.unfenced, parse_constant=_refuse)
+        except ValueError:
+            return broken("it is not JSON")
+        except RecursionError:
+            return unchecked("it is nested too deeply")
+        try:
+            fault = fault_in(value, constraint.json_schema)
+        except (TimeoutError, RecursionError, OverflowError):
+            return unchecked("the schema took too long")
+        return broken(fault) if fault else KEPT
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError("NaN and Infinity are not JSON")
+
+
+KINDS = (PatternKind(), SchemaKind())
