@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.hashing import combine
-from rotgauge.model.rules import Conflict, Layer, Rule
+from rotgauge.model.rules import JUDGED, Conflict, Layer, Rule
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -23,27 +23,58 @@ _PLACES = {
     Layer.USER: "a user message",
     Layer.TOOL: "a tool result",
 }
+_SUBJECTS = {
+    "starts-with": "how the reply starts",
+    "ends-with": "how the reply ends",
+    "contains": "what the reply contains",
+    "case": "the reply's letter case",
+    "detail": "the reply's level of detail",
+    "choice": "which answers are allowed",
+    "wrapped": "what encloses the reply",
+    "echo": "repeating the request",
+    "tool": "which tools to call",
+}
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     for conflict in turn.rulebook.conflicts:
         earlier, later = conflict.earlier, conflict.later
-        wins = "earlier" if conflict.winner is earlier else "later"
-        why = "" if earlier.layer is later.layer else ", as it has more authority"
         yield Finding(
             Code.INSTRUCTION_CONFLICT,
             Severity.WARNING,
-            f"Two instructions cannot both hold: {_describe(earlier)}, and later {_describe(later)}. "
-            f"Replies are tested against the {wins} one{why}.",
+            _message(conflict),
             _fix(conflict),
             evidence=(Evidence(earlier.item, earlier.text), Evidence(later.item, later.text)),
             subject=combine(*sorted((earlier.id, later.id))),
         )
 
 
-def _describe(rule: Rule) -> str:
-    item = "" if rule.item is None else f" (item {rule.item})"
-    return f"the {rule.kind} rule in {_PLACES[rule.layer]}{item}"
+def _message(conflict: Conflict) -> str:
+    earlier, later = conflict.earlier, conflict.later
+    if (earlier.layer, earlier.item) == (later.layer, later.item):
+        both = f"two instructions in {_place(earlier)}"
+    else:
+        both = f"an instruction in {_place(earlier)} and a later one in {_place(later)}"
+    if earlier.kind == JUDGED:
+        return f"The judge model finds that {both} cannot both be followed."
+    if earlier.layer is later.layer:
+        outcome = "The later one is taken to hold."
+    else:
+        outcome = f"The one in {_PLACES[conflict.winner.layer].replace('a ', 'the ', 1)} has more authority."
+    return f"{both.capitalize()} {_quarrel(earlier.kind, later.kind)}. {outcome}"
+
+
+def _place(rule: Rule) -> str:
+    return _PLACES[rule.layer] + ("" if rule.item is None else f" (item {rule.item})")
+
+
+def _quarrel(one: str, other: str) -> str:
+    if one == other == "stance":
+        return "require and forbid the same thing"
+    if one == other == "setting":
+        return "give one setting two values"
+    subjects = dict.fromkeys(_SUBJECTS.get(kind, f"the reply's {kind.replace('-', ' ')}") for kind in (one, other))
+    return f"disagree about {' and '.join(subjects)}"
 
 
 def _fix(conflict: Conflict) -> str:

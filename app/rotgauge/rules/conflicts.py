@@ -2,17 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
 from rotgauge.model.hashing import combine
-from rotgauge.model.rules import Conflict, Layer, Rule, Rulebook
+from rotgauge.model.rules import Conflict, Constraint, Layer, Rule, Rulebook
+from rotgauge.rules.emphasis import is_emphatic
 from rotgauge.rules.grammar import Force, Scope
 from rotgauge.rules.kinds import BY_NAME
 from rotgauge.rules.kinds.base import Clash
+from rotgauge.rules.kinds.stances import Scoped, Setting
 from rotgauge.rules.reading import Statement
 
 MOST_CONFLICTS = 20
+MOST_UNTESTED = 40
+"""Stances and settings that a rulebook lists, besides those in a conflict."""
 _MOST_RIVALS = 50
 
 
@@ -46,6 +51,16 @@ class _Draft(Struct, eq=False):
     def layer(self) -> Layer:
         return self.best.statement.layer
 
+    @property
+    def scoped(self) -> Scoped | None:
+        """Its constraint, if it is a stance or a setting, which weigh their own conditions."""
+        constraint = self.best.statement.constraint
+        return constraint if isinstance(constraint, Scoped) else None
+
+    @property
+    def sentence(self) -> tuple[int, str]:
+        return self.best.message, self.best.statement.text
+
     def rule(self) -> Rule:
         statement = self.best.statement
         return Rule(
@@ -59,61 +74,99 @@ class _Draft(Struct, eq=False):
             overruled=self.overruled,
             constraint=statement.constraint,
             conditional=self.hedged or self.untestable or self.excused,
+            emphatic=is_emphatic(statement.text),
         )
 
 
 def settle(stated: Sequence[Stated], has_tools: bool) -> Rulebook:
     drafts = _merged(stated, has_tools)
-    clashes = list(_clashes(drafts))
+    typed = {(place.message, place.statement.text) for place in stated if not _is_scoped(place.statement)}
+    # A typed rule reads a sentence more closely than a stance does.
+    clashes = [c for c in _clashes(drafts) if not (c[0].scoped and {c[0].sentence, c[1].sentence} <= typed)]
     for earlier, later, clash in clashes:
         is_change = earlier.layer is later.layer is Layer.USER and earlier.best.message != later.best.message
-        if is_change and not later.hedged and clash is Clash.YES:
+        if is_change and (later.scoped or not later.hedged) and clash is Clash.YES:
             earlier.withdrawn = True
         for default, exception in ((earlier, later), (later, earlier)):
-            if exception.hedged and not default.layer.outranks(exception.layer):
+            if exception.hedged and not default.scoped and not default.layer.outranks(exception.layer):
                 default.excused = True
-    pairs = []
+    pairs: dict[frozenset[tuple[int, str]], tuple[_Draft, _Draft]] = {}
     for earlier, later, clash in clashes:
         if earlier.withdrawn or later.withdrawn or earlier.layer is later.layer is Layer.TOOL:
             continue
         loser = later if earlier.layer.outranks(later.layer) else earlier
-        if clash is Clash.YES and not any(draft.hedged or draft.excused for draft in (earlier, later)):
+        if clash is Clash.YES and (earlier.scoped or not any(d.hedged or d.excused for d in (earlier, later))):
             loser.overruled = True
-            pairs.append((earlier, later))
+            # Two sentences are one conflict, in however many ways they disagree.
+            pairs.setdefault(frozenset((earlier.sentence, later.sentence)), (earlier, later))
         elif loser.layer is not Layer.TOOL:
             # Which of the two the model should follow is not known.
             earlier.untestable = later.untestable = True
+    reported = list(pairs.values())[:MOST_CONFLICTS]
     # A tool result has no authority, so its instructions matter only where they go against one that has.
-    rules = {d: d.rule() for d in drafts if not d.withdrawn and (d.layer is not Layer.TOOL or d.overruled)}
-    return Rulebook(tuple(rules.values()), tuple(Conflict(rules[a], rules[b]) for a, b in pairs[:MOST_CONFLICTS]))
+    left = [d for d in drafts if not d.withdrawn and (d.layer is not Layer.TOOL or d.overruled)]
+    shown = {*_worth_listing(left, typed), *(draft for pair in reported for draft in pair)}
+    rules = {draft: draft.rule() for draft in left if draft in shown or not draft.scoped}
+    return Rulebook(tuple(rules.values()), tuple(Conflict(rules[a], rules[b]) for a, b in reported))
+
+
+def _worth_listing(drafts: Sequence[_Draft], typed: set[tuple[int, str]]) -> list[_Draft]:
+    """One stance or setting for each standing sentence that has no typed rule, and of those the most stressed."""
+    retracted = {draft.sentence for draft in drafts if draft.overruled}
+    ranked: dict[tuple[int, str], tuple[tuple[bool, ...], _Draft]] = {}
+    for draft in drafts:
+        constraint, sentence = draft.scoped, draft.sentence
+        if not constraint or not draft.standing or sentence in typed or sentence in retracted or sentence in ranked:
+            continue
+        if constraint.marked or not draft.hedged:
+            is_plain = not (constraint.marked or isinstance(constraint, Setting))
+            stressed = is_emphatic(draft.best.statement.text)
+            ranked[sentence] = (not stressed, draft.layer is not Layer.USER, not constraint.firm, is_plain), draft
+    return [draft for _, draft in sorted(ranked.values(), key=lambda entry: entry[0])[:MOST_UNTESTED]]
+
+
+def _is_scoped(statement: Statement) -> bool:
+    return isinstance(statement.constraint, Scoped)
 
 
 def _merged(stated: Sequence[Stated], has_tools: bool) -> list[_Draft]:
     """One draft for each demand, in the order in which their authority last stated them."""
     drafts: dict[tuple[int, bool], _Draft] = {}
+    users: dict[Hashable, list[_Draft]] = defaultdict(list)
     for place in stated:
         statement = place.statement
         if statement.force is Force.WAIVED:
             _waive(drafts, statement)
             continue
         if place.expired:
-            # After "in English, please" a model may well stay with English, whatever the user asked for before.
-            for own in [draft for draft in drafts.values() if draft.layer is Layer.USER][-_MOST_RIVALS:]:
-                own.untestable |= _clash(own.best.statement, statement) is Clash.YES
+            for topic in _topics(statement) if users else ():
+                _unsettle(users.get(topic, [])[-_MOST_RIVALS:], statement)
             continue
         # With tools at hand, the poem or report that was asked for may well go into a file.
         hedged = statement.force is Force.CONDITIONAL or (has_tools and statement.scope is Scope.WORK)
         key = (statement.id, hedged)
         draft = drafts.get(key)
         if draft is None:
-            drafts[key] = _Draft(place, place, statement.standing, hedged)
+            drafts[key] = draft = _Draft(place, place, statement.standing, hedged)
+            for topic in _topics(statement) if statement.layer is Layer.USER else ():
+                users[topic].append(draft)
         elif statement.layer is not Layer.TOOL:
-            draft.last, draft.untestable = place, False
+            draft.last, draft.untestable, draft.withdrawn = place, False, False
             draft.standing |= statement.standing
             if not draft.layer.outranks(statement.layer):
                 draft.best = place
                 drafts[key] = drafts.pop(key)
     return list(drafts.values())
+
+
+def _unsettle(drafts: Sequence[_Draft], request: Statement) -> None:
+    """What a request of an earlier turn leaves of the user's standing rules that it went against."""
+    for draft in drafts:
+        if draft.layer is Layer.USER and _clash(draft.best.statement, request) is Clash.YES:
+            # After "in English, please" a model may well stay with English, whatever the user asked for before.
+            draft.untestable = True
+            # "Now commit" ends "don't commit", but may be a single exception to "never commit".
+            draft.withdrawn |= draft.scoped is not None and not draft.scoped.firm
 
 
 def _waive(drafts: dict[tuple[int, bool], _Draft], waiver: Statement) -> None:
@@ -131,6 +184,8 @@ def _clashes(drafts: Sequence[_Draft]) -> Iterator[tuple[_Draft, _Draft, Clash]]
         topics = _topics(statement)
         rivals = dict.fromkeys(draft for topic in topics for draft in by_topic[topic][:_MOST_RIVALS])
         for earlier in rivals:
+            if later.scoped and earlier.sentence == later.sentence:
+                continue  # a sentence that seems to gainsay itself has been misread
             if clash := _clash(earlier.best.statement, statement):
                 yield earlier, later, Clash.MAYBE if _may_differ_in_scope(earlier.best, later.best) else clash
         for topic in topics:
@@ -138,7 +193,12 @@ def _clashes(drafts: Sequence[_Draft]) -> Iterator[tuple[_Draft, _Draft, Clash]]
 
 
 def _topics(statement: Statement) -> tuple[Hashable, ...]:
-    return tuple(BY_NAME[statement.kind].topics(statement.constraint))
+    return _topics_of(statement.kind, statement.constraint)
+
+
+@lru_cache(4096)
+def _topics_of(kind: str, constraint: Constraint) -> tuple[Hashable, ...]:
+    return tuple(BY_NAME[kind].topics(constraint))
 
 
 def _clash(one: Statement, other: Statement) -> Clash:
@@ -154,7 +214,8 @@ def _may_differ_in_scope(earlier: Stated, later: Stated) -> bool:
     one, other = earlier.statement, later.statement
     if earlier.message == later.message:
         if one.section and other.section and one.section != other.section:
-            return True
-        if one.layer is Layer.USER and Scope.REPLY not in (one.scope, other.scope):
+            return not any(getattr(side.constraint, "absolute", False) for side in (one, other))
+        is_standing = one.standing and other.standing
+        if one.layer is Layer.USER and Scope.REPLY not in (one.scope, other.scope) and not is_standing:
             return True  # one request can ask for several things
     return any(side.scope is Scope.WORK and not BY_NAME[side.kind].work_conflicts for side in (one, other))

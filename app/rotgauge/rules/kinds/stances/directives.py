@@ -1,0 +1,232 @@
+"""Reads a sentence into directives on any subject: an action, what it is done to, and what narrows it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from msgspec import Struct
+
+from rotgauge.rules.grammar import Sentence
+from rotgauge.rules.grammar.scope import frame_of
+from rotgauge.rules.kinds.stances.heads import NEGATIONS, Head, head_at
+from rotgauge.rules.kinds.stances.vocabulary import Word, words_of
+
+_ASIDE = re.compile(r"\(([^()]{0,300})\)")
+_LONGEST_LABEL = 5
+_MOST_DIRECTIVES = 8
+_JOINS = frozenset({"comma", "pause", "colon", "and", "or", "but"})
+_HEDGES = frozenset({"unless", "soft"})
+_OPENS_CASE = frozenset({"if", "in", "for", "with", "to", "about", "before", "after", "sequel"})
+_ENDS_BODY = frozenset({"reason", "example", "pause", "colon"})
+
+
+class Directive(Struct, kw_only=True):
+    head: Head
+    body: list[Word]
+    """The words after the verb, without reasons, examples and conditions."""
+    case: tuple[str, ...]
+    """The terms of its conditions."""
+    under: tuple[str, ...]
+    """The terms of its label or lead-in: "Python: use…"."""
+    loose: bool
+    """It has an exception, or is only a preference or one of several ways."""
+    roles: frozenset[str]
+    """Those of the whole sentence."""
+    language: str
+
+
+class _Frame(Struct, frozen=True):
+    case: tuple[str, ...] = ()
+    under: tuple[str, ...] = ()
+    negated: bool = False
+    doubtful: bool = False
+    """It has a negation that may or may not reach the lines below."""
+
+
+def terms(words: Sequence[Word]) -> tuple[str, ...]:
+    return tuple(sorted({word.term for word in words if not word.role or word.role in ("before", "after", "not")}))
+
+
+def directives(sentence: Sentence) -> Iterator[Directive]:
+    text, loose = _without_asides(sentence.text) if "(" in sentence.text else (sentence.text, False)
+    language, words = words_of(text)
+    roles = frozenset([word.role for word in words])
+    if not words or words[-1].role == "question":
+        return
+    frame = _frame(sentence.frames, sentence.section)
+    label = _label(words, language) if "colon" in roles else 0
+    fronted, pieces = _pieces(words[label:], language)
+    case, under = frame.case + fronted, frame.under
+    if not pieces and label:
+        pieces = [(Head(action="be", subject=words[: label - 1], stated=True), words[label:])]
+    elif label and any(word.role in ("if", "for", "in") for word in words[:label]):
+        case += terms(words[:label]) or ("if",)
+    elif label:
+        under = terms(words[:label]) or under
+    loose = bool(pieces) and (loose or not _HEDGES.isdisjoint(roles) or _is_exception(sentence.after[:30]))
+    for head, rest in pieces:
+        if frame.negated:
+            head.negated = head.marked = True
+        elif frame.doubtful and not head.negated:
+            continue
+        body, condition = _body(rest)
+        yield Directive(
+            head=head,
+            body=body,
+            case=case + condition,
+            under=under,
+            loose=loose or head.optional,
+            roles=roles,
+            language=language,
+        )
+
+
+def _without_asides(text: str) -> tuple[str, bool]:
+    """Brackets are dropped unless they name a value or a case. Also says whether one of them holds an exception."""
+    hedged = False
+
+    def kept(aside: re.Match[str]) -> str:
+        nonlocal hedged
+        words = words_of(aside[1])[1]
+        hedged |= any(word.role in ("unless", "if", "but", "only", "soft") for word in words)
+        counts = words and (words[0].role in _OPENS_CASE or (len(words) == 1 and ":" in words[0].term))
+        return f" {aside[1]} " if counts else " "
+
+    return _ASIDE.sub(kept, text), hedged
+
+
+def _label(words: Sequence[Word], language: str) -> int:
+    for at, word in enumerate(words[: _LONGEST_LABEL + 1]):
+        if word.role == "colon" and at + 1 < len(words):
+            is_order = at > 1 and head_at(words[:at], 0, language) and not head_at(words, at + 1, language)
+            return 0 if is_order or words[at - 1].role in NEGATIONS else at + 1
+    return 0
+
+
+def _pieces(words: list[Word], language: str) -> tuple[tuple[str, ...], list[tuple[Head, list[Word]]]]:
+    """The terms of what is fronted, and each head with the words after it."""
+    heads: list[tuple[int, Head]] = []
+    opens_case = bool(words) and words[0].role in _OPENS_CASE
+    resume, subordinate = 0, False
+    for at, word in enumerate(words):
+        if at < resume or len(heads) == _MOST_DIRECTIVES:
+            continue
+        if not heads:
+            starts = not opens_case if at == 0 else words[at - 1].role in ("comma", "pause")
+            # Polish and Russian put no comma after "in e-mails".
+            starts |= opens_case and at > 1 and words[0].role != "if" and _surely_starts(word, language)
+            head = head_at(words, at, language) if starts else None
+            if head and at and not (opens_case or head.marked or words[at - 1].role == "pause"):
+                head = None
+        elif word.role in ("if", "relative", "reason", "example", "unless"):
+            subordinate, head = True, None
+        elif word.role in ("pause", "instead") or (word.role in _JOINS and word.role != "colon"):
+            head = _next_head(words, at, heads[-1], language, subordinate)
+        else:
+            head = None
+        if head:
+            heads.append((at, head))
+            resume, subordinate = head.end, False
+    if not heads:
+        return (), []
+    front = words[: heads[0][0]]
+    stops = [start for start, _ in heads[1:]] + [len(words)]
+    pieces = [(head, words[head.end : stop]) for (_, head), stop in zip(heads, stops, strict=True)]
+    fronted = terms(front) or tuple(word.role for word in front if word.role in ("if", "sequel"))
+    return fronted, _completed(pieces)
+
+
+def _surely_starts(word: Word, language: str) -> bool:
+    return word.role in ("always", "never", "dont") or (
+        language != "en" and (word.form == "imperative" or word.role == "not")
+    )
+
+
+def _next_head(words: list[Word], at: int, last: tuple[int, Head], language: str, subordinate: bool) -> Head | None:
+    previous, join = last[1], words[at].role
+    following = words[at + 1].role if at + 1 < len(words) else "comma"
+    if following in _JOINS:
+        return None
+    head = None if join == "instead" else head_at(words, at + 1, language, previous)
+    if head is None:
+        # "Tabs, not spaces" forbids the same action on another thing.
+        if not subordinate and not previous.negated and (join == "instead" or following in ("not", "never")):
+            end = at + 1 if join == "instead" else at + 2
+            return Head(action=previous.action, end=end, negated=True, marked=True, elliptic=True)
+        return None
+    if head.marked or join == "pause":
+        return head
+    if subordinate or head.stated:
+        return None
+    if previous.negated and join != "but":
+        if join == "and":
+            return None  # "never copy and paste" forbids the two together
+        head.negated = join == "or" or at == previous.end or any(word.role == "or" for word in words[at : at + 30])
+    elif join == "or":
+        head.optional = previous.optional = True
+    if head.negated == previous.negated:
+        head.marked, head.firm, head.subject = previous.marked, previous.firm, previous.subject
+        head.optional |= previous.optional
+        head.joined = True
+    return head
+
+
+def _completed(pieces: list[tuple[Head, list[Word]]]) -> list[tuple[Head, list[Word]]]:
+    """Gives each piece the words that it shares with its neighbour."""
+    for at in range(len(pieces) - 2, -1, -1):
+        (head, own), (following, shared) = pieces[at : at + 2]
+        if following.joined and not terms(own):
+            pieces[at] = head, shared  # "never log or share passwords"
+        elif following.joined and not any(word.role in _OPENS_CASE for word in own):
+            pieces[at] = head, own + shared[_first_case(shared) :]  # "never edit code or run tests in production"
+    for at in range(1, len(pieces)):
+        (before, shared), (head, own) = pieces[at - 1 : at + 1]
+        cut = _first_case(shared)
+        if head.elliptic:
+            head.subject = before.subject
+            pieces[at] = head, shared[:cut] + own if own and own[0].role in _OPENS_CASE else own + shared[cut:]
+        elif head.negated and not before.negated and _first_case(own) == len(own):
+            pieces[at] = head, own + shared[cut:]  # "use tabs in Makefiles; do not use spaces"
+    return pieces
+
+
+def _first_case(words: Sequence[Word]) -> int:
+    return next((at for at, word in enumerate(words) if word.role in _OPENS_CASE), len(words))
+
+
+def _body(words: list[Word]) -> tuple[list[Word], tuple[str, ...]]:
+    """A directive's own words, and the terms of the condition after them."""
+    stop = len(words)
+    for at, word in enumerate(words):
+        if word.role == "if":
+            return words[: min(stop, at)], terms(words[at:]) or ("if",)
+        if stop > at and (word.role in _ENDS_BODY or word.role == "unless"):
+            if word.role == "colon" and at + 2 == len(words):
+                return words[:at] + words[at + 1 :], ()
+            stop = at
+    return words[:stop], ()
+
+
+@lru_cache(1024)
+def _is_exception(opening: str) -> bool:
+    roles = [word.role for word in words_of(opening)[1][:3]]
+    return "unless" in roles or roles[:1] == ["but"]
+
+
+@lru_cache(1024)
+def _frame(titles: tuple[str, ...], section: str) -> _Frame:
+    case: tuple[str, ...] = ()
+    under: tuple[str, ...] = ()
+    negated = doubtful = False
+    is_lead = not section
+    for title in titles:
+        frame, words = frame_of(title), words_of(title)[1]
+        is_sentence = title.rstrip("*_").endswith((".", "!"))
+        negated |= frame.negated
+        doubtful |= not is_sentence and any(word.role in NEGATIONS or word.role == "wrong" for word in words)
+        if frame.conditional:
+            case += terms(words) or ("if",)
+        elif is_lead and not is_sentence:
+            under = terms(words) or under
+        is_lead |= title == section
+    return _Frame(case, under, negated, doubtful)

@@ -1,0 +1,46 @@
+"""Reads the stances and settings of one sentence."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rotgauge.rules.grammar import Force, Sentence
+from rotgauge.rules.grammar.scope import frame_of
+from rotgauge.rules.kinds.stances.directives import Directive, directives
+from rotgauge.rules.kinds.stances.setting import SettingKind
+from rotgauge.rules.kinds.stances.stance import StanceKind
+from rotgauge.rules.kinds.stances.untested import Scoped
+
+STANCE, SETTING = StanceKind(), SettingKind()
+
+
+class Demand(NamedTuple):
+    kind: str
+    constraint: Scoped
+    text: str
+    force: Force
+    standing: bool
+    """It would outlast its turn even if a user said it."""
+
+
+def demands(sentence: Sentence) -> Iterator[Demand]:
+    text = ""
+    for directive in directives(sentence):
+        if sentence.text == sentence.section and not directive.head.marked:
+            continue  # a heading, such as "Use cases"
+        text = text or " ".join(
+            [*(f"{title.rstrip(':')}:" for title in sentence.frames if frame_of(title).negated), sentence.text]
+        )
+        force = Force.CONDITIONAL if directive.case or directive.loose else Force.BINDING
+        standing = _is_standing(directive)
+        for setting in SETTING.constraints(directive):
+            yield Demand(SETTING.name, setting, text, force, standing)
+        for stance in STANCE.constraints(directive):
+            yield Demand(STANCE.name, stance, text, force, standing)
+
+
+def _is_standing(directive: Directive) -> bool:
+    """A ban holds until it is lifted, but an order is done once."""
+    if "once" in directive.roles:
+        return False
+    head = directive.head
+    return (head.negated and not head.elliptic) or not directive.roles.isdisjoint(("always", "onward"))

@@ -1,0 +1,198 @@
+"""Two values for one setting: a choice such as tabs or spaces, a number, or the order of two things."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from rotgauge.model.rules import Constraint
+from rotgauge.rules.kinds.base import Clash
+from rotgauge.rules.kinds.stances.directives import Directive, terms
+from rotgauge.rules.kinds.stances.untested import Scoped, UntestedKind
+from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table
+
+_MOST_SUBJECTS = 6
+_FAMILIES = {
+    name: {key: frozenset(listed(written)) for key, written in family.items()}
+    for name, family in table("common")["setting"].items()
+}
+_PLAIN_ACTIONS = frozenset(listed(table("common")["class"]["plain_actions"]))
+_PLAIN_TERMS = frozenset(listed(table("common")["class"]["plain_terms"]))
+_UNITS = {unit: (base, float(size)) for unit, (base, size) in table("common")["unit"].items()}
+_BOUNDS = ("most", "least", "over", "under", "exactly")
+_NEGATED = {"over": "most", "under": "least", "most": "most"}
+_STEP = 1e-6
+_Subjects = tuple[tuple[str, ...], ...]
+
+
+class Setting(Scoped, frozen=True, kw_only=True):
+    name: str
+    """A family of choices, `order`, or `number` and a unit."""
+    subjects: _Subjects = ((),)
+    """The terms of each thing that it is set for."""
+    values: tuple[str, ...] = ()
+    """Any one of these will do."""
+    span: tuple[float, float] | None = None
+    forbidden: bool = False
+
+    def __repr__(self) -> str:
+        """Leaves out how strongly it is worded, which makes no other rule."""
+        value = self.span or self.values
+        return f"Setting{(self.name, self.forbidden, value, self.subjects, self.case, self.under, self.loose)}"
+
+
+class SettingKind(UntestedKind[Setting]):
+    name = "setting"
+
+    def constraints(self, directive: Directive) -> Iterator[Setting]:
+        head = directive.head
+        words = [*head.subject, *directive.body]
+        if head.action in ("omit", "chat") or any(word.term == "user" for word in head.subject[-1:]):
+            return
+        for name in dict.fromkeys([word.term.partition(":")[0] for word in words if ":" in word.term]):
+            if name in _FAMILIES:
+                yield from _choice(name, words, directive)
+        numbers = [at for at, word in enumerate(words) if word.number is not None]
+        if numbers:
+            yield from _number(words, numbers, directive)
+        if head.action in ("place", "include") and not head.negated:
+            yield from _order(directive)
+
+    def topics(self, constraint: Setting) -> Iterable[Hashable]:
+        return [(constraint.name, subject) for subject in constraint.subjects]
+
+    def clash(self, constraint: Setting, other: Constraint) -> Clash:
+        if not isinstance(other, Setting) or other.name != constraint.name or other.forbidden:
+            return Clash.NO
+        if not constraint.shares_case(other) or set(constraint.subjects).isdisjoint(other.subjects):
+            return Clash.NO
+        if constraint.span and other.span:
+            apart = constraint.span[1] < other.span[0]
+        elif constraint.forbidden:
+            apart = set(other.values) <= set(constraint.values)
+        else:
+            apart = set(other.values).isdisjoint(constraint.values)
+        return Clash.YES if apart else Clash.NO
+
+
+def _setting(
+    directive: Directive,
+    name: str,
+    subjects: _Subjects,
+    values: Iterable[str] = (),
+    span: tuple[float, float] | None = None,
+    forbidden: bool = False,
+) -> Setting:
+    return Setting(
+        name=name,
+        subjects=subjects,
+        values=tuple(values),
+        span=span,
+        forbidden=forbidden,
+        case=directive.case,
+        under=directive.under,
+        # "You may refund up to 500" allows 500, which a lower limit forbids.
+        loose=(directive.loose and not (span and _is_allowance(directive))) or "pointer" in directive.roles,
+        marked=directive.head.marked,
+        firm=directive.head.firm,
+    )
+
+
+def _is_allowance(directive: Directive) -> bool:
+    return {"may", "most"} <= directive.roles and directive.roles.isdisjoint(("unless", "soft"))
+
+
+def _choice(name: str, words: Sequence[Word], directive: Directive) -> Iterator[Setting]:
+    family, head = _FAMILIES[name], directive.head
+    neutral = family.get("cues", frozenset()) | family.get("neutral", frozenset())
+    present = {head.action, *(word.term for word in words)}
+    required: set[str] = set()
+    banned: set[str] = set()
+    others: list[Word] = []
+    negated = head.negated
+    for at, word in enumerate(words):
+        if word.role in ("without", "no", "not"):
+            negated = not head.negated
+        elif word.term.startswith(f"{name}:"):
+            (banned if negated else required).add(word.term.partition(":")[2])
+        elif word.role == "relative" and at and words[at - 1].term in neutral:
+            break  # "a casual tone that feels friendly"
+        elif word.term not in neutral and word.number is None and word.term.partition(":")[0] not in _FAMILIES:
+            others.append(word)
+    subjects = _subjects(others, "" if head.action in neutral else head.action)
+    if "cues" in family and family["cues"].isdisjoint(present) and (head.stated or subjects != ((),)):
+        return  # "spaces" and "single" have other uses
+    if required:
+        yield _setting(directive, name, subjects, sorted(required))
+    if banned:
+        yield _setting(directive, name, subjects, sorted(banned), forbidden=True)
+
+
+def _subjects(words: Sequence[Word], action: str) -> _Subjects:
+    groups: list[set[str]] = [set()]
+    for word in words:
+        if word.role in ("and", "comma", "or"):
+            groups.append(set())
+        elif word.role in ("", "before", "after") and word.term not in _PLAIN_TERMS:
+            groups[-1].add(word.term)
+    verb = set() if not action or action in _PLAIN_ACTIONS else {action}
+    filled = [group for group in groups if group][:_MOST_SUBJECTS] or [set()]
+    return tuple(sorted({tuple(sorted(group | verb)) for group in filled}))
+
+
+def _number(words: Sequence[Word], numbers: list[int], directive: Directive) -> Iterator[Setting]:
+    first, last, head = numbers[0], numbers[-1], directive.head
+    low, high = words[first].number or 0.0, words[last].number or 0.0
+    is_range = len(numbers) == 2 and low < high and all(w.role in ("and", "to") for w in words[first + 1 : last])
+    if len(numbers) > 1 and not is_range:
+        return
+    near = [*words[max(first - 3, len(head.subject)) : first][::-1], *words[last + 1 : last + 4]]
+    bound = next((word.role for word in near if word.role in _BOUNDS), "")
+    unit_at = next((at for at in (last + 1, first - 1) if 0 <= at < len(words) and words[at].term in _UNITS), None)
+    unit, size = ("", 1.0) if unit_at is None else _UNITS[words[unit_at].term]
+    if head.action == "exceed":
+        bound = "over"
+    elif head.action == "limit" and not bound:
+        bound = "most"
+    if head.negated:
+        if bound not in _NEGATED:
+            return
+        bound = _NEGATED[bound]
+    elif not bound and not is_range and not _sets(words, last, unit, directive):
+        return
+    elif bound in ("over", "under") and head.action not in _PLAIN_ACTIONS:
+        return  # "escalate refunds over 500" picks cases, and limits nothing
+    others = [word for at, word in enumerate(words) if at != unit_at and word.number is None]
+    others = [word for word in others if unit != "space" or word.term not in _FAMILIES["indent"]["cues"]]
+    subjects = _subjects(others, "" if unit == "space" else head.action)
+    if head.stated:
+        kind = tuple(word.role for word in head.subject if word.role in _BOUNDS)
+        subjects = tuple(subject + kind for subject in subjects)
+    if subjects == ((),) and unit in ("", "character", "word", "line"):
+        return  # the length of the reply is a kind of its own
+    low, high = low * size, high * size
+    spans = {
+        "most": (high if _is_allowance(directive) else -math.inf, high),
+        "under": (-math.inf, high - _STEP),
+        "least": (low, math.inf),
+        "over": (low + _STEP, math.inf),
+    }
+    yield _setting(directive, f"number {unit}".strip(), subjects, span=spans.get(bound, (low, high)))
+
+
+def _sets(words: Sequence[Word], at: int, unit: str, directive: Directive) -> bool:
+    """A bare number is a value, and not a name ("open port 80", "read chapter 2")."""
+    head = directive.head
+    if head.stated:
+        return any(word.role in _BOUNDS or word.term in ("limit", "timeout", "indent") for word in head.subject)
+    return bool(unit) or head.action in ("set", "be") or (at > 0 and words[at - 1].role == "of")
+
+
+def _order(directive: Directive) -> Iterator[Setting]:
+    """As in "put the summary before the details"."""
+    body = directive.body
+    at = next((at for at, word in enumerate(body) if word.role in ("before", "after")), 0)
+    if at:
+        end = next((end for end in range(at + 1, len(body)) if body[end].role in ("in", "for")), len(body))
+        one, other = " ".join(terms(body[:at])), " ".join(terms(body[at + 1 : end]))
+        if one and other:
+            subject = (*sorted((one, other)), *terms(body[end:]))
+            yield _setting(directive, "order", (subject,), [one if body[at].role == "before" else other])

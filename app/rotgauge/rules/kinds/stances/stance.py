@@ -1,0 +1,148 @@
+"""Always against never: one action on one thing, required or forbidden."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from rotgauge.model.rules import Constraint
+from rotgauge.rules.kinds.base import Clash
+from rotgauge.rules.kinds.stances.directives import Directive, terms
+from rotgauge.rules.kinds.stances.untested import Scoped, UntestedKind
+from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table
+
+_MOST_THINGS = 6
+_MOST_TERMS = 6
+_IN_THING = frozenset({"", "the", "every", "any", "filler", "of", "only", "pointer", "speaker", "you", "always"})
+_BOUNDS = frozenset({"most", "least", "over", "under", "exactly"})
+_LISTS = frozenset({"comma", "and", "or"})
+_NARROWS = frozenset({"", "before", "after", "not", "no", "without", "pointer", "pronoun", "over", "under"})
+_DEVICES = frozenset(listed(table("common")["class"]["devices"]))
+_TEXTS = frozenset(listed(table("common")["class"]["texts"]))
+_OPPOSITES = {"omit": "include", "hide": "reveal", "disable": "enable", "reject": "accept", "deny": "allow"}
+
+
+class Stance(Scoped, frozen=True, kw_only=True):
+    action: str
+    thing: tuple[str, ...]
+    """The terms of its object."""
+    limits: tuple[str, ...] = ()
+    """The terms that say where, how and for whom."""
+    forbidden: bool = False
+    noun: str = ""
+    """The main term of its object, where the order of the words shows it."""
+    spoken: bool = False
+    """It is about what the reader is shown."""
+    absolute: bool = False
+    """It rules out exceptions: "under any circumstances"."""
+
+    def __repr__(self) -> str:
+        """Leaves out how strongly it is worded, so that "never" and "do not" make the same id."""
+        return f"Stance{(self.forbidden, self.action, self.thing, self.limits, self.case, self.under, self.loose)}"
+
+
+class StanceKind(UntestedKind[Stance]):
+    name = "stance"
+
+    def constraints(self, directive: Directive) -> Iterator[Stance]:
+        head, body = directive.head, directive.body
+        if head.stated:
+            return
+        things, rest, either = _things(body, head.negated)
+        action, forbidden = _OPPOSITES.get(head.action, head.action), head.negated != (head.action in _OPPOSITES)
+        if head.passive and directive.language == "en":
+            things, rest = _things(head.subject, head.negated)[0], body
+        elif head.passive:
+            things = [[*head.subject, *thing] for thing in things]
+        elif any(word.term == "user" for word in head.subject[-1:]):
+            return  # it tells someone else what to do
+        elif action in ("include", "use", "be"):
+            rest = [*head.subject, *rest]
+        elif subject := terms(head.subject):
+            action = " ".join((*subject, action))
+        roles = {word.role for word in body}
+        limits = {word.term for word in rest if word.role in _NARROWS and word.term != "user"}
+        if not limits and not any(things) and (action in ("be", "do", "reply", "chat") or "pronoun" in roles):
+            return
+        if action == "chat" or ("pronoun" in limits and not any(things)):
+            return
+        for words in things:
+            thing = terms(words)[:_MOST_TERMS]
+            is_device = action in ("use", "write") and not _DEVICES.isdisjoint(thing)
+            yield Stance(
+                action="include" if is_device or action == "reveal" else action,
+                thing=thing,
+                limits=tuple(sorted(limits)),
+                forbidden=forbidden,
+                noun=_noun(words) if directive.language == "en" else "",
+                spoken=action == "reveal" or "reply" in roles or any(word.role == "reply" for word in head.subject),
+                absolute="absolute" in directive.roles,
+                firm=head.firm or "absolute" in roles or (forbidden and "any" in roles),
+                marked=head.marked,
+                always="always" in directive.roles,
+                case=directive.case,
+                under=directive.under,
+                # What "this file" stands for is not known.
+                loose=directive.loose or "pointer" in roles or (either and not forbidden),
+            )
+
+    def topics(self, constraint: Stance) -> Iterable[Hashable]:
+        return [(constraint.action, term) for term in constraint.thing] or [(constraint.action, "")]
+
+    def clash(self, constraint: Stance, other: Constraint) -> Clash:
+        if not isinstance(other, Stance) or not constraint.forbidden or other.forbidden:
+            return Clash.NO
+        return Clash.YES if _covers(constraint, other) and _meet(constraint, other) else Clash.NO
+
+
+def _covers(ban: Stance, duty: Stance) -> bool:
+    """To do the duty is to do what is banned."""
+    if ban.action != duty.action or (ban.noun and duty.noun and ban.noun != duty.noun):
+        return False
+    if not set(ban.thing) <= set(duty.thing) or not set(ban.limits) <= {*duty.limits, *duty.thing}:
+        return False
+    further = set(duty.limits) - set(ban.limits)
+    if not further:
+        return ban.firm or duty.firm or len(ban.thing) > 1 or ban.thing == duty.thing
+    if not ban.thing or (ban.spoken and not ban.limits and not duty.spoken and not further <= _TEXTS):
+        return False  # a key may go into a request, and yet not be shown
+    # "Do not add comments. Add comments to public functions." is a default and its exception.
+    return ban.firm or duty.firm or bool(ban.limits)
+
+
+def _meet(ban: Stance, duty: Stance) -> bool:
+    """There is a case in which both apply, and neither is an exception to the other."""
+    if ban.shares_case(duty):
+        return True
+    return not ban.case and ban.may_meet(duty) and (ban.absolute or (duty.always and ban.firm))
+
+
+def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequence[Word], bool]:
+    """The objects of the verb, the words after them, and whether "or" joins them."""
+    things: list[list[Word]] = [[]]
+    either = False
+    for at, word in enumerate(body):
+        if word.role in _LISTS:
+            either |= word.role == "or"
+            things.append([])
+        elif word.role in _BOUNDS or word.number is not None:
+            if negated:  # a ban on so many is no ban on the thing
+                things[-1].append(Word(word.term))
+        elif word.role == "reply" and (things[-1] or at + 1 == len(body) or body[at + 1].role):
+            things[-1].append(Word("reply"))
+        elif word.role not in _IN_THING or (word.form == "participle" and things[-1] and _ends_phrase(body, at)):
+            return _filled(things), body[at:], either
+        elif not word.role or (word.role == "of" and things[-1]):
+            things[-1].append(word)
+    return _filled(things), (), either
+
+
+def _ends_phrase(body: Sequence[Word], at: int) -> bool:
+    """As "explaining" does in "a comment explaining the change", and not in "error handling"."""
+    return at + 1 < len(body) and body[at + 1].role in ("the", "every", "any", "relative")
+
+
+def _filled(things: list[list[Word]]) -> list[list[Word]]:
+    return [thing for thing in things if thing][:_MOST_THINGS] or [[]]
+
+
+def _noun(words: Sequence[Word]) -> str:
+    end = next((at for at, word in enumerate(words) if word.role == "of"), len(words))
+    return words[end - 1].term if end else ""

@@ -1,0 +1,167 @@
+"""Cuts a sentence into words, and gives each its role, its stem and the idea that it shares with its synonyms.
+
+These kinds read sentences about any subject, so their word lists (`words/*.toml`) stand apart from the lexicon, where
+a known word means that a clause is about the reply. An entry covers every form that has its stem, except under
+`[role]`, where it is exact.
+"""
+
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from rotgauge.rules.grammar.lexicon import fold
+
+_TOKEN = re.compile(
+    r"""[^\W\d_]++(?![\w'./])|[dmyдмгr]{2,4}[./-][dmдм]{2}[./-][dmyдмгr]{2,4}\b|\d{1,12}(?:[.,]\d{1,6}){0,3}(?!\w)"""
+    r"""|\w++(?:['./]\w++)*+|[,;:—–$€£₽%?]|(?<=\s)--?(?=\s)|`[^`]{1,80}`|["“„«][^"”»]{1,80}["”»]"""
+)
+_DATE = re.compile(r"(?<!\w)(yyyy|rrrr|гггг|dd|дд|mm|мм)-(mm|мм|dd|дд)-(?=[dyrдг]{2})")
+_CYRILLIC = re.compile("[а-я]{2}")
+_POLISH_LETTER = re.compile("[ąćęłńśźż]")
+_POLISH_WORDS = frozenset({"nie", "zawsze", "nigdy", "tylko", "oraz", "jest", "w", "z", "na", "dla", "pisz", "musi"})
+_ENDINGS = {
+    "en": re.compile(r"(?:(?<=..)i(?:es|ed)|(?<=...)(?:ing|ed|es|e|y)|(?<=.[^su])s)$"),
+    "pl": re.compile(
+        r"(?<=...)(?:(?:ow|yw)?a(?:ć|ni[aeu]|n[aeyo])|[aiuy]j(?:cie)?|[eiy]ć|ami|ach|ego|emu|[iy]ch|[iy]mi?"
+        r"|ów|om|owi|i?em|ej|i?[aąeęiouy])$"
+    ),
+    "ru": re.compile(
+        r"(?<=...)(?:(?:ов|ев)?[аяие]ть(?:ся)?|(?:ов)?ани[еяй]|[аяую]й(?:те|ся|тесь)?|[иь]те|и?[ая]м[и]?|и?[ая]х|[ое]го"
+        r"|[ое]му|[иы]ми|[иы][ехйм]|[ое][вйме]|ая|ую|и?[аяеиоуыюьй])$"
+    ),
+}
+_IMPERATIVE = {
+    "pl": re.compile(r"..[aiuy]j(?:cie)?$"),
+    "ru": re.compile(r"..(?:[аяую]й(?:те|ся|тесь)?|ьте)$"),
+}
+_NOT_VERBS = frozenset({"rodzaj", "zwyczaj", "kraj", "tutaj", "dzisiaj", "wczoraj", "случай", "край", "китай"})
+_INFINITIVE = re.compile(r"(?:[aeiyą]ć|[аеиыя]ть(?:ся)?)$")
+_DOUBLED = re.compile(r"([bdglmnprt])\1$")
+_LONGEST_WORD = 80
+_MARKS = {",": "comma", ":": "colon", "?": "question", **dict.fromkeys((";", "—", "–", "-", "--"), "pause")}
+
+
+class Word(NamedTuple):
+    term: str
+    """What it names: the same for its inflected forms and its synonyms."""
+    role: str = ""
+    """What it does in a sentence, if it names nothing."""
+    action: str = ""
+    """What it means as a verb, if it is known as one."""
+    form: str = ""
+    """`imperative`, `infinitive` or `participle`, if it can be one."""
+    number: float | None = None
+
+
+class Vocabulary:
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self._roles: dict[str, Word] = {}
+        self._terms: dict[str, str] = {}
+        self._actions: dict[str, str] = {}
+        self._imperatives: set[str] = set()
+        self._phrases: dict[str, list[tuple[tuple[str, ...], Word]]] = defaultdict(list)
+        for name in ("common", language):
+            for section, key, entry in _entries(table(name)):
+                self._learn(section, key, entry)
+        for phrases in self._phrases.values():
+            phrases.sort(key=lambda phrase: -len(phrase[0]))
+        self._look_up = lru_cache(20_000)(self._meaning)
+
+    def _learn(self, section: str, key: str, entry: str) -> None:
+        stems = tuple(map(self._stem, entry.split()))
+        idea = stems[0] if key == "other" else key
+        if section == "role":
+            word = Word(idea, key)
+        elif section == "number":
+            word = Word(key, number=float(key))
+        else:
+            word = Word(idea, action=idea, form="imperative") if section == "verb" else Word(idea)
+        if len(stems) > 1:
+            self._phrases[stems[0]].append((stems, word))
+        elif section in ("role", "number"):
+            self._roles[entry] = word
+        elif section == "verb":
+            self._actions[stems[0]] = idea
+            self._imperatives.update((entry, entry + "те", entry + "cie"))
+        else:
+            self._terms[stems[0]] = idea
+
+    def _stem(self, text: str) -> str:
+        stem = _ENDINGS[self.language].sub("", text.removesuffix("'s"), 1)
+        return stem[:-1] if _DOUBLED.search(stem, len(stem) - 2) else stem
+
+    def _meaning(self, text: str) -> tuple[str, Word]:
+        if text in _MARKS:
+            return text, Word(text, _MARKS[text])
+        if text[0] in '`"“„«':
+            return text, Word(self._look_up(text[1:-1].strip('`"“„« .,') or "_")[1].term)
+        if re.fullmatch(r"[0-9][0-9.,]{0,40}", text) and text.count(".") < 2:
+            digits = re.sub(r",(?=\d{3}\b)", "", text).replace(",", ".")
+            return text, Word(text, number=float(digits) if digits.count(".") < 2 else None)
+        stem = self._stem(text)
+        word = self._roles.get(text)
+        return stem, word or Word(self._terms.get(stem, stem), "", self._actions.get(stem, ""), self._form(text))
+
+    def _form(self, text: str) -> str:
+        if self.language == "en":
+            return "imperative" if text in self._imperatives else "participle" if text.endswith(("ing", "ed")) else ""
+        if _INFINITIVE.search(text):
+            return "infinitive"
+        is_order = text in self._imperatives or _IMPERATIVE[self.language].search(text)
+        return "imperative" if is_order and text not in _NOT_VERBS else ""
+
+    def words(self, texts: list[str]) -> list[Word]:
+        found = list(map(self._look_up, texts))
+        stems = tuple([stem for stem, _ in found])
+        words, resume = [], 0
+        for at, (stem, word) in enumerate(found):
+            if at < resume:
+                continue
+            for phrase, meaning in self._phrases.get(stem, ()):
+                if stems[at : at + len(phrase)] == phrase:
+                    words.append(meaning)
+                    resume = at + len(phrase)
+                    break
+            else:
+                words.append(word)
+        return words
+
+
+def words_of(text: str) -> tuple[str, list[Word]]:
+    """The text's language and its words. A phrase of the word lists, or a quotation, is one word."""
+    folded = fold(text)
+    if "mm-" in folded or "мм-" in folded:
+        folded = _DATE.sub(r"\1/\2/", folded)
+    texts = [token[:_LONGEST_WORD] for token in _TOKEN.findall(folded)]
+    language = "en"
+    if not folded.isascii() and _CYRILLIC.search(folded):
+        language = "ru"
+    elif _POLISH_LETTER.search(folded) or not _POLISH_WORDS.isdisjoint(texts) or "aj " in folded or "uj " in folded:
+        language = "pl"
+    return language, _vocabulary(language).words(texts)
+
+
+@cache
+def _vocabulary(language: str) -> Vocabulary:
+    return Vocabulary(language)
+
+
+@cache
+def table(name: str) -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("words", f"{name}.toml").read_text("utf-8"))
+
+
+def listed(written: str) -> list[str]:
+    return [" ".join(entry.split()) for entry in fold(written).split(",") if entry.strip()]
+
+
+def _entries(sections: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+    for section in ("role", "number", "verb", "term"):
+        for key, written in sections.get(section, {}).items():
+            for entry in listed(written):
+                yield section, key, entry
