@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rotgauge import privacy, rules
 from rotgauge.cli.terminal import Terminal, counted
 from rotgauge.engine import Inspection
 from rotgauge.model.judge import Passage
 from rotgauge.model.record import TurnRecord
-from rotgauge.model.rules import JUDGED, Layer, Rule, Rulebook
+from rotgauge.model.rules import JUDGED, UNTESTED_KINDS, Layer, Rule, Rulebook
 
 
 class Instruction(Struct, frozen=True, kw_only=True):
@@ -55,19 +56,26 @@ def last_of(turns: Iterable[tuple[Inspection, TurnRecord]]) -> list[Book]:
 def _book(record: TurnRecord, book: Rulebook, passages: Sequence[Passage], secrets: Sequence[str]) -> Book:
     def shown(rule: Rule) -> Instruction:
         words = rules.describe(rule.kind, rule.constraint) if rule.constraint else None
+        text = privacy.mask(rule.text, secrets)
+        if words and text != rule.text:
+            # A constraint holds its words in lower case, in which a key is no longer known.
+            words = privacy.MASK
         reason = _why_untested(rule)
         return Instruction(
             layer=rule.layer,
             item=rule.item,
             kind=rule.kind,
-            text=privacy.mask(rule.text, secrets),
+            text=text,
             name=rule.name,
             constraint=words and privacy.mask(words, secrets),
             tested=reason is None,
             reason=reason,
         )
 
-    listed = [shown(rule) for rule in book.rules]
+    # "Never log or print keys or tokens" is four stances, and one instruction.
+    typed = {rule.text for rule in book.rules if rule.kind not in UNTESTED_KINDS}
+    kept = (rule for rule in book.rules if rule.kind not in UNTESTED_KINDS or rule.overruled or rule.text not in typed)
+    listed = _joined(map(shown, kept))
     covered = {rule.text.rstrip(".!") for rule in book.rules}
     # A user's earlier words may have lapsed, which only a typed rule can tell.
     for passage in (passage for passage in passages if passage.layer is not Layer.USER):
@@ -95,14 +103,22 @@ def _book(record: TurnRecord, book: Rulebook, passages: Sequence[Passage], secre
     )
 
 
+def _joined(instructions: Iterable[Instruction]) -> list[Instruction]:
+    """One entry for each sentence and kind, with all its constraints."""
+    groups: dict[Instruction, dict[str, None]] = {}
+    for instruction in instructions:
+        groups.setdefault(replace(instruction, constraint=None), {})[instruction.constraint or ""] = None
+    return [replace(instruction, constraint="; ".join(words)) for instruction, words in groups.items()]
+
+
 def _why_untested(rule: Rule) -> str | None:
     if rule.overruled:
         return "it lost a conflict"
     if rule.constraint is None:
-        return "no typed rule was read from it"
-    if rule.conditional:
-        return "it may not apply to every reply"
-    return None if rules.is_tested(rule) else "it is read for conflicts only"
+        return "nothing testable was read from it"
+    if rule.kind in UNTESTED_KINDS:
+        return "it is read for conflicts only"
+    return "it may not apply to every reply" if rule.conditional else None
 
 
 def print_json(books: Sequence[Book]) -> None:
@@ -140,7 +156,7 @@ def _print_book(terminal: Terminal, book: Book) -> None:
         if rule.constraint:
             words = "" if rule.constraint == rule.text else f"{rule.constraint}; "
             state = "tested" if rule.tested else f"not tested: {rule.reason}"
-            terminal.line(privacy.printable(f"  {'':<12} → {words}{state}"), "cyan" if rule.tested else "dim")
+            terminal.line(privacy.printable(f"  {'':<12} -> {words}{state}"), "cyan" if rule.tested else "dim")
     for pair in book.conflicts:
         terminal.line()
         terminal.line("conflict, found by the judge" if pair.found_by == "judge" else "conflict", "bold yellow")

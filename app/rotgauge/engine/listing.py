@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from cachetools import LRUCache
 
 from rotgauge.model.record import RuleRecord
-from rotgauge.model.rules import Layer, Rule, Ruling, Verdict
+from rotgauge.model.rules import UNTESTED_KINDS, Layer, Rule, Ruling, Verdict
 
 MOST_UNCHECKED = 30
 _REMEMBERED = 4096
@@ -25,7 +25,13 @@ class Listing:
         verdicts = {ruling.rule.id: ruling.verdict for ruling in rulings if ruling.verdict is not untested}
         if len(rules) - len(verdicts) > MOST_UNCHECKED:
             rest = sorted((rule for rule in rules if rule.id not in verdicts), key=_weight)
-            listed = verdicts.keys() | {rule.id for rule in rest[:MOST_UNCHECKED]}
+            # One sentence can give many rules of a kind, whose records would all be alike.
+            distinct: dict[tuple[str, str], int] = {}
+            for rule in rest:
+                if len(distinct) == MOST_UNCHECKED:
+                    break
+                distinct.setdefault((rule.kind, rule.text), rule.id)
+            listed = {*verdicts, *distinct.values()}
             rules = [rule for rule in rules if rule.id in listed]
         texts = self._masked.get(manner)
         if texts is None or len(texts) > _REMEMBERED:
@@ -46,4 +52,4 @@ class Listing:
 def _weight(rule: Rule) -> int:
     if rule.overruled or rule.layer is Layer.DECLARED:
         return 0
-    return 3 if rule.conditional else 2 if rule.kind in ("stance", "setting") else 1
+    return 1 + rule.conditional + 2 * (rule.kind in UNTESTED_KINDS)

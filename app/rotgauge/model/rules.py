@@ -6,6 +6,8 @@ from msgspec import Struct
 
 JUDGED = "judged"
 """The kind of both rules in a conflict that the judge found. They are in no rulebook's `rules`."""
+UNTESTED_KINDS = frozenset({"stance", "setting"})
+"""They are read for conflicts only."""
 
 
 class Layer(StrEnum):
@@ -83,6 +85,10 @@ class Rule(Struct, frozen=True, kw_only=True):
     """False for a declared rule that was not found in the context. Its position is that of the first instructions."""
     worded: bool = True
     """False for a declared rule that has no sentence: its text is a description, and is not for the model."""
+
+    @property
+    def is_tested(self) -> bool:
+        return not (self.conditional or self.overruled or self.constraint is None or self.kind in UNTESTED_KINDS)
 
 
 class Conflict(Struct, frozen=True):

@@ -10,7 +10,6 @@ from rotgauge.model.rules import Layer, Rule
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.imperatives import LONGEST_LINE, imperatives
-from rotgauge.rules import is_tested
 from rotgauge.settings import Settings
 from rotgauge.tokens import count_text
 
@@ -45,7 +44,7 @@ def _ranked(turn: Turn) -> list[Rule]:
 
     def rank(rule: Rule) -> tuple[int, int, bool, bool, int]:
         broken = turn.tallies.get(rule.id, _UNTESTED).broken
-        return -broken, _AUTHORITY[rule.layer], not is_tested(rule), not rule.emphatic, rule.position
+        return -broken, _AUTHORITY[rule.layer], not rule.is_tested, not rule.emphatic, rule.position
 
     return sorted(rules, key=rank)
 

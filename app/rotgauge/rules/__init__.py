@@ -2,7 +2,7 @@
 
 from rotgauge.rules.adherence import verify
 from rotgauge.rules.book import in_force
-from rotgauge.rules.declared import Declared, faults_in, is_tested
+from rotgauge.rules.declared import Declared, faults_in
 from rotgauge.rules.describing import describe
 from rotgauge.rules.directives import directives, instructions
 from rotgauge.rules.reading import prepare
@@ -14,7 +14,6 @@ __all__ = [
     "faults_in",
     "in_force",
     "instructions",
-    "is_tested",
     "prepare",
     "verify",
 ]

@@ -46,6 +46,13 @@ def _rulebook(sources: tuple[_Source, ...], has_tools: bool) -> Rulebook:
         for statement in reading.statements
         if current or not statement.once
     ]
-    if len(stated) > MOST_STATED:
-        stated = stated[: MOST_STATED // 2] + stated[-MOST_STATED // 2 :]
-    return settle(stated, has_tools)
+    return settle(_bounded(stated), has_tools)
+
+
+def _bounded(stated: list[Stated]) -> list[Stated]:
+    """Over the limit, the oldest orders of past turns go first, and then the middle."""
+    if len(stated) <= MOST_STATED:
+        return stated
+    lapsed = set([index for index, place in enumerate(stated) if place.expired][: len(stated) - MOST_STATED])
+    kept = [place for index, place in enumerate(stated) if index not in lapsed]
+    return kept if len(kept) <= MOST_STATED else kept[: MOST_STATED // 2] + kept[-MOST_STATED // 2 :]

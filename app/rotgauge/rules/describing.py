@@ -5,13 +5,15 @@ from msgspec import structs
 from rotgauge.model.rules import Boundary, Constraint, Format, Language
 from rotgauge.rules.kinds.declared import Pattern, Schema
 from rotgauge.rules.kinds.measures.constraints import Detail, Length, Range, Title
+from rotgauge.rules.kinds.stances.setting import Setting
+from rotgauge.rules.kinds.stances.stance import Stance
 from rotgauge.rules.kinds.wording import constraints as wording
 
 _CASES = {"lower": "all in lower case", "upper": "all in capitals", "mixed": "capitalised as usual"}
 
 
 def describe(kind: str, constraint: Constraint) -> str:
-    """Goes on from "The reply…". A kind with no wording here gets its fields."""
+    """As "must be json". A kind with no wording here gets its fields."""
     must = "must not" if getattr(constraint, "forbidden", False) else "must"
     words = _demand(kind, constraint)
     if words:
@@ -62,6 +64,11 @@ def _demand(kind: str, constraint: Constraint) -> str | None:
             return "repeat the request"
         case wording.ToolUse():
             return f"call {constraint.name or 'a tool'}"
+        case Stance():
+            return " ".join((constraint.action, *constraint.thing))
+        case Setting():
+            value = " to ".join(f"{end:g}" for end in constraint.span) if constraint.span else None
+            return f"set {constraint.name} to {value or ' or '.join(constraint.values)}"
     return None
 
 

@@ -7,6 +7,7 @@ from rotgauge.model.judge import Passage
 from rotgauge.model.rules import Layer
 from rotgauge.model.size import Entry
 from rotgauge.rules.grammar import Scope, parse, sentences
+from rotgauge.rules.kinds.stances import demands
 
 LONGEST_USER_TEXT = 8000
 _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
@@ -22,7 +23,7 @@ def instructions(entries: Sequence[Entry]) -> list[Passage]:
 
 
 def directives(passage: Passage) -> Iterator[str]:
-    return (sentence.text for sentence in sentences(passage.text) if any(True for _ in parse(sentence)))
+    return (sentence.text for sentence in sentences(passage.text) if [*parse(sentence), *demands(sentence)])
 
 
 def _instructing(message: Message) -> str:
@@ -32,4 +33,5 @@ def _instructing(message: Message) -> str:
         sentence.text
         for sentence in sentences(message.text[:LONGEST_USER_TEXT])
         if any(clause.standing or clause.scope is Scope.REPLY for clause in parse(sentence))
+        or any(demand.standing for demand in demands(sentence))
     )

@@ -10,7 +10,7 @@ from msgspec import inspect
 
 from rotgauge.model.context import Block, Kind, Message, Role
 from rotgauge.model.hashing import combine
-from rotgauge.model.rules import Boundary, Constraint, Layer, Rule
+from rotgauge.model.rules import UNTESTED_KINDS, Boundary, Constraint, Layer, Rule
 from rotgauge.model.size import Entry
 from rotgauge.rules.book import stated_in
 from rotgauge.rules.declared.values import boundary_of, vetted
@@ -19,7 +19,6 @@ from rotgauge.rules.kinds import BY_NAME
 from rotgauge.rules.kinds.base import RuleKind
 from rotgauge.settings import Settings, nearest
 
-FOR_CONFLICTS_ONLY = frozenset({"stance", "setting", "detail"})
 _KIND_OF_KEY = {"regex": "regex", "json_schema": "json-schema"}
 _KEYS = ["text", "kind", *_KIND_OF_KEY]
 
@@ -63,18 +62,15 @@ def rules_of(name: str, table: Mapping[str, Any] | str | bool) -> list[Rule]:
     ]
 
 
-def is_tested(rule: Rule) -> bool:
-    return not (rule.conditional or rule.overruled or rule.kind in FOR_CONFLICTS_ONLY)
-
-
 def _read(text: str) -> list[tuple[str, Constraint]]:
     message = Message(Role.SYSTEM, (Block(Kind.TEXT, text),), 0, len(text))
     book = stated_in([Entry(0, message, 0, 1, (1,))], has_tools=False)
     if book.conflicts:
         raise ValueError("its text conflicts with itself.")
-    demands = [(rule.kind, rule.constraint) for rule in book.rules if rule.constraint and is_tested(rule)]
+    demands = [(rule.kind, rule.constraint) for rule in book.rules if rule.constraint and rule.is_tested]
     if not demands:
-        why = "has a condition or an exception" if any(r.conditional for r in book.rules) else "holds nothing testable"
+        is_hedged = any(rule.conditional and rule.kind not in UNTESTED_KINDS for rule in book.rules)
+        why = "has a condition or an exception" if is_hedged else "holds nothing testable"
         raise ValueError(
             f'its text {why}. Word it as "Always answer in Polish.", or add regex, json_schema or kind beside it.'
         )
@@ -87,7 +83,7 @@ def _typed(fields: dict[str, Any]) -> tuple[str, Constraint]:
         unknown = next((key for key in fields if key != "forbidden"), None)
         slip = f"unknown key {unknown}. Did you mean {nearest(unknown, _KEYS)}? " if unknown else ""
         raise ValueError(f"{slip}A rule needs text, regex, json_schema or kind.")
-    kinds = sorted(BY_NAME.keys() - FOR_CONFLICTS_ONLY)
+    kinds = sorted(BY_NAME.keys() - UNTESTED_KINDS)
     name = str(name).strip().lower().replace("_", "-")
     if name not in kinds:
         slip = "is never tested on a reply." if name in BY_NAME else f"is unknown. Did you mean {nearest(name, kinds)}?"
