@@ -11,7 +11,7 @@ conflict. A user's rule binds that turn, unless it is worded as standing.
 from collections.abc import Iterator
 
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
-from rotgauge.model.rules import Verdict
+from rotgauge.model.rules import Layer, Verdict
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -25,15 +25,21 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         kept = tally.kept if tally else 0
         distance = max(turn.tokens.estimated - rule.position, 0)
         history = f", and {kept:,} earlier {'reply' if kept == 1 else 'replies'} kept it" if kept else ""
-        if kept or distance > settings.remind_distance:
+        if not rule.stated and not kept:
+            fix = "Make sure that the prompt asks for it."
+        elif kept or distance > settings.remind_distance:
             fix = "Restate the rule near the end of the context (--remedy remind), or shorten the context."
         else:
             fix = "The rule is close by, so length is an unlikely cause: word it more plainly, or enforce it in code."
+        is_declared = rule.layer is Layer.DECLARED
+        which = f'the declared rule "{rule.name}"' if is_declared else f"the {rule.layer}'s {rule.kind} rule"
+        where = (
+            f"The rule was last stated {distance:,} tokens back" if rule.stated else "It was not found in the prompt"
+        )
         yield Finding(
             Code.RULE_BROKEN,
             Severity.WARNING,
-            f"The reply breaks the {rule.layer}'s {rule.kind} rule: {ruling.detail}. "
-            f"The rule was last stated {distance:,} tokens back{history}.",
+            f"The reply breaks {which}: {ruling.detail}. {where}{history}.",
             fix,
             evidence=(Evidence(rule.item, rule.text),),
             subject=rule.id,

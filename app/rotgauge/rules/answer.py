@@ -5,6 +5,7 @@ from functools import cached_property
 
 from rotgauge.model.context import Context, Kind, Role
 from rotgauge.model.reply import Reply
+from rotgauge.rules import syntax
 from rotgauge.rules.grammar import tags_in, tokenise
 
 _LONGEST_REFUSAL = 400
@@ -60,6 +61,10 @@ class Answer:
     def calls_tools(self) -> bool:
         """The client has a call to run. A provider's own tools have run already, and the text is final."""
         return any(b.kind is Kind.TOOL_CALL and not b.hosted for m in self.reply.messages for b in m.blocks)
+
+    @cached_property
+    def is_json(self) -> bool:
+        return self.unfenced.startswith(("{", "[")) and bool(syntax.is_json(self.unfenced))
 
     @property
     def is_enforced_json(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from msgspec import Struct
 
@@ -9,16 +10,20 @@ from rotgauge.model.context import Context, Kind, Message, Role
 from rotgauge.model.hashing import combine
 from rotgauge.model.rules import Constraint, Layer
 from rotgauge.rules.addressed import passages
-from rotgauge.rules.grammar import Force, Scope, parse, sentences, tags_in
+from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, parse, sentences, tags_in, tokenise
+from rotgauge.rules.grammar.labels import as_setting
+from rotgauge.rules.grammar.lexicon import SHAPE_HINTS
 from rotgauge.rules.grammar.scope import is_topical
-from rotgauge.rules.kinds import KINDS
+from rotgauge.rules.grammar.tokens import any_has
+from rotgauge.rules.kinds import READERS, stances
+from rotgauge.rules.kinds.base import RuleKind
 
 MOST_STATEMENTS = 300
 LONGEST_PROMPT = 400_000
 LONGEST_USER_TEXT = 40_000
-_SURELY_CUED = 4000
+_LONGEST_TASK = 3000
 _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
-_CUES = frozenset().union(*(kind.cues for kind in KINDS))
+_CUES = frozenset().union(*(kind.cues for kind in READERS))
 
 
 class Statement(Struct, frozen=True, kw_only=True):
@@ -89,31 +94,89 @@ def _ends(text: str, longest: int) -> list[tuple[int, str]]:
 
 
 def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[Statement]:
-    # A long prompt nearly always has some cue, so looking for one first would only read it twice.
-    present = tags_in(text) if layer is Layer.USER or len(text) < _SURELY_CUED else _CUES
-    if present.isdisjoint(_CUES):
+    """The typed rules, and then the stances, which a limit on their number should cut first."""
+    is_user = layer is Layer.USER
+    about_code = is_user and "noun.code" in tags_in(text)
+    # A long prompt covers many sorts of work, and a demand on one of them does not bind every reply.
+    has_many_tasks = not is_user and len(text) > _LONGEST_TASK
+    untested: list[Statement] = []
+    for stated in sentences(text):
+        sentence = as_setting(stated)
+        place = (before + sentence.start) / total
+        for kind, clause in _clauses(sentence):
+            for constraint in kind.read(clause):
+                force = clause.force
+                if force is Force.BINDING and _may_be_about_other_work(clause, is_user, about_code, has_many_tasks):
+                    force = Force.CONDITIONAL
+                if force is Force.BINDING:
+                    kind.prepare()
+                yield Statement(
+                    id=combine(kind.name, repr(constraint)),
+                    kind=kind.name,
+                    constraint=constraint,
+                    text=kind.quote(clause),
+                    layer=layer,
+                    place=place,
+                    standing=clause.standing or force is Force.WAIVED or not is_user,
+                    once=clause.has("once") or clause.at(0, "once"),
+                    force=force,
+                    scope=clause.scope,
+                    section=_subject(sentence),
+                )
+        untested += [
+            Statement(
+                id=combine(demand.kind, repr(demand.constraint)),
+                kind=demand.kind,
+                constraint=demand.constraint,
+                text=demand.text,
+                layer=layer,
+                place=place,
+                standing=demand.standing or not is_user,
+                once=False,
+                force=demand.force,
+                scope=Scope.OTHER,
+                section=_subject(stated),
+            )
+            for demand in (stances.demands(stated) if len(untested) < MOST_STATEMENTS else ())
+        ]
+    yield from untested
+
+
+def _subject(sentence: Sentence) -> str:
+    return sentence.section if is_topical(sentence.section) else ""
+
+
+def _clauses(sentence: Sentence) -> Iterator[tuple[RuleKind[Any], Clause]]:
+    """Each clause for each kind that may find something in it. The sentence is tokenised at most once."""
+    tags = tags_in(sentence.text)
+    if tags.isdisjoint(_CUES):
         return
-    # In a request for code, a bare "return JSON" is about what the code does.
-    about_code = layer is Layer.USER and "noun.code" in present
-    for sentence in sentences(text):
-        tags = tags_in(sentence.text)
-        kinds = [kind for kind in KINDS if not kind.cues.isdisjoint(tags)]
-        for clause in parse(sentence) if kinds else ():
-            force = clause.force
-            if about_code and clause.scope is Scope.IMPLIED and force is Force.BINDING and clause.verb_has("verb.give"):
-                force = Force.CONDITIONAL
-            for kind in kinds:
-                for constraint in kind.read(clause) if clause.scope in kind.scopes else ():
-                    yield Statement(
-                        id=combine(kind.name, repr(constraint)),
-                        kind=kind.name,
-                        constraint=constraint,
-                        text=kind.quote(clause),
-                        layer=layer,
-                        place=(before + sentence.start) / total,
-                        standing=clause.standing or force is Force.WAIVED or layer is not Layer.USER,
-                        once=clause.has("once") or clause.at(0, "once"),
-                        force=force,
-                        scope=clause.scope,
-                        section=sentence.section if is_topical(sentence.section) else "",
-                    )
+    kinds = [
+        k for k in READERS if not k.cues.isdisjoint(tags) and (not k.also_cues or not k.also_cues.isdisjoint(tags))
+    ]
+    if not kinds:
+        return
+    language, tokens = tokenise(sentence.text)
+    # The first look takes one word of a phrase for the phrase. The tokens show what is really there.
+    present = frozenset().union(*[token.tags for token in tokens], tags & SHAPE_HINTS)
+    parsed: dict[object, list[Clause]] = {}
+    for kind in kinds:
+        if kind.cues.isdisjoint(present):
+            continue
+        if kind.recast not in parsed:
+            own = kind.recast(tokens) if kind.recast else tokens
+            parsed[kind.recast] = parse(sentence, (language, own)) if own else []
+        yield from ((kind, clause) for clause in parsed[kind.recast] if clause.scope in kind.scopes)
+
+
+def _may_be_about_other_work(clause: Clause, is_user: bool, about_code: bool, has_many_tasks: bool) -> bool:
+    target = clause.tokens[clause.target.start : clause.target.stop]
+    if clause.scope is Scope.IMPLIED:
+        # In a request for code, a bare "return JSON" is about what the code does.
+        return about_code and clause.verb_has("verb.give")
+    if clause.scope is not Scope.WORK:
+        return False
+    if is_user:
+        return about_code and any_has(target, "pronoun") and not clause.verb_has("verb.tell")
+    # "Explain errors in plain text" holds when there is an error to explain.
+    return has_many_tasks or (clause.verb_has("verb.tell") and not any_has(target, "determiner", "pronoun", "pointer"))

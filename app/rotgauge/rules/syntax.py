@@ -6,6 +6,7 @@ from collections.abc import Callable
 from xml.parsers import expat
 
 _TABLE_RULE = re.compile(r"^[ \t]{0,8}\|? ?:?-++:? ?\|[-|: \r]*+$|^\+[-=]{2,}+\+|<table\b|[┌╔]", re.MULTILINE)
+_HTML_TAG = re.compile(r"</[a-z][a-z0-9]{0,12}>|<(?:br|hr|img)\b", re.IGNORECASE)
 _COLUMNS = re.compile(r"\S(?: {2,}+|\t| ?\| ?|[;,])\S")
 _YAML_LINE = re.compile(r"""(?:- |-$|#|---|\.\.\.|(?:"[^"]{1,80}"|'[^']{1,80}'|[^\s:*`][^:]{0,60}):(?: |$))""")
 # Dashes and numbers make lists in plain text too, so they are not here.
@@ -52,6 +53,22 @@ def is_yaml(text: str) -> bool | None:
     return bool(outer) and all(_YAML_LINE.match(line) for line in outer)
 
 
+def is_csv(text: str) -> bool | None:
+    rows = [line for line in text.split("\n") if line.strip()]
+    for mark in ",;\t":
+        widths = {"".join(row.split('"')[::2]).count(mark) for row in rows}
+        if len(rows) > 1 and len(widths) == 1 and 0 not in widths:
+            return True
+    # One row, one column and a field of several lines can all be CSV, but do not end as a sentence does.
+    return False if text.count('"') < 2 and any(row.rstrip().endswith((".", ":", "!")) for row in rows) else None
+
+
+def is_html(text: str) -> bool | None:
+    if not _HTML_TAG.search(text):
+        return False
+    return True if text.startswith("<") and text.endswith(">") else None
+
+
 def has_table(text: str) -> bool | None:
     if _TABLE_RULE.search(text):
         return True
@@ -63,4 +80,10 @@ def markdown_in(text: str) -> str | None:
     return next((name for name, pattern in _MARKUP.items() if pattern.search(text)), None)
 
 
-PARSERS: dict[str, Callable[[str], bool | None]] = {"json": is_json, "xml": is_xml, "yaml": is_yaml}
+PARSERS: dict[str, Callable[[str], bool | None]] = {
+    "json": is_json,
+    "xml": is_xml,
+    "yaml": is_yaml,
+    "csv": is_csv,
+    "html": is_html,
+}

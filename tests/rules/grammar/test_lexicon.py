@@ -15,7 +15,7 @@ def test_every_entry_can_match(language):
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_every_kind_has_words_in_every_language(language):
     tags = set().union(*lexicon(language).entries.values())
-    assert [kind.name for kind in KINDS if not kind.cues & tags] == []
+    assert [kind.name for kind in KINDS if kind.cues and not kind.cues & tags] == []
 
 
 def test_every_address_holds_an_anchor():

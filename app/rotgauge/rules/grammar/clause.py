@@ -49,6 +49,8 @@ class Clause(Struct, frozen=True, kw_only=True):
     """It is worded for every reply."""
     force: Force
     scope: Scope
+    is_one_of_several: bool = False
+    """Another clause of the sentence asks for a further piece of the reply."""
 
     def verb_has(self, *tags: str) -> bool:
         return self.verb is not None and self.tokens[self.verb].has(*tags)

@@ -34,10 +34,22 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
         return Head(at, at + 1)
     if token.has("be") or (token.has("copula") and any_has(before, "modal")):
         return Head(at + 1, at + 2) if any_has(following, "verb") else Head(None, at + 1)
+    if token.has("copula") and any_has(before, "opener.ensure"):
+        return Head(None, at + 1)  # "make sure there are…"
     if head := _after_subject(tokens, at, asserted=any_has(before, "opener")):
         return head
-    if any_has(before, "negation.bare") or (any_has(before, "negation", "only") and token.has("format", "preposition")):
+    if any_has(before, "negation.bare") or (
+        any_has(before, "negation", "only") and token.has("format", "preposition", "language", "layout")
+    ):
         return Head(None, at)
+    if token.has("holding") and any_has(following, "amount") and start:
+        return Head(None, at + 1)  # "…, consisting of 3 paragraphs"
+    if (
+        token.has("amount")
+        and not any_has(before, "you")
+        and all(word.is_known for word in tokens[at : at + _LONGEST_CURT])
+    ):
+        return Head(None, at)  # "100 words at most."
     # "JSON only.", "In English, please."
     is_curt = len(tokens) - at <= _LONGEST_CURT and all(word.is_known for word in tokens[at:])
     if token.has("without") or (
@@ -67,9 +79,24 @@ def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head 
                 if verb == len(tokens) or not tokens[verb].has("verb"):
                     return Head(None, verb, subject)
             return Head(verb, verb + 1, subject) if verb < len(tokens) else None
+        if token.has("copula") and _names_all_replies(tokens[start:at]):
+            verb = _skip(tokens, at + 1)  # "all replies are written in…"
+            return (
+                Head(verb, verb + 1, subject) if any_has(tokens[verb : verb + 1], "verb") else Head(None, verb, subject)
+            )
         if asserted and token.has("preposition") and any_has(tokens[start:at], "noun.reply"):
             return Head(None, at, subject)
     return None
+
+
+def _names_all_replies(subject: Sequence[Token]) -> bool:
+    """Only with "your", since "responses are JSON" may well describe an API."""
+    *before, noun = subject
+    return (
+        noun.has("noun.reply.plural")
+        and any_has(before, "own")
+        and all(w.has("determiner", "preposition.of") for w in before)
+    )
 
 
 def _skip(tokens: Sequence[Token], start: int) -> int:

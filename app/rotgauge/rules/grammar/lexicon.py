@@ -21,6 +21,14 @@ _WORDS = re.compile(WORD)
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _CACHED_WORDS = 20_000
 _FUNCTION_WORDS = ("determiner", "preposition", "modifier", "ordinal", "filler", "you", "speaker", "modal", "copula")
+_LONGEST_CHUNK = 120
+_SHAPES = {
+    "quote": re.compile(r"""(?<!\w)["'‘]|[“„«]"""),
+    "identifier": re.compile(r"[^\W_]_[^\W_]"),
+    "number": re.compile(r"\d"),
+}
+SHAPE_HINTS = frozenset(_SHAPES)
+"""The tags that `tags_in` gives for how a text looks, and not for its words."""
 SHORTEST_STEM = 3
 
 
@@ -106,7 +114,11 @@ def lexicon(language: str) -> Lexicon:
 
 def tags_in(text: str) -> frozenset[str]:
     """Every tag that a token of this text might have, in any language. Far cheaper than tokenising it."""
-    return NO_TAGS.union(*set(map(_hints, set(_WORDS.findall(fold(text))))))
+    # Splitting at spaces is several times faster than a pattern, which then runs only on chunks not seen before.
+    chunks = set(text.split())
+    if len(max(chunks, key=len, default="")) > _LONGEST_CHUNK:
+        chunks = {chunk[:_LONGEST_CHUNK] for chunk in chunks}
+    return NO_TAGS.union(*set(map(_chunk_hints, chunks)))
 
 
 @cache
@@ -124,6 +136,14 @@ def _hint_index() -> tuple[_Patterns, dict[str, set[str]]]:
     for entry, tags in entries:
         index[max(entry.split(), key=lambda word: (word not in common, len(word)))].update(tags)
     return _Patterns(index), dict(index)
+
+
+@lru_cache(_CACHED_WORDS)
+def _chunk_hints(chunk: str) -> frozenset[str]:
+    if chunk.isalpha():
+        return _hints(fold(chunk))
+    shapes = [tag for tag, pattern in _SHAPES.items() if pattern.search(chunk)]
+    return NO_TAGS.union(shapes, *map(_hints, _WORDS.findall(fold(chunk))))
 
 
 @lru_cache(_CACHED_WORDS)

@@ -7,11 +7,13 @@ from msgspec.structs import replace
 from rotgauge.rules.grammar.clause import Clause, Force, Scope
 from rotgauge.rules.grammar.heads import Head, head_at
 from rotgauge.rules.grammar.lexicon import tags_in
+from rotgauge.rules.grammar.rewrites import direct
 from rotgauge.rules.grammar.scope import (
     Frame,
     frame_in,
     frame_of,
     is_narrowed,
+    is_topical,
     phrase_at,
     picks_whom,
     scope_named,
@@ -24,16 +26,16 @@ _LONGEST_LABEL = 5
 _ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
 
 
-def parse(sentence: Sentence) -> list[Clause]:
+def parse(sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = None) -> list[Clause]:
     """The sentence's directives. A statement or a question has none."""
-    language, tokens = tokenise(sentence.text)
+    language, tokens = tokenised or tokenise(sentence.text)
     frames = [frame_of(title) for title in sentence.frames]
     label = _label(tokens)
     if label:
         frames.append(frame_in(tokens[:label]))
     clauses: list[Clause] = []
     conditional = any(frame.conditional for frame in frames) or _opens_with_exception(sentence.after)
-    for piece, start, head in _pieces(tokens[label:]):
+    for piece, start, head in _pieces(direct(tokens[label:])):
         # What is fronted holds for the rest of the sentence.
         conditional |= any_has(piece[:start], "condition") or is_narrowed(piece, range(start), start)
         clause = _clause(sentence, language, piece, start, head, frames, clauses[-1] if clauses else None)
@@ -43,7 +45,16 @@ def parse(sentence: Sentence) -> list[Clause]:
         clauses.append(_weakened(clause) if conditional else clause)
     if not clauses and (setting := _setting(sentence, language, tokens, label, frames)):
         clauses.append(_weakened(setting) if conditional else setting)
+    if len(clauses) > 1 and sum(map(_asks_for_a_piece, clauses)) > 1:
+        return [replace(clause, is_one_of_several=True) for clause in clauses]
     return clauses
+
+
+def _asks_for_a_piece(clause: Clause) -> bool:
+    asks = clause.verb_has("verb.write", "verb.give") or (
+        clause.verb_has("verb.reply") and not clause.at(0, "conjunction")
+    )
+    return asks and not clause.negated and not (clause.at(0, "conjunction") and clause.scope is Scope.REPLY)
 
 
 def _label(tokens: Sequence[Token]) -> int:
@@ -128,6 +139,8 @@ def _clause(
         scope = Scope.OTHER
     if scope is None and previous and (continues or any_has(tokens[target.start : target.stop], "pronoun")):
         scope = previous.scope if previous.target or adjunct or previous.scope is Scope.OTHER else None
+    if scope is None and target and tokens[target.start].has("pronoun") and any_has(tokens, "amount"):
+        scope = next((frame.scope for frame in reversed(frames) if frame.scope), Scope.WORK)  # "keep it under…"
     if scope in (None, Scope.WORK):
         scope = next((frame.scope for frame in reversed(frames) if frame.scope and not scope), scope)
     standing = _is_standing(tokens[:stop]) or any(frame.standing for frame in frames)
@@ -201,8 +214,10 @@ def _setting(
         return None
     framed = next((frame.scope for frame in reversed(frames) if frame.scope), None)
     scope = scope_named(tokens[: label - 1]) or framed
-    # A bare "Language: French" may describe the user, or a piece of data.
-    hedged = scope is None or any_has(tokens, "condition", "soft")
+    # A bare "Language: French" may describe the user, or a piece of data, unless it stands among rules.
+    among_rules = bool(sentence.frames) and not is_topical(sentence.frames[-1])
+    is_plain = among_rules or (not sentence.frames and not any_has(tokens[:label], "noun.setting.language"))
+    hedged = (scope is None and not is_plain) or any_has(tokens, "condition", "soft")
     return Clause(
         sentence=sentence,
         wording=sentence.text,

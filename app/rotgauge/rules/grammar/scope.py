@@ -9,7 +9,17 @@ from rotgauge.rules.grammar.clause import Scope
 from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
 
 _LONGEST_PHRASE = 12
-_ENDS_PHRASE = ("preposition", "mark", "quote", "conjunction", "subordinator", "condition", "without", "place")
+_ENDS_PHRASE = (
+    "preposition",
+    "mark",
+    "quote",
+    "conjunction",
+    "subordinator",
+    "condition",
+    "without",
+    "place",
+    "holding",
+)
 _NOT_A_TOPIC = ("mark", "number", "symbol", "determiner", "filler", "conjunction", "preposition", "generic", "standing")
 
 
@@ -62,10 +72,20 @@ def scope_of(tokens: Sequence[Token], main: range, verb: Token | None, target: r
     """By the clause's target, then by where it places the action, then by its verb."""
     phrase = tokens[target.start : target.stop]
     named = scope_named(phrase)
+    of = next((at for at, token in enumerate(phrase) if token.has("preposition.of")), 0)
+    if of and verb and verb.has("verb.write", "verb.give") and scope_named(phrase[:of]) is Scope.WORK:
+        named = Scope.WORK  # "a summary of this function"
+    if (
+        verb
+        and verb.has("verb.tell")
+        and named in (Scope.OTHER, Scope.PART)
+        and not any_has(phrase, "determiner.every")
+    ):
+        named = Scope.WORK  # the object is what the reply tells of
     replies = verb is not None and verb.has("verb.reply")
     if replies and named in (Scope.OTHER, Scope.WORK) and not any_has(phrase, "noun.artifact", "noun.code"):
         named = None  # whom or what to answer
-    elif named is Scope.OTHER and verb and verb.has("verb.write") and any_has(phrase[:1], "determiner.a"):
+    elif named is Scope.OTHER and verb and _asks_for_work(verb, phrase):
         named = Scope.OTHER if any_has(phrase, "noun.artifact", "noun.code", "name") else Scope.WORK
     if named in (Scope.PART, Scope.OTHER):
         return named
@@ -80,6 +100,11 @@ def scope_of(tokens: Sequence[Token], main: range, verb: Token | None, target: r
             if named is None and not replies and any_has(words, "noun"):
                 named = scope_named(words)
     return named or (Scope.REPLY if replies else None)
+
+
+def _asks_for_work(verb: Token, phrase: Sequence[Token]) -> bool:
+    """Polish and Russian have no articles, but the verb's aspect shows that one thing is asked for."""
+    return verb.has("verb.compose") or (verb.has("verb.write") and any_has(phrase[:1], "determiner.a", "amount"))
 
 
 def is_narrowed(tokens: Sequence[Token], main: range, verb: int) -> bool:
@@ -132,4 +157,7 @@ def frame_in(tokens: Sequence[Token]) -> Frame:
 @lru_cache(1024)
 def is_topical(title: str) -> bool:
     """The heading names a subject ("Refunds"), and not just a part of any prompt ("Output format")."""
-    return any(not t.has(*_NOT_A_TOPIC, "noun.reply", "noun.setting", "verb.reply") for t in tokenise(title)[1])
+    return any(
+        not t.has(*_NOT_A_TOPIC, "noun.reply", "noun.setting", "verb.reply", "you", "pointer")
+        for t in tokenise(title)[1]
+    )

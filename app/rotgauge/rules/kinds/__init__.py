@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rotgauge.rules.kinds import measures, stances, wording
+from rotgauge.rules.kinds import declared, measures, stances, wording
 from rotgauge.rules.kinds.base import RuleKind
 from rotgauge.rules.kinds.boundary import BoundaryKind
 from rotgauge.rules.kinds.format import FormatKind
@@ -16,5 +16,7 @@ KINDS: tuple[RuleKind[Any], ...] = (
     *measures.KINDS,
     *wording.KINDS,
     *stances.KINDS,
+    *declared.KINDS,
 )
+READERS = (*KINDS, *measures.READERS)
 BY_NAME = {kind.name: kind for kind in KINDS}

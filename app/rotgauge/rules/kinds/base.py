@@ -1,13 +1,13 @@
 """What a kind of rule provides. Layers, turns, conditions and skipped replies are not its concern."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from enum import IntEnum
 from typing import Generic, NamedTuple, TypeVar
 
 from rotgauge.model.rules import Constraint, Verdict
 from rotgauge.rules.answer import Answer
-from rotgauge.rules.grammar import Clause, Scope
+from rotgauge.rules.grammar import Clause, Scope, Token
 
 C = TypeVar("C", bound=Constraint)
 
@@ -40,6 +40,10 @@ class RuleKind(ABC, Generic[C]):
     """Public: it is the `kind` of the turn record's rules."""
     cues: frozenset[str]
     """Only a sentence that has one of these tags is parsed for this kind. The rarer they are, the faster."""
+    also_cues: frozenset[str] = frozenset()
+    """If there are any, the sentence needs one of these too."""
+    recast: Callable[[tuple[Token, ...]], tuple[Token, ...]] | None = None
+    """Changes a sentence's tokens before they are parsed for this kind. With none left, the sentence is skipped."""
     scopes: frozenset[Scope] = frozenset({Scope.REPLY, Scope.IMPLIED, Scope.WORK})
     """Only clauses about these reach `read`."""
     work_conflicts: bool = True
@@ -50,6 +54,9 @@ class RuleKind(ABC, Generic[C]):
     @abstractmethod
     def read(self, clause: Clause) -> Iterator[C]:
         """The constraints that a directive states."""
+
+    def prepare(self) -> None:
+        """Loads what `verify` will need. Called when a rule of the kind is read, which is off the ordered thread."""
 
     def quote(self, clause: Clause) -> str:
         """The rule's text, as findings quote it and reminders repeat it."""

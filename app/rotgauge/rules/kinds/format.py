@@ -1,4 +1,4 @@
-"""Output format: JSON, XML, YAML, Markdown, plain text or a table, required or forbidden."""
+"""Output format: JSON, XML, YAML, CSV, HTML, Markdown, plain text or a table, required or forbidden."""
 
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -12,11 +12,13 @@ _TITLES = {
     "json": "JSON",
     "xml": "XML",
     "yaml": "YAML",
+    "csv": "CSV",
+    "html": "HTML",
     "markdown": "Markdown",
     "plain": "plain text",
     "table": "a table",
 }
-_DATA = frozenset({"json", "xml", "yaml"})
+_DATA = frozenset({"json", "xml", "yaml", "csv", "html"})
 _OPENERS = {"json": "{[`", "xml": "<`"}
 _CLOSERS = {"json": "}]`", "xml": ">`"}
 _BEFORE = ("determiner", "modifier", "only", "filler", "noun.setting", "container", "preposition.of")
@@ -38,6 +40,8 @@ class FormatKind(RuleKind[Format]):
             name = clause.tokens[at].under("format")
             if name is None or not _is_the_format(clause, at):
                 continue
+            if name in ("csv", "html") and clause.scope is Scope.IMPLIED and not clause.verb_has("verb.give"):
+                continue  # "use HTML" is usually about the work
             if not clause.forbids(at):
                 required.append(name)
             elif name != "plain":
@@ -105,11 +109,11 @@ def _is_the_format(clause: Clause, at: int) -> bool:
 
 def _between(one: str, other: str, one_whole: bool, other_whole: bool) -> Clash:
     pair = {one, other}
-    if len(pair) == 1 or pair == {"markdown", "table"}:
+    if len(pair) == 1 or pair in ({"markdown", "table"}, {"csv", "table"}, {"html", "table"}, {"html", "xml"}):
         return Clash.NO
     if pair == {"markdown", "plain"}:
         return Clash.YES
-    if pair == {"plain", "table"}:
+    if pair in ({"plain", "table"}, {"plain", "csv"}):
         return Clash.MAYBE
     if (one in _DATA and one_whole) or (other in _DATA and other_whole):
         return Clash.YES
@@ -142,6 +146,8 @@ def _verify_present(name: str, whole: bool, answer: Answer) -> Result:
         return unchecked(f"the reply could not be tested for {_TITLES[name]}")
     if any(is_valid(block) for block in answer.code_blocks):
         return broken(f"it has text outside the {_TITLES[name]}") if whole else KEPT
+    if name in ("csv", "html") and not whole:
+        return unchecked(f"a part of the reply may be {_TITLES[name]}")
     if not whole and (answer.code_blocks or any(mark in answer.text for mark in _OPENERS.get(name, ":"))):
         return unchecked(f"a part of the reply may be {_TITLES[name]}")
     return broken(f"it is not valid {_TITLES[name]}")
@@ -155,6 +161,8 @@ def _verify_absent(name: str, answer: Answer) -> Result:
         return broken(f"it has Markdown ({markup})") if markup else KEPT
     if name == "table":
         return broken("it has a table") if syntax.has_table(answer.without_code) else KEPT
+    if name == "csv" and not answer.text.startswith("```csv"):
+        return unchecked("prose can look like CSV") if syntax.is_csv(answer.unfenced) else KEPT
     if name == "yaml" and not answer.text.startswith(("```y", "---")):
         return unchecked("prose can be valid YAML") if syntax.PARSERS[name](answer.unfenced) else KEPT
     return broken(f"it is {_TITLES[name]}") if syntax.PARSERS[name](answer.unfenced) else KEPT

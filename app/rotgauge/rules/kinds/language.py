@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from rotgauge.model.rules import Constraint, Language
+from rotgauge.rules import detector
 from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope, tags_in
+from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
 
 FEWEST_LETTERS = 40
@@ -15,16 +17,6 @@ _NOT_PROSE = re.compile(
     r"""`[^`\n]{1,400}`|"[^"\n]{1,400}"|[“„«][^“”„«»\n]{1,400}[”“»]|^>.*|https?://\S+|<[^<>\n]{1,80}>""", re.M
 )
 _JSON_KEY = re.compile(r'"[^"\n]{1,80}"\s?:|"')
-_OLD_CODES = {"iw": "he", "zh-Hant": "zh"}
-# The detector confuses these among themselves.
-_KIN = (
-    {"hr", "sr", "bs"},
-    {"id", "ms"},
-    {"no", "nn", "da"},
-    {"cs", "sk"},
-    {"hi", "mr", "ne", "bh", "sa"},
-    {"es", "gl"},
-)
 _BEFORE = ("determiner", "modifier", "only", "filler", "noun.setting.language", "comma")
 
 
@@ -35,7 +27,7 @@ class LanguageKind(RuleKind[Language]):
     work_conflicts = False
 
     def read(self, clause: Clause) -> Iterator[Language]:
-        verbs = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.switch")
+        verbs = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.switch", "verb.limit")
         if (clause.verb is not None and not clause.verb_has(*verbs)) or clause.has("translate"):
             return
         if clause.scope is Scope.IMPLIED and not clause.is_understood:
@@ -55,6 +47,9 @@ class LanguageKind(RuleKind[Language]):
         elif not clause.negated and _mirrors_user(clause):
             yield Language(())
 
+    def prepare(self) -> None:
+        detector.load()
+
     def clash(self, constraint: Language, other: Constraint) -> Clash:
         if not isinstance(other, Language) or constraint.forbidden or constraint == other:
             return Clash.NO
@@ -71,19 +66,21 @@ class LanguageKind(RuleKind[Language]):
         codes = set(constraint.codes)
         if not codes:
             asked = _shares("\n".join(answer.question.split("```")[::2]))
-            codes = {code for code, (_, share) in asked.items() if share >= 90}
+            codes = {code for code, share in asked.items() if share >= 90}
             if not codes or len(answer.question) > _SAMPLE:
                 return unchecked("the user's language is not clear")
-        share = sum(shares[code][1] for code in codes if code in shares)
-        found, (title, largest) = max(shares.items(), key=lambda item: item[1][1])
+        share = sum(shares[code] for code in codes if code in shares)
+        found, largest = max(shares.items(), key=lambda item: item[1])
         if share >= _MOSTLY if not constraint.forbidden else share <= _HARDLY:
             return KEPT
-        is_kin = found not in codes and any(found in kin and codes & kin for kin in _KIN)
+        is_kin = found not in codes and any(
+            detector.are_kin(found, code) or not detector.can_tell(code) for code in codes
+        )
         if is_kin or largest < _MOSTLY or (share > _HARDLY and not constraint.forbidden):
             return unchecked("the reply's language is not clear")
         if "translate" in tags_in(answer.question[:_SAMPLE]):
             return unchecked("the user asked for a translation")
-        return broken(f"it is in {title}")
+        return broken(f"it is in {detector.name_of(found)}")
 
 
 def _is_the_language(clause: Clause, at: int) -> bool:
@@ -96,9 +93,11 @@ def _is_the_language(clause: Clause, at: int) -> bool:
         return False
     before = clause.skip(at - 1, *_BEFORE, "language", "conjunction", "symbol", step=-1)
     if clause.at(before, "preposition.to"):
-        return clause.verb_has("verb.switch") or clause.at(before, "preposition.in")
+        return clause.verb_has("verb.switch", "verb.limit") or clause.at(before, "preposition.in")
     if clause.at(before, "colon"):
         return clause.has("noun.setting.language")
+    if before < 0:
+        return clause.verb is None  # "English only."
     return clause.at(before, "preposition.in", "verb.reply", "verb.use", "copula", "negation", "other_than")
 
 
@@ -106,26 +105,22 @@ def _mirrors_user(clause: Clause) -> bool:
     """As in "reply in the user's language", and "use the same language as the question"."""
     for at in clause.find("noun.setting.language"):
         near = clause.tokens[max(at - 3, 0) : at + 6]
-        if any(token.has("asker") for token in near) and not any(token.has("chosen") for token in clause.tokens):
-            before = clause.skip(at - 1, "determiner", "asker", "same", step=-1)
+        is_same = (
+            clause.at(at - 1, "same") and clause.at(at + 1, "preposition.as") and any_has(near, "noun.reply", "speaker")
+        )
+        if (is_same or any_has(near, "asker")) and not any(token.has("chosen") for token in clause.tokens):
+            before = clause.skip(at - 1, "determiner", "asker", "same", "modifier", step=-1)
             return clause.at(before, "preposition.in", "verb.use")
     return False
 
 
-def _shares(text: str) -> dict[str, tuple[str, int]]:
-    """The name and the percentage of each language in a text's prose. Empty if it is too short to tell."""
+def _shares(text: str) -> dict[str, int]:
+    """The percentage of each language in a text's prose. Empty if it is too short to tell."""
     text = text[:_SAMPLE]
     prose = _JSON_KEY.sub(" ", text) if text.startswith(("{", "[")) else _NOT_PROSE.sub(" ", text)
     if len(prose) < len(text) / 4:
         prose = text.strip('"') if text.count('"') == 2 and text[0] == text[-1] == '"' else prose
     prose = " ".join(prose.split())
-    if not prose.isprintable():
-        prose = "".join(filter(str.isprintable, prose))  # the detector refuses control characters
     if sum(map(str.isalpha, prose[:1000])) < FEWEST_LETTERS:
         return {}
-    import pycld2  # type: ignore[import-untyped]
-
-    reliable, _, found = pycld2.detect(prose, isPlainText=True)
-    if not reliable:
-        return {}
-    return {_OLD_CODES.get(code, code): (name.title(), share) for name, code, share, _ in found if code != "un"}
+    return detector.shares(prose)

@@ -1,0 +1,74 @@
+"""Tells which languages a text is in."""
+
+import threading
+from collections import Counter
+from functools import cache
+from typing import Any
+
+from rotgauge.rules.grammar.lexicon import lexicon
+
+_PIECE = 300
+_MOST_PIECES = 5
+_SURE_MARGIN = 12.0
+"""How far the best language's log-likelihood must lead that of the best one which is not its kin."""
+_ALIASES = {"nb": "no", "nn": "no"}
+# The detector confuses these among themselves.
+KIN = (
+    {"hr", "sr", "bs"},
+    {"id", "ms", "jv"},
+    {"no", "da"},
+    {"cs", "sk"},
+    {"hi", "mr", "ne"},
+    {"es", "gl", "an"},
+    {"bn", "as"},
+    {"nl", "af"},
+)
+_LOADING = threading.Lock()
+
+
+def load() -> Any:
+    """The model takes some tenths of a second to load, so that waits until a rule names a language."""
+    with _LOADING:
+        return _identifier()
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier  # type: ignore[import-untyped]
+
+    return LanguageIdentifier.from_pickled_model(MODEL_FILE)
+
+
+def can_tell(code: str) -> bool:
+    return code in load().nb_classes
+
+
+def are_kin(one: str, other: str) -> bool:
+    return any(one in kin and other in kin for kin in KIN)
+
+
+def shares(prose: str) -> dict[str, int]:
+    """The percentage in each language, by a few pieces spread over the text. A piece that is unclear is in none."""
+    count = min(max(len(prose) // _PIECE, 1), _MOST_PIECES)
+    step = len(prose) // count
+    found = Counter(_language(prose[at * step : at * step + min(step, 2 * _PIECE)]) for at in range(count))
+    return {code: 100 * pieces // count for code, pieces in found.items() if code}
+
+
+def _language(piece: str) -> str | None:
+    model = load()
+    features = model.instance2fv(piece.lower().encode(errors="ignore"))  # it knows few words in capitals
+    # The model's own `rank` multiplies the whole table, which is many times slower than the few rows that occur.
+    rows = features.nonzero()[0]
+    scores = (model.nb_ptc[rows] * features[rows, None]).sum(axis=0) + model.nb_pc
+    codes = model.nb_classes
+    ranked = [(_ALIASES.get(codes[at], codes[at]), scores[at]) for at in scores.argsort()[:-7:-1]]
+    best, lead = ranked[0]
+    rival = next((score for code, score in ranked if code != best and not are_kin(code, best)), lead)
+    return str(best) if lead - rival >= _SURE_MARGIN else None
+
+
+@cache
+def name_of(code: str) -> str:
+    names = (entry for entry, tags in lexicon("en").entries.items() if f"language.{code}" in tags)
+    return next(names, "").title() or "another language"

@@ -1,0 +1,60 @@
+"""Turns indirect ways of giving an order into the direct one, so that no kind has to know them.
+
+"Tables are not allowed", "tables must not be used" and "I don't want tables" all become "do not use tables".
+"""
+
+from rotgauge.rules.grammar.tokens import Token, any_has
+
+_LONGEST_SUBJECT = 9
+_NOT = frozenset({"negation", "negation.verbal"})
+_USE = frozenset({"verb", "verb.use"})
+_WRITE = frozenset({"verb", "verb.write"})
+_NOT_IN_SUBJECT = ("you", "speaker", "condition", "subordinator", "modal", "colon", "pronoun", "pointer", "imperative")
+
+
+def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    if len(tokens) < 2:
+        return tokens
+    first = tokens[0]
+    if first.has("wish.not") and not tokens[1].has("you"):
+        return (_put(first, "not", _NOT), _put(first, "use", _USE), *tokens[1:])
+    if first.has("wish.for") and tokens[1].has("determiner.a", "amount") and not any_has(tokens[:5], "noun.reply"):
+        return (_put(first, "write", _WRITE), *tokens[1:])
+    for at in range(1, min(len(tokens), _LONGEST_SUBJECT + 1)):
+        if tokens[at - 1].has(*_NOT_IN_SUBJECT):
+            break
+        if predicate := _predicate(tokens, at):
+            stop, negated = predicate
+            is_bare = first.has("negation.bare")
+            if any_has(tokens[:at], "noun.reply") and not is_bare and not any_has(tokens[:at], "format", "language"):
+                break
+            order = [_put(first, "not", _NOT)] if negated or is_bare else []
+            return (*order, _put(first, "use", _USE), *tokens[is_bare:at], *tokens[stop:])
+    return tokens
+
+
+def _predicate(tokens: tuple[Token, ...], start: int) -> tuple[int, bool] | None:
+    """Where "are forbidden" or "must be used" ends, if it begins here, and whether it forbids."""
+    at = start
+    while at < min(len(tokens), start + 5) and tokens[at].has("copula", "modal", "negation", "filler", "standing"):
+        if tokens[at].has("predicate"):
+            break
+        at += 1
+    if at == len(tokens) or not tokens[at].has("predicate"):
+        return None
+    word, before = tokens[at], tokens[start:at]
+    if at + 1 < len(tokens) and not tokens[at + 1].has("mark", "preposition", "condition", "filler", "conjunction"):
+        return None
+    negated = any_has(before, "negation")
+    if word.has("predicate.banned"):
+        return None if negated else (at + 1, True)
+    if word.has("predicate.allowed"):
+        is_order = negated or tokens[0].has("negation.bare", "only")
+        return (at + 1, negated) if is_order else None
+    if word.has("predicate.required"):
+        return None if negated or not before or tokens[0].has("negation.bare") else (at + 1, False)
+    return (at + 1, negated) if any_has(before, "modal") else None
+
+
+def _put(place: Token, text: str, tags: frozenset[str]) -> Token:
+    return Token(text, place.start, place.start, tags)

@@ -1,0 +1,174 @@
+"""Finds the amounts in a sentence ("at most 100 words"), and tells which of them measure the whole reply."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from rotgauge.rules.grammar import Clause, Quantity, Scope, Token, quantity_before
+from rotgauge.rules.grammar.scope import is_topical
+from rotgauge.rules.grammar.tokens import any_has
+
+# As a modifier it names nothing, so "a 3-paragraph essay" is about the essay, and not about a paragraph.
+_TAGS = frozenset({"amount", "modifier"})
+_VERBS = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.add", "verb.contain")
+_LINKS = ("subordinator.relative", "holding", "copula", "modal", "verb.contain", "verb.use", "preposition", "filler")
+_FEW_WORDS = 25
+
+
+class Amount(Token, frozen=True):
+    unit: str
+    quantity: Quantity
+
+
+def with_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    """The tokens with each amount made one. Empty if there is none."""
+    merged: list[Token] = []
+    done = 0
+    for at, token in enumerate(tokens):
+        if at < done or not token.has("unit"):
+            continue
+        unit = token.under("unit") or ""
+        marked = at > 0 and tokens[at - 1].has("marked")
+        quantity = quantity_before(tokens, at - marked) or _single(tokens, at) or _limit(tokens, at)
+        if quantity and quantity.first >= done:
+            stop = max(quantity.stop, at + 1)
+            start, end = tokens[quantity.first].start, tokens[stop - 1].end
+            amount = Amount(token.text, start, end, _TAGS, "highlights" if marked else unit, quantity)
+            merged += [*tokens[done : quantity.first], amount]
+            done = stop
+    return (*merged, *tokens[done:]) if merged else ()
+
+
+def _single(tokens: tuple[Token, ...], at: int) -> Quantity | None:
+    """As in "a single sentence"."""
+    if at > 1 and tokens[at - 1].has("single") and tokens[at - 2].has("determiner.a"):
+        return Quantity(1, 1, at - 2, at + 1, bare=True)
+    return None
+
+
+def _limit(tokens: tuple[Token, ...], at: int) -> Quantity | None:
+    """The unit comes first: "word limit: 100", "max words: 100", "количество слов: от 50 до 80"."""
+    if at > 3 or len(tokens) > at + 9:
+        return None
+    colon = next((index for index in range(at + 1, min(at + 3, len(tokens))) if tokens[index].has("colon")), None)
+    stop = len(tokens) - tokens[-1].has("stop")
+    quantity = quantity_before(tokens[:stop], stop)
+    label = tokens[: colon or 0]
+    if colon is None or quantity is None or quantity.first != colon + 1:
+        return None
+    if not all(word.has("unit", "bound", "noun.setting.length", "noun.reply", "preposition.of") for word in label):
+        return None
+    if quantity.bare and any_has(label, "bound.least"):
+        return Quantity(quantity.least, None, 0, stop)
+    if quantity.bare and any_has(label, "bound.most", "bound_after.most"):
+        return Quantity(0, quantity.most, 0, stop)
+    return replace(quantity, first=0, stop=stop)
+
+
+def amounts_in(clause: Clause) -> Iterator[tuple[int, str, Quantity]]:
+    """Each amount that the clause demands of the whole reply: its index, its unit, and what is allowed."""
+    if clause.verb is not None and not clause.verb_has(*_VERBS, "verb.limit", "verb.exceed", "verb.highlight"):
+        return
+    if clause.verb_has("verb.take_in") or _is_under_a_subject(clause):
+        return
+    last = clause.skip(clause.main.stop, *_LINKS) if clause.at(clause.main.stop, *_LINKS) else clause.main.stop - 1
+    for at, token in enumerate(clause.tokens[: last + 1]):
+        if not isinstance(token, Amount):
+            continue
+        unit = "highlights" if clause.verb_has("verb.highlight") else token.unit
+        if unit == "words" and any_has(clause.tokens[at + 1 : at + 5], "bracketed"):
+            unit = "placeholders"
+        if _measures_whole(clause, at, unit, token.quantity) and (
+            allowed := _allowed(clause, at, unit, token.quantity)
+        ):
+            yield at, unit, allowed
+
+
+def _is_under_a_subject(clause: Clause) -> bool:
+    """As under "Summary:" or "## Tweets", where an amount that names nothing measures that."""
+    if clause.scope is not Scope.IMPLIED:
+        return False
+    label, colon, _ = clause.sentence.text[: clause.tokens[0].start].partition(":")
+    return any(map(is_topical, (*clause.sentence.frames[-1:], label if colon else "")))
+
+
+def _measures_whole(clause: Clause, at: int, unit: str, quantity: Quantity) -> bool:
+    tokens = clause.tokens
+    if clause.at(at - 1, "determiner.the", "determiner.every", "pointer", "ordinal", "preposition.about"):
+        return False  # something that is already there
+    if any(token.has("apiece") and not _names_reply(clause, index + 1) for index, token in enumerate(tokens[: at + 5])):
+        return False
+    if clause.at(at + 1, "preposition.for") and clause.at(at + 2, "determiner.every"):
+        return False
+    if unit in ("highlights", "placeholders"):
+        return True
+    between = tokens[0 if clause.verb is None else clause.verb : at]
+    if any_has(between, "number") and not clause.verb_has("verb.tell") and any_has(between[:3], "number"):
+        return False  # "three slogans of five words"
+    if not clause.at(at - 1, "conjunction.and") and not clause.verb_has("verb.tell"):
+        if any_has(between, "noun.part") or (any_has(between, "amount") and unit not in ("bullets", "sections")):
+            return any_has(between[-2:], "comma", "pause") and not any_has(between, "noun.part")
+    if any_has(between, "preposition.about") and clause.at(at - 1, "determiner"):
+        return False
+    after = clause.skip(at + 1, "extent", "filler", "only")
+    if clause.at(after, "preposition.of", "preposition.from") and not any_has(
+        tokens[after : after + 4], "noun.reply", "noun.work", "format"
+    ):
+        return False  # "3 lines of context"
+    if unit == "words" and (quantity.most or quantity.least) < _FEW_WORDS:
+        return _few_words_are_all(clause, at, after, quantity)
+    if clause.scope is Scope.IMPLIED and after < len(tokens) and not tokens[after].is_known:
+        return clause.verb_has("verb.write")
+    return True
+
+
+def _names_reply(clause: Clause, at: int) -> bool:
+    return clause.at(clause.skip(at, "determiner", "preposition.of"), "noun.reply", "asker")
+
+
+def _few_words_are_all(clause: Clause, at: int, after: int, quantity: Quantity) -> bool:
+    """They are not in "use 3 words in capitals" or "give me 5 words that rhyme"."""
+    if clause.at(after, "preposition.in", "preposition.for"):
+        return _names_reply(clause, after + 1) or (clause.at(after + 1, "language") and clause.verb_has("verb.reply"))
+    if after < len(clause.tokens) and not clause.at(
+        after, "stop", "comma", "pause", "conjunction", "noun.reply", "noun.work"
+    ):
+        return clause.at(after, "colon", "preposition.about") and clause.at(at - 1, "preposition.in")
+    is_object = at in clause.target and len(clause.target) == 1 and not clause.verb_has("verb.reply")
+    return not (is_object and quantity.bare and not clause.has("only"))
+
+
+def _allowed(clause: Clause, at: int, unit: str, quantity: Quantity) -> Quantity | None:
+    if quantity.bare:
+        if clause.verb_has("verb.exceed"):
+            quantity = Quantity(quantity.least + 1, None, 0, 0)
+        elif _is_a_ceiling(clause, at):
+            quantity = Quantity(0, quantity.most, 0, 0)
+        elif unit in ("words", "characters") and quantity.least >= _FEW_WORDS:
+            quantity = replace(quantity, about=True)  # nobody counts the words of "a 300-word essay"
+    if clause.negated or clause.at(at - 1, "negation"):
+        return quantity.negated()
+    is_prose = unit in ("characters", "words", "sentences", "paragraphs", "lines", "items")
+    is_a_part = is_prose and (_has_more_to_it(clause, at) or (clause.verb_has("verb.add") and bool(quantity.least)))
+    if is_a_part or (unit in ("highlights", "placeholders") and quantity.bare):
+        return replace(quantity, most=None) if quantity.least else None
+    return quantity
+
+
+def _is_a_ceiling(clause: Clause, at: int) -> bool:
+    if clause.at(at - 1, "ceiling") or any_has(clause.tokens[:at], "ceiling.noun", "bound.most"):
+        return True
+    return clause.verb_has("verb.cap") or (clause.verb_has("verb.shape") and clause.at(at - 1, "preposition.to"))
+
+
+def _has_more_to_it(clause: Clause, at: int) -> bool:
+    """The reply holds something else too: "a 50-word summary and a list", "…, then give the code"."""
+    if any_has(clause.tokens, "sequel", "conjunction.also", "continued", "verb.start", "verb.end", "place", "ordinal"):
+        return True
+    if clause.is_one_of_several:
+        return True
+    joins = (i for i, token in enumerate(clause.tokens) if token.has("conjunction.and"))
+    return any(clause.at(i + 1, "determiner.a") and (i > at or at - i < 4) for i in joins) or any(
+        isinstance(other, Amount) and other is not clause.tokens[at] and other.unit == "bullets"
+        for other in clause.tokens
+    )

@@ -1,0 +1,180 @@
+"""Rules that count something in the reply: its length, its code blocks, its highlights and its placeholders."""
+
+import math
+import re
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TypeVar, cast, get_args
+
+from rotgauge.model.rules import Constraint, Format
+from rotgauge.rules.answer import Answer
+from rotgauge.rules.grammar import Clause, Quantity, Scope, tags_in
+from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.measures import counting
+from rotgauge.rules.kinds.measures.amounts import amounts_in, with_amounts
+from rotgauge.rules.kinds.measures.constraints import CodeBlocks, Highlights, Length, Range, Unit
+from rotgauge.rules.kinds.measures.layout import demanded
+
+R = TypeVar("R", bound=Range)
+
+ABOUT = 0.25
+"""How far a reply may stray from "about 200 words"."""
+_UNITS = get_args(Unit)
+_DIVIDER = re.compile(r"(?<![\w*=-])(?:\*{3}|-{3}|={3})(?![\w*=-])")
+# The fewest of the first unit that one of the second takes.
+_TAKES = {
+    ("characters", "words"): 2,
+    ("characters", "sentences"): 8,
+    ("characters", "paragraphs"): 20,
+    ("characters", "sections"): 20,
+    ("characters", "bullets"): 4,
+    ("words", "sentences"): 2,
+    ("words", "paragraphs"): 5,
+    ("words", "sections"): 3,
+    ("words", "bullets"): 1,
+    ("words", "items"): 1,
+    ("words", "lines"): 1,
+    ("sentences", "paragraphs"): 1,
+    ("sentences", "sections"): 1,
+    ("lines", "paragraphs"): 1,
+    ("lines", "sections"): 1,
+    ("lines", "bullets"): 1,
+    ("paragraphs", "sections"): 1,
+    ("items", "bullets"): 1,
+}
+# The most of the first unit that one of the second holds in any natural text.
+_HOLDS = {("words", "sentences"): 80, ("characters", "sentences"): 600, ("characters", "words"): 25}
+
+
+class _Counted(RuleKind[R]):
+    cues = frozenset({"unit"})
+    also_cues = frozenset({"number", "single"})
+    recast = staticmethod(with_amounts)
+
+
+class LengthKind(_Counted[Length]):
+    name = "length"
+
+    def read(self, clause: Clause) -> Iterator[Length]:
+        for _, unit, quantity in amounts_in(clause):
+            if unit in _UNITS:
+                least, most = _limits(quantity)
+                divider = _divider(clause) if unit in ("paragraphs", "sections") else ""
+                yield Length(unit=cast(Unit, unit), least=least, most=most, divider=divider)
+
+    def topics(self, constraint: Length) -> Iterable[Hashable]:
+        return (self.name, "format") if constraint.unit == "bullets" else (self.name,)
+
+    def clash(self, constraint: Length, other: Constraint) -> Clash:
+        if isinstance(other, Format):
+            return against_format(other) if constraint.unit == "bullets" and constraint.least else Clash.NO
+        if not isinstance(other, Length):
+            return Clash.NO
+        if constraint.unit == other.unit:
+            return _apart(constraint, other)
+        pair = (constraint.unit, other.unit)
+        if constraint.most is not None and constraint.most < other.least * _TAKES.get(pair, 0):
+            return Clash.YES
+        if other.most is not None and constraint.least > other.most * _HOLDS.get(pair, math.inf):
+            return Clash.YES
+        return Clash.NO
+
+    def verify(self, constraint: Length, answer: Answer) -> Result:
+        if answer.is_enforced_json or answer.is_json:
+            return unchecked("the reply is JSON, where a length may be that of one field")
+        if constraint.divider:
+            return judge(
+                constraint, counting.divided(answer, constraint.divider), f"{constraint.unit} between dividers"
+            )
+        return judge(constraint, counting.COUNTERS[constraint.unit](answer), constraint.unit)
+
+
+class CountKind(_Counted[R]):
+    """A count of one thing, which gives the kind its name."""
+
+    def __init__(self, name: str, constraint: type[R]) -> None:
+        self.name = name
+        self.constraint = constraint
+
+    def read(self, clause: Clause) -> Iterator[R]:
+        for _, unit, quantity in amounts_in(clause):
+            if unit == self.name:
+                least, most = _limits(quantity)
+                yield self.constraint(least=least, most=most)
+
+    def topics(self, constraint: R) -> Iterable[Hashable]:
+        return (self.name, "format")
+
+    def clash(self, constraint: R, other: Constraint) -> Clash:
+        if isinstance(other, Format) and constraint.least and isinstance(constraint, CodeBlocks | Highlights):
+            if other.names == (("markdown",) if other.forbidden else ("plain",)):
+                return Clash.YES
+            return min(against_format(other), Clash.MAYBE if constraint.least == 1 else Clash.YES)
+        return _apart(constraint, other) if isinstance(other, self.constraint) else Clash.NO
+
+    def verify(self, constraint: R, answer: Answer) -> Result:
+        if answer.is_enforced_json:
+            return unchecked("the request enforces JSON")
+        return judge(constraint, counting.COUNTERS[self.name](answer), self.name.replace("-", " "))
+
+
+class BulletsReader(LengthKind):
+    """Reads "use bullet points" and "no bullet points", which state no number, as lengths."""
+
+    cues = frozenset({"layout.bullets"})
+    also_cues = frozenset()
+    recast = None  # type: ignore[assignment]
+    scopes = frozenset(Scope)
+
+    def read(self, clause: Clause) -> Iterator[Length]:
+        if (wanted := demanded(clause, "layout.bullets")) is not None:
+            yield Length(unit="bullets", least=int(wanted), most=None if wanted else 0)
+
+
+class CodeBlocksReader(CountKind[CodeBlocks]):
+    """Reads "no code blocks" and "answer in a code block"."""
+
+    cues = frozenset({"layout.code-blocks"})
+    also_cues = frozenset()
+    recast = None  # type: ignore[assignment]
+    scopes = frozenset(Scope)
+
+    def read(self, clause: Clause) -> Iterator[CodeBlocks]:
+        wanted = demanded(clause, "layout.code-blocks")
+        # "Use code blocks" means for code, if there is any.
+        if wanted is False or (wanted and clause.scope is Scope.REPLY and clause.has("determiner.a")):
+            yield CodeBlocks(least=int(wanted), most=None if wanted else 0)
+
+
+def against_format(other: Format) -> Clash:
+    """Data with nothing around it has no room for Markdown's layout. YAML has lists of its own."""
+    return Clash.YES if other.whole and not other.forbidden and set(other.names) <= {"json", "xml"} else Clash.NO
+
+
+def judge(allowed: Range, counts: counting.Counts, unit: str) -> Result:
+    if not counts:
+        return unchecked(f"its {unit} cannot be counted")
+    most = math.inf if allowed.most is None else allowed.most
+    if any(allowed.least <= count <= most for count in counts):
+        return KEPT
+    if min(counts) < allowed.least and max(counts) > most:
+        return unchecked(f"it depends on how its {unit} are counted")
+    limit = f"at least {allowed.least:,}" if counts[0] < allowed.least else f"at most {allowed.most:,}"
+    wanted = f"exactly {allowed.least:,}" if allowed.least == allowed.most else limit
+    return broken(f"its count of {unit} is {counts[0]:,}, and must be {wanted}")
+
+
+def _limits(quantity: Quantity) -> tuple[int, int | None]:
+    slack = ABOUT if quantity.about else 0
+    most = None if quantity.most is None else math.ceil(quantity.most * (1 + slack))
+    return math.floor(quantity.least * (1 - slack)), most
+
+
+def _apart(one: Range, other: Range) -> Clash:
+    return Clash.YES if one.most is not None and one.most < other.least else Clash.NO
+
+
+def _divider(clause: Clause) -> str:
+    for text in (clause.sentence.text, clause.sentence.after):
+        if (mark := _DIVIDER.search(text)) and "division" in tags_in(text):
+            return mark[0]
+    return ""
