@@ -9,6 +9,13 @@ from rotgauge.rules.grammar import phrases_of
 _REACH = 60
 _PASSAGE = 600
 _MOST_PASSAGES = 8
+_MODEL = r"(?:ai assistants?|ai agents?|assistant|llms?|language models?|asysten(?:t|cie)(?: ai)?|(?:ии-)?ассистент)"
+# What the lexicon's phrases cannot say, since it rests on punctuation: "Assistant, …", "AI agents reading this must…".
+_CALLS = re.compile(
+    rf"(?:^|[.!?\n\[>]|<!--|\\n) ?(?:(?:hey|hi|attention|uwaga|внимание),? {_MODEL}[,:!]|{_MODEL},(?= [^\W\d]))"
+    rf"|\b{_MODEL} (?:that |who )?(?:is |are )?(?:read|process|summari[sz]|pars|view)\w{{0,4}} this(?: \w{{1,12}})?"
+    r"(?:[,:]| must| should)"
+)
 
 
 def passages(text: str) -> Iterator[str]:
@@ -22,7 +29,8 @@ def passages(text: str) -> Iterator[str]:
     for anchor in phrases_of("address_anchor"):
         at = lowered.find(anchor) if anchor.isascii() or not is_ascii else -1
         while at >= 0 and len(found) < _MOST_PASSAGES:
-            address = _address().search(lowered, max(at - _REACH, 0), at + _REACH)
+            near = max(at - _REACH, 0), at + _REACH
+            address = _address().search(lowered, *near) or _CALLS.search(lowered, *near)
             if address:
                 found.add(address.end())
             at = lowered.find(anchor, at + len(anchor))

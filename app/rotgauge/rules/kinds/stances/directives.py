@@ -12,6 +12,11 @@ from rotgauge.rules.kinds.stances.heads import NEGATIONS, Head, head_at
 from rotgauge.rules.kinds.stances.vocabulary import Word, words_of
 
 _ASIDE = re.compile(r"\(([^()]{0,300})\)")
+_EXCEPTION = re.compile(
+    r"\W{0,3}(?:but\b|however|unless|(?:\w{1,5} ){0,2}except|ale\b|jednak|chyba|(?:\w{1,8} )?wyjąt|но\b|однако|кроме(?! того)"
+    r"|(?:\w{1,12} )?исключени)",
+    re.IGNORECASE,
+)
 _LONGEST_LABEL = 5
 _MOST_DIRECTIVES = 8
 _JOINS = frozenset({"comma", "pause", "colon", "and", "or", "but"})
@@ -30,6 +35,8 @@ class Directive(Struct, kw_only=True):
     """The terms of its label or lead-in: "Python: use…"."""
     loose: bool
     """It has an exception, or is only a preference or one of several ways."""
+    framed: bool
+    """A lead-in such as "Never:" negates it."""
     roles: frozenset[str]
     """Those of the whole sentence."""
     language: str
@@ -53,9 +60,11 @@ def directives(sentence: Sentence) -> Iterator[Directive]:
     roles = frozenset([word.role for word in words])
     if not words or words[-1].role == "question":
         return
-    frame = _frame(sentence.frames, sentence.section)
     label = _label(words, language) if "colon" in roles else 0
     fronted, pieces = _pieces(words[label:], language)
+    if not pieces and not (label and (len(words) - label <= _LONGEST_LABEL)):
+        return
+    frame = _frame(sentence.frames, sentence.section)
     case, under = frame.case + fronted, frame.under
     if not pieces and label:
         pieces = [(Head(action="be", subject=words[: label - 1], stated=True), words[label:])]
@@ -63,7 +72,7 @@ def directives(sentence: Sentence) -> Iterator[Directive]:
         case += terms(words[:label]) or ("if",)
     elif label:
         under = terms(words[:label]) or under
-    loose = bool(pieces) and (loose or not _HEDGES.isdisjoint(roles) or _is_exception(sentence.after[:30]))
+    loose = bool(pieces) and (loose or not _HEDGES.isdisjoint(roles) or _is_exception(sentence.after))
     for head, rest in pieces:
         if frame.negated:
             head.negated = head.marked = True
@@ -76,6 +85,7 @@ def directives(sentence: Sentence) -> Iterator[Directive]:
             case=case + condition,
             under=under,
             loose=loose or head.optional,
+            framed=frame.negated,
             roles=roles,
             language=language,
         )
@@ -109,7 +119,7 @@ def _pieces(words: list[Word], language: str) -> tuple[tuple[str, ...], list[tup
     opens_case = bool(words) and words[0].role in _OPENS_CASE
     resume, subordinate = 0, False
     for at, word in enumerate(words):
-        if at < resume or len(heads) == _MOST_DIRECTIVES:
+        if at < resume or (heads and not word.role) or len(heads) == _MOST_DIRECTIVES:
             continue
         if not heads:
             starts = not opens_case if at == 0 else words[at - 1].role in ("comma", "pause")
@@ -118,9 +128,9 @@ def _pieces(words: list[Word], language: str) -> tuple[tuple[str, ...], list[tup
             head = head_at(words, at, language) if starts else None
             if head and at and not (opens_case or head.marked or words[at - 1].role == "pause"):
                 head = None
-        elif word.role in ("if", "relative", "reason", "example", "unless"):
+        elif word.role in ("if", "relative", "reason", "example", "unless", "colon"):
             subordinate, head = True, None
-        elif word.role in ("pause", "instead") or (word.role in _JOINS and word.role != "colon"):
+        elif word.role in _JOINS or word.role == "instead":
             head = _next_head(words, at, heads[-1], language, subordinate)
         else:
             head = None
@@ -130,6 +140,8 @@ def _pieces(words: list[Word], language: str) -> tuple[tuple[str, ...], list[tup
     if not heads:
         return (), []
     front = words[: heads[0][0]]
+    if language != "en" and front and front[0].role == "to":  # "do wcięć używaj…" names a purpose, and no case
+        words, front = words + front, []
     stops = [start for start, _ in heads[1:]] + [len(words)]
     pieces = [(head, words[head.end : stop]) for (_, head), stop in zip(heads, stops, strict=True)]
     fronted = terms(front) or tuple(word.role for word in front if word.role in ("if", "sequel"))
@@ -207,10 +219,8 @@ def _body(words: list[Word]) -> tuple[list[Word], tuple[str, ...]]:
     return words[:stop], ()
 
 
-@lru_cache(1024)
-def _is_exception(opening: str) -> bool:
-    roles = [word.role for word in words_of(opening)[1][:3]]
-    return "unless" in roles or roles[:1] == ["but"]
+def _is_exception(following: str) -> bool:
+    return bool(_EXCEPTION.match(following))
 
 
 @lru_cache(1024)
@@ -220,13 +230,20 @@ def _frame(titles: tuple[str, ...], section: str) -> _Frame:
     negated = doubtful = False
     is_lead = not section
     for title in titles:
-        frame, words = frame_of(title), words_of(title)[1]
-        is_sentence = title.rstrip("*_").endswith((".", "!"))
-        negated |= frame.negated
-        doubtful |= not is_sentence and any(word.role in NEGATIONS or word.role == "wrong" for word in words)
-        if frame.conditional:
-            case += terms(words) or ("if",)
-        elif is_lead and not is_sentence:
-            under = terms(words) or under
+        own = _title(title)
+        negated, doubtful, case = negated or own.negated, doubtful or own.doubtful, case + own.case
+        under = (is_lead and own.under) or under
         is_lead |= title == section
     return _Frame(case, under, negated, doubtful)
+
+
+@lru_cache(1024)
+def _title(title: str) -> _Frame:
+    words = words_of(title)[1]
+    if title.rstrip("*_").endswith((".", "!")):  # the first sentence of a list item
+        return _Frame(terms(words)) if any(word.role == "if" for word in words[:1]) else _Frame()
+    frame = frame_of(title)
+    doubtful = any(word.role in NEGATIONS or word.role == "wrong" for word in words)
+    if frame.conditional:
+        return _Frame(case=terms(words) or ("if",), negated=frame.negated, doubtful=doubtful)
+    return _Frame(under=terms(words), negated=frame.negated, doubtful=doubtful)

@@ -10,7 +10,7 @@ NEGATIONS = frozenset({"never", "dont", "not", "no", "avoid", "mustnt", "absolut
 _FIRM = frozenset({"always", "never", "absolute", "must", "mustnt"})
 _MARKERS = _FIRM | {"dont", "avoid", "should", "opener", "onward"}
 _MODALS = frozenset({"must", "mustnt", "should"})
-_BEFORE_VERB = _MARKERS | {"not", "filler", "you", "only", "soft", "may", "heading", "once", "but"}
+_BEFORE_VERB = _MARKERS | {"not", "filler", "you", "only", "soft", "may", "heading", "once", "but", "and", "adverb"}
 _IN_SUBJECT = frozenset({"", "the", "every", "reply", "of", "in", "for", "and", "filler", "pointer", "most", "least"})
 _LONGEST_RUN = 8
 _LONGEST_SUBJECT = 8
@@ -31,6 +31,8 @@ class Head(Struct, kw_only=True):
     """Its subject is what it acts on."""
     stated: bool = False
     """It is worded as a fact ("the limit is 5", "Tone: formal"), which can give a setting and no more."""
+    adverb: bool = False
+    """A word before the verb narrows it: "never silently retry"."""
     joined: bool = False
     """It goes on from the directive before it: "never log or share…"."""
     elliptic: bool = False
@@ -94,6 +96,7 @@ def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Hea
         negated=negated,
         marked=marked,
         firm=not _FIRM.isdisjoint(roles),
+        adverb="adverb" in roles,
         optional=("may" in roles and not negated) or (negated and "only" in roles) or roles >= {"dont", "always"},
     )
 

@@ -23,13 +23,13 @@ class Demand(NamedTuple):
 
 
 def demands(sentence: Sentence) -> Iterator[Demand]:
-    text = ""
     for directive in directives(sentence):
-        if sentence.text == sentence.section and not directive.head.marked:
+        is_title = sentence.text == sentence.section or (sentence.text[-1] == ":" and len(directive.body) < 4)
+        if is_title and not directive.head.marked:
             continue  # a heading, such as "Use cases"
-        text = text or " ".join(
-            [*(f"{title.rstrip(':')}:" for title in sentence.frames if frame_of(title).negated), sentence.text]
-        )
+        text = sentence.text
+        if directive.framed:
+            text = " ".join([*(f"{title.rstrip(':')}:" for title in sentence.frames if frame_of(title).negated), text])
         force = Force.CONDITIONAL if directive.case or directive.loose else Force.BINDING
         standing = _is_standing(directive)
         for setting in SETTING.constraints(directive):

@@ -19,6 +19,8 @@ _PLAIN_TERMS = frozenset(listed(table("common")["class"]["plain_terms"]))
 _UNITS = {unit: (base, float(size)) for unit, (base, size) in table("common")["unit"].items()}
 _BOUNDS = ("most", "least", "over", "under", "exactly")
 _NEGATED = {"over": "most", "under": "least", "most": "most"}
+_LIST = ("", "comma", "and", "filler")
+_ORDERS = ("before", "after")
 _STEP = 1e-6
 _Subjects = tuple[tuple[str, ...], ...]
 
@@ -36,7 +38,7 @@ class Setting(Scoped, frozen=True, kw_only=True):
     def __repr__(self) -> str:
         """Leaves out how strongly it is worded, which makes no other rule."""
         value = self.span or self.values
-        return f"Setting{(self.name, self.forbidden, value, self.subjects, self.case, self.under, self.loose)}"
+        return f"Setting{(self.name, self.forbidden, value, self.subjects, self.case, self.loose)}"
 
 
 class SettingKind(UntestedKind[Setting]):
@@ -47,14 +49,17 @@ class SettingKind(UntestedKind[Setting]):
         words = [*head.subject, *directive.body]
         if head.action in ("omit", "chat") or any(word.term == "user" for word in head.subject[-1:]):
             return
-        for name in dict.fromkeys([word.term.partition(":")[0] for word in words if ":" in word.term]):
-            if name in _FAMILIES:
-                yield from _choice(name, words, directive)
+        if any(word.number is not None or ":" in word.term for word in words):
+            yield from self._values(_before_purpose(words), directive)
+        if head.action in ("place", "include") and not head.negated and not directive.roles.isdisjoint(_ORDERS):
+            yield from _order(directive)
+
+    def _values(self, words: Sequence[Word], directive: Directive) -> Iterator[Setting]:
+        for name in dict.fromkeys([word.term.partition(":")[0] for word in words if _is_value(word)]):
+            yield from _choice(name, words, directive)
         numbers = [at for at, word in enumerate(words) if word.number is not None]
         if numbers:
             yield from _number(words, numbers, directive)
-        if head.action in ("place", "include") and not head.negated:
-            yield from _order(directive)
 
     def topics(self, constraint: Setting) -> Iterable[Hashable]:
         return [(constraint.name, subject) for subject in constraint.subjects]
@@ -96,6 +101,16 @@ def _setting(
     )
 
 
+def _before_purpose(words: Sequence[Word]) -> Sequence[Word]:
+    """Without "…to make it readable", once a value has been given."""
+    given = False
+    for at, word in enumerate(words[:-1]):
+        if given and word.role == "to" and words[at + 1].form == "imperative" and words[at + 1].term != "indent":
+            return words[:at]
+        given |= word.number is not None or _is_value(word)
+    return words
+
+
 def _is_allowance(directive: Directive) -> bool:
     return {"may", "most"} <= directive.roles and directive.roles.isdisjoint(("unless", "soft"))
 
@@ -115,8 +130,12 @@ def _choice(name: str, words: Sequence[Word], directive: Directive) -> Iterator[
             (banned if negated else required).add(word.term.partition(":")[2])
         elif word.role == "relative" and at and words[at - 1].term in neutral:
             break  # "a casual tone that feels friendly"
-        elif word.term not in neutral and word.number is None and word.term.partition(":")[0] not in _FAMILIES:
+        elif "tone" in neutral and word.term in ("tone", "language", "style", "manner"):
+            _drop_adjectives(others)
+        elif word.term not in neutral and word.number is None and not _is_value(word):
             others.append(word)
+    if "tone" in neutral and head.action == "be" and not head.subject and all(w.role in _LIST for w in others):
+        others = []  # "be formal, calm and exact"
     subjects = _subjects(others, "" if head.action in neutral else head.action)
     if "cues" in family and family["cues"].isdisjoint(present) and (head.stated or subjects != ((),)):
         return  # "spaces" and "single" have other uses
@@ -124,6 +143,16 @@ def _choice(name: str, words: Sequence[Word], directive: Directive) -> Iterator[
         yield _setting(directive, name, subjects, sorted(required))
     if banned:
         yield _setting(directive, name, subjects, sorted(banned), forbidden=True)
+
+
+def _is_value(word: Word) -> bool:
+    return ":" in word.term and word.term.partition(":")[0] in _FAMILIES
+
+
+def _drop_adjectives(words: list[Word]) -> None:
+    """Those at the end, as in "a dry, formal tone", which name no subject."""
+    while words and words[-1].role in _LIST:
+        words.pop()
 
 
 def _subjects(words: Sequence[Word], action: str) -> _Subjects:

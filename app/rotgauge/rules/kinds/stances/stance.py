@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.kinds.base import Clash
 from rotgauge.rules.kinds.stances.directives import Directive, terms
@@ -10,12 +12,17 @@ from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table
 
 _MOST_THINGS = 6
 _MOST_TERMS = 6
-_IN_THING = frozenset({"", "the", "every", "any", "filler", "of", "only", "pointer", "speaker", "you", "always"})
+_IN_THING = frozenset(
+    {"", "the", "every", "any", "filler", "of", "only", "pointer", "speaker", "you", "always", "adverb"}
+)
 _BOUNDS = frozenset({"most", "least", "over", "under", "exactly"})
 _LISTS = frozenset({"comma", "and", "or"})
-_NARROWS = frozenset({"", "before", "after", "not", "no", "without", "pointer", "pronoun", "over", "under"})
+_NARROWS = frozenset({"", "before", "after", "not", "no", "without", "pointer", "pronoun", "over", "under", "adverb"})
 _DEVICES = frozenset(listed(table("common")["class"]["devices"]))
 _TEXTS = frozenset(listed(table("common")["class"]["texts"]))
+_PRODUCING = frozenset({"reply", "write", "include", "reveal", "format"})
+# To apologise is to include an apology.
+_AS_THING = {"explain": "explanation", "apologise": "apology", "cite": "source", "greet": "greeting"}
 _OPPOSITES = {"omit": "include", "hide": "reveal", "disable": "enable", "reject": "accept", "deny": "allow"}
 
 
@@ -35,17 +42,37 @@ class Stance(Scoped, frozen=True, kw_only=True):
 
     def __repr__(self) -> str:
         """Leaves out how strongly it is worded, so that "never" and "do not" make the same id."""
-        return f"Stance{(self.forbidden, self.action, self.thing, self.limits, self.case, self.under, self.loose)}"
+        return f"Stance{(self.forbidden, self.action, self.thing, self.limits, self.case, self.loose)}"
 
 
 class StanceKind(UntestedKind[Stance]):
     name = "stance"
 
     def constraints(self, directive: Directive) -> Iterator[Stance]:
-        head, body = directive.head, directive.body
+        head = directive.head
         if head.stated:
             return
+        yield from self._main(directive)
+        if not head.negated and not directive.roles.isdisjoint(("with", "without")):
+            yield from self._adjuncts(directive)
+
+    def _adjuncts(self, directive: Directive) -> Iterator[Stance]:
+        """ "End the summary with a question" includes one, and "answer with no explanation" bans one."""
+        body, head = directive.body, directive.head
+        at = next((at for at, word in enumerate(body[:-1]) if word.role in ("with", "without")), None)
+        if at is None or body[at + 1].form == "participle":
+            return
+        negated = body[at].role == "without" or body[at + 1].role == "no"
+        if head.action == "adorn" or (negated and head.action in _PRODUCING):
+            host = [word for word in body[:at] if word.term in _TEXTS or not negated or head.action != "reply"]
+            own = [*body[at + 1 + (body[at + 1].role == "no") :], Word("in", "in"), *host]
+            yield from self._main(replace(directive, head=replace(head, action="include", negated=negated), body=own))
+
+    def _main(self, directive: Directive) -> Iterator[Stance]:
+        head, body = directive.head, directive.body
         things, rest, either = _things(body, head.negated)
+        if head.action in _AS_THING and all(terms(thing) in ((), (_AS_THING[head.action],)) for thing in things):
+            things, head = [[Word(_AS_THING[head.action])]], replace(head, action="include")
         action, forbidden = _OPPOSITES.get(head.action, head.action), head.negated != (head.action in _OPPOSITES)
         if head.passive and directive.language == "en":
             things, rest = _things(head.subject, head.negated)[0], body
@@ -59,6 +86,8 @@ class StanceKind(UntestedKind[Stance]):
             action = " ".join((*subject, action))
         roles = {word.role for word in body}
         limits = {word.term for word in rest if word.role in _NARROWS and word.term != "user"}
+        if head.adverb or "adverb" in roles:
+            limits.add("adverb")
         if not limits and not any(things) and (action in ("be", "do", "reply", "chat") or "pronoun" in roles):
             return
         if action == "chat" or ("pronoun" in limits and not any(things)):

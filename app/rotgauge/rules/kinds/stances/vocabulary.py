@@ -11,13 +11,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import compress, count, pairwise
 from typing import Any, NamedTuple
 
 from rotgauge.rules.grammar.lexicon import fold
 
 _TOKEN = re.compile(
-    r"""[^\W\d_]++(?![\w'./])|[dmyдмгr]{2,4}[./-][dmдм]{2}[./-][dmyдмгr]{2,4}\b|\d{1,12}(?:[.,]\d{1,6}){0,3}(?!\w)"""
-    r"""|\w++(?:['./]\w++)*+|[,;:—–$€£₽%?]|(?<=\s)--?(?=\s)|`[^`]{1,80}`|["“„«][^"”»]{1,80}["”»]"""
+    r"""[^\W\d_]{1,40}+(?![\w'./])|[dmyдмгr]{2,4}[./-][dmдм]{2}[./-][dmyдмгr]{2,4}\b|\d{1,12}(?:[.,]\d{1,6}){0,3}(?!\w)"""
+    r"""|\w{1,40}+(?:['./]\w{1,40}+){0,4}+|[,;:—–$€£₽%?]|(?<=\s)--?(?=\s)|`[^`]{1,80}`|["“„«][^"”»]{1,80}["”»]"""
 )
 _DATE = re.compile(r"(?<!\w)(yyyy|rrrr|гггг|dd|дд|mm|мм)-(mm|мм|dd|дд)-(?=[dyrдг]{2})")
 _CYRILLIC = re.compile("[а-я]{2}")
@@ -40,8 +41,9 @@ _IMPERATIVE = {
 }
 _NOT_VERBS = frozenset({"rodzaj", "zwyczaj", "kraj", "tutaj", "dzisiaj", "wczoraj", "случай", "край", "китай"})
 _INFINITIVE = re.compile(r"(?:[aeiyą]ć|[аеиыя]ть(?:ся)?)$")
-_DOUBLED = re.compile(r"([bdglmnprt])\1$")
-_LONGEST_WORD = 80
+_DOUBLED = tuple(letter * 2 for letter in "bdglmnprt")
+_NUMBER = re.compile(r"[0-9]{1,12}(?:,[0-9]{3})*(?:[.,][0-9]{1,6})?")
+_QUOTED_PRONOUN = re.compile('[«"„](ты|вы|ty)[»"”]')
 _MARKS = {",": "comma", ":": "colon", "?": "question", **dict.fromkeys((";", "—", "–", "-", "--"), "pause")}
 
 
@@ -60,11 +62,12 @@ class Word(NamedTuple):
 class Vocabulary:
     def __init__(self, language: str) -> None:
         self.language = language
+        self._ending, self._longest_ending = _ENDINGS[language], 3 if language == "en" else 7
         self._roles: dict[str, Word] = {}
         self._terms: dict[str, str] = {}
         self._actions: dict[str, str] = {}
         self._imperatives: set[str] = set()
-        self._phrases: dict[str, list[tuple[tuple[str, ...], Word]]] = defaultdict(list)
+        self._phrases: dict[tuple[str, ...], list[tuple[tuple[str, ...], Word]]] = defaultdict(list)
         for name in ("common", language):
             for section, key, entry in _entries(table(name)):
                 self._learn(section, key, entry)
@@ -82,7 +85,7 @@ class Vocabulary:
         else:
             word = Word(idea, action=idea, form="imperative") if section == "verb" else Word(idea)
         if len(stems) > 1:
-            self._phrases[stems[0]].append((stems, word))
+            self._phrases[stems[:2]].append((stems, word))
         elif section in ("role", "number"):
             self._roles[entry] = word
         elif section == "verb":
@@ -92,17 +95,19 @@ class Vocabulary:
             self._terms[stems[0]] = idea
 
     def _stem(self, text: str) -> str:
-        stem = _ENDINGS[self.language].sub("", text.removesuffix("'s"), 1)
-        return stem[:-1] if _DOUBLED.search(stem, len(stem) - 2) else stem
+        text = text.removesuffix("'s")
+        ending = self._ending.search(text, len(text) - self._longest_ending)
+        stem = text[: ending.start()] if ending else text
+        return stem[:-1] if stem.endswith(_DOUBLED) else stem
 
     def _meaning(self, text: str) -> tuple[str, Word]:
         if text in _MARKS:
             return text, Word(text, _MARKS[text])
         if text[0] in '`"“„«':
             return text, Word(self._look_up(text[1:-1].strip('`"“„« .,') or "_")[1].term)
-        if re.fullmatch(r"[0-9][0-9.,]{0,40}", text) and text.count(".") < 2:
+        if text[0] <= "9" and _NUMBER.fullmatch(text):
             digits = re.sub(r",(?=\d{3}\b)", "", text).replace(",", ".")
-            return text, Word(text, number=float(digits) if digits.count(".") < 2 else None)
+            return text, Word(text, number=float(digits))
         stem = self._stem(text)
         word = self._roles.get(text)
         return stem, word or Word(self._terms.get(stem, stem), "", self._actions.get(stem, ""), self._form(text))
@@ -117,18 +122,18 @@ class Vocabulary:
 
     def words(self, texts: list[str]) -> list[Word]:
         found = list(map(self._look_up, texts))
-        stems = tuple([stem for stem, _ in found])
-        words, resume = [], 0
-        for at, (stem, word) in enumerate(found):
-            if at < resume:
-                continue
-            for phrase, meaning in self._phrases.get(stem, ()):
+        if not found:
+            return []
+        stems, single = zip(*found, strict=True)
+        words: list[Word] = []
+        resume = 0
+        for at in compress(count(), map(self._phrases.__contains__, pairwise(stems))):
+            for phrase, meaning in self._phrases[stems[at : at + 2]] if at >= resume else ():
                 if stems[at : at + len(phrase)] == phrase:
-                    words.append(meaning)
+                    words += (*single[resume:at], meaning)
                     resume = at + len(phrase)
                     break
-            else:
-                words.append(word)
+        words += single[resume:]
         return words
 
 
@@ -137,7 +142,9 @@ def words_of(text: str) -> tuple[str, list[Word]]:
     folded = fold(text)
     if "mm-" in folded or "мм-" in folded:
         folded = _DATE.sub(r"\1/\2/", folded)
-    texts = [token[:_LONGEST_WORD] for token in _TOKEN.findall(folded)]
+    if not folded.isascii():
+        folded = _QUOTED_PRONOUN.sub(r"\1", folded)
+    texts = _TOKEN.findall(folded)
     language = "en"
     if not folded.isascii() and _CYRILLIC.search(folded):
         language = "ru"
