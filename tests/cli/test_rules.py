@@ -76,6 +76,7 @@ def test_keys_and_control_codes_are_not_printed(rotgauge):
     [
         ("a.md", b" \n", "a.md: it is empty."),
         ("a.txt", "Hello.\nZażółć.".encode("cp1250"), "a.txt:2: the text is not UTF-8"),
+        ("a.md", b"Hello.\n\0", "a.md:2: it holds a NUL"),
         ("a.json", b"Answer in Polish.", "a.json:1: not valid JSON"),
         ("a", b'{"messages": [', "a:1: not valid JSON"),
     ],

@@ -21,7 +21,10 @@ def is_prompt(name: str, start: str) -> bool:
 def read(text: str, label: str, notify: Notify) -> Iterator[Exchange]:
     if bad := _NOT_TEXT.search(text):
         line = text.count("\n", 0, bad.start()) + 1
-        notify(Notice(f"{label}:{line}", "the text is not UTF-8. Save the file as UTF-8."))
+        cause = (
+            "it holds a NUL, so is not text." if bad[0] == "\0" else "the text is not UTF-8. Save the file as UTF-8."
+        )
+        notify(Notice(f"{label}:{line}", cause))
     elif not text.strip():
         notify(Notice(label, "it is empty."))
     else:

@@ -35,14 +35,14 @@ def _demand(kind: str, constraint: Constraint) -> str | None:
                 f"language {' or '.join(constraint.codes)}" if constraint.codes else "the user's language"
             )
         case Boundary():
-            phrases = tuple("…".join(pieces) for pieces in constraint.templates)
+            phrases = tuple("...".join(pieces) for pieces in constraint.templates)
             return f"{'end' if constraint.at_end else 'start'} with {_quoted(phrases)}"
         case Length():
             return f"have {_amount(constraint.least, constraint.most)} {constraint.unit}"
         case Range():
             return f"have {_amount(constraint.least, constraint.most)} {kind.replace('-', ' ')}"
         case Title():
-            return "have a title" + (f" in {'…'.join(constraint.marks)}" if constraint.marks else "")
+            return "have a title" + (f" in {'...'.join(constraint.marks)}" if constraint.marks else "")
         case Detail():
             return "be brief" if constraint.brief else "be detailed"
         case wording.Case():
