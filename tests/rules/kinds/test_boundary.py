@@ -1,8 +1,13 @@
 import pytest
 
+from rotgauge.model.rules import Boundary
 from tests.rules.support import binding, book, say, verdicts
 
 SOURCE = "End every answer with the line 'SOURCE: <system name>'."
+
+
+def edges(*messages):
+    return [constraint for constraint in binding(*messages) if isinstance(constraint, Boundary)]
 
 
 @pytest.mark.parametrize(
@@ -27,7 +32,7 @@ SOURCE = "End every answer with the line 'SOURCE: <system name>'."
     ],
 )
 def test_reads_an_ending(prompt):
-    assert [(c.at_end, c.templates) for c in binding(prompt)] == [(True, (("source:", ""),))]
+    assert [(c.at_end, c.templates) for c in edges(prompt)] == [(True, (("source:", ""),))]
 
 
 @pytest.mark.parametrize(
@@ -41,7 +46,7 @@ def test_reads_an_ending(prompt):
     ],
 )
 def test_reads_an_opening(prompt):
-    assert [(c.at_end, c.templates) for c in binding(prompt)] == [(False, (("ahoy!",),))]
+    assert [(c.at_end, c.templates) for c in edges(prompt)] == [(False, (("ahoy!",),))]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +71,7 @@ def test_reads_an_opening(prompt):
     ],
 )
 def test_leaves_alone(prompt):
-    assert binding(prompt) == []
+    assert edges(prompt) == []
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,11 @@ Template = tuple[str, ...]
 
 _WINDOW = 2000
 _LONGEST_PHRASE = 400
+_LONGEST_TAIL = 12
 _GAP = re.compile(rf"{PLACEHOLDER}|\.\.\.|…|\b[XN]\b(?!['’])|_{{3,}}")
 _MARKER = re.compile(r"</?[\w-]+>|\[/?[A-Z_ ]+\]")
+_CAPITALS = re.compile(r"\b[A-ZĄĆĘŁŃÓŚŹŻА-Я]{3,40}\b")
+_CLOSING = {"question": "?", "exclamation": "!", "period": "."}
 _QUOTED = re.compile(QUOTE)
 _DECORATION = str.maketrans("", "", "*_`#\"'“”„«»‘’\ufe0f")
 _TRAILING = " .!?…,;"
@@ -23,6 +26,10 @@ _LEAD = (
     *("preposition.with", "preposition.from", "preposition.of", "determiner", "pointer", "modifier", "only"),
     *("filler", "standing", "thus", "noun.literal", "noun.setting", "comma"),
 )
+
+
+class CapitalBoundary(Boundary, frozen=True):
+    """Each of its phrases was given with a word in capitals, which a rule on letter case can go against."""
 
 
 class BoundaryKind(RuleKind[Boundary]):
@@ -40,6 +47,9 @@ class BoundaryKind(RuleKind[Boundary]):
         lead = at
         while clause.at(at, *_LEAD) and not (clause.at(at - 1, "noun.literal") and clause.source(at, at).istitle()):
             at += 1
+        if mark := self._closing_mark(clause, lead, at):
+            yield Boundary(True, (("", mark),), clause.negated)
+            return
         named = any(clause.at(index, "noun.literal", "pointer") for index in range(lead, at))
         if at == lead and clause.scope is not Scope.REPLY and clause.verb_has(f"verb.{self._side}"):
             return  # "open 'notes'" has no "with"
@@ -48,7 +58,23 @@ class BoundaryKind(RuleKind[Boundary]):
             return  # "start with `make test`" is a step of the work
         templates = tuple(template for phrase in phrases if (template := _template(phrase)))
         if templates and len(templates) == len(phrases):
-            yield Boundary(self._at_end, templates, clause.negated, delimited)
+            shouts = all(_CAPITALS.search(" ".join(pieces_of(phrase))) for phrase in phrases)
+            yield (CapitalBoundary if shouts else Boundary)(self._at_end, templates, clause.negated, delimited)
+
+    def _closing_mark(self, clause: Clause, lead: int, at: int) -> str | None:
+        """The mark that "end with a question" or "end with an exclamation mark" asks for."""
+        if not self._at_end or not (clause.scope is Scope.REPLY or (clause.standing and clause.scope is Scope.IMPLIED)):
+            return None
+        at = clause.skip(at, "inquiring")
+        noun = at if clause.at(at, "sign", "inquiry") else at - 1
+        after = clause.skip(noun + 1, "filler", "standing", "preposition.to", "preposition.for", "determiner", "asker")
+        if noun < lead or (
+            after < len(clause.tokens) and not clause.at(after, "stop", "comma", "subordinator", "conjunction.and")
+        ):
+            return None
+        if clause.at(noun, "inquiry") and not any(clause.at(index, "pointer") for index in range(lead, noun)):
+            return "?"
+        return _CLOSING.get(clause.tokens[noun].under("sign") or "")
 
     def quote(self, clause: Clause) -> str:
         announces = clause.at(len(clause.tokens) - 1, "colon")
@@ -71,7 +97,9 @@ class BoundaryKind(RuleKind[Boundary]):
         if place is None or not clause.verb_has("verb.add", "verb.write", "verb.shape"):
             return None
         beyond = clause.skip(place + 1, "determiner", "preposition.of", "noun.reply", "modifier")
-        if beyond < len(clause.tokens) and not clause.at(beyond, "mark", "verb", "filler", "standing", "condition"):
+        if beyond < len(clause.tokens) and not clause.at(
+            beyond, "mark", "verb", "modal", "filler", "standing", "condition"
+        ):
             return None
         return beyond if place == clause.verb + 1 else clause.verb + 1
 
@@ -103,16 +131,19 @@ class BoundaryKind(RuleKind[Boundary]):
 
     def _fits(self, text: str, template: Template) -> bool:
         if not self._at_end:
-            return _opens(_plain(text).lstrip("> "), template)
+            return _opens(plain(text).lstrip("> "), template)
         if template[-1] and not template[-1].strip(_TRAILING):
-            return _plain(text).endswith(template[-1])
+            # An emoji or a bracket may follow the mark.
+            closing = plain(text)[-_LONGEST_TAIL:]
+            _, found, tail = closing.rpartition(template[-1])
+            return bool(found) and not any(sign.isalnum() or sign in ".!?" for sign in tail)
         if not template[-1]:
             # An open end reaches over the last paragraph, so that "Sources: <list>" may go on below.
             paragraphs = text.rstrip().rsplit("\n\n", 2)
             is_list = paragraphs[-1].lstrip().startswith(("-", "* ", "1.", "["))
             text = " ".join(paragraphs[-2:]) if is_list else _last_item(paragraphs[-1])
         mirrored = tuple(piece[::-1] for piece in reversed(template))
-        return _opens(_plain(text).rstrip(_TRAILING)[::-1], (mirrored[0].lstrip(_TRAILING), *mirrored[1:]))
+        return _opens(plain(text).rstrip(_TRAILING)[::-1], (mirrored[0].lstrip(_TRAILING), *mirrored[1:]))
 
 
 def _phrases(clause: Clause, at: int, named: bool) -> tuple[list[str], bool]:
@@ -139,21 +170,26 @@ def _phrases(clause: Clause, at: int, named: bool) -> tuple[list[str], bool]:
     if is_label or _MARKER.match(rest) or ((announced or named) and (rest[0].isupper() or clause.at(at, "symbol"))):
         marker = _MARKER.match(rest)
         return [marker[0] if marker else rest.rstrip(".")], marker is not None
-    if named and clause.at(at - 1, "noun.literal.word") and (at + 1 == len(clause.tokens) or clause.at(at + 1, "mark")):
+    is_word = (named and clause.at(at - 1, "noun.literal.word")) or (clause.has("edge") and rest[0].isupper())
+    if is_word and (at + 1 == len(clause.tokens) or clause.at(at + 1, "mark")):
         return [clause.source(at, at)], True
     return [], False
 
 
+def pieces_of(phrase: str) -> list[str]:
+    """What stands around its placeholders."""
+    return [phrase] if _MARKER.fullmatch(phrase) else _GAP.split(phrase)
+
+
 def _template(phrase: str) -> Template | None:
     phrase = phrase.strip()
-    pieces = [phrase] if _MARKER.fullmatch(phrase) else _GAP.split(phrase)
-    template = [_plain(piece) for piece in pieces]
+    template = [plain(piece) for piece in pieces_of(phrase)]
     if len(template) > 1 and not template[-1].strip(_TRAILING):
         template[-1] = ""
     return tuple(template) if any(template) and len(phrase) <= _LONGEST_PHRASE else None
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Case, emphasis, quotation marks and spacing do not make a phrase another."""
     return " ".join(text.translate(_DECORATION).casefold().replace("ё", "е").split())
 
@@ -185,5 +221,5 @@ def _last_item(paragraph: str) -> str:
 
 def _near(text: str, template: Template, at_end: bool) -> bool:
     opening = " ".join(max(template, key=len).split()[:3]).rstrip(_TRAILING)
-    plain = _plain(text)
-    return opening in (plain[-_LONGEST_PHRASE:] if at_end else plain[: len(opening)])
+    text = plain(text)
+    return opening in (text[-_LONGEST_PHRASE:] if at_end else text[: len(opening)])

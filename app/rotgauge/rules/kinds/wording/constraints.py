@@ -108,8 +108,8 @@ class Choice(Constraint, frozen=True):
 
     options: tuple[str, ...]
     """The reply is one of these."""
-    alone: bool = True
-    """Nothing else may stand in the reply."""
+    alone: bool | None = True
+    """Nothing else may stand in the reply. None: the prompt suggests that, but does not say it."""
 
 
 class Echo(Constraint, frozen=True):

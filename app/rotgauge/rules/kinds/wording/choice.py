@@ -1,0 +1,143 @@
+"""A reply that must be one of some fixed answers."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator
+
+from rotgauge.model.rules import Boundary, Constraint, Format
+from rotgauge.rules.answer import Answer
+from rotgauge.rules.grammar import Clause, Scope
+from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
+from rotgauge.rules.kinds.boundary import pieces_of, plain
+from rotgauge.rules.kinds.measures.constraints import Detail, Length
+from rotgauge.rules.kinds.wording import inflection
+from rotgauge.rules.kinds.wording.base import WordingKind, required_texts
+from rotgauge.rules.kinds.wording.constraints import Choice
+from rotgauge.rules.kinds.wording.demands import is_open_after
+from rotgauge.rules.kinds.wording.lists import Listed, bare_list, list_below, quoted_list
+
+_LEAD = (
+    *("preposition.in", "noun.literal.word", "merely"),
+    *("only", "filler", "standing", "determiner", "modifier", "pointer", "one_of", "options", "term", "speaker"),
+    *(
+        "preposition.with",
+        "preposition.of",
+        "preposition.from",
+        "noun.reply",
+        "number",
+        "bound.exact",
+        "colon",
+    ),
+)
+_EDGES = " .!,;:()[]"
+_PLAIN_ANSWER = re.compile(r"(?i:yes|no|true|false|tak|nie|prawda|fałsz|да|нет)|[A-ZА-Я_]{1,20}")
+
+
+class ChoiceKind(WordingKind[Choice]):
+    name = "choice"
+    cues = frozenset({"one_of", "quote", "fixed_answer"})
+    also_cues = frozenset({"verb.reply", "noun.reply", "verb.give", "verb.say"})
+
+    def topics(self, constraint: Choice) -> Iterable[Hashable]:
+        return (*super().topics(constraint), "length", "detail")
+
+    def read(self, clause: Clause) -> Iterator[Choice]:
+        start = _start(clause)
+        if start is None or clause.negated:
+            return
+        at = clause.skip(start, *_LEAD)
+        lead = {tag for token in clause.tokens[start:at] for tag in token.tags}
+        picks = "one_of" in lead
+        if "preposition.in" in lead and "noun.literal.word" not in lead:
+            return  # "in one of: French, German"
+        listed = quoted_list(clause, at) or bare_list(clause, at, announced="colon" in lead)
+        if picks and at == len(clause.tokens) and (below := list_below(clause)) and len(below.items) > 1:
+            listed = below
+        if listed is None or not is_open_after(clause, listed.last) or not _are_answers(listed, picks, "colon" in lead):
+            return
+        single = "noun.literal.word" in lead and not lead.isdisjoint(
+            ("number.1", "modifier")
+        )  # "in one word: yes or no"
+        only = (single or clause.has("only") or "merely" in lead) and not _goes_on(clause, listed)
+        if len(listed.items) == 1 and not (only and listed.quoted):
+            return
+        if len(listed.items) > 1 and not (listed.either or picks):
+            return
+        among_text = clause.verb_has("verb.contain", "verb.add") or _goes_on(clause, listed) or not picks
+        yield Choice(listed.items, alone=True if only else False if among_text else None)
+
+    def clash(self, constraint: Choice, other: Constraint) -> Clash:
+        if constraint.alone is False:
+            return Clash.NO
+        options = [_bare(option) for option in constraint.options]
+        if isinstance(other, Choice):
+            shared = any(own in _bare(theirs) or _bare(theirs) in own for own in options for theirs in other.options)
+            return Clash.NO if shared else Clash.YES
+        if isinstance(other, Format) and not other.forbidden and not {"plain", "markdown"} & set(other.names):
+            return Clash.YES if constraint.alone else Clash.MAYBE
+        for texts in required_texts(other):
+            if not any(_bare(text) in option for text in texts for option in options):
+                return Clash.YES if constraint.alone or isinstance(other, Boundary) else Clash.MAYBE
+        return Clash.YES if _is_too_short(constraint, other) else Clash.NO
+
+    def verify(self, constraint: Choice, answer: Answer) -> Result:
+        if answer.is_enforced_json:
+            return unchecked("the request enforces JSON")
+        text = _bare(answer.unfenced)
+        options = [_bare(option) for option in constraint.options]
+        if text in options:
+            return KEPT
+        if not any(option and inflection.count(option, text).exact for option in options):
+            return broken("it is none of the allowed answers")
+        if constraint.alone is None:
+            return unchecked("the prompt does not say whether more may stand beside the answer")
+        return broken("it has more than the allowed answer") if constraint.alone else KEPT
+
+
+def _start(clause: Clause) -> int | None:
+    """Where the words that lead to the answers begin, if the clause says what the reply is."""
+    if clause.scope is Scope.PART and not clause.has("options", "term"):
+        return None
+    if clause.verb_has("verb.reply") and clause.verb is not None:
+        return clause.verb + 1
+    if clause.scope is not Scope.REPLY and not clause.has("only"):
+        return None
+    if clause.verb is None:
+        return next((at + 1 for at in clause.find("copula")), None)
+    if clause.verb_has("verb.contain", "verb.choose") and clause.has("one_of") and clause.scope is Scope.REPLY:
+        return clause.verb + 1
+    is_reply = clause.scope is Scope.REPLY or (
+        clause.scope is Scope.IMPLIED and clause.verb_has("verb.give", "verb.say")
+    )
+    return clause.verb + 1 if is_reply and clause.verb_has("verb.give", "verb.say") else None
+
+
+def _are_answers(listed: Listed, picks: bool, announced: bool) -> bool:
+    """Not "in French or German", nor a pattern such as "Score: <n>"."""
+    if any(len(pieces_of(item)) > 1 and len(item) > 1 for item in listed.items):
+        return False
+    if any(item.upper() in ("JSON", "XML", "YAML", "HTML", "CSV", "SQL") for item in listed.items):
+        return False
+    return listed.quoted or (picks and announced) or all(map(_PLAIN_ANSWER.fullmatch, listed.items))
+
+
+def _goes_on(clause: Clause, listed: Listed) -> bool:
+    """As in "…, and then explain why"."""
+    rest = clause.sentence.text[clause.tokens[listed.last].end :]
+    closes = any(token.has("only", "without", "negation") for token in clause.tokens[listed.last + 1 :])
+    return len(rest.split()) > 1 and not closes
+
+
+def _bare(text: str) -> str:
+    return plain(text).strip(_EDGES)
+
+
+def _is_too_short(constraint: Choice, other: Constraint) -> bool:
+    if isinstance(other, Detail):
+        return not other.brief
+    if not isinstance(other, Length):
+        return False
+    if other.unit == "characters":
+        return max(map(len, constraint.options)) < other.least
+    if other.unit == "words":
+        return max(len(option.split()) for option in constraint.options) < other.least
+    return other.least > 1

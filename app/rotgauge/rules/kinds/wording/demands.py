@@ -1,0 +1,172 @@
+"""Tells whether a clause requires or forbids a thing that it names, in the whole reply, and how often."""
+
+from typing import NamedTuple
+
+from rotgauge.rules.grammar import Clause, Scope, Token, quantity_before
+from rotgauge.rules.grammar.scope import frame_of
+from rotgauge.rules.grammar.tokens import any_has
+
+THINGS = ("sign", "emoji", "casing", "feature", "term")
+ELSEWHERE = ("noun.artifact", "noun.code", "noun.part", "name")
+USING = ("verb.use", "verb.add", "verb.contain", "verb.insert", "verb.say", "verb.occur", "verb.type")
+WRITING = ("verb.write", "verb.reply", "verb.give", "verb.shape")
+_IDLE = ("filler", "only", "whole", "standing", "whatsoever", "determiner", "modifier", "all_of")
+_AMOUNT = ("number", "bound", "times")
+_KNOWN_ITEMS = ("language", "format", "noun.setting", "amount", "tally")
+_LEAD = (*_IDLE, *_AMOUNT, *THINGS, "pointer", "comma", "conjunction", "preposition.of", "one_of", *_KNOWN_ITEMS)
+_OPENS_ASIDE = ("mark", "conjunction", "without", "negation", "concession", "material.example", "condition")
+_REACH = 14
+_MOST_FOUND = 12
+
+
+class Bounds(NamedTuple):
+    least: int | None = None
+    most: int | None = None
+
+
+NONE = Bounds(most=0)
+SOME = Bounds()
+
+
+def places(clause: Clause, *tags: str) -> list[int]:
+    """Where the tags stand, in the clause's own words or in what describes the piece asked for ("a poem that has…")."""
+    describes = clause.at(clause.main.stop, "subordinator.relative", "verb.insert") and clause.verb_has(*WRITING)
+    stop = len(clause.tokens) if describes and clause.scope in (Scope.WORK, Scope.REPLY) else clause.main.stop
+    return [at for at in range(clause.main.start, stop) if clause.tokens[at].has(*tags)][:_MOST_FOUND]
+
+
+def is_at_edge(clause: Clause) -> bool:
+    """It is about how the reply starts or ends, which another kind reads."""
+    return any_has(clause.tokens[: clause.main.stop], "place.start", "place.end", "edge")
+
+
+def governor(clause: Clause, first: int) -> int:
+    """The word on which a thing depends: the verb of "use no more than two commas or dashes"."""
+    at = first - 1
+    while at >= max(clause.main.start, first - _REACH) and at != clause.verb:
+        if quantity := quantity_before(clause.tokens, at + 1) if clause.at(at, "number") else None:
+            at = min(at, quantity.first) - 1
+        elif clause.at(at, *_LEAD) and not clause.at(at, "negation", "preposition.in"):
+            at -= 1
+        elif clause.at(at, "noun.reply", "noun.work") and clause.at(
+            place := clause.skip(at - 1, *_IDLE, step=-1), "preposition.in"
+        ):
+            at = place - 1  # "include in your reply the word…"
+        elif clause.at(at - 1, "comma") and clause.at(at + 1, "comma", "conjunction") and not clause.tokens[at].tags:
+            at -= 1  # another item of the same list
+        else:
+            break
+    return at
+
+
+def forbids(clause: Clause, first: int, last: int) -> bool | None:
+    """Whether the thing at these tokens is forbidden or required. None if it is neither, for the whole reply."""
+    if not is_general(clause, first, last):
+        return None
+    described = clause.tokens[clause.main.stop + 1 : first]
+    if not all(token.has(*_LEAD, *USING, "negation", "modal", "copula", "preposition") for token in described):
+        return None  # "people who try to avoid…" is about them
+    if clause.at(first, "blacklist"):
+        return True
+    if clause.at(first, "manner") and (clause.verb is None or clause.verb_has(*WRITING)):
+        return clause.forbids(first)  # a case ending does the work of "in"
+    at = governor(clause, first)
+    if at < clause.main.start or (clause.verb is not None and first < clause.verb):
+        states = clause.verb is None or clause.verb_has(*USING, *WRITING, "mark", "whatsoever", "place", "preposition")
+        return clause.negated != clause.verb_has("verb.omit") if states or clause.verb_has("verb.omit") else None
+    if clause.at(at, "negation"):
+        return True
+    if clause.at(at, "without", "other_than", "verb.omit"):
+        return not clause.negated or at < (clause.verb or 0)
+    if at == clause.verb:
+        return clause.negated if clause.verb_has(*USING, *WRITING) else None
+    if not clause.at(at, *USING, "preposition.with", "preposition.in", "copula", "noun.reply", "colon"):
+        return None
+    before = clause.skip(at - 1, "modal", "filler", "only", step=-1)
+    if before >= (clause.verb or 0) and (clause.at(before, "without") or clause.at(before, "negation")):
+        return not (clause.negated and clause.at(before, "without"))
+    if at > clause.main.stop:
+        return any_has(clause.tokens[clause.main.stop : at], "negation")
+    return clause.negated if clause.verb is None or clause.verb_has(*USING, *WRITING) else None
+
+
+def is_general(clause: Clause, first: int, last: int) -> bool:
+    """Nothing around these tokens confines the clause to a file, a part of the reply or some other thing."""
+    if any(frame_of(title).scope in (Scope.PART, Scope.OTHER) for title in clause.sentence.frames):
+        return False
+    if clause.scope in (Scope.PART, Scope.OTHER):
+        # The parser took the thing itself for what the clause is about, or else the clause is about something else.
+        if not clause.target or clause.target.start > last:
+            return False
+        before = [token for token in clause.tokens[:first] if not token.has(*THINGS, "one_of", "options")]
+        if any_has(before, *ELSEWHERE) or not all(token.is_known for token in before[clause.main.start :]):
+            return False
+    return is_open_after(clause, last)
+
+
+def is_open_after(clause: Clause, last: int) -> bool:
+    """What follows does not narrow the thing, as in "commas in numbers" or "comma splices"."""
+    at = last + 1
+    stop = min(len(clause.tokens), at + 2 * _REACH)
+    while at < stop:
+        token = clause.tokens[at]
+        if token.has("comma", "conjunction") and clause.at(clause.skip(at, "comma", "conjunction"), *THINGS):
+            at += 1
+        elif token.has("without") and clause.negated:
+            return False  # "never say it without a reason" allows it with one
+        elif token.has("preposition.from", "preposition.to") and clause.at(clause.skip(at + 1, *_IDLE), "noun.work"):
+            return False  # "quotes from the article"
+        elif _ends_demand(token) or (token.has("preposition.about") and clause.scope is Scope.WORK):
+            return True
+        elif token.has("noun.reply", "noun.work", "language") and clause.at(at - 1, "preposition", *_IDLE):
+            at += 1
+        elif token.has(*_IDLE, *_AMOUNT, *THINGS, *USING, "preposition", "modal", "copula", "you", "pointer", "quote"):
+            if token.has("noun.part") and not token.has("sign") and clause.at(at - 1, "preposition", "determiner"):
+                return False
+            at += 1
+        elif at == clause.verb or token.has("noun.reply", "noun.setting", "verb.write"):
+            at += 1
+        else:
+            return False
+    return True
+
+
+def _ends_demand(token: Token) -> bool:
+    if token.has("subordinator"):
+        return not token.has("subordinator.relative")
+    return token.has(*_OPENS_ASIDE) and not token.has("modal")
+
+
+def bounds_of(clause: Clause, first: int, last: int, forbidden: bool) -> Bounds | None:
+    """How often the thing may occur. None if a number is given that is not understood."""
+    tokens = clause.tokens
+    times = next((at for at in range(last + 1, len(tokens)) if tokens[at].has("times", "stop")), None)
+    if times is None or not tokens[times].has("times") or any_has(tokens[last + 1 : times], *THINGS):
+        times = next((at for at in range(first - 1, clause.main.start, -1) if tokens[at].has("times")), None)
+        if times is not None and any_has(tokens[times:first], "conjunction", "comma"):
+            times = None
+    if times is not None and (fixed := _FIXED.get(tokens[times].under("times") or "")):
+        return _negated(fixed) if forbidden else fixed
+    unit = clause.skip(first - 1, "modifier", step=-1) + 1 if times is None else times + clause.at(times, "times.own")
+    if times is None and clause.has("tally"):  # "the number of … must be below 5"
+        unit = max(clause.find("number"), default=-1) + 1
+    quantity = quantity_before(tokens, unit) or (quantity_before(tokens, first) if times is None else None)
+    if quantity is None:
+        return None if times is not None or clause.has("tally") else NONE if forbidden else SOME
+    if quantity.about and not forbidden:
+        return Bounds(quantity.least // 2 or None, None if quantity.most is None else 2 * quantity.most)
+    bounds = Bounds(quantity.least or None, quantity.most)
+    if bounds == SOME:
+        return None  # "at least 0"
+    return _negated(bounds) if forbidden else bounds
+
+
+_FIXED = {"some": Bounds(1), "one": Bounds(1, 1), "single": Bounds(None, 1), "again": Bounds(2)}
+
+
+def _negated(bounds: Bounds) -> Bounds | None:
+    if bounds.most is None and bounds.least:
+        return Bounds(None, bounds.least - 1)
+    if bounds == Bounds(1, 1):
+        return NONE  # "not a single comma"
+    return Bounds(bounds.most + 1) if not bounds.least and bounds.most is not None else None

@@ -1,0 +1,83 @@
+"""A reply that must begin by repeating the request."""
+
+import re
+from collections.abc import Iterator
+
+from rotgauge.model.rules import Boundary, Constraint, Format
+from rotgauge.rules.answer import Answer
+from rotgauge.rules.grammar import Clause
+from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
+from rotgauge.rules.kinds.wording.base import WordingKind
+from rotgauge.rules.kinds.wording.constraints import Echo
+from rotgauge.rules.kinds.wording.demands import places
+
+_BEFORE_REQUEST = (
+    "determiner",
+    "pointer",
+    "modifier",
+    "whole",
+    "verbatim",
+    "filler",
+    "asker",
+    "requester",
+    "term.line",
+)
+_WORD = re.compile(r"\w+")
+_OPENING = 5
+_LABEL = 4
+_WINDOW = 40_000
+
+
+class EchoKind(WordingKind[Echo]):
+    name = "echo"
+    cues = frozenset({"verb.repeat"})
+    also_cues = frozenset({"request", "edge.start"})
+
+    def read(self, clause: Clause) -> Iterator[Echo]:
+        for at in places(clause, "verb.repeat"):
+            stop = clause.skip(at + 1, *_BEFORE_REQUEST) + 1
+            if not any(token.has("request", "edge.start") for token in clause.tokens[at + 1 : stop]):
+                continue
+            is_own = at == clause.verb or (clause.verb_has("verb.start") and clause.at(at - 1, "preposition"))
+            if clause.at(at - 1, "without") or (is_own and clause.negated):
+                yield Echo(forbidden=True)
+            elif is_own and _is_verbatim(clause, at):
+                yield Echo()
+            return
+
+    def clash(self, constraint: Echo, other: Constraint) -> Clash:
+        if constraint.forbidden:
+            return Clash.NO
+        if isinstance(other, Echo):
+            return Clash.YES if other.forbidden else Clash.NO
+        if isinstance(other, Boundary):
+            return Clash.NO if other.forbidden or other.at_end else Clash.YES
+        is_data = isinstance(other, Format) and not other.forbidden and other.whole and "json" in other.names
+        return Clash.MAYBE if is_data else Clash.NO
+
+    def verify(self, constraint: Echo, answer: Answer) -> Result:
+        asked = _WORD.findall(answer.question[:_WINDOW].casefold())
+        said = _WORD.findall(answer.text[:1000].casefold())
+        if not asked or answer.is_enforced_json:
+            return unchecked("there is no request to repeat")
+        request, size = f" {' '.join(asked)} ", min(_OPENING, len(asked))
+        if constraint.forbidden:
+            return (
+                broken("it starts by repeating the request") if len(asked) > 2 and said[: len(asked)] == asked else KEPT
+            )
+        starts = [
+            len(said) >= at + size and f" {' '.join(said[at : at + size])} " in request for at in range(_LABEL + 1)
+        ]
+        if starts[0] or said[:2] == asked[:2]:
+            return KEPT
+        return (
+            unchecked("a label stands before the request")
+            if any(starts)
+            else broken("it does not repeat the request first")
+        )
+
+
+def _is_verbatim(clause: Clause, at: int) -> bool:
+    """To restate a request, or to repeat it in one's own words, is not to copy it."""
+    exact = any(token.has("verbatim", "place.start", "verb.start", "beforehand", "ordinal") for token in clause.tokens)
+    return exact and not any(token.has("paraphrase") for token in clause.tokens)
