@@ -14,6 +14,7 @@ from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, parse, senten
 from rotgauge.rules.grammar.labels import as_setting
 from rotgauge.rules.grammar.lexicon import SHAPE_HINTS
 from rotgauge.rules.grammar.scope import is_topical
+from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds import READERS, stances
 from rotgauge.rules.kinds.base import RuleKind
@@ -24,6 +25,7 @@ LONGEST_USER_TEXT = 40_000
 _LONGEST_TASK = 3000
 _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
 _CUES = frozenset().union(*(kind.cues for kind in READERS))
+_SPOTTER = Spotter(_CUES.union(*(kind.also_cues for kind in READERS)))
 
 
 class Statement(Struct, frozen=True, kw_only=True):
@@ -148,7 +150,7 @@ def _subject(sentence: Sentence) -> str:
 
 def _clauses(sentence: Sentence) -> Iterator[tuple[RuleKind[Any], Clause]]:
     """Each clause for each kind that may find something in it. The sentence is tokenised at most once."""
-    tags = tags_in(sentence.text)
+    tags = _SPOTTER.tags_in(sentence.text)
     if tags.isdisjoint(_CUES):
         return
     kinds = [
@@ -157,7 +159,7 @@ def _clauses(sentence: Sentence) -> Iterator[tuple[RuleKind[Any], Clause]]:
     if not kinds:
         return
     language, tokens = tokenise(sentence.text)
-    # The first look takes one word of a phrase for the phrase. The tokens show what is really there.
+    # The first look sees into quotations and names, and takes any language. The tokens show what is really there.
     present = frozenset().union(*[token.tags for token in tokens], tags & SHAPE_HINTS)
     parsed: dict[object, list[Clause]] = {}
     for kind in kinds:

@@ -61,11 +61,11 @@ class Clause(Struct, frozen=True, kw_only=True):
 
     def at(self, index: int, *tags: str) -> bool:
         """There is a token at the index, and it has any of the tags."""
-        return 0 <= index < len(self.tokens) and self.tokens[index].has(*tags)
+        return 0 <= index < len(self.tokens) and not self.tokens[index].tags.isdisjoint(tags)
 
     def find(self, *tags: str) -> Iterator[int]:
         """The indexes of its own words that have any of the tags. There are few, so a kind may scan for each."""
-        return islice((index for index in self.main if self.tokens[index].has(*tags)), _MOST_FOUND)
+        return islice((index for index in self.main if not self.tokens[index].tags.isdisjoint(tags)), _MOST_FOUND)
 
     def skip(self, index: int, *tags: str, step: int = 1) -> int:
         """The first index from here on (or back, with a step of -1) whose token has none of the tags."""

@@ -42,7 +42,7 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
         any_has(before, "negation", "only") and token.has("format", "preposition", "language", "layout")
     ):
         return Head(None, at)
-    if token.has("holding") and any_has(following, "amount") and start:
+    if token.has("holding") and any_has(following, "amount"):
         return Head(None, at + 1)  # "…, consisting of 3 paragraphs"
     if (
         token.has("amount")

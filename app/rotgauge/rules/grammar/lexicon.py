@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 LANGUAGES = ("en", "pl", "ru")
 NO_TAGS: frozenset[str] = frozenset()
 WORD = r"[^\W\d_]{1,40}(?:['’][^\W\d_]{1,3}(?!\w))?"
-_WORDS = re.compile(WORD)
+WORDS = re.compile(WORD)
 _CHOICE = re.compile(r"\(([^()]*)\)")
-_CACHED_WORDS = 20_000
+CACHED_WORDS = 20_000
 _FUNCTION_WORDS = ("determiner", "preposition", "modifier", "ordinal", "filler", "you", "speaker", "modal", "copula")
 _LONGEST_CHUNK = 120
 _SHAPES = {
@@ -49,12 +49,14 @@ class Meaning(NamedTuple):
     tags: frozenset[str]
     phrases: tuple[Phrase, ...]
     """Those that begin with this word, longest first."""
+    seconds: tuple[str, ...] = ()
+    """How their second words begin. One test of these rules most phrases out."""
 
 
 _UNKNOWN = Meaning(NO_TAGS, ())
 
 
-class _Patterns:
+class Patterns:
     """Words, stems and endings, filed so that an unknown word costs three look-ups."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
@@ -84,8 +86,8 @@ class Lexicon:
             if " " in entry:
                 words = tuple(entry.split())
                 self._phrases.setdefault(words[0], []).append(Phrase(words, frozenset(tags)))
-        self._patterns = _Patterns(entry.partition(" ")[0] for entry in entries)
-        self.look_up = lru_cache(_CACHED_WORDS)(self._look_up)
+        self._patterns = Patterns(entry.partition(" ")[0] for entry in entries)
+        self.look_up = lru_cache(CACHED_WORDS)(self._look_up)
 
     def _look_up(self, word: str) -> Meaning:
         keys = self._patterns.matching(word)
@@ -93,7 +95,8 @@ class Lexicon:
             return _UNKNOWN
         tags = NO_TAGS.union(*[self.entries[key] for key in keys if key in self.entries])
         phrases = [phrase for key in keys if key in self._phrases for phrase in self._phrases[key]]
-        return Meaning(tags, tuple(sorted(phrases, key=lambda phrase: -len(phrase.words))))
+        seconds = tuple({phrase.words[1].rstrip("*") for phrase in phrases})
+        return Meaning(tags, tuple(sorted(phrases, key=lambda phrase: -len(phrase.words))), seconds)
 
 
 def fold(text: str) -> str:
@@ -114,11 +117,31 @@ def lexicon(language: str) -> Lexicon:
 
 def tags_in(text: str) -> frozenset[str]:
     """Every tag that a token of this text might have, in any language. Far cheaper than tokenising it."""
-    # Splitting at spaces is several times faster than a pattern, which then runs only on chunks not seen before.
-    chunks = set(text.split())
-    if len(max(chunks, key=len, default="")) > _LONGEST_CHUNK:
-        chunks = {chunk[:_LONGEST_CHUNK] for chunk in chunks}
-    return NO_TAGS.union(*set(map(_chunk_hints, chunks)))
+    return NO_TAGS.union(*set(map(_chunk_hints, set(chunks_of(text)))))
+
+
+def chunks_of(text: str) -> list[str]:
+    """Splitting at spaces is several times faster than a pattern, which then runs only on chunks not seen before."""
+    chunks = text.split()
+    if len(text) > _LONGEST_CHUNK and max(map(len, chunks), default=0) > _LONGEST_CHUNK:
+        return [chunk[:_LONGEST_CHUNK] for chunk in chunks]
+    return chunks
+
+
+def shapes_of(chunk: str) -> frozenset[str]:
+    return frozenset(tag for tag, pattern in _SHAPES.items() if pattern.search(chunk))
+
+
+def rarest_word(entry: str) -> str:
+    """The word of a phrase that is least likely to turn up without it."""
+    common = _function_words()
+    return max(entry.split(), key=lambda word: (word not in common, len(word))) if " " in entry else entry
+
+
+@cache
+def _function_words() -> frozenset[str]:
+    entries = (item for code in LANGUAGES for item in lexicon(code).entries.items())
+    return frozenset(entry for entry, tags in entries if not tags.isdisjoint(_FUNCTION_WORDS))
 
 
 @cache
@@ -128,25 +151,22 @@ def phrases_of(tag: str) -> tuple[str, ...]:
 
 
 @cache
-def _hint_index() -> tuple[_Patterns, dict[str, set[str]]]:
-    """A phrase is filed under the one of its words that is least likely to turn up without it."""
+def _hint_index() -> tuple[Patterns, dict[str, set[str]]]:
     entries = [item for code in LANGUAGES for item in lexicon(code).entries.items()]
-    common = {entry for entry, tags in entries if not tags.isdisjoint(_FUNCTION_WORDS)}
     index: dict[str, set[str]] = defaultdict(set)
     for entry, tags in entries:
-        index[max(entry.split(), key=lambda word: (word not in common, len(word)))].update(tags)
-    return _Patterns(index), dict(index)
+        index[rarest_word(entry)].update(tags)
+    return Patterns(index), dict(index)
 
 
-@lru_cache(_CACHED_WORDS)
+@lru_cache(CACHED_WORDS)
 def _chunk_hints(chunk: str) -> frozenset[str]:
     if chunk.isalpha():
         return _hints(fold(chunk))
-    shapes = [tag for tag, pattern in _SHAPES.items() if pattern.search(chunk)]
-    return NO_TAGS.union(shapes, *map(_hints, _WORDS.findall(fold(chunk))))
+    return shapes_of(chunk).union(*map(_hints, WORDS.findall(fold(chunk))))
 
 
-@lru_cache(_CACHED_WORDS)
+@lru_cache(CACHED_WORDS)
 def _hints(word: str) -> frozenset[str]:
     patterns, index = _hint_index()
     keys = patterns.matching(word)

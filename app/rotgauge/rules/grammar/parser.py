@@ -24,6 +24,7 @@ from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
 
 _LONGEST_LABEL = 5
 _ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
+_MAY_CUT = frozenset({*_ENDS_MAIN, "colon", "conjunction"})
 
 
 def parse(sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = None) -> list[Clause]:
@@ -77,6 +78,8 @@ def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int,
         if at < resume:
             continue
         previous = tokens[at - 1]
+        if at and token.tags.isdisjoint(_MAY_CUT) and "mark" not in previous.tags:
+            continue
         if token.has("colon") and starts:
             break  # what follows is the value that the directive announced
         joined = token.has("conjunction")
@@ -121,7 +124,7 @@ def _clause(
     frames: Sequence[Frame],
     previous: Clause | None,
 ) -> Clause:
-    stop = next((at for at in range(head.end, len(tokens)) if tokens[at].has(*_ENDS_MAIN)), len(tokens))
+    stop = _first(tokens, head.end, _ENDS_MAIN)
     main = range(start, stop)
     verb = None if head.verb is None else tokens[head.verb]
     before = tokens[start : head.end]
@@ -164,6 +167,14 @@ def _clause(
     )
 
 
+def _first(tokens: Sequence[Token], start: int, tags: tuple[str, ...]) -> int:
+    """The index of the first token from here on with any of the tags, or else the end."""
+    for at in range(start, len(tokens)):
+        if not tokens[at].tags.isdisjoint(tags):
+            return at
+    return len(tokens)
+
+
 def _is_someone_else(tokens: Sequence[Token], subject: range) -> bool:
     """As in "students must answer in French"."""
     words = tokens[subject.start : subject.stop]
@@ -172,15 +183,12 @@ def _is_someone_else(tokens: Sequence[Token], subject: range) -> bool:
 
 def _is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | None) -> bool:
     own = tokens[: main.stop]
-    colon = next((at for at in range(head.end, len(tokens)) if tokens[at].has("colon")), len(tokens))
+    colon = _first(tokens, head.end, ("colon",))
     # "Even if…" and "with nothing after it" make a rule stricter.
-    conceded = next(
-        (at for at in range(head.end, len(tokens)) if tokens[at].has("concession", "without", "negation.bare")),
-        len(tokens),
-    )
+    conceded = _first(tokens, head.end, ("concession", "without", "negation.bare"))
     for at in range(head.end, min(colon, conceded)):
-        explains = tokens[at].has("gloss") and any_has(tokens[at + 1 : at + 2], "placeholder", "quote")
-        if tokens[at].has("condition") and not explains:
+        tags = tokens[at].tags
+        if "condition" in tags and not ("gloss" in tags and any_has(tokens[at + 1 : at + 2], "placeholder", "quote")):
             return True
     if any_has(own[:colon], "soft.prefer"):
         return True
@@ -196,7 +204,7 @@ def _is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | 
 
 
 def _is_standing(tokens: Sequence[Token]) -> bool:
-    if any_has(tokens, "once"):
+    if not any_has(tokens, "standing", "noun.reply") or any_has(tokens, "once"):
         return False
     for at, token in enumerate(tokens):
         if token.has("standing", "noun.reply.plural"):

@@ -20,6 +20,8 @@ def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
         return (_put(first, "not", _NOT), _put(first, "use", _USE), *tokens[1:])
     if first.has("wish.for") and tokens[1].has("determiner.a", "amount") and not any_has(tokens[:5], "noun.reply"):
         return (_put(first, "write", _WRITE), *tokens[1:])
+    if not any_has(tokens, "predicate"):
+        return tokens
     for at in range(1, min(len(tokens), _LONGEST_SUBJECT + 1)):
         if tokens[at - 1].has(*_NOT_IN_SUBJECT):
             break

@@ -90,6 +90,8 @@ def scope_of(tokens: Sequence[Token], main: range, verb: Token | None, target: r
     if named in (Scope.PART, Scope.OTHER):
         return named
     for at in range(main.stop):
+        if tokens[at].tags.isdisjoint(("preposition", "place")):
+            continue
         if tokens[at].has("preposition.about"):
             break
         if tokens[at].has("preposition.in", "preposition.for", "preposition.to", "place"):
@@ -110,9 +112,10 @@ def _asks_for_work(verb: Token, phrase: Sequence[Token]) -> bool:
 def is_narrowed(tokens: Sequence[Token], main: range, verb: int) -> bool:
     """A phrase limits the clause to some cases: "for refunds, …", "use tables for comparisons"."""
     for at in range(main.stop):
-        if tokens[at].has("concession"):
+        tags = tokens[at].tags
+        if "concession" in tags:
             break
-        if tokens[at].has("preposition.for") or (at < verb and tokens[at].has("preposition")):
+        if "preposition.for" in tags or (at < verb and "preposition" in tags):
             place = phrase_at(tokens, at + 1, main.stop)
             if any(
                 not token.is_known or token.has("noun.work", "ordinal") for token in tokens[place.start : place.stop]

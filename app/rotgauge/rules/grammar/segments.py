@@ -17,12 +17,12 @@ _LONGEST_HEADING = 200
 _DEEPEST = 8
 _BLOCK = "\x00"  # stands for a fenced block that was left out
 _FENCES = ("```", "~~~", '"""', "'''")
+_OPENERS = (*_FENCES, '"')
 _HEADING = re.compile(r"(#{1,6})\s+(.+)|\*\*([^*]{1,80})\*\*:?$")
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,3}[.)]|[a-z]\))\s+")
 _TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?:\s[^<>=\n]{1,40}=[^<>\n]{0,200})?>")
-_BREAK = re.compile(
-    rf"""(?=["'“„«`‘.!?…:])(?:(?P<quote>{QUOTE})|(?P<stop>[.!?…][*_]{{0,2}}(?=\s))|(?P<colon>:(?=[*_]{{0,2}}\s)))"""
-)
+_MARK = re.compile("""["'“„«`‘.!?…:]""")
+_BREAK = re.compile(rf"""(?:(?P<quote>{QUOTE})|(?P<stop>[.!?…][*_]{{0,2}}(?=\s))|(?P<colon>:(?=[*_]{{0,2}}\s)))""")
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|np|tzn|tj|т\.е|напр|mr|mrs|dr|p\.s)|\.\.)\.$", re.IGNORECASE)
 _CAPITAL_NEXT = re.compile(r"\s{1,4}[A-ZĄĆĘŁŃÓŚŹŻА-Я]")
 
@@ -113,10 +113,14 @@ class _Outline:
 
     def frames(self, raw: str, is_item: bool) -> tuple[str, ...]:
         depth = _depth(raw, is_item)
+        # A line at the margin that begins a sentence does not go on with the item above it.
+        stands_alone = raw[:1].isupper() and bool(self._leads) and self._leads[-1][1].endswith((".", "!"))
+        if stands_alone:
+            self._leads = [lead for lead in self._leads if lead[0] == 0]
         if is_item or (self._after_blank and not self._lead_is_fresh):
             while self._leads and self._leads[-1][0] >= depth:
                 self._leads.pop()
-        return tuple(title for _, title in (*self._headings, *self._leads))
+        return tuple([title for _, title in self._headings + self._leads])
 
     def in_material(self, is_last: bool) -> bool:
         # A pasted document has no marked end, but a request often follows it, in a last line of its own.
@@ -198,6 +202,8 @@ def _is_section(text: str, tag: re.Match[str], start: int, end: int) -> bool:
 
 def _closer(line: str) -> str | None:
     """The mark that ends the block which this line opens."""
+    if not line.startswith(_OPENERS) and not line.endswith(_FENCES):
+        return None
     for fence in _FENCES:
         if fence in line and line.count(fence) == 1 and (line.startswith(fence) or line.endswith(fence)):
             return fence
@@ -208,8 +214,13 @@ def _split(line: str) -> tuple[list[str], str | None]:
     """A line's sentences, up to the colon that opens an example or a document, and which of the two that is."""
     parts: list[str] = []
     start = 0
-    for match in _BREAK.finditer(line):
-        end = match.end()
+    at = 0
+    # A search for the marks alone skips over words far faster than the whole pattern does.
+    while mark := _MARK.search(line, at):
+        match = _BREAK.match(line, mark.start())
+        at = end = (match or mark).end()
+        if match is None:
+            continue
         if match.lastgroup == "colon":
             if end - start <= _LONGEST_HEADING and (material := _material_of(line[start:end])):
                 return [*parts, line[start:end].strip() + ("…" if line[end:].strip("*_ ") else "")], material

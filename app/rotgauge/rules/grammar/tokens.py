@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from rotgauge.rules.grammar.lexicon import LANGUAGES, NO_TAGS, WORD, fold, lexicon
+from rotgauge.rules.grammar.lexicon import CACHED_WORDS, LANGUAGES, WORD, fold, lexicon
 
 # Every repetition has a bound, so a mark that is never closed costs a constant.
 QUOTE = (
@@ -15,13 +15,15 @@ QUOTE = (
 )
 PLACEHOLDER = r"<[^<>\n]{1,60}>|\{\{?[^{}\n]{1,60}\}\}?|\[[^\[\]\n]{1,60}\]"
 _TOKEN = re.compile(
+    r"(?! )(?:[A-Za-z]{1,40}+(?=[ ,])|"  # most tokens are plain words, and need not try the rest
     rf"(?P<quote>{QUOTE})|(?P<placeholder>{PLACEHOLDER})"
     r"|(?P<abbreviation>(?i:e\.g|i\.e|т\.е|np|tzn)\.)"
     r"|(?P<name>(?<!\w)\.[a-z]{2,5}\b|[^\W\d_]{1,40}+(?:[._][^\W_]{1,40}+){1,8})"
     rf"|(?P<word>{WORD})|(?P<number>\d{{1,12}}(?:[.,]\d{{1,12}}){{0,4}})"
-    r"|(?P<comma>,)|(?P<colon>:)|(?P<pause>[;—–()]|(?<=\s)--?(?=\s))|(?P<stop>[.!?…])|(?P<symbol>[^\w\s*#-])"
+    r"|(?P<comma>,)|(?P<colon>:)|(?P<pause>[;—–()]|(?<=\s)--?(?=\s))|(?P<stop>[.!?…])|(?P<symbol>[^\w\s*#-]))"
 )
-_SHAPES = {
+_VOTE_BITS = 20
+_SHAPES: dict[str | None, frozenset[str]] = {
     **{shape: frozenset({shape}) for shape in ("quote", "placeholder", "name", "number", "symbol")},
     **{shape: frozenset({shape, "mark"}) for shape in ("comma", "colon", "pause", "stop")},
 }
@@ -66,32 +68,45 @@ def any_has(tokens: Sequence[Token], *tags: str) -> bool:
 def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
     """The text's language, and its tokens. Quoted text is one token; hyphens and emphasis marks are left out."""
     matches = list(_TOKEN.finditer(text))
-    words = [fold(match[0]) for match in matches]
+    folded = fold(text)
+    words = (
+        [folded[m.start() : m.end()] for m in matches] if len(folded) == len(text) else [fold(m[0]) for m in matches]
+    )
     language = _language_of(words)
     look_up = lexicon(language).look_up
     tokens = []
-    index = 0
-    while index < len(words):
-        match, length = matches[index], 1
-        tags = _SHAPES.get(match.lastgroup or "", NO_TAGS)
-        if not tags:
-            tags, phrases = look_up(words[index])
-            for phrase in phrases:
-                if phrase.stands_at(words, index):
-                    tags, length = phrase.tags, len(phrase.words)
-                    break
-        last = matches[index + length - 1]
-        tokens.append(Token(" ".join(words[index : index + length]), match.start(), last.end(), tags))
-        index += length
+    resume, last = 0, len(words) - 1
+    for index, match in enumerate(matches):
+        if index < resume:
+            continue
+        word = words[index]
+        start, end = match.span()
+        tags = _SHAPES.get(match.lastgroup)
+        if tags is None:
+            tags, phrases, seconds = look_up(word)
+            if seconds and index < last and words[index + 1].startswith(seconds):
+                following = words[index + 1]
+                for phrase in phrases:
+                    if phrase.words[1][0] == following[0] and phrase.stands_at(words, index):
+                        tags, resume = phrase.tags, index + len(phrase.words)
+                        word, end = " ".join(words[index:resume]), matches[resume - 1].end()
+                        break
+        tokens.append(Token(word, start, end, tags))
     return language, tuple(tokens)
 
 
 def _language_of(words: Sequence[str]) -> str:
     """The one whose lexicon knows the most words. A detector would be slower, and unsure of a line this short."""
-    plain = [word for word in words if word.isalpha()]
-
-    def known(language: str) -> int:
-        return sum([2 if m.tags else bool(m.phrases) for m in map(lexicon(language).look_up, plain)])
-
+    votes = sum(map(_votes, filter(str.isalpha, words)))
+    scores = [votes >> (_VOTE_BITS * at) & ((1 << _VOTE_BITS) - 1) for at in range(len(LANGUAGES))]
     # With no letter beyond ASCII it cannot be Russian, but it can be Polish.
-    return max(LANGUAGES[:2] if "".join(plain).isascii() else LANGUAGES, key=known)
+    if scores[2] > scores[0] and "".join(filter(str.isalpha, words)).isascii():
+        scores[2] = 0
+    return LANGUAGES[scores.index(max(scores))]
+
+
+@lru_cache(CACHED_WORDS)
+def _votes(word: str) -> int:
+    """The word's vote for each language, packed into one number so that a single `sum` counts them all."""
+    meanings = [lexicon(language).look_up(word) for language in LANGUAGES]
+    return sum((2 if m.tags else bool(m.phrases)) << (_VOTE_BITS * at) for at, m in enumerate(meanings))

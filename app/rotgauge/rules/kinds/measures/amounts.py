@@ -32,6 +32,8 @@ def with_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
         quantity = quantity_before(tokens, at - marked) or _single(tokens, at) or _limit(tokens, at)
         if quantity and quantity.first >= done:
             stop = max(quantity.stop, at + 1)
+            # "3 placeholders represented by…": the participle names no other thing.
+            stop += stop < len(tokens) and not tokens[stop].tags and tokens[stop].text.endswith("ed")
             start, end = tokens[quantity.first].start, tokens[stop - 1].end
             amount = Amount(token.text, start, end, _TAGS, "highlights" if marked else unit, quantity)
             merged += [*tokens[done : quantity.first], amount]
@@ -96,23 +98,28 @@ def _measures_whole(clause: Clause, at: int, unit: str, quantity: Quantity) -> b
     tokens = clause.tokens
     if clause.at(at - 1, "determiner.the", "determiner.every", "pointer", "ordinal", "preposition.about"):
         return False  # something that is already there
-    if any(token.has("apiece") and not _names_reply(clause, index + 1) for index, token in enumerate(tokens[: at + 5])):
+    if any(
+        token.has("apiece") and not _names_reply(clause, index + 1)
+        for index, token in enumerate(tokens[: clause.skip(at + 1, "extent") + 1])
+    ):
         return False
     if clause.at(at + 1, "preposition.for") and clause.at(at + 2, "determiner.every"):
         return False
     if unit in ("highlights", "placeholders"):
         return True
     between = tokens[0 if clause.verb is None else clause.verb : at]
-    if any_has(between, "number") and not clause.verb_has("verb.tell") and any_has(between[:3], "number"):
+    if any_has(between[:3], "number") and not clause.verb_has("verb.tell"):
         return False  # "three slogans of five words"
-    if not clause.at(at - 1, "conjunction.and") and not clause.verb_has("verb.tell"):
-        if any_has(between, "noun.part") or (any_has(between, "amount") and unit not in ("bullets", "sections")):
-            return any_has(between[-2:], "comma", "pause") and not any_has(between, "noun.part")
+    may_be_of_a_part = any_has(between, "noun.part") or (
+        any(map(_is_several, between)) and unit not in ("bullets", "sections")
+    )
+    if may_be_of_a_part and not clause.at(at - 1, "conjunction.and") and not clause.verb_has("verb.tell"):
+        return any_has(between[-2:], "comma", "pause") and not any_has(between, "noun.part")
     if any_has(between, "preposition.about") and clause.at(at - 1, "determiner"):
         return False
     after = clause.skip(at + 1, "extent", "filler", "only")
     if clause.at(after, "preposition.of", "preposition.from") and not any_has(
-        tokens[after : after + 4], "noun.reply", "noun.work", "format"
+        tokens[after : after + 4], "noun.reply", "noun.work", "format", "amount"
     ):
         return False  # "3 lines of context"
     if unit == "words" and (quantity.most or quantity.least) < _FEW_WORDS:
@@ -120,6 +127,10 @@ def _measures_whole(clause: Clause, at: int, unit: str, quantity: Quantity) -> b
     if clause.scope is Scope.IMPLIED and after < len(tokens) and not tokens[after].is_known:
         return clause.verb_has("verb.write")
     return True
+
+
+def _is_several(token: Token) -> bool:
+    return isinstance(token, Amount) and token.quantity.most != 1
 
 
 def _names_reply(clause: Clause, at: int) -> bool:

@@ -11,14 +11,17 @@ _WORD = re.compile(r"\w+")
 _SPACED_WORD = re.compile(r"\w\S*")
 _UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff]")
 _STOP = re.compile(r"""[.!?…][)"'”»*_]{0,3}(?=\s|\Z)|[。！？।؟]""")
-_SURE_STOP = re.compile(r"""(?:[^\W\d_]{4}\.|[!?])[)"'”»*_]{0,3}\s{1,4}(?=["“«*]{0,2}[A-ZĄĆĘŁŃÓŚŹŻА-ЯЁ])|[。！？।]""")
-_NO_STOP = re.compile(r"(?im)^[ \t#*]{0,8}\d{1,3}\.|\b(?:mrs?|ms|dr|prof|st|vs|e\.g|i\.e|np|tzw|[^\W\d_])\.")
+_SURE_STOP = re.compile(r"""(?:[^\W\d_]{3}\.|[!?])[)"'”»*_]{0,3}\s{1,4}(?=["“«*]{0,2}[A-ZĄĆĘŁŃÓŚŹŻА-ЯЁ])|[。！？।]""")
+_NO_STOP = re.compile(
+    r"(?im)^[ \t#*]{0,8}\d{1,3}\.|\b(?:mrs?|ms|dr|st|vs|e\.g|i\.e|np|tzw|inc|ltd|fig|approx|prof|[^\W\d_])\."
+)
 _BULLET = re.compile(r"^([ \t]{0,16})(?:([-*+•–—])|\*{0,2}\d{1,3}[.)])[ \t*]*+(?<=[ \t*])[^\s*-]", re.MULTILINE)
 _DIVIDER = re.compile(r"^[ \t]{0,8}(?:[*_=-] ?){3,}+\r?$", re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
 _HEADING = re.compile(r"^(?:(#{1,6}) \S.*|\*\*[^*\n]{1,100}\*\*:?|[^\n.]{1,60}:|<<.{1,200}>>)[ \r]{0,4}$", re.MULTILINE)
 _NUMBERED = re.compile(r"^[#* \t\"]{0,8}([^\W\d_]{3,12}) (\d{1,2}|[IVX]{1,4})\b", re.MULTILINE)
 _HIGHLIGHT = re.compile(r"\*{1,3}[^\s*][^\n*]{0,600}+\*{1,3}|(?<!\w)_{1,2}[^\s_][^\n_]{0,600}+_{1,2}(?!\w)")
+_EMPHASIS_OPENS = re.compile(r"(?<![\w*.,!?])\*{1,3}+(?=[^\s*.,:;!?])")
 _SQUARE = re.compile(r"\[[^\[\]\n]{1,200}+\](?!\()")
 _OTHER_BLANK = re.compile(r"\{[^{}\n]{1,60}+\}|(?<!<)<[^<>\n]{1,60}+>|_{3,}+")
 _FENCE = re.compile(r"^[ \t]{0,16}(?:```|~~~)", re.MULTILINE)
@@ -109,7 +112,8 @@ def code_blocks(answer: Answer) -> Counts:
 
 
 def highlights(answer: Answer) -> Counts:
-    return (len(_HIGHLIGHT.findall(answer.text)),)
+    flat = len(_HIGHLIGHT.findall(answer.text))
+    return flat, max(flat, len(_EMPHASIS_OPENS.findall(answer.text)))  # one can stand inside another
 
 
 def placeholders(answer: Answer) -> Counts:
