@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 
 from rotgauge.model.rules import Format, Language
@@ -47,3 +49,12 @@ def test_a_setting_in_any_layout(prompt):
 
 def test_a_line_at_the_margin_leaves_the_items_condition():
     assert binding("- If asked for data, use tables.\nRespond only in English.") == [Language(("en",))]
+
+
+def test_reads_decomposed_letters():
+    assert binding(unicodedata.normalize("NFD", "Odpowiedź musi być po polsku.")) == [Language(("pl",))]
+
+
+@pytest.mark.parametrize(("opening", "wanted"), [("Article:", [Format(("json",))]), ("Review this prompt:", [])])
+def test_a_request_can_close_pasted_material(opening, wanted):
+    assert binding(f"{opening} The ship sank. Give your answer in JSON.") == wanted

@@ -128,7 +128,7 @@ def test_verifies(prompt, reply, verdict):
     ("one", "other", "conflicts"),
     [
         ("Respond in JSON.", "Respond in XML.", 1),
-        ("Respond in JSON.", "Answer in plain text, never JSON.", 2),
+        ("Respond in JSON.", "Answer in plain text, never JSON.", 1),
         ("Format replies in Markdown.", "Never use Markdown.", 1),
         ("Respond only in JSON.", 'Begin every reply with "Ahoy!".', 1),
         ("Respond only in JSON.", 'Begin every reply with "{".', 0),

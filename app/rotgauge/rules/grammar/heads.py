@@ -29,6 +29,8 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
         return None
     token, following = tokens[at], tokens[at + 1 : at + 2]
     commanded = any_has(before, *_COMMANDING)
+    if token.has("holding") and any_has(following, "amount"):
+        return Head(None, at + 1)  # "…, consisting of 3 paragraphs"
     is_noun = token.has("noun") and (any_has(following, "modal", "copula", "noun.setting", "mark") and not commanded)
     if token.has("verb") and not is_noun and (not token.has("finite") or any_has(before, "you")):
         return Head(at, at + 1)
@@ -42,8 +44,6 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
         any_has(before, "negation", "only") and token.has("format", "preposition", "language", "layout")
     ):
         return Head(None, at)
-    if token.has("holding") and any_has(following, "amount"):
-        return Head(None, at + 1)  # "…, consisting of 3 paragraphs"
     if (
         token.has("amount")
         and not any_has(before, "you")

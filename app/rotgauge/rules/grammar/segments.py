@@ -4,6 +4,7 @@ Code blocks, block quotes, examples and pasted documents are left out: what they
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -24,6 +25,7 @@ _TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?:\s[^<>=\n]{1,40}=[^<>\n]{0,200})
 _MARK = re.compile("""["'“„«`‘.!?…:]""")
 _BREAK = re.compile(rf"""(?:(?P<quote>{QUOTE})|(?P<stop>[.!?…][*_]{{0,2}}(?=\s))|(?P<colon>:(?=[*_]{{0,2}}\s)))""")
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|np|tzn|tj|т\.е|напр|mr|mrs|dr|p\.s)|\.\.)\.$", re.IGNORECASE)
+_LAST_BREAK = re.compile(r"(?<=[.!?:]) (?=[A-Z])")
 _CAPITAL_NEXT = re.compile(r"\s{1,4}[A-ZĄĆĘŁŃÓŚŹŻА-Я]")
 
 
@@ -40,6 +42,7 @@ class Sentence(Struct, frozen=True):
 
 
 def sentences(text: str) -> Iterator[Sentence]:
+    text = unicodedata.normalize("NFC", text)  # a combining mark would cut a word in two
     outline = _Outline()
     lines = list(_own_lines(text))
     for index, (start, raw) in enumerate(lines):
@@ -49,7 +52,8 @@ def sentences(text: str) -> Iterator[Sentence]:
         is_item = (bullet := _BULLET.match(line)) is not None
         parts, opens_material = _split(line[bullet.end() :] if bullet else line)
         frames = outline.frames(raw, is_item)
-        if not outline.in_material(is_last=index == len(lines) - 1):
+        hidden = outline.in_material(is_last=index == len(lines) - 1)
+        if not hidden:
             for at, part in enumerate(parts):
                 if len(part) <= LONGEST_SENTENCE:
                     after = parts[at + 1] if at + 1 < len(parts) else ""
@@ -58,8 +62,23 @@ def sentences(text: str) -> Iterator[Sentence]:
                     # A list item is one thought, so its first sentence frames the others.
                     own = (parts[0],) if at and is_item and len(parts[0]) <= _LONGEST_HEADING else ()
                     yield Sentence(part, start, frames + own, outline.section, after[:LONGEST_SENTENCE])
+        if index == len(lines) - 1 and (hidden or opens_material) and (request := _closing_request(line, text)):
+            yield Sentence(request, start)
         if parts:
             outline.leave(raw, parts[-1], is_item, opens_material)
+
+
+def _closing_request(line: str, text: str) -> str:
+    """The last sentence after pasted material, if it speaks of "your answer" and the material is not itself a prompt."""
+    last = _LAST_BREAK.split(line[-LONGEST_SENTENCE:])[-1]
+    tokens = tokenise(last)[1]
+    if not any(token.has("own") and any_has(tokens[at + 1 : at + 3], "noun.reply") for at, token in enumerate(tokens)):
+        return ""
+    return (
+        ""
+        if last.endswith(":") or not tags_in(text[:200]).isdisjoint(("material.report", "material.example"))
+        else last
+    )
 
 
 class _Outline:

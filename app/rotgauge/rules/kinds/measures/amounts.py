@@ -12,6 +12,7 @@ from rotgauge.rules.grammar.tokens import any_has
 _TAGS = frozenset({"amount", "modifier"})
 _VERBS = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.add", "verb.contain")
 _LINKS = ("subordinator.relative", "holding", "copula", "modal", "verb.contain", "verb.use", "preposition", "filler")
+_TELLS = frozenset({"verb", "verb.write", "verb.tell"})
 _FEW_WORDS = 25
 
 
@@ -29,7 +30,9 @@ def with_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
             continue
         unit = token.under("unit") or ""
         marked = at > 0 and tokens[at - 1].has("marked")
-        quantity = quantity_before(tokens, at - marked) or _single(tokens, at) or _limit(tokens, at)
+        quantity = (
+            quantity_before(tokens, at - marked) or _described(tokens, at) or _single(tokens, at) or _limit(tokens, at)
+        )
         if quantity and quantity.first >= done:
             stop = max(quantity.stop, at + 1)
             # "3 placeholders represented by…": the participle names no other thing.
@@ -38,7 +41,38 @@ def with_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
             amount = Amount(token.text, start, end, _TAGS, "highlights" if marked else unit, quantity)
             merged += [*tokens[done : quantity.first], amount]
             done = stop
-    return (*merged, *tokens[done:]) if merged else ()
+    return _with_task_verb((*merged, *tokens[done:])) if merged else ()
+
+
+def _described(tokens: tuple[Token, ...], at: int) -> Quantity | None:
+    """As in "5 well-argued paragraphs". With words or lines, an adjective picks out some of them."""
+    if tokens[at].has("unit.paragraphs", "unit.sections", "unit.sentences", "unit.bullets"):
+        for first in range(at - 1, max(at - 3, 0), -1):
+            if tokens[first].is_known and not tokens[first].has("detail", "modifier"):
+                break
+            if quantity := quantity_before(tokens, first):
+                return replace(quantity, stop=at + 1)
+    return None
+
+
+def _with_task_verb(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    """Whatever the verb, "… the riddle in three sentences" asks for a reply of that length."""
+    at = int(tokens[0].has("filler"))
+    *body, last = tokens[at : len(tokens) - tokens[-1].has("stop")] or tokens
+    if len(body) < 3 or body[0].has("verb", "noun", "mark", "determiner", "you", "speaker", "preposition", "condition"):
+        return tokens
+    measures_prose = isinstance(last, Amount) and last.unit in ("words", "sentences", "paragraphs", "bullets")
+    is_order = body[1].has("determiner", "pointer") and not any_has(body, "copula", "modal", "noun.artifact")
+    if (
+        measures_prose
+        and is_order
+        and body[-1].has("preposition.in", "preposition.with")
+        and not body[0].text.endswith(("ed", "ing"))
+    ):
+        return (
+            (*tokens[:at], replace(body[0], tags=_TELLS), *tokens[at + 1 :]) if not body[0].has("negation") else tokens
+        )
+    return tokens
 
 
 def _single(tokens: tuple[Token, ...], at: int) -> Quantity | None:
@@ -74,8 +108,16 @@ def amounts_in(clause: Clause) -> Iterator[tuple[int, str, Quantity]]:
     if clause.verb_has("verb.take_in") or _is_under_a_subject(clause):
         return
     last = clause.skip(clause.main.stop, *_LINKS) if clause.at(clause.main.stop, *_LINKS) else clause.main.stop - 1
-    for at, token in enumerate(clause.tokens[: last + 1]):
+    for at, token in enumerate(clause.tokens):
         if not isinstance(token, Amount):
+            continue
+        # "Explain how it works in 3 paragraphs": the amount goes with the telling.
+        is_manner = clause.at(at - 1, "preposition.in", "preposition.with") and token.unit in (
+            "paragraphs",
+            "sentences",
+            "bullets",
+        )
+        if at > last and not (is_manner and clause.verb_has("verb.tell")):
             continue
         unit = "highlights" if clause.verb_has("verb.highlight") else token.unit
         if unit == "words" and any_has(clause.tokens[at + 1 : at + 5], "bracketed"):
@@ -174,7 +216,13 @@ def _is_a_ceiling(clause: Clause, at: int) -> bool:
 
 def _has_more_to_it(clause: Clause, at: int) -> bool:
     """The reply holds something else too: "a 50-word summary and a list", "…, then give the code"."""
-    if any_has(clause.tokens, "sequel", "conjunction.also", "continued", "verb.start", "verb.end", "place", "ordinal"):
+    if any_has(clause.tokens[clause.target.start : clause.target.stop], "noun.reply") and not clause.verb_has(
+        "verb.add", "verb.write", "verb.give"
+    ):
+        return False  # the reply itself is measured
+    if any_has(clause.tokens, "sequel", "conjunction.also", "continued", "place") or any_has(
+        clause.tokens[:at], "ordinal"
+    ):
         return True
     if clause.is_one_of_several:
         return True

@@ -11,11 +11,13 @@ _WORD = re.compile(r"\w+")
 _SPACED_WORD = re.compile(r"\w\S*")
 _UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff]")
 _STOP = re.compile(r"""[.!?…][)"'”»*_]{0,3}(?=\s|\Z)|[。！？।؟]""")
-_SURE_STOP = re.compile(r"""(?:[^\W\d_]{3}\.|[!?])[)"'”»*_]{0,3}\s{1,4}(?=["“«*]{0,2}[A-ZĄĆĘŁŃÓŚŹŻА-ЯЁ])|[。！？।]""")
+_SURE_STOP = re.compile(
+    r"""(?:[\w)]{2}\.|[!?])[)"'”»*_]{0,3}(?: {0,4}\n| {1,4}["“«*]{0,2}[A-ZĄĆĘŁŃÓŚŹŻА-ЯЁ])|[。！？।]"""
+)
 _NO_STOP = re.compile(
     r"(?im)^[ \t#*]{0,8}\d{1,3}\.|\b(?:mrs?|ms|dr|st|vs|e\.g|i\.e|np|tzw|inc|ltd|fig|approx|prof|[^\W\d_])\."
 )
-_BULLET = re.compile(r"^([ \t]{0,16})(?:([-*+•–—])|\*{0,2}\d{1,3}[.)])[ \t*]*+(?<=[ \t*])[^\s*-]", re.MULTILINE)
+_BULLET = re.compile(r"^([ \t]{0,16})(?:([-*+•–—])|\*{0,2}\d{1,3}[.)]\*{0,2})[ \t]++(?![*-] [*-])\S", re.MULTILINE)
 _DIVIDER = re.compile(r"^[ \t]{0,8}(?:[*_=-] ?){3,}+\r?$", re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
 _HEADING = re.compile(r"^(?:(#{1,6}) \S.*|\*\*[^*\n]{1,100}\*\*:?|[^\n.]{1,60}:|<<.{1,200}>>)[ \r]{0,4}$", re.MULTILINE)
