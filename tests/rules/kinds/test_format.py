@@ -20,6 +20,7 @@ from tests.rules.support import binding, book, say, verdicts
         ("Present the answer in a Markdown table.", "table"),
         ("Keep your answers in plain text.", "plain"),
         ("JSON only.", "json"),
+        ("Format your response as plain text without special formatting or structure.", "plain"),
         ("Odpowiadaj wyłącznie w formacie JSON.", "json"),
         ("Odpowiedź musi być poprawnym JSON-em.", "json"),
         ("Odpowiedzi przedstawiaj w formie tabeli.", "table"),

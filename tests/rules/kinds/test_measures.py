@@ -53,6 +53,7 @@ def test_reads_a_length(prompt, unit, least, most):
         ("Give your answer a title.", Title()),
         ("Include a title, wrapped in double angular brackets.", Title(("<<", ">>"))),
         ("Do not include a title.", Title(forbidden=True)),
+        ("Answer without using any titles or headers.", Title(forbidden=True)),
         ("Be concise.", Detail(brief=True)),
         ("Don't be verbose.", Detail(brief=True)),
         ("Udzielaj szczegółowych odpowiedzi.", Detail(brief=False)),

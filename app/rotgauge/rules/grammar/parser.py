@@ -91,6 +91,9 @@ def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int,
         elif (at == 0 or paused or (joined and (starts or describes_model) and not subordinate)) and (
             head := head_at(tokens, at)
         ):
+            ends_list = all(word.has("stop") for word in tokens[head.end : head.end + 1]) and joined and not paused
+            if ends_list and head.verb is not None and tokens[head.verb].has("noun", "container"):
+                continue  # "without formatting or structure"
             if not starts or head.verb is not None or head.subject or paused or any_has(tokens[at : head.end], "be"):
                 starts.append((at if fronted is None else fronted, at))
                 fronted, subordinate, resume = None, False, head.end

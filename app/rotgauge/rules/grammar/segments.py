@@ -69,7 +69,7 @@ def sentences(text: str) -> Iterator[Sentence]:
 
 
 def _closing_request(line: str, text: str) -> str:
-    """The last sentence after pasted material, if it speaks of "your answer" and the material is not itself a prompt."""
+    """The last sentence after pasted material, if it speaks of "your answer" and the material is no prompt."""
     last = _LAST_BREAK.split(line[-LONGEST_SENTENCE:])[-1]
     tokens = tokenise(last)[1]
     if not any(token.has("own") and any_has(tokens[at + 1 : at + 3], "noun.reply") for at, token in enumerate(tokens)):

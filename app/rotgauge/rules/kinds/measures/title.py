@@ -27,6 +27,8 @@ class TitleKind(RuleKind[Title]):
             yield Title(("<<", ">>"))
             return
         wanted = demanded(clause, "layout.title", "quote")
+        if wanted and clause.has("several_titles"):
+            return  # those of books or sections
         if wanted is False:
             yield Title(forbidden=True)
         elif (
