@@ -1,3 +1,5 @@
+import pytest
+
 from tests.builders import Dialogue, Session, finding, found
 
 CODE = "instruction-conflict"
@@ -8,16 +10,30 @@ def test_quotes_both_sides_in_order(api):
     conflict = finding(Session().send(dialogue, "{}"), CODE)
     assert conflict.severity == "warning"
     assert [evidence.quote for evidence in conflict.evidence] == ["Always respond in JSON.", "Answer in plain text."]
-    assert "later the format rule in a user message" in conflict.message
-    assert "against the earlier one" in conflict.message
+    assert conflict.message.startswith("An instruction in the system prompt")
+    assert conflict.message.endswith("about the reply's format. The one in the system prompt has more authority.")
     assert "JSON" not in conflict.message + conflict.fix
 
 
 def test_is_new_once_and_the_loser_is_not_tested(api):
-    session, dialogue = Session(), Dialogue(api, "Respond in XML. Be kind. Respond in JSON.")
+    session, dialogue = Session(), Dialogue(api, "Respond in XML. You sell tea. Respond in JSON.")
     records = [session.send(dialogue.user(question), "{}") for question in ("One?", "Two?")]
     assert [finding(record, CODE).new for record in records] == [True, False]
     assert [rule.verdict for rule in records[1].rules] == ["unchecked", "kept"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "quarrel"),
+    [
+        ("Always cite sources. Never cite sources.", "require and forbid the same thing"),
+        ("Indent with tabs. Indent with spaces.", "give one setting two values"),
+        ("Answer in Polish. Answer in French.", "disagree about the reply's language"),
+    ],
+)
+def test_names_a_shared_place_once(prompt, quarrel):
+    conflict = finding(Session().send(Dialogue("chat", prompt).user("Hello."), "OK"), CODE)
+    expected = f"Two instructions in the system prompt (item 0) {quarrel}. The later one is taken to hold."
+    assert conflict.message == expected
 
 
 def test_finds_an_instruction_in_tool_output(api):

@@ -9,17 +9,22 @@ from msgspec import Struct
 from rotgauge.rules.grammar import Sentence
 from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.kinds.stances.heads import NEGATIONS, Head, head_at
-from rotgauge.rules.kinds.stances.vocabulary import Word, words_of
+from rotgauge.rules.kinds.stances.vocabulary import Word, cues_of, words_of
 
 _ASIDE = re.compile(r"\(([^()]{0,300})\)")
 _EXCEPTION = re.compile(
-    r"\W{0,3}(?:but\b|however|unless|(?:\w{1,5} ){0,2}except|ale\b|jednak|chyba|(?:\w{1,8} )?wyjąt|но\b|однако|кроме(?! того)"
-    r"|(?:\w{1,12} )?исключени)",
+    r"\W{0,3}(?:but\b|however|unless|(?:\w{1,5} ){0,2}except|ale\b|jednak|chyba|(?:\w{1,8} )?wyjąt"
+    r"|но\b|однако|кроме(?! того)|(?:\w{1,12} )?исключени)",
     re.IGNORECASE,
 )
+LONGEST_PLAIN = 140
+LONGEST_RULE = 400
+_RULE_WORDS = ("always", "never", "dont", "not", "avoid", "must", "mustnt")
 _LONGEST_LABEL = 5
 _MOST_DIRECTIVES = 8
 _JOINS = frozenset({"comma", "pause", "colon", "and", "or", "but"})
+_SUBORDINATES = frozenset({"if", "relative", "reason", "example", "unless", "colon"})
+_TURNS = _JOINS | _SUBORDINATES | {"instead"}
 _HEDGES = frozenset({"unless", "soft"})
 _OPENS_CASE = frozenset({"if", "in", "for", "with", "to", "about", "before", "after", "sequel"})
 _ENDS_BODY = frozenset({"reason", "example", "pause", "colon"})
@@ -55,6 +60,8 @@ def terms(words: Sequence[Word]) -> tuple[str, ...]:
 
 
 def directives(sentence: Sentence) -> Iterator[Directive]:
+    if not _is_worth_reading(sentence.text):
+        return
     text, loose = _without_asides(sentence.text) if "(" in sentence.text else (sentence.text, False)
     language, words = words_of(text)
     roles = frozenset([word.role for word in words])
@@ -72,7 +79,9 @@ def directives(sentence: Sentence) -> Iterator[Directive]:
         case += terms(words[:label]) or ("if",)
     elif label:
         under = terms(words[:label]) or under
-    loose = bool(pieces) and (loose or not _HEDGES.isdisjoint(roles) or _is_exception(sentence.after))
+    loose = bool(pieces) and (
+        loose or words[-1].role == "colon" or not _HEDGES.isdisjoint(roles) or _is_exception(sentence.after)
+    )
     for head, rest in pieces:
         if frame.negated:
             head.negated = head.marked = True
@@ -89,6 +98,13 @@ def directives(sentence: Sentence) -> Iterator[Directive]:
             roles=roles,
             language=language,
         )
+
+
+def _is_worth_reading(text: str) -> bool:
+    """A long sentence has too many terms to match another, so it matters only if it is worded as a rule."""
+    if len(text) <= LONGEST_PLAIN:
+        return True
+    return len(text) <= LONGEST_RULE and not cues_of(*_RULE_WORDS).isdisjoint(text.lower().replace("*", " ").split())
 
 
 def _without_asides(text: str) -> tuple[str, bool]:
@@ -117,23 +133,23 @@ def _pieces(words: list[Word], language: str) -> tuple[tuple[str, ...], list[tup
     """The terms of what is fronted, and each head with the words after it."""
     heads: list[tuple[int, Head]] = []
     opens_case = bool(words) and words[0].role in _OPENS_CASE
+    # Polish and Russian put no comma after "in e-mails".
+    unpunctuated = opens_case and words[0].role != "if"
     resume, subordinate = 0, False
     for at, word in enumerate(words):
-        if at < resume or (heads and not word.role) or len(heads) == _MOST_DIRECTIVES:
+        if at < resume or (heads and (word.role not in _TURNS or len(heads) == _MOST_DIRECTIVES)):
             continue
         if not heads:
             starts = not opens_case if at == 0 else words[at - 1].role in ("comma", "pause")
-            # Polish and Russian put no comma after "in e-mails".
-            starts |= opens_case and at > 1 and words[0].role != "if" and _surely_starts(word, language)
-            head = head_at(words, at, language) if starts else None
+            if not starts and not (unpunctuated and at > 1 and _surely_starts(word, language)):
+                continue
+            head = head_at(words, at, language)
             if head and at and not (opens_case or head.marked or words[at - 1].role == "pause"):
                 head = None
-        elif word.role in ("if", "relative", "reason", "example", "unless", "colon"):
+        elif word.role in _SUBORDINATES:
             subordinate, head = True, None
-        elif word.role in _JOINS or word.role == "instead":
-            head = _next_head(words, at, heads[-1], language, subordinate)
         else:
-            head = None
+            head = _next_head(words, at, heads[-1][1], language, subordinate)
         if head:
             heads.append((at, head))
             resume, subordinate = head.end, False
@@ -154,8 +170,8 @@ def _surely_starts(word: Word, language: str) -> bool:
     )
 
 
-def _next_head(words: list[Word], at: int, last: tuple[int, Head], language: str, subordinate: bool) -> Head | None:
-    previous, join = last[1], words[at].role
+def _next_head(words: list[Word], at: int, previous: Head, language: str, subordinate: bool) -> Head | None:
+    join = words[at].role
     following = words[at + 1].role if at + 1 < len(words) else "comma"
     if following in _JOINS:
         return None
@@ -170,6 +186,8 @@ def _next_head(words: list[Word], at: int, last: tuple[int, Head], language: str
         return head
     if subordinate or head.stated:
         return None
+    if join == "or" and at > previous.end and words[at - 1].form == "imperative":
+        return None  # "answer ALLOW or REMOVE"
     if previous.negated and join != "but":
         if join == "and":
             return None  # "never copy and paste" forbids the two together

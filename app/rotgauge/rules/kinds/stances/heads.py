@@ -119,6 +119,11 @@ def _after_subject(words: Sequence[Word], start: int, before: set[str], language
             if head:
                 head.subject, head.passive = subject, passive
             return head
+        if word.role == "banned":
+            action, thing = (subject[0].action, subject[1:]) if subject[0].form == "participle" else ("", subject)
+            head = _asserted(action or "include", at + 1, {"never"})
+            head.subject, head.passive = thing if action else subject, True
+            return head
         if "opener" in before and word.action in ("include", "use"):
             head = _asserted(word.action, at + 1, before)
             head.subject = subject
@@ -136,7 +141,7 @@ def _asserted(action: str, end: int, roles: set[str]) -> Head:
 def _is_statement(words: Sequence[Word], start: int) -> bool:
     """Its first word is a noun after all: "Search results are cached"."""
     for word in words[start + 1 : start + _LONGEST_SUBJECT]:
-        if word.role in ("is", "may") or word.role in _MODALS:
+        if word.role in ("is", "may", "banned") or word.role in _MODALS:
             return True
         if word.role not in ("", "of", "reply"):
             break

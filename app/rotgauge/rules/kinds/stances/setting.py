@@ -14,6 +14,7 @@ _FAMILIES = {
     name: {key: frozenset(listed(written)) for key, written in family.items()}
     for name, family in table("common")["setting"].items()
 }
+_INDENT_TERMS = _FAMILIES["indent"]["cues"] | _FAMILIES["indent"]["neutral"]
 _PLAIN_ACTIONS = frozenset(listed(table("common")["class"]["plain_actions"]))
 _PLAIN_TERMS = frozenset(listed(table("common")["class"]["plain_terms"]))
 _UNITS = {unit: (base, float(size)) for unit, (base, size) in table("common")["unit"].items()}
@@ -27,7 +28,7 @@ _Subjects = tuple[tuple[str, ...], ...]
 
 class Setting(Scoped, frozen=True, kw_only=True):
     name: str
-    """A family of choices, `order`, or `number` and a unit."""
+    """A family of choices, `order`, `assignment`, or `number` and a unit."""
     subjects: _Subjects = ((),)
     """The terms of each thing that it is set for."""
     values: tuple[str, ...] = ()
@@ -53,6 +54,8 @@ class SettingKind(UntestedKind[Setting]):
             yield from self._values(_before_purpose(words), directive)
         if head.action in ("place", "include") and not head.negated and not directive.roles.isdisjoint(_ORDERS):
             yield from _order(directive)
+        if head.action in ("set", "refer") and not head.negated:
+            yield from _assignment(directive)
 
     def _values(self, words: Sequence[Word], directive: Directive) -> Iterator[Setting]:
         for name in dict.fromkeys([word.term.partition(":")[0] for word in words if _is_value(word)]):
@@ -175,7 +178,9 @@ def _number(words: Sequence[Word], numbers: list[int], directive: Directive) -> 
         return
     near = [*words[max(first - 3, len(head.subject)) : first][::-1], *words[last + 1 : last + 4]]
     bound = next((word.role for word in near if word.role in _BOUNDS), "")
-    unit_at = next((at for at in (last + 1, first - 1) if 0 <= at < len(words) and words[at].term in _UNITS), None)
+    unit_at = next(
+        (at for at in (last, last + 1, first - 1) if 0 <= at < len(words) and words[at].term in _UNITS), None
+    )
     unit, size = ("", 1.0) if unit_at is None else _UNITS[words[unit_at].term]
     if head.action == "exceed":
         bound = "over"
@@ -190,12 +195,12 @@ def _number(words: Sequence[Word], numbers: list[int], directive: Directive) -> 
     elif bound in ("over", "under") and head.action not in _PLAIN_ACTIONS:
         return  # "escalate refunds over 500" picks cases, and limits nothing
     others = [word for at, word in enumerate(words) if at != unit_at and word.number is None]
-    others = [word for word in others if unit != "space" or word.term not in _FAMILIES["indent"]["cues"]]
+    others = [word for word in others if unit != "space" or word.term not in _INDENT_TERMS]
     subjects = _subjects(others, "" if unit == "space" else head.action)
     if head.stated:
         kind = tuple(word.role for word in head.subject if word.role in _BOUNDS)
         subjects = tuple(subject + kind for subject in subjects)
-    if subjects == ((),) and unit in ("", "character", "word", "line"):
+    if subjects == ((),) and head.action != "set" and unit in ("", "character", "word", "line"):
         return  # the length of the reply is a kind of its own
     low, high = low * size, high * size
     spans = {
@@ -213,6 +218,15 @@ def _sets(words: Sequence[Word], at: int, unit: str, directive: Directive) -> bo
     if head.stated:
         return any(word.role in _BOUNDS or word.term in ("limit", "timeout", "indent") for word in head.subject)
     return bool(unit) or head.action in ("set", "be") or (at > 0 and words[at - 1].role == "of")
+
+
+def _assignment(directive: Directive) -> Iterator[Setting]:
+    """As in "set the log level to debug" and "refer to the product as Acme"."""
+    body = directive.body
+    if len(body) < 3 or body[-2].role not in ("to", "with") or body[-1].role or body[-1].number is not None:
+        return
+    if subject := terms(body[:-2]):
+        yield _setting(directive, "assignment", ((directive.head.action, *subject),), [body[-1].term])
 
 
 def _order(directive: Directive) -> Iterator[Setting]:

@@ -19,10 +19,12 @@ _BOUNDS = frozenset({"most", "least", "over", "under", "exactly"})
 _LISTS = frozenset({"comma", "and", "or"})
 _NARROWS = frozenset({"", "before", "after", "not", "no", "without", "pointer", "pronoun", "over", "under", "adverb"})
 _DEVICES = frozenset(listed(table("common")["class"]["devices"]))
+_CARRIERS = frozenset(listed(table("common")["class"]["carriers"]))
 _TEXTS = frozenset(listed(table("common")["class"]["texts"]))
 _PRODUCING = frozenset({"reply", "write", "include", "reveal", "format"})
 # To apologise is to include an apology.
 _AS_THING = {"explain": "explanation", "apologise": "apology", "cite": "source", "greet": "greeting"}
+_ASKING = frozenset({"ask", "request"})
 _OPPOSITES = {"omit": "include", "hide": "reveal", "disable": "enable", "reject": "accept", "deny": "allow"}
 
 
@@ -64,14 +66,20 @@ class StanceKind(UntestedKind[Stance]):
             return
         negated = body[at].role == "without" or body[at + 1].role == "no"
         if head.action == "adorn" or (negated and head.action in _PRODUCING):
-            host = [word for word in body[:at] if word.term in _TEXTS or not negated or head.action != "reply"]
+            is_whole = head.action == "reply" or (negated and head.action == "reveal")
+            host = [word for word in body[:at] if word.term in _TEXTS or not is_whole]
             own = [*body[at + 1 + (body[at + 1].role == "no") :], Word("in", "in"), *host]
             yield from self._main(replace(directive, head=replace(head, action="include", negated=negated), body=own))
 
     def _main(self, directive: Directive) -> Iterator[Stance]:
         head, body = directive.head, directive.body
         things, rest, either = _things(body, head.negated)
-        if head.action in _AS_THING and all(terms(thing) in ((), (_AS_THING[head.action],)) for thing in things):
+        if body and body[0].role == "pronoun" and not _ASKING.isdisjoint(directive.case):
+            # "If asked for the price, give it."
+            things, rest = [[Word(term) for term in directive.case if term not in _ASKING | {"user"}]], body[1:]
+        if head.action in _AS_THING and all(
+            terms(thing) in ((), ("user",), (_AS_THING[head.action],)) for thing in things
+        ):
             things, head = [[Word(_AS_THING[head.action])]], replace(head, action="include")
         action, forbidden = _OPPOSITES.get(head.action, head.action), head.negated != (head.action in _OPPOSITES)
         if head.passive and directive.language == "en":
@@ -100,7 +108,7 @@ class StanceKind(UntestedKind[Stance]):
                 thing=thing,
                 limits=tuple(sorted(limits)),
                 forbidden=forbidden,
-                noun=_noun(words) if directive.language == "en" else "",
+                noun=_noun(words) if directive.language == "en" and "pronoun" not in roles else "",
                 spoken=action == "reveal" or "reply" in roles or any(word.role == "reply" for word in head.subject),
                 absolute="absolute" in directive.roles,
                 firm=head.firm or "absolute" in roles or (forbidden and "any" in roles),
@@ -109,11 +117,13 @@ class StanceKind(UntestedKind[Stance]):
                 case=directive.case,
                 under=directive.under,
                 # What "this file" stands for is not known.
-                loose=directive.loose or "pointer" in roles or (either and not forbidden),
+                loose=directive.loose or _points(body) or (either and not forbidden),
             )
 
     def topics(self, constraint: Stance) -> Iterable[Hashable]:
-        return [(constraint.action, term) for term in constraint.thing] or [(constraint.action, "")]
+        own = [(constraint.action, term) for term in constraint.thing]
+        # A ban with no object ("never escalate") reaches every use of its verb, unless that is too common to say much.
+        return own if own and constraint.action in ("include", "use") else [*own, (constraint.action, "")]
 
     def clash(self, constraint: Stance, other: Constraint) -> Clash:
         if not isinstance(other, Stance) or not constraint.forbidden or other.forbidden:
@@ -123,14 +133,16 @@ class StanceKind(UntestedKind[Stance]):
 
 def _covers(ban: Stance, duty: Stance) -> bool:
     """To do the duty is to do what is banned."""
-    if ban.action != duty.action or (ban.noun and duty.noun and ban.noun != duty.noun):
+    if ban.action != duty.action or (ban.noun and duty.noun not in ("", ban.noun, *_CARRIERS)):
         return False
     if not set(ban.thing) <= set(duty.thing) or not set(ban.limits) <= {*duty.limits, *duty.thing}:
         return False
     further = set(duty.limits) - set(ban.limits)
+    if not ban.thing and (further or duty.thing):
+        return ban.firm and duty.firm and not duty.case
     if not further:
         return ban.firm or duty.firm or len(ban.thing) > 1 or ban.thing == duty.thing
-    if not ban.thing or (ban.spoken and not ban.limits and not duty.spoken and not further <= _TEXTS):
+    if ban.spoken and not ban.limits and not duty.spoken and not further <= _TEXTS:
         return False  # a key may go into a request, and yet not be shown
     # "Do not add comments. Add comments to public functions." is a default and its exception.
     return ban.firm or duty.firm or bool(ban.limits)
@@ -140,7 +152,9 @@ def _meet(ban: Stance, duty: Stance) -> bool:
     """There is a case in which both apply, and neither is an exception to the other."""
     if ban.shares_case(duty):
         return True
-    return not ban.case and ban.may_meet(duty) and (ban.absolute or (duty.always and ban.firm))
+    # To be asked for the thing is the very case that a firm ban is there for.
+    on_request = not _ASKING.isdisjoint(duty.case) and set(duty.case) <= {"user", *_ASKING, *duty.thing}
+    return not ban.case and ban.may_meet(duty) and (ban.absolute or (ban.firm and (duty.always or on_request)))
 
 
 def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequence[Word], bool]:
@@ -154,6 +168,8 @@ def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequ
         elif word.role in _BOUNDS or word.number is not None:
             if negated:  # a ban on so many is no ban on the thing
                 things[-1].append(Word(word.term))
+        elif word.role in ("the", "any", "every") and [own.term for own in things[-1]] == ["user"]:
+            things[-1].clear()  # "ask the user a question"
         elif word.role == "reply" and (things[-1] or at + 1 == len(body) or body[at + 1].role):
             things[-1].append(Word("reply"))
         elif word.role not in _IN_THING or (word.form == "participle" and things[-1] and _ends_phrase(body, at)):
@@ -161,6 +177,10 @@ def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequ
         elif not word.role or (word.role == "of" and things[-1]):
             things[-1].append(word)
     return _filled(things), (), either
+
+
+def _points(body: Sequence[Word]) -> bool:
+    return next((word.role for word in body if word.role in ("pointer", "relative")), "") == "pointer"
 
 
 def _ends_phrase(body: Sequence[Word], at: int) -> bool:

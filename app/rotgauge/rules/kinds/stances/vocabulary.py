@@ -81,7 +81,8 @@ class Vocabulary:
         if section == "role":
             word = Word(idea, key)
         elif section == "number":
-            word = Word(key, number=float(key))
+            number, _, unit = key.partition(" ")
+            word = Word(unit or number, number=float(number))
         else:
             word = Word(idea, action=idea, form="imperative") if section == "verb" else Word(idea)
         if len(stems) > 1:
@@ -151,6 +152,13 @@ def words_of(text: str) -> tuple[str, list[Word]]:
     elif _POLISH_LETTER.search(folded) or not _POLISH_WORDS.isdisjoint(texts) or "aj " in folded or "uj " in folded:
         language = "pl"
     return language, _vocabulary(language).words(texts)
+
+
+@cache
+def cues_of(*roles: str) -> frozenset[str]:
+    """The longest word of each entry that has one of these roles, in any language."""
+    entries = (entry for code in _ENDINGS for role in roles for entry in listed(table(code)["role"].get(role, "")))
+    return frozenset(max(entry.split(), key=len) for entry in entries)
 
 
 @cache
