@@ -4,6 +4,7 @@ import re
 import pytest
 
 from rotgauge.rules import faults_in
+from rotgauge.rules.kinds import BY_NAME
 from rotgauge.scripted import Say, ToolCall
 from rotgauge.settings import Settings, SettingsError
 from tests.builders import Dialogue, Session, filler, finding, found
@@ -35,6 +36,12 @@ def verdicts(table, reply):
         ({"kind": "ends_with", "phrases": "SOURCE: <name>"}, "Yes.\nSOURCE: crm", "Yes."),
         ({"kind": "starts-with", "phrases": ["Sure"], "forbidden": True}, "Yes.", "Sure, yes."),
         ({"kind": "length", "unit": "words", "most": 3}, "One two three.", "One two three four five six seven."),
+        ({"kind": "code-blocks", "most": 0}, "Run it.", "```\nls\n```"),
+        ({"kind": "emoji", "most": 0}, "Done.", "Done 🎉"),
+        ({"kind": "case", "letters": "lower"}, "it is all done now.", "It Is All Done Now."),
+        ({"kind": "punctuation", "mark": "comma", "most": 0}, "Yes it is.", "Yes, it is."),
+        ({"kind": "contains", "phrases": "Ref: <id>"}, "Done. Ref: 12", "Done."),
+        ({"kind": "choice", "options": ["APPROVE", "REJECT"]}, "APPROVE", "Maybe later."),
         ({"kind": "words", "words": "delve", "most": 0}, "We look.", "We delve."),
         ({"kind": "tool", "name": "rm", "forbidden": True}, Say(calls=(ToolCall("ls"),)), Say(calls=(ToolCall("rm"),))),
     ],
@@ -88,6 +95,12 @@ def test_a_rule_that_cannot_be_used_is_refused(table, fault):
     assert fault in message
     with pytest.raises(SettingsError, match=f"rule mine: .*{re.escape(fault)}"):
         Session(rules={"mine": table})
+
+
+@pytest.mark.parametrize("kind", sorted(BY_NAME))
+def test_every_kind_names_its_keys_or_is_refused(kind):
+    ((_, message),) = faults_in(Settings(rules={"mine": {"kind": kind, "lest": 1}}))
+    assert ("never tested" if kind in ("stance", "setting") else "unknown key lest. Did you mean") in message
 
 
 def test_an_agent_adds_replaces_and_turns_off():

@@ -110,6 +110,10 @@ def _typed(fields: dict[str, Any]) -> tuple[str, Constraint]:
 
 
 def _constraint_of(kind: RuleKind[Any]) -> type[Constraint]:
+    """The type that the kind was built with, or else the `C` of its `RuleKind[C]`."""
+    given: type[Constraint] | None = getattr(kind, "constraint", None)
+    if given is not None:
+        return given
     bases = (base for parent in type(kind).__mro__ for base in vars(parent).get("__orig_bases__", ()))
     return next(arg for base in bases if get_origin(base) for arg in get_args(base) if isinstance(arg, type))
 

@@ -9,7 +9,7 @@ from rotgauge.rules.kinds.declared import Pattern, Schema
 from rotgauge.rules.kinds.measures.constraints import Range
 from rotgauge.settings import nearest
 
-FORMATS = ("json", "xml", "yaml", "markdown", "plain", "table")
+FORMATS = ("json", "xml", "yaml", "csv", "html", "markdown", "plain", "table")
 
 
 def boundary_of(at_end: bool, fields: dict[str, Any]) -> Boundary:
