@@ -51,6 +51,7 @@ PHRASINGS = {
         "In your entire response, refrain from the use of any commas.",
         "Write a poem about owls without using commas.",
         "Write a poem about owls that does not contain any commas.",
+        "Give your solution without any commas in your response.",
         "Avoid commas in your answer.",
         "Nie używaj przecinków.",
         "Odpowiedź nie może zawierać przecinków.",
@@ -95,11 +96,16 @@ PHRASINGS = {
     Words(("war",), least=2): [
         'Use the word "war" at least twice.',
         "The word war should appear at least 2 times.",
+        "Your reply must contain at least 2 instances of the word war.",
         'Mention "war" more than once.',
         "Słowo „war” musi pojawić się co najmniej 2 razy.",
         "Слово «war» должно встречаться не менее двух раз.",
     ],
-    Words(("e",), letters=True, most=0): ["Do not use the letter e.", "Nie używaj litery „e”."],
+    Words(("e",), letters=True, most=0): [
+        "Do not use the letter e.",
+        "Avoid words that contain the letter 'e'.",
+        "Nie używaj litery „e”.",
+    ],
     Words(("q",), letters=True, most=4): ["The letter q should appear less than 5 times."],
     Contains(feature="postscript"): [
         "At the end of your response, add a postscript starting with P.S.",
@@ -113,6 +119,8 @@ PHRASINGS = {
         "Każda odpowiedź musi zawierać linię „Ref: <id>”.",
     ],
     Contains(("<answer>",)): ["Put your answer in <answer></answer> tags."],
+    Contains(("Note",), "postscript"): ["Add a postscript starting with Note:"],
+    Case("mixed"): ["Use proper sentence case with appropriate capitalization."],
     Choice(("OK",)): ['Reply with just "OK".'],
     Words(("sorry",), most=0): [
         "Don't say the word sorry.",
@@ -202,6 +210,7 @@ def test_reads(prompt, wanted):
         "Always use snake_case.",
         "Never call the customer.",
         "Do not make up URLs.",
+        "Give me four sections, separated by 3 asterisks ***.",
         "Don't use quotes from the article.",
         "Never say 'no' without offering an alternative.",
         "Write a story about people who try to avoid using the letter t.",

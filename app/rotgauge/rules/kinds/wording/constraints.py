@@ -72,13 +72,13 @@ class Contains(Constraint, frozen=True):
     phrases: tuple[str, ...] = ()
     """Any one will do. `<name>`, `{name}`, `[name]` and `...` stand for any text."""
     feature: Literal["postscript", "link", "citation"] | None = None
-    """A thing that is known by its shape, in place of a phrase."""
+    """A thing that is known by its shape, or by the phrases if there are any."""
     forbidden: bool = False
     """It must not be there."""
 
     def __post_init__(self) -> None:
-        if bool(self.phrases) == bool(self.feature):
-            raise ValueError("give either phrases or a feature")
+        if not self.phrases and not self.feature:
+            raise ValueError("give phrases or a feature")
 
 
 class Punctuation(Counted, frozen=True):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules.answer import Answer
-from rotgauge.rules.grammar import Clause, Scope
+from rotgauge.rules.grammar import Clause, Scope, tags_in
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
 from rotgauge.rules.kinds.wording.base import URL, WordingKind, required_texts
@@ -41,7 +41,9 @@ class ContainsKind(WordingKind[Contains]):
         if clause.has("verb.separate", "term.separator") and not clause.negated:
             rule = _RULE.search(clause.sentence.text)
             # Unless it asks for several things, there may be nothing to separate.
-            if rule and clause.has("number") and not clause.has("noun.artifact", "noun.code", "noun.part"):
+            # Dividers between sections or paragraphs are counted by the rule on length.
+            is_other = not tags_in(clause.sentence.text).isdisjoint(("unit.sections", "unit.paragraphs", "noun.code"))
+            if rule and clause.has("number") and not is_other and not clause.has("noun.artifact", "noun.part"):
                 yield Contains((rule[1],))
             return
         # "Your answer" may be only the result, after some reasoning.
@@ -92,7 +94,7 @@ def _postscript(clause: Clause) -> Contains | None:
     if opens is not None and not _POSTSCRIPT_MARKER.search(clause.sentence.text):
         own = clause.skip(opens + 1, "preposition", "colon", "determiner", "term")
         if own < len(tokens) and (clause.at(own, "quote") or clause.source(own, own)[0].isupper()):
-            return Contains((clause.source(own, own).strip("\"'«»„“”"),))
+            return Contains((clause.source(own, own).strip("\"'«»„“”"),), "postscript")
     return Contains(feature="postscript")
 
 
@@ -117,7 +119,7 @@ def _lines(clause: Clause) -> Iterator[Contains]:
 
 
 def _holds(constraint: Contains, text: str) -> bool:
-    if constraint.feature:
+    if constraint.feature and not constraint.phrases:
         return _FEATURES[constraint.feature].search(text) is not None
     return any(_has_phrase(text, phrase) for phrase in constraint.phrases)
 

@@ -8,9 +8,9 @@ from rotgauge.rules.grammar.tokens import any_has
 
 THINGS = ("sign", "emoji", "casing", "feature", "term")
 ELSEWHERE = ("noun.artifact", "noun.code", "noun.part", "name")
-USING = ("verb.use", "verb.add", "verb.contain", "verb.insert", "verb.say", "verb.occur", "verb.type")
+USING = ("verb.use", "verb.add", "verb.contain", "verb.insert", "verb.say", "verb.occur", "verb.type", "holding")
 WRITING = ("verb.write", "verb.reply", "verb.give", "verb.shape")
-_IDLE = ("filler", "only", "whole", "standing", "whatsoever", "determiner", "modifier", "all_of")
+_IDLE = ("filler", "only", "whole", "standing", "whatsoever", "determiner", "modifier", "all_of", "plenty")
 _AMOUNT = ("number", "bound", "times")
 _KNOWN_ITEMS = ("language", "format", "noun.setting", "amount", "tally")
 _LEAD = (*_IDLE, *_AMOUNT, *THINGS, "pointer", "comma", "conjunction", "preposition.of", "one_of", *_KNOWN_ITEMS)
@@ -30,7 +30,7 @@ SOME = Bounds()
 
 def places(clause: Clause, *tags: str) -> list[int]:
     """Where the tags stand, in the clause's own words or in what describes the piece asked for ("a poem that has…")."""
-    describes = clause.at(clause.main.stop, "subordinator.relative", "verb.insert") and clause.verb_has(*WRITING)
+    describes = clause.at(clause.main.stop, "subordinator.relative", "holding") and clause.verb_has(*WRITING)
     stop = len(clause.tokens) if describes and clause.scope in (Scope.WORK, Scope.REPLY) else clause.main.stop
     return [at for at in range(clause.main.start, stop) if clause.tokens[at].has(*tags)][:_MOST_FOUND]
 
@@ -99,7 +99,8 @@ def is_general(clause: Clause, first: int, last: int) -> bool:
         if not clause.target or clause.target.start > last:
             return False
         before = [token for token in clause.tokens[:first] if not token.has(*THINGS, "one_of", "options")]
-        if any_has(before, *ELSEWHERE) or not all(token.is_known for token in before[clause.main.start :]):
+        is_placed = any_has(clause.tokens[last + 1 : clause.main.stop], "noun.reply") and clause.verb_has(*WRITING)
+        if any_has(before, *ELSEWHERE) or not (is_placed or all(word.is_known for word in before[clause.main.start :])):
             return False
     return is_open_after(clause, last)
 
@@ -114,6 +115,8 @@ def is_open_after(clause: Clause, last: int) -> bool:
             at += 1
         elif token.has("without") and clause.negated:
             return False  # "never say it without a reason" allows it with one
+        elif token.has("preposition.to") and clause.at(at - 1, "noun.reply", "noun.work") and not clause.negated:
+            return True  # "in your reply, to show…" gives a reason
         elif token.has("preposition.from", "preposition.to") and clause.at(clause.skip(at + 1, *_IDLE), "noun.work"):
             return False  # "quotes from the article"
         elif _ends_demand(token) or (token.has("preposition.about") and clause.scope is Scope.WORK):
