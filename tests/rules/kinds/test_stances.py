@@ -107,7 +107,7 @@ COMPATIBLE = pairs("""
     Do not proactively offer refunds. | Always offer refunds.
     Use triple quotes for docstrings. | Use single quotes for strings.
     Never use tables. | Always use table names.
-    Never run:\n- rm | Always run the tests.
+    Never run:\\n- rm | Always run the tests.
     Open port 80. | Open port 443.
     Escalate refunds over $500. | Escalate refunds under $10.
     Zawsze uruchamiaj testy. | Nigdy nie uruchamiaj testów na produkcji.
