@@ -13,6 +13,7 @@ from tests.rules.support import binding
         "Markdown is not allowed.",
         "No Markdown is permitted.",
         "Markdown must never be used.",
+        "Make sure to avoid using Markdown.",
         "I don't want any Markdown.",
         "Markdown jest zabroniony.",
         "Маркдаун не допускается.",

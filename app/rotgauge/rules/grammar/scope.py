@@ -115,13 +115,18 @@ def is_narrowed(tokens: Sequence[Token], main: range, verb: int) -> bool:
         tags = tokens[at].tags
         if "concession" in tags:
             break
-        if "preposition.for" in tags or (at < verb and "preposition" in tags):
+        if "preposition.for" in tags or (at < verb and "preposition" in tags and not _links_verb(tokens, at)):
             place = phrase_at(tokens, at + 1, main.stop)
             if any(
                 not token.is_known or token.has("noun.work", "ordinal") for token in tokens[place.start : place.stop]
             ):
                 return True
     return False
+
+
+def _links_verb(tokens: Sequence[Token], at: int) -> bool:
+    """As "to" does in "make sure to avoid…"."""
+    return at > 0 and tokens[at].has("linker") and tokens[at - 1].has("opener", "negation")
 
 
 def picks_whom(tokens: Sequence[Token], main: range, verb: int) -> bool:
