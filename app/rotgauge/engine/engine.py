@@ -12,18 +12,19 @@ from rotgauge.conversations import Link, Linker, Sender
 from rotgauge.conversations.images import follow
 from rotgauge.engine.judging import judged
 from rotgauge.engine.listing import Listing
-from rotgauge.engine.novelty import novelty, tally
+from rotgauge.engine.novelty import novelty
 from rotgauge.engine.records import Scribe
+from rotgauge.engine.tallies import is_slipping, tallied
 from rotgauge.model.call import Answer, Call
 from rotgauge.model.context import Context
-from rotgauge.model.conversation import Archive
+from rotgauge.model.conversation import Archive, RuleTally
 from rotgauge.model.findings import Code, Finding, Severity
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.judge import Judge
 from rotgauge.model.profile import Profile
 from rotgauge.model.record import Outcome, Remedy, RemedyRecord, Report
 from rotgauge.model.reply import Reply
-from rotgauge.model.rules import Rulebook
+from rotgauge.model.rules import Rulebook, Verdict
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
@@ -97,6 +98,7 @@ class Engine:
         self._catalogue = Catalogue(settings.models)
         self._linker = Linker(archive, settings.cache_bytes // 4)
         self._image_limits: LRUCache[str, int] = LRUCache(_AGENTS_REMEMBERED)
+        self._pools: LRUCache[tuple[str, str], dict[int, RuleTally]] = LRUCache(_AGENTS_REMEMBERED)
         self._logged_skips: LRUCache[tuple[str, Remedy, str | None], bool] = LRUCache(_AGENTS_REMEMBERED)
 
     def treats(self, agent: str) -> bool:
@@ -167,6 +169,7 @@ class Engine:
             agent_image_limit=self._image_limits.get(call.agent),
             rulebook=self._rulebook(call, measure.entries, context, settings),
             tallies=conversation.rules,
+            pooled=self._pools.get((call.agent, profile.name), {}),
             slipping=conversation.slipping,
         )
         if images.shown_limit and not link.partial:
@@ -201,7 +204,7 @@ class Engine:
             book = self._judged(turn.rulebook, turn.entries, call, settings)
             if has_news := book is not turn.rulebook:
                 turn = structs.replace(turn, rulebook=book)
-            if has_news or turn.rule_is_broken != inspection.turn.rule_is_broken or inspection.turn.partial:
+            if has_news or inspection.turn.partial or any(r.verdict is Verdict.BROKEN for r in turn.rulings):
                 findings = self._check(checks.REQUEST_CHECKS, turn, settings)
             findings += self._check(checks.REPLY_CHECKS, turn, settings)
 
@@ -209,7 +212,8 @@ class Engine:
         codes = tuple(dict.fromkeys([*repeated, *(finding.code.value for finding in findings)]))
         conversation = self._linker.close(inspection.link, reply, codes, whole=not turn.partial)
         news = novelty(findings, turn.number, conversation, repeated)
-        tallies, slipping = tally(turn, conversation)
+        pool = (call.agent, turn.profile.name)
+        self._pools[pool] = tallied(self._pools.get(pool, {}), turn)
         correction = conversation.correction
         if reply and not turn.partial and Code.UPSTREAM_TRUNCATED not in codes:
             counted = inspection.counted + turn.added_tokens
@@ -218,8 +222,8 @@ class Engine:
             conversation,
             occurrences=news.occurrences,
             truncations=news.truncations,
-            rules=tallies,
-            slipping=slipping,
+            rules=tallied(conversation.rules, turn),
+            slipping=is_slipping(turn, conversation.slipping),
             correction=correction,
         )
         self._linker.keep(conversation)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Sequence
 from cachetools import LRUCache
 
 from rotgauge.model.record import RuleRecord
-from rotgauge.model.rules import UNTESTED_KINDS, Layer, Rule, Ruling, Verdict
+from rotgauge.model.rules import UNTESTED_KINDS, Layer, Rule, Verdict
+from rotgauge.model.turn import Turn
 
 MOST_UNCHECKED = 30
 _REMEMBERED = 4096
@@ -15,14 +16,13 @@ class Listing:
     def __init__(self) -> None:
         self._masked: LRUCache[Hashable, dict[str, str | None]] = LRUCache(32)
 
-    def of(
-        self, rules: Sequence[Rule], rulings: Sequence[Ruling], quote: Callable[[str], str | None], manner: Hashable
-    ) -> tuple[RuleRecord, ...]:
+    def of(self, turn: Turn, quote: Callable[[str], str | None], manner: Hashable) -> tuple[RuleRecord, ...]:
         """Every rule that was tested, and the weightiest of the rest. `manner` is all that `quote` depends on."""
+        rules: Sequence[Rule] = turn.rulebook.rules
         if not rules:
             return ()
         untested = Verdict.UNCHECKED
-        verdicts = {ruling.rule.id: ruling.verdict for ruling in rulings if ruling.verdict is not untested}
+        verdicts = {ruling.rule.id: ruling.verdict for ruling in turn.rulings if ruling.verdict is not untested}
         if len(rules) - len(verdicts) > MOST_UNCHECKED:
             rest = sorted((rule for rule in rules if rule.id not in verdicts), key=_weight)
             # One sentence can give many rules of a kind, whose records would all be alike.
@@ -33,6 +33,7 @@ class Listing:
                 distinct.setdefault((rule.kind, rule.text), rule.id)
             listed = {*verdicts, *distinct.values()}
             rules = [rule for rule in rules if rule.id in listed]
+        end = turn.entries[-1].start + turn.entries[-1].tokens if turn.entries else 0
         texts = self._masked.get(manner)
         if texts is None or len(texts) > _REMEMBERED:
             texts = self._masked[manner] = {}
@@ -43,6 +44,9 @@ class Listing:
                 layer=rule.layer,
                 item=rule.item,
                 verdict=verdicts.get(rule.id, untested),
+                id=f"{rule.id:016x}",
+                distance=max(end - rule.position, 0) if rule.id in verdicts else None,
+                restated=rule.restated,
                 name=rule.name,
             )
             for rule in rules

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from rotgauge.model.conversation import Conversation, RuleTally
+from rotgauge.model.conversation import Conversation
 from rotgauge.model.findings import Finding, TruncationKind
 from rotgauge.model.hashing import combine
-from rotgauge.model.rules import Verdict
-from rotgauge.model.turn import Turn
 
 _REMEMBERED = 500
 """Beside what the turn itself shows, which is never forgotten."""
@@ -49,18 +47,3 @@ def novelty(findings: Sequence[Finding], number: int, conversation: Conversation
         occurrences=dict(earlier[-_REMEMBERED:]) | shown,
         truncations=(*past[-_REMEMBERED:], *cut),
     )
-
-
-def tally(turn: Turn, conversation: Conversation) -> tuple[dict[int, RuleTally], bool]:
-    """The rules' tallies with this reply's verdicts, and whether the conversation is now slipping."""
-    tested = [ruling for ruling in turn.rulings if ruling.verdict is not Verdict.UNCHECKED]
-    if not tested:
-        return conversation.rules, conversation.slipping
-    tallies = dict(list(conversation.rules.items())[-_REMEMBERED:])
-    for ruling in tested:
-        old = tallies.pop(ruling.rule.id, RuleTally())
-        if ruling.verdict is Verdict.KEPT:
-            tallies[ruling.rule.id] = RuleTally(old.kept + 1, old.broken, old.first_broken_turn)
-        else:
-            tallies[ruling.rule.id] = RuleTally(old.kept, old.broken + 1, old.first_broken_turn or turn.number)
-    return tallies, any(ruling.verdict is Verdict.BROKEN for ruling in tested)

@@ -40,7 +40,7 @@ class Scribe:
         remedies: tuple[RemedyRecord, ...],
     ) -> TurnRecord:
         manner = combine(self._capture, *self._secrets)
-        rules = self._listing.of(turn.rulebook.rules, turn.rulings, self._quote, manner)
+        rules = self._listing.of(turn, self._quote, manner)
         dated = sorted(zip(findings, novelty.since, strict=True), key=lambda pair: -pair[0].severity.rank)
         return TurnRecord(
             id=turn.id,
@@ -52,6 +52,7 @@ class Scribe:
             protocol=turn.context.api,
             model=self._masked(turn.context.model)[:_NAME_LENGTH],
             partial=turn.partial,
+            step=turn.change.step,
             status=answer.status if answer else None,
             tokens=turn.tokens,
             budget=turn.budget,

@@ -59,6 +59,8 @@ class RuleTally(Struct, frozen=True):
     kept: int = 0
     broken: int = 0
     first_broken_turn: int | None = None
+    shortest_kept: int | None = None
+    """The smallest context, in tokens, in which it was kept."""
 
 
 class Conversation(Struct, frozen=True, kw_only=True):

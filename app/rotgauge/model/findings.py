@@ -18,6 +18,16 @@ class Code(StrEnum):
     UPSTREAM_TRUNCATED = "upstream-truncated"
     REPLY_TRUNCATED = "reply-truncated"
     CONTEXT_OVERFLOW = "context-overflow"
+    HISTORY_COMPACTED = "history-compacted"
+    COMPACTION_LOSS = "compaction-loss"
+    INSTRUCTION_DILUTION = "instruction-dilution"
+    BURIED_FACT = "buried-fact"
+    UNMARKED_FAILURE = "unmarked-failure"
+    REPEATED_FAILURE = "repeated-failure"
+    FORMAT_NOT_ENFORCED = "format-not-enforced"
+    ORPHANED_TOOL_CALL = "orphaned-tool-call"
+    CACHE_PREFIX_BROKEN = "cache-prefix-broken"
+    STALE_REPLY = "stale-reply"
 
 
 class Severity(StrEnum):

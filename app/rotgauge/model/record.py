@@ -9,6 +9,7 @@ from rotgauge.model.conversation import Conversation
 from rotgauge.model.findings import Code, Evidence, Severity, TruncationKind
 from rotgauge.model.rules import Layer, Verdict
 from rotgauge.model.size import Budget, Tokens
+from rotgauge.model.turn import Step
 
 
 class Capture(StrEnum):
@@ -43,6 +44,11 @@ class RuleRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     layer: Layer
     item: int | None
     verdict: Verdict
+    id: str = ""
+    """The same for the same demand, in any conversation."""
+    distance: int | None = None
+    """For a rule that was tested: the tokens that follow the place where it was last stated."""
+    restated: bool = False
     name: str | None = None
     """Only a declared rule has one."""
 
@@ -67,6 +73,7 @@ class TurnRecord(Struct, frozen=True, kw_only=True):
     protocol: Api
     model: str
     partial: bool = False
+    step: Step = Step.FIRST
     status: int | None = None
     """None for a recorded request that has no response."""
     tokens: Tokens

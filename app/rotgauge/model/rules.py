@@ -77,6 +77,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     constraint: Constraint | None = None
     conditional: bool = False
     """It has a condition or an exception, or may not be about the reply, so no reply is tested against it."""
+    restated: bool = False
+    """The agent or the user repeated it after it was first given, in full or in short."""
     emphatic: bool = False
     """It is stressed, as by capitals or "IMPORTANT"."""
     name: str | None = None

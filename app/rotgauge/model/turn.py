@@ -56,6 +56,8 @@ class Turn(Struct, frozen=True, kw_only=True):
     rulebook: Rulebook = Rulebook()
     tallies: dict[int, RuleTally] = {}
     """How each rule fared on earlier turns, by its id."""
+    pooled: dict[int, RuleTally] = {}
+    """The same, over every conversation of this agent and model."""
     slipping: bool = False
     """The last earlier reply that could be tested broke a rule."""
     added_tokens: int = 0
