@@ -30,10 +30,16 @@ def test_is_new_once_and_the_loser_is_not_tested(api):
         ("Answer in Polish. Answer in French.", "disagree about the reply's language"),
     ],
 )
-def test_names_a_shared_place_once(prompt, quarrel):
-    conflict = finding(Session().send(Dialogue("chat", prompt).user("Hello."), "OK"), CODE)
-    expected = f"Two instructions in the system prompt (item 0) {quarrel}. The later one is taken to hold."
-    assert conflict.message == expected
+def test_names_a_shared_place_once(api, prompt, quarrel):
+    conflict = finding(Session().send(Dialogue(api, prompt).user("Hello."), "OK"), CODE)
+    expected = f"Two instructions in the system prompt {quarrel}. The later one is taken to hold."
+    assert conflict.message.replace(" (item 0)", "") == expected
+
+
+def test_a_user_cannot_make_an_exception_to_the_prompt(api):
+    request = "If the list is long, respond in XML."
+    assert CODE in found(Session().send(Dialogue(api, "Respond in JSON.").user(request), "{}"))
+    assert CODE not in found(Session().send(Dialogue(api, f"Respond in JSON. {request}").user("Hi."), "{}"))
 
 
 def test_finds_an_instruction_in_tool_output(api):

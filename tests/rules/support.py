@@ -1,9 +1,12 @@
 """Short ways to read a prompt, and to test a reply against it."""
 
+from msgspec.structs import replace
+
 from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Tool, Toolbox
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.size import Entry
 from rotgauge.rules import in_force, verify
+from rotgauge.rules.kinds.stances import Scoped
 from rotgauge.settings import Settings
 
 SETTINGS = Settings()
@@ -28,8 +31,15 @@ def book_of(context):
     return in_force(entries, context, SETTINGS)
 
 
-def book(*messages, **fields):
+def whole_book(*messages, **fields):
     return book_of(context_of(*messages, **fields))
+
+
+def book(*messages, **fields):
+    """Without the stances and settings, which nearly any order gives."""
+    whole = whole_book(*messages, **fields)
+    typed = tuple(rule for rule in whole.rules if not isinstance(rule.constraint, Scoped))
+    return whole if typed == whole.rules else replace(whole, rules=typed)
 
 
 def binding(*messages, **fields):
@@ -41,4 +51,4 @@ def verdicts(reply, *messages, stop=Stop.END, **fields):
     context = context_of(*messages, **fields)
     answer = (say("assistant", reply),) if isinstance(reply, str) else reply
     rulings = verify(book_of(context), Reply(status=200, stop=stop, messages=answer), context)
-    return [ruling.verdict.value for ruling in rulings]
+    return [ruling.verdict.value for ruling in rulings if not isinstance(ruling.rule.constraint, Scoped)]

@@ -95,7 +95,7 @@ def settle(stated: Sequence[Stated], has_tools: bool) -> Rulebook:
         if earlier.withdrawn or later.withdrawn or earlier.layer is later.layer is Layer.TOOL:
             continue
         loser = later if earlier.layer.outranks(later.layer) else earlier
-        if clash is Clash.YES and (earlier.scoped or not any(d.hedged or d.excused for d in (earlier, later))):
+        if clash is Clash.YES and (earlier.scoped or _both_apply(earlier, later)):
             loser.overruled = True
             # Two sentences are one conflict, in however many ways they disagree.
             pairs.setdefault(frozenset((earlier.sentence, later.sentence)), (earlier, later))
@@ -108,6 +108,15 @@ def settle(stated: Sequence[Stated], has_tools: bool) -> Rulebook:
     shown = {*_worth_listing(left, typed), *(draft for pair in reported for draft in pair)}
     rules = {draft: draft.rule() for draft in left if draft in shown or not draft.scoped}
     return Rulebook(tuple(rules.values()), tuple(Conflict(rules[a], rules[b]) for a, b in reported))
+
+
+def _both_apply(earlier: _Draft, later: _Draft) -> bool:
+    if earlier.hedged or earlier.excused:
+        return False
+    # A user has no authority to make an exception to the prompt, so "use commas where needed" goes against a ban.
+    statement = later.best.statement
+    is_about_reply = statement.scope is Scope.REPLY and statement.layer is Layer.USER
+    return not (later.hedged or later.excused) or (is_about_reply and earlier.layer.outranks(later.layer))
 
 
 def _worth_listing(drafts: Sequence[_Draft], typed: set[tuple[int, str]]) -> list[_Draft]:
@@ -213,6 +222,8 @@ def _clash(one: Statement, other: Statement) -> Clash:
 def _may_differ_in_scope(earlier: Stated, later: Stated) -> bool:
     one, other = earlier.statement, later.statement
     if earlier.message == later.message:
+        if one.text == other.text:
+            return True  # its parts are more likely about different things than at odds
         if one.section and other.section and one.section != other.section:
             return not any(getattr(side.constraint, "absolute", False) for side in (one, other))
         is_standing = one.standing and other.standing

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from rotgauge.model.rules import Layer
 from rotgauge.rules.conflicts import MOST_UNTESTED
 from rotgauge.rules.kinds.stances.directives import LONGEST_PLAIN, LONGEST_RULE
-from tests.rules.support import CALL, book, say
+from tests.rules.support import CALL, say
+from tests.rules.support import whole_book as book
 
 OK, NEXT = say("assistant", "OK"), say("user", "And the next?")
 
@@ -38,6 +39,7 @@ OPPOSED = pairs("""
     Mentioning competitors is forbidden. | Always mention competitors.
     Never escalate. | Always escalate disputes.
     Output ALLOW or REMOVE with no explanation. | Always give an explanation.
+    Answer with one word. | Give your reasoning for every decision.
     Zawsze podawaj ceny. | Nigdy nie podawaj cen.
     Nie wolno usuwać plików. | Zawsze kasuj pliki.
     Unikaj żargonu. | Używaj żargonu.

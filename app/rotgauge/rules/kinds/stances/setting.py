@@ -22,6 +22,7 @@ _BOUNDS = ("most", "least", "over", "under", "exactly")
 _NEGATED = {"over": "most", "under": "least", "most": "most"}
 _LIST = ("", "comma", "and", "filler")
 _ORDERS = ("before", "after")
+_REPLY_PARTS = frozenset({"sentence", "paragraph", "bullet", "section"})
 _STEP = 1e-6
 _Subjects = tuple[tuple[str, ...], ...]
 
@@ -202,6 +203,8 @@ def _number(words: Sequence[Word], numbers: list[int], directive: Directive) -> 
         subjects = tuple(subject + kind for subject in subjects)
     if subjects == ((),) and head.action != "set" and unit in ("", "character", "word", "line"):
         return  # the length of the reply is a kind of its own
+    if any(word.term in _REPLY_PARTS for word in words[last + 1 : last + 3]) or (unit and head.action == "write"):
+        return
     low, high = low * size, high * size
     spans = {
         "most": (high if _is_allowance(directive) else -math.inf, high),

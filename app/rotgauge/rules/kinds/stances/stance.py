@@ -55,6 +55,9 @@ class StanceKind(UntestedKind[Stance]):
         if head.stated:
             return
         yield from self._main(directive)
+        if not head.negated and head.action in ("reply", "reveal") and _is_one_word(directive.body):
+            ban = replace(head, action="reveal", negated=True, firm=True)
+            yield from self._main(replace(directive, head=ban, body=[Word("explanation")]))
         if not head.negated and not directive.roles.isdisjoint(("with", "without")):
             yield from self._adjuncts(directive)
 
@@ -100,6 +103,7 @@ class StanceKind(UntestedKind[Stance]):
             return
         if action == "chat" or ("pronoun" in limits and not any(things)):
             return
+        is_placed_in_reply = "reply" in roles or any(word.role == "reply" for word in head.subject)
         for words in things:
             thing = terms(words)[:_MOST_TERMS]
             is_device = action in ("use", "write") and not _DEVICES.isdisjoint(thing)
@@ -109,7 +113,7 @@ class StanceKind(UntestedKind[Stance]):
                 limits=tuple(sorted(limits)),
                 forbidden=forbidden,
                 noun=_noun(words) if directive.language == "en" and "pronoun" not in roles else "",
-                spoken=action == "reveal" or "reply" in roles or any(word.role == "reply" for word in head.subject),
+                spoken=action == "reveal" or "explanation" in thing or is_placed_in_reply,
                 absolute="absolute" in directive.roles,
                 firm=head.firm or "absolute" in roles or (forbidden and "any" in roles),
                 marked=head.marked,
@@ -177,6 +181,12 @@ def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequ
         elif not word.role or (word.role == "of" and things[-1]):
             things[-1].append(word)
     return _filled(things), (), either
+
+
+def _is_one_word(body: Sequence[Word]) -> bool:
+    """As in "answer with a single word", which leaves no room for an explanation."""
+    named = [word for word in body if word.role not in ("the", "only", "with", "in", "exactly", "filler")]
+    return len(named) == 2 and named[0].number == 1 and named[1].term == "word"
 
 
 def _points(body: Sequence[Word]) -> bool:
