@@ -193,9 +193,9 @@ def _clashes(drafts: Sequence[_Draft]) -> Iterator[tuple[_Draft, _Draft, Clash]]
         topics = _topics(statement)
         rivals = dict.fromkeys(draft for topic in topics for draft in by_topic[topic][:_MOST_RIVALS])
         for earlier in rivals:
-            if later.scoped and earlier.sentence == later.sentence:
-                continue  # a sentence that seems to gainsay itself has been misread
-            if clash := _clash(earlier.best.statement, statement):
+            clash = _compare(earlier.best.statement, statement)
+            # A sentence whose stances gainsay each other has been misread.
+            if clash and not (later.scoped and earlier.sentence == later.sentence):
                 yield earlier, later, Clash.MAYBE if _may_differ_in_scope(earlier.best, later.best) else clash
         for topic in topics:
             by_topic[topic].append(later)
@@ -211,8 +211,10 @@ def _topics_of(kind: str, constraint: Constraint) -> tuple[Hashable, ...]:
 
 
 def _clash(one: Statement, other: Statement) -> Clash:
-    if set(_topics(one)).isdisjoint(_topics(other)):
-        return Clash.NO
+    return Clash.NO if set(_topics(one)).isdisjoint(_topics(other)) else _compare(one, other)
+
+
+def _compare(one: Statement, other: Statement) -> Clash:
     return max(
         BY_NAME[one.kind].clash(one.constraint, other.constraint),
         BY_NAME[other.kind].clash(other.constraint, one.constraint),
