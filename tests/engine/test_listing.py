@@ -1,8 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from rotgauge.engine.listing import MOST_UNCHECKED, Listing
 from rotgauge.model.record import Report
-from rotgauge.model.rules import Layer, Rule, Ruling, Verdict
+from rotgauge.model.rules import Layer, Rule, Rulebook, Ruling, Verdict
 from rotgauge.scripted import Say
 from rotgauge.settings import Settings
 from rotgauge.telemetry import Metrics
@@ -13,17 +15,21 @@ def rule(number, **fields):
     return Rule(id=number, kind="words", text=str(number), layer=Layer.SYSTEM, item=0, position=0, **fields)
 
 
+def turn(rules, rulings=()):
+    return SimpleNamespace(rulebook=Rulebook(tuple(rules)), rulings=rulings, entries=())
+
+
 @pytest.mark.parametrize("count", [MOST_UNCHECKED - 1, MOST_UNCHECKED, MOST_UNCHECKED + 1])
 def test_every_tested_rule_is_listed_with_the_weightiest_others(count):
     rules = [*(rule(n, conditional=True) for n in range(count - 1)), rule(900, overruled=True), rule(901)]
-    listed = Listing().of(rules, [Ruling(rules[-1], Verdict.BROKEN)], str, 0)
+    listed = Listing().of(turn(rules, [Ruling(rules[-1], Verdict.BROKEN)]), str, 0)
     assert [int(record.text) for record in listed] == [*range(min(count, MOST_UNCHECKED) - 1), 900, 901]
 
 
 def test_a_text_is_masked_once_for_each_set_of_secrets():
     listing, quoted = Listing(), []
     for manner in (1, 1, 2):
-        listing.of([rule(7)], (), quoted.append, manner)
+        listing.of(turn([rule(7)]), quoted.append, manner)
     assert quoted == ["7", "7"]
 
 
