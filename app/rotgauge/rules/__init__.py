@@ -6,6 +6,7 @@ from rotgauge.rules.declared import Declared, faults_in
 from rotgauge.rules.describing import describe
 from rotgauge.rules.directives import directives, instructions
 from rotgauge.rules.reading import prepare
+from rotgauge.rules.restatement import restated
 
 __all__ = [
     "Declared",
@@ -15,5 +16,6 @@ __all__ = [
     "in_force",
     "instructions",
     "prepare",
+    "restated",
     "verify",
 ]

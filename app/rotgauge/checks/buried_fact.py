@@ -1,0 +1,41 @@
+"""The latest question names an id or a rare term that stands only in the middle of a long context.
+
+Terms are ids, code and file names, proper names in any inflection, and what the question puts in quotation marks. A
+term that is also near either end of the context is left alone, and so is one that is mentioned often.
+
+Why it matters: models recall the start and the end of a context better than its middle.
+Fix: repeat the fact beside the question, or fetch it again.
+"""
+
+from collections.abc import Iterator
+
+from rotgauge.model.context import Context
+from rotgauge.model.findings import Code, Evidence, Finding, Severity
+from rotgauge.model.hashing import digest
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+from rotgauge.signals import buried, word_table
+
+_SHOWN = 3
+
+
+def prepare(context: Context) -> None:
+    for message in context.messages:
+        message.fact(word_table)
+
+
+def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
+    limits, total = settings.checks, turn.tokens.estimated
+    if turn.partial or total < limits.buried_min_tokens:
+        return
+    if found := buried(turn.entries, limits.buried_middle, limits.buried_max_mentions):
+        terms = "a term that stands" if len(found) == 1 else f"{len(found)} terms that stand"
+        yield Finding(
+            Code.BURIED_FACT,
+            Severity.INFO,
+            f"The question names {terms} only in the middle of the context, "
+            f"{found[0].share:.0%} of the way through {total:,} tokens.",
+            "Repeat the fact beside the question, or fetch it again.",
+            tuple(Evidence(fact.item, fact.sentence) for fact in found[:_SHOWN]),
+            subject=digest(found[0].term),
+        )

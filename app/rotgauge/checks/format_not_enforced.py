@@ -1,0 +1,39 @@
+"""JSON is asked for in prose, and the request has no schema and no JSON mode.
+
+It is a notice, and a warning once a reply in the conversation has broken the format. A schema, JSON mode or a forced
+tool call is left alone, and so is JSON that is wanted only for a part of the reply, or under a condition.
+
+Why it hurts: a format that is only asked for fades like any other rule, and the parser fails late in a long run.
+Fix: have the API enforce it, with a schema or JSON mode.
+"""
+
+from collections.abc import Iterator
+
+from rotgauge.model.context import Api
+from rotgauge.model.findings import Code, Evidence, Finding, Severity
+from rotgauge.model.rules import Verdict
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+from rotgauge.signals import unenforced_json
+
+_FIELDS = {Api.CHAT: "response_format", Api.RESPONSES: "text.format", Api.MESSAGES: "output_config.format"}
+
+
+def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
+    rule = unenforced_json(turn)
+    if rule is None:
+        return
+    tally = turn.tallies.get(rule.id)
+    if any(ruling.verdict is Verdict.BROKEN and ruling.rule.id == rule.id for ruling in turn.rulings):
+        outcome = " This reply broke it."
+    elif tally and tally.broken:
+        outcome = f" The reply of turn {tally.first_broken_turn} broke it."
+    else:
+        outcome = ""
+    yield Finding(
+        Code.FORMAT_NOT_ENFORCED,
+        Severity.WARNING if outcome else Severity.INFO,
+        f"JSON is asked for in prose, but the request has no schema and no JSON mode.{outcome}",
+        f"Set {_FIELDS[turn.context.api]} to a JSON schema, so that the API enforces it.",
+        (Evidence(rule.item, rule.text),),
+    )

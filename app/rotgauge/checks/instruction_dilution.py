@@ -1,0 +1,73 @@
+"""A standing rule was last stated far back in the context.
+
+It is a notice once a rule has not been restated for a quarter of the usable budget. It is a warning, at any size, when
+a reply breaks a rule that was kept in a much shorter context: in this conversation, or in any other of the same agent
+and model. A rule that the agent repeats is measured from its last mention, even a short one such as "remember the
+SOURCE line".
+
+Why it hurts: attention is spread over the whole context, so an instruction weighs less among 50,000 tokens than 500.
+Fix: restate the critical rules at the end of the context (`--remedy remind`), or shorten the context.
+"""
+
+from collections.abc import Iterator
+
+from rotgauge.checks.wording import counted
+from rotgauge.model.findings import Code, Evidence, Finding, Severity
+from rotgauge.model.rules import Layer, Rule, Verdict
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+
+_SHOWN = 3
+_FIX = "Restate the critical rules at the end of the context (--remedy remind), or shorten the context."
+
+
+def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
+    if not turn.rulebook.rules or not turn.entries:
+        return
+    end = turn.entries[-1].start + turn.entries[-1].tokens
+    if faded := list(_faded(turn, end, settings)):
+        rule, kept_at, where = faded[0]
+        yield Finding(
+            Code.INSTRUCTION_DILUTION,
+            Severity.WARNING,
+            f"A rule that was kept at {kept_at:,} tokens{where} is broken at {turn.tokens.estimated:,}. "
+            f"It was last stated {end - rule.position:,} tokens back.",
+            _FIX,
+            tuple(Evidence(rule.item, rule.text) for rule, _, _ in faded[:_SHOWN]),
+        )
+        return
+    horizon = end - turn.budget.usable * settings.checks.dilution_share
+    if horizon <= 0:
+        return
+    far = [r for r in turn.rulebook.rules if r.position < horizon and r.standing and r.stated and not r.overruled]
+    # One sentence can make several rules.
+    sentences = {rule.text: rule for rule in far if rule.layer is not Layer.TOOL}
+    if sentences:
+        shown = sorted(sentences.values(), key=lambda rule: (rule.conditional, not rule.emphatic))[:_SHOWN]
+        distance = end - min(rule.position for rule in sentences.values())
+        were = "was last stated" if len(sentences) == 1 else "were last stated up to"
+        yield Finding(
+            Code.INSTRUCTION_DILUTION,
+            Severity.INFO,
+            f"{counted(len(sentences), 'standing rule')} {were} {distance:,} tokens back, "
+            f"which is {distance / turn.budget.usable:.0%} of the usable budget.",
+            _FIX,
+            tuple(Evidence(rule.item, rule.text) for rule in shown),
+        )
+
+
+def _faded(turn: Turn, end: int, settings: Settings) -> Iterator[tuple[Rule, int, str]]:
+    """Each broken rule that length can explain, with the size at which it was kept, and where."""
+    limits = settings.checks
+    for ruling in () if turn.partial else turn.rulings:
+        if ruling.verdict is not Verdict.BROKEN:
+            continue
+        rule = ruling.rule
+        distance = end - rule.position
+        if distance < limits.dilution_min_distance or (rule.restated and distance <= settings.remind_distance):
+            continue
+        for tallies, where in ((turn.tallies, ""), (turn.pooled, " in another of this agent's conversations")):
+            kept_at = tallies[rule.id].shortest_kept if rule.id in tallies else None
+            if kept_at and turn.tokens.estimated >= kept_at * limits.dilution_growth:
+                yield rule, kept_at, where
+                break

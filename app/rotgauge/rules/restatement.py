@@ -1,0 +1,165 @@
+"""Finds where a context repeats a rule, in full or in short, as in "remember the SOURCE line"."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+
+from msgspec import Struct, structs
+
+from rotgauge.model.context import Kind, Message, Role
+from rotgauge.model.rules import Boundary, Layer, Rule, Rulebook
+from rotgauge.model.size import Entry
+from rotgauge.rules.reading import read
+from rotgauge.signals import WORD, stems
+
+_EDGE = 3000
+"""Of a longer text, only this much of each end is searched."""
+_RESULT_TAIL = 300
+_LONGEST = 200
+_MOST_IN_MESSAGE = 10
+_MOST_REMINDERS = 30
+# Searched in a lower-case copy, without boundaries, so that the regex engine can skip to a first letter.
+_CUE = re.compile(
+    r"remember|reminder|(?:don['’]?t|do not|never) (?:forget|omit|skip)|keep in mind|bear in mind|mind the|stick to"
+    r"|as (?:always|usual|before|instructed)|still appl|pamiętaj|pamietaj|nie (?:zapom|pomi)|przypom|jak zwykle"
+    r"|trzymaj się|помни|не забу|не забыв|напомин|как обычно|как всегда|придерживай"
+)
+_WITHDRAWN = re.compile(
+    r"\b(?:no longer|no need|any ?more|without|drop|stop|już nie|nie trzeba|bez|больше не|не нужн\w+|без)\b"
+    r"|\b(?:do|did|can) (?:you|i) remember|\bi (?:\w+ |don't )?remember|\bczy pamięta|\bпомнишь"
+)
+_BREAK = re.compile(r"[.!?\]}]\s+|\n")
+_NAMED_LINE = re.compile(r"(?i:lini\w+|строк\w+) \W?[A-ZÀ-ÞĄ-ŻА-Я]{3}|[A-Z]{3}\W{0,2} (?:line|footer|prefix)\b")
+# What any reminder may say, whichever rule it means.
+_GENERAL = stems(
+    "remember reminder forget omit skip never keep mind bear stick usual before instructed still apply applies rule "
+    "instruction requirement required format line footer prefix end ending start beginning finish last final add "
+    "include put use give write answer reply response respond limit language system "
+    "pamiętaj pamietaj zapomnij pomijaj pomiń przypominam przypomnienie zwykle trzymaj zasada zasadzie reguła regule "
+    "formacie linia linii linię linijka końcu koniec zakończ początku dodaj dodać podaj podać odpowiedź odpowiadaj "
+    "limicie języku żeby "
+    "помни помните забудь забывай напоминаю напоминание обычно придерживайся правило формате строка строку конце "
+    "начале добавь добавить укажи указать ответ отвечай отвечать лимит языке нужно"
+)
+
+
+class _Reminder(Struct, frozen=True):
+    text: str
+    stems: frozenset[str]
+    place: float
+    """The share of the message that comes before it."""
+
+
+class _Mentions(Struct, frozen=True, eq=False):
+    stated: tuple[int, ...]
+    """The ids of the rules that the message states in full."""
+    reminders: tuple[_Reminder, ...]
+
+
+class _Book(Struct, frozen=True):
+    """Compared by identity, since to hash hundreds of rules would cost more than it saves."""
+
+    book: Rulebook
+
+    def __hash__(self) -> int:
+        return id(self.book)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Book) and other.book is self.book
+
+
+def restated(rulebook: Rulebook, entries: Sequence[Entry]) -> Rulebook:
+    """Marks each rule that is repeated, and moves its position to the last reminder of it."""
+    if not rulebook.rules:
+        return rulebook
+    sources = tuple((found, entry.start, entry.tokens) for entry in entries if (found := entry.message.fact(_mentions)))
+    return _restated(_Book(rulebook), sources)
+
+
+@lru_cache(256)
+def _restated(held: _Book, sources: tuple[tuple[_Mentions, int, int], ...]) -> Rulebook:
+    seen: set[int] = set()
+    twice: set[int] = set()
+    latest: dict[frozenset[str], tuple[int, _Reminder]] = {}
+    for mentions, start, tokens in sources:
+        for key in mentions.stated:
+            (twice if key in seen else seen).add(key)
+        for reminder in mentions.reminders:
+            latest.pop(reminder.stems, None)
+            latest[reminder.stems] = (start + int(reminder.place * tokens), reminder)
+    if not twice and not latest:
+        return held.book
+    reminders = list(islice(reversed(latest.values()), _MOST_REMINDERS))
+    rules = []
+    for rule in held.book.rules:
+        position = next((at for at, reminder in reminders if at > rule.position and _means(reminder, rule)), None)
+        if position is not None:
+            rules.append(structs.replace(rule, position=position, restated=True))
+        else:
+            rules.append(structs.replace(rule, restated=True) if rule.id in twice else rule)
+    return structs.replace(held.book, rules=tuple(rules))
+
+
+def _means(reminder: _Reminder, rule: Rule) -> bool:
+    shared = reminder.stems & _stems(rule.text)
+    if not shared or rule.overruled or rule.text.rstrip(".!") in reminder.text or reminder.text in rule.text:
+        return False
+    if 2 * len(shared) > len(reminder.stems):
+        return True
+    if not isinstance(rule.constraint, Boundary):
+        return False
+    # A label in capitals names its rule, whatever else the sentence says.
+    labels = {word for word in WORD.findall(rule.text) if word.isupper() and len(word) > 2}
+    fixed = " ".join(piece for template in rule.constraint.templates for piece in template).upper()
+    return any(word in labels and word in fixed for word in WORD.findall(reminder.text))
+
+
+@lru_cache(4096)
+def _stems(text: str) -> frozenset[str]:
+    return stems(text)
+
+
+def _mentions(message: Message) -> _Mentions | None:
+    if message.role is Role.ASSISTANT:
+        return None
+    places = {(s.id, s.place) for s in message.fact(read).statements if s.layer is not Layer.TOOL}
+    total = sum(len(block.text) for block in message.blocks) or 1
+    reminders = []
+    before = 0
+    for block in message.blocks:
+        size = len(block.text)
+        if block.kind is Kind.TEXT:
+            spans = [(0, size)] if size <= 2 * _EDGE else [(0, _EDGE), (size - _EDGE, size)]
+        else:  # agents add their reminders to the end of a result too
+            spans = [(max(size - _RESULT_TAIL, 0), size)] if block.kind is Kind.TOOL_RESULT else []
+        for start, end in spans:
+            for at, text in _sentences(block.text[start:end]):
+                if meant := stems(text) - _GENERAL:
+                    reminders.append(_Reminder(text, meant, (before + start + at) / total))
+        before += size
+    if not places and not reminders:
+        return None
+    return _Mentions(tuple(key for key, _ in places), tuple(reminders[-_MOST_IN_MESSAGE:]))
+
+
+def _sentences(text: str) -> Iterator[tuple[int, str]]:
+    """Those that remind of something, each with its offset."""
+    lower = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+    cues = [match.start() for match in _CUE.finditer(lower) if not lower[match.start() - 1 : match.start()].isalpha()]
+    if any(word in lower for word in ("line", "footer", "prefix", "lini", "строк")):
+        cues += (match.start() for match in _NAMED_LINE.finditer(text))
+    end = 0
+    for cue in sorted(cues):
+        if cue < end:
+            continue
+        floor = max(cue - _LONGEST, end)
+        start = max(
+            (match.end() for match in _BREAK.finditer(text, floor, cue)), default=floor if floor == end else cue
+        )
+        stop = _BREAK.search(text, cue, cue + _LONGEST)
+        if stop and text[: stop.start()].endswith(":"):  # a heading, with the reminder on the next line
+            stop = _BREAK.search(text, stop.end(), cue + _LONGEST)
+        end = stop.end() if stop else cue + _LONGEST
+        if not _WITHDRAWN.search(lower, start, end):
+            yield start, text[start:end].strip()
