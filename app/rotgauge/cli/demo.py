@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from rotgauge.cli.terminal import Terminal
     from rotgauge.demo import Outcome
 
-# Raw records would bury the story. The API has every quote.
-_LONGEST_QUOTE = 80
-
 
 def demo(
     stop: Annotated[bool, typer.Option("--exit", help="Stop after the agents, instead of serving on.")] = False,
@@ -64,19 +61,18 @@ def demo(
 
 
 def _show(terminal: "Terminal", number: int, outcome: "Outcome") -> None:
-    from msgspec.structs import replace
-
     terminal.line(f"{number}. {outcome.scene.agent}: {outcome.scene.story}", "bold")
     for turn, line in outcome.excerpt:
         terminal.line(f"  turn {turn:<2}  {line}", "dim")
     if outcome.alerts:
         terminal.line()
+        terminal.diagnosis(outcome.diagnosis)
+        for record, finding in outcome.alerts:
+            terminal.line(f"  {finding.severity}  {finding.code}  turn {record.turn}", "dim")
+        terminal.line()
     else:
         terminal.line(f"  No warning in {len(outcome.records)} turns.", "bold green")
         terminal.line()
-    for record, finding in outcome.alerts:
-        short = tuple(evidence for evidence in finding.evidence if len(evidence.quote or "") <= _LONGEST_QUOTE)
-        terminal.finding(record, replace(finding, evidence=short))
 
 
 def _serve_on(terminal: "Terminal", url: str, outcomes: list["Outcome"]) -> None:

@@ -1,15 +1,18 @@
-"""The formats of `check`."""
+"""The formats of `check`, and the summary of `run`."""
 
 import sys
 from collections import Counter
-from dataclasses import dataclass, field
 
 import msgspec
 
 from rotgauge.cli.terminal import Terminal, counted
-from rotgauge.model.findings import Severity
-from rotgauge.model.record import TurnRecord
+from rotgauge.diagnosis import Case, Casebook
+from rotgauge.model.findings import Code, Severity
+from rotgauge.model.record import FindingRecord, TurnRecord
 from rotgauge.privacy import printable
+
+_SHOWN = 3
+"""Warnings and errors of one code in one conversation. Of notices, and in a series, one is shown."""
 
 
 class JsonLines:
@@ -22,51 +25,103 @@ class JsonLines:
         """Every record is already out."""
 
 
-@dataclass
-class _Conversation:
+class _Shown(msgspec.Struct, frozen=True):
+    record: TurnRecord
+    """Without its findings and rules."""
+    finding: FindingRecord
+
+
+class _Conversation(msgspec.Struct):
     source: str | None
-    title: str
+    agent: str
+    model: str
     turns: int = 0
     largest: int = 0
-    news: list[TurnRecord] = field(default_factory=list)
+    shown: list[_Shown] = []
+    counts: dict[tuple[Code, bool], int] = {}
+    """New findings, by their code and whether they warn."""
 
 
 class TextReport:
-    """Conversations interleave in a log, so the turns with a new finding wait for its end."""
+    """Each conversation's diagnosis, and under it the first findings of each code.
 
-    def __init__(self) -> None:
+    Conversations interleave in a log, so nothing is printed before its end.
+    """
+
+    def __init__(self, stderr: bool = False) -> None:
+        self._stderr = stderr
         self._conversations: dict[str, _Conversation] = {}
+        self._casebook = Casebook()
+        self._severities: Counter[Severity] = Counter()
 
     def add(self, record: TurnRecord) -> None:
-        title = ", ".join(filter(None, (record.source, f"agent {record.agent}", record.model)))
-        conversation = self._conversations.setdefault(record.conversation, _Conversation(record.source, title))
+        self._casebook.add(record)
+        if record.conversation not in self._conversations:
+            self._conversations[record.conversation] = _Conversation(record.source, record.agent, record.model)
+        conversation = self._conversations[record.conversation]
         conversation.turns += 1
         conversation.largest = max(conversation.largest, record.tokens.estimated)
-        if new := tuple(finding for finding in record.findings if finding.new):
-            conversation.news.append(msgspec.structs.replace(record, findings=new, rules=()))
+        for finding in record.findings:
+            if finding.new:
+                self._severities[finding.severity] += 1
+                key = _kind(finding)
+                conversation.counts[key] = conversation.counts.get(key, 0) + 1
+                if conversation.counts[key] <= (_SHOWN if key[1] else 1):
+                    conversation.shown.append(_Shown(msgspec.structs.replace(record, findings=(), rules=()), finding))
 
-    def close(self, faults: int) -> None:
-        terminal = Terminal()
-        severities: Counter[Severity] = Counter()
-        for conversation in self._conversations.values():
-            if conversation.news:
-                size = f"{counted(conversation.turns, 'turn')}, up to {counted(conversation.largest, 'token')}"
-                terminal.line(printable(f"{conversation.title}: {size}"), "bold")
-                terminal.line()
-            for record in conversation.news:
-                for finding in record.findings:
-                    severities[finding.severity] += 1
-                    terminal.finding(record, finding, record.source if record.source != conversation.source else None)
+    def close(self, faults: int = 0) -> None:
+        terminal = Terminal(self._stderr)
+        for case in self._casebook.cases():
+            members = [self._conversations[conversation] for conversation in case.conversations]
+            if any(member.shown for member in members):
+                _show(terminal, case, members)
         if self._conversations:
-            terminal.line(self._summary(severities, faults), "bold")
+            terminal.line(self._summary(faults), "bold")
 
-    def _summary(self, severities: Counter[Severity], faults: int) -> str:
+    def _summary(self, faults: int) -> str:
         turns = sum(conversation.turns for conversation in self._conversations.values())
         found = [
             f"{number:,} info" if severity is Severity.INFO else counted(number, severity)
             for severity in reversed(Severity)
-            if (number := severities[severity])
+            if (number := self._severities[severity])
         ]
         unread = f" Not all of the input was inspected: {counted(faults, 'fault')}." if faults else ""
         scope = f"{counted(turns, 'turn')} in {counted(len(self._conversations), 'conversation')}"
         return f"{scope}: {', '.join(found) or 'no findings'}.{unread}"
+
+
+def _kind(finding: FindingRecord) -> tuple[Code, bool]:
+    return finding.code, finding.severity is not Severity.INFO
+
+
+def _show(terminal: Terminal, case: Case, members: list[_Conversation]) -> None:
+    first, series = members[0], len(members) > 1
+    title = ", ".join(filter(None, (first.source, f"agent {first.agent}", first.model)))
+    extent = counted(len(members), "separate request") if series else counted(first.turns, "turn")
+    largest = counted(max(member.largest for member in members), "token")
+    terminal.line(printable(f"{title}: {extent}, up to {largest}"), "bold")
+    terminal.line()
+    terminal.diagnosis(case.diagnosis)
+
+    left: Counter[tuple[Code, bool]] = Counter()
+    for member in members:
+        left.update(member.counts)
+    chosen = [shown for member in members for shown in member.shown]
+    if series:
+        chosen = list({_kind(shown.finding): shown for shown in reversed(chosen)}.values())[::-1]
+    for shown in chosen:
+        left[_kind(shown.finding)] -= 1
+        if shown.finding.severity is not Severity.INFO:
+            source = shown.record.source
+            terminal.finding(shown.record, shown.finding, source if source != first.source else None)
+    notices = [shown for shown in chosen if shown.finding.severity is Severity.INFO]
+    for shown in notices:
+        terminal.notice(shown.record, shown.finding)
+    more: Counter[Code] = Counter()
+    for (code, _), number in (+left).items():
+        more[code] += number
+    if more:
+        listed = ", ".join(f"{number:,} {code}" for code, number in more.items())
+        terminal.line(f"  More of the same: {listed}.", "dim")
+    if notices or more:
+        terminal.line()

@@ -5,12 +5,16 @@ import textwrap
 from rich.console import Console
 from rich.text import Text
 
+from rotgauge.model.diagnosis import Band, Diagnosis, Shape
 from rotgauge.model.findings import Severity
 from rotgauge.model.record import FindingRecord, TurnRecord
 from rotgauge.privacy import printable
 from rotgauge.telemetry import describe
 
 _STYLES = {Severity.INFO: "bold cyan", Severity.WARNING: "bold yellow", Severity.ERROR: "bold red"}
+_SHAPE_STYLES = {Shape.HEALTHY: "bold green", Shape.UNKNOWN: "bold"}
+_BAR = 10
+_CAUSES_SHOWN = 4
 
 
 def counted(number: int, noun: str) -> str:
@@ -24,8 +28,8 @@ class _Console(Console):
 
 
 class Terminal:
-    def __init__(self) -> None:
-        self._console = _Console(soft_wrap=True, highlight=False)
+    def __init__(self, stderr: bool = False) -> None:
+        self._console = _Console(soft_wrap=True, highlight=False, stderr=stderr)
 
     def line(self, text: str = "", style: str = "") -> None:
         """The text is never read as markup, since it may come from a prompt."""
@@ -41,4 +45,32 @@ class Terminal:
         self.line(f"  {head}  {printable(place or '')}".rstrip(), _STYLES[finding.severity])
         for line in body:
             self.line(f"  {line}")
+        self.line()
+
+    def notice(self, record: TurnRecord, finding: FindingRecord) -> None:
+        """A finding in short."""
+        self.line(f"  {describe(record, finding)[0]}", _STYLES[finding.severity])
+        self.line(printable(f"    {' '.join(finding.message.split())}"))
+
+    def diagnosis(self, diagnosis: Diagnosis) -> None:
+        onset = f", from turn {diagnosis.onset_turn:,}" if diagnosis.onset_turn else ""
+        self.line(f"  Diagnosis: {diagnosis.shape}{onset}", _SHAPE_STYLES.get(diagnosis.shape, "bold red"))
+        self.line(printable(f"    {diagnosis.summary}"))
+        if diagnosis.causes:
+            label = "Causes" if diagnosis.onset_turn or diagnosis.pooled else "Risks"
+            self.line(f"    {label}: {', '.join(diagnosis.causes[:_CAUSES_SHOWN])}")
+        if diagnosis.fix:
+            self.line(printable(f"    Fix: {diagnosis.fix}"), "bold")
+        self.line()
+        if len(diagnosis.curve) > 1 and diagnosis.shape in (Shape.GRADUAL, Shape.FLAT):
+            self._curve(diagnosis.curve)
+
+    def _curve(self, bands: tuple[Band, ...]) -> None:
+        sizes = [f"{band.low:,}" if band.low == band.high else f"{band.low:,}-{band.high:,}" for band in bands]
+        width = max(map(len, [*sizes, "tokens"]))
+        self.line(f"    {'tokens':>{width}}  rule kept", "dim")
+        for size, band in zip(sizes, bands, strict=True):
+            bar = ("#" * round(_BAR * band.kept / band.tested)).ljust(_BAR, ".")
+            aid = ", with a reminder" if band.reminded else ""
+            self.line(f"    {size:>{width}}  {bar}  {band.kept:,} of {band.tested:,}{aid}")
         self.line()

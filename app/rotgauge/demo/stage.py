@@ -13,6 +13,8 @@ from rotgauge import server
 from rotgauge.demo import orders, slides, support
 from rotgauge.demo.client import Client
 from rotgauge.demo.scene import Scene
+from rotgauge.diagnosis import diagnose
+from rotgauge.model.diagnosis import Diagnosis
 from rotgauge.model.findings import Severity
 from rotgauge.model.record import FindingRecord, TurnRecord
 from rotgauge.scripted import Received, Say, ScriptedUpstream
@@ -30,6 +32,10 @@ class Outcome:
     records: list[TurnRecord]
     transcript: dict[str, str]
     """By the id of the turn."""
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return diagnose(self.records)
 
     @property
     def alerts(self) -> list[tuple[TurnRecord, FindingRecord]]:

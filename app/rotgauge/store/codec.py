@@ -15,6 +15,7 @@ MAX_NAME = 200
 
 _json = msgspec.json.Encoder()
 _msgpack = msgspec.msgpack.Encoder()
+_records = msgspec.json.Decoder(TurnRecord)
 _states = msgspec.msgpack.Decoder(Conversation)
 
 
@@ -33,6 +34,14 @@ def encode_record(record: TurnRecord) -> str:
         return _json.encode(record).decode()
     except UnicodeEncodeError:
         return well_formed(json.dumps(msgspec.to_builtins(record), ensure_ascii=False, separators=(",", ":")))
+
+
+def decode_record(text: str) -> TurnRecord | None:
+    """None for a record that this release cannot read, such as a later one's with a new code."""
+    try:
+        return _records.decode(text)
+    except msgspec.MsgspecError:
+        return None
 
 
 def encode_state(conversation: Conversation) -> bytes:

@@ -8,9 +8,12 @@ from msgspec import Raw, Struct
 from sqlalchemy import ColumnElement, Connection, select, tuple_
 
 from rotgauge.model.findings import Severity
+from rotgauge.model.record import TurnRecord
 from rotgauge.store import codec
 from rotgauge.store.errors import BadCursorError
 from rotgauge.store.schema import bodies, conversations, findings, turns
+
+PEER_TURNS = 500
 
 
 class Order(StrEnum):
@@ -71,6 +74,37 @@ def conversation(connection: Connection, conversation_id: str) -> tuple[Summary,
         .order_by(turns.c.number, turns.c.time, turns.c.seq)
     )
     return found[0], list({number: Raw(record) for number, record in connection.execute(attempts)}.values())
+
+
+def history(connection: Connection, summary: Summary) -> list[TurnRecord]:
+    """Every attempt at each of a conversation's turns."""
+    return _records(connection, [summary.id])
+
+
+def peers(connection: Connection, summary: Summary) -> list[TurnRecord]:
+    """The turns of the conversations of the same agent and model that are nearest to it in time."""
+    table = conversations.c
+    alike = select(table.id, table.turns, table.updated).where(
+        table.agent == summary.agent, table.model == summary.model, table.id != summary.id
+    )
+    before = alike.where(table.updated <= summary.updated).order_by(table.updated.desc())
+    after = alike.where(table.updated > summary.updated).order_by(table.updated)
+    rows = [row for side in (before, after) for row in connection.execute(side.limit(PEER_TURNS // 2))]
+    chosen, room = [], PEER_TURNS
+    for row in sorted(rows, key=lambda row: abs(row.updated - summary.updated)):
+        if row.turns <= room:
+            chosen.append(row.id)
+            room -= row.turns
+    return _records(connection, chosen)
+
+
+def _records(connection: Connection, owners: list[str]) -> list[TurnRecord]:
+    statement = (
+        select(turns.c.record)
+        .where(turns.c.conversation.in_(owners))
+        .order_by(turns.c.number, turns.c.time, turns.c.seq)
+    )
+    return [record for text in connection.scalars(statement) if (record := codec.decode_record(text))]
 
 
 def turn(connection: Connection, turn_id: str) -> Raw | None:

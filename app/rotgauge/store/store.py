@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from rotgauge.model.conversation import Conversation
-from rotgauge.model.record import Report
+from rotgauge.model.record import Report, TurnRecord
 from rotgauge.settings import Settings
 from rotgauge.store import archive, batch, database, queries
 from rotgauge.store.errors import StoreError, cause_of
@@ -93,6 +93,16 @@ class Store:
         """Its summary, and the JSON record of the latest attempt at each turn."""
         with self._reading() as connection:
             return queries.conversation(connection, conversation_id)
+
+    def history(self, summary: Summary) -> list[TurnRecord]:
+        """Every attempt at each of a conversation's turns."""
+        with self._reading() as connection:
+            return queries.history(connection, summary)
+
+    def peers(self, summary: Summary) -> list[TurnRecord]:
+        """Turns of the other conversations of its agent and model, to pool verdicts with."""
+        with self._reading() as connection:
+            return queries.peers(connection, summary)
 
     def turn(self, turn_id: str) -> Raw | None:
         """A turn's JSON record."""

@@ -7,6 +7,8 @@ from typing import TypeVar
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
+from rotgauge.diagnosis import diagnose
+from rotgauge.model.rules import Verdict
 from rotgauge.settings import Settings
 from rotgauge.store import BadCursorError, Order, Store, StoreError
 from rotgauge.web.guard import refusal
@@ -69,7 +71,10 @@ def _conversation(store: Store, request: Request) -> Response:
     if found is None:
         return error_response(404, f"No conversation has the id {request.path_params['id'][:100]!r}.")
     summary, turns = found
-    return json_response({**asdict(summary), "turns": turns})
+    records = store.history(summary)
+    tested = any(rule.verdict is not Verdict.UNCHECKED for record in records for rule in record.rules)
+    diagnosis = diagnose(records, store.peers(summary) if tested else ())
+    return json_response({**asdict(summary), "diagnosis": diagnosis, "turns": turns})
 
 
 def _turn(store: Store, request: Request) -> Response:

@@ -1,0 +1,41 @@
+"""What went wrong in a conversation, and since when. It is public JSON: add fields; never rename one."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from rotgauge.model.findings import Code
+
+
+class Shape(StrEnum):
+    HEALTHY = "healthy"
+    GRADUAL = "gradual"  # breaks grow with length
+    STEP = "step"  # it began at one turn, with a compaction, a truncation or a new conflict
+    FLAT = "flat"  # length is not the cause
+    LOOP = "loop"  # one step is repeated
+    UNKNOWN = "unknown"
+
+
+class Band(Struct, frozen=True, kw_only=True):
+    """How a rule fared in contexts of about one size."""
+
+    low: int
+    high: int
+    """The smallest and the largest of them, in tokens."""
+    kept: int
+    tested: int
+    reminded: bool = False
+    """The rule had been restated near the end, by the agent or by a remedy."""
+
+
+class Diagnosis(Struct, frozen=True, kw_only=True):
+    shape: Shape
+    onset_turn: int | None = None
+    causes: tuple[Code, ...] = ()
+    """The likeliest first. With no onset, they are risks."""
+    summary: str = ""
+    fix: str | None = None
+    curve: tuple[Band, ...] = ()
+    """Of the rule that the summary is about; where none was broken, of the one that was tested most."""
+    pooled: int = 0
+    """The number of conversations in the curve, if it is not of this one alone."""
