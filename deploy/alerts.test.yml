@@ -366,6 +366,36 @@ tests:
         values: _x180 1+0.3x150
     promql_expr_test: *never
 
+  - name: The very first newest image that an agent reports alerts, with no request through the proxy
+    interval: 1m
+    input_series:
+      - series: process_start_time_seconds{job="rotgauge", instance="a"}
+        values: 100x30
+      - series: rotgauge_truncations_total{job="rotgauge", instance="a", agent="slides", model="unknown", kind="newest_image", source="agent"}
+        values: _x10 1x20
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m}
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="RotgaugeNewestImageDropped", agent="slides"}', value: 1}
+      - {expr: *firing, eval_time: 26m}
+
+  - name: An agent's very first report counts towards a rise
+    interval: 1m
+    input_series:
+      - series: rotgauge_requests_total{agent="slides", model="gpt-4o", status="200"}
+        values: 0+10x240
+      - series: rotgauge_truncations_total{job="rotgauge", instance="a", agent="slides", model="unknown", kind="history", source="agent"}
+        values: _x180 40x60
+    promql_expr_test:
+      - {expr: *firing, eval_time: 189m}
+      - expr: *firing
+        eval_time: 190m
+        exp_samples:
+          - {labels: '{alertname="RotgaugeTruncationsRising", agent="slides", kind="history"}', value: 1}
+      - {expr: *firing, eval_time: 215m}
+
   - name: What an alert says
     interval: 1m
     input_series:

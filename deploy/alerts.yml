@@ -57,8 +57,15 @@ groups:
   - name: rotgauge-baselines
     interval: 1m
     rules:
+      # A series that an agent reports is born at its first count, which increase() would miss.
       - record: agent_kind:rotgauge_truncations:increase30m
-        expr: sum by (agent, kind) (increase(rotgauge_truncations_total{kind!~"newest_image|upstream|overflow"}[30m]))
+        expr: |
+          sum by (agent, kind) (
+              rotgauge_truncations_total{source="agent", kind!~"newest_image|upstream|overflow"}
+                unless last_over_time(rotgauge_truncations_total{source="agent"}[6h] offset 30m)
+            or
+              increase(rotgauge_truncations_total{kind!~"newest_image|upstream|overflow"}[30m])
+          )
 
       # An agent that reports its cuts but sends no request through the proxy is measured per half hour.
       - record: agent:rotgauge_requests:increase30m

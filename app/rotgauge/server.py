@@ -19,13 +19,14 @@ from starlette.types import Receive, Scope, Send
 
 from rotgauge import tokens
 from rotgauge.engine import Engine
+from rotgauge.model.findings import TruncationKind
 from rotgauge.model.record import Report
 from rotgauge.proxy import Analysis, Outputs, Relay
 from rotgauge.settings import Settings
 from rotgauge.store import Store
 from rotgauge.telemetry import Log, Metrics
 from rotgauge.upstream import Client, RemoteJudge, Targets
-from rotgauge.web import api_router
+from rotgauge.web import api_router, truncations_router
 
 OnReport = Callable[[Report], None]
 
@@ -60,6 +61,7 @@ class App:
         self.warm = threading.Event()
         self.loop: asyncio.AbstractEventLoop | None = None
         self._metrics = Metrics(settings)
+        self._log = log
         self._outputs = outputs = Outputs(self._metrics, log)
         threading.Thread(target=self._warm_up, name="rotgauge-warm").start()
         with ExitStack() as parts:
@@ -98,6 +100,11 @@ class App:
         if is_first:
             self._outputs.warn(message)
 
+    def _agent_truncated(self, agent: str, model: str, kind: TruncationKind, count: int) -> None:
+        self._metrics.agent_truncation(agent, model, kind, count)
+        if self._log:
+            self._log.agent_truncation(agent, model, kind, count)
+
     def _warm_up(self) -> None:
         try:
             tokens.warm()
@@ -127,6 +134,8 @@ class App:
                 "auto_configure": False,
             },
         )
+        # First, since the private API claims every other path under its prefix.
+        pages.include_router(truncations_router(settings, self._agent_truncated))
         pages.include_router(api_router(self._store, settings))
         methods = ["GET", "HEAD"]
         pages.add_route("/", _home, methods)

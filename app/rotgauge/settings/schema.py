@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
-from rotgauge.model.findings import Code
+from rotgauge.model.findings import Code, TruncationKind
 from rotgauge.model.record import Capture, Remedy
 from rotgauge.settings import values
 from rotgauge.settings.models import ModelOverride
@@ -21,6 +21,28 @@ _WORD = BeforeValidator(values.word)
 _WORDS = BeforeValidator(values.words)
 _SIZE = BeforeValidator(values.size)
 _SECONDS = BeforeValidator(values.seconds)
+
+
+def log_patterns(table: Any) -> Any:
+    """Each kind's regular expressions, given as one or as a list."""
+    if not isinstance(table, dict):
+        return table
+    import regex
+
+    kinds, read = [*TruncationKind, "ignore"], dict[str, list[str]]()
+    for name, given in table.items():
+        kind = str(name).strip().lower().replace("-", "_")
+        if kind not in kinds:
+            raise ValueError(f"{name!r} is no kind of truncation. Choose from: {', '.join(kinds)}")
+        for text in given if isinstance(given, list | tuple) else [given]:
+            if not (isinstance(text, str) and text):
+                raise ValueError(f"{kind} needs a regular expression, or a list of them")
+            try:
+                regex.compile(text)
+            except regex.error as error:
+                raise ValueError(f"the pattern for {kind} is no regular expression: {error}") from None
+            read.setdefault(kind, []).append(text)
+    return read
 
 
 class AgentSettings(Section):
@@ -91,6 +113,8 @@ class Settings(AgentSettings):
     """The most calls to the judge in any hour."""
     judge_timeout: Annotated[float, Field(gt=0), _SECONDS] = 60
     """Seconds to wait for the judge's whole answer."""
+    ingest_patterns: Annotated[dict[str, list[str]], BeforeValidator(log_patterns)] = {}
+    """The regular expressions that [`ingest`](truncations.md#patterns) tries before its own, by kind of truncation."""
     agents: dict[str, AgentSettings] = {}
     """Overrides for one agent, by its name."""
     models: dict[str, ModelOverride] = {}

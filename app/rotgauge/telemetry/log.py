@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TextIO
 
-from rotgauge.model.findings import Severity
+from rotgauge.model.findings import Severity, TruncationKind
 from rotgauge.model.record import FindingRecord, Report, TurnRecord
 from rotgauge.privacy import mask, printable
 from rotgauge.settings import Settings
@@ -20,6 +20,8 @@ from rotgauge.telemetry.labels import name_label
 QUIET_SECONDS = 60
 """The same fault is logged once in this time."""
 MAX_FAULTS = 256
+MAX_REPORTS = 60
+"""Of agents' own truncations, the most lines for one kind in `QUIET_SECONDS`. Any client can send them."""
 _BARE = re.compile(r"[\w./:@+-]+")
 
 
@@ -49,6 +51,7 @@ class Log:
         self._json = settings.log_format == "json"
         self._levels = {level for level in Severity if level.rank >= Severity(settings.log_level).rank}
         self._faults: dict[tuple[str, str, str | None], tuple[float, int]] = {}
+        self._reports: dict[TruncationKind, tuple[float, int]] = {}
         self._lock = threading.Lock()
 
     def turn(self, report: Report) -> None:
@@ -62,6 +65,20 @@ class Log:
             text = f"remedy-skipped  {_where(record)}  The {skip.name} remedy was skipped: {skip.reason}"
             fields = {"remedy": skip.name, **_about(record), "reason": skip.reason}
             self._write(Severity.WARNING, "remedy-skipped", text, fields)
+
+    def agent_truncation(self, agent: str, model: str, kind: TruncationKind, count: int) -> None:
+        now = self._clock()
+        with self._lock:
+            ends, seen = self._reports.get(kind, (now, 0))
+            ends, seen = (now + QUIET_SECONDS, 1) if now >= ends else (ends, seen + 1)
+            self._reports[kind] = (ends, seen)
+        if seen <= MAX_REPORTS:
+            agent = name_label(agent)
+            text = f"agent-truncation  agent={_field(agent)} kind={kind} count={count}  The agent reported its own cut."
+            fields = {"agent": agent, "model": name_label(model), "kind": kind, "count": count}
+            self._write(Severity.WARNING, "agent-truncation", text, fields)
+        elif seen == MAX_REPORTS + 1:
+            self.event("warning", f"Further reports of {kind} truncations in this minute are counted, but not logged.")
 
     def internal_error(self, stage: str, error: BaseException) -> None:
         kind, place = kind_of(error), place_of(error)

@@ -103,6 +103,12 @@ class Metrics:
             for verdict, count in verdicts.items():
                 series.counter(families.rule_checks, verdict, band(size), reminded).inc(count)
 
+    def agent_truncation(self, agent: str, model: str, kind: TruncationKind, count: int) -> None:
+        """A cut that the agent reported. Its other kinds start at 0."""
+        series = self._series(agent, model)
+        for each in TruncationKind:
+            series.counter(self._families.truncations, each, "agent").inc(count if each is kind else 0)
+
     def overhead(self, seconds: float) -> None:
         self._families.overhead.observe(seconds)
 

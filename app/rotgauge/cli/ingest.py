@@ -1,0 +1,81 @@
+"""`rotgauge ingest`."""
+
+import re
+import sys
+from contextlib import ExitStack, closing
+from typing import Annotated, Any
+from urllib.parse import SplitResult, unquote, urlsplit
+
+import typer
+
+from rotgauge.cli import options
+from rotgauge.cli.exits import complain, fail
+
+_CHUNK_BYTES = 16 * 1024
+# People paste the base URL that their agent uses.
+_BASE_URL = re.compile(r"(?P<root>.*?)(?:/agents/(?P<agent>[^/]+))?(?:/v1|/rotgauge/api/truncations)?/*", re.DOTALL)
+
+
+def ingest(
+    file: Annotated[str, typer.Argument(metavar="[FILE]", help="The agent's log; - is standard input.")] = "-",
+    proxy: Annotated[str | None, options.flag("URL", "The running proxy. Default: http://127.0.0.1:8417.")] = None,
+    agent: Annotated[str | None, options.flag("NAME", "The agent to count them under. Default: default.")] = None,
+    pattern: Annotated[
+        list[str] | None,
+        options.flag("KIND=REGEX", "Count the lines that match as KIND, or not at all with ignore=REGEX. Repeatable."),
+    ] = None,
+    default_patterns: Annotated[bool, typer.Option(help="Also read the lines that no pattern matches.")] = True,
+    config: options.Config = None,
+) -> None:
+    """Copy an agent's log to standard output, and report its truncation warnings to the proxy."""
+    from rotgauge.cli.courier import Courier
+    from rotgauge.cli.loglines import Scanner
+    from rotgauge.model.call import DEFAULT_AGENT
+
+    settings = options.settings_from(config, only=("port", "ingest_patterns"))
+    patterns = [_pattern(text) for text in pattern or ()]
+    patterns += [(kind, text) for kind, texts in settings.ingest_patterns.items() for text in texts]
+    if not (patterns or default_patterns):
+        fail("--no-default-patterns leaves nothing to look for. Give a --pattern.")
+    url, named = _address(proxy if proxy is not None else f"http://127.0.0.1:{settings.port}")
+    scanner = Scanner(patterns, default_patterns, complain)
+    with ExitStack() as stack:
+        if file == "-" and sys.stdin is None:
+            fail("standard input is closed. Name the log's file.")
+        log: Any = sys.stdin.buffer if file == "-" else stack.enter_context(open(file, "rb"))
+        courier = stack.enter_context(closing(Courier(url, agent or named or DEFAULT_AGENT, complain)))
+        while True:
+            # Whatever has come, so that a prompt or a progress bar shows without its line's end.
+            chunk = log.read1(_CHUNK_BYTES)
+            sys.stdout.buffer.write(chunk)
+            sys.stdout.buffer.flush()
+            for kind in scanner.feed(chunk):
+                courier.add(kind)
+            if not chunk:
+                return
+
+
+def _pattern(text: str) -> tuple[str, str]:
+    from rotgauge.settings.schema import log_patterns
+
+    kind, equals, expression = text.partition("=")
+    if not equals:
+        fail("flag --pattern: expected KIND=REGEX, as history='forgot \\d+ turns'.")
+    try:
+        (kind,) = log_patterns({kind: expression})
+    except ValueError as error:
+        fail(f"flag --pattern: {error}.")
+    return kind, expression
+
+
+def _address(text: str) -> tuple[SplitResult, str]:
+    """The proxy's root, and the agent that the URL names."""
+    from rotgauge.settings.values import base_url
+
+    try:
+        url = urlsplit(base_url(text))
+    except ValueError:
+        fail("flag --proxy: expected an http:// or https:// URL, as http://127.0.0.1:8417.")
+    parts = _BASE_URL.fullmatch(url.path)
+    assert parts  # each of its parts is optional
+    return url._replace(path=parts["root"]), unquote(parts["agent"] or "")

@@ -1,0 +1,120 @@
+"""The images in a request, in a form that compares with what a test sent."""
+
+import base64
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, unquote_to_bytes
+
+from rotgauge.privacy import mask
+
+Source = bytes | bytearray | str | os.PathLike[str]
+
+_IMAGE_PARTS = ("image_url", "input_image", "image", "computer_screenshot")
+_LONGEST_NAME = 80
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SentImage:
+    """Equal to the same picture as bytes, a file's path, base64 or a data URL; or to the same URL or file id."""
+
+    content: bytes | str
+    """The picture's bytes, or the URL or file id that stood for it."""
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, SentImage):
+            return self.content == other.content
+        if not isinstance(other, bytes | bytearray | str | os.PathLike):
+            return NotImplemented
+        if isinstance(other, str):
+            return self.content == other or self.content == _content(other)
+        return self.content == (Path(other).read_bytes() if isinstance(other, os.PathLike) else other)
+
+    def __hash__(self) -> int:
+        return hash(self.content)
+
+    def __repr__(self) -> str:
+        return f"<image {_name(self.content)}>"
+
+
+def images_in(body: dict[str, Any]) -> list[SentImage]:
+    """In the order in which the model reads them, those in tool results included."""
+    return [SentImage(content) for content in _contents(body.get("messages") or body.get("input"))]
+
+
+def _contents(value: Any) -> Iterator[bytes | str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _contents(item)
+    elif isinstance(value, dict) and value.get("type") in _IMAGE_PARTS:
+        holder = next(h for h in (value.get("image_url"), value.get("source"), value) if isinstance(h, dict))
+        text = str(next(filter(None, map(holder.get, ("data", "url", "image_url", "image", "file_id"))), ""))
+        yield text if text == holder.get("file_id") else _decoded(text)
+    elif isinstance(value, dict):
+        for key in ("content", "output", "source"):
+            yield from _contents(value.get(key))
+
+
+def _content(text: str) -> bytes | str:
+    return Path(text).read_bytes() if os.path.isfile(text) else _decoded(text)
+
+
+def _decoded(text: str) -> bytes | str:
+    data = text
+    if text[:5].lower() == "data:":
+        head, _, data = text.partition(",")
+        if not head.lower().endswith(";base64"):
+            return unquote_to_bytes(data)
+    try:
+        return base64.b64decode(_padded("".join(unquote(data).split()).rstrip("=")), b"-_", validate=True)
+    except ValueError:
+        return text
+
+
+def _padded(data: str) -> str:
+    return data + "=" * (-len(data) % 4)
+
+
+def _name(source: "Source | SentImage") -> str:
+    if isinstance(source, SentImage):
+        return _name(source.content)
+    if isinstance(source, bytes | bytearray):
+        return f"{len(source):,} bytes, sha256 {sha256(source).hexdigest()[:8]}"
+    text = os.fspath(source)
+    if os.path.isfile(text):
+        return Path(text).name
+    if len(text) > _LONGEST_NAME and isinstance(content := _decoded(text), bytes):
+        return _name(content)
+    return mask(text)
+
+
+def difference(sent: Sequence[SentImage], expected: Sequence[Source], known: Sequence[Source]) -> str | None:
+    """Why the two differ, or None. An image of `known`, which is oldest first, is named by its place there."""
+    if list(sent) == list(expected):
+        return None
+
+    def label(image: "Source | SentImage") -> str:
+        place = next((n for n, source in enumerate(known) if image == source), None)
+        if place is not None:
+            return f"#{place + 1} ({_name(known[place])})"
+        return _name(next((source for source in expected if image == source), image))
+
+    missing = [source for source in expected if source not in sent]
+    extra = [image for image in sent if image not in expected]
+    if missing or extra:
+        head = "The model got the wrong images."
+    elif len(sent) == len(expected) and all(sent.count(i) == list(expected).count(i) for i in sent):  # type: ignore[arg-type]
+        head = "The model got the right images in the wrong order."
+    else:
+        head = "The model got the right images, but not each as often as expected."
+    lines = [head, f"  expected: {', '.join(map(label, expected)) or 'none'}"]
+    lines.append(f"  got: {', '.join(map(label, sent)) or 'none'}")
+    rows = (("missing", missing), ("not expected", extra))
+    lines += [f"  {title}: {', '.join(map(label, images))}" for title, images in rows if images]
+    count = len(sent)
+    if 0 < count < len(known) and list(sent) == list(known[:count]) and list(expected) == list(known[-count:]):
+        lines.append(f"The agent keeps its oldest {count}. Keep the newest: images[-{count}:], not images[:{count}].")
+    return "\n".join(lines)
