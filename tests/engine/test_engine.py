@@ -51,7 +51,8 @@ def test_capture_levels_keep_only_their_share_and_never_a_key(capture):
     written = msgspec.msgpack.encode([record, report.conversation, report.request_body, report.response_body])
     assert KEY.encode() not in written
     assert (b"SOURCE" in written) == (capture != "metrics")
-    assert (b"My key is" in written) == (capture == "full")
+    assert (b"My key is" in written) == (capture != "metrics")  # the ledger's task
+    assert (b"Your key is" in written) == (capture == "full")
 
 
 def test_checks_can_be_turned_off_for_one_agent():

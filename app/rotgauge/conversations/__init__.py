@@ -1,7 +1,8 @@
 """Links each turn to its conversation, and says what changed since the turn before."""
 
-from rotgauge.conversations.history import prepare
 from rotgauge.conversations.linker import Link, Linker
+from rotgauge.conversations.preparing import prepare
+from rotgauge.conversations.rewrites import Rewrite, rewrite_of
 from rotgauge.conversations.sender import Sender, sender_of
 
-__all__ = ["Link", "Linker", "Sender", "prepare", "sender_of"]
+__all__ = ["Link", "Linker", "Rewrite", "Sender", "prepare", "rewrite_of", "sender_of"]

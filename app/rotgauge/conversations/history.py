@@ -12,13 +12,6 @@ _OPENING_MESSAGES = 6
 """A summary follows at most the few first messages that a client keeps."""
 
 
-def prepare(context: Context) -> None:
-    """Hashes what is new, so that linking finds it done."""
-    for message in context.messages:
-        message.fact(identify)
-    persona_of(context)
-
-
 class History:
     """Positions here count only the messages that have a key."""
 

@@ -68,4 +68,5 @@ class Index:
 def _weight(conversation: Conversation) -> int:
     """Roughly what it takes in memory, its place in the index included."""
     entries = len(conversation.occurrences) + len(conversation.truncations) + len(conversation.rules)
-    return _BASE_BYTES + 2 * len(conversation.last.keys) + 100 * (entries + len(conversation.last.images.ids))
+    noted = sum([500 + len(note.text or "") for note in conversation.ledger.notes])
+    return _BASE_BYTES + noted + 4 * len(conversation.last.keys) + 100 * (entries + len(conversation.last.images.ids))

@@ -15,7 +15,9 @@ from rotgauge.model.context import Context
 from rotgauge.model.conversation import Archive, Conversation, Trace
 from rotgauge.model.hashing import digest
 from rotgauge.model.images import ImageTrail
+from rotgauge.model.ledger import Ledger
 from rotgauge.model.reply import Reply
+from rotgauge.model.rewriting import Outline
 from rotgauge.model.turn import Change, Step
 
 _SIZES_KEPT = 12
@@ -27,6 +29,8 @@ class Link(Struct, frozen=True, kw_only=True):
     conversation: Conversation
     history: History
     change: Change
+    bond: Bond
+    persona_changed: bool
     partial: bool
     standing_marks: tuple[int, ...]
     """Those that do not depend on the reply."""
@@ -79,15 +83,19 @@ class Linker:
             conversation=conversation,
             history=history,
             change=found.match.change if found else Change(),
+            bond=found.match.bond if found else Bond.NONE,
+            persona_changed=found is not None and found.conversation.persona.words != history.persona.words,
             partial=context.is_continuation and not (chain and chain.whole),
             standing_marks=tuple(dict.fromkeys(search.scoped(standing))),
         )
 
-    def open(self, link: Link, counted: int, estimated: int, images: ImageTrail) -> Conversation:
+    def open(
+        self, link: Link, counted: int, estimated: int, images: ImageTrail, outline: Outline, ledger: Ledger
+    ) -> Conversation:
         """Files the turn, so that the next one finds it even before its reply is read."""
         conversation = link.conversation
-        trace = structs.replace(conversation.last, counted=counted, estimated=estimated, images=images)
-        conversation = structs.replace(conversation, last=trace, marks=link.standing_marks)
+        trace = structs.replace(conversation.last, counted=counted, estimated=estimated, images=images, outline=outline)
+        conversation = structs.replace(conversation, last=trace, marks=link.standing_marks, ledger=ledger)
         self._index.put(conversation)
         return conversation
 

@@ -102,7 +102,10 @@ class Search:
         # Login tokens rotate, but only the owner of a conversation can hold its whole last turn.
         if match.bond is Bond.NONE or (candidate.credential != sender.credential and match.bond is not Bond.WHOLE):
             return None
-        if not same_persona(candidate.persona, self._history.persona, goes_on=match.bond >= Bond.TAIL):
+        old, new = candidate.persona, self._history.persona
+        # A careless window slides over the system prompt too.
+        slid_off = not new.words and old.tools == new.tools and match.bond is Bond.TAIL and match.change.removed > 0
+        if not slid_off and not same_persona(old, new, goes_on=match.bond >= Bond.TAIL):
             if match.bond >= Bond.REWIND:
                 self.origin = candidate.id
             return None

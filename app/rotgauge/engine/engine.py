@@ -1,19 +1,19 @@
 """The three steps of a turn."""
 
-from collections.abc import Callable, Sequence
-from typing import ParamSpec, TypeVar
+from collections.abc import Sequence
 
 from cachetools import LRUCache
 from msgspec import Struct, structs
 
 from rotgauge import checks, conversations, remedies, rules, tokens, wire
 from rotgauge.catalogue import Catalogue
-from rotgauge.conversations import Link, Linker, Sender
+from rotgauge.conversations import Link, Linker, Rewrite, Sender
 from rotgauge.conversations.images import follow
-from rotgauge.engine.judging import judged
+from rotgauge.engine.guard import ErrorHandler, Guard
 from rotgauge.engine.listing import Listing
 from rotgauge.engine.novelty import novelty
 from rotgauge.engine.records import Scribe
+from rotgauge.engine.standing import Standing
 from rotgauge.engine.tallies import is_slipping, tallied
 from rotgauge.model.call import Answer, Call
 from rotgauge.model.context import Context
@@ -22,16 +22,11 @@ from rotgauge.model.findings import Code, Finding, Severity
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.judge import Judge
 from rotgauge.model.profile import Profile
-from rotgauge.model.record import Outcome, Remedy, RemedyRecord, Report
+from rotgauge.model.record import Capture, Outcome, Remedy, RemedyRecord, Report
 from rotgauge.model.reply import Reply
-from rotgauge.model.rules import Rulebook, Verdict
-from rotgauge.model.size import Entry
+from rotgauge.model.rules import Verdict
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
-
-P = ParamSpec("P")
-T = TypeVar("T")
-ErrorHandler = Callable[[str, BaseException], None]
 
 _AGENTS_REMEMBERED = 1000
 
@@ -88,12 +83,10 @@ class Engine:
         on_error: ErrorHandler | None = None,
         judge: Judge | None = None,
     ) -> None:
-        self._judge = judge
-        self._declared = rules.Declared(settings)
-        self._declared_by_agent = {name: rules.Declared(settings.for_agent(name)) for name in settings.agents}
+        self._guard = Guard(on_error)
+        self._standing = Standing(settings, judge, self._guard)
         self._listing = Listing()
         self._settings = settings
-        self._on_error = on_error
         self._reader = wire.Reader(settings.cache_bytes)
         self._catalogue = Catalogue(settings.models)
         self._linker = Linker(archive, settings.cache_bytes // 4)
@@ -119,15 +112,6 @@ class Engine:
     def finish(self, inspection: Inspection, answer: Answer | None) -> Report | None:
         return self._guard("report", self._finish, inspection, answer)
 
-    def _guard(self, stage: str, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
-        try:
-            return step(*args, **kwargs)
-        except Exception as error:
-            if self._on_error is None:
-                raise
-            self._on_error(stage, error)
-            return None
-
     def _read(self, call: Call) -> Reading | None:
         context = self._reader.request(call.api, call.body)
         if context is None:
@@ -148,7 +132,11 @@ class Engine:
         trail = previous.images if previous else None
         images = self._guard("images", follow, trail, measure.entries, link.change, reading.sender.images_total)
         images = images or ImageTrail()
-        conversation = self._linker.open(link, measure.tokens.estimated, size.estimated, images)
+        rewrite = self._guard("link", conversations.rewrite_of, link, measure.entries, settings) or Rewrite()
+        book, ledger = self._standing.of(call, link, measure.entries, rewrite.compaction, settings)
+        conversation = self._linker.open(
+            link, measure.tokens.estimated, size.estimated, images, rewrite.outline, ledger
+        )
         turn = Turn(
             id=call.id,
             conversation=conversation.id,
@@ -164,10 +152,15 @@ class Engine:
             partial=link.partial,
             previous=previous,
             change=link.change,
+            compaction=rewrite.compaction,
+            was_compacted=rewrite.outline.compacted_at > 0,
+            prefix_edit=rewrite.edit,
+            edited_at=rewrite.outline.edited_at,
+            ledger=ledger,
             sizes=conversation.sizes,
             images=images,
             agent_image_limit=self._image_limits.get(call.agent),
-            rulebook=self._rulebook(call, measure.entries, context, settings),
+            rulebook=book,
             tallies=conversation.rules,
             pooled=self._pools.get((call.agent, profile.name), {}),
             slipping=conversation.slipping,
@@ -183,17 +176,6 @@ class Engine:
             return inspection
         return structs.replace(inspection, remedies=treatment.records, body=treatment.body)
 
-    def _rulebook(self, call: Call, entries: Sequence[Entry], context: Context, settings: Settings) -> Rulebook:
-        book = self._guard("rules", rules.in_force, entries, context, settings) or Rulebook()
-        declared = self._declared_by_agent.get(call.agent, self._declared)
-        book = self._guard("rules", declared.added_to, book, entries) or book
-        return self._judged(book, entries, call, settings)
-
-    def _judged(self, book: Rulebook, entries: Sequence[Entry], call: Call, settings: Settings) -> Rulebook:
-        if self._judge is None or Code.INSTRUCTION_CONFLICT in settings.disable:
-            return book
-        return self._guard("judge", judged, self._judge, book, entries, call) or book
-
     def _finish(self, inspection: Inspection, answer: Answer | None) -> Report:
         call, turn, findings = inspection.call, inspection.turn, inspection.findings
         settings = self._settings.for_agent(call.agent)
@@ -201,7 +183,7 @@ class Engine:
         if reply:
             turn = self._with_reply(inspection, reply)
             # The judge may have answered while the model did.
-            book = self._judged(turn.rulebook, turn.entries, call, settings)
+            book = self._standing.judged(turn.rulebook, turn.entries, call, settings)
             if has_news := book is not turn.rulebook:
                 turn = structs.replace(turn, rulebook=book)
             if has_news or inspection.turn.partial or any(r.verdict is Verdict.BROKEN for r in turn.rulings):
@@ -225,8 +207,11 @@ class Engine:
             rules=tallied(conversation.rules, turn),
             slipping=is_slipping(turn, conversation.slipping),
             correction=correction,
+            ledger=self._standing.after_reply(call, inspection.link, conversation.ledger, reply, settings),
         )
         self._linker.keep(conversation)
+        if settings.capture is Capture.METRICS:
+            conversation = structs.replace(conversation, ledger=conversation.ledger.without_text())
 
         scribe = Scribe(call, settings.capture, self._listing)
         return Report(

@@ -71,7 +71,7 @@ class Scribe:
             new=since == number,
             since=since,
             message=self._masked(finding.message),
-            evidence=tuple(Evidence(evidence.item, self._quote(evidence.quote)) for evidence in finding.evidence),
+            evidence=tuple(Evidence(one.item, self._quote(one.quote), one.turn) for one in finding.evidence),
             fix=finding.fix,
         )
 

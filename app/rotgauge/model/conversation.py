@@ -1,7 +1,7 @@
 """What a conversation carries from one turn to the next.
 
-These values are stored at every capture level, so they hold hashes and numbers but no text. Later releases must read
-them: give each new field a default.
+These values are stored at every capture level, so they hold hashes and numbers, and no text but the ledger's, which is
+taken out at `metrics`. Later releases must read them: give each new field a default.
 """
 
 from collections.abc import Collection, Sequence
@@ -10,6 +10,8 @@ from typing import Protocol
 from msgspec import Struct
 
 from rotgauge.model.images import ImageTrail
+from rotgauge.model.ledger import Ledger
+from rotgauge.model.rewriting import Outline
 
 
 class Persona(Struct, frozen=True):
@@ -40,6 +42,7 @@ class Trace(Struct, frozen=True, kw_only=True):
     estimated: int = 0
     reported: int | None = None
     images: ImageTrail = ImageTrail()
+    outline: Outline = Outline()
     codes: tuple[str, ...] = ()
     """What its attempts have reported so far."""
 
@@ -91,6 +94,7 @@ class Conversation(Struct, frozen=True, kw_only=True):
     """The turn on which each finding first showed."""
     truncations: tuple[int, ...] = ()
     """The events that were counted."""
+    ledger: Ledger = Ledger()
 
 
 class Archive(Protocol):

@@ -63,6 +63,8 @@ class Truncation(Struct, frozen=True):
 class Evidence(Struct, frozen=True):
     item: int | None
     quote: str | None = None
+    turn: int | None = None
+    """The turn that it came from, if it is no longer in the request."""
 
 
 class Finding(Struct, frozen=True):

@@ -7,8 +7,10 @@ from msgspec import Struct
 from rotgauge.model.context import Context
 from rotgauge.model.conversation import RuleTally, Trace
 from rotgauge.model.images import ImageTrail
+from rotgauge.model.ledger import Ledger
 from rotgauge.model.profile import Profile
 from rotgauge.model.reply import Reply
+from rotgauge.model.rewriting import Compaction, PrefixEdit
 from rotgauge.model.rules import Rulebook, Ruling, Verdict
 from rotgauge.model.size import Budget, Entry, Tokens
 
@@ -48,6 +50,15 @@ class Turn(Struct, frozen=True, kw_only=True):
     previous: Trace | None = None
     """The turn that this one goes on from. For a repeated request, that is the one before the first attempt."""
     change: Change = Change()
+    compaction: Compaction | None = None
+    """The one that happened on this turn."""
+    was_compacted: bool = False
+    """On this turn or an earlier one."""
+    prefix_edit: PrefixEdit | None = None
+    edited_at: tuple[int, ...] = ()
+    """The latest turns that voided the prompt cache, this one included."""
+    ledger: Ledger = Ledger()
+    """With this request's words, and with what its context lacks marked as missing."""
     sizes: tuple[int, ...] = ()
     """The estimates of the latest earlier turns, oldest first."""
     images: ImageTrail = ImageTrail()

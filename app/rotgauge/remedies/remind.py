@@ -52,7 +52,7 @@ def _ranked(turn: Turn) -> list[Rule]:
 def _at_risk(turn: Turn, rules: list[Rule], distance: int) -> bool:
     if not turn.entries:
         return False
-    if any(turn.tallies.get(rule.id, _UNTESTED).broken for rule in rules):
+    if turn.was_compacted or any(turn.tallies.get(rule.id, _UNTESTED).broken for rule in rules):
         return True
     if rules:
         stated = min(rule.position for rule in rules)

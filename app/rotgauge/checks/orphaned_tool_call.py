@@ -1,0 +1,71 @@
+"""A tool call has no result, or a result has no call.
+
+Each result pairs with the nearest earlier call that has its id. History that the provider holds, tools that it runs
+itself, and a call that ends the request are left alone.
+
+Why it hurts: most providers refuse the request, and every later one, since the history stays as it is. Those that
+accept it leave the model to guess what happened.
+Fix: cut the history only between whole exchanges, and give an interrupted call a result that says so.
+"""
+
+from collections.abc import Iterator
+
+from rotgauge.checks.wording import counted
+from rotgauge.model.context import Context, Kind, Message, Role
+from rotgauge.model.findings import Code, Evidence, Finding, Severity
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+
+_SHOWN = 3
+_FIX = "Cut the history only between whole exchanges, and give an interrupted call a result that says so."
+# Whether it is a call, its id, and its tool.
+_Half = tuple[bool, str, str | None]
+
+
+def prepare(context: Context) -> None:
+    for message in context.messages:
+        message.fact(_halves)
+
+
+def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
+    waiting: dict[str, list[tuple[int, str | None]]] = {}
+    results: list[tuple[int, str, str | None]] = []
+    for index, entry in enumerate(turn.entries):
+        for is_call, call_id, name in entry.message.fact(_halves):
+            if is_call:
+                waiting.setdefault(call_id, []).append((index, name))
+            elif call_id in waiting:
+                # A second result for one call has a call all the same.
+                del waiting[call_id][-1:]
+            else:
+                results.append((index, call_id, name))
+    calls = [(index, call_id, name) for call_id, left in waiting.items() if left for index, name in left]
+    if calls:
+        last_input = max((n for n, e in enumerate(turn.entries) if e.message.role is not Role.ASSISTANT), default=-1)
+        calls = [call for call in calls if call[0] < last_input and turn.entries[call[0]].item is not None]
+    if results and (turn.context.is_continuation or any(e.message.fact(_is_reference) for e in turn.entries)):
+        results = []
+    for orphans, noun, lacks in ((calls, "tool call", "result"), (results, "tool result", "call")):
+        if orphans:
+            cause = " The compaction on this turn cut between them." if turn.compaction else ""
+            yield Finding(
+                Code.ORPHANED_TOOL_CALL,
+                Severity.ERROR,
+                f"{counted(len(orphans), noun)} {'has' if len(orphans) == 1 else 'have'} no {lacks}.{cause}",
+                _FIX,
+                tuple(Evidence(turn.entries[n].item, f"{name or ''} {key}") for n, key, name in orphans[-_SHOWN:]),
+                subject=f"{noun} {orphans[-1][1]}",
+            )
+
+
+def _halves(message: Message) -> tuple[_Half, ...]:
+    return tuple(
+        (block.kind is Kind.TOOL_CALL, block.call_id, block.name)
+        for block in message.blocks
+        if block.kind in (Kind.TOOL_CALL, Kind.TOOL_RESULT) and block.call_id and not (block.hosted or block.pasted)
+    )
+
+
+def _is_reference(message: Message) -> bool:
+    """It stands for an item that the provider holds, which may be the call."""
+    return any(block.kind is Kind.OTHER and block.name == "item_reference" for block in message.blocks)

@@ -1,0 +1,6 @@
+"""Keeps a conversation's task, standing rules and decisions, and says which of them its context no longer holds."""
+
+from rotgauge.conversations.ledger.keeper import Keeper
+from rotgauge.conversations.ledger.revival import revived
+
+__all__ = ["Keeper", "revived"]

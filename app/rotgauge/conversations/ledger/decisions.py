@@ -1,0 +1,137 @@
+"""Finds the sentences in which a user or the assistant settles a value, and the ids that a user gives."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import regex
+from msgspec import Struct
+
+from rotgauge.conversations.ledger.words import LEXICON, sentences, terms
+from rotgauge.model.context import Kind, Message, Role
+from rotgauge.model.ledger import Topic
+
+_LONGEST_SENTENCE = 300
+_SPOKEN = 1500
+"""A longer message is mostly pasted material, where a plain statement is not the user's own."""
+_EDGE = 4000
+_MOST_IDS = 3
+"""More in one message are data."""
+_MOST = 20
+_MOST_TERMS = 8
+_PATTERN_SECONDS = 0.1
+
+
+def _phrases(name: str) -> str:
+    return f"(?i:{'|'.join(LEXICON[name])})"
+
+
+def _words(name: str) -> str:
+    return f"(?i:{'|'.join(' '.join(LEXICON[name]).split())})"
+
+
+_LEAD = r"(?:[^,:]{1,40}[,:] )?(?i:(?:so|and|ok|okay|please|now|then|note that|remember that) )*"
+_SUBJECT = r"(?P<about>(?:[^\W\d][\w'’-]* ){1,5}?)"
+_CODE = r"(?!(?:JSON|XML|YAML|README|PR|CI|API|URL|HTML|CSS|SQL|PDF|CSV)\b)[A-Z]{3,4}"
+_MEASURED = re.compile(
+    rf"{_LEAD}{_SUBJECT}{_phrases('measured')} (?P<value>{_CODE}|{_words('units')})(?![\w-]|\.\w)(?P<rest>.*)"
+)
+_EQUALS = re.compile(rf"{_LEAD}{_SUBJECT}{_phrases('equals')} (?P<value>[^,]{{1,60}})(?P<rest>,.*)?$")
+_SETTLES = re.compile(rf"(?<!\w){_phrases('settles')} (?P<value>.+)")
+_CHOOSES = re.compile(rf"{_LEAD}{_phrases('chooses')} (?P<value>.+)")
+_INSTEAD = re.compile(r"(?i),? (?:instead of|rather than|zamiast|вместо)\b|, (?:not|a nie|nie|а не|не)\b")
+_PURPOSE = re.compile(r"(?i) (?:for|as|do|dla|jako|для|как|в качестве) ")
+_REASON = re.compile(r"(?i),? (?:because|since|so that|bo|ponieważ|потому что|так как) ")
+_UNSETTLED = re.compile(rf"\b{_words('unsettled')}\b|n['’]t\b|\?")
+_OBSERVED = re.compile(rf"\b{_words('observed')} $")
+_NAME = re.compile(r"`[^`]+`|\"[^\"]+\"|[„«“][^”»]+[”»]|[\w./-]*(?:\d|[^\W\d]_\w|[A-ZА-ЯŁŚŻŹĆ])[\w./-]*")
+_ID = re.compile(
+    r"(?<![\w/.=-])(?:(?P<uuid>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+    r"|(?!(?:ISO|RFC|SHA|UTF|AES|PEP|GPT|RSA|IEEE)\b)(?P<prefix>[A-Z]{1,8}-|[a-z]{2,5}_|#)"
+    r"(?=[A-Za-z-]{0,12}\d{3})[A-Za-z0-9]{2,32}(?:-[A-Z0-9]{1,12}){0,3})(?![\w/-])"
+)
+_NOT_SPOKEN = re.compile(r"```.*?(?:```|\Z)|<system-reminder>.*?(?:</system-reminder>|\Z)|^>[^\n]*", re.DOTALL | re.M)
+_BULLET = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+|\*\*")
+
+
+class Settled(Struct, frozen=True):
+    topic: Topic
+    text: str
+    values: tuple[int, ...]
+    about: tuple[int, ...] = ()
+    distinct: bool = True
+    rejects: tuple[int, ...] = ()
+    """The values that it is chosen over."""
+
+
+def spoken(message: Message) -> str:
+    """Its sender's own words, without code, quotations and a client's notes."""
+    if message.role not in (Role.USER, Role.ASSISTANT):
+        return ""
+    text = "\n".join(block.text for block in message.blocks if block.kind is Kind.TEXT)
+    text = _NOT_SPOKEN.sub("", text).strip()
+    return text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
+
+
+def settled_in(message: Message) -> tuple[Settled, ...]:
+    text = spoken(message)
+    is_user = message.role is Role.USER
+    said = [_BULLET.sub("", sentence) for sentence in sentences(text) if len(sentence) <= _LONGEST_SENTENCE]
+    is_plain = is_user and len(text) <= _SPOKEN
+    decisions = [decision for sentence in said if (decision := _decision(sentence, is_plain))]
+    decided = {decision.text for decision in decisions}
+    ids = list(_ids([sentence for sentence in said if sentence not in decided])) if is_plain else []
+    return (*decisions[:_MOST], *(ids if len(ids) <= _MOST_IDS else ()))
+
+
+def matching(message: Message, patterns: Sequence[str]) -> Iterator[Settled]:
+    """The lines that match a configured pattern. Its groups `subject` and `value` say which words are which."""
+    for line in spoken(message).splitlines():
+        for pattern in patterns:
+            with suppress(TimeoutError):
+                if match := regex.search(pattern, line, timeout=_PATTERN_SECONDS):
+                    groups = match.groupdict()
+                    value = groups.get("value") or line[match.end() :].strip() or line
+                    known = None if groups.get("value") else _decision(value, is_plain=True)
+                    values, about = (known.values, known.about) if known else (_values(value), ())
+                    yield Settled(Topic.DECISION, line.strip(), values, terms(groups.get("subject") or "") or about)
+                    break
+
+
+def _decision(sentence: str, is_plain: bool) -> Settled | None:
+    """`is_plain`: a user says it in a short message, so that a bare statement counts."""
+    chosen, *others = _INSTEAD.split(_REASON.split(sentence.rstrip(".!; "))[0], maxsplit=1)
+    cue = _SETTLES.search(chosen)
+    claim = cue["value"] if cue else chosen
+    if sentence.endswith(("?", ":")) or _UNSETTLED.search(chosen[: cue.start()] if cue else chosen):
+        return None
+    rejects = terms(others[0]) if others else ()
+    match = _MEASURED.match(claim) or (_EQUALS.match(claim) if cue or is_plain else None)
+    if match and not _OBSERVED.search(match["about"]):
+        about, value = match["about"], match["value"]
+        is_short = len(value.split()) <= 3 and _NAME.search(value) is not None
+        if not (cue or is_short or match.re is _MEASURED) or not terms(about):
+            return None
+    elif choice := cue or (_CHOOSES.match(chosen) if is_plain else None):
+        value, about = [*_PURPOSE.split(choice["value"], maxsplit=1), ""][:2]
+        # "Use grep to find it" is about one step.
+        if not cue and not (_NAME.search(value) and len(value.split()) <= 3):
+            return None
+    else:
+        return None
+    values = _values(value)
+    distinct = any(map(str.isalpha, value)) or sum(map(str.isdigit, value)) >= 4
+    return Settled(Topic.DECISION, sentence, values, terms(about), distinct, rejects) if values else None
+
+
+def _values(text: str) -> tuple[int, ...]:
+    """Its names and numbers, or all its words if it has none."""
+    return (terms(" ".join(_NAME.findall(text))) or terms(text))[:_MOST_TERMS]
+
+
+def _ids(said: list[str]) -> Iterator[Settled]:
+    for sentence in said:
+        for match in _ID.finditer(sentence):
+            prefix = match["prefix"] or ""
+            values = terms(match[0].removeprefix(prefix))
+            yield Settled(Topic.ID, sentence, values, terms(f"id{prefix.strip('-_#')}"))

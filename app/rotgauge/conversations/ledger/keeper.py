@@ -1,0 +1,185 @@
+"""Brings a ledger up to date with one turn."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import structs
+
+from rotgauge.conversations.ledger.decisions import Settled, matching, settled_in, spoken
+from rotgauge.conversations.ledger.presence import holder, readable
+from rotgauge.conversations.ledger.words import source_of, terms
+from rotgauge.model.context import Message, Role
+from rotgauge.model.ledger import Ledger, Note, Topic
+from rotgauge.model.rewriting import Compaction
+from rotgauge.model.rules import Layer, Rule, Rulebook
+from rotgauge.model.size import Entry
+from rotgauge.model.turn import Change, Step
+
+MOST_OF_A_KIND = 24
+"""For each topic and speaker, so that a talkative assistant cannot push out what the user said."""
+LONGEST_NOTE = 400
+LONGEST_TASK = 2000
+_MOST_TERMS = 16
+_SPEAKERS = {Layer.USER: Role.USER, Layer.SYSTEM: Role.SYSTEM, Layer.DEVELOPER: Role.DEVELOPER}
+_NUMBER = re.compile(r"(?<![\w.])\d+\b(?![.)] )")
+
+
+class Keeper:
+    """One turn's work on a ledger. All text that enters it passes through `mask`."""
+
+    def __init__(self, ledger: Ledger, number: int, mask: Callable[[str], str], patterns: Sequence[str]) -> None:
+        self._notes = list(ledger.notes)
+        self._number = number
+        self._mask = mask
+        self._patterns = patterns
+
+    def after_request(
+        self, entries: Sequence[Entry], change: Change, compaction: Compaction | None, book: Rulebook, *, partial: bool
+    ) -> Ledger:
+        summary = entries[compaction.entry].message if compaction and compaction.entry is not None else None
+        new = [entry.message for entry in entries[change.first_new :]]
+        in_force = self._note_rules(entries, book, summary if change.step is not Step.FIRST else None)
+        if compaction and not partial:
+            self._follow_compaction([entry.message for entry in entries], in_force)
+        elif not partial:
+            self._forget_undone(entries, in_force, rewound=change.step is not Step.GREW)
+            self._find_again(new)
+        for message in new:
+            # What a summary says was settled earlier, by someone else.
+            if message is not summary or change.step is Step.FIRST:
+                self._note_words(message, self._number - (message.role is Role.ASSISTANT and self._number > 1))
+        return self._ledger()
+
+    def after_reply(self, messages: Iterable[Message]) -> Ledger:
+        for message in messages:
+            self._note_words(message, self._number)
+        return self._ledger()
+
+    def _ledger(self) -> Ledger:
+        notes = self._notes
+        if len(notes) > MOST_OF_A_KIND:
+            room: dict[tuple[Topic, Role], int] = {}
+            kept = []
+            for note in reversed(notes):
+                kind = note.topic, note.speaker
+                room[kind] = room.get(kind, MOST_OF_A_KIND) - 1
+                if room[kind] >= 0:
+                    kept.append(note)
+            notes = kept[::-1]
+        return Ledger(tuple(notes))
+
+    def _note_rules(self, entries: Sequence[Entry], book: Rulebook, summary: Message | None) -> set[int]:
+        """Returns the ids of the standing rules that the context states."""
+        sentences: dict[tuple[Layer, str], list[Rule]] = {}
+        for rule in book.rules:
+            is_kept = rule.layer is Layer.USER or (rule.is_tested and rule.layer in _SPEAKERS)
+            if is_kept and rule.standing and not rule.overruled:
+                sentences.setdefault((rule.layer, rule.text), []).append(rule)
+        known = {key for note in self._notes for key in note.rules}
+        room = dict.fromkeys(_SPEAKERS, MOST_OF_A_KIND)
+        for (layer, text), rules in reversed(sentences.items()):
+            room[layer] -= 1
+            if room[layer] < 0 or all(rule.id in known for rule in rules):
+                continue
+            at = bisect_right(entries, rules[0].position, key=lambda entry: entry.start)
+            message = entries[max(at - 1, 0)].message
+            if message is not summary:
+                words = self._worded(text, LONGEST_NOTE)
+                note = Note(
+                    topic=Topic.RULE,
+                    turn=self._number,
+                    speaker=_SPEAKERS[layer],
+                    text=words,
+                    source=message.fact(source_of),
+                    values=terms(" ".join(_NUMBER.findall(words)))[:_MOST_TERMS],
+                    about=terms(words)[:_MOST_TERMS],
+                    rules=tuple(rule.id for rule in rules),
+                )
+                self._notes.append(note)
+        return {rule.id for rules in sentences.values() for rule in rules}
+
+    def _note_words(self, message: Message, turn: int) -> None:
+        if message.role not in (Role.USER, Role.ASSISTANT) or not message.text:
+            return
+        source = message.fact(source_of)
+        needs_task = message.role is Role.USER and all(note.topic is not Topic.TASK for note in self._notes)
+        if needs_task and (task := spoken(message)):
+            text = self._worded(task, LONGEST_TASK)
+            self._notes.insert(0, Note(topic=Topic.TASK, turn=turn, speaker=Role.USER, text=text, source=source))
+        configured = list(matching(message, self._patterns)) if self._patterns else []
+        found = [one for one in message.fact(settled_in) if not any(one.text in line.text for line in configured)]
+        for settled in (*configured[:MOST_OF_A_KIND], *found):
+            if self._mask(settled.text) == settled.text:  # or its value may be a secret, of which no hash is kept
+                self._settle(settled, message.role, source, turn)
+
+    def _settle(self, settled: Settled, speaker: Role, source: int, turn: int) -> None:
+        for index, note in enumerate(self._notes):
+            if note.topic is settled.topic and note.values == settled.values and _same_subject(note, settled, True):
+                self._notes[index] = structs.replace(note, source=source, lost_at=None)
+                return
+        self._notes = [note for note in self._notes if note.source == source or not _replaces(settled, note)]
+        note = Note(
+            topic=settled.topic,
+            turn=turn,
+            speaker=speaker,
+            text=self._worded(settled.text, LONGEST_NOTE),
+            source=source,
+            values=settled.values,
+            about=settled.about[:_MOST_TERMS],
+            distinct=settled.distinct,
+        )
+        self._notes.append(note)
+
+    def _follow_compaction(self, messages: Sequence[Message], in_force: set[int]) -> None:
+        visible = readable(messages)
+        sources = {message.fact(source_of) for message in visible or messages if message.text}
+        # The rulebook also reads what stands before a provider's summary, which the model does not.
+        stated = in_force if visible is messages else set()
+        for index, note in enumerate(self._notes):
+            if note.source in sources or not stated.isdisjoint(note.rules):
+                if note.lost_at is not None:
+                    self._notes[index] = structs.replace(note, lost_at=None)
+            elif visible is None or note.topic is Topic.TASK:
+                # Any summary tells the task in words of its own, and an encrypted one may hold anything.
+                self._notes[index] = structs.replace(note, removed=True)
+            elif found := holder(note, visible):
+                self._notes[index] = structs.replace(note, removed=True, source=found.fact(source_of), lost_at=None)
+            else:
+                lost_at = note.lost_at or self._number
+                self._notes[index] = structs.replace(note, removed=True, source=0, lost_at=lost_at)
+
+    def _forget_undone(self, entries: Sequence[Entry], in_force: set[int], *, rewound: bool) -> None:
+        """A rule that was withdrawn, and whatever a rewind or a fresh start took back, is no loss."""
+        sources = {entry.message.fact(source_of) for entry in entries} if rewound else None
+        self._notes = [
+            note
+            for note in self._notes
+            if note.removed
+            or (not in_force.isdisjoint(note.rules) if note.rules else sources is None or note.source in sources)
+        ]
+
+    def _find_again(self, new: Sequence[Message]) -> None:
+        for index, note in enumerate(self._notes):
+            if note.lost_at is None or note.lost_at == self._number:
+                continue
+            # A reply that happens to speak of a rule's subject does not bring the rule back.
+            said = [message for message in new if not note.rules or message.role is not Role.ASSISTANT]
+            if found := holder(note, said):
+                self._notes[index] = structs.replace(note, source=found.fact(source_of), lost_at=None)
+
+    def _worded(self, text: str, longest: int) -> str:
+        # Masking comes before the cut, since half a key matches no pattern.
+        text = self._mask(text[: longest + 4000]).strip()
+        return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def _same_subject(note: Note, settled: Settled, if_unnamed: bool) -> bool:
+    old, new = set(note.about), set(settled.about)
+    return (old <= new or new <= old) if old and new else if_unnamed
+
+
+def _replaces(settled: Settled, note: Note) -> bool:
+    if note.topic is not settled.topic:
+        return False
+    return _same_subject(note, settled, False) or set(note.values) <= set(settled.rejects)
