@@ -9,7 +9,7 @@ from msgspec import Struct
 from rotgauge.rules.grammar import Sentence
 from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.kinds.stances.heads import NEGATIONS, Head, head_at
-from rotgauge.rules.kinds.stances.vocabulary import Word, cues_of, words_of
+from rotgauge.rules.kinds.stances.vocabulary import Word, words_of
 
 _ASIDE = re.compile(r"\(([^()]{0,300})\)")
 _EXCEPTION = re.compile(
@@ -17,9 +17,6 @@ _EXCEPTION = re.compile(
     r"|но\b|однако|кроме(?! того)|(?:\w{1,12} )?исключени)",
     re.IGNORECASE,
 )
-LONGEST_PLAIN = 140
-LONGEST_RULE = 400
-_RULE_WORDS = ("always", "never", "dont", "not", "avoid", "must", "mustnt")
 _LONGEST_LABEL = 5
 _MOST_DIRECTIVES = 8
 _JOINS = frozenset({"comma", "pause", "colon", "and", "or", "but"})
@@ -27,10 +24,12 @@ _SUBORDINATES = frozenset({"if", "relative", "reason", "example", "unless", "col
 _TURNS = _JOINS | _SUBORDINATES | {"instead"}
 _HEDGES = frozenset({"unless", "soft"})
 _OPENS_CASE = frozenset({"if", "in", "for", "with", "to", "about", "before", "after", "sequel"})
+_NAMING = frozenset({"", "before", "after", "not"})
 _ENDS_BODY = frozenset({"reason", "example", "pause", "colon"})
+_CUTS_BODY = _ENDS_BODY | {"if", "unless"}
 
 
-class Directive(Struct, kw_only=True):
+class Directive(Struct, kw_only=True, gc=False):
     head: Head
     body: list[Word]
     """The words after the verb, without reasons, examples and conditions."""
@@ -56,19 +55,17 @@ class _Frame(Struct, frozen=True):
 
 
 def terms(words: Sequence[Word]) -> tuple[str, ...]:
-    return tuple(sorted({word.term for word in words if not word.role or word.role in ("before", "after", "not")}))
+    return tuple(sorted({word.term for word in words if word.role in _NAMING})) if words else ()
 
 
 def directives(sentence: Sentence) -> Iterator[Directive]:
-    if not _is_worth_reading(sentence.text):
-        return
     text, loose = _without_asides(sentence.text) if "(" in sentence.text else (sentence.text, False)
     language, words = words_of(text)
     roles = frozenset([word.role for word in words])
     if not words or words[-1].role == "question":
         return
     label = _label(words, language) if "colon" in roles else 0
-    fronted, pieces = _pieces(words[label:], language)
+    fronted, pieces = _pieces(words[label:] if label else words, language)
     if not pieces and not (label and (len(words) - label <= _LONGEST_LABEL)):
         return
     frame = _frame(sentence.frames, sentence.section)
@@ -87,7 +84,7 @@ def directives(sentence: Sentence) -> Iterator[Directive]:
             head.negated = head.marked = True
         elif frame.doubtful and not head.negated:
             continue
-        body, condition = _body(rest)
+        body, condition = (rest, ()) if _CUTS_BODY.isdisjoint(roles) else _body(rest)
         yield Directive(
             head=head,
             body=body,
@@ -98,13 +95,6 @@ def directives(sentence: Sentence) -> Iterator[Directive]:
             roles=roles,
             language=language,
         )
-
-
-def _is_worth_reading(text: str) -> bool:
-    """A long sentence has too many terms to match another, so it matters only if it is worded as a rule."""
-    if len(text) <= LONGEST_PLAIN:
-        return True
-    return len(text) <= LONGEST_RULE and not cues_of(*_RULE_WORDS).isdisjoint(text.lower().replace("*", " ").split())
 
 
 def _without_asides(text: str) -> tuple[str, bool]:
@@ -137,7 +127,10 @@ def _pieces(words: list[Word], language: str) -> tuple[tuple[str, ...], list[tup
     unpunctuated = opens_case and words[0].role != "if"
     resume, subordinate = 0, False
     for at, word in enumerate(words):
-        if at < resume or (heads and (word.role not in _TURNS or len(heads) == _MOST_DIRECTIVES)):
+        if heads:
+            if word.role not in _TURNS or at < resume or len(heads) == _MOST_DIRECTIVES:
+                continue
+        elif at and not unpunctuated and words[at - 1].role not in ("comma", "pause"):
             continue
         if not heads:
             starts = not opens_case if at == 0 else words[at - 1].role in ("comma", "pause")
@@ -155,6 +148,8 @@ def _pieces(words: list[Word], language: str) -> tuple[tuple[str, ...], list[tup
             resume, subordinate = head.end, False
     if not heads:
         return (), []
+    if len(heads) == 1 and not heads[0][0]:
+        return (), [(heads[0][1], words[resume:])]
     front = words[: heads[0][0]]
     if language != "en" and front and front[0].role == "to":  # "do wcięć używaj…" names a purpose, and no case
         words, front = words + front, []
@@ -238,7 +233,7 @@ def _body(words: list[Word]) -> tuple[list[Word], tuple[str, ...]]:
 
 
 def _is_exception(following: str) -> bool:
-    return bool(_EXCEPTION.match(following))
+    return bool(following and _EXCEPTION.match(following))
 
 
 @lru_cache(1024)

@@ -9,6 +9,7 @@ from rotgauge.rules.kinds.stances.vocabulary import Word
 NEGATIONS = frozenset({"never", "dont", "not", "no", "avoid", "mustnt", "absolute"})
 _FIRM = frozenset({"always", "never", "absolute", "must", "mustnt"})
 _MARKERS = _FIRM | {"dont", "avoid", "should", "opener", "onward"}
+_SURE_MARKERS = _MARKERS - {"opener", "onward"}
 _MODALS = frozenset({"must", "mustnt", "should"})
 _BEFORE_VERB = _MARKERS | {"not", "filler", "you", "only", "soft", "may", "heading", "once", "but", "and", "adverb"}
 _IN_SUBJECT = frozenset({"", "the", "every", "reply", "of", "in", "for", "and", "filler", "pointer", "most", "least"})
@@ -17,7 +18,7 @@ _LONGEST_SUBJECT = 8
 _LONGEST_CURT = 7
 
 
-class Head(Struct, kw_only=True):
+class Head(Struct, kw_only=True, gc=False):
     action: str
     end: int = 0
     """The first word after the verb."""
@@ -40,10 +41,12 @@ class Head(Struct, kw_only=True):
 
 
 def head_at(words: Sequence[Word], start: int, language: str, previous: Head | None = None) -> Head | None:
-    at, roles = _run(words, start)
+    at, roles = _run(words, start) if start < len(words) and words[start].role in _BEFORE_VERB else (start, set())
     if at == len(words):
         return None
     word = words[at]
+    if previous and not (roles or word.role or word.form) and words[start - 1].role != "pause":
+        return None  # the next thing in a list
     if word.role == "no":
         is_curt = not _is_statement(words, at) and (previous is not None or len(words) - at <= _LONGEST_CURT)
         return Head(action="include", end=at + 1, negated=True, marked=True) if is_curt else None
@@ -82,7 +85,7 @@ def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Hea
         if not (word.form == "imperative" or (word.form == "infinitive" and commands) or "avoid" in roles):
             return None
         marked |= "not" in roles
-    elif word.form != "imperative" and (roles.isdisjoint(_MARKERS - {"opener", "onward"}) or word.form):
+    elif word.form != "imperative" and (roles.isdisjoint(_SURE_MARKERS) or word.form):
         if "avoid" not in roles:
             return None
     elif not marked and ("not" in roles or ("you" in roles and "may" not in roles)):

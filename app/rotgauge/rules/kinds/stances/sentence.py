@@ -1,11 +1,13 @@
 """Reads the stances and settings of one sentence."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from rotgauge.rules.grammar import Force, Sentence
 from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.kinds.stances.directives import Directive, directives
+from rotgauge.rules.kinds.stances.screen import is_worth_reading
 from rotgauge.rules.kinds.stances.setting import SettingKind
 from rotgauge.rules.kinds.stances.stance import StanceKind
 from rotgauge.rules.kinds.stances.untested import Scoped
@@ -13,7 +15,7 @@ from rotgauge.rules.kinds.stances.untested import Scoped
 STANCE, SETTING = StanceKind(), SettingKind()
 
 
-class Demand(NamedTuple):
+class Demand(Struct, frozen=True, gc=False):
     kind: str
     constraint: Scoped
     text: str
@@ -23,6 +25,10 @@ class Demand(NamedTuple):
 
 
 def demands(sentence: Sentence) -> Iterator[Demand]:
+    return _demands(sentence) if is_worth_reading(sentence) else iter(())
+
+
+def _demands(sentence: Sentence) -> Iterator[Demand]:
     for directive in directives(sentence):
         is_title = sentence.text == sentence.section or (sentence.text[-1] == ":" and len(directive.body) < 4)
         if is_title and not directive.head.marked:
@@ -34,6 +40,8 @@ def demands(sentence: Sentence) -> Iterator[Demand]:
         standing = _is_standing(directive)
         for setting in SETTING.constraints(directive):
             yield Demand(SETTING.name, setting, text, force, standing)
+        if directive.loose and not directive.head.marked:
+            continue  # it would neither conflict nor be listed
         for stance in STANCE.constraints(directive):
             yield Demand(STANCE.name, stance, text, force, standing)
 

@@ -48,10 +48,10 @@ class SettingKind(UntestedKind[Setting]):
 
     def constraints(self, directive: Directive) -> Iterator[Setting]:
         head = directive.head
-        words = [*head.subject, *directive.body]
-        if head.action in ("omit", "chat") or any(word.term == "user" for word in head.subject[-1:]):
+        words = [*head.subject, *directive.body] if head.subject else directive.body
+        if head.action in ("omit", "chat") or (head.subject and head.subject[-1].term == "user"):
             return
-        if any(word.number is not None or ":" in word.term for word in words):
+        if [word for word in words if word.number is not None or ":" in word.term]:
             yield from self._values(_before_purpose(words), directive)
         if head.action in ("place", "include") and not head.negated and not directive.roles.isdisjoint(_ORDERS):
             yield from _order(directive)

@@ -89,7 +89,9 @@ class StanceKind(UntestedKind[Stance]):
             things, rest = _things(head.subject, head.negated)[0], body
         elif head.passive:
             things = [[*head.subject, *thing] for thing in things]
-        elif any(word.term == "user" for word in head.subject[-1:]):
+        elif not head.subject:
+            pass
+        elif head.subject[-1].term == "user":
             return  # it tells someone else what to do
         elif action in ("include", "use", "be"):
             rest = [*head.subject, *rest]
@@ -121,12 +123,14 @@ class StanceKind(UntestedKind[Stance]):
                 case=directive.case,
                 under=directive.under,
                 # What "this file" stands for is not known.
-                loose=directive.loose or _points(body) or (either and not forbidden),
+                loose=directive.loose or ("pointer" in roles and _points(body)) or (either and not forbidden),
             )
 
     def topics(self, constraint: Stance) -> Iterable[Hashable]:
         own = [(constraint.action, term) for term in constraint.thing]
         # A ban with no object ("never escalate") reaches every use of its verb, unless that is too common to say much.
+        if own and constraint.forbidden:
+            return [max(own, key=lambda topic: len(topic[1]))]  # a duty that it covers has every one of its terms
         return own if own and constraint.action in ("include", "use") else [*own, (constraint.action, "")]
 
     def clash(self, constraint: Stance, other: Constraint) -> Clash:
@@ -166,7 +170,9 @@ def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequ
     things: list[list[Word]] = [[]]
     either = False
     for at, word in enumerate(body):
-        if word.role in _LISTS:
+        if not word.role and word.form != "participle" and word.number is None:
+            things[-1].append(word)
+        elif word.role in _LISTS:
             either |= word.role == "or"
             things.append([])
         elif word.role in _BOUNDS or word.number is not None:
@@ -203,5 +209,9 @@ def _filled(things: list[list[Word]]) -> list[list[Word]]:
 
 
 def _noun(words: Sequence[Word]) -> str:
-    end = next((at for at, word in enumerate(words) if word.role == "of"), len(words))
-    return words[end - 1].term if end else ""
+    noun = ""
+    for word in words:
+        if word.role == "of":
+            break
+        noun = word.term
+    return noun

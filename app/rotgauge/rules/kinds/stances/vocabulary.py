@@ -8,18 +8,20 @@ a known word means that a clause is about the reply. An entry covers every form 
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from importlib.resources import files
-from itertools import compress, count, pairwise
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from rotgauge.rules.grammar.lexicon import fold
 
 _TOKEN = re.compile(
     r"""[^\W\d_]{1,40}+(?![\w'./])|[dmyдмгr]{2,4}[./-][dmдм]{2}[./-][dmyдмгr]{2,4}\b|\d{1,12}(?:[.,]\d{1,6}){0,3}(?!\w)"""
-    r"""|\w{1,40}+(?:['./]\w{1,40}+){0,4}+|[,;:—–$€£₽%?]|(?<=\s)--?(?=\s)|`[^`]{1,80}`|["“„«][^"”»]{1,80}["”»]"""
+    r"""|\w{1,40}+(?:['./]\w{1,40}+){0,4}+|[,;:—–$€£₽%?]|^--?$|`[^`]{1,80}`|["“„«][^"”»]{1,80}["”»]"""
 )
+_QUOTATION = re.compile(r"""(`[^`]{1,80}`|["“„«][^"”»]{1,80}["”»])""")
 _DATE = re.compile(r"(?<!\w)(yyyy|rrrr|гггг|dd|дд|mm|мм)-(mm|мм|dd|дд)-(?=[dyrдг]{2})")
 _CYRILLIC = re.compile("[а-я]{2}")
 _POLISH_LETTER = re.compile("[ąćęłńśźż]")
@@ -47,7 +49,27 @@ _QUOTED_PRONOUN = re.compile('[«"„](ты|вы|ty)[»"”]')
 _MARKS = {",": "comma", ":": "colon", "?": "question", **dict.fromkeys((";", "—", "–", "-", "--"), "pause")}
 
 
-class Word(NamedTuple):
+_MOST_REMEMBERED = 20_000
+_LONGEST_REMEMBERED = 90
+_T = TypeVar("_T")
+
+
+class Memo(dict[str, _T]):
+    """A bounded cache. A hit takes a third of the time that `lru_cache` does, and there is one for every word."""
+
+    def __init__(self, make: Callable[[str], _T]) -> None:
+        self._make = make
+
+    def __missing__(self, text: str) -> _T:
+        value = self._make(text)
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        if len(text) <= _LONGEST_REMEMBERED:
+            self[text] = value
+        return value
+
+
+class Word(Struct, frozen=True, gc=False):
     term: str
     """What it names: the same for its inflected forms and its synonyms."""
     role: str = ""
@@ -57,6 +79,11 @@ class Word(NamedTuple):
     form: str = ""
     """`imperative`, `infinitive` or `participle`, if it can be one."""
     number: float | None = None
+
+
+# A word, its stem, and the stems that can follow it in a phrase.
+_Entry = tuple[Word, str, frozenset[str]]
+_NONE: frozenset[str] = frozenset()
 
 
 class Vocabulary:
@@ -73,7 +100,10 @@ class Vocabulary:
                 self._learn(section, key, entry)
         for phrases in self._phrases.values():
             phrases.sort(key=lambda phrase: -len(phrase[0]))
-        self._look_up = lru_cache(20_000)(self._meaning)
+        self._seconds: dict[str, frozenset[str]] = {}
+        for first, second in self._phrases:
+            self._seconds[first] = self._seconds.get(first, _NONE) | {second}
+        self.chunks = Memo(self._chunk)
 
     def _learn(self, section: str, key: str, entry: str) -> None:
         stems = tuple(map(self._stem, entry.split()))
@@ -105,7 +135,7 @@ class Vocabulary:
         if text in _MARKS:
             return text, Word(text, _MARKS[text])
         if text[0] in '`"“„«':
-            return text, Word(self._look_up(text[1:-1].strip('`"“„« .,') or "_")[1].term)
+            return text, Word(self._meaning(text[1:-1].strip('`"“„« .,') or "_")[1].term)
         if text[0] <= "9" and _NUMBER.fullmatch(text):
             digits = re.sub(r",(?=\d{3}\b)", "", text).replace(",", ".")
             return text, Word(text, number=float(digits))
@@ -121,37 +151,51 @@ class Vocabulary:
         is_order = text in self._imperatives or _IMPERATIVE[self.language].search(text)
         return "imperative" if is_order and text not in _NOT_VERBS else ""
 
-    def words(self, texts: list[str]) -> list[Word]:
-        found = list(map(self._look_up, texts))
-        if not found:
-            return []
-        stems, single = zip(*found, strict=True)
+    def _chunk(self, chunk: str) -> tuple[_Entry, ...]:
+        """The words in a quotation, or between two spaces."""
+        texts = [chunk] if chunk.isalpha() else _TOKEN.findall(chunk)
+        if texts == [chunk]:
+            stem, word = self._meaning(chunk)
+            return ((word, stem, self._seconds.get(stem, _NONE)),)
+        return tuple([entry for text in texts for entry in self.chunks[text]])
+
+    def words(self, chunks: list[str]) -> list[Word]:
         words: list[Word] = []
-        resume = 0
-        for at in compress(count(), map(self._phrases.__contains__, pairwise(stems))):
-            for phrase, meaning in self._phrases[stems[at : at + 2]] if at >= resume else ():
-                if stems[at : at + len(phrase)] == phrase:
-                    words += (*single[resume:at], meaning)
+        stems: list[str] = []
+        starts: list[int] = []
+        expected = _NONE
+        for entries in map(self.chunks.__getitem__, chunks):
+            for word, stem, seconds in entries:
+                if stem in expected:
+                    starts.append(len(words) - 1)
+                expected = seconds
+                words.append(word)
+                stems.append(stem)
+        resume = merged = 0
+        for at in starts:
+            for phrase, meaning in self._phrases[stems[at], stems[at + 1]] if at >= resume else ():
+                if len(phrase) == 2 or tuple(stems[at : at + len(phrase)]) == phrase:
                     resume = at + len(phrase)
+                    words[at - merged : resume - merged] = (meaning,)
+                    merged += len(phrase) - 1
                     break
-        words += single[resume:]
         return words
 
 
 def words_of(text: str) -> tuple[str, list[Word]]:
     """The text's language and its words. A phrase of the word lists, or a quotation, is one word."""
-    folded = fold(text)
+    folded = text.lower() if text.isascii() else _QUOTED_PRONOUN.sub(r"\1", fold(text))
     if "mm-" in folded or "мм-" in folded:
         folded = _DATE.sub(r"\1/\2/", folded)
+    if "`" in folded or '"' in folded or not folded.isascii():
+        parts = enumerate(_QUOTATION.split(folded))
+        chunks = [chunk for at, part in parts for chunk in ((part,) if at % 2 else part.split())]
+    else:
+        chunks = folded.split()
+    language = "pl" if not _POLISH_WORDS.isdisjoint(chunks) or "aj " in folded or "uj " in folded else "en"
     if not folded.isascii():
-        folded = _QUOTED_PRONOUN.sub(r"\1", folded)
-    texts = _TOKEN.findall(folded)
-    language = "en"
-    if not folded.isascii() and _CYRILLIC.search(folded):
-        language = "ru"
-    elif _POLISH_LETTER.search(folded) or not _POLISH_WORDS.isdisjoint(texts) or "aj " in folded or "uj " in folded:
-        language = "pl"
-    return language, _vocabulary(language).words(texts)
+        language = "ru" if _CYRILLIC.search(folded) else "pl" if _POLISH_LETTER.search(folded) else language
+    return language, vocabulary(language).words(chunks)
 
 
 @cache
@@ -162,7 +206,7 @@ def cues_of(*roles: str) -> frozenset[str]:
 
 
 @cache
-def _vocabulary(language: str) -> Vocabulary:
+def vocabulary(language: str) -> Vocabulary:
     return Vocabulary(language)
 
 
