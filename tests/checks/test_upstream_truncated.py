@@ -93,3 +93,29 @@ def test_what_a_remedy_added_was_sent_too():
     dialogue = Dialogue(Api.CHAT, "Be kind.").user("Hello.")
     assert is_cut(dialogue, 20, remedy=["remind"], remind_when="always", reminder=PROSE * 100)
     assert not is_cut(dialogue, 20)
+
+
+def asks_about(api, model, image):
+    return Dialogue(api, model=model).user("What does this screenshot show?", [image])
+
+
+def test_an_image_that_a_local_server_dropped(api):
+    dialogue = asks_about(api, "my-model:1b", png(1, 1024, 768))
+    record = Session().send(dialogue, Say("A cat.", input_tokens=42), upstream_host="127.0.0.1:11434")
+    assert "no room for the request's 1 image" in finding(record, CODE).message
+    assert record.truncations == ("upstream",)
+
+
+@pytest.mark.parametrize(
+    ("model", "host", "image", "reported"),
+    [
+        ("my-model:1b", "localhost", png(1, 1024, 768), 42 + 64),
+        ("my-model:1b", "localhost", png(1, 64, 64), 20),
+        ("my-model:1b", "localhost", "https://cdn.example/a.png", 20),
+        ("my-model:1b", "gateway.example", png(1, 1024, 768), 20),
+        ("llava:7b", "localhost", png(1, 1024, 768), 20),
+    ],
+)
+def test_an_image_that_may_be_cheap_or_not_counted(api, model, host, image, reported):
+    record = Session().send(asks_about(api, model, image), Say("A cat.", input_tokens=reported), upstream_host=host)
+    assert CODE not in found(record)

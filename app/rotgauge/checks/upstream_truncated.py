@@ -5,12 +5,19 @@ compared: images, files and replayed reasoning are left out, and tool definition
 Cached tokens are counted in. Context editing that the client asked for is left alone, and so is a reply without usage:
 on Chat Completions, a stream has it only with `stream_options.include_usage`.
 
+Ollama also drops an image that is sent to a model which takes only text. That is reported when the count has no room
+for the images even at the lowest price that a model asks. Some providers leave images out of their usage, so this needs
+a model that is known to take only text, or an unknown one on a local server.
+
 Why it hurts: the oldest messages go first, so the model loses its task, and then its instructions.
 Fix: raise the server's context length (`OLLAMA_CONTEXT_LENGTH` for Ollama), or send less.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
+from rotgauge.checks.places import placed_images
+from rotgauge.checks.wording import counted
 from rotgauge.model.context import Kind
 from rotgauge.model.findings import Code, Finding, Severity, Truncation, TruncationKind
 from rotgauge.model.size import Entry
@@ -19,6 +26,13 @@ from rotgauge.settings import Settings
 
 _ALWAYS_READ = (Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT)
 _SMALLEST_WINDOW = 2048
+# The most frugal vision models spend 64 tokens on an image, and those that price by area one on about 1,000 pixels.
+_CHEAPEST_IMAGE = 64
+_PIXELS_A_TOKEN = 2048
+_VISION_NAME = re.compile(r"vl\b|vlm|vision|llava|moondream|-v\b|omni|ocr", re.IGNORECASE)
+_LOCAL = re.compile(
+    r"(?:[\w-]+|(?:127|10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]+|\[?::1\]?|.+\.(?:local|internal|lan))(?::\d+)?"
+)
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
@@ -49,6 +63,29 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
             f"Raise the server's context length above {sent:,} (OLLAMA_CONTEXT_LENGTH for Ollama), or send less.",
             truncations=(Truncation(TruncationKind.UPSTREAM),),
         )
+    elif _has_no_room_for_images(turn, reported, least * limits.upstream_ratio):
+        yield Finding(
+            Code.UPSTREAM_TRUNCATED,
+            Severity.ERROR,
+            f"About {sent:,} tokens were sent, but the upstream read {reported:,} and gave no error. "
+            f"That leaves no room for the request's {counted(len(turn.images.ids), 'image')}.",
+            "Use a model that takes images, or send a description.",
+            subject="images",
+            truncations=(Truncation(TruncationKind.UPSTREAM),),
+        )
+
+
+def _has_no_room_for_images(turn: Turn, reported: int, text: float) -> bool:
+    sees = turn.profile.sees_images
+    if not turn.images.ids or sees:
+        return False
+    if sees is None and (
+        _VISION_NAME.search(turn.context.model) or not _LOCAL.fullmatch(turn.upstream_host or "local")
+    ):
+        return False
+    areas = ((image.width or 0) * (image.height or 0) for _, image in placed_images(turn))
+    cheapest = sum(min(area // _PIXELS_A_TOKEN, _CHEAPEST_IMAGE) for area in areas)
+    return 2 * cheapest >= _CHEAPEST_IMAGE and reported < text + cheapest
 
 
 def _least(turn: Turn, entries: Sequence[Entry], settings: Settings) -> float:
