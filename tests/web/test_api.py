@@ -5,10 +5,12 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from rotgauge.model.diagnosis import Band, Diagnosis
 from rotgauge.model.findings import Code, Severity
 from rotgauge.model.record import FindingRecord, RemedyRecord, RuleRecord, TurnRecord
 from rotgauge.model.size import Budget, Tokens
 from rotgauge.store import Summary
+from tests.diagnosis.test_through_engine import growing_requests
 from tests.store.reports import finding, report
 
 
@@ -42,6 +44,8 @@ def test_a_conversation_shows_the_latest_attempts(store, get, together):
             store.flush()
     conversation = get("/conversations/c1").json()
     assert [turn["id"] for turn in conversation.pop("turns")] == ["first", "retry"]
+    diagnosis = conversation.pop("diagnosis")
+    assert (diagnosis["shape"], diagnosis["onset_turn"], diagnosis["causes"]) == ("step", 2, ["context-overflow"])
     assert get("/turns/failed").json()["status"] == 400
     assert get("/conversations").json() == {"items": [conversation], "next": None}
     assert conversation == {
@@ -100,7 +104,9 @@ def test_a_wrong_method_and_a_broken_store(store, get):
     assert get("/turns/t1").status_code == 503
 
 
-@pytest.mark.parametrize("kind", [Summary, TurnRecord, FindingRecord, RuleRecord, RemedyRecord, Tokens, Budget])
+@pytest.mark.parametrize(
+    "kind", [Summary, TurnRecord, FindingRecord, RuleRecord, RemedyRecord, Tokens, Budget, Diagnosis, Band]
+)
 def test_the_manual_names_every_field(kind):
     manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
     assert [name for name in kind.__struct_fields__ if f"`{name}`" not in manual] == []
@@ -118,3 +124,27 @@ def test_a_read_waits_for_a_turn_that_is_still_being_analysed(store, get, monkey
     monkeypatch.setattr(store, kind, read_then_save)
     monkeypatch.setattr("rotgauge.web.api.PATIENCE_SECONDS", 30)
     assert get(f"/{kind}s/{wanted}").json()["id"] == wanted
+
+
+def test_a_one_turn_conversation_is_diagnosed_with_its_agents_others(store, get):
+    reports = growing_requests()
+    for saved in reports:
+        store.save(saved)
+    short, long, reminded = (
+        get(f"/conversations/{reports[n].record.conversation}").json()["diagnosis"] for n in (0, 9, 12)
+    )
+    assert (short["shape"], reminded["shape"], reminded["onset_turn"]) == ("healthy", "gradual", None)
+    assert (long["shape"], long["onset_turn"], long["pooled"]) == ("gradual", 1, 13)
+    assert set(long["causes"][:2]) == {"instruction-dilution", "tool-output-share"}
+
+
+def test_a_record_of_a_later_release_is_served_but_not_diagnosed(store, get):
+    store.save(report(findings=(finding(),)))
+    store.flush()
+    with closing(sqlite3.connect(store.path)) as connection, connection:
+        connection.execute("UPDATE turns SET record = replace(record, 'over-budget', 'not-yet-known')")
+    conversation = get("/conversations/c1").json()
+    assert (conversation["turns"][0]["findings"][0]["code"], conversation["diagnosis"]["shape"]) == (
+        "not-yet-known",
+        "unknown",
+    )

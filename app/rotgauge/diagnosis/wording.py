@@ -63,7 +63,7 @@ def _happening(event: Event) -> str:
     clause, evidence = CAUSES[event.code].clause, event.finding.evidence
     quotes = [f'"{" ".join(item.quote.split()).rstrip(".")}"' for item in evidence if item.quote]
     if event.code is Code.COMPACTION_LOSS and quotes:
-        said = getattr(evidence[0], "turn", None)
+        said = evidence[0].turn
         origin = f" from turn {said:,}" if said else ""
         return f"{clause}, and {quotes[0]}{origin} was lost{', with more' if len(evidence) > 1 else ''}."
     if event.code is Code.INSTRUCTION_CONFLICT and len(quotes) == 2:

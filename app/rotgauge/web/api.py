@@ -95,4 +95,6 @@ def _when_stored(read: Callable[[str], T | None], wanted: str) -> T | None:
 
 
 def _unknown(store: Store, request: Request) -> Response:
-    return error_response(404, f"No such route. Under {PREFIX} are /conversations, /conversations/ID and /turns/ID.")
+    return error_response(
+        404, f"No such route. Under {PREFIX} are /conversations, /conversations/ID, /turns/ID and /truncations."
+    )
