@@ -2,7 +2,7 @@
 
 from rotgauge.conversations.linker import Link, Linker
 from rotgauge.conversations.preparing import prepare
-from rotgauge.conversations.rewrites import Rewrite, rewrite_of
+from rotgauge.conversations.rewrites import Rewrite, cleared_by_provider, rewrite_of
 from rotgauge.conversations.sender import Sender, sender_of
 
-__all__ = ["Link", "Linker", "Rewrite", "Sender", "prepare", "rewrite_of", "sender_of"]
+__all__ = ["Link", "Linker", "Rewrite", "Sender", "cleared_by_provider", "prepare", "rewrite_of", "sender_of"]

@@ -12,9 +12,10 @@ from rotgauge.conversations.linker import Link
 from rotgauge.model.context import Kind, Message, Role, Toolbox
 from rotgauge.model.conversation import Trace
 from rotgauge.model.hashing import combine, digest
+from rotgauge.model.reply import Reply
 from rotgauge.model.rewriting import Compaction, Manner, Outline, PrefixEdit
 from rotgauge.model.size import Entry
-from rotgauge.model.turn import Step
+from rotgauge.model.turn import Step, Turn
 from rotgauge.settings import Settings
 
 _WIDTH = 4
@@ -78,6 +79,17 @@ def rewrite_of(link: Link, entries: tuple[Entry, ...], settings: Settings) -> Re
     if edit and not edit.for_images:
         outline = structs.replace(outline, edited_at=(*old.edited_at[1 - _EDITS_KEPT :], number))
     return Rewrite(outline, compaction, edit)
+
+
+def cleared_by_provider(turn: Turn, reply: Reply, settings: Settings) -> Compaction | None:
+    """The request stays whole when the provider clears old results, so only the reply shows it."""
+    before, now = turn.previous and turn.previous.reported, reply.usage.input
+    if not (reply.provider_edited and before and now) or turn.compaction or turn.change.step is not Step.GREW:
+        return None
+    if any(message.fact(_shape).summary for message in reply.messages):
+        return None  # the next request holds that summary, and is the turn that is reported
+    has_fallen = before - now >= before * settings.checks.provider_cleared_share
+    return Compaction(Manner.PROVIDER, turn.number) if has_fallen else None
 
 
 def _seen(

@@ -186,6 +186,8 @@ class Engine:
             book = self._standing.judged(turn.rulebook, turn.entries, call, settings)
             if has_news := book is not turn.rulebook:
                 turn = structs.replace(turn, rulebook=book)
+            if cleared := self._guard("link", conversations.cleared_by_provider, turn, reply, settings):
+                turn, has_news = structs.replace(turn, compaction=cleared), True
             if has_news or inspection.turn.partial or any(r.verdict is Verdict.BROKEN for r in turn.rulings):
                 findings = self._check(checks.REQUEST_CHECKS, turn, settings)
             findings += self._check(checks.REPLY_CHECKS, turn, settings)

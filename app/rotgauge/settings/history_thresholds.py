@@ -8,6 +8,8 @@ from rotgauge.settings.section import Section
 class HistoryThresholds(Section):
     masked_min_characters: int = Field(default=200, ge=1)
     """`history-compacted` takes an old result for masked when it loses half its text, and this many characters."""
+    provider_cleared_share: float = Field(default=0.2, gt=0, le=1)
+    """`history-compacted` speaks when the provider says it edited the context, and its count fell by this share."""
     decision_patterns: tuple[str, ...] = ()
     """Regular expressions. A line of the user's or the assistant's that matches one is a decision."""
     cache_min_tokens: int = Field(default=1024, ge=0)

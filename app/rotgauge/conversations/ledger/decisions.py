@@ -33,10 +33,8 @@ def _words(name: str) -> str:
 _LEAD = r"(?:[^,:]{1,40}[,:] )?(?i:(?:so|and|ok|okay|please|now|then|note that|remember that) )*"
 _SUBJECT = r"(?P<about>(?:[^\W\d][\w'’-]* ){1,5}?)"
 _CODE = r"(?!(?:JSON|XML|YAML|README|PR|CI|API|URL|HTML|CSS|SQL|PDF|CSV)\b)[A-Z]{3,4}"
-_MEASURED = re.compile(
-    rf"{_LEAD}{_SUBJECT}{_phrases('measured')} (?P<value>{_CODE}|{_words('units')})(?![\w-]|\.\w)(?P<rest>.*)"
-)
-_EQUALS = re.compile(rf"{_LEAD}{_SUBJECT}{_phrases('equals')} (?P<value>[^,]{{1,60}})(?P<rest>,.*)?$")
+_MEASURED = re.compile(rf"{_LEAD}{_SUBJECT}{_phrases('measured')} (?P<value>{_CODE}|{_words('units')})(?![\w-]|\.\w)")
+_EQUALS = re.compile(rf"{_LEAD}{_SUBJECT}{_phrases('equals')} (?P<value>(?:[^,]|,(?=\d)){{1,60}})(?:, .*)?$")
 _SETTLES = re.compile(rf"(?<!\w){_phrases('settles')} (?P<value>.+)")
 _CHOOSES = re.compile(rf"{_LEAD}{_phrases('chooses')} (?P<value>.+)")
 _INSTEAD = re.compile(r"(?i),? (?:instead of|rather than|zamiast|вместо)\b|, (?:not|a nie|nie|а не|не)\b")
@@ -47,10 +45,12 @@ _OBSERVED = re.compile(rf"\b{_words('observed')} $")
 _NAME = re.compile(r"`[^`]+`|\"[^\"]+\"|[„«“][^”»]+[”»]|[\w./-]*(?:\d|[^\W\d]_\w|[A-ZА-ЯŁŚŻŹĆ])[\w./-]*")
 _ID = re.compile(
     r"(?<![\w/.=-])(?:(?P<uuid>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
-    r"|(?!(?:ISO|RFC|SHA|UTF|AES|PEP|GPT|RSA|IEEE)\b)(?P<prefix>[A-Z]{1,8}-|[a-z]{2,5}_|#)"
+    r"|(?!(?:ISO|RFC|SHA|UTF|AES|PEP|GPT|RSA|IEEE)\b)(?P<prefix>[A-Z]{1,8}-|[a-z]{2,5}_|#(?=[1-9]\d+\b))"
     r"(?=[A-Za-z-]{0,12}\d{3})[A-Za-z0-9]{2,32}(?:-[A-Z0-9]{1,12}){0,3})(?![\w/-])"
 )
 _NOT_SPOKEN = re.compile(r"```.*?(?:```|\Z)|<system-reminder>.*?(?:</system-reminder>|\Z)|^>[^\n]*", re.DOTALL | re.M)
+_CLIENT_NOTE = ("<local-command-", "<command-name>", "<environment_context>", "Caveat: The messages below were")
+_BINDS = re.compile(rf"\b{_words('binds')}\b")
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+|\*\*")
 
 
@@ -64,11 +64,23 @@ class Settled(Struct, frozen=True):
     """The values that it is chosen over."""
 
 
+def is_client_note(text: str) -> bool:
+    """The client wrote it, under the user's role."""
+    return text.lstrip().startswith(_CLIENT_NOTE)
+
+
+def binds(sentence: str) -> bool:
+    """It is worded as a rule, and is no mere objection such as "no, not that one"."""
+    return _BINDS.search(sentence) is not None
+
+
 def spoken(message: Message) -> str:
     """Its sender's own words, without code, quotations and a client's notes."""
     if message.role not in (Role.USER, Role.ASSISTANT):
         return ""
-    text = "\n".join(block.text for block in message.blocks if block.kind is Kind.TEXT)
+    text = "\n".join(
+        block.text for block in message.blocks if block.kind is Kind.TEXT and not is_client_note(block.text)
+    )
     text = _NOT_SPOKEN.sub("", text).strip()
     return text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
 
@@ -107,6 +119,9 @@ def _decision(sentence: str, is_plain: bool) -> Settled | None:
         return None
     rejects = terms(others[0]) if others else ()
     match = _MEASURED.match(claim) or (_EQUALS.match(claim) if cue or is_plain else None)
+    # In Polish "to" means "is", and in English it follows a verb's long object.
+    if match and match["about"].count(" ") > 2 and claim.startswith("to ", match.end("about")):
+        match = None
     if match and not _OBSERVED.search(match["about"]):
         about, value = match["about"], match["value"]
         is_short = len(value.split()) <= 3 and _NAME.search(value) is not None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import structs
 
-from rotgauge.conversations.ledger.decisions import Settled, matching, settled_in, spoken
+from rotgauge.conversations.ledger.decisions import Settled, binds, is_client_note, matching, settled_in, spoken
 from rotgauge.conversations.ledger.presence import holder, readable
 from rotgauge.conversations.ledger.words import source_of, terms
 from rotgauge.model.context import Message, Role
@@ -82,9 +82,11 @@ class Keeper:
             room[layer] -= 1
             if room[layer] < 0 or all(rule.id in known for rule in rules):
                 continue
+            if all(rule.kind == "stance" for rule in rules) and not binds(text):
+                continue
             at = bisect_right(entries, rules[0].position, key=lambda entry: entry.start)
             message = entries[max(at - 1, 0)].message
-            if message is not summary:
+            if message is not summary and not any(text in b.text for b in message.blocks if is_client_note(b.text)):
                 words = self._worded(text, LONGEST_NOTE)
                 note = Note(
                     topic=Topic.RULE,
