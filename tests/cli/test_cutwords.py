@@ -17,6 +17,9 @@ LINES = {
         Discarded the last 4 images: limit is 10
         the 2 most recent images were not sent
         14 images, sending first 10
+        2026/03/02 09:14:05 Too many images, keeping first 10
+        Image limit exceeded: 14/10, keeping first 10
+        will truncate images to first 10
         event=images_truncated kept=first total=14
         worker 0 Multi-image turn truncated: 14 images, sending first 10""",
     "old_image": """
@@ -32,6 +35,7 @@ LINES = {
         historyTruncated removed=12
         Compacting conversation (182k tokens)
         keeping the last 20 of 64 messages
+        Request did not fit so history truncated
         Summarized 30 earlier messages
         Context truncated to fit 8192 tokens""",
     "tool_output": """
@@ -44,9 +48,12 @@ LINES = {
         {"stop_reason": "max_tokens"}
         LLM response truncated at 4096 tokens""",
     "overflow": "prompt is too long: 210000 tokens > 200000 maximum",
-    "other": "Input truncated to 512 tokens",
+    "other": "Input truncated to 512 tokens\nDropped 4 images\noutput truncated",
     None: """
         Sending 10 images
+        Cut release 1.2, see history
+        Evicted 10 old images from cache
+        Data truncated for column 'prompt' at row 1
         3 images, sending first 10
         sending first 10 of 10 images
         Loaded conversation history: 20 messages

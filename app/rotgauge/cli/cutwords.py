@@ -15,7 +15,10 @@ _STEMS = re.compile(
 _NAMES = re.compile(r"(?<!\S)\S{0,200}://\S+|\b[a-z_]\w{0,60}(?:[./][a-z_]\w{0,60}){1,9}\b(?!\s?=)")
 _HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
-_SHORTENED = r"(?:truncat|trimm|clipp|elid|shorten|capp)(?:ed|ing)|truncation|cut(?:ting)?"
+_SHORTENED = (
+    r"(?:truncat|trimm|clipp|elid|shorten|capp)(?:ed|ing)|truncation|(?:truncate|trim)(?=(?: [a-z]+){0,3} (?:to|from) )"
+    r"|cutting|cut(?= (?:off|short|\d+ )|(?: [a-z]+){0,3} (?:to|at|from) |\W{0,3}$)"
+)
 _LOST = (
     r"dropp(?:ed|ing)|discard(?:ed|ing)|omitt(?:ed|ing)|prun(?:ed|ing)|evict(?:ed|ing)|remov(?:ed|ing)"
     r"|skipp(?:ed|ing)|ignor(?:ed|ing)|stripp(?:ed|ing)|not (?:be )?(?:sent|sending|included|attached)"
@@ -33,7 +36,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 _DENIED = _words(
     rf"(?:no|not|never|nothing|none|without|\w+n't|would|may|might|could|avoid\w*|skipp\w+|if|whether)"
-    rf"(?: (?!sent\b)[a-z]+){{0,3}} (?:{_CUT})"
+    rf"(?: (?!(?:sent|so|and|but|fit|space|room)\b)[a-z]+){{0,3}} (?:{_CUT})"
     rf"|(?<![=.,:/-])(?<!: )0 (?:of \d+ )?(?:[a-z]+ ){{0,3}}(?:{_CUT})"
     rf"|(?:{_CUT})(?: [a-z]+){{0,2}}[\"']?(?: ?[:=] ?| )[\"']?"
     r"(?:false|0(?![.,]\d)|none|null|no(?! \w)|off(?= ?$)(?<!cut off))"
@@ -44,7 +47,7 @@ _HYPOTHETICAL = _words(rf"(?:will|to) be (?:{_CUT}) (?:if|when|once)|(?:passed|x
 _OTHER_BUSINESS = _words(
     r"docker|containers?|dangling|registry|queue|kafka|topic|broker|packets?|table|database|disk|thumbnails?|syslog"
     r"|log (?:files?|lines?|messages?|output)|(?:shell|bash|browser|git|commit) history|whitespace|duplicates?"
-    r"|image file|for (?:display|logging)|e-?mails?"
+    r"|image file|column|from (?:the )?cache|truncated normal|for (?:display|logging)|e-?mails?"
 )
 _SHORTENING, _LOSING, _CONDENSING = _words(_SHORTENED), _words(_LOST), _words(_CONDENSED)
 _PRESSURE = _words(r"limit\w*|max\w*|exceed\w*|too (?:many|long|large)|budget|to fit|cap|only|tokens?|context|window")
@@ -52,6 +55,7 @@ _EXCESS = _words(r"limit\w*|exceed\w*|too (?:many|long|large)|to fit|only")
 _SELECTING = _words(
     rf"(?:{_KEPT}|limit\w* to)(?: only| just)?(?: the)?(?: \d+)?(?: most)? (?:{_EARLY}|{_LATE})|only the"
 )
+_COUNTED_IMAGES = _words(r"(?:dropp|omitt)(?:ed|ing) \d+ images?|\d+ images? (?:were |was )?(?:dropp|omitt)ed")
 _SHARE = re.compile(r"\b(\d{1,9})(?: [a-z]+){0,3}? ?(?:of|out of|/) ?(\d{1,9})\b")
 _AGE = _words(rf"(?:(?P<early>{_EARLY})|{_LATE})(?! (?:turn|request|attempt|call|run|step|time|limit|message)\b)")
 _VERB = _words(rf"(?P<lost>{_LOST}|drop)|(?P<shortened>{_SHORTENED})|{_KEPT}")
@@ -85,7 +89,7 @@ _OVERFLOW = _words(
 _UPSTREAM = _words(
     r"truncating input prompt|(?:by|at) the (?:upstream|provider|server)|(?:upstream|provider) truncated"
 )
-_INPUT = _words(r"prompt|input|tokens|documents?|attachments?|tool")
+_INPUT = _words(r"prompt|input|tokens|output|documents?|attachments?|tool")
 
 
 def kind_of(line: str) -> TruncationKind | None:
@@ -106,10 +110,11 @@ def kind_of(line: str) -> TruncationKind | None:
 
 def _what_was_cut(text: str) -> TruncationKind | None:
     shortened, condensed = _SHORTENING.search(text), _CONDENSING.search(text)
-    selected = _SELECTING.search(text) and _leaves_some_out(text)
+    selecting = _SELECTING.search(text)
+    selected = selecting and _leaves_some_out(text, selecting.start())
     # Programs drop and skip all sorts of things, so those words need a limit or an age beside them.
     lost = _LOSING.search(text) and (_PRESSURE.search(text) or _AGE.search(text) or _PLAINLY_HISTORY.search(text))
-    if not (shortened or lost or selected):
+    if not (shortened or lost or selected or _COUNTED_IMAGES.search(text)):
         is_history = condensed and (_HISTORY.search(text) or _CONTEXT.search(text))
         return TruncationKind.HISTORY if is_history else None
     if _IMAGES.search(text):
@@ -129,9 +134,9 @@ def _what_was_cut(text: str) -> TruncationKind | None:
     return TruncationKind.OTHER if shortened and _INPUT.search(text) else None
 
 
-def _leaves_some_out(text: str) -> bool:
+def _leaves_some_out(text: str, start: int) -> bool:
     """To send the first ten is a cut only where there were more."""
-    if share := _SHARE.search(text):
+    if share := _SHARE.search(text, start):
         return int(share[1]) < int(share[2]) and "batch" not in text
     held = re.search(r"\b(\d{1,9}) (?:images|screenshots|messages)\b\D{1,60}?(\d{1,9})\b", text)
     return int(held[1]) > int(held[2]) if held else bool(_EXCESS.search(text))
