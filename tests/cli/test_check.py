@@ -78,8 +78,9 @@ def test_a_recorded_reply_is_checked(api, stream, rotgauge):
 
 def test_what_is_broken_is_named_and_the_rest_is_reported(rotgauge):
     first, second, _ = growing("orders")
-    result = rotgauge("check", "missing", ".", write(first, 7, second), "--usable-budget=1k")
-    assert [line.split(": ")[1] for line in result.stderr.splitlines()] == ["missing", ".", "log.jsonl:2"]
+    Path("empty").mkdir()
+    result = rotgauge("check", "missing", "empty", write(first, 7, second), "--usable-budget=1k")
+    assert [line.split(": ")[1] for line in result.stderr.splitlines()] == ["missing", "empty", "log.jsonl:2"]
     assert "over-budget" in result.stdout
     assert result.exit_code == 2
 
@@ -115,3 +116,10 @@ def test_capture_decides_whether_the_prompt_is_quoted(level, quoted, rotgauge):
     body = Dialogue(system="Always answer in English. Always answer in Polish.").user("Hello").body()
     result = rotgauge("check", write(body), "--capture", level)
     assert ("instruction-conflict" in result.stdout, "Always answer in Polish" in result.stdout) == (True, quoted)
+
+
+@pytest.mark.parametrize(("flags", "hinted"), [((), True), (("--unroll",), False)])
+def test_a_saved_conversation_gets_a_hint_to_unroll_it(rotgauge, flags, hinted):
+    messages = [{"role": role, "content": f"Line {n}"} for n, role in enumerate(["user", "assistant"] * 2)]
+    result = rotgauge("check", write({"info": {}, "messages": messages}), *flags)
+    assert (result.exit_code, "--unroll" in result.stderr) == (0, hinted)

@@ -1,5 +1,6 @@
 """`rotgauge check`."""
 
+import sys
 from enum import StrEnum
 from typing import Annotated
 
@@ -22,7 +23,11 @@ class FailOn(StrEnum):
 
 def check(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE", help="JSON or JSON Lines, gzipped or not; - is standard input.")
+        list[str],
+        typer.Argument(
+            metavar="FILE",
+            help="Requests, a Claude Code or Codex log, a HAR file, or a folder of them; - is standard input.",
+        ),
     ],
     unroll: Annotated[
         bool, typer.Option("--unroll", help="Read a request as a whole conversation: a turn for each reply in it.")
@@ -54,16 +59,19 @@ def check(
         judge_calls=judge_calls,
     )
 
+    from rotgauge.cli import progress
     from rotgauge.cli.replay import Replay
     from rotgauge.cli.reports import JsonLines, TextReport
     from rotgauge.model.findings import Severity
 
-    replay = Replay(settings)
     report = TextReport() if output is Format.TEXT else JsonLines()
     worst = -1
-    for record in replay.records(files, unroll):
-        report.add(record)
-        worst = max([worst, *(finding.severity.rank for finding in record.findings)])
+    # Records that stream to the terminal would tear the bar.
+    with progress.reading(files, wanted=output is Format.TEXT or not sys.stdout.isatty()) as on_bytes:
+        replay = Replay(settings, on_bytes)
+        for record in replay.records(files, unroll):
+            report.add(record)
+            worst = max([worst, *(finding.severity.rank for finding in record.findings)])
     report.close(replay.faults)
     if replay.faults:
         raise typer.Exit(exits.BAD_INPUT)

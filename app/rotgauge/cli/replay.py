@@ -1,12 +1,13 @@
 """Runs recorded traffic through the engine, and names what could not be inspected."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from rotgauge import importers
 from rotgauge.cli.exits import complain
 from rotgauge.engine import Engine, Inspection
+from rotgauge.model.context import Role
 from rotgauge.model.judge import Judge
 from rotgauge.model.record import TurnRecord
 from rotgauge.privacy import printable
@@ -14,8 +15,9 @@ from rotgauge.settings import Settings
 
 
 class Replay:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, on_bytes: Callable[[int], None] | None = None) -> None:
         self.faults = 0
+        self._on_bytes = on_bytes
         self._engine = Engine(_without_remedies(settings), on_error=self._internal_error, judge=_judge(settings))
         self._source = ""
         self._failed = False
@@ -24,14 +26,22 @@ class Replay:
         self._first_skipped: importers.Notice | None = None
 
     def records(self, files: Sequence[str], unroll: bool) -> Iterator[TurnRecord]:
-        return (record for _, record in self.turns(files, unroll))
+        transcript = None
+        for inspection, record in self.turns(files, unroll):
+            if not unroll and transcript is None and record.turn == 1 and _is_transcript(inspection):
+                transcript = record.source
+            yield record
+        if transcript:
+            complain(printable(f"{transcript}: this looks like a whole conversation. --unroll inspects each turn."))
 
     def turns(
         self, files: Sequence[str], unroll: bool = False, prompts: bool = False, agent: str | None = None
     ) -> Iterator[tuple[Inspection, TurnRecord]]:
         turns = 0
         for name in files:
-            for exchange in importers.read(name, self._notice, unroll=unroll, or_prompt=prompts):
+            for exchange in importers.read(
+                name, self._notice, unroll=unroll, or_prompt=prompts, on_bytes=self._on_bytes
+            ):
                 self._source = exchange.call.source or name
                 self._failed = False
                 reading = self._engine.read(replace(exchange.call, agent=agent) if agent else exchange.call)
@@ -65,6 +75,12 @@ class Replay:
         # The type alone: an error's text may quote a prompt or a key.
         cause = f"not fully inspected: a fault in rotgauge's {stage} stage ({type(error).__name__})."
         self._notice(importers.Notice(self._source, cause))
+
+
+def _is_transcript(inspection: Inspection) -> bool:
+    """A request seldom ends with the model's own words."""
+    roles = [message.role for message in inspection.turn.context.messages]
+    return roles[-1:] == [Role.ASSISTANT] and roles.count(Role.ASSISTANT) > 1
 
 
 def _judge(settings: Settings) -> Judge | None:

@@ -13,6 +13,8 @@ _CHUNK = 1 << 20
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")
 _FOREIGN_BYTE = re.compile("[\udc80-\udcff]")
 _OPENS_WITH_MESSAGE_KEY = re.compile(r'\{\s*"(?:role|content|type)"')
+# What marks a record or a log's line, though it has a "type" as a Responses item does.
+_RECORD_KEYS = ("request", "messages", "payload", "sessionId", "parentUuid", "leafUuid", "snapshot")
 _DECODER = json.JSONDecoder()
 _CUT_SHORT = "not valid JSON: the record ends before it is complete."
 
@@ -25,7 +27,7 @@ class _BrokenError(Exception):
 
 def is_message(value: Any) -> bool:
     """A message or a Responses item, as against a record that holds some."""
-    if not isinstance(value, dict) or "request" in value or "messages" in value:
+    if not isinstance(value, dict) or any(key in value for key in _RECORD_KEYS):
         return False
     return "role" in value or "type" in value
 
@@ -44,6 +46,7 @@ class Splitter:
         self._ended = False
         self._fault: str | None = None
         self._array_line: int | None = None
+        self._in_archive = False
         self.complained = False
 
     def __iter__(self) -> Iterator[Document]:
@@ -55,6 +58,10 @@ class Splitter:
             elif self._array_line is not None and first == "]":
                 self._array_line = None
                 self._advance(self._at + 1)
+                self._leave_archive()
+            elif self._array_line is None and (entries := self._archive_entries()):
+                self._advance(entries)
+                self._array_line, self._in_archive = self._line, True
             else:
                 yield from self._document()
         if self._fault:
@@ -84,6 +91,46 @@ class Splitter:
             return not is_message(self._decode(start)[0])
         except _BrokenError:
             return not _OPENS_WITH_MESSAGE_KEY.match(self._text, start)
+
+    def _archive_entries(self) -> int | None:
+        """An HTTP archive is one large object, whose entries are read one by one. This is where they begin."""
+        position = self._at
+        for token in ("{", '"log"', ":", "{"):
+            position = self._after_gap(position)
+            if not self._text.startswith(token, position):
+                return None
+            position += len(token)
+        try:
+            position = self._after_members(position, until="entries")
+        except _BrokenError:
+            return None
+        return position + 1 if self._text.startswith("[", position) else None
+
+    def _leave_archive(self) -> None:
+        if not self._in_archive:
+            return
+        self._in_archive = False
+        try:
+            for _ in ("log", "archive"):
+                position = self._after_members(self._at)
+                if not self._text.startswith("}", position):
+                    raise _BrokenError(_CUT_SHORT, position)
+                self._advance(position + 1)
+        except _BrokenError as broken:
+            self._recover(broken)
+
+    def _after_members(self, position: int, until: str | None = None) -> int:
+        """The end of an object's members, or the start of one's value."""
+        while (position := self._after_gap(position)) < len(self._text) and self._text[position] == '"':
+            key, position = self._decode(position)
+            position = self._after_gap(position)
+            if not self._text.startswith(":", position):
+                raise _BrokenError("not valid JSON: a name has no colon after it.", position)
+            position = self._after_gap(position + 1)
+            if key == until:
+                break
+            position = self._decode(position)[1]
+        return position
 
     def _decode(self, start: int) -> tuple[Any, int]:
         while True:
@@ -117,7 +164,7 @@ class Splitter:
             self._array_line = None
             cause += " The rest of that line's array is skipped."
         depth = 0 if inline else self._column
-        closing = "" if self._array_line is None else r"|\n\]"
+        closing = "" if self._array_line is None else rf"|\n[ \t]{{0,{max(depth - 1, 0)}}}\]"
         opening = re.compile(rf"\n[ \t\ufeff]{{0,{depth}}}[{{\[]{closing}")
         while not (found := opening.search(self._text, self._at)):
             # The last line break stays, since the next line may be the one.

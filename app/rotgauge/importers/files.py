@@ -3,40 +3,56 @@
 import gzip
 import io
 import json
+import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from itertools import chain
-from pathlib import Path
+from itertools import chain, islice
 from typing import Any, TextIO
 
-from rotgauge.importers import prompts, records
+from rotgauge.importers import claude_code, codex, folders, har, prompts, records
 from rotgauge.importers.documents import Splitter
-from rotgauge.importers.importer import Exchange, Notice, Notify
+from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 
 STANDARD_INPUT = "-"
 
-# The first that claims a file reads it. `records` claims any, so it stays last.
-IMPORTERS = (records.IMPORTER,)
+# The first that claims a file reads it. `records` claims the most, so it stays last.
+IMPORTERS = (claude_code.IMPORTER, codex.IMPORTER, har.IMPORTER, records.IMPORTER)
 
+OnBytes = Callable[[int], None]
+
+_RECORDS_TO_RECOGNISE = 20
 _MAGIC_BYTES = 5
 _START_BYTES = 1024
 _OTHER_PACKING = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz", b"BZh": "bzip2"}
 
 
-def read(name: str, notify: Notify, *, unroll: bool = False, or_prompt: bool = False) -> Iterator[Exchange]:
-    """The turns of one file, as they are read. Whatever gives no turn goes to `notify`, and reading goes on.
+def read(
+    name: str, notify: Notify, *, unroll: bool = False, or_prompt: bool = False, on_bytes: OnBytes | None = None
+) -> Iterator[Exchange]:
+    """The turns of a file or folder, as they are read. Whatever gives no turn goes to `notify`, and reading goes on.
 
     With `or_prompt`, a file that is not JSON is a system prompt.
     """
-    label = "<stdin>" if name == STANDARD_INPUT else name
-    if name != STANDARD_INPUT and Path(name).is_dir():
-        notify(Notice(label, "it is a folder. Name the files in it."))
+    if name == STANDARD_INPUT or not os.path.isdir(name):
+        yield from _read_file(name, notify, unroll, on_bytes, or_prompt=or_prompt)
         return
+    files = folders.files_in(name, notify)
+    if not files:
+        notify(Notice(name, "the folder holds no .json, .jsonl, .ndjson or .har file."))
+    for file in files:
+        yield from _read_file(file, notify, unroll, on_bytes, named=False)
+
+
+def _read_file(
+    name: str, notify: Notify, unroll: bool, on_bytes: OnBytes | None, or_prompt: bool = False, named: bool = True
+) -> Iterator[Exchange]:
+    """A file that was only found, not `named`, may be something other than traffic."""
+    label = "<stdin>" if name == STANDARD_INPUT else name
     with ExitStack() as stack:
         try:
-            start, text = _open(name, stack, _START_BYTES if or_prompt else _MAGIC_BYTES)
+            start, text = _open(name, stack, _START_BYTES if or_prompt else _MAGIC_BYTES, on_bytes)
             if or_prompt and prompts.is_prompt(name, start):
                 yield from prompts.read(text.read(), label, notify)
                 return
@@ -45,22 +61,38 @@ def read(name: str, notify: Notify, *, unroll: bool = False, or_prompt: bool = F
             return
         splitter = Splitter(text, label, notify)
         documents = iter(splitter)
-        first = next(documents, None)
-        if first is not None:
-            importer = next(importer for importer in IMPORTERS if importer.claims(first.value))
-            yield from importer.read(chain([first], documents), unroll, notify)
-        elif not splitter.complained:
-            notify(Notice(label, "it holds no records."))
+        importer, seen = _recognise(documents)
+        if not seen:
+            if not splitter.complained:
+                notify(Notice(label, "it holds no records.", broken=named))
+        elif importer or named:
+            try:
+                yield from (importer or records.IMPORTER).read(chain(seen, documents), unroll, notify)
+            except RecursionError:
+                notify(Notice(label, "a record is nested too deeply to read. The rest of the file is skipped."))
+        else:
+            notify(Notice(label, "it is not recorded traffic.", broken=False))
 
 
-def _open(name: str, stack: ExitStack, ahead: int) -> tuple[str, TextIO]:
+def _recognise(documents: Iterator[Document]) -> tuple[Importer | None, list[Document]]:
+    """A log may open with lines of a kind that is newer than its importer."""
+    seen = []
+    for document in islice(documents, _RECORDS_TO_RECOGNISE):
+        seen.append(document)
+        for importer in IMPORTERS:
+            if importer.claims(document.value):
+                return importer, seen
+    return None, seen
+
+
+def _open(name: str, stack: ExitStack, ahead: int, on_bytes: OnBytes | None) -> tuple[str, TextIO]:
     """The start of the text, and all of it."""
     if name == STANDARD_INPUT and sys.stdin is None:
         raise OSError("it is closed")
     stream: Any = (
         sys.stdin.buffer if name == STANDARD_INPUT else stack.enter_context(io.BufferedReader(io.FileIO(name)))
     )
-    head, stream = _peek(stream, ahead)
+    head, stream = _peek(stream, ahead, on_bytes)
     if head.startswith(b"\x1f\x8b"):
         head, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)), ahead)
     for magic, packing in _OTHER_PACKING.items():
@@ -72,14 +104,15 @@ def _open(name: str, stack: ExitStack, ahead: int) -> tuple[str, TextIO]:
     return head.decode(encoding, "ignore"), stack.enter_context(io.TextIOWrapper(stream, encoding, errors))
 
 
-def _peek(stream: io.BufferedIOBase, size: int) -> tuple[bytes, io.BufferedReader]:
+def _peek(stream: io.BufferedIOBase, size: int, on_bytes: OnBytes | None = None) -> tuple[bytes, io.BufferedReader]:
     """A pipe cannot seek, and its own `peek` may give a single byte."""
     head = stream.read(size)
-    return head, io.BufferedReader(_Rejoined(head, stream), 1 << 16)
+    return head, io.BufferedReader(_Rejoined(head, stream, on_bytes), 1 << 16)
 
 
 class _Rejoined(io.RawIOBase):
-    def __init__(self, head: bytes, rest: io.BufferedIOBase) -> None:
+    def __init__(self, head: bytes, rest: io.BufferedIOBase, on_bytes: OnBytes | None) -> None:
+        self._on_bytes = on_bytes
         self._head = head
         self._rest = rest
 
@@ -90,4 +123,6 @@ class _Rejoined(io.RawIOBase):
         data = self._head[: len(buffer)] or self._rest.read1(len(buffer))
         self._head = self._head[len(data) :]
         buffer[: len(data)] = data
+        if self._on_bytes:
+            self._on_bytes(len(data))
         return len(data)

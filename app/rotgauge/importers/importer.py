@@ -35,6 +35,6 @@ Notify = Callable[[Notice], None]
 
 class Importer(Struct, frozen=True):
     claims: Callable[[Any], bool]
-    """Whether a file that begins with this value is in its format."""
+    """Whether a file with this value at or near its start is in its format."""
     read: Callable[[Iterator[Document], bool, Notify], Iterator[Exchange]]
     """Takes all of one file's documents, and whether to unroll."""

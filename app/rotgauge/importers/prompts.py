@@ -8,7 +8,7 @@ from rotgauge.importers.importer import Exchange, Notice, Notify
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api
 
-_JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+_JSON_NAME = re.compile(r"\.(json|jsonl|ndjson|har)(\.gz)?$", re.IGNORECASE)
 # A prompt may begin with "[Role]" or "{{name}}".
 _JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|\[\s*\{|\]|$))')
 _NOT_TEXT = re.compile("[\x00\udc80-\udcff]")

@@ -136,4 +136,10 @@ def _answer(response: Any, status: Any) -> Answer | None:
     raise _RecordError('"response" must be a response body, or the text of an event stream.')
 
 
-IMPORTER = Importer(claims=lambda _: True, read=read)
+def claims(value: Any) -> bool:
+    if isinstance(value, list):
+        return bool(value) and is_message(value[0])
+    return isinstance(value, dict) and any(key in value for key in ("request", *_REQUEST_KEYS))
+
+
+IMPORTER = Importer(claims=claims, read=read)

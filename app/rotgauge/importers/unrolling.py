@@ -31,13 +31,13 @@ def _replies(api: Api, items: list[Any]) -> Iterator[tuple[int, int]]:
     index = 0
     while index < len(items):
         start, index = index, index + 1
-        if _is_output(items[start]):
-            while api is Api.RESPONSES and index < len(items) and _is_output(items[index]):
+        if is_output(items[start]):
+            while api is Api.RESPONSES and index < len(items) and is_output(items[index]):
                 index += 1
             yield start, index
 
 
-def _is_output(item: Any) -> bool:
+def is_output(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
     kind = str(item.get("type"))

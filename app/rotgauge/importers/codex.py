@@ -1,0 +1,154 @@
+"""Codex's rollout logs: the items of a Responses history, in order, among events."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from rotgauge.importers.encoding import encode
+from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
+from rotgauge.importers.unrolling import is_output
+from rotgauge.importers.values import moment, table, tables, text, with_list
+from rotgauge.model.call import Answer, Call
+from rotgauge.model.context import Api
+
+AGENT = "codex"
+
+_LINE_TYPES = ("session_meta", "response_item", "turn_context", "event_msg", "compacted")
+_NEVER_SENT = ("ghost_snapshot",)
+# What Codex itself says in the user's name.
+_CONTEXT_OPENINGS = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>")
+
+
+@dataclass(frozen=True, slots=True)
+class _Item:
+    encoded: bytes
+    role: str
+    is_prompt: bool
+
+    @classmethod
+    def of(cls, item: dict[str, Any]) -> "_Item":
+        role = text(item.get("role"))
+        sent = {key: value for key, value in item.items() if not key.startswith("internal_")}
+        return cls(encode(sent), role, role == "user" and not _words(item).lstrip().startswith(_CONTEXT_OPENINGS))
+
+
+@dataclass
+class _Reply:
+    call: Call
+    usage: dict[str, Any] | None
+    items: list[bytes] = field(default_factory=list)
+    words: str = ""
+    ended: bool = False
+
+
+class _Log:
+    def __init__(self) -> None:
+        self._fields: dict[str, Any] = {}
+        self._headers: dict[str, str] = {}
+        self._history: list[_Item] = []
+        # It waits for the next reply, since its usage may be logged after its tools' output.
+        self._reply: _Reply | None = None
+        self._last_usage: dict[str, Any] | None = None
+        self._early_usage: dict[str, Any] | None = None
+
+    def add(self, kind: str, payload: dict[str, Any], source: str, at: float) -> Iterator[Exchange]:
+        if kind == "session_meta":
+            yield from self._begin(payload)
+        elif kind == "turn_context" and payload.get("model"):
+            self._fields["model"] = payload["model"]
+        elif kind == "response_item" and payload.get("type") not in _NEVER_SENT:
+            yield from self._item(payload, source, at)
+        elif kind == "compacted":
+            yield from self._compact(payload)
+        elif kind == "token_usage_record":
+            self._count(table(payload.get("usage")))
+        elif kind == "event_msg" and payload.get("type") == "token_count":
+            self._count(table(table(payload.get("info")).get("last_token_usage")))
+        elif kind == "event_msg" and payload.get("type") == "thread_rolled_back":
+            yield from self.close()
+            prompts = [index for index, item in enumerate(self._history) if item.is_prompt]
+            if prompts and isinstance(turns := payload.get("num_turns"), int) and turns > 0:
+                del self._history[prompts[-turns:][0] :]
+
+    def close(self) -> Iterator[Exchange]:
+        reply, self._reply = self._reply, None
+        if reply:
+            fields = {"object": "response", "status": "completed", "usage": reply.usage}
+            yield Exchange(reply.call, Answer(status=200, body=with_list(fields, "output", reply.items)))
+
+    def _begin(self, meta: dict[str, Any]) -> Iterator[Exchange]:
+        # A fork names itself and then its origin, before any item. After items, this is another log joined on.
+        if self._headers and not self._history:
+            return
+        yield from self.close()
+        instructions = text(table(meta.get("base_instructions")).get("text"))
+        self._fields = {"instructions": instructions} if instructions else {}
+        self._headers = {"thread-id": text(meta.get("id"))}
+        self._history, self._early_usage = [], None
+
+    def _item(self, payload: dict[str, Any], source: str, at: float) -> Iterator[Exchange]:
+        item = _Item.of(payload)
+        if is_output(payload):
+            if self._reply is None or self._reply.ended:
+                yield from self.close()
+                body = with_list(self._fields | {"store": False}, "input", (old.encoded for old in self._history))
+                call = Call(api=Api.RESPONSES, body=body, at=at, agent=AGENT, headers=self._headers, source=source)
+                self._reply, self._early_usage = _Reply(call, self._early_usage), None
+            self._reply.items.append(item.encoded)
+            self._reply.words = _words(payload).strip()
+        elif self._reply:
+            self._reply.ended = True
+        self._history.append(item)
+
+    def _count(self, counts: dict[str, Any]) -> None:
+        """Some versions log a reply's usage before its items, some after, and most more than once."""
+        usage = {
+            "input_tokens": counts.get("input_tokens"),
+            "input_tokens_details": {"cached_tokens": counts.get("cached_input_tokens")},
+            "output_tokens": counts.get("output_tokens"),
+        }
+        if not usage["input_tokens"] or usage == self._last_usage:
+            return
+        self._last_usage = usage
+        if self._reply and self._reply.usage is None:
+            self._reply.usage = usage
+        else:
+            self._early_usage = usage
+
+    def _compact(self, payload: dict[str, Any]) -> Iterator[Exchange]:
+        summary = text(payload.get("message"))
+        reply = self._reply
+        # The summary is logged as a reply, but the request for it is not, and the user's rules do not bind it.
+        if reply and not reply.ended and reply.words and summary.rstrip().endswith(reply.words):
+            self._reply = None
+        yield from self.close()
+        self._early_usage = None
+        if isinstance(payload.get("replacement_history"), list):
+            self._history = [_Item.of(item) for item in tables(payload["replacement_history"])]
+        else:
+            said = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": summary}]}
+            self._history = [*(item for item in self._history if item.role in ("user", "developer")), _Item.of(said)]
+
+
+def _words(item: dict[str, Any]) -> str:
+    return "".join(text(part.get("text")) for part in tables(item.get("content")))
+
+
+def claims(value: Any) -> bool:
+    line = table(value)
+    return line.get("type") in _LINE_TYPES and "payload" in line
+
+
+def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterator[Exchange]:
+    log = _Log()
+    for document in documents:
+        line = table(document.value)
+        kind, payload = text(line.get("type")), line.get("payload")
+        if not kind or (kind in _LINE_TYPES and not isinstance(payload, dict)):
+            notify(Notice(document.source, 'not a line of a Codex log: expected "type" and "payload".'))
+        else:
+            yield from log.add(kind, table(payload), document.source, moment(line.get("timestamp")))
+    yield from log.close()
+
+
+IMPORTER = Importer(claims=claims, read=read)

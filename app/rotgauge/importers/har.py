@@ -1,0 +1,99 @@
+"""HTTP archives, as browsers and debugging proxies export them. Most of their entries are not turns."""
+
+import base64
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import zstandard
+from msgspec.structs import replace
+
+from rotgauge.importers import records
+from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
+from rotgauge.importers.values import moment, table, tables, text
+from rotgauge.wire import api_for
+
+_LARGEST_BODY = 128 * 1024 * 1024
+# Any web application may post to its own /messages or /responses.
+_SURE_PATHS = ("/chat/completions", "/v1/messages", "/v1/responses")
+
+
+class _BodyError(Exception):
+    pass
+
+
+def claims(value: Any) -> bool:
+    request = table(table(value).get("request"))
+    return {"method", "url"} <= request.keys() or "entries" in table(table(value).get("log"))
+
+
+def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterator[Exchange]:
+    for document in documents:
+        whole = table(document.value).get("log")
+        for entry in tables(table(whole).get("entries")) if whole else [table(document.value)]:
+            try:
+                yield from _exchanges(entry, document.source, notify)
+            except _BodyError as error:
+                notify(Notice(document.source, str(error)))
+
+
+def _exchanges(entry: dict[str, Any], source: str, notify: Notify) -> Iterator[Exchange]:
+    request, response = table(entry.get("request")), table(entry.get("response"))
+    url = text(request.get("url"))
+    if not url:
+        raise _BodyError('not an entry of an HTTP archive: it has no "request" with a "url".')
+    body = None
+    if text(request.get("method")).upper() == "POST" and api_for(url):
+        is_sure = url.partition("?")[0].rstrip("/").endswith(_SURE_PATHS)
+        try:
+            body = _request(table(request.get("postData")))
+        except _BodyError:
+            if is_sure:
+                raise
+        if not is_sure and "model" not in table(body):
+            body = None
+    if body is None:
+        notify(Notice(source, "the entry is not a model turn.", broken=False))
+        return
+    record = {
+        "request": body,
+        "path": url,
+        "headers": {text(header.get("name")): header.get("value") for header in tables(request.get("headers"))},
+        # A request that got no answer has status 0, or -1.
+        "status": None if response.get("status") in (0, -1) else response.get("status"),
+        "response": _text(table(response.get("content")), "response") or None,
+    }
+    for exchange in records.read(iter([Document(record, source)]), False, notify):
+        yield replace(exchange, call=replace(exchange.call, at=moment(entry.get("startedDateTime"))))
+
+
+def _request(content: dict[str, Any]) -> Any:
+    body = _text(content, "request")
+    if not body:
+        raise _BodyError("the request's body was not saved. Export the archive with its content.")
+    try:
+        return json.loads(body.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        raise _BodyError("the request's body is not JSON. The exporter may have cut it short.") from None
+
+
+def _text(content: dict[str, Any], side: str) -> str:
+    body = text(content.get("text"))
+    if text(content.get("encoding") or content.get("_encoding")).lower() != "base64":
+        return body
+    try:
+        raw = base64.b64decode("".join(body.split()), validate=True)
+        # The format asks for decoded bodies, but some proxies save them as they were sent.
+        if raw.startswith(b"\x1f\x8b"):
+            raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(_LARGEST_BODY)
+        elif raw.startswith(b"\x28\xb5\x2f\xfd"):
+            raw = zstandard.ZstdDecompressor().stream_reader(raw).read(_LARGEST_BODY)
+    except (ValueError, OSError, EOFError, zlib.error, zstandard.ZstdError):
+        raise _BodyError(f"the {side}'s body is marked as base64, but cannot be decoded.") from None
+    return raw.decode("utf-8", "replace")
+
+
+IMPORTER = Importer(claims=claims, read=read)

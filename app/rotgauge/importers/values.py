@@ -1,0 +1,32 @@
+"""Lenient reads of a log's fields, whose forms change between versions of the program that wrote it."""
+
+import time
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from rotgauge.importers.encoding import encode
+
+
+def table(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def moment(value: Any) -> float:
+    try:
+        return datetime.fromisoformat(text(value)).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return time.time()
+
+
+def with_list(fields: dict[str, Any], key: str, encoded: Iterable[bytes]) -> bytes:
+    """An object with a list whose items are already JSON, so that a history is encoded once, not on every turn."""
+    return encode(fields | {key: []}).removesuffix(b"]}") + b",".join(encoded) + b"]}"

@@ -1,0 +1,101 @@
+import json
+import tracemalloc
+
+import pytest
+
+from rotgauge import importers
+
+
+def user(uuid, parent, content, **more):
+    message = {"role": "user", "content": content}
+    return {"type": "user", "uuid": uuid, "parentUuid": parent, "sessionId": "s", "message": message} | more
+
+
+def model(uuid, parent, block, reply=None, name="claude-sonnet-4-5", **more):
+    block = {"type": "text", "text": block} if isinstance(block, str) else block
+    message = {"id": reply or uuid, "model": name, "content": [block], "stop_reason": None}
+    return user(uuid, parent, None, type="assistant", message=message | {"usage": {"input_tokens": 9000}}, **more)
+
+
+def call(name):
+    return {"type": "tool_use", "id": name, "name": "Read", "input": {}}
+
+
+def result(name):
+    return [{"type": "tool_result", "tool_use_id": name, "content": f"of {name}"}]
+
+
+def lines(*records):
+    return "".join((record if isinstance(record, str) else json.dumps(record)) + "\n" for record in records)
+
+
+def words(message):
+    return "+".join(block.get("text") or block.get("id") or block["content"] for block in message["content"])
+
+
+def told(exchanges):
+    return [[*map(words, json.loads(e.call.body)["messages"]), words(json.loads(e.answer.body))] for e in exchanges]
+
+
+@pytest.mark.parametrize("interleaved", [False, True])
+def test_a_split_reply_is_one_turn_and_keeps_every_parallel_result(read, interleaved):
+    second, first_result = model("c", "d" if interleaved else "b", call("y"), "m"), user("d", "b", result("x"))
+    middle = [first_result, second] if interleaved else [second, first_result]
+    start = [user("u", None, "Go"), model("a", "u", "On it", "m"), model("b", "a", call("x"), "m")]
+    hook = {"type": "system", "uuid": "h", "parentUuid": "e", "content": "A hook ran"}
+    exchanges, notices = read(lines(*start, *middle, user("e", "c", result("y")), hook, model("f", "h", "Done")))
+    assert (told(exchanges), notices) == ([["Go", "On it+x+y"], ["Go", "On it+x+y", "of x+of y", "Done"]], [])
+    assert [json.loads(e.answer.body)["stop_reason"] for e in exchanges] == ["tool_use", "end_turn"]
+    assert [e.call.source for e in exchanges] == ["log:2", "log:8"]
+
+
+START = (user("u", None, "Go"), model("a", "u", "A"))
+
+
+def test_a_rewind_leaves_the_abandoned_branch_out(read):
+    log = lines(*START, user("v", "a", "Bad"), model("b", "v", "B"), user("w", "a", "Good"), model("c", "w", "C"))
+    assert told(read(log)[0])[1:] == [["Go", "A", "Bad", "B"], ["Go", "A", "Good", "C"]]
+
+
+def test_a_sidechain_is_apart(read):
+    aside = [user("s", None, "Sub", isSidechain=True), model("t", "s", "S", isSidechain=True)]
+    exchanges, _ = read(lines(*START, *aside, user("v", "a", "More"), model("b", "v", "B")))
+    agents = {tuple(told([e])[0]): e.call.headers.get("x-claude-code-agent-id") for e in exchanges}
+    assert agents == {("Go", "A"): None, ("Sub", "S"): "s", ("Go", "A", "More", "B"): None}
+
+
+def test_a_compaction_boundary_ends_the_history(read):
+    boundary = {"type": "system", "subtype": "compact_boundary", "uuid": "x", "parentUuid": None, "sessionId": "s"}
+    log = lines(*START, boundary, user("v", "x", "Summary"), user("w", "v", "More"), model("b", "w", "B"))
+    assert told(read(log)[0]) == [["Go", "A"], ["Summary+More", "B"]]
+
+
+def test_the_history_bridges_a_broken_line(read):
+    exchanges, notices = read(lines(*START, '{"type": "us', user("w", "v", "More"), model("b", "w", "B")))
+    assert (told(exchanges)[-1], [n.source for n in notices]) == (["Go", "A", "More", "B"], ["log:3"])
+
+
+def test_new_kinds_of_line_repeats_and_the_clients_own_words_are_no_turns(read):
+    log = [{"type": "novel"}, *START, *START, model("b", "a", "No response requested.", name="<synthetic>")]
+    for form in (lines(*log), json.dumps(log[1:], indent=1).encode("utf-16")):
+        exchanges, notices = read(form)
+        assert (told(exchanges), notices) == ([["Go", "A"]], [])
+
+
+def test_an_overflow_is_a_refused_turn(read):
+    exchanges, _ = read(lines(*START, user("v", "a", "Big"), model("b", "v", "Prompt is too long", name="<synthetic>")))
+    assert [e.answer.status for e in exchanges] == [200, 400]
+
+
+def test_memory_grows_with_the_log_not_with_its_square(tmp_path):
+    def peak(turns):
+        pairs = [(user(f"u{n}", f"a{n - 1}", "x" * 5000), model(f"a{n}", f"u{n}", "A")) for n in range(turns)]
+        (tmp_path / "log").write_text(lines(*(line for pair in pairs for line in pair)))
+        tracemalloc.start()
+        try:
+            assert sum(1 for _ in importers.read(str(tmp_path / "log"), print)) == turns
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(120) < 6 * peak(30)

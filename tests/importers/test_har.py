@@ -1,0 +1,71 @@
+import base64
+import gzip
+import io
+import json
+
+import pytest
+
+from rotgauge.importers.documents import Splitter
+
+BODY = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Zażółć"}]}
+STREAM = 'data: {"choices": [{"delta": {"content": "gęślą"}}]}\n\ndata: [DONE]\n\n'
+PLAIN = {"text": json.dumps(BODY)}
+
+
+def entry(url="https://host/v1/chat/completions", method="POST", sent=PLAIN, status=200, got=None):
+    headers = [{"name": "X-Rotgauge-Agent", "value": "web"}]
+    return {
+        "request": {"method": method, "url": url, "headers": headers, "postData": sent},
+        "response": {"status": status, "content": got or {"text": STREAM}},
+    }
+
+
+def archive(*entries):
+    return {"log": {"version": "1.2", "pages": [{"id": "p"}], "entries": entries, "comment": "]"}, "_more": {}}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("pack", [None, bytes, gzip.compress])
+def test_bodies_are_read_however_they_were_saved(read, indent, pack):
+    def saved(text):
+        return (
+            {"text": base64.b64encode(pack(text.encode())).decode(), "encoding": "base64"} if pack else {"text": text}
+        )
+
+    (found,), notices = read(json.dumps(archive(entry(sent=saved(json.dumps(BODY)), got=saved(STREAM))), indent=indent))
+    assert (json.loads(found.call.body), found.answer.body.decode(), notices) == (BODY, STREAM, [])
+    assert (found.call.agent, found.call.upstream_host) == ("web", "host")
+
+
+def test_unrelated_entries_are_no_faults(read):
+    chat = entry("https://host/api/messages", sent={"text": "a=1"})
+    others = entry("https://host/a.png", "GET"), entry(method="OPTIONS"), chat
+    (found,), notices = read(archive(*others, entry(status=0, got={"size": 0})))
+    assert (found.answer, [notice.broken for notice in notices]) == (None, [False] * 3)
+
+
+@pytest.mark.parametrize(
+    ("sent", "cause"), [({}, "not saved"), ({"text": "{"}, "not JSON"), ({"text": "!", "encoding": "base64"}, "base64")]
+)
+def test_a_bad_entry_is_named_by_its_line(read, sent, cause):
+    found, (notice,) = read(f'{{"log": {{"entries": [\n{json.dumps(entry(sent=sent))},\n{json.dumps(entry())}]}}}}')
+    assert (len(found), notice.source, notice.broken, cause in notice.cause) == (1, "log:2", True, True)
+
+
+@pytest.mark.parametrize("spoiled", [1, 2, 3])
+def test_broken_json_costs_one_entry(read, spoiled):
+    text = json.dumps(archive(entry(status=201), entry(status=202), entry(status=203)), indent=2)
+    found, notices = read(text.replace(f"20{spoiled}", "oops"))
+    assert ({e.answer.status for e in found}, len(notices)) == ({201, 202, 203} - {200 + spoiled}, 1)
+
+
+@pytest.mark.parametrize("lost", [1, 10, 40])
+def test_an_archive_that_is_cut_short_is_a_fault(read, lost):
+    found, notices = read(json.dumps(archive(entry(), entry()))[:-lost])
+    assert (len(found) >= 1, [notice.broken for notice in notices]) == (True, [True])
+
+
+def test_the_first_entry_comes_before_the_rest_is_read():
+    stream = io.StringIO(json.dumps(archive(*[entry()] * 100), indent=1))
+    assert next(iter(Splitter(stream, "log", print))).value == entry()
+    assert stream.tell() < len(stream.getvalue()) / 10
