@@ -1,6 +1,6 @@
 """The flags that commands share. They are plain text here: the settings judge them, as they do variables and files."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,6 +17,11 @@ def flag(metavar: str, text: str) -> Any:
 
 
 Config = Annotated[Path | None, flag("FILE", "The settings file. Default: rotgauge.toml, if there is one.")]
+Upstream = Annotated[
+    str | None, flag("URL", "The base URL that the agent used before. Default: OpenAI, or Anthropic for its API.")
+]
+DataDir = Annotated[Path | None, flag("FOLDER", "The store's folder. Default: in your own data folder.")]
+Store = Annotated[str | None, flag("URL", "The database. Default: SQLite in the data folder.")]
 Host = Annotated[str | None, flag("ADDRESS", "The address to listen on. Default: 127.0.0.1.")]
 Port = Annotated[str | None, flag("N", "The port to listen on; 0 takes a free one. Default: 8417.")]
 AdminToken = Annotated[str | None, flag("TEXT", "Opens the private API beyond loopback.")]
@@ -39,12 +44,18 @@ JudgeCalls = Annotated[str | None, flag("N", "The most calls to the judge in any
 
 
 def settings_from(config: Path | None, only: Collection[str] | None = None, **flags: object) -> "Settings":
-    from rotgauge.settings import SettingsError, load
+    from rotgauge.settings import SettingsError
 
     try:
-        return load(flags, config, only=only, vet=_faults_in_rules)
+        return loaded(config, only, flags)
     except SettingsError as error:
         fail(str(error))
+
+
+def loaded(config: Path | None, only: Collection[str] | None, flags: Mapping[str, object]) -> "Settings":
+    from rotgauge.settings import load
+
+    return load(flags, config, only=only, vet=_faults_in_rules)
 
 
 def _faults_in_rules(settings: "Settings") -> Iterator[tuple[tuple[str, ...], str]]:

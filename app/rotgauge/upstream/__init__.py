@@ -3,5 +3,20 @@
 from rotgauge.upstream.client import Client, Headers, Response, UpstreamError
 from rotgauge.upstream.judge import RemoteJudge
 from rotgauge.upstream.targets import Target, Targets, is_contained
+from rotgauge.upstream.variables import ANTHROPIC_VARIABLES, OPENAI_VARIABLES, SplitSettings, base_url_in, checked_url
 
-__all__ = ["Client", "Headers", "RemoteJudge", "Response", "Target", "Targets", "UpstreamError", "is_contained"]
+__all__ = [
+    "ANTHROPIC_VARIABLES",
+    "OPENAI_VARIABLES",
+    "Client",
+    "Headers",
+    "RemoteJudge",
+    "Response",
+    "SplitSettings",
+    "Target",
+    "Targets",
+    "UpstreamError",
+    "base_url_in",
+    "checked_url",
+    "is_contained",
+]

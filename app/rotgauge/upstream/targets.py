@@ -3,11 +3,12 @@
 import re
 from base64 import b64encode
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import unquote, urlsplit
 
 from rotgauge.model.context import Api
 from rotgauge.settings import Settings
+from rotgauge.upstream.variables import SplitSettings
 
 OPENAI = "https://api.openai.com"
 ANTHROPIC = "https://api.anthropic.com"
@@ -42,6 +43,8 @@ class Target:
     query: str = field(repr=False)
     authorization: bytes | None = field(repr=False)
     """From the URL's `user:password@`."""
+    has_version: bool = False
+    """The base URL stands for the request's leading `/v1`."""
 
     @classmethod
     def parse(cls, url: str) -> "Target":
@@ -57,11 +60,12 @@ class Target:
             path=parts.path.rstrip("/"),
             query=parts.query,
             authorization=b"Basic " + b64encode(pair.encode()) if login else None,
+            has_version=bool(parts.path.rstrip("/")),
         )
 
     def url(self, path: str, query: str) -> str:
         """The URL for a request's path, which `is_contained` has passed."""
-        if self.path and (path == "/v1" or path.startswith("/v1/")):
+        if self.has_version and (path == "/v1" or path.startswith("/v1/")):
             path = path.removeprefix("/v1")
         if self.query:
             named = {pair.partition("=")[0] for pair in query.split("&")}
@@ -75,22 +79,33 @@ class Targets:
     """Every upstream that the settings allow."""
 
     def __init__(self, settings: Settings) -> None:
-        self._shared = _pair(settings.upstream)
-        self._agents = {name: _pair(settings.for_agent(name).upstream) for name in settings.agents}
+        self.shared = _pair(settings)
+        """For OpenAI's APIs, and for Anthropic's."""
+        self._agents = {name: _pair(settings.for_agent(name)) for name in settings.agents}
 
     def all(self) -> set[Target]:
-        return {target for pair in (self._shared, *self._agents.values()) for target in pair}
+        return {target for pair in (self.shared, *self._agents.values()) for target in pair}
 
     def choose(self, agent: str, api: Api | None, path: str, headers: Mapping[str, str]) -> Target:
-        openai, anthropic = self._agents.get(agent, self._shared)
+        openai, anthropic = self._agents.get(agent, self.shared)
+        # A gateway that the agent itself named may take any vendor's key on OpenAI's APIs.
+        if openai.origin != OPENAI and api is not Api.MESSAGES and "anthropic-version" not in headers:
+            return anthropic if _ANTHROPIC_PATH.match(path) else openai
         return anthropic if openai is anthropic or _is_for_anthropic(api, path, headers) else openai
 
 
-def _pair(upstream: str | None) -> tuple[Target, Target]:
-    if upstream is None:
-        return Target.parse(OPENAI), Target.parse(ANTHROPIC)
-    target = Target.parse(upstream)
-    return target, target
+def _pair(settings: Settings) -> tuple[Target, Target]:
+    if settings.upstream is not None:
+        target = Target.parse(settings.upstream)
+        return target, target
+    openai, anthropic = Target.parse(OPENAI), Target.parse(ANTHROPIC)
+    if isinstance(settings, SplitSettings):
+        # OpenAI's SDK adds only the endpoint to its base URL, and Anthropic's adds /v1 too.
+        if settings.openai_base:
+            openai = replace(Target.parse(settings.openai_base), has_version=True)
+        if settings.anthropic_base:
+            anthropic = replace(Target.parse(settings.anthropic_base), has_version=False)
+    return openai, anthropic
 
 
 def _is_for_anthropic(api: Api | None, path: str, headers: Mapping[str, str]) -> bool:

@@ -1,0 +1,104 @@
+"""Points Codex at the proxy. It ignores the base-URL variables, so it gets a `-c` override, and no file is changed."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+CHATGPT = "https://chatgpt.com/backend-api/codex"
+
+_PROGRAM = re.compile(r"(.*[/\\])?codex(\.(exe|cmd|js))?(@[^/]+)?")
+_LAUNCHERS = ("npx", "bunx", "pnpx", "pnpm", "node", "env", "timeout", "time", "nice")
+
+
+@dataclass(frozen=True)
+class Codex:
+    command: Sequence[str]
+    place: int
+    """Where the override goes."""
+    key: str
+    base_url: str | None
+    """What its configuration names."""
+    default_url: str | None
+    """Where it goes otherwise, if not to OpenAI's API."""
+
+    def pointed_at(self, url: str) -> list[str]:
+        return [*self.command[: self.place], "-c", f"{self.key}={json.dumps(url)}", *self.command[self.place :]]
+
+
+def find(command: Sequence[str], environment: Mapping[str, str]) -> Codex | None:
+    """None if the command is not Codex, or uses a provider whose URL cannot be overridden."""
+    words = command if Path(command[0]).stem in _LAUNCHERS else command[:1]
+    start = next((index + 1 for index, word in enumerate(words) if _PROGRAM.fullmatch(word)), None)
+    if start is None:
+        return None
+    home = Path(environment.get("CODEX_HOME") or Path.home() / ".codex")
+    config = {} if "--ignore-user-config" in command else _flat(_toml(_read(home / "config.toml")))
+    overrides: dict[str, Any] = {}
+    place = start
+    # The last override wins, and those after a subcommand can displace those before it.
+    for place, override in _options(command, start, "-c", "--config"):  # noqa: B007
+        key, _, value = override.partition("=")
+        overrides |= _flat({key.strip(): _toml(f"value={value}").get("value", value.strip())})
+    named = [name for _, name in _options(command, start, "-p", "--profile")]
+    if profile := named[-1] if named else (config | overrides).get("profile"):
+        prefix = f"profiles.{profile}."
+        config |= {key.removeprefix(prefix): value for key, value in config.items() if key.startswith(prefix)}
+        config |= _flat(_toml(_read(home / f"{profile}.config.toml")))
+    config |= overrides
+    provider = config.get("model_provider", "openai")
+    is_own = provider == "openai"
+    if "--oss" in command or not (is_own or any(key.startswith(f"model_providers.{provider}.") for key in config)):
+        return None
+    key = "openai_base_url" if is_own else f"model_providers.{provider}.base_url"
+    uses_login = is_own or config.get(f"model_providers.{provider}.requires_openai_auth")
+    subscribes = uses_login and not environment.get("CODEX_API_KEY") and _has_chatgpt_login(home)
+    return Codex(command, place, key, str(config[key]) if config.get(key) else None, CHATGPT if subscribes else None)
+
+
+def _options(command: Sequence[str], start: int, short: str, long: str) -> Iterator[tuple[int, str]]:
+    """Each value of an option, with the index after it."""
+    for index in range(start, len(command)):
+        word = command[index]
+        if word == "--":
+            return
+        if word in (short, long):
+            if index + 1 < len(command):
+                yield index + 2, command[index + 1]
+        elif word.startswith((short, f"{long}=")):
+            yield index + 1, word.removeprefix(long).removeprefix(short).removeprefix("=")
+
+
+def _has_chatgpt_login(home: Path) -> bool:
+    try:
+        login = json.loads(_read(home / "auth.json"))
+        if mode := login.get("auth_mode"):
+            return str(mode).lower().startswith("chatgpt")
+        return bool(login.get("tokens")) and not login.get("OPENAI_API_KEY")
+    except (ValueError, AttributeError):
+        return False
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig", "replace")
+    except OSError:
+        return ""
+
+
+def _toml(text: str) -> dict[str, Any]:
+    """Codex itself reports a broken file."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return {}
+
+
+def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in table.items():
+        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat

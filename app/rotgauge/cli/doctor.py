@@ -1,0 +1,24 @@
+"""`rotgauge doctor`."""
+
+import typer
+
+from rotgauge.cli import exits, options
+
+
+def doctor(
+    upstream: options.Upstream = None,
+    data_dir: options.DataDir = None,
+    store: options.Store = None,
+    config: options.Config = None,
+) -> None:
+    """Check the configuration, the store and the upstream. It sends no key, and spends no tokens."""
+    from rotgauge.cli.examination import CONFIGURATION, State, examine
+    from rotgauge.privacy import printable
+
+    status = 0
+    for result in examine(config, {"upstream": upstream, "data_dir": data_dir, "store": store}):
+        fix = f" Fix: {result.fix}" if result.fix else ""
+        print(f"{result.state:<8} {result.part:<14} {printable(result.text + fix)}", flush=True)
+        if result.state is State.FAILED:
+            status = max(status, exits.BAD_INPUT if result.part == CONFIGURATION else exits.FINDING)
+    raise typer.Exit(status)

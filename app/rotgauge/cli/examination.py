@@ -1,0 +1,129 @@
+"""What `doctor` examines. No result holds more of a URL than its origin, since the rest can hold a key."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from rotgauge import upstream
+from rotgauge.cli import options
+from rotgauge.settings import Settings, SettingsError
+from rotgauge.store import Store, StoreError
+from rotgauge.upstream import Client, SplitSettings, Target, Targets, UpstreamError
+from rotgauge.wire import api_for
+
+CONFIGURATION = "configuration"
+LEAST_FREE_BYTES = 100 * 1024 * 1024
+
+_SECONDS = 10
+_LOCAL = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "::")
+
+
+class State(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+class Result(NamedTuple):
+    state: State
+    part: str
+    text: str
+    fix: str = ""
+
+
+def examine(config: Path | None, flags: dict[str, object]) -> Iterator[Result]:
+    try:
+        settings = options.loaded(config, None, flags)
+        targets = targets_of(settings)
+    except (SettingsError, ValueError) as error:
+        yield from (Result(State.FAILED, CONFIGURATION, line) for line in str(error).splitlines())
+        yield Result(State.WARNING, "the rest", "Not examined.", "mend the configuration, and run this again.")
+        return
+    file = config or os.environ.get("ROTGAUGE_CONFIG") or next(Path().glob("rotgauge.toml"), None)
+    yield Result(State.OK, CONFIGURATION, f"{file} is valid." if file else "Valid, with no settings file.")
+    yield _store(settings)
+    yield from asyncio.run(_upstreams(targets, settings))
+
+
+def targets_of(settings: Settings) -> dict[Target, str]:
+    """Each upstream, with what names it. Without the setting they are those that `run` would take."""
+    named: dict[Target, str] = {}
+    if settings.upstream:
+        named[Target.parse(settings.upstream)] = "upstream"
+    else:
+        variables = (upstream.OPENAI_VARIABLES, upstream.ANTHROPIC_VARIABLES)
+        urls = [upstream.base_url_in(os.environ, names) for names in variables]
+        pair = Targets(SplitSettings.of(settings, *urls)).shared
+        for target, url, names in zip(pair, urls, variables, strict=True):
+            # In an agent's shell, the variables rightly point at `serve`.
+            if url and not _is_proxy(target, settings):
+                named[target] = next(name for name in names if os.environ.get(name, "").strip())
+        named = named or dict.fromkeys(Targets(settings).shared, "default")
+    for name, agent in settings.agents.items():
+        if agent.upstream:
+            named.setdefault(Target.parse(agent.upstream), f"agents.{name}.upstream")
+    if settings.judge_url:
+        named.setdefault(Target.parse(settings.judge_url), "judge_url")
+    return named
+
+
+def _store(settings: Settings) -> Result:
+    try:
+        with Store(settings) as store:
+            store.conversations(limit=1)
+    except StoreError as error:
+        return Result(State.FAILED, "store", str(error), "mend that, or choose another with --data-dir or --store.")
+    free = shutil.disk_usage(store.path.parent).free
+    if free < LEAST_FREE_BYTES:
+        text = f"{store.path} opens, but its disk has only {free >> 20} MB free."
+        return Result(State.WARNING, "store", text, "free some space, or choose another --data-dir.")
+    return Result(State.OK, "store", f"{store.path} opens, and may be written.")
+
+
+async def _upstreams(targets: dict[Target, str], settings: Settings) -> list[Result]:
+    async def result(target: Target, name: str) -> Result:
+        state, text, fix = await _probe(target, settings)
+        return Result(state, "upstream", text if name == "upstream" else f"({name}) {text}", fix)
+
+    return await asyncio.gather(*(result(target, name) for target, name in targets.items()))
+
+
+async def _probe(target: Target, settings: Settings) -> tuple[State, str, str]:
+    """Asks for the list of models, through the client that the proxy uses."""
+    origin = target.origin
+    if _is_proxy(target, settings):
+        return State.FAILED, f"{origin} is rotgauge's own address.", "give the URL that the agent used before."
+    if api_for(target.path):
+        return State.FAILED, f"The URL at {origin} is an endpoint's.", "give its base, which often ends in /v1."
+    try:
+        client = Client([target], min(settings.connect_timeout, _SECONDS), _SECONDS)
+    except (ValueError, OSError) as error:
+        return State.FAILED, f"Cannot set up {origin}: {error}.", "look at HTTPS_PROXY and SSL_CERT_FILE."
+    try:
+        response = await client.send(target, "GET", "/v1/models", "", [(b"user-agent", b"rotgauge")], b"")
+        response.close()
+    except UpstreamError as error:
+        return State.FAILED, str(error), "start the server, or mend the URL's scheme, host and port."
+    finally:
+        await client.close()
+    status = response.status
+    said = f"{origin} answers {status} for its list of models"
+    if status >= 500 and status != 501:
+        return State.FAILED, f"{said}.", "look at the server's log or status page."
+    if status in (401, 403):
+        return State.OK, f"{origin} answers, and asks for a key. The agent's own passes through.", ""
+    if 300 <= status < 400:
+        return State.WARNING, f"{said}: a redirect, which takes a client past the proxy.", "give the final URL."
+    if status >= 300:
+        return State.WARNING, f"{said}. Not every server has one.", "if calls fail too, mend the URL's path."
+    if b"html" in dict(response.headers).get(b"content-type", b""):
+        return State.WARNING, f"{origin} answers with a web page.", "give the API's base URL, not the site's."
+    return State.OK, f"{origin} answers.", ""
+
+
+def _is_proxy(target: Target, settings: Settings) -> bool:
+    return target.port == settings.port and target.host in (*_LOCAL, settings.host)

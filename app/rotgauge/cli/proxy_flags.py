@@ -1,0 +1,66 @@
+"""The flags of every command that runs the proxy, declared once."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any, get_args
+
+from rotgauge.cli import options
+from rotgauge.cli.options import flag
+
+if TYPE_CHECKING:
+    from rotgauge.settings import Settings
+
+Command = Callable[..., None]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ProxyFlags:
+    upstream: options.Upstream = None
+    host: options.Host = None
+    port: options.Port = None
+    usable_budget: options.UsableBudget = None
+    disable: options.Disable = None
+    max_images: options.MaxImages = None
+    remedy: Annotated[list[str] | None, flag("NAME", "Turn a remedy on, such as remind. Repeatable.")] = None
+    reminder: Annotated[str | None, flag("TEXT", "What remind says. Default: the conversation's own rules.")] = None
+    remind_when: Annotated[str | None, flag("WHEN", "When remind acts: risk (the default) or always.")] = None
+    capture: options.Capture = None
+    data_dir: options.DataDir = None
+    store: options.Store = None
+    admin_token: options.AdminToken = None
+    log_format: Annotated[str | None, flag("FORMAT", "text (the default) or json.")] = None
+    log_level: Annotated[str | None, flag("LEVEL", "info (the default), warning or error.")] = None
+    max_body_bytes: Annotated[str | None, flag("SIZE", "The largest request body. Default: 128MB.")] = None
+    judge_url: options.JudgeUrl = None
+    judge_model: options.JudgeModel = None
+    judge_calls: options.JudgeCalls = None
+    config: options.Config = None
+
+    def settings(self) -> "Settings":
+        return options.settings_from(**asdict(self))
+
+
+def takes_proxy_flags(**helps: str) -> Callable[[Command], Command]:
+    """Shows Typer each flag in place of a command's `flags` parameter. `helps` rewords some for that command."""
+
+    def reworded(parameter: inspect.Parameter) -> inspect.Parameter:
+        if parameter.name not in helps:
+            return parameter
+        kind, option = get_args(parameter.annotation)
+        return parameter.replace(annotation=Annotated[kind, flag(option.metavar, helps[parameter.name])])
+
+    def decorate(command: Command) -> Command:
+        own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "flags"]
+        shared = [reworded(parameter) for parameter in inspect.signature(ProxyFlags).parameters.values()]
+
+        def spread(**given: Any) -> None:
+            flags = ProxyFlags(**{parameter.name: given.pop(parameter.name) for parameter in shared})
+            command(flags=flags, **given)
+
+        spread.__name__, spread.__doc__ = command.__name__, command.__doc__
+        spread.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+        vars(spread)["__signature__"] = inspect.Signature([*own, *shared])
+        return spread
+
+    return decorate
