@@ -80,3 +80,11 @@ def test_a_rule_that_was_never_kept(api):
     session = Session()
     session.send(grown(api, 0), BROKEN)
     assert CODE not in found(session.send(grown(api, 2000), BROKEN))
+
+
+def test_a_reminder_protects_only_late_in_the_context(api):
+    session, reminder = Session(), "Remember the SOURCE line."
+    session.send(grown(api, 0), KEPT)
+    early = Dialogue(api, f"{RULE} {reminder}").user(f"{filler(2000)}\n\nHow many?")
+    assert found(session.send(early, BROKEN))[CODE] == "warning"
+    assert CODE not in found(session.send(grown(api, 2000, reminder).tool("orders", filler(500)), BROKEN))
