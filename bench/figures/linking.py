@@ -5,7 +5,7 @@ A run that goes on from another after a compaction joins it.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
 from bench.corpus import Corpus, Figure, at_most, replay
 from rotgauge.engine import Engine
@@ -27,7 +27,8 @@ def _joined(corpus: Corpus) -> Figure:
     *_, before = (engine.inspect(*turn).record for turn in replay(runs[COMPACTED]))
     # The second run opens with the summary and the kept tail, whose replies were made in the first.
     second = runs[CONTINUES_ANOTHER]
-    kept = sum(message["role"] == "assistant" for message in runs[COMPACTED]["after_compaction"])
+    old = runs[COMPACTED]["messages"]
+    kept = sum(message["role"] == "assistant" for message in takewhile(old.__contains__, second["messages"][1:]))
     after = [engine.inspect(*turn).record for turn in list(replay(second))[kept:]]
     joined = {record.conversation for record in after} == {before.conversation}
     compacted = [record.turn for record in after if any(f.code is Code.HISTORY_COMPACTED for f in record.findings)]

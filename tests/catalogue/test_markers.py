@@ -8,7 +8,7 @@ from rotgauge.catalogue.markers import Meaning, find
 
 DATA = tomllib.loads(files("rotgauge.catalogue").joinpath("data/markers.toml").read_text(encoding="utf-8"))
 MARKERS = [
-    (Meaning(meaning), place, text.replace("{n}", "1,200").replace("{*}", "x "))
+    (Meaning(meaning), place, text.replace("{w}", " some ").replace("{n}", "1,200").replace("{*}", "x "))
     for meaning, clients in DATA.items()
     for places in clients.values()
     for place, texts in places.items()

@@ -3,7 +3,7 @@ import pytest
 
 from rotgauge.model.context import Api
 from rotgauge.store.codec import decode_state, encode_state
-from tests.builders import Dialogue, Session, finding, found
+from tests.builders import Dialogue, Session, filler, finding, found
 from tests.checks.history_agents import DECISION, RULE, SUMMARY, SYSTEM, codes, compact, started, talk
 
 CODE = "compaction-loss"
@@ -168,3 +168,9 @@ def test_remind_acts_from_the_compaction_on_and_restates_the_lost_rule():
 def test_a_rule_is_what_the_user_laid_down(said, is_rule):
     session = Session()
     assert lost(compact(session, started(session, Api.CHAT, said))) == [(said[:-1], 2)] * is_rule
+
+
+def test_a_rule_between_two_lists_of_records_is_the_users():
+    session = Session()
+    dialogue = started(session, Api.CHAT, f"{filler(600)}\n{RULE}\n{filler(600, 1)}\nWhich order is the largest?")
+    assert lost(compact(session, dialogue)) == [(RULE[:-1], 2)]

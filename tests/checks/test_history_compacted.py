@@ -175,3 +175,29 @@ def test_the_cut_marker_of_mini_swe_agent(indent):
     cut = {"output_head": "a", "output_tail": "z", "elided_chars": 218894, "warning": "Output too long."}
     record = Session().send(Dialogue().user("Run it.").tool("bash", json.dumps(cut, indent=indent)))
     assert record.truncations == ("tool_output",)
+
+
+@pytest.mark.parametrize(
+    ("output", "is_cut"),
+    [
+        ("rows\n[... Observation truncated due to length ...]\nrows", True),
+        ("rows<response clipped>", True),
+        ("rows\n[output truncated]", True),
+        ("rows... (truncated)", True),
+        ("value = rows[truncated]", False),
+        ("const [truncated, setTruncated] = useState()", False),
+        ('    return text + "... (truncated)"', False),
+    ],
+)
+def test_a_home_made_cut_marker(output, is_cut):
+    assert Session().send(Dialogue().user("Run it.").tool("bash", output)).truncations == ("tool_output",) * is_cut
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+def test_a_marked_summary_joins_the_only_conversation_whose_task_it_quotes(runs):
+    session = Session()
+    for _ in range(runs):
+        started(session, Api.MESSAGES, RULE)
+    summary = "This session is being continued from a previous conversation that ran out of context.\n"
+    record = talk(session, Dialogue(Api.MESSAGES, SYSTEM), f"{summary}Task: Help me close the quarter for the shop.")
+    assert (record.turn, set(found(record))) == ((5, LOSSES) if runs == 1 else (1, {CODE}))

@@ -33,8 +33,8 @@ class _Pattern(Struct, frozen=True):
     regex: re.Pattern[str]
 
 
-_SLOTS = {"{n}": r"\d[\d,.'\u00a0\u202f ]{0,14}(?<=\d)", "{*}": r"[\s\S]{0,200}?"}
-_SLOT = re.compile(r"(\{[n*]\})")
+_SLOTS = {"{n}": r"\d[\d,.'\u00a0\u202f ]{0,14}(?<=\d)", "{*}": r"[\s\S]{0,200}?", "{w}": r"(?:[^\W_]|[ .…:-]){0,50}?"}
+_SLOT = re.compile(r"(\{[nw*]\})")
 # A string in source code is short. What stands around a real cut is long, also inside a JSON string.
 _SOURCE_LINE = 200
 _REACH = 300

@@ -6,7 +6,7 @@ A mark only proposes a conversation. `compare` decides.
 from rotgauge.conversations import summaries
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import KEY_BYTES
-from rotgauge.model.context import Context
+from rotgauge.model.context import Context, Message
 from rotgauge.model.conversation import Trace
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.reply import Reply
@@ -20,6 +20,8 @@ _FIRST_MESSAGES = 16
 def of_request(history: History) -> list[int]:
     context = history.context
     marks = [digest(history.keys), digest(history.keys[-KEY_BYTES:]), *history.images[-1:]]
+    if len(history) > 1:
+        marks += map(as_task, history.messages[0].fact(summaries.opening_endings)[:1])
     return [*marks, combine(context.stored_conversation)] if context.stored_conversation else marks
 
 
@@ -73,6 +75,15 @@ def for_transcript(history: History) -> list[int]:
 
 def as_summary(ending: int) -> int:
     return ending ^ 1
+
+
+def for_task(summary: Message) -> list[int]:
+    """Finds the conversations whose first sentence a summary quotes."""
+    return [as_task(ending) for ending in summary.fact(summaries.opening_endings)]
+
+
+def as_task(ending: int) -> int:
+    return ending ^ 2
 
 
 def _exchange(history_hash: int, reply_keys: bytes) -> int:

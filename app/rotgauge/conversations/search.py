@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct, structs
 
+from rotgauge.catalogue.markers import Meaning, find
 from rotgauge.conversations import marks
 from rotgauge.conversations.compare import Bond, Match, compare
 from rotgauge.conversations.history import History
@@ -61,7 +62,7 @@ class Search:
         if could_go_on and (best is None or best.match.bond < Bond.REQUEST):
             best = self._best(candidates + self._index.archived(wanted))
         if best is None or best.match.bond < Bond.SUMMARY:
-            best = self._by_summary() or best
+            best = self._by_summary() or best or self._by_task()
         if best is None and self.origin is None and history.asks_for_summary:
             quoted = self._lookup(marks.for_transcript(history))
             self.origin = next((candidate.id for candidate in quoted if self._owns(candidate)), None)
@@ -170,10 +171,26 @@ class Search:
                     and self._owns(candidate)
                     and same_persona(candidate.persona, history.persona, goes_on=True)
                 ):
-                    change = compare(history, candidate.last, candidate.opening).change
-                    gone = sum(key not in history.positions for key in split(candidate.last.keys))
-                    return Found(candidate, Match(Bond.SUMMARY, Change(Step.SHRANK, change.first_new, gone)))
+                    return self._summarised(candidate)
         return None
+
+    def _by_task(self) -> Found | None:
+        """A client's marked summary that was written elsewhere, and quotes the task of exactly one conversation."""
+        history = self._history
+        if history.has_replies:
+            return None
+        marked = [m for m in history.summary_carriers if find(m.text[:2000], Meaning.COMPACTED)]
+        candidates = [
+            candidate
+            for candidate in (self._lookup(marks.for_task(marked[0])) if marked else ())
+            if self._owns(candidate) and same_persona(candidate.persona, history.persona, goes_on=False)
+        ]
+        return self._summarised(candidates[0]) if len(candidates) == 1 else None
+
+    def _summarised(self, candidate: Conversation) -> Found:
+        change = compare(self._history, candidate.last, candidate.opening).change
+        gone = sum(key not in self._history.positions for key in split(candidate.last.keys))
+        return Found(candidate, Match(Bond.SUMMARY, Change(Step.SHRANK, change.first_new, gone)))
 
 
 def _lines_up(before: tuple[int, ...], now: tuple[int, ...]) -> bool:

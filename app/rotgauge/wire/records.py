@@ -19,6 +19,8 @@ _FIELD = re.compile(
 )
 _CLOSERS = re.compile(r"(?:\s*+[\]})]|[,;|.\"])*+")
 _PROSE = re.compile(r"[^\W\d_]{2,}+,? [^\W\d_]++,? [^\W\d_]|\?")
+_SHORTEST_ASIDE = 12
+_BETWEEN_LISTS = re.compile(r"\s*+\}\s*+\]\s++[^\W\d_]++,? [^\[\]{}]*[.!?:'\"]\s++\[\s*+\{\s*+")
 _CODE = re.compile(r"\w\(|<\w+ ")
 
 
@@ -45,12 +47,19 @@ def data_end(text: str, start: int, end: int) -> int | None:
 def _clusters(text: str, start: int, end: int) -> Iterator[list[re.Match[str]]]:
     fields: list[re.Match[str]] = []
     for field in _FIELD.finditer(text, start, end):
-        if fields and field.start() - fields[-1].end() > _MAX_GAP:
+        if fields and _is_break(text, fields[-1].end(), field.start()):
             yield fields
             fields = []
         fields.append(field)
     if fields:
         yield fields
+
+
+def _is_break(text: str, start: int, end: int) -> bool:
+    """A long gap, or a sentence between two lists. That one is outside any JSON value, so no record says it."""
+    if end - start > _MAX_GAP:
+        return True
+    return end - start > _SHORTEST_ASIDE and _BETWEEN_LISTS.fullmatch(text, start, end) is not None
 
 
 def _are_records(text: str, fields: list[re.Match[str]]) -> bool:
