@@ -12,7 +12,7 @@ from rotgauge.rules.emphasis import is_emphatic
 from rotgauge.rules.grammar import Force, Scope
 from rotgauge.rules.kinds import BY_NAME
 from rotgauge.rules.kinds.base import Clash
-from rotgauge.rules.kinds.stances import Scoped, Setting
+from rotgauge.rules.kinds.stances import Scoped, Setting, Stance
 from rotgauge.rules.reading import Statement
 
 MOST_CONFLICTS = 20
@@ -79,6 +79,8 @@ class _Draft(Struct, eq=False):
 
 
 def settle(stated: Sequence[Stated], has_tools: bool) -> Rulebook:
+    remarks = [place for place in stated if place.statement.passing]
+    stated = [place for place in stated if not place.statement.passing] if remarks else stated
     drafts = _merged(stated, has_tools)
     typed = {(place.message, place.statement.text) for place in stated if not _is_scoped(place.statement)}
     # A typed rule reads a sentence more closely than a stance does.
@@ -102,12 +104,36 @@ def settle(stated: Sequence[Stated], has_tools: bool) -> Rulebook:
         elif loser.layer is not Layer.TOOL:
             # Which of the two the model should follow is not known.
             earlier.untestable = later.untestable = True
+    for earlier, later in _gainsaid(drafts, remarks, has_tools) if remarks else ():
+        # The closer reading of the two sentences comes first.
+        if pairs.setdefault(frozenset((earlier.sentence, later.sentence)), (earlier, later))[1] is later:
+            drafts.append(later)
     reported = list(pairs.values())[:MOST_CONFLICTS]
     # A tool result has no authority, so its instructions matter only where they go against one that has.
     left = [d for d in drafts if not d.withdrawn and (d.layer is not Layer.TOOL or d.overruled)]
     shown = {*_worth_listing(left, typed), *(draft for pair in reported for draft in pair)}
     rules = {draft: draft.rule() for draft in left if draft in shown or not draft.scoped}
     return Rulebook(tuple(rules.values()), tuple(Conflict(rules[a], rules[b]) for a, b in reported))
+
+
+def _gainsaid(drafts: Sequence[_Draft], remarks: Sequence[Stated], has_tools: bool) -> Iterator[tuple[_Draft, _Draft]]:
+    """Each firm rule of a higher layer that the user goes against in passing, with what the user said."""
+    firm = [
+        draft
+        for draft in drafts
+        if draft.layer.outranks(Layer.USER) and not (draft.scoped or draft.hedged or draft.excused or draft.overruled)
+    ][:_MOST_RIVALS]
+    reported = {draft.best.statement.id for draft in drafts if draft.overruled}
+    for place in remarks:
+        remark = place.statement
+        # With tools at hand, what is asked for may well go into a file.
+        if (has_tools and remark.scope is not Scope.REPLY) or combine(remark.kind, repr(remark.constraint)) in reported:
+            continue
+        for draft in firm:
+            rule = draft.best.statement
+            if rule.scope is not Scope.WORK and not rule.section and _clash(rule, remark) is Clash.YES:
+                yield draft, _Draft(place, place, standing=False, hedged=False, overruled=True)
+                break
 
 
 def _both_apply(earlier: _Draft, later: _Draft) -> bool:
@@ -191,14 +217,17 @@ def _clashes(drafts: Sequence[_Draft]) -> Iterator[tuple[_Draft, _Draft, Clash]]
     for later in drafts:
         statement = later.best.statement
         topics = _topics(statement)
-        rivals = dict.fromkeys(draft for topic in topics for draft in by_topic[topic][:_MOST_RIVALS])
+        # A stance can only go against one of the other side, so duties are never compared with duties.
+        side = statement.constraint.forbidden if isinstance(statement.constraint, Stance) else None
+        sought = None if side is None else not side
+        rivals = dict.fromkeys(draft for topic in topics for draft in by_topic[topic, sought][:_MOST_RIVALS])
         for earlier in rivals:
             clash = _compare(earlier.best.statement, statement)
             # A sentence whose stances gainsay each other has been misread.
             if clash and not (later.scoped and earlier.sentence == later.sentence):
                 yield earlier, later, Clash.MAYBE if _may_differ_in_scope(earlier.best, later.best) else clash
         for topic in topics:
-            by_topic[topic].append(later)
+            by_topic[topic, side].append(later)
 
 
 def _topics(statement: Statement) -> tuple[Hashable, ...]:

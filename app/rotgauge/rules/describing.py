@@ -62,6 +62,9 @@ def _demand(kind: str, constraint: Constraint) -> str | None:
             return f"{'be' if constraint.alone else 'hold'} {_quoted(constraint.options)}"
         case wording.Echo():
             return "repeat the request"
+        case wording.ParagraphStart():
+            which = "the last paragraph" if constraint.paragraph < 0 else f"paragraph {constraint.paragraph}"
+            return f'start {which} with "{constraint.phrase}"'
         case wording.ToolUse():
             return f"call {constraint.name or 'a tool'}"
         case Stance():

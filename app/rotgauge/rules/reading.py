@@ -1,6 +1,7 @@
 """Reads one message into statements: the demands that it makes, wherever it stands in a context."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -9,6 +10,7 @@ from msgspec import Struct
 from rotgauge.model.context import Context, Kind, Message, Role
 from rotgauge.model.hashing import combine
 from rotgauge.model.rules import Constraint, Layer
+from rotgauge.rules import passing
 from rotgauge.rules.addressed import passages
 from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, parse, sentences, tags_in, tokenise
 from rotgauge.rules.grammar.labels import as_setting
@@ -26,9 +28,11 @@ _LONGEST_TASK = 3000
 _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
 _CUES = frozenset().union(*(kind.cues for kind in READERS))
 _SPOTTER = Spotter(_CUES.union(*(kind.also_cues for kind in READERS)))
+_PASSING = Spotter(passing.CUES)
+_ASKING_SENTENCES = 6
 
 
-class Statement(Struct, frozen=True, kw_only=True):
+class Statement(Struct, frozen=True, kw_only=True, gc=False):
     id: int
     kind: str
     constraint: Constraint
@@ -43,6 +47,8 @@ class Statement(Struct, frozen=True, kw_only=True):
     scope: Scope
     section: str
     """Its heading, if that names a subject which may limit it."""
+    passing: bool = False
+    """A user said it inside a task. It counts only against a firm rule of a higher layer."""
 
 
 class Reading(Struct, frozen=True, eq=False):
@@ -102,12 +108,13 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
     # A long prompt covers many sorts of work, and a demand on one of them does not bind every reply.
     has_many_tasks = not is_user and len(text) > _LONGEST_TASK
     untested: list[Statement] = []
-    for stated in sentences(text):
+    spoken = list(sentences(text))
+    for stated in spoken:
         sentence = as_setting(stated)
         place = (before + sentence.start) / total
         for kind, clause in _clauses(sentence):
             for constraint in kind.read(clause):
-                force = clause.force
+                force = kind.force(clause, constraint)
                 if force is Force.BINDING and _may_be_about_other_work(clause, is_user, about_code, has_many_tasks):
                     force = Force.CONDITIONAL
                 if force is Force.BINDING:
@@ -142,6 +149,38 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
             for demand in (stances.demands(stated) if len(untested) < MOST_STATEMENTS else ())
         ]
     yield from untested
+    if is_user:
+        yield from _remarks(text, spoken, before, total)
+
+
+def _remarks(text: str, spoken: list[Sentence], before: int, total: int) -> Iterator[Statement]:
+    """What is asked stands at the start or the end of a message, so a long one costs no more than a short one."""
+    ends = (*spoken[:_ASKING_SENTENCES], *spoken[-_ASKING_SENTENCES:])
+    closing = [s for s in passing.closing_sentences(text) if not any(s.text == own.text for own in ends)]
+    for sentence in {sentence.text: sentence for sentence in (*ends, *closing)}.values():
+        found = list(passing.remarks(sentence)) if _PASSING.tags_in(sentence.text) else []
+        if sentence in closing:
+            found += [
+                passing.Remark(kind.name, constraint, clause.scope is Scope.REPLY)
+                for kind, clause in _clauses(sentence)
+                if clause.force is Force.BINDING and kind.work_conflicts
+                for constraint in kind.read(clause)
+            ]
+        for kind, constraint, names_reply in found:
+            yield Statement(
+                id=combine(kind, repr(constraint), "passing"),
+                kind=kind,
+                constraint=constraint,
+                text=sentence.text,
+                layer=Layer.USER,
+                place=(before + sentence.start) / total,
+                standing=False,
+                once=True,
+                force=Force.BINDING,
+                scope=Scope.REPLY if names_reply else Scope.WORK,
+                section="",
+                passing=True,
+            )
 
 
 def _subject(sentence: Sentence) -> str:
@@ -153,9 +192,7 @@ def _clauses(sentence: Sentence) -> Iterator[tuple[RuleKind[Any], Clause]]:
     tags = _SPOTTER.tags_in(sentence.text)
     if tags.isdisjoint(_CUES):
         return
-    kinds = [
-        k for k in READERS if not k.cues.isdisjoint(tags) and (not k.also_cues or not k.also_cues.isdisjoint(tags))
-    ]
+    kinds = _cued(frozenset(tags))
     if not kinds:
         return
     language, tokens = tokenise(sentence.text)
@@ -169,6 +206,11 @@ def _clauses(sentence: Sentence) -> Iterator[tuple[RuleKind[Any], Clause]]:
             own = kind.recast(tokens) if kind.recast else tokens
             parsed[kind.recast] = parse(sentence, (language, own)) if own else []
         yield from ((kind, clause) for clause in parsed[kind.recast] if clause.scope in kind.scopes)
+
+
+@lru_cache(2048)
+def _cued(tags: frozenset[str]) -> tuple[RuleKind[Any], ...]:
+    return tuple(k for k in READERS if k.cues & tags and (not k.also_cues or k.also_cues & tags))
 
 
 def _may_be_about_other_work(clause: Clause, is_user: bool, about_code: bool, has_many_tasks: bool) -> bool:

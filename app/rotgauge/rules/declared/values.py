@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from rotgauge.model.rules import Boundary, Constraint, Format, Language
-from rotgauge.rules.kinds.boundary import _template
+from rotgauge.rules.kinds.boundary import template_of
 from rotgauge.rules.kinds.declared import Pattern, Schema
 from rotgauge.rules.kinds.measures.constraints import Range
 from rotgauge.settings import nearest
@@ -18,7 +18,7 @@ def boundary_of(at_end: bool, fields: dict[str, Any]) -> Boundary:
         raise ValueError(f"unknown key {key}. Did you mean {nearest(key, ['phrases', 'forbidden', 'text'])}?")
     phrases, forbidden = fields.get("phrases", []), fields.get("forbidden", False)
     listed = phrases if isinstance(phrases, list) else [phrases]
-    templates = [_template(phrase) if isinstance(phrase, str) else None for phrase in listed]
+    templates = [template_of(phrase) if isinstance(phrase, str) else None for phrase in listed]
     if not templates or None in templates:
         raise ValueError('phrases must hold short phrases with some fixed text, as "SOURCE: <name>".')
     if not isinstance(forbidden, bool):

@@ -31,7 +31,7 @@ class Force(Enum):
     WAIVED = auto()  # "you no longer need to…"
 
 
-class Clause(Struct, frozen=True, kw_only=True):
+class Clause(Struct, frozen=True, kw_only=True, gc=False):
     sentence: Sentence
     wording: str
     """The sentence, after its lead-in if it would say the opposite alone, as under "Never:"."""

@@ -22,6 +22,8 @@ _CHOICE = re.compile(r"\(([^()]*)\)")
 CACHED_WORDS = 20_000
 _FUNCTION_WORDS = ("determiner", "preposition", "modifier", "ordinal", "filler", "you", "speaker", "modal", "copula")
 _LONGEST_CHUNK = 120
+_UNMARKED = str.maketrans("ąćęłńóśźż", "acelnoszz")
+_SHORTEST_UNMARKED = 4
 _SHAPES = {
     "quote": re.compile(r"""(?<!\w)["'‘]|[“„«]"""),
     "identifier": re.compile(r"[^\W_]_[^\W_]"),
@@ -112,6 +114,10 @@ def lexicon(language: str) -> Lexicon:
             if file.name.endswith(".toml"):
                 for entry, tags in _entries(tomllib.loads(file.read_text("utf-8")), ()):
                     entries[entry].update(tags)
+    if language == "pl":
+        # Many people type Polish without its marks. A short word would then too often be another word.
+        typed = ((entry.translate(_UNMARKED), tags) for entry, tags in entries.items())
+        entries |= {entry: tags for entry, tags in typed if len(entry) >= _SHORTEST_UNMARKED and entry not in entries}
     return Lexicon(dict(entries))
 
 

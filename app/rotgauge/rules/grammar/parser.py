@@ -25,12 +25,15 @@ from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
 _LONGEST_LABEL = 5
 _ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
 _MAY_CUT = frozenset({*_ENDS_MAIN, "colon", "conjunction"})
+_PAUSES = frozenset({"mark", "consequence"})
 
 
 def parse(sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = None) -> list[Clause]:
     """The sentence's directives. A statement or a question has none."""
     language, tokens = tokenised or tokenise(sentence.text)
     frames = [frame_of(title) for title in sentence.frames]
+    if len(tokens) > 2 and tokens[0].has("preposition") and _restarts(sentence.text, tokens[1]):
+        tokens = tokens[1:]
     label = _label(tokens)
     if label:
         frames.append(frame_in(tokens[:label]))
@@ -39,6 +42,7 @@ def parse(sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = 
     for piece, start, head in _pieces(direct(tokens[label:])):
         # What is fronted holds for the rest of the sentence.
         conditional |= any_has(piece[:start], "condition") or is_narrowed(piece, range(start), start)
+        conditional |= _states_a_case(piece[:start])
         clause = _clause(sentence, language, piece, start, head, frames, clauses[-1] if clauses else None)
         if any_has(piece, "condition.exception") or (any_has(piece[:2], "conjunction.or") and not clause.negated):
             clauses = [_weakened(earlier) for earlier in clauses]
@@ -49,6 +53,20 @@ def parse(sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = 
     if len(clauses) > 1 and sum(map(_asks_for_a_piece, clauses)) > 1:
         return [replace(clause, is_one_of_several=True) for clause in clauses]
     return clauses
+
+
+def _states_a_case(fronted: Sequence[Token]) -> bool:
+    """With no "if": "they write in German - answer in German". Or a reason that shows the order to be about a file."""
+    if len(fronted) < 3:
+        return False
+    if fronted[-1].has("consequence"):
+        return any_has(fronted, "noun.artifact", "noun.part", "soft")
+    return fronted[-1].text in "—–--" and any_has(fronted, "language", "asker")
+
+
+def _restarts(text: str, token: Token) -> bool:
+    """A capitalised verb begins the sentence, and the word before it is left over from a template or an edit."""
+    return token.has("verb") and text[token.start : token.end].istitle() and not text.istitle()
 
 
 def _asks_for_a_piece(clause: Clause) -> bool:
@@ -78,12 +96,12 @@ def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int,
         if at < resume:
             continue
         previous = tokens[at - 1]
-        if at and token.tags.isdisjoint(_MAY_CUT) and "mark" not in previous.tags:
+        if at and token.tags.isdisjoint(_MAY_CUT) and previous.tags.isdisjoint(_PAUSES):
             continue
         if token.has("colon") and starts:
             break  # what follows is the value that the directive announced
         joined = token.has("conjunction")
-        paused = previous.has("comma", "pause", "colon")
+        paused = previous.has("comma", "pause", "colon") or (not starts and _concludes(tokens, at))
         relative = describes_model and not starts and token.has("subordinator.relative")
         if relative and _relative_head(tokens, at):
             starts.append((at, at))
@@ -106,6 +124,11 @@ def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int,
         finder = _relative_head if tokens[start].has("subordinator.relative") else head_at
         if head := finder(piece, start - first):
             yield piece, start - first, head
+
+
+def _concludes(tokens: Sequence[Token], at: int) -> bool:
+    """An order follows its reason: "it gets parsed, so reply in JSON". In "so you can…" a purpose does."""
+    return at > 0 and tokens[at - 1].has("consequence") and tokens[at].has("verb", "filler", "negation", "standing")
 
 
 def _relative_head(tokens: Sequence[Token], at: int) -> Head | None:

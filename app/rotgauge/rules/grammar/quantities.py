@@ -78,6 +78,9 @@ def _range_start(tokens: Sequence[Token], first: int) -> tuple[int, int] | None:
         number = _number_ending(tokens, first - 1)
     elif link.has("range.link", "conjunction.and") or link.text in ("–", "—", "-", "~"):
         number = _number_ending(tokens, first - 2)
+    elif link.has("comma"):  # "two, three sentences"
+        number, upper = _number_ending(tokens, first - 2), _number_ending(tokens, first)
+        number = number if number and upper and upper[0] == number[0] + 1 else None
     else:
         return None
     if number is None:

@@ -159,7 +159,14 @@ def frame_in(tokens: Sequence[Token]) -> Frame:
     scope = Scope.REPLY if any_has(words, "noun.reply", "verb.reply") else None
     if any_has(words, "noun.artifact", "noun.code", "noun.part", "name"):
         scope = scope or Scope.OTHER
+    if _names_other_messages(words):
+        scope = Scope.OTHER
     return Frame(conditional, negative and bare, any_has(words, "standing"), scope)
+
+
+def _names_other_messages(words: Sequence[Token]) -> bool:
+    """In Polish and Russian what narrows a noun comes after it: "сообщения коммитов", "сообщения об ошибках"."""
+    return len(words) > 1 and words[0].has("noun.reply") and words[1].has("noun.artifact", "preposition.about")
 
 
 @lru_cache(1024)

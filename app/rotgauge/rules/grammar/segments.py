@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -25,11 +26,12 @@ _TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?:\s[^<>=\n]{1,40}=[^<>\n]{0,200})
 _MARK = re.compile("""["'“„«`‘.!?…:]""")
 _BREAK = re.compile(rf"""(?:(?P<quote>{QUOTE})|(?P<stop>[.!?…][*_]{{0,2}}(?=\s))|(?P<colon>:(?=[*_]{{0,2}}\s)))""")
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|np|tzn|tj|т\.е|напр|mr|mrs|dr|p\.s)|\.\.)\.$", re.IGNORECASE)
+_BOUND = re.compile(r"\b(?:max|min|approx|maks|ok|макс|мин)\.$", re.IGNORECASE)
 _LAST_BREAK = re.compile(r"(?<=[.!?:]) (?=[A-Z])")
 _CAPITAL_NEXT = re.compile(r"\s{1,4}[A-ZĄĆĘŁŃÓŚŹŻА-Я]")
 
 
-class Sentence(Struct, frozen=True):
+class Sentence(Struct, frozen=True, gc=False):
     text: str
     start: int
     """Characters before its line."""
@@ -39,29 +41,32 @@ class Sentence(Struct, frozen=True):
     """The innermost heading or tag name."""
     after: str = ""
     """The next sentence or line, which may hold an exception, or the phrase that a colon announces."""
+    items: tuple[str, ...] = ()
+    """The lines of the list that its colon announces."""
 
 
 def sentences(text: str) -> Iterator[Sentence]:
     text = unicodedata.normalize("NFC", text)  # a combining mark would cut a word in two
     outline = _Outline()
-    lines = list(_own_lines(text))
+    lines = list(own_lines(text))
     for index, (start, raw) in enumerate(lines):
         line = outline.enter(raw)
         if not line:
             continue
         is_item = (bullet := _BULLET.match(line)) is not None
-        parts, opens_material = _split(line[bullet.end() :] if bullet else line)
+        parts, opens_material = split(line[bullet.end() :] if bullet else line)
         frames = outline.frames(raw, is_item)
         hidden = outline.in_material(is_last=index == len(lines) - 1)
         if not hidden:
             for at, part in enumerate(parts):
                 if len(part) <= LONGEST_SENTENCE:
                     after = parts[at + 1] if at + 1 < len(parts) else ""
-                    if part.rstrip("*").endswith(":"):
-                        after = after or _next_line(text, start + len(raw))
+                    items: tuple[str, ...] = ()
+                    if not after and part.rstrip("*").endswith(":"):
+                        after, items = _next_line(text, start + len(raw)), _list_at(text, start + len(raw))
                     # A list item is one thought, so its first sentence frames the others.
                     own = (parts[0],) if at and is_item and len(parts[0]) <= _LONGEST_HEADING else ()
-                    yield Sentence(part, start, frames + own, outline.section, after[:LONGEST_SENTENCE])
+                    yield Sentence(part, start, frames + own, outline.section, after[:LONGEST_SENTENCE], items)
         if index == len(lines) - 1 and (hidden or opens_material) and (request := _closing_request(line, text)):
             yield Sentence(request, start)
         if parts:
@@ -171,7 +176,12 @@ def _next_line(text: str, start: int) -> str:
     return next((line for line in lines if line and not line.startswith(_FENCES)), "")
 
 
-def _own_lines(text: str) -> Iterator[tuple[int, str]]:
+def _list_at(text: str, start: int) -> tuple[str, ...]:
+    lines = text[start : start + LONGEST_SENTENCE].strip().split("\n")
+    return tuple(takewhile(_BULLET.match, map(str.strip, lines)))
+
+
+def own_lines(text: str) -> Iterator[tuple[int, str]]:
     """Lines outside fences, quotes and tags of material, with a section's tags on lines of their own."""
     closers = {match[2]: match.start() for match in _TAG.finditer(text) if match[1]}
     unclosed: set[str] = set()
@@ -229,7 +239,7 @@ def _closer(line: str) -> str | None:
     return '"' if line.startswith('"') and line.count('"') == 1 else None
 
 
-def _split(line: str) -> tuple[list[str], str | None]:
+def split(line: str, through_material: bool = False) -> tuple[list[str], str | None]:
     """A line's sentences, up to the colon that opens an example or a document, and which of the two that is."""
     parts: list[str] = []
     start = 0
@@ -241,12 +251,13 @@ def _split(line: str) -> tuple[list[str], str | None]:
         if match is None:
             continue
         if match.lastgroup == "colon":
-            if end - start <= _LONGEST_HEADING and (material := _material_of(line[start:end])):
+            if not through_material and end - start <= _LONGEST_HEADING and (material := _material_of(line[start:end])):
                 return [*parts, line[start:end].strip() + ("…" if line[end:].strip("*_ ") else "")], material
             continue
         if match.lastgroup == "quote" and not (line[end - 2] in ".!?" and _CAPITAL_NEXT.match(line, end)):
             continue
-        if not _ABBREVIATION.search(line, max(start, end - 6), end):
+        is_bound = line[end + 1 : end + 2].isdigit() and _BOUND.search(line, max(start, end - 8), end)
+        if not is_bound and not _ABBREVIATION.search(line, max(start, end - 6), end):
             parts.append(line[start:end].strip())
             start = end
     if rest := line[start:].strip():

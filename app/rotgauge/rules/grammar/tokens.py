@@ -29,7 +29,7 @@ _SHAPES: dict[str | None, frozenset[str]] = {
 }
 
 
-class Token(Struct, frozen=True):
+class Token(Struct, frozen=True, gc=False):
     text: str
     """Folded to lower case. The sentence has the original at `start:end`."""
     start: int
@@ -55,7 +55,7 @@ class Token(Struct, frozen=True):
 
 @lru_cache(4096)
 def _says_role(tags: frozenset[str]) -> bool:
-    return any(not tag.startswith(("material", "count_filler", "unit")) for tag in tags)
+    return any(not tag.startswith(("material", "count_filler", "unit", "passing", "nth")) for tag in tags)
 
 
 def any_has(tokens: Sequence[Token], *tags: str) -> bool:

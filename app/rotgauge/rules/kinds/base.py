@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from rotgauge.model.rules import Constraint, Verdict
 from rotgauge.rules.answer import Answer
-from rotgauge.rules.grammar import Clause, Scope, Token
+from rotgauge.rules.grammar import Clause, Force, Scope, Token
 
 C = TypeVar("C", bound=Constraint)
 
@@ -54,6 +54,10 @@ class RuleKind(ABC, Generic[C]):
     @abstractmethod
     def read(self, clause: Clause) -> Iterator[C]:
         """The constraints that a directive states."""
+
+    def force(self, clause: Clause, constraint: C) -> Force:
+        """How strongly the constraint binds, if the kind knows better than the parser."""
+        return clause.force
 
     def prepare(self) -> None:
         """Loads what `verify` will need. Called when a rule of the kind is read, which is off the ordered thread."""

@@ -56,7 +56,7 @@ class BoundaryKind(RuleKind[Boundary]):
         phrases, delimited = _phrases(clause, at, named)
         if clause.scope is Scope.IMPLIED and not (named or clause.standing) and clause.sentence.text.count("`") > 1:
             return  # "start with `make test`" is a step of the work
-        templates = tuple(template for phrase in phrases if (template := _template(phrase)))
+        templates = tuple(template for phrase in phrases if (template := template_of(phrase)))
         if templates and len(templates) == len(phrases):
             shouts = all(_CAPITALS.search(" ".join(pieces_of(phrase))) for phrase in phrases)
             yield (CapitalBoundary if shouts else Boundary)(self._at_end, templates, clause.negated, delimited)
@@ -181,7 +181,7 @@ def pieces_of(phrase: str) -> list[str]:
     return [phrase] if _MARKER.fullmatch(phrase) else _GAP.split(phrase)
 
 
-def _template(phrase: str) -> Template | None:
+def template_of(phrase: str) -> Template | None:
     phrase = phrase.strip()
     template = [plain(piece) for piece in pieces_of(phrase)]
     if len(template) > 1 and not template[-1].strip(_TRAILING):

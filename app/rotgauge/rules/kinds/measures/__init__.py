@@ -4,7 +4,7 @@ from typing import Any
 
 from rotgauge.rules.kinds.base import RuleKind
 from rotgauge.rules.kinds.measures.constraints import CodeBlocks, Detail, Highlights, Length, Placeholders, Title
-from rotgauge.rules.kinds.measures.counts import BulletsReader, CodeBlocksReader, CountKind, LengthKind
+from rotgauge.rules.kinds.measures.counts import AnswersReader, BulletsReader, CodeBlocksReader, CountKind, LengthKind
 from rotgauge.rules.kinds.measures.detail import DetailKind
 from rotgauge.rules.kinds.measures.title import TitleKind
 
@@ -16,7 +16,7 @@ KINDS: tuple[RuleKind[Any], ...] = (
     TitleKind(),
     DetailKind(),
 )
-READERS: tuple[RuleKind[Any], ...] = (BulletsReader(), CodeBlocksReader("code-blocks", CodeBlocks))
+READERS: tuple[RuleKind[Any], ...] = (AnswersReader(), BulletsReader(), CodeBlocksReader("code-blocks", CodeBlocks))
 """Further ways to state a kind that is in the list above."""
 
 __all__ = ["KINDS", "READERS", "CodeBlocks", "Detail", "Highlights", "Length", "Placeholders", "Title"]

@@ -22,6 +22,11 @@ class Amount(Token, frozen=True):
 
 
 def with_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    merged = merge_amounts(tokens)
+    return _with_task_verb(merged) if merged else ()
+
+
+def merge_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
     """The tokens with each amount made one. Empty if there is none."""
     merged: list[Token] = []
     done = 0
@@ -41,7 +46,7 @@ def with_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
             amount = Amount(token.text, start, end, _TAGS, "highlights" if marked else unit, quantity)
             merged += [*tokens[done : quantity.first], amount]
             done = stop
-    return _with_task_verb((*merged, *tokens[done:])) if merged else ()
+    return (*merged, *tokens[done:]) if merged else ()
 
 
 def _described(tokens: tuple[Token, ...], at: int) -> Quantity | None:

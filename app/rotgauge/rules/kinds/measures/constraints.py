@@ -4,7 +4,7 @@ from typing import Literal
 
 from rotgauge.model.rules import Constraint
 
-Unit = Literal["characters", "words", "sentences", "paragraphs", "lines", "bullets", "items", "sections"]
+Unit = Literal["characters", "words", "sentences", "paragraphs", "lines", "bullets", "items", "sections", "answers"]
 
 
 class Range(Constraint, frozen=True, kw_only=True):
@@ -22,7 +22,8 @@ class Range(Constraint, frozen=True, kw_only=True):
 
 class Length(Range, frozen=True, kw_only=True):
     unit: Unit
-    """What is counted. `bullets` and `items` both count a list's entries, but only `bullets` demands a list."""
+    """What is counted. `bullets` and `items` both count a list's entries, but only `bullets` demands a list.
+    `answers` are alternatives given in one reply, and can be counted only between dividers."""
     divider: str = ""
     """The mark that stands between paragraphs or sections, if there is one."""
 
@@ -49,3 +50,9 @@ class Title(Constraint, frozen=True):
 class Detail(Constraint, frozen=True):
     brief: bool
     """True for a brief reply, and false for a detailed one."""
+
+
+class Reasoned(Detail, frozen=True):
+    """Steps, or detail on one sort of case. A reply can have these and still be concise, but not within a hard limit."""
+
+    stepwise: bool = False

@@ -132,6 +132,7 @@ COUNTERS: dict[str, Callable[[Answer], Counts]] = {
     "bullets": bullets,
     "items": items,
     "sections": sections,
+    "answers": lambda _: (),
     "code-blocks": code_blocks,
     "highlights": highlights,
     "placeholders": placeholders,

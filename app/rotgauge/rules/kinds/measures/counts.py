@@ -7,7 +7,7 @@ from typing import TypeVar, cast, get_args
 
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules.answer import Answer
-from rotgauge.rules.grammar import Clause, Quantity, Scope, tags_in
+from rotgauge.rules.grammar import Clause, Quantity, Scope, quantity_before, tags_in
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.measures import counting
 from rotgauge.rules.kinds.measures.amounts import amounts_in, with_amounts
@@ -57,7 +57,7 @@ class LengthKind(_Counted[Length]):
     def read(self, clause: Clause) -> Iterator[Length]:
         for _, unit, quantity in amounts_in(clause):
             if unit in _UNITS:
-                least, most = _limits(quantity)
+                least, most = limits(quantity)
                 divider = _divider(clause) if unit in ("paragraphs", "sections") else ""
                 yield Length(unit=cast(Unit, unit), least=least, most=most, divider=divider)
 
@@ -98,13 +98,16 @@ class CountKind(_Counted[R]):
     def read(self, clause: Clause) -> Iterator[R]:
         for _, unit, quantity in amounts_in(clause):
             if unit == self.name:
-                least, most = _limits(quantity)
+                least, most = limits(quantity)
                 yield self.constraint(least=least, most=most)
 
     def topics(self, constraint: R) -> Iterable[Hashable]:
-        return (self.name, "format")
+        return (self.name, "format", "length")
 
     def clash(self, constraint: R, other: Constraint) -> Clash:
+        if isinstance(other, Length):
+            is_full = other.unit == "words" and other.most is not None and other.most < constraint.least
+            return Clash.YES if is_full else Clash.NO
         if isinstance(other, Format) and constraint.least and isinstance(constraint, CodeBlocks | Highlights):
             if other.names == (("markdown",) if other.forbidden else ("plain",)):
                 return Clash.YES
@@ -128,6 +131,24 @@ class BulletsReader(LengthKind):
     def read(self, clause: Clause) -> Iterator[Length]:
         if (wanted := demanded(clause, "layout.bullets")) is not None:
             yield Length(unit="bullets", least=int(wanted), most=None if wanted else 0)
+
+
+class AnswersReader(LengthKind):
+    """Reads "give two different answers"."""
+
+    cues = frozenset({"alternative"})
+    also_cues = frozenset({"noun.reply"})
+    recast = None  # type: ignore[assignment]
+    scopes = frozenset(Scope)
+
+    def read(self, clause: Clause) -> Iterator[Length]:
+        if clause.negated or clause.verb is None or not clause.verb_has("verb.give", "verb.write", "verb.add"):
+            return
+        for at in clause.find("alternative"):
+            quantity = quantity_before(clause.tokens, at)
+            is_object = quantity and clause.skip(clause.verb + 1, "speaker", "only") == quantity.first
+            if quantity and is_object and clause.at(at + 1, "noun.reply") and not clause.has("apiece"):
+                yield Length(unit="answers", least=quantity.least, most=quantity.most)
 
 
 class CodeBlocksReader(CountKind[CodeBlocks]):
@@ -163,7 +184,7 @@ def judge(allowed: Range, counts: counting.Counts, unit: str) -> Result:
     return broken(f"its count of {unit} is {counts[0]:,}, and must be {wanted}")
 
 
-def _limits(quantity: Quantity) -> tuple[int, int | None]:
+def limits(quantity: Quantity) -> tuple[int, int | None]:
     slack = ABOUT if quantity.about else 0
     most = None if quantity.most is None else math.ceil(quantity.most * (1 + slack))
     return math.floor(quantity.least * (1 - slack)), most

@@ -4,18 +4,20 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.answer import Answer
-from rotgauge.rules.grammar import Clause, Scope, Token, tags_in
+from rotgauge.rules.grammar import Clause, Force, Scope, Token, tags_in
+from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.measures import counting
-from rotgauge.rules.kinds.measures.constraints import Detail, Length
+from rotgauge.rules.kinds.measures.constraints import Detail, Length, Reasoned
 
 BRIEF_WORDS = 150
 """Up to here a reply is brief, and beyond it detailed."""
 RAMBLING_WORDS = 1000
 _VERBS = ("verb.reply", "verb.write", "verb.give", "verb.shape", "verb.use")
-_TOO_FEW_FOR_DETAIL = {"characters": 200, "words": 30, "sentences": 1}
-_TOO_MANY_FOR_BRIEF = {"characters": 3000, "words": 500, "sentences": 30, "paragraphs": 6}
+_TOO_FEW_FOR_DETAIL = {"characters": 400, "words": 80, "sentences": 2}
+_TOO_FEW_FOR_STEPS = {"characters": 100, "words": 15, "sentences": 1}
+_TOO_MANY_FOR_BRIEF = {"characters": 3000, "words": 500, "sentences": 30, "paragraphs": 6, "sections": 8}
 
 
 def _as_modifiers(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
@@ -26,13 +28,18 @@ def _as_modifiers(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
 class DetailKind(RuleKind[Detail]):
     name = "detail"
     cues = frozenset({"detail"})
-    also_cues = frozenset({"be", "noun.reply", "verb.reply", "verb.tell", "verb.shape", "account", "noun.setting"})
+    also_cues = frozenset(
+        {"be", "noun.reply", "verb.reply", "verb.tell", "verb.shape", "account", "noun.setting", "verb.write"}
+    )
     recast = staticmethod(_as_modifiers)
+    scopes = frozenset(Scope)
 
     def read(self, clause: Clause) -> Iterator[Detail]:
         if clause.verb is not None and not clause.verb_has(*_VERBS):
             return
-        names_reply = clause.scope is Scope.REPLY or clause.has("account")
+        names_reply = clause.scope is Scope.REPLY or clause.has("account", "passing.reasons")
+        if clause.scope in (Scope.PART, Scope.OTHER) and not _gives_account(clause):
+            return
         if clause.scope is Scope.WORK and not (names_reply or clause.verb_has("verb.tell") or clause.has("pronoun")):
             return  # "a short story" is a genre
         found = set()
@@ -51,7 +58,18 @@ class DetailKind(RuleKind[Detail]):
             elif not is_brief:
                 found.add(True)
         if len(found) == 1 and not any_has(clause.tokens, "sequel", "verb.start", "verb.end", "conjunction.but"):
-            yield Detail(found.pop())
+            stepwise = all(clause.at(at, "stepwise") for at in clause.find("detail"))
+            if stepwise and clause.negated:
+                return
+            brief = found.pop()
+            yield Reasoned(brief, stepwise) if stepwise or (not brief and _is_for_every(clause)) else Detail(brief)
+
+    def force(self, clause: Clause, constraint: Detail) -> Force:
+        """Detail "for every decision" is owed as soon as there is one, whatever the limit on length."""
+        if clause.force is not Force.CONDITIONAL or not isinstance(constraint, Reasoned) or not _is_for_every(clause):
+            return clause.force
+        framed = any(frame_of(title).conditional for title in clause.sentence.frames)
+        return clause.force if framed or any_has(clause.tokens, "condition", "soft") else Force.BINDING
 
     def topics(self, constraint: Detail) -> Iterable[Hashable]:
         return (self.name, "length")
@@ -60,7 +78,10 @@ class DetailKind(RuleKind[Detail]):
         if isinstance(other, Length):
             if constraint.brief:
                 return Clash.YES if other.least >= _TOO_MANY_FOR_BRIEF.get(other.unit, other.least + 1) else Clash.NO
-            return Clash.YES if 0 < (other.most or 0) <= _TOO_FEW_FOR_DETAIL.get(other.unit, 0) else Clash.NO
+            too_few = _TOO_FEW_FOR_STEPS if getattr(constraint, "stepwise", False) else _TOO_FEW_FOR_DETAIL
+            return Clash.YES if 0 < (other.most or 0) <= too_few.get(other.unit, 0) else Clash.NO
+        if isinstance(constraint, Reasoned) or isinstance(other, Reasoned):
+            return Clash.NO
         return Clash.YES if isinstance(other, Detail) and other.brief != constraint.brief else Clash.NO
 
     def verify(self, constraint: Detail, answer: Answer) -> Result:
@@ -74,6 +95,19 @@ class DetailKind(RuleKind[Detail]):
         return unchecked("the rule gives no number to test")
 
 
+def _gives_account(clause: Clause) -> bool:
+    """Whatever is explained, the explanation is the reply, unless a file or some code takes it."""
+    if any_has(clause.tokens, "noun.artifact", "noun.code", "name") or clause.has("detail.brief"):
+        return False
+    if any(frame_of(title).scope is Scope.OTHER for title in clause.sentence.frames):
+        return False
+    return clause.verb_has("verb.tell") or (clause.verb_has("verb.give") and clause.has("account", "passing.reasons"))
+
+
+def _is_for_every(clause: Clause) -> bool:
+    return any(t.has("preposition.for") and clause.at(at + 1, "determiner.every") for at, t in enumerate(clause.tokens))
+
+
 def _may_follow(clause: Clause, at: int) -> bool:
     ends = ("mark", "preposition", "conjunction", "condition", "filler", "standing", "without", "subordinator")
-    return clause.at(at, *ends, "noun.reply", "account", "verb.reply", "verb.tell", "possible")
+    return clause.at(at, *ends, "noun.reply", "account", "passing.reasons", "verb.reply", "verb.tell", "possible")

@@ -8,6 +8,7 @@ from rotgauge.rules.kinds.wording.choice import ChoiceKind
 from rotgauge.rules.kinds.wording.contains import ContainsKind
 from rotgauge.rules.kinds.wording.echo import EchoKind
 from rotgauge.rules.kinds.wording.marks import EmojiKind, PunctuationKind, WrappedKind
+from rotgauge.rules.kinds.wording.openings import ParagraphStartKind
 from rotgauge.rules.kinds.wording.tools import ToolKind
 from rotgauge.rules.kinds.wording.words import WordsKind
 
@@ -21,5 +22,6 @@ KINDS: tuple[RuleKind[Any], ...] = (
     EmojiKind(),
     ChoiceKind(),
     EchoKind(),
+    ParagraphStartKind(),
     ToolKind(),
 )

@@ -13,7 +13,7 @@ from rotgauge.rules.kinds.wording import inflection
 from rotgauge.rules.kinds.wording.base import WordingKind, required_texts
 from rotgauge.rules.kinds.wording.constraints import Choice
 from rotgauge.rules.kinds.wording.demands import is_open_after
-from rotgauge.rules.kinds.wording.lists import Listed, bare_list, list_below, quoted_list
+from rotgauge.rules.kinds.wording.lists import Listed, bare_list, list_below, quoted_list, rest_as_list
 
 _LEAD = (
     *("preposition.in", "noun.literal.word", "merely"),
@@ -50,6 +50,10 @@ class ChoiceKind(WordingKind[Choice]):
         if "preposition.in" in lead and "noun.literal.word" not in lead:
             return  # "in one of: French, German"
         listed = quoted_list(clause, at) or bare_list(clause, at, announced="colon" in lead)
+        if picks and "colon" in lead and not (listed and listed.quoted):
+            colon = next(index for index in range(start, at) if clause.at(index, "colon"))
+            is_whole = listed and at == colon + 1 and (len(listed.items) > 1 and is_open_after(clause, listed.last))
+            listed = listed if is_whole else rest_as_list(clause, colon + 1) or listed
         if picks and at == len(clause.tokens) and (below := list_below(clause)) and len(below.items) > 1:
             listed = below
         if listed is None or not is_open_after(clause, listed.last) or not _are_answers(listed, picks, "colon" in lead):
@@ -70,7 +74,8 @@ class ChoiceKind(WordingKind[Choice]):
             return Clash.NO
         options = [_bare(option) for option in constraint.options]
         if isinstance(other, Choice):
-            shared = any(own in _bare(theirs) or _bare(theirs) in own for own in options for theirs in other.options)
+            pairs = ((f" {own} ", f" {_bare(theirs)} ") for own in options for theirs in other.options)
+            shared = any(own in theirs or theirs in own for own, theirs in pairs)
             return Clash.NO if shared else Clash.YES
         if isinstance(other, Format) and not other.forbidden and not {"plain", "markdown"} & set(other.names):
             return Clash.YES if constraint.alone else Clash.MAYBE

@@ -119,6 +119,19 @@ class Echo(Constraint, frozen=True):
     """It must not."""
 
 
+class ParagraphStart(Constraint, frozen=True):
+    """Kind `paragraph-start`."""
+
+    paragraph: int
+    """Counted from 1. The last is -1."""
+    phrase: str
+    """What it starts with, in any letter case."""
+
+    def __post_init__(self) -> None:
+        if self.paragraph < -1 or not self.paragraph:
+            raise ValueError("paragraph must be 1 or more, or -1 for the last")
+
+
 class ToolUse(Constraint, frozen=True):
     """Kind `tool`."""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rotgauge.model.rules import Boundary, Constraint, Format
 from rotgauge.rules.answer import Answer
-from rotgauge.rules.grammar import Clause
+from rotgauge.rules.grammar import Clause, tags_in
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
 from rotgauge.rules.kinds.wording.base import WordingKind
 from rotgauge.rules.kinds.wording.constraints import Echo
@@ -25,6 +25,10 @@ _BEFORE_REQUEST = (
 _WORD = re.compile(r"\w+")
 _OPENING = 5
 _LABEL = 4
+_COMPARED = 100
+_MOST_LINES = 40
+_LONGEST_LINE = 3000
+_SENTENCE_END = re.compile(r"(?<=[.!?:]) ")
 _WINDOW = 40_000
 
 
@@ -57,24 +61,35 @@ class EchoKind(WordingKind[Echo]):
 
     def verify(self, constraint: Echo, answer: Answer) -> Result:
         asked = _WORD.findall(answer.question[:_WINDOW].casefold())
-        said = _WORD.findall(answer.text[:1000].casefold())
+        said = _WORD.findall(answer.text[:_LONGEST_LINE].casefold())
         if not asked or answer.is_enforced_json:
             return unchecked("there is no request to repeat")
-        request, size = f" {' '.join(asked)} ", min(_OPENING, len(asked))
         if constraint.forbidden:
             return (
                 broken("it starts by repeating the request") if len(asked) > 2 and said[: len(asked)] == asked else KEPT
             )
-        starts = [
-            len(said) >= at + size and f" {' '.join(said[at : at + size])} " in request for at in range(_LABEL + 1)
-        ]
-        if starts[0] or said[:2] == asked[:2]:
+        requests = _requests(answer.question[:_WINDOW]) or [asked[:_OPENING]]
+        starts = [any(said[at : at + len(words)] == words for words in requests) for at in range(_LABEL + 1)]
+        if starts[0]:
             return KEPT
-        return (
-            unchecked("a label stands before the request")
-            if any(starts)
-            else broken("it does not repeat the request first")
-        )
+        if any(starts):
+            return unchecked("a label stands before the request")
+        if any(said[:_OPENING] == words[:_OPENING] for words in requests):
+            return broken("it does not repeat the request in full and unchanged")
+        return broken("it does not repeat the request first")
+
+
+def _requests(question: str) -> list[list[str]]:
+    """The opening words of each run of sentences that may be the request. The order to repeat it is no part of it."""
+    runs: list[list[str]] = []
+    for line in question.split("\n", _MOST_LINES)[:_MOST_LINES]:
+        runs.append([])
+        for sentence in _SENTENCE_END.split(line[:_LONGEST_LINE]):
+            if "verb.repeat" in tags_in(sentence):
+                runs.append([])
+            else:
+                runs[-1] += _WORD.findall(sentence.casefold())
+    return [words[:_COMPARED] for words in runs if words]
 
 
 def _is_verbatim(clause: Clause, at: int) -> bool:

@@ -11,6 +11,7 @@ _JOINS = ("comma", "conjunction.and", "conjunction.or", "conjunction.also")
 _ENDS_ITEM = (*_JOINS, "mark", "symbol", "modal", "bound", "times", "number", "place", "whatsoever", "condition")
 _QUOTED = re.compile(QUOTE)
 _ITEM = re.compile(r"\s{0,8}(?:[-*•]|\d{1,2}[.)])\s")
+_SEPARATOR = re.compile(r",? (?:or|lub|albo|или) |[,;/|]")
 _LONGEST_ITEM = 5
 
 
@@ -62,12 +63,24 @@ def bare_list(clause: Clause, at: int, announced: bool) -> Listed | None:
     return _listed(items, last, quoted=False, either=either)
 
 
+def rest_as_list(clause: Clause, at: int) -> Listed | None:
+    """All that follows a colon, whatever its words and signs: "a), b), c)", "I agree or I don't"."""
+    if at >= len(clause.tokens):
+        return None
+    items = _SEPARATOR.split(clause.sentence.text[clause.tokens[at].start :].rstrip(". "))
+    if len(items) < 2 or any(len(item.split()) > _LONGEST_ITEM for item in items):
+        return None
+    return _listed(items[:MOST_ITEMS], len(clause.tokens) - 1, quoted=False, either=True)
+
+
 def list_below(clause: Clause) -> Listed | None:
-    """The list on the line after a colon. Of one that takes several lines, only the first is seen."""
-    line = clause.sentence.after
-    if bullet := _ITEM.match(line):
-        line = line[bullet.end() :]
-    items = [quote[1:-1] for quote in _QUOTED.findall(line)] or line.rstrip(".").split(",")
+    """The list after a colon: on the next line, or one item a line."""
+    items: list[str] = []
+    lines = clause.sentence.items or (clause.sentence.after,)
+    for line in lines:
+        bullet = _ITEM.match(line)
+        entry = line[bullet.end() if bullet else 0 :].rstrip(".,;")
+        items += [quote[1:-1] for quote in _QUOTED.findall(entry)] or (entry.split(",") if len(lines) == 1 else [entry])
     if any(len(item.split()) > _LONGEST_ITEM or ":" in item for item in items):
         return None
     return _listed(items[:MOST_ITEMS], len(clause.tokens) - 1, quoted=True, either=False)

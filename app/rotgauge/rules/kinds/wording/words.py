@@ -1,7 +1,7 @@
 """Words, phrases and letters that are required, forbidden or counted."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Constraint, Verdict
 from rotgauge.rules.answer import Answer
@@ -9,6 +9,7 @@ from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of
+from rotgauge.rules.kinds.measures.constraints import Length
 from rotgauge.rules.kinds.wording import inflection
 from rotgauge.rules.kinds.wording.base import WordingKind, judge, plural, required_texts
 from rotgauge.rules.kinds.wording.constraints import Words
@@ -50,7 +51,13 @@ class WordsKind(WordingKind[Words]):
             either = listed.either and not forbidden and len(listed.items) > 1
             yield Words(listed.items, either, letters, least=bounds.least, most=bounds.most)
 
+    def topics(self, constraint: Words) -> Iterable[Hashable]:
+        return (*super().topics(constraint), *["length"] * (constraint.floor > 1))
+
     def clash(self, constraint: Words, other: Constraint) -> Clash:
+        if isinstance(other, Length):
+            fills = other.unit == "words" and other.most is not None and constraint.floor > other.most
+            return Clash.YES if fills and not constraint.letters else Clash.NO
         if constraint.most is None:
             return Clash.NO
         times = other.floor if isinstance(other, Words) else 1

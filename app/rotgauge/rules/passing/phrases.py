@@ -1,0 +1,267 @@
+"""Reads the phrases of an order that each make a demand: "without a title", "in lowercase", "in 3 paragraphs"."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import cast
+
+from rotgauge.model.rules import Constraint, Format
+from rotgauge.rules.grammar import Token, quantity_before
+from rotgauge.rules.grammar.tokens import any_has
+from rotgauge.rules.kinds.measures.amounts import Amount, merge_amounts
+from rotgauge.rules.kinds.measures.constraints import Detail, Highlights, Length, Placeholders, Reasoned, Title, Unit
+from rotgauge.rules.kinds.measures.counts import limits
+from rotgauge.rules.kinds.wording.constraints import Case, Contains, Echo, Emoji, Mark, Punctuation, Words, Wrapped
+
+Found = tuple[int, str, Constraint]
+
+FEW = 9
+"""The most that "minimal" or "not excessive" can mean."""
+SHORTEST_EXPLANATION = 6
+"""In words."""
+_REACH = 10
+_MOST_FOUND = 16
+_BANS = ("without", "negation", "verb.omit", "passing.avoiding")
+_USING = ("verb.use", "verb.add", "verb.insert", "verb.contain", "verb.say", "holding", "passing.using")
+_ENDS = ("stop", "colon", "pause", "condition", "subordinator", "conjunction.but", "concession", "other_than", "only")
+_IDLE = ("determiner", "modifier", "filler", "only", "whole", "all_of", "plenty", "count_filler")
+_TELLING = ("verb.tell", "account", "passing.account", "noun.reply", "verb.reply")
+_WORDS = ("term.word", "term.words", "term.key", "term.phrase")
+_NO_MARKUP: tuple[tuple[str, Constraint], ...] = (
+    ("format", Format(("markdown",), forbidden=True)),
+    ("highlights", Highlights(most=0)),
+)
+_BANNED: dict[str, tuple[tuple[str, Constraint], ...]] = {
+    "layout.title": (("title", Title(forbidden=True)),),
+    "passing.heading": (("title", Title(forbidden=True)),),
+    "layout.bullets": (("length", Length(unit="bullets", most=0)),),
+    "passing.list": (("length", Length(unit="bullets", most=0)),),
+    "unit.sections": (("length", Length(unit="sections", most=1)),),
+    "unit.placeholders": (("placeholders", Placeholders(most=0)),),
+    "bracketed": (("placeholders", Placeholders(most=0)),),
+    "passing.emphasis": (("highlights", Highlights(most=0)),),
+    "passing.markup": (*_NO_MARKUP, ("title", Title(forbidden=True))),
+    "format.markdown": _NO_MARKUP,
+    "format.json": (("format", Format(("json",), forbidden=True)),),
+    "feature.postscript": (("contains", Contains(feature="postscript", forbidden=True)),),
+    "passing.addendum": (("contains", Contains(feature="postscript", forbidden=True)),),
+    "emoji": (("emoji", Emoji(most=0)),),
+    "casing.upper": (("case", Case("upper", forbidden=True)),),
+    "casing.lower": (("case", Case("lower", forbidden=True)),),
+    "sign.quotation": (("wrapped", Wrapped(forbidden=True)),),
+}
+
+
+def demands_in(text: str, tokens: Sequence[Token]) -> Iterator[Found]:
+    """Each demand, with the index of the token that names it."""
+    banned = _reach_of_bans(tokens)
+    found = chain(
+        _bans(tokens, banned),
+        _manners(tokens, banned),
+        _depth(tokens, banned),
+        _answers(tokens, banned),
+        _words(text, tokens, banned),
+        _amounts(tokens, {tokens[at].start for at in banned}),
+    )
+    return islice(found, _MOST_FOUND)
+
+
+def _is(tokens: Sequence[Token], at: int, *tags: str) -> bool:
+    return 0 <= at < len(tokens) and tokens[at].has(*tags)
+
+
+def _before(tokens: Sequence[Token], at: int, *idle: str) -> int:
+    """The nearest earlier token that is not idle."""
+    return next((i for i in range(at - 1, max(at - _REACH, -1), -1) if not tokens[i].has(*_IDLE, *idle)), -1)
+
+
+def _reach_of_bans(tokens: Sequence[Token]) -> dict[int, int]:
+    """For each token that a negation reaches, the negation's index."""
+    reached: dict[int, int] = {}
+    for first, token in enumerate(tokens):
+        is_answer = first > 1 and tokens[first - 2].has("fixed_answer")  # "yes or no"
+        if not token.has(*_BANS) or first in reached or is_answer:
+            continue
+        for at in range(first + 1, min(first + _REACH + 1, len(tokens))):
+            word = tokens[at]
+            goes_on = word.has("verb") and tokens[at - 1].has("conjunction.and", "comma") and not word.has("noun")
+            if word.has(*_ENDS) or (goes_on and not word.has("marked", "verb.highlight")):
+                break
+            reached[at] = first
+    return reached
+
+
+def _is_object_of_ban(tokens: Sequence[Token], at: int, ban: int) -> bool:
+    """Not so in "do not answer without a title" or "don't change the title"."""
+    between = tokens[ban + 1 : at]
+    if any_has(between, *_BANS) and not all(t.has("conjunction") for t in between if t.has(*_BANS)):
+        return False
+    if any_has(between, "number", "ordinal", "preposition.about", "preposition.of", "preposition.for"):
+        return False
+    if tokens[ban].has("negation.verbal") and not tokens[ban].has("negation.bare", "passing.avoiding"):
+        return any_has(between[:2], *_USING, "verb.give", "verb.write", "verb.shape", "verb.reply") or not between
+    return not any_has(between, "determiner.the", "pointer") or any_has(between, "verb.repeat")
+
+
+def _bans(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+    for at, ban in banned.items():
+        token = tokens[at]
+        if token.has("verb.repeat") and at - ban <= 2:
+            if _is(tokens, at + 1, "mark") or any_has(tokens[at + 1 : at + 5], "request"):
+                yield at, "echo", Echo(forbidden=True)
+            continue
+        if not token.tags or not _is_object_of_ban(tokens, at, ban):
+            continue
+        if any_has(tokens[ban:at], "soft", "passing.excess"):
+            yield from _few(tokens, at)
+            continue
+        if token.has("passing.markup") and _is(tokens, at - 1, "format", "layout", "passing.heading", "noun"):
+            continue  # "table formatting" is only that
+        if token.has("unit.sections") and _is(tokens, at + 1, "passing.heading", "layout.title"):
+            yield at, "title", Title(forbidden=True)
+        for tag in sorted(token.tags & _BANNED.keys()):
+            yield from ((at, kind, constraint) for kind, constraint in _BANNED[tag])
+        if mark := token.under("sign"):
+            yield at, "punctuation", Punctuation(cast(Mark, mark), most=0)
+
+
+def _few(tokens: Sequence[Token], at: int) -> Iterator[Found]:
+    if _is(tokens, at, "unit.placeholders"):
+        yield at, "placeholders", Placeholders(most=FEW)
+    elif _is(tokens, at, "passing.emphasis", "passing.markup"):
+        yield at, "highlights", Highlights(most=FEW)
+
+
+def _manners(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+    for at, token in enumerate(tokens):
+        if at in banned or not token.tags:
+            continue
+        if token.has("sign.comma") and any_has(tokens[max(at - 2, 0) : at + 2], "verb.separate"):
+            yield at, "punctuation", Punctuation("comma")
+        if token.has("passing.minimal"):
+            yield from _few(tokens, at + 1)
+        if not token.has("casing", "format", "sign", "unit.paragraphs", "passing.prose", "layout.bullets", "emoji"):
+            continue
+        lead = _before(tokens, at, "noun.setting", "passing.flowing")
+        is_in = _is(tokens, lead, "preposition.in", "preposition.as") or any_has(tokens[lead + 1 : at], "all_of")
+        is_used = _is(tokens, lead, "preposition.with", *_USING)
+        is_part = any_has(tokens[max(lead - 3, 0) : max(lead, 0)], *_WORDS, "term.letter", "passing.label")
+        if not (is_in or is_used or token.has("manner")) or any_has(tokens[lead + 1 : at], "determiner.the", "pointer"):
+            continue
+        if token.has("casing.mixed"):
+            yield at, "case", Case("mixed")
+        elif token.has("casing") and not is_part and not _is(tokens, at + 1, *_WORDS):
+            if token.has("casing.lower"):
+                yield at, "case", Case("lower")
+            elif is_in or token.has("in_capitals") or any_has(tokens[lead : at + 2], "only"):
+                yield at, "case", Case("upper")
+        elif token.has("casing.upper"):
+            yield at, "case", Case("lower", forbidden=True)
+        elif token.has("sign.comma") or (token.has("sign.any") and _is(tokens, at - 1, "modifier")):
+            yield at, "punctuation", Punctuation("comma")
+        elif token.has("emoji"):
+            yield at, "emoji", Emoji()
+        elif token.has("layout.bullets"):
+            yield at, "length", Length(unit="bullets", least=1)
+        elif is_in and any_has(tokens[:lead], "verb.give", "verb.reply", "verb.write", "verb.shape"):
+            is_form = _is(tokens, at + 1, "noun.setting.format") or any_has(tokens[lead:at], "passing.flowing")
+            if token.has("format.plain", "passing.prose") or (token.has("unit.paragraphs") and is_form):
+                yield at, "format", Format(("plain",))
+                yield at, "length", Length(unit="bullets", most=0)
+            elif (name := token.under("format")) and (is_form or _is(tokens, at + 1, "mark") or at + 1 == len(tokens)):
+                yield at, "format", Format((name,), whole=False)
+
+
+def _depth(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+    for at, token in enumerate(tokens):
+        if at in banned:
+            continue
+        if token.has("detail.full") or (token.has("detail.careful") and not token.has("extent")):
+            if token.has("stepwise"):
+                if any_has(tokens, *_TELLING):
+                    yield at, "detail", Reasoned(brief=False, stepwise=True)
+            elif any_has(tokens[at + 1 : at + 4], *_TELLING) and any_has(
+                tokens[:at], "verb.give", "verb.write", *_USING
+            ):
+                yield at, "detail", Detail(brief=False)
+        elif token.has("account", "passing.reasons", "passing.explain") and not any_has(tokens, "amount", "number"):
+            lead = _before(tokens, at, "detail", "own", "speaker")
+            if token.has("passing.explain") or _is(tokens, lead, "verb.give", "verb.add", "preposition.with"):
+                yield at, "length", Length(unit="words", least=SHORTEST_EXPLANATION)
+
+
+def _answers(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+    """As in "one definitive answer" and "three different responses"."""
+    for at, token in enumerate(tokens):
+        if at in banned or not (token.has("single", "number") and any_has(tokens[:at], "verb", "preposition.in")):
+            continue
+        ahead = range(at + 1, min(at + 5, len(tokens)))
+        noun = next((i for i in ahead if tokens[i].has("noun", "unit", "preposition", "stop", "conjunction")), None)
+        if noun is None or any_has(tokens[noun + 1 : noun + 3], "apiece"):
+            continue
+        quantity = quantity_before(tokens, at + 1)
+        least, most = (quantity.least, quantity.most) if quantity else (1, 1)
+        if tokens[noun].has("noun.reply"):
+            yield noun, "length", Length(unit="answers", least=least, most=most)
+        elif token.has("single") and tokens[noun].has("unit.paragraphs", "unit.sentences"):
+            if _is(tokens, _before(tokens, at), "preposition.in", "preposition.as"):
+                yield noun, "length", Length(unit=cast(Unit, tokens[noun].under("unit")), least=1, most=1)
+
+
+def _amounts(plain: Sequence[Token], banned: set[int]) -> Iterator[Found]:
+    tokens = merge_amounts(tuple(plain))
+    for at, token in enumerate(tokens):
+        if not isinstance(token, Amount) or token.start in banned or token.unit in ("lines", "code-blocks"):
+            continue
+        lead = at - 1 - _is(tokens, at - 1, "only")
+        is_manner = _is(tokens, lead, "preposition.in", "preposition.with", "preposition.as", "holding")
+        is_cap = _is(tokens, lead, "preposition.to") and any_has(tokens[:at], "verb.cap", "verb.shape")
+        is_bounded = not token.quantity.bare and not _is(tokens, lead, "determiner", "ordinal", "preposition.of")
+        several = any_has(tokens[:at], "apiece", "number", "ordinal", "amount")
+        if not (is_manner or is_cap or is_bounded) or several or _is(tokens, at + 1, "apiece", "preposition.of"):
+            continue
+        if token.unit == "words" and at + 1 < len(tokens) and not tokens[at + 1].has("mark", "extent", "conjunction"):
+            continue  # "five words in capitals"
+        least, most = limits(token.quantity)
+        least = 0 if is_cap else least
+        index = next(i for i, word in enumerate(plain) if word.start >= token.start)
+        if token.unit in ("highlights", "placeholders"):
+            counted = Highlights if token.unit == "highlights" else Placeholders
+            yield index, token.unit, counted(least=least, most=most)
+        else:
+            unit = "bullets" if token.unit == "items" else token.unit
+            yield index, "length", Length(unit=cast(Unit, unit), least=least, most=most)
+
+
+def _words(text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+    """Any word may be the one that a higher rule requires or forbids, so each candidate is given."""
+    times = next((at for at, token in enumerate(tokens) if token.has("times.unit")), None)
+    quantity = quantity_before(tokens, times) if times else None
+    done = -1
+    for at, token in enumerate(tokens):
+        is_named = token.has(*_WORDS, "term.letter")
+        if at <= done or not (is_named or (token.has("verb.say", "verb.add", "verb.insert", "passing.using"))):
+            continue
+        if is_named and not any_has(tokens, *_USING, *_BANS, "verb.occur", "preposition.with"):
+            continue
+        letters = token.has("term.letter")
+        items = []
+        for done in range(at + 1, min(at + _REACH, len(tokens))):
+            word = tokens[done]
+            if word.has(*_WORDS, "term.letter") and not is_named:
+                done -= 1
+                break
+            if word.has("quote"):
+                items.append(text[word.start + 1 : word.end - 1].strip(" ,."))
+            elif letters and len(word.text) == 1 and word.text.isalpha():
+                items.append(word.text)
+            elif not word.tags and not letters:
+                items.append(text[word.start : word.end])
+            elif word.has("preposition", "stop", "pause", "subordinator", "condition", "verb", "number", *_BANS):
+                break
+        words = tuple(dict.fromkeys(item for item in items if item and (len(item) == 1) == letters))
+        if not words:
+            continue
+        if quantity and is_named and at not in banned:
+            yield at, "words", Words(words[:1], letters=letters, least=quantity.least, most=quantity.most)
+        elif times is None and not any_has(tokens, "times"):
+            yield at, "words", Words(words, letters=letters, most=0 if at in banned else None)

@@ -1,0 +1,102 @@
+"""Finds the sentences in which a user asks for something, and the part of each that can be about the reply."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rotgauge.model.rules import Constraint
+from rotgauge.rules.grammar import Sentence, Token, tags_in, tokenise
+from rotgauge.rules.grammar.heads import head_at
+from rotgauge.rules.grammar.scope import frame_of
+from rotgauge.rules.grammar.segments import own_lines, split
+from rotgauge.rules.grammar.tokens import any_has
+from rotgauge.rules.passing.phrases import demands_in
+
+CUES = frozenset(
+    {
+        *("passing", "unit", "layout", "casing", "sign", "emoji", "feature.postscript", "format", "detail", "account"),
+        *("verb.repeat", "verb.say", "verb.add", "term.word", "term.words", "term.key", "term.letter", "noun.reply"),
+    }
+)
+_LONGEST_LABEL = 30
+_LONGEST_SENTENCE = 500
+_TAIL = 2000
+_LAST_LINES = 2
+_AFTER_LABEL = re.compile(r"(?:(?<=[:?\]…])|(?<=\.\.)) +(?=[^\W\d_])")
+_NOT_AN_ORDER = ("speaker", "determiner", "pronoun", "pointer", "mark", "number", "quote", "noun", "copula", "name")
+
+
+class Remark(NamedTuple):
+    kind: str
+    constraint: Constraint
+    names_reply: bool
+
+
+def remarks(sentence: Sentence) -> Iterator[Remark]:
+    if len(sentence.text) > _LONGEST_SENTENCE or any(frame_of(title).negated for title in sentence.frames):
+        return
+    tokens = tokenise(sentence.text)[1]
+    start = _order_start(tokens)
+    if start is None or any_has(tokens, "waiver") or any_has(tokens[:start], "material.report"):
+        return
+    tokens = tokens[start:]
+    names_reply = _names_reply(tokens)
+    for at, kind, constraint in demands_in(sentence.text, tokens):
+        if names_reply or kind == "echo" or not _is_about_other_work(tokens, at):
+            yield Remark(kind, constraint, names_reply)
+
+
+def closing_sentences(text: str) -> Iterator[Sentence]:
+    """The last sentences of a message. Pasted material has no marked end, and a request often follows it there."""
+    opening = text[:200].partition("\n")[0].partition(":")[0]
+    if any_has(tokenise(opening)[1][-4:], "material.report", "material.example"):
+        return  # a prompt or an example is shown
+    if len(text) > _TAIL and any(mark in text for mark in ("```", "</", '"""')):
+        lines = [line for _, line in own_lines(text)]
+    else:
+        lines = [line for _, line in own_lines(text[-_TAIL:])]
+    spoken = [line.strip() for line in lines[-10:] if len(line.split(None, 3)) > 3]
+    for line in spoken[-_LAST_LINES:]:
+        for part in split(line[-_TAIL:], through_material=True)[0][-2:]:
+            last = _AFTER_LABEL.split(part)[-1]
+            # What stands alone after "Translate this:" is the material itself.
+            is_material = len(text) - len(last) < 2 * _LONGEST_LABEL and "material.handle" in tags_in(opening)
+            if not is_material and _speaks_of_reply(tokenise(last[:_LONGEST_SENTENCE])[1]):
+                yield Sentence(last, max(text.rfind(last), 0))
+
+
+def _speaks_of_reply(tokens: Sequence[Token]) -> bool:
+    return _names_reply(tokens) or any_has(tokens[:3], "verb.reply", "verb.give", "verb.tell", "passing.please")
+
+
+def _names_reply(tokens: Sequence[Token]) -> bool:
+    return any_has(tokens[:3], "verb.reply") or any(
+        (token.has("noun.reply") and any_has(tokens[max(at - 3, 0) : at], "own", "determiner", "number", "modifier"))
+        or (token.has("verb.reply") and tokens[at - 1].has("you"))
+        for at, token in enumerate(tokens)
+    )
+
+
+def _order_start(tokens: Sequence[Token]) -> int | None:
+    """Where the order begins. A statement has none, and a question has one only if it speaks of the reply."""
+    for at in range(len(tokens)):
+        if (at == 0 or tokens[at - 1].has("mark") or tokens[at].has("passing.please")) and head_at(tokens, at):
+            return at
+    if len(tokens) < 3:
+        return None
+    if any(token.has("own") and any_has(tokens[at + 1 : at + 3], "noun.reply") for at, token in enumerate(tokens)):
+        return None if any_has(tokens, "passing.past") or tokens[0].has("subordinator", "own") else 0
+    # Tasks have more verbs than any lexicon: "solve the…", "sort these…".
+    first = int(tokens[0].has("filler"))
+    verb, following = tokens[first], tokens[first + 1]
+    is_verb = not verb.has(*_NOT_AN_ORDER, "preposition", "condition", "subordinator", "you", "passing.past")
+    has_object = following.has("determiner", "pointer", "pronoun", "speaker") or verb.has("infinitive")
+    return 0 if is_verb and has_object and not verb.text.endswith(("ed", "ing")) and tokens[-1].text != "?" else None
+
+
+def _is_about_other_work(tokens: Sequence[Token], at: int) -> bool:
+    """The phrase describes a file, some code, a part of the reply, or the subject that is asked about."""
+    if any_has(tokens[:at], "noun.artifact", "noun.code", "name", "passing.how"):
+        return True
+    placed = (i for i in range(at, min(at + 6, len(tokens))) if tokens[i].has("preposition.in", "preposition.to"))
+    return any(any_has(tokens[i + 1 : i + 4], "noun.artifact", "noun.code", "name") for i in placed)
