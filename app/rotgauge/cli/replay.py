@@ -38,10 +38,13 @@ class Replay:
         self, files: Sequence[str], unroll: bool = False, prompts: bool = False, agent: str | None = None
     ) -> Iterator[tuple[Inspection, TurnRecord]]:
         turns = 0
+        overlap = importers.Overlap()
         for name in files:
             for exchange in importers.read(
                 name, self._notice, unroll=unroll, or_prompt=prompts, on_bytes=self._on_bytes
             ):
+                if unroll and overlap.repeats(exchange):
+                    continue
                 self._source = exchange.call.source or name
                 self._failed = False
                 reading = self._engine.read(replace(exchange.call, agent=agent) if agent else exchange.call)

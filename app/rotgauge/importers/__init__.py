@@ -3,5 +3,6 @@
 from rotgauge.importers.files import STANDARD_INPUT, read
 from rotgauge.importers.folders import size_of
 from rotgauge.importers.importer import Exchange, Notice
+from rotgauge.importers.overlap import Overlap
 
-__all__ = ["STANDARD_INPUT", "Exchange", "Notice", "read", "size_of"]
+__all__ = ["STANDARD_INPUT", "Exchange", "Notice", "Overlap", "read", "size_of"]

@@ -92,7 +92,7 @@ class _Log:
         return map(_exchange, self._open.values())
 
     def _user(self, blocks: list[dict[str, Any]], parent: _Node | None, thread: _Thread) -> _Node | None:
-        own = []
+        own: list[bytes] = []
         for block in blocks:
             caller = self._callers.pop(text(block.get("tool_use_id")), None)
             (caller.results if caller else own).append(encode(block))
