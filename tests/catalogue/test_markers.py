@@ -30,6 +30,7 @@ def test_a_marker_is_found_in_its_place_and_not_in_source_code(meaning, place, m
     [
         "it's a long li…310 tokens truncated…ne that's cut",
         json.dumps({"output": "row\n" * 100 + "[... omitted 40 of 296 lines ...]\n" + "row\n" * 100}),
+        '{\n  "status": "shi…3120 tokens truncated…ed",\n  "total": 777\n}',
         "... [12\u00a0400 characters omitted] ...",
         "Observation: Output too large (52KB). Saved to a file.",
     ],

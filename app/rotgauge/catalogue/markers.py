@@ -41,6 +41,7 @@ _REACH = 300
 _MOST_TRIES = 200
 _LINE_START = re.compile(r"""(?:^|\\n|^[\w ]{1,30}:|^<\w{1,30}>|^\{\s*"\w+":\s*")\s*$""")
 _COMMENT = re.compile(r"(?:^|[\s→:+-])(?:#|//|/\*)\s|^(?:\s*\d+[\t→:|])?\s*\*\s|re\.compile|[=(]\s*/")
+_MEASURED_CUT = re.compile(r"(?:…|\.{3})\D*\d[\d,]{2,}\D*(?:…|\.{3})")
 _ESCAPED_OR_APOSTROPHE = re.compile(r"\\.|(?<=\w\w)'(?=\w)|(?<=I)'")
 
 
@@ -96,6 +97,9 @@ def _is_real(text: str, match: re.Match[str], place: str) -> bool:
     if place == "line" and not _LINE_START.search(before):
         return False
     if len(before) == _SOURCE_LINE or len(after) == _SOURCE_LINE:
+        return True
+    # A cut can fall inside a string of printed JSON. Code that writes a marker has a placeholder for its number.
+    if _MEASURED_CUT.fullmatch(match[0]) and (before[-1:].isalnum() or after[:1].isalnum()):
         return True
     return not (_is_quoted(before, after) or _COMMENT.search(before) or _in_long_string(text, start, end))
 
