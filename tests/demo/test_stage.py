@@ -39,7 +39,8 @@ def test_the_right_slice_mends_the_translation_and_the_warning(stage):
 def test_the_order_desk_is_warned_at_its_first_answer_past_the_size(stage):
     outcome = stage.play(orders.DROWNING)
     turn = next(record.turn for record in outcome.records if record.tokens.reported > orders.ATTENTION)
-    assert alerts(outcome) == [(turn, "rule-broken"), (turn, "tool-output-share")]
+    assert alerts(outcome) == [(turn, "instruction-dilution"), (turn, "rule-broken"), (turn, "tool-output-share")]
+    assert (outcome.diagnosis.shape, outcome.diagnosis.onset_turn) == ("gradual", turn)
     assert ["SOURCE:" in line for _, line in outcome.excerpt] == [True, False]
 
 
@@ -50,7 +51,8 @@ def test_the_conflict_is_found_when_the_template_is_added(stage):
 def test_the_healthy_agent_keeps_its_rule_and_gets_no_warning(stage):
     outcome = stage.play(orders.HEALTHY)
     assert alerts(outcome) == []
-    assert [rule.verdict for rule in outcome.records[-1].rules] == ["kept"]
+    assert [rule.verdict for rule in outcome.records[-1].rules if rule.kind == "ends-with"] == ["kept"]
+    assert outcome.diagnosis.shape == "healthy"
 
 
 def test_any_other_request_is_told_that_the_model_is_scripted(stage):

@@ -39,9 +39,15 @@ def brief(records, peers=()):
         ("++++", {2: "tool-output-share"}, ("healthy", None, "")),
         ("++++", {1: "instruction-conflict"}, ("healthy", None, "instruction-conflict")),
         ("....", {2: "tool-output-share", 3: "over-budget"}, ("unknown", None, "over-budget tool-output-share")),
+        ("..", {1: "buried-fact", 2: "tool-output-share"}, ("unknown", None, "tool-output-share buried-fact")),
+        (
+            "+-",
+            {1: "over-budget", 2: "over-budget tool-output-share"},
+            ("gradual", 2, "instruction-dilution tool-output-share over-budget"),
+        ),
         ("+++---", {}, ("gradual", 4, "instruction-dilution")),
         ("+-+++---", {}, ("gradual", 6, "instruction-dilution")),
-        ("+++..-", {6: "buried-fact"}, ("gradual", 6, "instruction-dilution buried-fact")),
+        ("+++..-", {6: "buried-fact"}, ("gradual", 6, "buried-fact instruction-dilution")),
         ("----", {}, ("flat", 1, "")),
         ("+-++++", {}, ("flat", 2, "")),
         ("-+-+-+", {}, ("flat", 1, "")),
@@ -59,7 +65,7 @@ def brief(records, peers=()):
         ("++++++-", {2: "compaction-loss"}, ("step", 2, "compaction-loss")),
         ("++----", {6: "upstream-truncated"}, ("gradual", 3, "instruction-dilution upstream-truncated")),
         ("....", {3: "repeated-failure"}, ("loop", 3, "repeated-failure")),
-        ("+++-", {4: "unmarked-failure"}, ("gradual", 4, "instruction-dilution unmarked-failure")),
+        ("+++-", {4: "unmarked-failure"}, ("gradual", 4, "unmarked-failure instruction-dilution")),
     ],
 )
 def test_shape_onset_and_causes(verdicts, events, expected):

@@ -109,6 +109,8 @@ def _show(terminal: Terminal, case: Case, members: list[_Conversation]) -> None:
     chosen = [shown for member in members for shown in member.shown]
     if series:
         chosen = list({_kind(shown.finding): shown for shown in reversed(chosen)}.values())[::-1]
+    warned = {shown.finding.code for shown in chosen if _kind(shown.finding)[1]}
+    chosen = [shown for shown in chosen if _kind(shown.finding)[1] or shown.finding.code not in warned]
     for shown in chosen:
         left[_kind(shown.finding)] -= 1
         if shown.finding.severity is not Severity.INFO:

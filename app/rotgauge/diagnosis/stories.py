@@ -16,6 +16,8 @@ _ROUTINE = 3
 """A kind of cut that the rule has outlived this often does not explain a break that length explains."""
 _RECENT = 3
 """Turns. A routine cut further back than this is not taken for the cause of a break that length explains."""
+_INCIDENTS = frozenset({Code.BURIED_FACT, Code.UNMARKED_FAILURE, Code.FORMAT_NOT_ENFORCED})
+"""These happen on a turn, where size is a state."""
 
 
 class Story(Struct, frozen=True, kw_only=True):
@@ -54,7 +56,8 @@ def by_contrast(trials: Sequence[Trial], gradual: bool, fresh: Iterable[Code] = 
             scores[code] = _share(broken, code) - _share(kept, code) / 2
     for code in fresh:
         if CAUSES[code].role is not Role.SIZE or gradual:
-            scores[code] = max(scores.get(code, 0), 1)
+            # Length is the explanation of last resort, so what happened just then outranks it.
+            scores[code] = 2 if code in _INCIDENTS else max(scores.get(code, 0), 1)
     # Cuts and failures stay in the history long after they mattered.
     lingering = [code for code in scores if CAUSES[code].role is Role.CUT or code is Code.UNMARKED_FAILURE]
     for code in set(lingering) - set(fresh):
@@ -84,7 +87,10 @@ def _of_breaks(chart: Chart, events: Sequence[Event]) -> Story:
     kept = [trial.turn for trial in trials[:point] if trial.kept]
     gradual = grows_with_size(trials)
     fresh = [event for event in events if (kept[-1] if kept else 1) < event.turn <= first.turn]
-    ranked = by_contrast(trials, gradual, [event.code for event in fresh if event.warns or _is_sign(event)])
+    # A break turns notices about size into warnings, which is no news of its cause.
+    standing = next((trial.codes - _INCIDENTS for trial in reversed(trials[:point]) if trial.kept), frozenset())
+    signs = [event.code for event in fresh if (event.warns or _is_sign(event)) and event.code not in standing]
+    ranked = by_contrast(trials, gradual, signs)
 
     if triggers := _triggers(events, fresh, kept, first.turn, gradual):
         event = triggers[0]
@@ -162,7 +168,9 @@ def _beside(event: Event, events: Sequence[Event]) -> list[Code]:
 def _of_risks(chart: Chart, events: Sequence[Event]) -> Story:
     """Where rules were tested and held, only a warning is still a risk."""
     risks = [event for event in events if event.warns or not chart.trials]
-    risks.sort(key=lambda event: (not event.warns, event.role is not Role.SIZE, ORDER[event.code]))
+    risks.sort(
+        key=lambda event: (not event.warns, event.role is not Role.SIZE, event.code in _INCIDENTS, ORDER[event.code])
+    )
     return Story(shape=Shape.HEALTHY if chart.trials else Shape.UNKNOWN, causes=_joined(e.code for e in risks))
 
 

@@ -116,7 +116,7 @@ def _won_back(trials: Sequence[Trial]) -> str:
 def _asides(chart: Chart, story: Story) -> list[str]:
     """The other warnings that a reader must not miss."""
     told = {story.event.code} if story.event else set()
-    asides = []
+    asides: list[str] = []
     for event in chart.timeline():
         grave = event.role in (Role.LOSS, Role.UPSET, Role.LOOP) or story.onset is None
         if event.warns and grave and event.code not in told:
