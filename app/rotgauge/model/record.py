@@ -20,6 +20,11 @@ class Capture(StrEnum):
 
 class Remedy(StrEnum):
     REMIND = "remind"
+    TRIM = "trim"
+    MARK_FAILURES = "mark-failures"
+    ENFORCE_FORMAT = "enforce-format"
+    LEDGER = "ledger"
+    CAP_IMAGES = "cap-images"
 
 
 class Outcome(StrEnum):
