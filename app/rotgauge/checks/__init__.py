@@ -7,17 +7,27 @@ from types import ModuleType
 from msgspec import Struct
 
 from rotgauge.checks import (
+    buried_fact,
+    cache_prefix_broken,
+    compaction_loss,
     context_overflow,
+    format_not_enforced,
+    history_compacted,
     image_dropped,
     image_limit,
     image_order,
     instruction_conflict,
+    instruction_dilution,
     newest_image_dropped,
+    orphaned_tool_call,
     over_budget,
+    repeated_failure,
     reply_truncated,
     rule_broken,
+    stale_reply,
     tool_output_share,
     tool_output_truncated,
+    unmarked_failure,
     upstream_truncated,
 )
 from rotgauge.model.context import Context
@@ -32,10 +42,12 @@ class Check(Struct, frozen=True):
     code: Code
     run: Callable[[Turn, Settings], Iterator[Finding]]
     doc: str
+    scan: Callable[[Context], None] | None = None
+    """A module's `prepare`, if it has one: the work on new text, done ahead."""
 
 
 def _check(code: Code, module: ModuleType) -> Check:
-    return Check(code, module.check, getdoc(module) or "")
+    return Check(code, module.check, getdoc(module) or "", getattr(module, "prepare", None))
 
 
 REQUEST_CHECKS = (
@@ -47,6 +59,15 @@ REQUEST_CHECKS = (
     _check(Code.TOOL_OUTPUT_SHARE, tool_output_share),
     _check(Code.OVER_BUDGET, over_budget),
     _check(Code.TOOL_OUTPUT_TRUNCATED, tool_output_truncated),
+    _check(Code.HISTORY_COMPACTED, history_compacted),
+    _check(Code.COMPACTION_LOSS, compaction_loss),
+    _check(Code.INSTRUCTION_DILUTION, instruction_dilution),
+    _check(Code.BURIED_FACT, buried_fact),
+    _check(Code.UNMARKED_FAILURE, unmarked_failure),
+    _check(Code.REPEATED_FAILURE, repeated_failure),
+    _check(Code.FORMAT_NOT_ENFORCED, format_not_enforced),
+    _check(Code.ORPHANED_TOOL_CALL, orphaned_tool_call),
+    _check(Code.CACHE_PREFIX_BROKEN, cache_prefix_broken),
 )
 
 REPLY_CHECKS = (
@@ -54,10 +75,13 @@ REPLY_CHECKS = (
     _check(Code.UPSTREAM_TRUNCATED, upstream_truncated),
     _check(Code.REPLY_TRUNCATED, reply_truncated),
     _check(Code.RULE_BROKEN, rule_broken),
+    _check(Code.STALE_REPLY, stale_reply),
 )
+
+_SCANS = tuple(check.scan for check in (*REQUEST_CHECKS, *REPLY_CHECKS) if check.scan)
 
 
 def prepare(context: Context) -> None:
     """Scan the messages that are new, so that the checks need not. Any thread may call this."""
-    for message in context.messages:
-        message.fact(tool_output_truncated.cuts)
+    for scan in _SCANS:
+        scan(context)

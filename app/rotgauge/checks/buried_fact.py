@@ -8,6 +8,7 @@ Fix: repeat the fact beside the question, or fetch it again.
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from rotgauge.model.context import Context
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
@@ -20,7 +21,7 @@ _SHOWN = 3
 
 
 def prepare(context: Context) -> None:
-    for message in context.messages:
+    for message in takewhile(lambda message: word_table not in message.facts, reversed(context.messages)):
         message.fact(word_table)
 
 

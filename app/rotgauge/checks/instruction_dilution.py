@@ -64,7 +64,11 @@ def _faded(turn: Turn, end: int, settings: Settings) -> Iterator[tuple[Rule, int
             continue
         rule = ruling.rule
         distance = end - rule.position
-        if distance < limits.dilution_min_distance or (rule.restated and distance <= settings.remind_distance):
+        # A rule that a compaction removed is lost, not diluted. A declared one may be there in other words.
+        is_gone = not rule.stated and rule.layer is not Layer.DECLARED
+        # A prompt that says a thing twice at its start has not repeated it for this reply.
+        is_repeated = rule.restated and distance <= min(settings.remind_distance, end // 2)
+        if is_gone or is_repeated or distance < limits.dilution_min_distance:
             continue
         for tallies, where in ((turn.tallies, ""), (turn.pooled, " in another of this agent's conversations")):
             kept_at = tallies[rule.id].shortest_kept if rule.id in tallies else None

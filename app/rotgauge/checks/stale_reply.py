@@ -18,19 +18,19 @@ from rotgauge.model.reply import Stop
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
-from rotgauge.signals import WORD, Question, latest_question, stems
+from rotgauge.signals import Question, latest_question, stems, words_in
 
 _SKETCH = 12
 _SKETCHED = 600
 _AGAIN = re.compile(
     r"\b(?:repeat|again|once more|one more time|recap|resend|remind me|(?:go|get|come) back|you (?:said|say|wrote|gave)"
-    r"|(?:earlier|previous|first|original) (?:answer|reply|version|draft)|revert|powtórz|jeszcze raz|ponownie|przypomnij"
-    r"|wróć|повтори|ещё раз|еще раз|снова|напомни|верни)",
+    r"|(?:earlier|previous|first|original) (?:answer|reply|version|draft)|revert|powtórz|jeszcze raz|ponownie"
+    r"|przypomnij|wróć|повтори|ещё раз|еще раз|снова|напомни|верни)",
     re.IGNORECASE,
 )
 _STOCK = re.compile(
-    r"\b(?:sorry|apologi[sz]e|(?:i|we) (?:can(?:not|['’]t)|(?:do not|don['’]t) (?:have|know))|unable to|you['’]re welcome"
-    r"|przepraszam|przykro mi|nie mogę|nie ma za co|извините|к сожалению|не могу)\b",
+    r"\b(?:sorry|apologi[sz]e|(?:i|we) (?:can(?:not|['’]t)|(?:do not|don['’]t) (?:have|know))|unable to"
+    r"|you['’]re welcome|przepraszam|przykro mi|nie mogę|nie ma za co|извините|к сожалению|не могу)\b",
     re.IGNORECASE,
 )
 _LONGEST_STOCK = 400
@@ -43,13 +43,13 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         return
     last = next((message for message in reversed(reply.messages) if message.text), None)
     sketch = last.fact(_sketch) if last else None
-    if last is None or not sketch or len(WORD.findall(last.text[:4000])) < limits.stale_min_words:
+    if last is None or not sketch or len(words_in(last.text[:4000])) < limits.stale_min_words:
         return
-    assistant = Role.ASSISTANT
+    assistant, least = Role.ASSISTANT, len(sketch) / 2
     alike = [
         index
         for index, entry in enumerate(turn.entries)
-        if entry.message.role is assistant and 2 * len(sketch & entry.message.fact(_sketch)) >= len(sketch)
+        if entry.message.role is assistant and len(sketch & entry.message.fact(_sketch)) >= least
     ]
     text = last.text
     if not alike or (len(text) <= _LONGEST_STOCK and _STOCK.search(text)):
@@ -76,12 +76,12 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
 
 
 def _pairs(text: str) -> set[int]:
-    return set(map(hash, pairwise(WORD.findall(text.lower()))))
+    return set(map(hash, pairwise(words_in(text))))
 
 
 def _sketch(message: Message) -> frozenset[int]:
     """The first word pairs in an order that every text shares, so that like texts have most of them in common."""
-    words = WORD.findall(message.text[:_SKETCHED].lower())
+    words = words_in(message.text[:_SKETCHED])
     return frozenset(sorted({crc32(" ".join(pair).encode(errors="replace")) for pair in pairwise(words)})[:_SKETCH])
 
 

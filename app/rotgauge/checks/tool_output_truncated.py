@@ -11,13 +11,18 @@ from collections.abc import Iterator
 
 from rotgauge.catalogue.markers import Meaning, find
 from rotgauge.checks.wording import counted
-from rotgauge.model.context import Kind, Message
+from rotgauge.model.context import Context, Kind, Message
 from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncation, TruncationKind
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
 _SHOWN = 3
+
+
+def prepare(context: Context) -> None:
+    for message in context.messages:
+        message.fact(cuts)
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ Fix: open a failed result with a line that says that it failed and why, or set t
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from rotgauge.checks.wording import counted
 from rotgauge.model.context import Context
@@ -22,7 +23,7 @@ _SHOWN = 3
 
 
 def prepare(context: Context) -> None:
-    for message in context.messages:
+    for message in takewhile(lambda message: failures not in message.facts, reversed(context.messages)):
         message.fact(failures)
 
 

@@ -9,11 +9,16 @@ import typer
 
 from rotgauge.cli.check import check
 from rotgauge.cli.demo import demo
+from rotgauge.cli.doctor import doctor
 from rotgauge.cli.exits import ends_quietly
+from rotgauge.cli.fetch import fetch
+from rotgauge.cli.handoff import handoff
+from rotgauge.cli.ingest import ingest
 from rotgauge.cli.rules import rules
+from rotgauge.cli.run import run
 from rotgauge.cli.serve import serve
 
-COMMANDS: tuple[Callable[..., None], ...] = (demo, serve, check, rules)
+COMMANDS: tuple[Callable[..., None], ...] = (demo, serve, run, check, rules, ingest, handoff, fetch, doctor)
 
 
 def _print_version(asked: bool) -> None:
@@ -44,7 +49,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 for _command in COMMANDS:
-    app.command()(ends_quietly(_command))
+    # The flags that follow the command that `run` is given are that command's.
+    app.command(context_settings={"allow_interspersed_args": _command is not run})(ends_quietly(_command))
 
 
 def main() -> None:

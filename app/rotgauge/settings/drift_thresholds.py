@@ -7,7 +7,7 @@ from rotgauge.settings.section import Section
 
 class DriftThresholds(Section):
     dilution_share: float = Field(default=0.25, gt=0, le=1)
-    """`instruction-dilution` gives notice when a rule was last stated more than this share of the usable budget back."""
+    """`instruction-dilution` gives notice when a rule was last stated over this share of the usable budget back."""
     dilution_growth: float = Field(default=2.0, ge=1)
     """`instruction-dilution` warns of a broken rule if the context is this many times one in which it was kept."""
     dilution_min_distance: int = Field(default=200, ge=0)

@@ -2,10 +2,11 @@
 
 from pydantic import Field
 
-from rotgauge.settings.section import Section
+from rotgauge.settings.drift_thresholds import DriftThresholds
+from rotgauge.settings.history_thresholds import HistoryThresholds
 
 
-class Thresholds(Section):
+class Thresholds(DriftThresholds, HistoryThresholds):
     tool_output_share: float = Field(default=0.5, gt=0, le=1)
     """`tool-output-share` speaks when tool output is more than this share of the context."""
     tool_output_min_tokens: int = Field(default=1000, ge=0)

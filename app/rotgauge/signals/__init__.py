@@ -5,7 +5,7 @@ from rotgauge.signals.buried import Buried, buried, word_table
 from rotgauge.signals.failures import Failure, failures
 from rotgauge.signals.formats import unenforced_json
 from rotgauge.signals.questions import Question, latest_question
-from rotgauge.signals.words import WORD, stems
+from rotgauge.signals.words import WORD, stems, words_in
 
 __all__ = [
     "WORD",
@@ -20,4 +20,5 @@ __all__ = [
     "stems",
     "unenforced_json",
     "word_table",
+    "words_in",
 ]

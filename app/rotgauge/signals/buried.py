@@ -1,7 +1,7 @@
 """Finds the terms of the latest question that stand only in the middle of the context."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from msgspec import Struct
@@ -9,11 +9,12 @@ from msgspec import Struct
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.size import Entry
 from rotgauge.signals.questions import Question, Term, latest_question
-from rotgauge.signals.words import WORD
+from rotgauge.signals.words import WORD, words_in
 
 _READ = (Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT)
 _LONGEST_ENDING = 4
 _AROUND = 150
+_SLOT = 2**30 - 1  # Python divides a number of this size much faster
 _BREAK = re.compile(r"[.!?]\s+|\n|(?<=\}),\s*")
 
 
@@ -69,24 +70,23 @@ def word_table(message: Message) -> bytes:
     words: set[str] = set()
     for block in message.blocks:
         if block.kind in _READ:
-            words.update(WORD.findall(block.text.lower()))
-    size = 4 * len(words) + 1
+            words.update(words_in(block.text))
+    size = 8 * len(words) + 61
     table = bytearray(size)
-    for key in map(hash, map(_key, words)):
-        table[key % size] |= 1 << (key >> 40 & 7)
+    for key in map(hash, _keys(words)):
+        table[(key & _SLOT) % size] |= 1 << (key >> 40 & 7)
     return bytes(table)
 
 
-def _key(word: str) -> str:
-    return word[:4] if word.isalpha() else word
+def _keys(words: Iterable[str]) -> list[str]:
+    """A name is known by its start, since its ending changes."""
+    return [word[:4] if word.isalpha() else word for word in words]
 
 
 def _mentions(term: Term, tables: list[tuple[Entry, bytes]], asker: Entry, question: Question) -> Iterator[_Mention]:
-    key = hash(_key(max(WORD.findall(term.needle), key=lambda word: (not word.isalpha(), len(word)))))
-    bit = 1 << (key >> 40 & 7)
-    for entry, table in tables:
-        if not table[key % len(table)] & bit:
-            continue
+    key = hash(max(_keys(words_in(term.needle)), key=lambda word: (not word.isalpha(), len(word))))
+    slot, bit = key & _SLOT, 1 << (key >> 40 & 7)
+    for entry in [entry for entry, table in tables if table[slot % len(table)] & bit]:
         own = question.spans if entry is asker else ()
         start = entry.start
         for index, (block, tokens) in enumerate(zip(entry.message.blocks, entry.block_tokens, strict=True)):

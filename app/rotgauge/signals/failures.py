@@ -21,13 +21,15 @@ _LABEL = re.compile(r"\s*(?:<(?!tool_use_error|returncode)\w[^<>\n]{0,200}>|[^\n
 _MARK = re.compile(
     r"[\s\[(<*#❌⚠️]{0,8}(?:tool_use_error>|traceback \(most recent call last\)"
     r"|(?:(?:tool|command|call|request|attempt|execution|action) ){0,2}"
-    r"(?:[\w.]{0,40}(?:error|exception)|failed|failure|fatal|rejected|denied)(?: \w{1,12})?\*{0,2}(?:[:\]>!]| [-—] |\.?\Z)"
+    r"(?:[\w.]{0,40}(?:error|exception)|failed|failure|fatal|rejected|denied)"
+    r"(?: [a-z]{1,12}| \d{3,5})?\*{0,2}(?:[:\]>!]| [-—] |\.?\Z)"
     r"|error (?:while|when|during|executing|calling|running|invoking)\b|an error (?:has )?occurred|failed to\b"
     r"|(?:this|the) (?:attempt|call|request|command) (?:failed|was rejected)"
-    r"|(?:błąd|niepowodzenie|odrzucono|ошибка|сбой|отклонено)(?: \w{1,20}){0,2}(?:[:\]!]|\.?\Z)"
+    r"|(?:błąd|niepowodzenie|odrzucono|ошибка|сбой|отклонено)(?: [^\W\d]{1,20}| \d{3,5}){0,2}(?:[:\]!]|\.?\Z)"
     r"|wystąpił błąd|nie udało się|произошла ошибка|не удалось)",
     re.IGNORECASE,
 )
+_LOG_LINE = re.compile(r"\n\[?(?:INFO|DEBUG)\b")
 _EXIT = re.compile(
     r"^[\[(<]?(?:(?:the )?(?:command|process|script|program) )?"
     r"(?:(?:(?:exited|finished|completed|failed|terminated|returned) (?:with )?)(?:non-zero )?(?:exit )?(?:code|status)"
@@ -81,8 +83,8 @@ def _failure(at: int, block: Block) -> Failure | None:
     if exit_line and int(exit_line[1]) == 0:
         return None
     sign = _body_sign(text)
-    # A long text that opens with an error may be a log that was read, unless something else shows a failure.
-    if _MARK.match(text[:_EDGE]) and (exit_line or len(text) <= _LONGEST_MESSAGE):
+    # A text that opens with an error may be a file that was read, unless something else shows a failure.
+    if _MARK.match(text[:_EDGE]) and (exit_line or (len(text) <= _LONGEST_MESSAGE and not _LOG_LINE.search(text))):
         return Failure(at, "an error message", text[:_EDGE], marked=True)
     if sign:
         return Failure(at, sign[0], text[:_EDGE], marked=sign[1])

@@ -3,11 +3,14 @@
 import re
 
 WORD = re.compile(r"\w+")
+_ASCII_WORDS = "".join(letter.lower() if WORD.match(letter) else " " for letter in map(chr, range(128)))
 _ENDING = re.compile(
     r"(?<=\w{4})(?:ing|e?s|ed|iego|iemu|owi|ami|ach|ego|emu|ych|ich|[iy]mi?|i?em|i?ej|ów|om|i?[aąeęiouy]"
     r"|ами|ями|ого|его|ому|ему|[аяыи]х|[оеыи]м|[оеыи]й|[ое]в|ая|ую|[аеиоуыьюя])\Z"
 )
 _STEM = 5
+# Polish letters alternate as a word inflects (źródło, źródle), and are often typed without their marks.
+_PLAIN = str.maketrans("ąćęłńóśźżё", "acelnoszzе")
 _EMPTY = frozenset(
     WORD.findall(
         """
@@ -25,6 +28,11 @@ _EMPTY = frozenset(
 )
 
 
+def words_in(text: str) -> list[str]:
+    """In lower case. For ASCII this is several times quicker than the pattern."""
+    return text.translate(_ASCII_WORDS).split() if text.isascii() else WORD.findall(text.lower())
+
+
 def root(word: str) -> str:
     """A lower-case word without its ending."""
     return _ENDING.sub("", word)
@@ -33,4 +41,4 @@ def root(word: str) -> str:
 def stems(text: str) -> frozenset[str]:
     """Of the words that carry meaning. Numbers and ids stay whole."""
     words = set(WORD.findall(text.lower())) - _EMPTY
-    return frozenset(root(word)[:_STEM] if word.isalpha() else word for word in words)
+    return frozenset(root(word)[:_STEM].translate(_PLAIN) if word.isalpha() else word for word in words)
