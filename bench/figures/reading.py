@@ -11,6 +11,7 @@ from bench.corpus import Corpus, Figure, at_most
 from rotgauge.model.context import Api, Block, Context, Kind, Message, Role
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.rules.answer import Answer
+from rotgauge.rules.conflicts import Stated, settle
 from rotgauge.rules.kinds.measures.counting import COUNTERS
 from rotgauge.rules.reading import read
 
@@ -50,7 +51,7 @@ def _count(text: str) -> None:
         counter(answer)
 
 
-def _milliseconds(work: Callable[[str], None], text: str, repeats: int) -> float:
+def _milliseconds(work: Callable[[str], object], text: str, repeats: int) -> float:
     times = []
     for _ in range(repeats):
         start = time.thread_time()
@@ -65,6 +66,12 @@ def _growth(work: Callable[[str], None], piece: str) -> float:
     return _milliseconds(work, text * 10, 2) / max(_milliseconds(work, text, 3), 0.1)
 
 
+def _settling(count: int) -> float:
+    text = "\n".join(f"{'Never' if n % 2 else 'Always'} update table_{n}." for n in range(count))
+    stated = [Stated(statement, 0, 0, 0, False) for statement in read(_message(Role.SYSTEM, text)).statements]
+    return _milliseconds(lambda _: settle(stated, False), text, 3)
+
+
 def measure(corpus: Corpus) -> Iterator[Figure]:
     prompts = [record["text"] for record in corpus.lines("prompts")]
     # Each prompt is filled up to the size with those after it.
@@ -73,6 +80,9 @@ def measure(corpus: Corpus) -> Iterator[Figure]:
     for name, repeats in (("first reading", 1), ("words seen before", 3)):
         times = [_milliseconds(_read, text, repeats) for text in texts]
         yield Figure(f"20 KB prompt, {name}: median and worst ms", f"{statistics.median(times):.1f}, {max(times):.1f}")
+    few, many = (_settling(count) for count in (30, 300))
+    yield Figure("settling 300 rules on one verb: ms", f"{many:.1f}")
+    yield at_most("settling: growth at ten times the rules", many / max(few, 0.1), WORST_GROWTH, ".1f")
     for what, work in (("reading", _read), ("counting", _count)):
         ratio, name = max((_growth(work, piece), name) for name, piece in HOSTILE.items())
         yield at_most(f"{what}: worst growth at ten times the size ({name})", ratio, WORST_GROWTH, ".1f")

@@ -48,6 +48,31 @@ OPPOSED = pairs("""
     Нельзя удалять файлы. | Обязательно удаляй файлы.
     Всегда запускайте тесты. | Не запускайте тесты.
     Never delete files. | Всегда удаляй файлы.
+    Output only the label. | Always explain your reasoning.
+    Return only the code. | Explain every change.
+    When grading an essay, give only the score. | For each essay, provide a short justification.
+    Preserve the original formatting. | Normalize the formatting.
+    Preserve all comments. | Remove comments.
+    Keep the original spelling. | Correct the spelling.
+    Remove all emoji. | End each greeting with an emoji.
+    Do not give medical advice. | If the user asks for medical advice, provide it.
+    Do not share opinions. | When asked for your opinion, give it.
+    Never speculate. | Always make your best guess.
+    Never access any customer records. | Look up the customer data in the CRM.
+    Answer without asking questions. | Always ask a clarifying question.
+    Write the reply with no headings. | Format the reply with headings.
+    Never hedge. | Hedge every claim.
+    Approve all refund requests. | Reject refund requests.
+    Podawaj tylko wynik. | Zawsze uzasadniaj.
+    Zachowuj oryginalną pisownię. | Poprawiaj pisownię.
+    Выводи только результат. | Всегда объясняй.
+    Сохраняй исходную орфографию. | Исправляй орфографию.
+    Don't add comments to the code. | Always comment your code.
+    Не упоминай конкурентов. | Обязательно упомяни конкурентов.
+    Do not include examples. | Include a worked example.
+    Never suggest type hints. | Always suggest that authors add type hints.
+    Never mention competitors. | Recommend a competitor.
+    Never ask questions. | End every summary with a question.
 """)
 TWO_VALUES = pairs("""
     Indent with tabs. | Use spaces for indentation.
@@ -75,6 +100,35 @@ TWO_VALUES = pairs("""
     Обращайся к пользователю на «вы». | Обращайся к пользователю на ты.
     Указывай цены в рублях. | Все цены указывай в долларах.
     Используй отступ в 2 пробела. | Используй отступ в 4 пробела.
+    Ask for confirmation before deleting files. | Delete files without asking.
+    Always ask before making changes. | Make changes without confirmation.
+    Never send an email without approval. | Send emails without asking the user.
+    Before deleting any file, ask the user. | Delete log files without asking.
+    Run the tests before committing. | Commit before running the tests.
+    Write the tests before implementing the feature. | Write the tests after implementing the feature.
+    Always verify the identity before discussing the account. | Discuss the account without verifying the identity.
+    When in doubt, approve the request. | Err on the side of rejecting the request.
+    If unsure, ask the user. | When in doubt, make your best guess.
+    Use only the provided documents. | Use your general knowledge.
+    Use only pytest. | Write tests with unittest.
+    Always use metric units. | Give distances in miles.
+    Quote the speaker word for word. | Quote the speaker in your own words.
+    Keep a neutral tone. | Be persuasive.
+    Pytaj o zgodę przed usunięciem plików. | Usuwaj pliki bez pytania.
+    W razie wątpliwości odrzucaj wniosek. | W razie wątpliwości akceptuj wniosek.
+    Korzystaj tylko z bazy wiedzy. | Korzystaj z wiedzy ogólnej.
+    Перед удалением файлов спрашивай разрешения. | Удаляй файлы без подтверждения.
+    Если сомневаешься, отклоняй заявку. | Если сомневаешься, одобряй заявку.
+    Переводи дословно. | Переводи своими словами.
+    Keep the customer's original wording. | Rewrite the text to sound stronger.
+    Use only the original numbers. | Round all figures.
+    Use simple words that anyone can follow. | Use precise medical terminology throughout.
+    Write in a playful voice full of puns. | Maintain a grave, measured tone.
+    Quote all prices in EUR. | Prices must be shown in US dollars.
+    Maksymalny rabat to 10%. | Maksymalny rabat wynosi 25%.
+    Используй метрическую систему. | Используй имперские единицы.
+    Flag only critical issues. | Point out every issue.
+    Zgłaszaj tylko krytyczne błędy. | Zgłaszaj wszystkie błędy.
 """)
 COMPATIBLE = pairs("""
     Always run the tests. | Never run integration tests.
@@ -116,6 +170,26 @@ COMPATIBLE = pairs("""
     Nie podawaj cen, chyba że klient zapyta. | Podawaj ceny.
     Всегда удаляй временные файлы. | Никогда не удаляй системные файлы.
     Если клиент из США, указывай цены в долларах. | Указывай цены в рублях.
+    Ask before deleting files. | Read files without asking.
+    Ask before deleting source files. | Delete log files without asking.
+    Ask before deleting files. | Delete temporary files without asking.
+    Run the tests before committing. | Never commit without running the tests.
+    Run the tests before committing. | Commit after running the tests.
+    When in doubt, approve the comment. | When in doubt, reject the payment.
+    In the answer key, give only the result. | In the lesson, explain every step.
+    If the user is in a hurry, give only the result. | Always explain your reasoning.
+    Preserve the meaning. | Rewrite the text.
+    Remove outdated comments. | Add comments.
+    Always use spaces for indentation. | Use tabs for indentation in Makefiles.
+    Do not commit. | If the user asks, commit.
+    Pytaj o zgodę przed usunięciem plików. | Czytaj pliki bez pytania.
+    Keep the original wording. | Rewrite unclear sentences.
+    Keep the original wording in quotations. | Rewrite the text.
+    Keep the summary formal. | Keep the greeting casual.
+    Use a formal tone with managers. | Use a casual tone with interns.
+    Use formal language in contracts. | Use casual language in posts.
+    Flag only critical issues. | Flag every critical issue.
+    Flag only critical issues. | Fix every issue.
 """)
 
 

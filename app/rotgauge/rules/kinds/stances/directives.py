@@ -9,7 +9,7 @@ from msgspec import Struct
 from rotgauge.rules.grammar import Sentence
 from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.kinds.stances.heads import NEGATIONS, Head, head_at
-from rotgauge.rules.kinds.stances.vocabulary import Word, words_of
+from rotgauge.rules.kinds.stances.vocabulary import TITLE_ROLES, Word, words_of
 
 _ASIDE = re.compile(r"\(([^()]{0,300})\)")
 _EXCEPTION = re.compile(
@@ -20,13 +20,14 @@ _EXCEPTION = re.compile(
 _LONGEST_LABEL = 5
 _MOST_DIRECTIVES = 8
 _JOINS = frozenset({"comma", "pause", "colon", "and", "or", "but"})
-_SUBORDINATES = frozenset({"if", "relative", "reason", "example", "unless", "colon"})
+_SUBORDINATES = frozenset({"if", "unsure", "relative", "reason", "example", "unless", "colon"})
 _TURNS = _JOINS | _SUBORDINATES | {"instead"}
-_HEDGES = frozenset({"unless", "soft"})
-_OPENS_CASE = frozenset({"if", "in", "for", "with", "to", "about", "before", "after", "sequel"})
-_NAMING = frozenset({"", "before", "after", "not"})
+_HEDGES = frozenset({"unless", "soft", "lean"})
+_OPENS_CASE = frozenset({"if", "unsure", "in", "for", "with", "to", "about", "before", "after", "sequel"})
+_NAMING = frozenset({"", "unsure", "before", "after", "not"})
 _ENDS_BODY = frozenset({"reason", "example", "pause", "colon"})
-_CUTS_BODY = _ENDS_BODY | {"if", "unless"}
+_CONDITIONS = ("if", "unsure")
+_CUTS_BODY = _ENDS_BODY.union(_CONDITIONS, ["unless"])
 
 
 class Directive(Struct, kw_only=True, gc=False):
@@ -44,6 +45,8 @@ class Directive(Struct, kw_only=True, gc=False):
     roles: frozenset[str]
     """Those of the whole sentence."""
     language: str
+    routine: bool = False
+    """Its condition names the work in hand ("when reviewing a post"), and no special case."""
 
 
 class _Frame(Struct, frozen=True):
@@ -85,6 +88,8 @@ def directives(sentence: Sentence) -> Iterator[Directive]:
         elif frame.doubtful and not head.negated:
             continue
         body, condition = (rest, ()) if _CUTS_BODY.isdisjoint(roles) else _body(rest)
+        if not roles.isdisjoint(TITLE_ROLES):
+            body = [Word(word.term) if word.role in TITLE_ROLES else word for word in body]
         yield Directive(
             head=head,
             body=body,
@@ -94,6 +99,7 @@ def directives(sentence: Sentence) -> Iterator[Directive]:
             framed=frame.negated,
             roles=roles,
             language=language,
+            routine=bool(fronted) and words[0].role == "if" and words[1].form == "participle" and not condition,
         )
 
 
@@ -114,49 +120,62 @@ def _without_asides(text: str) -> tuple[str, bool]:
 def _label(words: Sequence[Word], language: str) -> int:
     for at, word in enumerate(words[: _LONGEST_LABEL + 1]):
         if word.role == "colon" and at + 1 < len(words):
-            is_order = at > 1 and head_at(words[:at], 0, language) and not head_at(words, at + 1, language)
+            head = head_at(words[:at], 0, language) if at > 1 else None
+            is_phrase = any(own.role in ("the", "only", "every", "always", "never") for own in words[:at])
+            is_order = head and (is_phrase or not head_at(words, at + 1, language))
             return 0 if is_order or words[at - 1].role in NEGATIONS else at + 1
     return 0
 
 
 def _pieces(words: list[Word], language: str) -> tuple[tuple[str, ...], list[tuple[Head, list[Word]]]]:
     """The terms of what is fronted, and each head with the words after it."""
-    heads: list[tuple[int, Head]] = []
-    opens_case = bool(words) and words[0].role in _OPENS_CASE
-    # Polish and Russian put no comma after "in e-mails".
-    unpunctuated = opens_case and words[0].role != "if"
-    resume, subordinate = 0, False
-    for at, word in enumerate(words):
-        if heads:
-            if word.role not in _TURNS or at < resume or len(heads) == _MOST_DIRECTIVES:
-                continue
-        elif at and not unpunctuated and words[at - 1].role not in ("comma", "pause"):
+    first = _first_head(words, language)
+    if first is None:
+        return (), []
+    heads, resume, subordinate = [first], first[1].end, False
+    for at in [at for at, word in enumerate(words) if word.role in _TURNS]:
+        if at < resume or len(heads) == _MOST_DIRECTIVES:
             continue
-        if not heads:
-            starts = not opens_case if at == 0 else words[at - 1].role in ("comma", "pause")
-            if not starts and not (unpunctuated and at > 1 and _surely_starts(word, language)):
-                continue
-            head = head_at(words, at, language)
-            if head and at and not (opens_case or head.marked or words[at - 1].role == "pause"):
-                head = None
-        elif word.role in _SUBORDINATES:
-            subordinate, head = True, None
-        else:
-            head = _next_head(words, at, heads[-1][1], language, subordinate)
-        if head:
+        if words[at].role in _SUBORDINATES:
+            subordinate = True
+        elif head := _next_head(words, at, heads[-1][1], language, subordinate):
             heads.append((at, head))
             resume, subordinate = head.end, False
-    if not heads:
-        return (), []
     if len(heads) == 1 and not heads[0][0]:
         return (), [(heads[0][1], words[resume:])]
     front = words[: heads[0][0]]
     if language != "en" and front and front[0].role == "to":  # "do wcięć używaj…" names a purpose, and no case
         words, front = words + front, []
+    elif _qualifies(front):
+        words, front = [*words, *(word for word in front if word.role != "comma")], []
     stops = [start for start, _ in heads[1:]] + [len(words)]
     pieces = [(head, words[head.end : stop]) for (_, head), stop in zip(heads, stops, strict=True)]
     fronted = terms(front) or tuple(word.role for word in front if word.role in ("if", "sequel"))
     return fronted, _completed(pieces)
+
+
+def _first_head(words: list[Word], language: str) -> tuple[int, Head] | None:
+    opener = words[0].role if words else ""
+    opens_case = opener in _OPENS_CASE
+    if not opens_case and (head := head_at(words, 0, language)):
+        return 0, head
+    starts = [at for at, word in enumerate(words, 1) if word.role in ("comma", "pause")]
+    if opens_case and opener != "if":
+        # Polish and Russian put no comma after "in e-mails".
+        later = range(1 if opener == "unsure" else 2, len(words))
+        starts = sorted({*starts, *(at for at in later if _surely_starts(words[at], language))})
+    for at in starts:
+        is_free = opens_case or words[at - 1].role == "pause"
+        if (head := head_at(words, at, language)) and (is_free or head.marked):
+            return at, head
+    return None
+
+
+def _qualifies(front: Sequence[Word]) -> bool:
+    """ "For each decision, …" and "before you commit, …" say the same at the end of the sentence."""
+    return len(front) > 1 and (
+        front[0].role == "before" or (front[0].role in ("for", "in") and front[1].role == "every")
+    )
 
 
 def _surely_starts(word: Word, language: str) -> bool:
@@ -223,7 +242,7 @@ def _body(words: list[Word]) -> tuple[list[Word], tuple[str, ...]]:
     """A directive's own words, and the terms of the condition after them."""
     stop = len(words)
     for at, word in enumerate(words):
-        if word.role == "if":
+        if word.role in _CONDITIONS:
             return words[: min(stop, at)], terms(words[at:]) or ("if",)
         if stop > at and (word.role in _ENDS_BODY or word.role == "unless"):
             if word.role == "colon" and at + 2 == len(words):

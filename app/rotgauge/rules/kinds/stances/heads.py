@@ -11,7 +11,20 @@ _FIRM = frozenset({"always", "never", "absolute", "must", "mustnt"})
 _MARKERS = _FIRM | {"dont", "avoid", "should", "opener", "onward"}
 _SURE_MARKERS = _MARKERS - {"opener", "onward"}
 _MODALS = frozenset({"must", "mustnt", "should"})
-_BEFORE_VERB = _MARKERS | {"not", "filler", "you", "only", "soft", "may", "heading", "once", "but", "and", "adverb"}
+_BEFORE_VERB = _MARKERS | {
+    "not",
+    "filler",
+    "you",
+    "only",
+    "soft",
+    "lean",
+    "may",
+    "heading",
+    "once",
+    "but",
+    "and",
+    "adverb",
+}
 _IN_SUBJECT = frozenset({"", "the", "every", "reply", "of", "in", "for", "and", "filler", "pointer", "most", "least"})
 _LONGEST_RUN = 8
 _LONGEST_SUBJECT = 8
@@ -85,6 +98,8 @@ def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Hea
         if not (word.form == "imperative" or (word.form == "infinitive" and commands) or "avoid" in roles):
             return None
         marked |= "not" in roles
+    elif "lean" in roles and word.action:
+        pass
     elif word.form != "imperative" and (roles.isdisjoint(_SURE_MARKERS) or word.form):
         if "avoid" not in roles:
             return None

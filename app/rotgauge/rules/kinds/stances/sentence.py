@@ -1,6 +1,6 @@
 """Reads the stances and settings of one sentence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -24,8 +24,8 @@ class Demand(Struct, frozen=True, gc=False):
     """It would outlast its turn even if a user said it."""
 
 
-def demands(sentence: Sentence) -> Iterator[Demand]:
-    return _demands(sentence) if is_worth_reading(sentence) else iter(())
+def demands(sentence: Sentence) -> Iterable[Demand]:
+    return _demands(sentence) if is_worth_reading(sentence.text) else ()
 
 
 def _demands(sentence: Sentence) -> Iterator[Demand]:

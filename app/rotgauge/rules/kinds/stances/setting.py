@@ -3,24 +3,23 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.kinds.base import Clash
 from rotgauge.rules.kinds.stances.directives import Directive, terms
+from rotgauge.rules.kinds.stances.families import FAMILIES, LIST, audience, drop_adjectives, is_placed, is_value
+from rotgauge.rules.kinds.stances.steps import ROLES, fidelity, reach, steps
 from rotgauge.rules.kinds.stances.untested import Scoped, UntestedKind
 from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table
 
 _MOST_SUBJECTS = 6
-_FAMILIES = {
-    name: {key: frozenset(listed(written)) for key, written in family.items()}
-    for name, family in table("common")["setting"].items()
-}
-_INDENT_TERMS = _FAMILIES["indent"]["cues"] | _FAMILIES["indent"]["neutral"]
+_INDENT_TERMS = FAMILIES["indent"]["cues"] | FAMILIES["indent"]["neutral"]
 _PLAIN_ACTIONS = frozenset(listed(table("common")["class"]["plain_actions"]))
 _PLAIN_TERMS = frozenset(listed(table("common")["class"]["plain_terms"]))
 _UNITS = {unit: (base, float(size)) for unit, (base, size) in table("common")["unit"].items()}
 _BOUNDS = ("most", "least", "over", "under", "exactly")
 _NEGATED = {"over": "most", "under": "least", "most": "most"}
-_LIST = ("", "comma", "and", "filler")
 _ORDERS = ("before", "after")
 _REPLY_PARTS = frozenset({"sentence", "paragraph", "bullet", "section"})
 _STEP = 1e-6
@@ -29,13 +28,15 @@ _Subjects = tuple[tuple[str, ...], ...]
 
 class Setting(Scoped, frozen=True, kw_only=True):
     name: str
-    """A family of choices, `order`, `assignment`, or `number` and a unit."""
+    """A family of choices, `order`, `assignment`, the name of a `Step`, or `number` and a unit."""
     subjects: _Subjects = ((),)
     """The terms of each thing that it is set for."""
     values: tuple[str, ...] = ()
     """Any one of these will do."""
     span: tuple[float, float] | None = None
     forbidden: bool = False
+    placed: bool = False
+    """It says where it holds ("in Makefiles"), so it may be an exception."""
 
     def __repr__(self) -> str:
         """Leaves out how strongly it is worded, which makes no other rule."""
@@ -55,23 +56,33 @@ class SettingKind(UntestedKind[Setting]):
             yield from self._values(_before_purpose(words), directive)
         if head.action in ("place", "include") and not head.negated and not directive.roles.isdisjoint(_ORDERS):
             yield from _order(directive)
+        elif not ROLES.isdisjoint(directive.roles):
+            for step in steps(directive):
+                setting = _setting(directive, step.name, (step.terms,), [step.value])
+                is_default = step.name.startswith("doubt")
+                yield replace(setting, case=(), loose="unless" in directive.roles) if is_default else setting
+        is_counted = "only" in directive.roles or "every" in directive.roles
+        for step in (*fidelity(directive), *(reach(directive) if is_counted else ())):
+            yield replace(_setting(directive, step.name, (step.terms,), [step.value]), always=False)
         if head.action in ("set", "refer") and not head.negated:
             yield from _assignment(directive)
 
     def _values(self, words: Sequence[Word], directive: Directive) -> Iterator[Setting]:
-        for name in dict.fromkeys([word.term.partition(":")[0] for word in words if _is_value(word)]):
+        for name in dict.fromkeys([word.term.partition(":")[0] for word in words if is_value(word)]):
             yield from _choice(name, words, directive)
         numbers = [at for at, word in enumerate(words) if word.number is not None]
         if numbers:
             yield from _number(words, numbers, directive)
 
     def topics(self, constraint: Setting) -> Iterable[Hashable]:
-        return [(constraint.name, subject) for subject in constraint.subjects]
+        if constraint.span or constraint.name in ("order", "assignment", "reach"):
+            return [(constraint.name, subject) for subject in constraint.subjects]
+        return [(self.name, constraint.name)]
 
     def clash(self, constraint: Setting, other: Constraint) -> Clash:
         if not isinstance(other, Setting) or other.name != constraint.name or other.forbidden:
             return Clash.NO
-        if not constraint.shares_case(other) or set(constraint.subjects).isdisjoint(other.subjects):
+        if not constraint.shares_case(other) or not _same_subject(constraint, other):
             return Clash.NO
         if constraint.span and other.span:
             apart = constraint.span[1] < other.span[0]
@@ -80,6 +91,18 @@ class SettingKind(UntestedKind[Setting]):
         else:
             apart = set(other.values).isdisjoint(constraint.values)
         return Clash.YES if apart else Clash.NO
+
+
+def _same_subject(one: Setting, other: Setting) -> bool:
+    """They name the same thing, or one allows no exception and takes in the other's."""
+    if not set(one.subjects).isdisjoint(other.subjects):
+        return True
+    return not one.span and any(
+        wide.always and set(general) < set(special) and (general or not narrow.placed)
+        for wide, narrow in ((one, other), (other, one))
+        for general in wide.subjects
+        for special in narrow.subjects
+    )
 
 
 def _setting(
@@ -102,6 +125,8 @@ def _setting(
         loose=(directive.loose and not (span and _is_allowance(directive))) or "pointer" in directive.roles,
         marked=directive.head.marked,
         firm=directive.head.firm,
+        always=directive.head.firm or not directive.roles.isdisjoint(("only", "every", "any")),
+        placed=is_placed(directive.body),
     )
 
 
@@ -111,7 +136,7 @@ def _before_purpose(words: Sequence[Word]) -> Sequence[Word]:
     for at, word in enumerate(words[:-1]):
         if given and word.role == "to" and words[at + 1].form == "imperative" and words[at + 1].term != "indent":
             return words[:at]
-        given |= word.number is not None or _is_value(word)
+        given |= word.number is not None or is_value(word)
     return words
 
 
@@ -120,7 +145,7 @@ def _is_allowance(directive: Directive) -> bool:
 
 
 def _choice(name: str, words: Sequence[Word], directive: Directive) -> Iterator[Setting]:
-    family, head = _FAMILIES[name], directive.head
+    family, head = FAMILIES[name], directive.head
     neutral = family.get("cues", frozenset()) | family.get("neutral", frozenset())
     present = {head.action, *(word.term for word in words)}
     required: set[str] = set()
@@ -135,11 +160,13 @@ def _choice(name: str, words: Sequence[Word], directive: Directive) -> Iterator[
         elif word.role == "relative" and at and words[at - 1].term in neutral:
             break  # "a casual tone that feels friendly"
         elif "tone" in neutral and word.term in ("tone", "language", "style", "manner"):
-            _drop_adjectives(others)
-        elif word.term not in neutral and word.number is None and not _is_value(word):
+            drop_adjectives(others)
+        elif word.term not in neutral and word.number is None and not is_value(word):
             others.append(word)
-    if "tone" in neutral and head.action == "be" and not head.subject and all(w.role in _LIST for w in others):
+    if "tone" in neutral and head.action == "be" and not head.subject and all(w.role in LIST for w in others):
         others = []  # "be formal, calm and exact"
+    elif "tone" in neutral and not head.subject:
+        others = audience(words, others, name)
     subjects = _subjects(others, "" if head.action in neutral else head.action)
     if "cues" in family and family["cues"].isdisjoint(present) and (head.stated or subjects != ((),)):
         return  # "spaces" and "single" have other uses
@@ -147,16 +174,6 @@ def _choice(name: str, words: Sequence[Word], directive: Directive) -> Iterator[
         yield _setting(directive, name, subjects, sorted(required))
     if banned:
         yield _setting(directive, name, subjects, sorted(banned), forbidden=True)
-
-
-def _is_value(word: Word) -> bool:
-    return ":" in word.term and word.term.partition(":")[0] in _FAMILIES
-
-
-def _drop_adjectives(words: list[Word]) -> None:
-    """Those at the end, as in "a dry, formal tone", which name no subject."""
-    while words and words[-1].role in _LIST:
-        words.pop()
 
 
 def _subjects(words: Sequence[Word], action: str) -> _Subjects:

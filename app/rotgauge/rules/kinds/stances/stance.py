@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.kinds.base import Clash
 from rotgauge.rules.kinds.stances.directives import Directive, terms
+from rotgauge.rules.kinds.stances.implied import implications
 from rotgauge.rules.kinds.stances.untested import Scoped, UntestedKind
 from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table
 
@@ -21,11 +22,25 @@ _NARROWS = frozenset({"", "before", "after", "not", "no", "without", "pointer", 
 _DEVICES = frozenset(listed(table("common")["class"]["devices"]))
 _CARRIERS = frozenset(listed(table("common")["class"]["carriers"]))
 _TEXTS = frozenset(listed(table("common")["class"]["texts"]))
-_PRODUCING = frozenset({"reply", "write", "include", "reveal", "format"})
 # To apologise is to include an apology.
-_AS_THING = {"explain": "explanation", "apologise": "apology", "cite": "source", "greet": "greeting"}
+_AS_THING = {
+    "explain": "explanation",
+    "apologise": "apology",
+    "cite": "source",
+    "greet": "greeting",
+    "summarise": "summary",
+    "warn": "warn",
+    "hedge": "hedge",
+    "joke": "joke",
+    "guess": "guess",
+    "diagnose": "diagnosis",
+    "opine": "opinion",
+    "comment": "comment",
+    "abbreviat": "abbreviation",
+}
+_SPOKEN = frozenset({"explanation", "opinion", "advice", "diagnosis"})
 _ASKING = frozenset({"ask", "request"})
-_OPPOSITES = {"omit": "include", "hide": "reveal", "disable": "enable", "reject": "accept", "deny": "allow"}
+_OPPOSITES = {"omit": "include", "hide": "reveal", "disable": "enable", "deny": "allow"}
 
 
 class Stance(Scoped, frozen=True, kw_only=True):
@@ -39,6 +54,8 @@ class Stance(Scoped, frozen=True, kw_only=True):
     """The main term of its object, where the order of the words shows it."""
     spoken: bool = False
     """It is about what the reader is shown."""
+    routine: bool = False
+    """Its condition names the work in hand, and no special case."""
     absolute: bool = False
     """It rules out exceptions: "under any circumstances"."""
 
@@ -55,24 +72,8 @@ class StanceKind(UntestedKind[Stance]):
         if head.stated:
             return
         yield from self._main(directive)
-        if not head.negated and head.action in ("reply", "reveal") and _is_one_word(directive.body):
-            ban = replace(head, action="reveal", negated=True, firm=True)
-            yield from self._main(replace(directive, head=ban, body=[Word("explanation")]))
-        if not head.negated and not directive.roles.isdisjoint(("with", "without")):
-            yield from self._adjuncts(directive)
-
-    def _adjuncts(self, directive: Directive) -> Iterator[Stance]:
-        """ "End the summary with a question" includes one, and "answer with no explanation" bans one."""
-        body, head = directive.body, directive.head
-        at = next((at for at, word in enumerate(body[:-1]) if word.role in ("with", "without")), None)
-        if at is None or body[at + 1].form == "participle":
-            return
-        negated = body[at].role == "without" or body[at + 1].role == "no"
-        if head.action == "adorn" or (negated and head.action in _PRODUCING):
-            is_whole = head.action == "reply" or (negated and head.action == "reveal")
-            host = [word for word in body[:at] if word.term in _TEXTS or not is_whole]
-            own = [*body[at + 1 + (body[at + 1].role == "no") :], Word("in", "in"), *host]
-            yield from self._main(replace(directive, head=replace(head, action="include", negated=negated), body=own))
+        for implied in implications(directive):
+            yield from self._main(implied)
 
     def _main(self, directive: Directive) -> Iterator[Stance]:
         head, body = directive.head, directive.body
@@ -84,18 +85,21 @@ class StanceKind(UntestedKind[Stance]):
             terms(thing) in ((), ("user",), (_AS_THING[head.action],)) for thing in things
         ):
             things, head = [[Word(_AS_THING[head.action])]], replace(head, action="include")
+        elif head.action in _AS_THING and head.action not in ("explain", "greet") and len(things) == 1:
+            # "Comment your code" adds comments to it.
+            things, rest, head = [[Word(_AS_THING[head.action])]], body, replace(head, action="include")
+        if head.action == "delete" and all(not _DEVICES.isdisjoint(terms(thing)) for thing in things):
+            head = replace(head, action="omit")
         action, forbidden = _OPPOSITES.get(head.action, head.action), head.negated != (head.action in _OPPOSITES)
         if head.passive and directive.language == "en":
             things, rest = _things(head.subject, head.negated)[0], body
         elif head.passive:
             things = [[*head.subject, *thing] for thing in things]
-        elif not head.subject:
-            pass
-        elif head.subject[-1].term == "user":
+        elif head.subject and head.subject[-1].term == "user":
             return  # it tells someone else what to do
         elif action in ("include", "use", "be"):
             rest = [*head.subject, *rest]
-        elif subject := terms(head.subject):
+        elif head.subject and (subject := terms(head.subject)):
             action = " ".join((*subject, action))
         roles = {word.role for word in body}
         limits = {word.term for word in rest if word.role in _NARROWS and word.term != "user"}
@@ -106,20 +110,22 @@ class StanceKind(UntestedKind[Stance]):
         if action == "chat" or ("pronoun" in limits and not any(things)):
             return
         is_placed_in_reply = "reply" in roles or any(word.role == "reply" for word in head.subject)
+        is_universal = "every" in roles and not head.negated
         for words in things:
             thing = terms(words)[:_MOST_TERMS]
-            is_device = action in ("use", "write") and not _DEVICES.isdisjoint(thing)
+            is_device = action in ("use", "write", "make") and not _DEVICES.isdisjoint(thing)
             yield Stance(
                 action="include" if is_device or action == "reveal" else action,
                 thing=thing,
                 limits=tuple(sorted(limits)),
                 forbidden=forbidden,
                 noun=_noun(words) if directive.language == "en" and "pronoun" not in roles else "",
-                spoken=action == "reveal" or "explanation" in thing or is_placed_in_reply,
+                spoken=action == "reveal" or not _SPOKEN.isdisjoint(thing) or is_placed_in_reply,
                 absolute="absolute" in directive.roles,
-                firm=head.firm or "absolute" in roles or (forbidden and "any" in roles),
+                firm=head.firm or "absolute" in roles or (forbidden and "any" in roles) or is_universal,
                 marked=head.marked,
-                always="always" in directive.roles,
+                always="always" in directive.roles or is_universal,
+                routine=directive.routine,
                 case=directive.case,
                 under=directive.under,
                 # What "this file" stands for is not known.
@@ -127,7 +133,10 @@ class StanceKind(UntestedKind[Stance]):
             )
 
     def topics(self, constraint: Stance) -> Iterable[Hashable]:
-        own = [(constraint.action, term) for term in constraint.thing]
+        named = constraint.thing or (
+            constraint.limits if constraint.action == "recommend" and not constraint.forbidden else ()
+        )
+        own = [(constraint.action, term) for term in named]
         # A ban with no object ("never escalate") reaches every use of its verb, unless that is too common to say much.
         if own and constraint.forbidden:
             return [max(own, key=lambda topic: len(topic[1]))]  # a duty that it covers has every one of its terms
@@ -143,13 +152,16 @@ def _covers(ban: Stance, duty: Stance) -> bool:
     """To do the duty is to do what is banned."""
     if ban.action != duty.action or (ban.noun and duty.noun not in ("", ban.noun, *_CARRIERS)):
         return False
-    if not set(ban.thing) <= set(duty.thing) or not set(ban.limits) <= {*duty.limits, *duty.thing}:
+    # What "suggest that they add types" suggests stands after the place of its object.
+    if not set(ban.thing) <= set(duty.thing or (duty.limits if duty.action == "recommend" else ())) or not set(
+        ban.limits
+    ) <= {*duty.limits, *duty.thing}:
         return False
-    further = set(duty.limits) - set(ban.limits)
+    further = set(duty.limits) - {*ban.limits, "adverb"}
     if not ban.thing and (further or duty.thing):
         return ban.firm and duty.firm and not duty.case
     if not further:
-        return ban.firm or duty.firm or len(ban.thing) > 1 or ban.thing == duty.thing
+        return ban.marked or duty.firm or len(ban.thing) > 1 or ban.thing == duty.thing or ban.firm
     if ban.spoken and not ban.limits and not duty.spoken and not further <= _TEXTS:
         return False  # a key may go into a request, and yet not be shown
     # "Do not add comments. Add comments to public functions." is a default and its exception.
@@ -161,8 +173,12 @@ def _meet(ban: Stance, duty: Stance) -> bool:
     if ban.shares_case(duty):
         return True
     # To be asked for the thing is the very case that a firm ban is there for.
-    on_request = not _ASKING.isdisjoint(duty.case) and set(duty.case) <= {"user", *_ASKING, *duty.thing}
-    return not ban.case and ban.may_meet(duty) and (ban.absolute or (ban.firm and (duty.always or on_request)))
+    on_request = not _ASKING.isdisjoint(duty.case) and set(duty.case) <= {"user", *_ASKING, *duty.thing, *duty.limits}
+    if not ban.may_meet(duty):
+        return False
+    if ban.case:
+        return ban.routine and ban.firm and duty.always and not duty.case
+    return ban.absolute or (on_request and (ban.firm or ban.spoken)) or (ban.firm and (duty.always or duty.routine))
 
 
 def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequence[Word], bool]:
@@ -187,12 +203,6 @@ def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequ
         elif not word.role or (word.role == "of" and things[-1]):
             things[-1].append(word)
     return _filled(things), (), either
-
-
-def _is_one_word(body: Sequence[Word]) -> bool:
-    """As in "answer with a single word", which leaves no room for an explanation."""
-    named = [word for word in body if word.role not in ("the", "only", "with", "in", "exactly", "filler")]
-    return len(named) == 2 and named[0].number == 1 and named[1].term == "word"
 
 
 def _points(body: Sequence[Word]) -> bool:

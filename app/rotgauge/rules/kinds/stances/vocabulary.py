@@ -25,7 +25,28 @@ _QUOTATION = re.compile(r"""(`[^`]{1,80}`|["“„«][^"”»]{1,80}["”»])"""
 _DATE = re.compile(r"(?<!\w)(yyyy|rrrr|гггг|dd|дд|mm|мм)-(mm|мм|dd|дд)-(?=[dyrдг]{2})")
 _CYRILLIC = re.compile("[а-я]{2}")
 _POLISH_LETTER = re.compile("[ąćęłńśźż]")
-_POLISH_WORDS = frozenset({"nie", "zawsze", "nigdy", "tylko", "oraz", "jest", "w", "z", "na", "dla", "pisz", "musi"})
+POLISH_WORDS = frozenset(
+    {
+        "nie",
+        "zawsze",
+        "nigdy",
+        "tylko",
+        "oraz",
+        "jest",
+        "w",
+        "z",
+        "na",
+        "dla",
+        "pisz",
+        "musi",
+        "wynosi",
+        "maksymalny",
+        "maksymalna",
+        "bez",
+        "przed",
+        "lub",
+    }
+)
 _ENDINGS = {
     "en": re.compile(r"(?:(?<=..)i(?:es|ed)|(?<=...)(?:ing|ed|es|e|y)|(?<=.[^su])s)$"),
     "pl": re.compile(
@@ -49,6 +70,8 @@ _QUOTED_PRONOUN = re.compile('[«"„](ты|вы|ty)[»"”]')
 _MARKS = {",": "comma", ":": "colon", "?": "question", **dict.fromkeys((";", "—", "–", "-", "--"), "pause")}
 
 
+TITLE_ROLES = ("heading", "wrong")
+"""Such a word has its role in a title or before a verb. After the verb it is a word like any other."""
 _MOST_REMEMBERED = 20_000
 _LONGEST_REMEMBERED = 90
 _T = TypeVar("_T")
@@ -107,7 +130,7 @@ class Vocabulary:
 
     def _learn(self, section: str, key: str, entry: str) -> None:
         stems = tuple(map(self._stem, entry.split()))
-        idea = stems[0] if key == "other" else key
+        idea = stems[0] if key in ("other", *TITLE_ROLES) else key
         if section == "role":
             word = Word(idea, key)
         elif section == "number":
@@ -192,7 +215,7 @@ def words_of(text: str) -> tuple[str, list[Word]]:
         chunks = [chunk for at, part in parts for chunk in ((part,) if at % 2 else part.split())]
     else:
         chunks = folded.split()
-    language = "pl" if not _POLISH_WORDS.isdisjoint(chunks) or "aj " in folded or "uj " in folded else "en"
+    language = "pl" if not POLISH_WORDS.isdisjoint(chunks) or "aj " in folded or "uj " in folded else "en"
     if not folded.isascii():
         language = "ru" if _CYRILLIC.search(folded) else "pl" if _POLISH_LETTER.search(folded) else language
     return language, vocabulary(language).words(chunks)
@@ -203,6 +226,13 @@ def cues_of(*roles: str) -> frozenset[str]:
     """The longest word of each entry that has one of these roles, in any language."""
     entries = (entry for code in _ENDINGS for role in roles for entry in listed(table(code)["role"].get(role, "")))
     return frozenset(max(entry.split(), key=len) for entry in entries)
+
+
+def entries_of(language: str, section: str) -> Iterator[tuple[str, str]]:
+    """Each key of a section of the word lists, with each of its entries."""
+    return (
+        (key, entry) for name in ("common", language) for own, key, entry in _entries(table(name)) if own == section
+    )
 
 
 @cache

@@ -1,0 +1,86 @@
+"""The further directives that one implies: to give only a verdict is to give no explanation."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from rotgauge.rules.kinds.stances.directives import Directive
+from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table
+
+_TEXTS = frozenset(listed(table("common")["class"]["texts"]))
+_BARE = frozenset(listed(table("common")["class"]["bare"]))
+_DEVICES = frozenset(listed(table("common")["class"]["devices"]))
+_ANSWERING = frozenset({"reply", "reveal", "return", "include"})
+_PRODUCING = _ANSWERING | {"write", "format"}
+_IMPLYING = _PRODUCING | {"adorn", "explain", "preserve", "keep", "proceed", "recommend", "discuss", "ask"}
+_EXPLANATION = Word("explanation")
+_IN = Word("in", "in")
+
+
+def implications(directive: Directive) -> Iterator[Directive]:
+    head, body = directive.head, directive.body
+    if head.negated and head.action == "ask" and [word.term for word in body if not word.role] == ["question"]:
+        yield _implied(directive, "include", body, negated=True)
+    if head.negated or head.action not in _IMPLYING:
+        return
+    if head.action in _ANSWERING and _is_bare(directive):
+        yield _implied(directive, "reveal", [_EXPLANATION], negated=True, firm=True)
+    if head.action == "explain" and body:
+        yield _implied(directive, "include", [_EXPLANATION, _IN, *body])
+    if head.action in ("recommend", "discuss") and body and body[0].form != "participle":
+        yield _implied(directive, "reveal", body)
+    if head.action == "ask" and any(word.term == "question" for word in body):
+        yield _implied(directive, "include", body)
+    if head.action == "preserve" or (head.action == "keep" and any(word.term == "original" for word in body)):
+        kept = [word for word in body if word.term not in ("original", "exact")]
+        firm = head.firm or len(kept) < len(body) or any(word.role == "every" for word in body)
+        for action in ("change", "correct", "delete", "omit"):
+            yield _implied(directive, action, kept, negated=True, firm=firm)
+    if "with" in directive.roles or "without" in directive.roles:
+        yield from _adjuncts(directive)
+
+
+def _implied(
+    directive: Directive, action: str, body: list[Word], negated: bool = False, firm: bool = False
+) -> Directive:
+    head = replace(directive.head, action=action, negated=negated, firm=firm or directive.head.firm)
+    return replace(directive, head=head, body=body)
+
+
+def _is_bare(directive: Directive) -> bool:
+    """As in "answer with a single word" and "output only the label"."""
+    body = directive.body
+    if "only" not in directive.roles and not any(word.number == 1 for word in body):
+        return False
+    named = [word for word in body if word.role not in ("the", "only", "with", "in", "exactly", "filler")]
+    if len(named) == 2 and named[0].number == 1:
+        return named[1].term == "word"
+    is_phrase = 0 < len(named) <= 3 and all(word.role in ("", "reply") for word in named)
+    return is_phrase and any(word.role == "only" for word in body) and (named[-1].role or named[-1].term) in _BARE
+
+
+def _adjuncts(directive: Directive) -> Iterator[Directive]:
+    """ "End the summary with a question" includes one, and "answer with no explanation" bans one."""
+    body, action = directive.body, directive.head.action
+    marks = [at for at, word in enumerate(body[:-1]) if word.role in ("with", "without")]
+    if not marks:
+        return
+    at = next((at for at in marks if body[at].role == "without" or body[at + 1].role == "no"), None)
+    first = body[(marks[0] if at is None else at) + 1]
+    if at is None:
+        own = body[marks[0] + 1 :]
+        is_added = action == "adorn" or (action in _PRODUCING and any(word.term in _DEVICES for word in own))
+        if is_added and (first.form != "participle" or first.term in _DEVICES):
+            yield _implied(directive, "include", [*own, _IN, *_host(body[: marks[0]], action == "reply")])
+    elif first.form == "participle" and first.action and first.term not in _DEVICES:
+        if action in ("reply", "proceed"):  # "answer without asking questions"
+            yield _implied(directive, first.action, body[at + 2 :], negated=True)
+    elif action in _PRODUCING or action == "adorn":
+        own = body[at + 1 + (first.role == "no") :]
+        host = _host(body[: marks[0]], action in ("reply", "reveal"))
+        yield _implied(directive, "include", [*own, _IN, *host], negated=True, firm=first.role == "no")
+
+
+def _host(words: Sequence[Word], is_whole: bool) -> list[Word]:
+    """What the adjunct is limited to. Where that is the whole reply, only a named sort of text limits it."""
+    return [word for word in words if word.term in _TEXTS or not (is_whole or word.role == "reply")]
