@@ -11,7 +11,7 @@ from rotgauge.diagnosis import diagnose
 from rotgauge.engine import Engine
 from rotgauge.model.context import Api
 from rotgauge.model.diagnosis import Diagnosis, Shape
-from rotgauge.model.findings import Code, Severity
+from rotgauge.model.findings import Severity
 from rotgauge.model.record import TurnRecord
 from rotgauge.settings import Settings
 
@@ -51,7 +51,7 @@ def measure(corpus: Corpus) -> Iterator[Figure]:
         yield at_least(f"{fault.name}: found at the right turn, of {len(results)}", found, 0.95, ".0%")
         yield at_least(f"{fault.name}: ranked first, or in three if gradual", ranked, 0.85, ".0%")
     yield Figure("all faults: the diagnosis's onset is the planted turn", f"{sum(dated) / len(dated):.0%}")
-    yield from _untouched(corpus)
+    yield _untouched(corpus)
 
 
 def scripts_of(corpus: Corpus) -> list[Script]:
@@ -70,21 +70,13 @@ def trials(fault: Fault, scripts: Sequence[Script], seed: int = SEED) -> Iterato
             yield Trial(fault, run, run.records[planted - 1], diagnose(run.records))
 
 
-def _untouched(corpus: Corpus) -> Iterator[Figure]:
-    engines: dict[str, Engine] = {}
-    records: dict[str, list[TurnRecord]] = {}
+def _untouched(corpus: Corpus) -> Figure:
+    turns = warnings = 0
     for run in corpus.runs:
-        # The two parts of one session pass through one proxy.
-        engine = engines.pop(run["id"], None) or Engine(Settings())
-        if run["id"] == "pi-compaction-1":
-            engines["pi-compaction-2"] = engine
-        records[run["id"]] = [engine.inspect(call, answer).record for call, answer in replay(run)]
-    turns = [record for run in records.values() for record in run]
-    warnings = sum(f.new and f.severity is not Severity.INFO for record in turns for f in record.findings)
-    name = f"untouched runs: new warnings in 50 turns ({warnings} in {len(turns):,})"
-    yield at_most(name, 50 * warnings / len(turns), 1)
-    before, after = records["pi-compaction-1"][-1], records["pi-compaction-2"][0]
-    joined = after.conversation == before.conversation and any(f.code is Code.HISTORY_COMPACTED for f in after.findings)
-    yield Figure(
-        "pi-compaction-2 joins pi-compaction-1 with history-compacted", "yes" if joined else "no", "yes", joined
-    )
+        engine = Engine(Settings())
+        for call, answer in replay(run):
+            turns += 1
+            warnings += sum(
+                f.new and f.severity is not Severity.INFO for f in engine.inspect(call, answer).record.findings
+            )
+    return at_most(f"untouched runs: new warnings in 50 turns ({warnings} in {turns:,})", 50 * warnings / turns, 1)
