@@ -76,6 +76,8 @@ class Clause(Struct, frozen=True, kw_only=True, gc=False):
     def forbids(self, index: int) -> bool:
         """The token is negated: by the verb ("never use X"), or where it stands ("without X", "Y, not X")."""
         for before in range(index - 1, max(index - _NEGATION_REACH, self.verb or 0, self.main.start) - 1, -1):
+            if self.at(before, "without") and self.negated and before - 1 == self.verb:
+                return False  # "never answer without…"
             if self.at(before, "negation", "without"):
                 return True
             if self.at(before, "other_than"):

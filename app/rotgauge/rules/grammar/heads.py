@@ -70,7 +70,7 @@ def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head 
         if at == start:
             continue
         subject = range(start, at)
-        if token.has("imperative") and not token.has("infinitive"):
+        if token.has("imperative"):
             return Head(at, at + 1, subject)
         if token.has("modal", "soft.may") or (asserted and token.has("copula", "verb", "negation")):
             verb = _skip(tokens, at)

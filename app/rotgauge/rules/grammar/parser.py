@@ -214,6 +214,8 @@ def _is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | 
     conceded = _first(tokens, head.end, ("concession", "without", "negation.bare"))
     for at in range(head.end, min(colon, conceded)):
         tags = tokens[at].tags
+        if tokens[at - 1].has("preposition.with") and tokens[at - 2].has("verb.start", "verb.end"):
+            continue  # "starting with Before I go" names the words
         if "condition" in tags and not ("gloss" in tags and any_has(tokens[at + 1 : at + 2], "placeholder", "quote")):
             return True
     if any_has(own[:colon], "soft.prefer"):

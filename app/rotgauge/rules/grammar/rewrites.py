@@ -20,6 +20,8 @@ def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
         return (_put(first, "not", _NOT), _put(first, "use", _USE), *tokens[1:])
     if first.has("wish.for") and tokens[1].has("determiner.a", "amount") and not any_has(tokens[:5], "noun.reply"):
         return (_put(first, "write", _WRITE), *tokens[1:])
+    if first.has("opener.ensure"):
+        tokens = _with_opener_repeated(tokens)
     if not any_has(tokens, "predicate"):
         return tokens
     for at in range(1, min(len(tokens), _LONGEST_SUBJECT + 1)):
@@ -32,6 +34,15 @@ def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
                 break
             order = [_put(first, "not", _NOT)] if negated or is_bare else []
             return (*order, _put(first, "use", _USE), *tokens[is_bare:at], *tokens[stop:])
+    return tokens
+
+
+def _with_opener_repeated(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    """There are two orders in "make sure A holds and the word B is absent"."""
+    for at in range(2, len(tokens) - 3):
+        goes_on = tokens[at].has("conjunction.and") and tokens[at + 1].has("determiner.the", "own")
+        if goes_on and any_has(tokens[2:at], "verb", "copula") and any_has(tokens[at + 3 : at + 7], "verb", "copula"):
+            return (*tokens[: at + 1], _put(tokens[at + 1], tokens[0].text, tokens[0].tags), *tokens[at + 1 :])
     return tokens
 
 

@@ -116,7 +116,7 @@ def is_narrowed(tokens: Sequence[Token], main: range, verb: int) -> bool:
         if "concession" in tags:
             break
         if "preposition.for" in tags or (at < verb and "preposition" in tags and not _links_verb(tokens, at)):
-            place = phrase_at(tokens, at + 1, main.stop)
+            place = phrase_at(tokens, at + 1, verb - 1 if at < verb - 1 < main.stop - 1 else main.stop)
             if any(
                 not token.is_known or token.has("noun.work", "ordinal") for token in tokens[place.start : place.stop]
             ):
@@ -125,8 +125,8 @@ def is_narrowed(tokens: Sequence[Token], main: range, verb: int) -> bool:
 
 
 def _links_verb(tokens: Sequence[Token], at: int) -> bool:
-    """As "to" does in "make sure to avoid…"."""
-    return at > 0 and tokens[at].has("linker") and tokens[at - 1].has("opener", "negation")
+    """As "to" and "using" do in "make sure to avoid using…"."""
+    return at > 0 and tokens[at].has("linker", "verb") and tokens[at - 1].has("opener", "negation")
 
 
 def picks_whom(tokens: Sequence[Token], main: range, verb: int) -> bool:

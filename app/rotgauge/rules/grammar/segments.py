@@ -17,6 +17,7 @@ from rotgauge.rules.grammar.tokens import QUOTE, any_has, tokenise
 LONGEST_SENTENCE = 1200
 _LONGEST_HEADING = 200
 _DEEPEST = 8
+_WRAPPED = 60
 _BLOCK = "\x00"  # stands for a fenced block that was left out
 _FENCES = ("```", "~~~", '"""', "'''")
 _OPENERS = (*_FENCES, '"')
@@ -138,8 +139,10 @@ class _Outline:
     def frames(self, raw: str, is_item: bool) -> tuple[str, ...]:
         depth = _depth(raw, is_item)
         # A line at the margin that begins a sentence does not go on with the item above it.
-        stands_alone = raw[:1].isupper() and bool(self._leads) and self._leads[-1][1].endswith((".", "!"))
-        if stands_alone:
+        # Only a long line is wrapped.
+        above = self._leads[-1][1] if self._leads else ":"
+        is_complete = above.endswith((".", "!")) or (len(above) < _WRAPPED and not above.rstrip("*_").endswith(":"))
+        if raw[:1].isupper() and is_complete and not above.endswith(","):
             self._leads = [lead for lead in self._leads if lead[0] == 0]
         if is_item or (self._after_blank and not self._lead_is_fresh):
             while self._leads and self._leads[-1][0] >= depth:

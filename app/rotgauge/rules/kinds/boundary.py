@@ -167,7 +167,15 @@ def _phrases(clause: Clause, at: int, named: bool) -> tuple[list[str], bool]:
         return ([phrase[1:-1] if _QUOTED.fullmatch(phrase) else phrase] if phrase and not is_list else []), False
     rest = clause.sentence.text[clause.tokens[at].start :].strip()
     is_label = clause.at(at + 1, "colon") and clause.source(at, at).isupper()
-    if is_label or _MARKER.match(rest) or ((announced or named) and (rest[0].isupper() or clause.at(at, "symbol"))):
+    is_exact = announced and any(
+        token.has("verbatim") or token.text.startswith("exact") for token in clause.tokens[:at]
+    )
+    if (
+        is_label
+        or is_exact
+        or _MARKER.match(rest)
+        or ((announced or named) and (rest[0].isupper() or clause.at(at, "symbol")))
+    ):
         marker = _MARKER.match(rest)
         return [marker[0] if marker else rest.rstrip(".")], marker is not None
     is_word = (named and clause.at(at - 1, "noun.literal.word")) or (clause.has("edge") and rest[0].isupper())

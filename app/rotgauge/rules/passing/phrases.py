@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import cast
+from typing import Literal, cast
 
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules.grammar import Token, quantity_before
@@ -10,9 +10,20 @@ from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.measures.amounts import Amount, merge_amounts
 from rotgauge.rules.kinds.measures.constraints import Detail, Highlights, Length, Placeholders, Reasoned, Title, Unit
 from rotgauge.rules.kinds.measures.counts import limits
-from rotgauge.rules.kinds.wording.constraints import Case, Contains, Echo, Emoji, Mark, Punctuation, Words, Wrapped
+from rotgauge.rules.kinds.wording.constraints import (
+    CapitalWords,
+    Case,
+    Contains,
+    Echo,
+    Emoji,
+    Mark,
+    Punctuation,
+    Words,
+    Wrapped,
+)
 
 Found = tuple[int, str, Constraint]
+Letters = Literal["lower", "upper"]
 
 FEW = 9
 """The most that "minimal" or "not excessive" can mean."""
@@ -25,6 +36,8 @@ _USING = ("verb.use", "verb.add", "verb.insert", "verb.contain", "verb.say", "ho
 _ENDS = ("stop", "colon", "pause", "condition", "subordinator", "conjunction.but", "concession", "other_than", "only")
 _IDLE = ("determiner", "modifier", "filler", "only", "whole", "all_of", "plenty", "count_filler")
 _TELLING = ("verb.tell", "account", "passing.account", "noun.reply", "verb.reply")
+_MORE = ("sequel", "conjunction.and", "continued", "account", "verb.tell")
+_ENDS_ADJECTIVES = ("noun", "unit", "preposition", "stop", "conjunction", "passing.version")
 _WORDS = ("term.word", "term.words", "term.key", "term.phrase")
 _NO_MARKUP: tuple[tuple[str, Constraint], ...] = (
     ("format", Format(("markdown",), forbidden=True)),
@@ -118,6 +131,10 @@ def _bans(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
             continue  # "table formatting" is only that
         if token.has("unit.sections") and _is(tokens, at + 1, "passing.heading", "layout.title"):
             yield at, "title", Title(forbidden=True)
+        if token.has("unit.paragraphs") and _is(tokens, at + 1, "passing.breaks"):
+            yield at, "length", Length(unit="paragraphs", most=1)
+        if token.has("casing.upper") and any_has(tokens[ban : at + 2], *_WORDS):
+            yield at, "capital-words", CapitalWords(most=0)
         for tag in sorted(token.tags & _BANNED.keys()):
             yield from ((at, kind, constraint) for kind, constraint in _BANNED[tag])
         if mark := token.under("sign"):
@@ -137,6 +154,10 @@ def _manners(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]
             continue
         if token.has("sign.comma") and any_has(tokens[max(at - 2, 0) : at + 2], "verb.separate"):
             yield at, "punctuation", Punctuation("comma")
+        if token.has("passing.numbered") and _is(tokens, _before(tokens, at), "preposition.in", "preposition.as"):
+            yield at, "format", Format(("json",), forbidden=True)
+        if token.has("passing.capitalise"):
+            yield at, "case", Case("lower", forbidden=True)
         if token.has("passing.minimal"):
             yield from _few(tokens, at + 1)
         if not token.has("casing", "format", "sign", "unit.paragraphs", "passing.prose", "layout.bullets", "emoji"):
@@ -149,25 +170,30 @@ def _manners(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]
             continue
         if token.has("casing.mixed"):
             yield at, "case", Case("mixed")
-        elif token.has("casing") and not is_part and not _is(tokens, at + 1, *_WORDS):
-            if token.has("casing.lower"):
-                yield at, "case", Case("lower")
-            elif is_in or token.has("in_capitals") or any_has(tokens[lead : at + 2], "only"):
-                yield at, "case", Case("upper")
-        elif token.has("casing.upper"):
-            yield at, "case", Case("lower", forbidden=True)
+        elif token.has("casing"):
+            own, other = ("lower", "upper") if token.has("casing.lower") else ("upper", "lower")
+            wholly = is_in or token.has("in_capitals", "casing.lower") or any_has(tokens[lead : at + 2], "only")
+            is_whole = wholly and not is_part and not _is(tokens, at + 1, *_WORDS, "preposition.for")
+            yield at, "case", Case(cast(Letters, own)) if is_whole else Case(cast(Letters, other), forbidden=True)
         elif token.has("sign.comma") or (token.has("sign.any") and _is(tokens, at - 1, "modifier")):
             yield at, "punctuation", Punctuation("comma")
         elif token.has("emoji"):
             yield at, "emoji", Emoji()
         elif token.has("layout.bullets"):
-            yield at, "length", Length(unit="bullets", least=1)
-        elif is_in and any_has(tokens[:lead], "verb.give", "verb.reply", "verb.write", "verb.shape"):
+            listed = quantity_before(tokens, 2) if tokens[0].has("verb") else None  # "list 5 uses, in bullets"
+            least, most = (listed.least, listed.most) if listed and is_in else (1, None)
+            yield at, "length", Length(unit="bullets", least=least, most=most)
+        elif (is_in or token.has("manner")) and any_has(
+            tokens[:at], "verb.give", "verb.reply", "verb.write", "verb.shape"
+        ):
             is_form = _is(tokens, at + 1, "noun.setting.format") or any_has(tokens[lead:at], "passing.flowing")
+            is_form |= _is(tokens, lead, "preposition.as") and _is(tokens, lead + 1, "determiner.a")
             if token.has("format.plain", "passing.prose") or (token.has("unit.paragraphs") and is_form):
                 yield at, "format", Format(("plain",))
                 yield at, "length", Length(unit="bullets", most=0)
-            elif (name := token.under("format")) and (is_form or _is(tokens, at + 1, "mark") or at + 1 == len(tokens)):
+            elif (name := token.under("format")) and (
+                is_form or _is(tokens, at + 1, "mark", "format") or at + 1 == len(tokens)
+            ):
                 yield at, "format", Format((name,), whole=False)
 
 
@@ -183,6 +209,11 @@ def _depth(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
                 tokens[:at], "verb.give", "verb.write", *_USING
             ):
                 yield at, "detail", Detail(brief=False)
+        elif token.has("detail.brief") and _is(tokens, at + 1, "noun.reply"):
+            yield at, "detail", Detail(brief=True)
+        elif token.has("fixed_answer") and _is(tokens, at + 1, "conjunction.or") and _is(tokens, at + 2, "negation"):
+            if any_has(tokens[max(at - 3, 0) : at + 4], "only", "merely", "modifier") and not any_has(tokens, *_MORE):
+                yield at, "length", Length(unit="words", least=1, most=1)
         elif token.has("account", "passing.reasons", "passing.explain") and not any_has(tokens, "amount", "number"):
             lead = _before(tokens, at, "detail", "own", "speaker")
             if token.has("passing.explain") or _is(tokens, lead, "verb.give", "verb.add", "preposition.with"):
@@ -195,16 +226,22 @@ def _answers(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]
         if at in banned or not (token.has("single", "number") and any_has(tokens[:at], "verb", "preposition.in")):
             continue
         ahead = range(at + 1, min(at + 5, len(tokens)))
-        noun = next((i for i in ahead if tokens[i].has("noun", "unit", "preposition", "stop", "conjunction")), None)
+        noun = next((i for i in ahead if tokens[i].has(*_ENDS_ADJECTIVES)), None)
+        is_one = token.has("single", "number.1")
+        if is_one and _is(tokens, at - 1, "only") and _is(tokens, at - 2, "verb.give", "verb.write", "speaker"):
+            yield at, "length", Length(unit="answers", least=1, most=1)
+        if is_one and _is(tokens, at + 1, "unit.words", "term.letter") and any_has(tokens[:at], "verb.reply"):
+            yield at, "length", Length(unit="words", least=1, most=1)
         if noun is None or any_has(tokens[noun + 1 : noun + 3], "apiece"):
             continue
         quantity = quantity_before(tokens, at + 1)
         least, most = (quantity.least, quantity.most) if quantity else (1, 1)
-        if tokens[noun].has("noun.reply"):
+        if tokens[noun].has("noun.reply", "passing.version"):
             yield noun, "length", Length(unit="answers", least=least, most=most)
-        elif token.has("single") and tokens[noun].has("unit.paragraphs", "unit.sentences"):
-            if _is(tokens, _before(tokens, at), "preposition.in", "preposition.as"):
-                yield noun, "length", Length(unit=cast(Unit, tokens[noun].under("unit")), least=1, most=1)
+        is_manner = _is(tokens, _before(tokens, at), "preposition.in", "preposition.as")
+        if is_one and is_manner and tokens[noun].has("unit.paragraphs", "unit.sentences"):
+            yield noun, "length", Length(unit=cast(Unit, tokens[noun].under("unit")), least=1, most=1)
+            yield noun, "length", Length(unit="bullets", most=0)
 
 
 def _amounts(plain: Sequence[Token], banned: set[int]) -> Iterator[Found]:

@@ -16,6 +16,7 @@ CUES = frozenset(
     {
         *("passing", "unit", "layout", "casing", "sign", "emoji", "feature.postscript", "format", "detail", "account"),
         *("verb.repeat", "verb.say", "verb.add", "term.word", "term.words", "term.key", "term.letter", "noun.reply"),
+        *("single", "only", "fixed_answer"),
     }
 )
 _LONGEST_LABEL = 30
@@ -36,7 +37,9 @@ def remarks(sentence: Sentence) -> Iterator[Remark]:
     if len(sentence.text) > _LONGEST_SENTENCE or any(frame_of(title).negated for title in sentence.frames):
         return
     tokens = tokenise(sentence.text)[1]
-    start = _order_start(tokens)
+    # A label at the very end is the cue for the reply: "Your steps, in lowercase:".
+    is_cue = sentence.text.endswith(":") and not sentence.after
+    start = 0 if is_cue else _order_start(tokens)
     if start is None or any_has(tokens, "waiver") or any_has(tokens[:start], "material.report"):
         return
     tokens = tokens[start:]
@@ -61,7 +64,8 @@ def closing_sentences(text: str) -> Iterator[Sentence]:
             last = _AFTER_LABEL.split(part)[-1]
             # What stands alone after "Translate this:" is the material itself.
             is_material = len(text) - len(last) < 2 * _LONGEST_LABEL and "material.handle" in tags_in(opening)
-            if not is_material and _speaks_of_reply(tokenise(last[:_LONGEST_SENTENCE])[1]):
+            is_cue = last.endswith(":") and text.rstrip().endswith(last)
+            if not is_material and (is_cue or _speaks_of_reply(tokenise(last[:_LONGEST_SENTENCE])[1])):
                 yield Sentence(last, max(text.rfind(last), 0))
 
 
@@ -80,7 +84,9 @@ def _names_reply(tokens: Sequence[Token]) -> bool:
 def _order_start(tokens: Sequence[Token]) -> int | None:
     """Where the order begins. A statement has none, and a question has one only if it speaks of the reply."""
     for at in range(len(tokens)):
-        if (at == 0 or tokens[at - 1].has("mark") or tokens[at].has("passing.please")) and head_at(tokens, at):
+        joins = at > 0 and tokens[at - 1].has("conjunction.and") and tokens[at].has("verb.give", "verb.reply")
+        may_begin = at == 0 or joins or tokens[at - 1].has("mark") or tokens[at].has("passing.please")
+        if may_begin and (tokens[at].has("opener") or head_at(tokens, at)):
             return at
     if len(tokens) < 3:
         return None

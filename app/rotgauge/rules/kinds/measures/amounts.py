@@ -13,6 +13,11 @@ _TAGS = frozenset({"amount", "modifier"})
 _VERBS = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.add", "verb.contain")
 _LINKS = ("subordinator.relative", "holding", "copula", "modal", "verb.contain", "verb.use", "preposition", "filler")
 _TELLS = frozenset({"verb", "verb.write", "verb.tell"})
+_WRITES = frozenset({"verb", "verb.write"})
+_IN_TALLY = (
+    *("tally", "noun.setting.length", "noun.reply", "determiner", "preposition.in", "preposition.of", "extent"),
+    *("modal", "copula", "negation", "standing", "filler", "conjunction.but", "verb.exceed", "totals"),
+)
 _FEW_WORDS = 25
 
 
@@ -22,8 +27,27 @@ class Amount(Token, frozen=True):
 
 
 def with_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
-    merged = merge_amounts(tokens)
+    merged = _from_tally(tokens) or merge_amounts(tokens)
     return _with_task_verb(merged) if merged else ()
+
+
+def _from_tally(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    """Makes "the number of words should be at least 300" into "write at least 300 words"."""
+    unit = next((at for at, token in enumerate(tokens[:5]) if token.has("unit")), None)
+    if unit is None or not any_has(tokens[max(unit - 1, 0) : unit + 2], "tally", "noun.setting.length"):
+        return ()
+    stop = len(tokens) - tokens[-1].has("stop")
+    quantity = quantity_before(tokens[:stop], stop)
+    if quantity is None or quantity.first <= unit or not any_has(tokens[unit : quantity.first], "modal"):
+        return ()
+    if not all(token.has(*_IN_TALLY) for token in (*tokens[:unit], *tokens[unit + 1 : quantity.first])):
+        return ()
+    start, end = tokens[quantity.first].start, tokens[stop - 1].end
+    if any_has(tokens, "verb.exceed"):
+        quantity = Quantity(quantity.least + 1, None, 0, 0)
+    amount = Amount(tokens[unit].text, start, end, _TAGS, tokens[unit].under("unit") or "", quantity)
+    order = [token for token in tokens[: quantity.first or stop] if token.has("negation", "standing")]
+    return *order, Token("write", start, start, _WRITES), amount
 
 
 def merge_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:

@@ -25,7 +25,7 @@ class Length(Range, frozen=True, kw_only=True):
     """What is counted. `bullets` and `items` both count a list's entries, but only `bullets` demands a list.
     `answers` are alternatives given in one reply, and can be counted only between dividers."""
     divider: str = ""
-    """The mark that stands between paragraphs or sections, if there is one."""
+    """The mark that stands between paragraphs or sections, or a label such as `Section X` that opens each."""
 
 
 class CodeBlocks(Range, frozen=True, kw_only=True):
@@ -53,6 +53,6 @@ class Detail(Constraint, frozen=True):
 
 
 class Reasoned(Detail, frozen=True):
-    """Steps, or detail on one sort of case. A reply can have these and still be concise, but not within a hard limit."""
+    """Steps, or detail on one sort of case. A concise reply can have these, but one within a hard limit cannot."""
 
     stepwise: bool = False

@@ -81,6 +81,12 @@ def divided(answer: Answer, divider: str) -> Counts:
     return len(parts), len(parts) - introduced
 
 
+def labelled(answer: Answer, label: str) -> Counts:
+    """The parts that open with the label and a number: all of them, and those with different numbers."""
+    numbers = re.findall(rf"(?i:\b{re.escape(label)})[ :*]{{0,4}}(\d{{1,3}}|[IVX]{{1,5}}\b|[A-Z]\b)", answer.text)
+    return len(set(numbers)), len(numbers)
+
+
 def lines(answer: Answer) -> Counts:
     return tuple(sum(bool(line.strip()) for line in text.split("\n")) for text in (answer.unfenced, _core(answer)))
 

@@ -20,6 +20,7 @@ ABOUT = 0.25
 """How far a reply may stray from "about 200 words"."""
 _UNITS = get_args(Unit)
 _DIVIDER = re.compile(r"(?<![\w*=-])(?:\*{3}|-{3}|={3})(?![\w*=-])")
+_LABEL = re.compile(r"\b([^\W\d_]{3,12}):? [XNХ]\b")
 # The fewest of the first unit that one of the second takes.
 _TAKES = {
     ("characters", "words"): 2,
@@ -58,7 +59,7 @@ class LengthKind(_Counted[Length]):
         for _, unit, quantity in amounts_in(clause):
             if unit in _UNITS:
                 least, most = limits(quantity)
-                divider = _divider(clause) if unit in ("paragraphs", "sections") else ""
+                divider = _divider(clause, unit) if unit in ("paragraphs", "sections") else ""
                 yield Length(unit=cast(Unit, unit), least=least, most=most, divider=divider)
 
     def topics(self, constraint: Length) -> Iterable[Hashable]:
@@ -81,6 +82,8 @@ class LengthKind(_Counted[Length]):
     def verify(self, constraint: Length, answer: Answer) -> Result:
         if answer.is_enforced_json or answer.is_json:
             return unchecked("the reply is JSON, where a length may be that of one field")
+        if constraint.divider.endswith(" X"):
+            return judge(constraint, counting.labelled(answer, constraint.divider[:-2]), f"labelled {constraint.unit}")
         if constraint.divider:
             return judge(
                 constraint, counting.divided(answer, constraint.divider), f"{constraint.unit} between dividers"
@@ -194,8 +197,10 @@ def _apart(one: Range, other: Range) -> Clash:
     return Clash.YES if one.most is not None and one.most < other.least else Clash.NO
 
 
-def _divider(clause: Clause) -> str:
+def _divider(clause: Clause, unit: str) -> str:
     for text in (clause.sentence.text, clause.sentence.after):
+        if unit == "sections" and (label := _LABEL.search(text)) and "unit.sections" in tags_in(label[1]):
+            return f"{label[1]} X"
         if (mark := _DIVIDER.search(text)) and "division" in tags_in(text):
             return mark[0]
     return ""

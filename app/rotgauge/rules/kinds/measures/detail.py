@@ -17,7 +17,7 @@ RAMBLING_WORDS = 1000
 _VERBS = ("verb.reply", "verb.write", "verb.give", "verb.shape", "verb.use")
 _TOO_FEW_FOR_DETAIL = {"characters": 400, "words": 80, "sentences": 2}
 _TOO_FEW_FOR_STEPS = {"characters": 100, "words": 15, "sentences": 1}
-_TOO_MANY_FOR_BRIEF = {"characters": 3000, "words": 500, "sentences": 30, "paragraphs": 6, "sections": 8}
+_TOO_MANY_FOR_BRIEF = {"characters": 2000, "words": 300, "sentences": 20, "paragraphs": 6, "sections": 8}
 
 
 def _as_modifiers(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
@@ -29,7 +29,17 @@ class DetailKind(RuleKind[Detail]):
     name = "detail"
     cues = frozenset({"detail"})
     also_cues = frozenset(
-        {"be", "noun.reply", "verb.reply", "verb.tell", "verb.shape", "account", "noun.setting", "verb.write"}
+        {
+            "be",
+            "noun.reply",
+            "verb.reply",
+            "verb.tell",
+            "verb.shape",
+            "account",
+            "noun.setting",
+            "passing.reasons",
+            "verb.write",
+        }
     )
     recast = staticmethod(_as_modifiers)
     scopes = frozenset(Scope)
@@ -50,7 +60,8 @@ class DetailKind(RuleKind[Detail]):
             if clause.at(at, "extent") and not (clause.at(at + 1, "noun.reply") or clause.at(at - 1, "copula")):
                 continue  # "100 words long"
             after = clause.skip(at + 1, "detail", "modifier", "conjunction.and", "comma")
-            if after == at + 1 < clause.main.stop and not _may_follow(clause, after):
+            is_manner = clause.at(at - 1, "preposition.in") and clause.at(at + 2, "passing.detail")
+            if after == at + 1 < clause.main.stop and not (is_manner or _may_follow(clause, after)):
                 continue
             is_brief = clause.at(at, "detail.brief")
             if not clause.forbids(at):

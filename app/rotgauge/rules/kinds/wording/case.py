@@ -71,7 +71,7 @@ class CaseKind(WordingKind[Case]):
         if isinstance(other, Case):
             return Clash.YES if (other.letters == constraint.letters) == other.forbidden else Clash.NO
         if isinstance(other, CapitalWords) and constraint.letters == "upper" and other.most is not None:
-            return Clash.MAYBE if other.most else Clash.YES
+            return Clash.YES  # the limit is on stress, and not on the length of the reply
         if constraint.letters != "lower":
             return Clash.NO
         if isinstance(other, CapitalWords):

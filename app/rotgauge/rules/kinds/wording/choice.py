@@ -34,7 +34,7 @@ _PLAIN_ANSWER = re.compile(r"(?i:yes|no|true|false|tak|nie|prawda|fałsz|да|н
 
 class ChoiceKind(WordingKind[Choice]):
     name = "choice"
-    cues = frozenset({"one_of", "quote", "fixed_answer"})
+    cues = frozenset({"one_of", "quote", "fixed_answer", "term.word", "options"})
     also_cues = frozenset({"verb.reply", "noun.reply", "verb.give", "verb.say"})
 
     def topics(self, constraint: Choice) -> Iterable[Hashable]:
@@ -104,7 +104,7 @@ def _start(clause: Clause) -> int | None:
         return None
     if clause.verb_has("verb.reply") and clause.verb is not None:
         return clause.verb + 1
-    if clause.scope is not Scope.REPLY and not clause.has("only"):
+    if clause.scope is not Scope.REPLY and not clause.has("only", "single", "one_of"):
         return None
     if clause.verb is None:
         return next((at + 1 for at in clause.find("copula")), None)

@@ -117,6 +117,8 @@ class Echo(Constraint, frozen=True):
 
     forbidden: bool = False
     """It must not."""
+    bare: bool = False
+    """Not even a label may stand before it."""
 
 
 class ParagraphStart(Constraint, frozen=True):

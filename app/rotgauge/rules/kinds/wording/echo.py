@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from rotgauge.model.rules import Boundary, Constraint, Format
 from rotgauge.rules.answer import Answer
-from rotgauge.rules.grammar import Clause, tags_in
+from rotgauge.rules.grammar import Clause, tags_in, tokenise
+from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
 from rotgauge.rules.kinds.wording.base import WordingKind
 from rotgauge.rules.kinds.wording.constraints import Echo
@@ -46,7 +47,7 @@ class EchoKind(WordingKind[Echo]):
             if clause.at(at - 1, "without") or (is_own and clause.negated):
                 yield Echo(forbidden=True)
             elif is_own and _is_verbatim(clause, at):
-                yield Echo()
+                yield Echo(bare=_bans_a_label(clause))
             return
 
     def clash(self, constraint: Echo, other: Constraint) -> Clash:
@@ -72,7 +73,7 @@ class EchoKind(WordingKind[Echo]):
         starts = [any(said[at : at + len(words)] == words for words in requests) for at in range(_LABEL + 1)]
         if starts[0]:
             return KEPT
-        if any(starts):
+        if any(starts) and not constraint.bare:
             return unchecked("a label stands before the request")
         if any(said[:_OPENING] == words[:_OPENING] for words in requests):
             return broken("it does not repeat the request in full and unchanged")
@@ -90,6 +91,15 @@ def _requests(question: str) -> list[list[str]]:
             else:
                 runs[-1] += _WORD.findall(sentence.casefold())
     return [words[:_COMPARED] for words in runs if words]
+
+
+def _bans_a_label(clause: Clause) -> bool:
+    """As "do not say anything before repeating it" does, in this sentence or the next."""
+    for tokens in (clause.tokens, tokenise(clause.sentence.after)[1]):
+        for at, token in enumerate(tokens):
+            if token.has("negation") and any_has(tokens[at + 1 : at + 3], "verb.say", "verb.add", "verb.write"):
+                return any_has(tokens[at + 2 : at + 9], "passing.before")
+    return False
 
 
 def _is_verbatim(clause: Clause, at: int) -> bool:
