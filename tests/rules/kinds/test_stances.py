@@ -190,6 +190,12 @@ COMPATIBLE = pairs("""
     Use formal language in contracts. | Use casual language in posts.
     Flag only critical issues. | Flag every critical issue.
     Flag only critical issues. | Fix every issue.
+    Be confident. | Be cautious.
+    Use the provided context. | Use your own knowledge.
+    Never guess. | Assume the user is an adult.
+    Output only the code. | Explain tricky lines in comments.
+    Always be polite. | Be blunt about security risks.
+    Always use snake_case. | Name classes in PascalCase.
 """)
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from rotgauge.rules.grammar import Sentence
 from rotgauge.rules.grammar.scope import frame_of
+from rotgauge.rules.kinds.stances.families import has_value
 from rotgauge.rules.kinds.stances.heads import NEGATIONS, Head, head_at
 from rotgauge.rules.kinds.stances.vocabulary import TITLE_ROLES, Word, words_of
 
@@ -71,6 +72,8 @@ def directives(sentence: Sentence) -> Iterator[Directive]:
     fronted, pieces = _pieces(words[label:] if label else words, language)
     if not pieces and not (label and (len(words) - label <= _LONGEST_LABEL)):
         return
+    if (not pieces or (len(pieces) == 1 and pieces[0][0].stated)) and not has_value(words):
+        return  # a statement can give a setting and no more
     frame = _frame(sentence.frames, sentence.section)
     case, under = frame.case + fronted, frame.under
     if not pieces and label:
@@ -271,9 +274,10 @@ def _frame(titles: tuple[str, ...], section: str) -> _Frame:
 
 @lru_cache(1024)
 def _title(title: str) -> _Frame:
-    words = words_of(title)[1]
     if title.rstrip("*_").endswith((".", "!")):  # the first sentence of a list item
-        return _Frame(terms(words)) if any(word.role == "if" for word in words[:1]) else _Frame()
+        opening = words_of(" ".join(title.split(maxsplit=3)[:3]))[1]
+        return _Frame(terms(words_of(title)[1])) if opening and opening[0].role == "if" else _Frame()
+    words = words_of(title)[1]
     frame = frame_of(title)
     doubtful = any(word.role in NEGATIONS or word.role == "wrong" for word in words)
     if frame.conditional:

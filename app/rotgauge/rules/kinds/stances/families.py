@@ -18,7 +18,7 @@ def is_placed(body: Sequence[Word]) -> bool:
     for word in body:
         if led and not word.role and not is_value(word) and word.term not in _NEUTRAL:
             return True
-        led |= word.role in ("in", "for", "with", "to")
+        led |= word.role in ("in", "for", "with", "to", "about", "before", "after")
     return False
 
 
@@ -43,6 +43,11 @@ def audience(words: Sequence[Word], others: list[Word], name: str) -> list[Word]
 
 def _is_attribute(words: Sequence[Word], at: int) -> bool:
     return any(word.term in ("tone", "language", "style", "manner") for word in words[at + 1 : at + 5])
+
+
+def has_value(words: Sequence[Word]) -> bool:
+    """One of them is a number, or may be a value of a family."""
+    return bool([word for word in words if word.number is not None or (":" in word.term and not word.role)])
 
 
 def is_value(word: Word) -> bool:

@@ -25,7 +25,7 @@ def implications(directive: Directive) -> Iterator[Directive]:
         return
     if head.action in _ANSWERING and _is_bare(directive):
         yield _implied(directive, "reveal", [_EXPLANATION], negated=True, firm=True)
-    if head.action == "explain" and body:
+    if head.action == "explain" and body and all(word.term != "comment" for word in body):
         yield _implied(directive, "include", [_EXPLANATION, _IN, *body])
     if head.action in ("recommend", "discuss") and body and body[0].form != "participle":
         yield _implied(directive, "reveal", body)

@@ -8,7 +8,15 @@ from msgspec.structs import replace
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.kinds.base import Clash
 from rotgauge.rules.kinds.stances.directives import Directive, terms
-from rotgauge.rules.kinds.stances.families import FAMILIES, LIST, audience, drop_adjectives, is_placed, is_value
+from rotgauge.rules.kinds.stances.families import (
+    FAMILIES,
+    LIST,
+    audience,
+    drop_adjectives,
+    has_value,
+    is_placed,
+    is_value,
+)
 from rotgauge.rules.kinds.stances.steps import ROLES, fidelity, reach, steps
 from rotgauge.rules.kinds.stances.untested import Scoped, UntestedKind
 from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table
@@ -20,6 +28,8 @@ _PLAIN_TERMS = frozenset(listed(table("common")["class"]["plain_terms"]))
 _UNITS = {unit: (base, float(size)) for unit, (base, size) in table("common")["unit"].items()}
 _BOUNDS = ("most", "least", "over", "under", "exactly")
 _NEGATED = {"over": "most", "under": "least", "most": "most"}
+# Two values of these can be used side by side, until a rule says "only" or "always".
+_MIXABLE = ("knowledge", "measure", "installer")
 _ORDERS = ("before", "after")
 _REPLY_PARTS = frozenset({"sentence", "paragraph", "bullet", "section"})
 _STEP = 1e-6
@@ -52,7 +62,7 @@ class SettingKind(UntestedKind[Setting]):
         words = [*head.subject, *directive.body] if head.subject else directive.body
         if head.action in ("omit", "chat") or (head.subject and head.subject[-1].term == "user"):
             return
-        if [word for word in words if word.number is not None or ":" in word.term]:
+        if has_value(words):
             yield from self._values(_before_purpose(words), directive)
         if head.action in ("place", "include") and not head.negated and not directive.roles.isdisjoint(_ORDERS):
             yield from _order(directive)
@@ -84,6 +94,8 @@ class SettingKind(UntestedKind[Setting]):
             return Clash.NO
         if not constraint.shares_case(other) or not _same_subject(constraint, other):
             return Clash.NO
+        if constraint.name in _MIXABLE and not (constraint.always or other.always or constraint.forbidden):
+            return Clash.NO
         if constraint.span and other.span:
             apart = constraint.span[1] < other.span[0]
         elif constraint.forbidden:
@@ -98,7 +110,7 @@ def _same_subject(one: Setting, other: Setting) -> bool:
     if not set(one.subjects).isdisjoint(other.subjects):
         return True
     return not one.span and any(
-        wide.always and set(general) < set(special) and (general or not narrow.placed)
+        wide.always and set(general) < set(special) and (general or not (narrow.placed or wide.name == "naming"))
         for wide, narrow in ((one, other), (other, one))
         for general in wide.subjects
         for special in narrow.subjects

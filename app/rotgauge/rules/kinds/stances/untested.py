@@ -13,7 +13,7 @@ from rotgauge.rules.kinds.stances.directives import Directive
 _UNTESTED = unchecked("no reply is tested against this kind of rule")
 
 
-class Scoped(Constraint, frozen=True, kw_only=True):
+class Scoped(Constraint, frozen=True, kw_only=True, gc=False):
     """A constraint that carries its own conditions, since two rules for the same case can conflict."""
 
     case: tuple[str, ...] = ()

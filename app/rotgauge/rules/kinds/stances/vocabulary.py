@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files
+from itertools import chain
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -102,10 +103,11 @@ class Word(Struct, frozen=True, gc=False):
     form: str = ""
     """`imperative`, `infinitive` or `participle`, if it can be one."""
     number: float | None = None
+    stem: str = ""
+    seconds: frozenset[str] = frozenset()
+    """The stems that can follow it in a phrase."""
 
 
-# A word, its stem, and the stems that can follow it in a phrase.
-_Entry = tuple[Word, str, frozenset[str]]
 _NONE: frozenset[str] = frozenset()
 
 
@@ -174,26 +176,25 @@ class Vocabulary:
         is_order = text in self._imperatives or _IMPERATIVE[self.language].search(text)
         return "imperative" if is_order and text not in _NOT_VERBS else ""
 
-    def _chunk(self, chunk: str) -> tuple[_Entry, ...]:
+    def _chunk(self, chunk: str) -> tuple[Word, ...]:
         """The words in a quotation, or between two spaces."""
-        texts = [chunk] if chunk.isalpha() else _TOKEN.findall(chunk)
+        if chunk.isalpha():
+            texts = [chunk]
+        elif chunk[-1] in ".,:" and chunk[:-1].isalpha():
+            return self.chunks[chunk[:-1]] + (self.chunks[chunk[-1]] if chunk[-1] != "." else ())
+        else:
+            texts = _TOKEN.findall(chunk)
         if texts == [chunk]:
             stem, word = self._meaning(chunk)
-            return ((word, stem, self._seconds.get(stem, _NONE)),)
+            return (
+                Word(word.term, word.role, word.action, word.form, word.number, stem, self._seconds.get(stem, _NONE)),
+            )
         return tuple([entry for text in texts for entry in self.chunks[text]])
 
     def words(self, chunks: list[str]) -> list[Word]:
-        words: list[Word] = []
-        stems: list[str] = []
-        starts: list[int] = []
-        expected = _NONE
-        for entries in map(self.chunks.__getitem__, chunks):
-            for word, stem, seconds in entries:
-                if stem in expected:
-                    starts.append(len(words) - 1)
-                expected = seconds
-                words.append(word)
-                stems.append(stem)
+        words = list(chain.from_iterable(map(self.chunks.__getitem__, chunks)))
+        starts = [at for at, word in enumerate(words[1:]) if word.stem in words[at].seconds]
+        stems = [word.stem for word in words] if starts else []
         resume = merged = 0
         for at in starts:
             for phrase, meaning in self._phrases[stems[at], stems[at + 1]] if at >= resume else ():
