@@ -22,7 +22,7 @@ from rotgauge.engine import Engine
 from rotgauge.model.findings import TruncationKind
 from rotgauge.model.record import Report
 from rotgauge.proxy import Analysis, Outputs, Relay
-from rotgauge.settings import Settings
+from rotgauge.settings import Settings, faults_in_remedies
 from rotgauge.store import Store
 from rotgauge.telemetry import Log, Metrics
 from rotgauge.upstream import Client, RemoteJudge, Targets
@@ -53,6 +53,8 @@ class App:
     """Sends rotgauge's own routes to FastAPI, and all else straight to the relay."""
 
     def __init__(self, settings: Settings, on_report: OnReport | None, log: Log | None) -> None:
+        if faults := [f"{'.'.join(key)}: {why}" for key, why in faults_in_remedies(settings)]:
+            raise ServeError("\n".join(faults))
         try:
             targets = Targets(settings)
             client = Client(targets.all(), settings.connect_timeout, settings.read_timeout)

@@ -43,19 +43,29 @@ JudgeModel = Annotated[str | None, flag("NAME", "The judge's model.")]
 JudgeCalls = Annotated[str | None, flag("N", "The most calls to the judge in any hour. Default: 100.")]
 
 
-def settings_from(config: Path | None, only: Collection[str] | None = None, **flags: object) -> "Settings":
+def settings_from(
+    config: Path | None, only: Collection[str] | None = None, *, relays: bool = False, **flags: object
+) -> "Settings":
+    """`relays`: the command runs the proxy, so its remedies must be usable."""
     from rotgauge.settings import SettingsError
 
     try:
-        return loaded(config, only, flags)
+        return loaded(config, only, flags, relays=relays)
     except SettingsError as error:
         fail(str(error))
 
 
-def loaded(config: Path | None, only: Collection[str] | None, flags: Mapping[str, object]) -> "Settings":
-    from rotgauge.settings import load
+def loaded(
+    config: Path | None, only: Collection[str] | None, flags: Mapping[str, object], *, relays: bool = True
+) -> "Settings":
+    from rotgauge.settings import faults_in_remedies, load
 
-    return load(flags, config, only=only, vet=_faults_in_rules)
+    def vet(settings: "Settings") -> Iterator[tuple[tuple[str, ...], str]]:
+        yield from _faults_in_rules(settings)
+        if relays:
+            yield from faults_in_remedies(settings)
+
+    return load(flags, config, only=only, vet=vet)
 
 
 def _faults_in_rules(settings: "Settings") -> Iterator[tuple[tuple[str, ...], str]]:

@@ -22,7 +22,12 @@ class ProxyFlags:
     usable_budget: options.UsableBudget = None
     disable: options.Disable = None
     max_images: options.MaxImages = None
-    remedy: Annotated[list[str] | None, flag("NAME", "Turn a remedy on, such as remind. Repeatable.")] = None
+    remedy: Annotated[
+        list[str] | None,
+        flag("NAME", "Turn on remind, trim, mark-failures, enforce-format, ledger or cap-images. Repeatable."),
+    ] = None
+    shadow: Annotated[list[str] | None, flag("NAME", "Only record what this remedy would do. Repeatable.")] = None
+    holdout: Annotated[str | None, flag("SHARE", "Leave this share of conversations untreated: 0.1 or 10%.")] = None
     reminder: Annotated[str | None, flag("TEXT", "What remind says. Default: the conversation's own rules.")] = None
     remind_when: Annotated[str | None, flag("WHEN", "When remind acts: risk (the default) or always.")] = None
     capture: options.Capture = None
@@ -38,7 +43,7 @@ class ProxyFlags:
     config: options.Config = None
 
     def settings(self) -> "Settings":
-        return options.settings_from(**asdict(self))
+        return options.settings_from(relays=True, **asdict(self))
 
 
 def takes_proxy_flags(**helps: str) -> Callable[[Command], Command]:

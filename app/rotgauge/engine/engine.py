@@ -22,7 +22,7 @@ from rotgauge.model.findings import Code, Finding, Severity
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.judge import Judge
 from rotgauge.model.profile import Profile
-from rotgauge.model.record import Capture, Outcome, Remedy, RemedyRecord, Report
+from rotgauge.model.record import Capture, Group, Outcome, Remedy, RemedyRecord, Report
 from rotgauge.model.reply import Reply
 from rotgauge.model.rules import Verdict
 from rotgauge.model.turn import Turn
@@ -50,6 +50,7 @@ class Inspection(Struct, frozen=True, kw_only=True):
     counted: int
     findings: tuple[Finding, ...]
     remedies: tuple[RemedyRecord, ...] = ()
+    group: Group | None = None
     body: bytes | None = None
     """What to send in place of the client's body."""
 
@@ -83,6 +84,7 @@ class Engine:
         on_error: ErrorHandler | None = None,
         judge: Judge | None = None,
     ) -> None:
+        self._on_error = on_error
         self._guard = Guard(on_error)
         self._standing = Standing(settings, judge, self._guard)
         self._listing = Listing()
@@ -95,7 +97,8 @@ class Engine:
         self._logged_skips: LRUCache[tuple[str, Remedy, str | None], bool] = LRUCache(_AGENTS_REMEMBERED)
 
     def treats(self, agent: str) -> bool:
-        return bool(self._settings.for_agent(agent).remedy)
+        """A request must wait for its remedies. None waits for one in shadow mode."""
+        return bool(self._settings.for_agent(agent).live)
 
     def inspect(self, call: Call, answer: Answer | None = None) -> Report | None:
         reading = self.read(call)
@@ -126,6 +129,9 @@ class Engine:
         call, profile = reading.call, reading.profile
         settings = self._settings.for_agent(call.agent)
         link = self._linker.link(call.id, reading.context, reading.sender)
+        if settings.holdout and link.conversation.lot is None:
+            lot = remedies.draw(call.agent, link.conversation.label, link.context)
+            link = structs.replace(link, conversation=structs.replace(link.conversation, lot=lot))
         context, previous = link.context, link.conversation.before
         measure = tokens.measure(context, profile) if context.held else reading.measure
         size = tokens.corrected(measure.tokens, link.conversation.correction, profile)
@@ -169,12 +175,22 @@ class Engine:
             self._image_limits[call.agent] = images.shown_limit
         findings = self._check(checks.REQUEST_CHECKS, turn, settings)
         inspection = Inspection(call=call, link=link, turn=turn, counted=measure.tokens.estimated, findings=findings)
-        if not settings.remedy:
-            return inspection
-        treatment = self._guard("remedy", remedies.treat, turn, findings, settings, call.body)
-        if treatment is None:
-            return inspection
-        return structs.replace(inspection, remedies=treatment.records, body=treatment.body)
+        return self._treated(inspection, settings) if settings.remedy or settings.shadow else inspection
+
+    def _treated(self, inspection: Inspection, settings: Settings) -> Inspection:
+        group = remedies.group_of(inspection.link.conversation.lot, settings)
+        treatment = self._guard(
+            "remedy",
+            remedies.treat,
+            inspection.turn,
+            inspection.findings,
+            settings,
+            inspection.call.body,
+            held_out=group is Group.HOLDOUT,
+            on_error=self._on_error,
+        )
+        treatment = treatment or remedies.Treatment()
+        return structs.replace(inspection, remedies=treatment.records, group=group, body=treatment.body)
 
     def _finish(self, inspection: Inspection, answer: Answer | None) -> Report:
         call, turn, findings = inspection.call, inspection.turn, inspection.findings
@@ -217,7 +233,7 @@ class Engine:
 
         scribe = Scribe(call, settings.capture, self._listing)
         return Report(
-            record=scribe.record(turn, answer, findings, news, inspection.remedies),
+            record=scribe.record(turn, answer, findings, news, inspection.remedies, inspection.group),
             conversation=conversation,
             request_body=scribe.body(call.body),
             response_body=scribe.body(answer.body if answer else None),

@@ -9,7 +9,7 @@ from rotgauge.engine.novelty import Novelty
 from rotgauge.model.call import Answer, Call
 from rotgauge.model.findings import Evidence, Finding
 from rotgauge.model.hashing import combine
-from rotgauge.model.record import Capture, FindingRecord, RemedyRecord, TurnRecord
+from rotgauge.model.record import Capture, FindingRecord, Group, RemedyRecord, TurnRecord
 from rotgauge.model.turn import Turn
 
 QUOTE_LENGTH = 200
@@ -38,6 +38,7 @@ class Scribe:
         findings: Sequence[Finding],
         novelty: Novelty,
         remedies: tuple[RemedyRecord, ...],
+        group: Group | None,
     ) -> TurnRecord:
         manner = combine(self._capture, *self._secrets)
         rules = self._listing.of(turn, self._quote, manner)
@@ -61,6 +62,7 @@ class Scribe:
             rules=rules,
             rules_omitted=len(turn.rulebook.rules) - len(rules),
             remedies=remedies,
+            group=group,
             truncations=novelty.events,
         )
 

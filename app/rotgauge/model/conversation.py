@@ -95,6 +95,8 @@ class Conversation(Struct, frozen=True, kw_only=True):
     truncations: tuple[int, ...] = ()
     """The events that were counted."""
     ledger: Ledger = Ledger()
+    lot: int | None = None
+    """Decides whether it is held out from remedies. It is drawn once."""
 
 
 class Archive(Protocol):

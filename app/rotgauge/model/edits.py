@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from rotgauge.model.record import EditRecord
+
 
 class Postscript(Struct, frozen=True):
     """An instruction for the model to read after the whole history."""
@@ -22,6 +24,8 @@ class Plan(Struct, frozen=True):
     edits: tuple[Edit, ...]
     tokens: int
     """Added to the request, or saved if negative."""
+    changes: tuple[EditRecord, ...] = ()
+    """The edits as the turn's record shows them."""
 
 
 class Skip(Struct, frozen=True):

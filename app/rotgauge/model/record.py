@@ -30,6 +30,13 @@ class Remedy(StrEnum):
 class Outcome(StrEnum):
     APPLIED = "applied"
     SKIPPED = "skipped"
+    SHADOW = "shadow"  # it would have been applied, but is in shadow mode
+    HELD_OUT = "held-out"  # it would have been applied, but the conversation is in the holdout
+
+
+class Group(StrEnum):
+    TREATED = "treated"
+    HOLDOUT = "holdout"
 
 
 class FindingRecord(Struct, frozen=True, kw_only=True):
@@ -58,12 +65,22 @@ class RuleRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Only a declared rule has one."""
 
 
+class EditRecord(Struct, frozen=True, kw_only=True):
+    item: int | None
+    """None for a place outside the request's message list."""
+    what: str
+    """Kept at every capture level, so it holds no text from the prompt."""
+    tokens: int
+    """Added, or saved if negative."""
+
+
 class RemedyRecord(Struct, frozen=True, kw_only=True):
     name: Remedy
     outcome: Outcome
     reason: str | None = None
     tokens: int = 0
     """Added to the request, or saved if negative."""
+    edits: tuple[EditRecord, ...] = ()
 
 
 class TurnRecord(Struct, frozen=True, kw_only=True):
@@ -89,6 +106,8 @@ class TurnRecord(Struct, frozen=True, kw_only=True):
     rules_omitted: int = 0
     """Unchecked rules of a long prompt that `rules` leaves out."""
     remedies: tuple[RemedyRecord, ...] = ()
+    group: Group | None = None
+    """The conversation's side of the holdout, if there is one."""
     truncations: tuple[TruncationKind, ...] = ()
     """One for each event that no earlier turn counted."""
 

@@ -194,6 +194,8 @@ def _wake(waiter: "asyncio.Future[None]") -> None:
 def _without_remedies(report: Report) -> Report:
     skipped = tuple(
         RemedyRecord(name=remedy.name, outcome=Outcome.SKIPPED, reason="the analysis was behind")
+        if remedy.outcome is Outcome.APPLIED
+        else remedy
         for remedy in report.record.remedies
     )
     return replace(report, record=replace(report.record, remedies=skipped))

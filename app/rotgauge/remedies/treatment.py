@@ -1,21 +1,26 @@
 """The list of remedies, and running those that are on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 from msgspec import Struct
 
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
-from rotgauge.model.record import Outcome, Remedy, RemedyRecord
+from rotgauge.model.record import EditRecord, Outcome, Remedy, RemedyRecord
 from rotgauge.model.turn import Turn
 from rotgauge.remedies import remind
+from rotgauge.remedies.composing import Composition
 from rotgauge.settings import Settings
-from rotgauge.wire import apply_edits
+from rotgauge.wire import Revision
+
+T = TypeVar("T")
+OnError = Callable[[str, BaseException], None]
 
 REMEDIES: dict[Remedy, Callable[[Turn, Sequence[Finding], Settings], Plan | Skip | None]] = {
     Remedy.REMIND: remind.plan,
 }
-"""In the order in which they edit. Each gives None on a turn that does not call for it."""
+"""In the order in which they edit. Each plans from the client's request, and gives None if that does not call for it."""
 
 
 class Treatment(Struct, frozen=True):
@@ -24,18 +29,61 @@ class Treatment(Struct, frozen=True):
     records: tuple[RemedyRecord, ...] = ()
 
 
-def treat(turn: Turn, findings: Sequence[Finding], settings: Settings, body: bytes) -> Treatment:
-    edited: bytes | None = None
-    records = []
+def treat(
+    turn: Turn,
+    findings: Sequence[Finding],
+    settings: Settings,
+    body: bytes,
+    *,
+    held_out: bool = False,
+    on_error: OnError | None = None,
+) -> Treatment:
+    """A fault in one remedy goes to `on_error`, and the others go on. With no handler, it is raised."""
+    plans: dict[Remedy, Plan | Skip] = {}
     for name, remedy in REMEDIES.items():
-        plan = remedy(turn, findings, settings) if name in settings.remedy else None
-        if isinstance(plan, Plan):
-            outcome = apply_edits(turn, edited or body, plan.edits)
-            if isinstance(outcome, Skip):
-                plan = outcome
-            else:
-                edited = outcome
-                records.append(RemedyRecord(name=name, outcome=Outcome.APPLIED, tokens=plan.tokens))
-        if isinstance(plan, Skip):
-            records.append(RemedyRecord(name=name, outcome=Outcome.SKIPPED, reason=plan.reason))
-    return Treatment(edited, tuple(records))
+        is_on = name in settings.remedy or name in settings.shadow
+        if is_on and (plan := _contained(on_error, remedy, turn, findings, settings)):
+            plans[name] = plan
+    live = {} if held_out else {name: plan for name, plan in plans.items() if name in settings.live}
+    untouched = Composition(turn, Revision(turn, body))
+    edited, results = _composed(untouched, live, on_error)
+    if len(live) < len(plans):
+        # The rest are tried beside the live ones, on a copy that goes nowhere.
+        failed = {name: result for name, result in results.items() if isinstance(result, Skip)}
+        results = _composed(untouched, plans | failed, on_error)[1] | results
+
+    def outcome(name: Remedy) -> Outcome:
+        return Outcome.APPLIED if name in live else Outcome.SHADOW if name in settings.shadow else Outcome.HELD_OUT
+
+    records = tuple(_record(name, results[name], outcome(name)) for name in plans)
+    return Treatment(None if edited is untouched else edited.encode(), records)
+
+
+def _composed(
+    composition: Composition, plans: Mapping[Remedy, Plan | Skip], on_error: OnError | None
+) -> tuple[Composition, dict[Remedy, Plan | Skip]]:
+    results: dict[Remedy, Plan | Skip] = {}
+    for name, plan in plans.items():
+        result = _contained(on_error, composition.plus, plan) if isinstance(plan, Plan) else plan
+        if isinstance(result, Skip):
+            results[name] = result
+        else:
+            composition, results[name] = result
+    return composition, results
+
+
+def _contained(on_error: OnError | None, step: Callable[..., T], *arguments: object) -> T | Skip:
+    try:
+        return step(*arguments)
+    except Exception as error:
+        if on_error is None:
+            raise
+        on_error("remedy", error)
+        return Skip("an internal error stopped it")
+
+
+def _record(name: Remedy, result: Plan | Skip, outcome: Outcome) -> RemedyRecord:
+    if isinstance(result, Skip):
+        return RemedyRecord(name=name, outcome=Outcome.SKIPPED, reason=result.reason)
+    edits = result.changes or (EditRecord(item=None, what="added a note after the history", tokens=result.tokens),)
+    return RemedyRecord(name=name, outcome=outcome, tokens=result.tokens, edits=edits)

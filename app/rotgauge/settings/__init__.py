@@ -2,6 +2,7 @@
 
 from rotgauge.settings.errors import SettingsError, nearest
 from rotgauge.settings.loading import load
+from rotgauge.settings.remedies import faults_in_remedies
 from rotgauge.settings.schema import Settings
 
-__all__ = ["Settings", "SettingsError", "load", "nearest"]
+__all__ = ["Settings", "SettingsError", "faults_in_remedies", "load", "nearest"]

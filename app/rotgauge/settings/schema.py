@@ -61,7 +61,11 @@ class AgentSettings(Section):
     checks: Thresholds = Thresholds()
     """The thresholds at which checks speak."""
     remedy: Annotated[frozenset[Remedy], _WORDS] = frozenset()
-    """Remedies to turn on."""
+    """[Remedies](remedies.md) to turn on."""
+    shadow: Annotated[frozenset[Remedy], _WORDS] = frozenset()
+    """Remedies that only record what they would have done, even if `remedy` names them too."""
+    holdout: float = Field(default=0, ge=0, le=1)
+    """The share of conversations that go untreated, to compare the others with: `0.1` or `10%`."""
     reminder: str | None = None
     """The text that `remind` adds. By default, the conversation's own rules."""
     remind_when: Annotated[Literal["risk", "always"], _WORD] = "risk"
@@ -120,13 +124,22 @@ class Settings(AgentSettings):
     models: dict[str, ModelOverride] = {}
     """Overrides of the catalogue, by a glob of model names."""
 
+    @property
+    def live(self) -> frozenset[Remedy]:
+        """The remedies that edit requests."""
+        return self.remedy - self.shadow
+
     def for_agent(self, name: str) -> "Settings":
         """These settings, with that agent's table laid over them."""
         return self._by_agent.get(name, self)
 
     @cached_property
     def _by_agent(self) -> dict[str, "Settings"]:
-        return {name: _overlaid(self, table) for name, table in self.agents.items()}
+        by_agent = {}
+        for name, table in self.agents.items():
+            # What an agent's own table turns on leaves the shadow that the top level keeps it in.
+            by_agent[name] = _overlaid(self.model_copy(update={"shadow": self.shadow - table.remedy}), table)
+        return by_agent
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)

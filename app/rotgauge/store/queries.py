@@ -5,15 +5,17 @@ from enum import StrEnum
 
 import msgspec
 from msgspec import Raw, Struct
-from sqlalchemy import ColumnElement, Connection, select, tuple_
+from sqlalchemy import ColumnElement, Connection, case, select, tuple_
 
+from rotgauge.model.comparison import Trial
 from rotgauge.model.findings import Severity
-from rotgauge.model.record import TurnRecord
+from rotgauge.model.record import Group, TurnRecord
 from rotgauge.store import codec
 from rotgauge.store.errors import BadCursorError
 from rotgauge.store.schema import bodies, conversations, findings, turns
 
 PEER_TURNS = 500
+TRIAL_TURNS = 50_000
 
 
 class Order(StrEnum):
@@ -96,6 +98,22 @@ def peers(connection: Connection, summary: Summary) -> list[TurnRecord]:
             chosen.append(row.id)
             room -= row.turns
     return _records(connection, chosen)
+
+
+def trials(connection: Connection, agent: str | None, model: str | None) -> list[Trial]:
+    """Of the latest turns that tested a rule, those on either side of a holdout."""
+    table = turns.c
+    # A quotation mark inside a JSON string is escaped, so only the field itself can match.
+    group = case(*((table.record.contains(f'"group":"{name}"'), name.value) for name in Group)).label("group")
+    verdicts = table.rules_kept.label("kept"), table.rules_broken.label("broken")
+    named = [column == codec.name(name) for column, name in ((table.agent, agent), (table.model, model)) if name]
+    statement = (
+        select(table.agent, table.model, table.conversation, group, table.tokens, *verdicts)
+        .where(table.rules_kept + table.rules_broken > 0, *named)
+        .order_by(table.seq.desc())
+        .limit(TRIAL_TURNS)
+    )
+    return msgspec.convert([row._asdict() for row in connection.execute(statement) if row.group], list[Trial])
 
 
 def _records(connection: Connection, owners: list[str]) -> list[TurnRecord]:

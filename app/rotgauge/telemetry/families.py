@@ -30,7 +30,13 @@ class Families(Collector):
         self.rule_checks = self._counter(
             "rule_checks", "Verdicts on rules, one for each rule and turn.", "verdict", "context", "reminded"
         )
-        self.remedies = self._counter("remedies", "Remedies applied or skipped.", "remedy", "outcome")
+        self.remedies = self._counter("remedies", "Turns that called for a remedy.", "remedy", "outcome")
+        self.remedy_tokens = self._counter(
+            "remedy_tokens", "Tokens that remedies added or saved, or would have.", "remedy", "outcome", "effect"
+        )
+        self.holdout_checks = self._counter(
+            "holdout_rule_checks", "Verdicts on rules, on each side of a holdout.", "group", "verdict", "context"
+        )
         self.upstream = self._histogram("upstream_seconds", "Time until the upstream's reply ended.", _WAIT)
         self.first_byte = self._histogram("first_byte_seconds", "Time until the upstream's first byte.", _WAIT)
         self.overhead = self._histogram("overhead_seconds", "Time that the proxy added to a request.", _OVERHEAD, ())

@@ -94,6 +94,9 @@ class Metrics:
         reminded = "false"
         for remedy in record.remedies:
             series.counter(families.remedies, remedy.name, remedy.outcome).inc()
+            if remedy.tokens:
+                effect = "added" if remedy.tokens > 0 else "saved"
+                series.counter(families.remedy_tokens, remedy.name, remedy.outcome, effect).inc(abs(remedy.tokens))
             if remedy.name is Remedy.REMIND and remedy.outcome is Outcome.APPLIED:
                 reminded = "true"
         if record.rules:
@@ -102,6 +105,10 @@ class Metrics:
                 verdicts[Verdict.UNCHECKED] += record.rules_omitted
             for verdict, count in verdicts.items():
                 series.counter(families.rule_checks, verdict, band(size), reminded).inc(count)
+            if record.group and (verdicts[Verdict.KEPT] or verdicts[Verdict.BROKEN]):
+                # Both, or a group that never kept a rule would have no rate at all.
+                for verdict in (Verdict.KEPT, Verdict.BROKEN):
+                    series.counter(families.holdout_checks, record.group, verdict, band(size)).inc(verdicts[verdict])
 
     def agent_truncation(self, agent: str, model: str, kind: TruncationKind, count: int) -> None:
         """A cut that the agent reported. Its other kinds start at 0."""

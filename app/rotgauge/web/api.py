@@ -11,6 +11,7 @@ from rotgauge.diagnosis import diagnose
 from rotgauge.model.rules import Verdict
 from rotgauge.settings import Settings
 from rotgauge.store import BadCursorError, Order, Store, StoreError
+from rotgauge.web.comparison import compare
 from rotgauge.web.guard import refusal
 from rotgauge.web.responses import error_response, json_response
 
@@ -46,6 +47,7 @@ def api_router(store: Store, settings: Settings) -> APIRouter:
     add("/conversations", _conversations)
     add("/conversations/{id}", _conversation)
     add("/turns/{id}", _turn)
+    add("/holdout", _holdout)
     # Left unclaimed, a mistyped path would be relayed to the upstream with the admin token.
     add("/{rest:path}", _unknown)
     add("", _unknown)
@@ -54,9 +56,8 @@ def api_router(store: Store, settings: Settings) -> APIRouter:
 
 def _conversations(store: Store, request: Request) -> Response:
     query = request.query_params
-    for name in query:
-        if name not in _LIST_PARAMETERS:
-            return error_response(400, f"Unknown parameter {name[:100]!r}. Use {', '.join(_LIST_PARAMETERS)}.")
+    if (refused := _stray_parameter(request, _LIST_PARAMETERS)) is not None:
+        return refused
     limit, order = query.get("limit", str(DEFAULT_LIMIT)), query.get("order", Order.RECENT)
     if not (limit.isdecimal() and len(limit) < 10 and 1 <= int(limit) <= MAX_LIMIT):
         return error_response(400, f"`limit` must be a whole number from 1 to {MAX_LIMIT}, not {limit[:100]!r}.")
@@ -85,6 +86,20 @@ def _turn(store: Store, request: Request) -> Response:
     return json_response(record)
 
 
+def _holdout(store: Store, request: Request) -> Response:
+    if (refused := _stray_parameter(request, ("agent", "model"))) is not None:
+        return refused
+    query = request.query_params
+    return json_response({"items": compare(store.trials(agent=query.get("agent"), model=query.get("model")))})
+
+
+def _stray_parameter(request: Request, known: tuple[str, ...]) -> Response | None:
+    for name in request.query_params:
+        if name not in known:
+            return error_response(400, f"Unknown parameter {name[:100]!r}. Use {', '.join(known)}.")
+    return None
+
+
 def _when_stored(read: Callable[[str], T | None], wanted: str) -> T | None:
     """A client has its reply, and the ids in its headers, a moment before the turn's analysis ends."""
     deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.005
@@ -95,6 +110,5 @@ def _when_stored(read: Callable[[str], T | None], wanted: str) -> T | None:
 
 
 def _unknown(store: Store, request: Request) -> Response:
-    return error_response(
-        404, f"No such route. Under {PREFIX} are /conversations, /conversations/ID, /turns/ID and /truncations."
-    )
+    routes = "/conversations, /conversations/ID, /turns/ID, /holdout and /truncations"
+    return error_response(404, f"No such route. Under {PREFIX} are {routes}.")

@@ -1,10 +1,10 @@
 """The three APIs' bytes, read into contexts and replies, and edited."""
 
 from rotgauge.wire.apis import api_for, guess_api
-from rotgauge.wire.editing import apply_edits
+from rotgauge.wire.editing import Revision, apply_edits
 from rotgauge.wire.errors import error_body
 from rotgauge.wire.reader import Reader
 from rotgauge.wire.replies import read_reply
 from rotgauge.wire.sse import EndWatch
 
-__all__ = ["EndWatch", "Reader", "api_for", "apply_edits", "error_body", "guess_api", "read_reply"]
+__all__ = ["EndWatch", "Reader", "Revision", "api_for", "apply_edits", "error_body", "guess_api", "read_reply"]

@@ -1,5 +1,8 @@
 """A request being edited. It is held as pieces of the original, so what no edit touches keeps its bytes."""
 
+from copy import copy
+from operator import is_
+
 from rotgauge.model.context import Api
 from rotgauge.wire import spans
 from rotgauge.wire.apis import DIALECTS
@@ -20,6 +23,13 @@ class Draft:
             listed = spans.join_elements([spans.join_members({"role": b'"user"', "content": listed})])
         self.items = spans.elements(listed) or []
         """The message list, in the order of `Context.messages`."""
+        self._as_sent = tuple(self.items)
+
+    def fork(self) -> "Draft":
+        """A draft whose edits leave this one as it is."""
+        other = copy(self)
+        other.fields, other.items = dict(self.fields), list(self.items)
+        return other
 
     def parts(self, item: int, field: str = "content") -> list[Span]:
         """An item's content as a list, which is the same to the model as the string that it may have been."""
@@ -39,6 +49,8 @@ class Draft:
         return spans.join_members({"type": b'"input_text"' if self.api is Api.RESPONSES else b'"text"', "text": text})
 
     def encode(self) -> bytes:
+        if len(self.items) == len(self._as_sent) and all(map(is_, self.items, self._as_sent)):
+            return spans.join_members(self.fields)
         return spans.join_members(self.fields | {DIALECTS[self.api].LIST: spans.join_elements(self.items)})
 
 

@@ -1,23 +1,44 @@
 """Edits to bytes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from msgspec import Struct
 
 from rotgauge.model.edits import Edit, Postscript, Skip
 from rotgauge.model.turn import Turn
 from rotgauge.wire.draft import Draft, UnsafeEdit
 from rotgauge.wire.postscript import add_postscript
 
-_WRITERS = {Postscript: add_postscript}
+_WRITERS: dict[type[Edit], Callable[[Draft, Any, Turn], None]] = {
+    Postscript: add_postscript,
+}
+
+
+class Revision(Struct, frozen=True):
+    """A turn's request with some edits made. The body is taken apart once, however many follow."""
+
+    turn: Turn
+    body: bytes
+    draft: Draft | None = None
+
+    def edited(self, edits: Iterable[Edit]) -> "Revision | Skip":
+        """With all these edits too, or the reason why one of them is not safe."""
+        if self.turn.profile.signs_prefix:
+            return Skip("this model signs its reasoning over the history, so an edit would break its next request")
+        try:
+            draft = self.draft.fork() if self.draft else Draft(self.turn.context.api, self.body)
+            for edit in edits:
+                _WRITERS[type(edit)](draft, edit, self.turn)
+        except UnsafeEdit as unsafe:
+            return Skip(str(unsafe))
+        return Revision(self.turn, self.body, draft)
+
+    def encode(self) -> bytes:
+        return self.draft.encode() if self.draft else self.body
 
 
 def apply_edits(turn: Turn, body: bytes, edits: Iterable[Edit]) -> bytes | Skip:
     """The turn's request with all the edits made, or the reason why one of them is not safe."""
-    if turn.profile.signs_prefix:
-        return Skip("this model signs its reasoning over the history, so an edit would break its next request")
-    try:
-        draft = Draft(turn.context.api, body)
-        for edit in edits:
-            _WRITERS[type(edit)](draft, edit, turn)
-    except UnsafeEdit as unsafe:
-        return Skip(str(unsafe))
-    return draft.encode()
+    revision = Revision(turn, body).edited(edits)
+    return revision if isinstance(revision, Skip) else revision.encode()

@@ -1,0 +1,69 @@
+"""Writes several remedies' plans into one request."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct, structs
+
+from rotgauge.model.edits import Plan, Postscript, Skip
+from rotgauge.model.record import EditRecord
+from rotgauge.model.turn import Turn
+from rotgauge.tokens import count_text
+from rotgauge.wire import Revision
+
+_MESSAGE_TOKENS = 4
+
+
+class Composition(Struct, frozen=True):
+    """The plans that were taken so far. Adding one makes a new value, so a plan that fails leaves no trace."""
+
+    turn: Turn
+    revision: Revision
+    """With every edit but the postscript, which a later plan may still extend."""
+    postscript: Postscript | None = None
+    tokens: int = 0
+
+    def plus(self, plan: Plan) -> "tuple[Composition, Plan] | Skip":
+        """With the plan as it was carried out: words that the postscript already has cost nothing."""
+        revision = self.revision.edited(edit for edit in plan.edits if not isinstance(edit, Postscript))
+        if isinstance(revision, Skip):
+            return revision
+        postscript = self.postscript
+        for edit in plan.edits:
+            if isinstance(edit, Postscript):
+                joined = _joined(postscript, edit)
+                if postscript:
+                    added = self._size(joined) - self._size(postscript)
+                    plan = _recounted(plan, added - self._size(edit))
+                postscript = joined
+        if postscript and isinstance(refusal := revision.edited([postscript]), Skip):
+            return refusal
+        size, window = self.turn.tokens.estimated + self.tokens, self.turn.budget.nominal
+        if window and size <= window < size + plan.tokens:
+            return Skip("the context window has no room for the added text")
+        return Composition(self.turn, revision, postscript, self.tokens + plan.tokens), plan
+
+    def encode(self) -> bytes:
+        whole = self.revision.edited([self.postscript]) if self.postscript else self.revision
+        assert isinstance(whole, Revision), "`plus` tried this postscript on this revision"
+        return whole.encode()
+
+    def _size(self, postscript: Postscript) -> int:
+        return count_text(postscript.text, self.turn.profile) + _MESSAGE_TOKENS
+
+
+def _joined(first: Postscript | None, second: Postscript) -> Postscript:
+    if first is None:
+        return second
+    said = {line for line in first.text.splitlines() if line.startswith("- ")}
+    lines = second.text.split("\n")
+    news = [line for line in lines if line not in said]
+    if len(news) == 1 < len(lines) and not news[0].startswith("- "):  # a heading with nothing left under it
+        return first
+    return Postscript("\n".join([first.text, "", *news]), second.place if first.place == "auto" else first.place)
+
+
+def _recounted(plan: Plan, difference: int) -> Plan:
+    changes: Sequence[EditRecord] = plan.changes
+    if changes:  # a postscript comes last
+        changes = [*changes[:-1], structs.replace(changes[-1], tokens=changes[-1].tokens + difference)]
+    return structs.replace(plan, tokens=plan.tokens + difference, changes=tuple(changes))
