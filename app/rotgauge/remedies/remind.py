@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
+from rotgauge.conversations.ledger import is_client_note
 from rotgauge.model.context import Role
 from rotgauge.model.conversation import RuleTally
-from rotgauge.model.edits import Plan, Postscript, Skip
+from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.rules import Layer, Rule
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.imperatives import LONGEST_LINE, imperatives
+from rotgauge.remedies.notes import attributed, defeated, plain, postscript, revives
 from rotgauge.settings import Settings
-from rotgauge.tokens import count_text
+from rotgauge.signals import buried
 
 MOST_LINES = 5
 FEWEST_LINES = 3
+MOST_FACTS = 2
 HEADING = "Reminder: these instructions still apply. Follow them without mentioning this note."
-_MESSAGE_TOKENS = 4
+FACTS_HEADING = "From earlier in this conversation:"
 _AUTHORITY = {layer: rank for rank, layer in enumerate(Layer)}
 _UNTESTED = RuleTally()
 
@@ -24,27 +27,27 @@ _UNTESTED = RuleTally()
 def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | Skip | None:
     if turn.context.is_cache_warmup:
         return None
-    rules = _ranked(turn)
-    if settings.remind_when == "risk" and not _at_risk(turn, rules, settings.remind_distance):
+    lost = defeated(turn.rulebook)
+    rules = _ranked(turn, lost)
+    is_due = settings.remind_when == "always" or _at_risk(turn, rules, settings.remind_distance)
+    facts = [] if settings.reminder else _buried_facts(turn, settings, lost)
+    if not (is_due or facts):
         return None
-    text = settings.reminder or _compose(turn, rules)
+    text = settings.reminder or _compose(_lines(turn, rules, lost) if is_due else {}, facts)
     if not text.strip():
         return Skip("no standing rule was found to repeat; give the text with --reminder")
-    tokens = count_text(text, turn.profile) + _MESSAGE_TOKENS
-    if turn.budget.nominal and turn.tokens.estimated <= turn.budget.nominal < turn.tokens.estimated + tokens:
-        return Skip("the context window has no room for a reminder")
-    return Plan((Postscript(text, settings.remind_role),), tokens)
+    return postscript(text, turn, settings)
 
 
-def _ranked(turn: Turn) -> list[Rule]:
-    """The most broken first, then by authority, then the tested, the stressed and the farthest."""
-    # One sentence can make several rules, and to repeat it would revive the one that lost.
-    lost = {rule.text for rule in turn.rulebook.rules if rule.overruled}
-    rules = [r for r in turn.rulebook.rules if r.standing and r.layer is not Layer.TOOL and r.text not in lost]
+def _ranked(turn: Turn, lost: set[str]) -> list[Rule]:
+    """The most broken first, then the stressed, then by authority, then the tested and the farthest."""
+    rules = [rule for rule in turn.rulebook.rules if rule.standing and rule.layer is not Layer.TOOL]
+    if lost:
+        rules = [rule for rule in rules if not revives(plain(rule.text), lost)]
 
-    def rank(rule: Rule) -> tuple[int, int, bool, bool, int]:
+    def rank(rule: Rule) -> tuple[int, bool, int, bool, int]:
         broken = turn.tallies.get(rule.id, _UNTESTED).broken
-        return -broken, _AUTHORITY[rule.layer], not rule.is_tested, not rule.emphatic, rule.position
+        return -broken, not rule.emphatic, _AUTHORITY[rule.layer], not rule.is_tested, rule.position
 
     return sorted(rules, key=rank)
 
@@ -65,20 +68,41 @@ def _instructions(turn: Turn) -> Iterator[Entry]:
     return (entry for entry in turn.entries if entry.message.role in (Role.SYSTEM, Role.DEVELOPER))
 
 
-def _compose(turn: Turn, rules: list[Rule]) -> str:
+def _lines(turn: Turn, rules: list[Rule], lost: set[str]) -> dict[str, str]:
+    """Each sentence, and its line."""
     lines: dict[str, str] = {}
     for rule in rules:
-        text = _plain(rule.text)
-        if rule.worded and len(lines) < MOST_LINES and len(text) <= LONGEST_LINE:
-            # The note can travel in a system message, which must not lend a user's words its authority.
-            lines.setdefault(text, f"The user asked: {text}" if rule.layer is Layer.USER else text)
+        if len(lines) == MOST_LINES:
+            break
+        text = plain(rule.text)
+        if rule.worded and len(text) <= LONGEST_LINE:
+            speaker = Role.USER if rule.layer is Layer.USER else Role.SYSTEM
+            lines.setdefault(text, attributed(text, speaker, is_rule=True))
     if len(lines) < FEWEST_LINES:
-        judged = [_plain(rule.text) for rule in turn.rulebook.rules]
+        judged = [*lost, *(plain(rule.text) for rule in turn.rulebook.rules)]
         for text in (text for entry in _instructions(turn) for text in entry.message.fact(imperatives)):
             if len(lines) < FEWEST_LINES and not any(text in known or known in text for known in judged):
                 lines.setdefault(text, text)
-    return "\n- ".join((HEADING, *lines.values())) if lines else ""
+    return lines
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.split()).removeprefix("- ").removeprefix("* ")
+def _buried_facts(turn: Turn, settings: Settings, lost: set[str]) -> list[str]:
+    """The user's own sentences that the latest question needs, and that stand only in the middle of the context."""
+    limits = settings.checks
+    if turn.partial or turn.tokens.estimated < limits.buried_min_tokens:
+        return []
+    facts: dict[str, None] = {}
+    for fact in buried(turn.entries, limits.buried_middle, limits.buried_max_mentions):
+        if fact.said_by_user and fact.item is not None:
+            # A client's own notes travel under the user's role, and can hold a file or a tool's output.
+            blocks = turn.context.messages[fact.item].blocks
+            is_clients = any(fact.sentence in block.text for block in blocks if is_client_note(block.text))
+            if not is_clients and not revives(plain(fact.sentence), lost):
+                facts[plain(fact.sentence)] = None
+    return list(facts)[:MOST_FACTS]
+
+
+def _compose(lines: dict[str, str], facts: list[str]) -> str:
+    said = [attributed(fact, Role.USER, is_rule=False) for fact in facts if fact not in lines]
+    parts = [(HEADING, *lines.values()), (FACTS_HEADING, *said)]
+    return "\n".join("\n- ".join(part) for part in parts if len(part) > 1)

@@ -1,0 +1,45 @@
+"""Holds a request to `max_images` by dropping the oldest."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rotgauge.model.context import Kind, Message, Role
+from rotgauge.model.edits import Plan, Skip
+from rotgauge.model.findings import Finding
+from rotgauge.model.mending import DropImages
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+from rotgauge.tokens import count_text
+
+NOTE = "[An older image was removed here, to stay within the image limit.]"
+"""It holds no count, so that an edited message is the same on every later turn."""
+
+
+def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | Skip | None:
+    limit = settings.max_images
+    if limit is None:
+        return Skip("no image limit is set; give it with --max-images")
+    images = [(entry, at, free) for entry in turn.entries for at, free in entry.message.fact(_images)]
+    excess = len(images) - limit
+    if excess <= 0:
+        return None
+    droppable = [
+        (entry.item, entry.block_tokens[at]) for entry, at, free in images[:-1] if free and entry.item is not None
+    ]
+    if len(droppable) < excess:
+        return Skip("the oldest images are held by the provider or were made by its tools, so they cannot be dropped")
+    # A whole number of batches, counted from the first image: the cut then stays put until the limit is passed again.
+    batch = min(settings.image_batch, limit)
+    rounded = -(-excess // batch) * batch
+    # Only the limit itself may take an image that the model has not seen yet.
+    answered = max((at for at, m in enumerate(turn.context.messages) if m.role is Role.ASSISTANT), default=-1)
+    seen = sum(item <= answered for item, _ in droppable)
+    dropped = droppable[: max(excess, min(rounded, seen))]
+    edits = tuple(DropImages(item, count, NOTE) for item, count in Counter(item for item, _ in dropped).items())
+    return Plan(edits, len(dropped) * count_text(NOTE, turn.profile) - sum(tokens for _, tokens in dropped))
+
+
+def _images(message: Message) -> tuple[tuple[int, bool], ...]:
+    """Each image's block, and whether the client gave it. What a hosted tool made must go back as it came."""
+    hosted = {block.call_id for block in message.blocks if block.hosted}
+    return tuple((at, b.call_id not in hosted) for at, b in enumerate(message.blocks) if b.kind is Kind.IMAGE)

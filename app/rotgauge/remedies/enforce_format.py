@@ -1,0 +1,93 @@
+"""Has the API enforce the JSON that a prompt only asks for."""
+
+import re
+from collections.abc import Sequence
+
+from rotgauge.model.context import Api, Message, Role
+from rotgauge.model.edits import Plan, Skip
+from rotgauge.model.findings import Finding
+from rotgauge.model.mending import JsonOutput
+from rotgauge.model.rules import Rule
+from rotgauge.model.turn import Turn
+from rotgauge.remedies.json_shape import wants_one_object
+from rotgauge.remedies.notes import defeated, plain, postscript, revives
+from rotgauge.remedies.schemas import fitted
+from rotgauge.settings import Settings
+from rotgauge.signals import unenforced_json
+from rotgauge.tokens import count_text
+
+HINT = "Answer in JSON."
+# Closed lists: every later model of these makers has the feature.
+_NO_JSON_MODE = re.compile(
+    r"(?:^|/)(?:gpt-4(?:-32k)?(?:-0[36]1[34])?$|gpt-3\.5-turbo-(?:16k|0[36])|o1-(?:mini|preview))"
+)
+_NO_SCHEMA = re.compile(
+    r"gpt-3\.?5|gpt-4-|gpt-4o-2024-05|chatgpt-4o|claude-(?:[23]|instant)"
+    r"|claude-(?:opus|sonnet)-4(?:[-.][01])?(?:$|[-@]2025|-latest)"
+)
+
+
+def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | Skip | None:
+    context = turn.context
+    if context.json_mode or context.output_schema is not None or context.forces_tool or context.is_cache_warmup:
+        return None
+    schemas = [rule for rule in turn.rulebook.rules if rule.kind == "json-schema"]
+    asked = unenforced_json(turn) or next((rule for rule in schemas if _is_in_force(rule, turn)), None)
+    if asked is None:
+        return Skip("a schema is declared, but no instruction in force asks for JSON") if schemas else None
+    if reason := _obstacle(turn):
+        return Skip(reason)
+    if len({rule.id for rule in schemas}) > 1:
+        return Skip("several schemas are declared for this agent, and the API takes one")
+    if schemas and not _NO_SCHEMA.search(context.model.lower()):
+        return _with_schema(getattr(schemas[0].constraint, "json_schema", "{}"), turn)
+    if schemas and fitted(getattr(schemas[0].constraint, "json_schema", "{}")).whole.get("type") != "object":
+        return Skip("this model takes no output schema, and JSON mode gives only an object")
+    if context.api is Api.MESSAGES or turn.profile.maker == "anthropic":
+        need = "this model takes none" if schemas else "declare one as a rule's json_schema"
+        return Skip(f"Anthropic has no JSON mode without a schema; {need}")
+    return _with_json_mode(asked, turn, settings)
+
+
+def _is_in_force(declared: Rule, turn: Turn) -> bool:
+    return declared.stated and not revives(plain(declared.text), defeated(turn.rulebook))
+
+
+def _obstacle(turn: Turn) -> str | None:
+    context, model = turn.context, turn.context.model.lower()
+    if context.messages and context.messages[-1].role is Role.ASSISTANT:
+        return "the request ends in the assistant's own turn, which the model is to continue"
+    if _NO_JSON_MODE.search(model):
+        return "this model has no JSON mode"
+    own_maker = "anthropic" if context.api is Api.MESSAGES else "openai"
+    if context.toolbox.tools and (turn.profile.maker != own_maker or "gpt-oss" in model):
+        return "the request has tools, and many servers refuse them or stop calling them once JSON is enforced"
+    return None
+
+
+def _with_schema(text: str, turn: Turn) -> Plan | Skip:
+    schema = fitted(text)
+    tokens = count_text(text, turn.profile)
+    if turn.context.api is Api.MESSAGES or turn.profile.maker == "anthropic":
+        if schema.closed is None:
+            return Skip("Anthropic cannot enforce a schema that is recursive, or has parts of no fixed shape")
+        return Plan((JsonOutput(schema.closed, schema.strict),), tokens)
+    if schema.whole.get("type") != "object":
+        return Skip("the API takes only a schema whose type is object")
+    return Plan((JsonOutput(schema.whole, schema.strict),), tokens)
+
+
+def _with_json_mode(asked: Rule, turn: Turn, settings: Settings) -> Plan | Skip:
+    if not wants_one_object(asked, turn):
+        return Skip("JSON mode gives one object, and the prompt asks for an array or another shape")
+    if any(tool.hosted and "web_search" in tool.name for tool in turn.context.toolbox.tools):
+        return Skip("JSON mode cannot be combined with web search")
+    if any(message.fact(_names_json) for message in turn.context.messages):
+        return Plan((JsonOutput(),), 0)
+    # OpenAI refuses JSON mode unless a message has the word, and `instructions` is not one.
+    hint = postscript(HINT, turn, settings)
+    return hint if isinstance(hint, Skip) else Plan((JsonOutput(), *hint.edits), hint.tokens)
+
+
+def _names_json(message: Message) -> bool:
+    return message.role is not Role.ASSISTANT and "json" in message.text.lower()

@@ -1,0 +1,49 @@
+"""Restates what the conversation settled and a compaction took away."""
+
+from collections.abc import Sequence
+
+from rotgauge.conversations.ledger import is_cut, sentences
+from rotgauge.model.context import Kind, Message, Role
+from rotgauge.model.edits import Plan, Skip
+from rotgauge.model.findings import Finding
+from rotgauge.model.ledger import Note, Topic
+from rotgauge.model.turn import Turn
+from rotgauge.remedies.notes import attributed, defeated, plain, postscript, revives
+from rotgauge.settings import Settings
+
+HEADING = "Settled earlier in this conversation, and still true unless changed since:"
+
+
+def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | Skip | None:
+    due = [] if turn.context.is_cache_warmup else _due(turn, everything=settings.ledger_when == "always")
+    if not due:
+        return None
+    if all(note.text is None for note in due):
+        return Skip("the ledger's text was not kept, since this conversation was stored at capture metrics")
+    lost = defeated(turn.rulebook)
+    # Half a sentence can say the opposite of the whole.
+    worded = [(plain(note.text or ""), note) for note in sentences(due) if not is_cut(note)]
+    lines = [
+        attributed(text, n.speaker, is_rule=n.topic is Topic.RULE) for text, n in worded if not revives(text, lost)
+    ]
+    if not lines:
+        return Skip("what the ledger holds is too long to quote whole, or lost a conflict")
+    return postscript("\n- ".join((HEADING, *lines)), turn, settings)
+
+
+def _due(turn: Turn, *, everything: bool) -> list[Note]:
+    """Never the task: after the history, the first request would read as a new one."""
+    notes = [note for note in turn.ledger.notes if note.topic is not Topic.TASK]
+    # Nobody can tell what an encrypted summary kept.
+    sealed = any(note.removed for note in notes) and any(entry.message.fact(_is_sealed) for entry in turn.entries)
+    return [
+        note
+        for note in notes
+        if note.lost_at is not None
+        or (sealed and note.removed)
+        or (everything and note.speaker in (Role.USER, Role.ASSISTANT))
+    ]
+
+
+def _is_sealed(message: Message) -> bool:
+    return any(block.kind is Kind.COMPACTION and not block.text for block in message.blocks)

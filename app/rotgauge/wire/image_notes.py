@@ -1,0 +1,77 @@
+"""Puts notes in place of images, in the order in which `content` reads them. The parts around them keep their bytes."""
+
+from rotgauge.model.context import Api, Kind, Role
+from rotgauge.model.mending import DropImages
+from rotgauge.model.turn import Turn
+from rotgauge.wire import content, spans
+from rotgauge.wire.draft import Draft, UnsafeEdit, opened
+from rotgauge.wire.spans import Span
+from rotgauge.wire.values import load, string
+
+_CONTAINERS = ("tool_result", "document", "search_result")
+_CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
+
+
+def drop_images(draft: Draft, edit: DropImages, turn: Turn) -> None:
+    item = opened(draft.items[edit.item])
+    kind = _type(item)
+    if kind == "computer_call_output":
+        raise UnsafeEdit("the API takes nothing but a screenshot as a computer call's output")
+    text_type = "text"
+    if draft.api is Api.RESPONSES:
+        text_type = "output_text" if turn.context.messages[edit.item].role is Role.ASSISTANT else "input_text"
+    dropper = _Dropper(edit, text_type)
+    field = "output" if kind.endswith("_output") else "content"
+    if field in item and not kind.startswith("video"):
+        draft.put(edit.item, field, dropper.within(item[field]))
+    if dropper.left and draft.api is Api.CHAT and (listed := spans.elements(item.get("images", b"null"))):
+        # Some gateways list a reply's images beside its content.
+        gone = listed[: dropper.left]
+        draft.put(edit.item, "images", spans.join_elements(listed[len(gone) :]))
+        notes = [dropper.note({}) for _ in gone]
+        draft.put(edit.item, "content", spans.join_elements([*draft.parts(edit.item), *notes]))
+    if dropper.left:
+        raise UnsafeEdit("an old image is in an item that cannot hold a note in its place")
+
+
+class _Dropper:
+    def __init__(self, edit: DropImages, text_type: str) -> None:
+        self.left = edit.count
+        self._note: dict[str, Span] = {"type": spans.encode(text_type), "text": spans.encode(edit.note)}
+
+    def note(self, image: dict[str, Span]) -> bytes:
+        self.left -= 1
+        return spans.join_members(self._note | {key: image[key] for key in _CACHE_MARKERS if key in image})
+
+    def within(self, value: Span) -> Span:
+        """`value` is a list of parts, one part, or text."""
+        before = self.left
+        parts = spans.elements(value) if bytes(memoryview(value)[:1]) == b"[" else None
+        edited = self._part(value) if parts is None else spans.join_elements([self._part(part) for part in parts])
+        return value if self.left == before else edited
+
+    def _part(self, part: Span) -> Span:
+        fields = spans.members(part) if self.left and not spans.is_string(part) else None
+        if fields is None:
+            return part
+        kind, before = _type(fields), self.left
+        if kind not in _CONTAINERS:
+            return self.note(fields) if _is_image(kind, part) else part
+        source = spans.members(fields.get("source", b"{}")) or {}
+        if "content" in source:
+            fields["source"] = spans.join_members(source | {"content": self.within(source["content"])})
+        elif "content" in fields:
+            fields["content"] = self.within(fields["content"])
+        return part if self.left == before else spans.join_members(fields)
+
+
+def _type(fields: dict[str, Span]) -> str:
+    return string(load(fields.get("type", b"null")))
+
+
+def _is_image(kind: str, part: Span) -> bool:
+    # The type alone mostly tells, which spares decoding megabytes on every turn.
+    found = [block.kind for block in content.parts({"type": kind})]
+    if not kind or found == [Kind.FILE]:
+        found = [block.kind for block in content.parts(load(part))]
+    return found == [Kind.IMAGE]
