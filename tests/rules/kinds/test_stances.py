@@ -191,6 +191,7 @@ COMPATIBLE = pairs("""
     Flag only critical issues. | Flag every critical issue.
     Flag only critical issues. | Fix every issue.
     Be confident. | Be cautious.
+    Always use single quotes. | Use triple quotes for docstrings.
     Use the provided context. | Use your own knowledge.
     Never guess. | Assume the user is an adult.
     Output only the code. | Explain tricky lines in comments.

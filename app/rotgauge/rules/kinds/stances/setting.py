@@ -30,6 +30,8 @@ _BOUNDS = ("most", "least", "over", "under", "exactly")
 _NEGATED = {"over": "most", "under": "least", "most": "most"}
 # Two values of these can be used side by side, until a rule says "only" or "always".
 _MIXABLE = ("knowledge", "measure", "installer")
+# Each sort of name or string has its own convention, so a rule for one sort is an exception to a general rule.
+_BY_SORT = ("naming", "quotes")
 _ORDERS = ("before", "after")
 _REPLY_PARTS = frozenset({"sentence", "paragraph", "bullet", "section"})
 _STEP = 1e-6
@@ -110,7 +112,7 @@ def _same_subject(one: Setting, other: Setting) -> bool:
     if not set(one.subjects).isdisjoint(other.subjects):
         return True
     return not one.span and any(
-        wide.always and set(general) < set(special) and (general or not (narrow.placed or wide.name == "naming"))
+        wide.always and set(general) < set(special) and (general or not (narrow.placed or wide.name in _BY_SORT))
         for wide, narrow in ((one, other), (other, one))
         for general in wide.subjects
         for special in narrow.subjects
