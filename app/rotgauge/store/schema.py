@@ -1,7 +1,7 @@
 """The tables, in types that SQLite and PostgreSQL share. A change here needs a migration.
 
 `turns.record` is the truth; the other columns repeat what lists sort, filter and sum by. Deleting a conversation's
-row deletes all that belongs to it.
+row deletes all that belongs to it, but for its originals, which `originals.sweep` deletes.
 """
 
 from sqlalchemy import (
@@ -101,4 +101,27 @@ bodies = Table(
     Column("turn", Text, ForeignKey("turns.id", ondelete="CASCADE"), primary_key=True),
     Column("request", LargeBinary),  # each a Zstandard frame
     Column("response", LargeBinary),
+)
+
+secrets = Table(
+    "secrets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", LargeBinary, nullable=False),
+)
+
+originals = Table(
+    "originals",
+    metadata,
+    Column("handle", Text, primary_key=True),
+    Column("body", LargeBinary, nullable=False),  # a trimmed result's UTF-8, as a Zstandard frame
+)
+
+# A holding is written before its conversation's first turn ends, so it cannot be a child of that row. It is swept.
+holdings = Table(
+    "holdings",
+    metadata,
+    Column("handle", Text, ForeignKey("originals.handle"), primary_key=True),
+    Column("conversation", Text, primary_key=True),
+    Column("used", Double, nullable=False),
 )

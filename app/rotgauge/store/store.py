@@ -11,7 +11,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.record import Report, TurnRecord
 from rotgauge.settings import Settings
-from rotgauge.store import archive, batch, database, queries
+from rotgauge.store import archive, batch, database, originals, queries
 from rotgauge.store.errors import StoreError, cause_of
 from rotgauge.store.queries import Order, Page, Summary
 from rotgauge.store.writer import QUEUE_BYTES, Writer
@@ -41,6 +41,9 @@ class Store:
         self._pool = database.connect(self.path, WAIT_SECONDS)
         # A pool of its own, so that the engine never waits behind the API's readers.
         self._archive = database.connect(self.path, archive.WAIT_SECONDS)
+        self._keeping = database.connect(self.path, originals.WAIT_SECONDS)
+        self.originals = originals.StoredOriginals(self._keeping, self._write_failed)
+        """Where `trim` commits what it takes out."""
         self._writer = Writer(self._write, self._write_failed, queue_bytes)
 
     def __enter__(self) -> Self:
@@ -69,6 +72,7 @@ class Store:
     def close(self) -> None:
         """Writes what is waiting, and lets go of the file."""
         self._writer.close()
+        self._keeping.dispose()
         self._archive.dispose()
         self._pool.dispose()
 
@@ -113,6 +117,11 @@ class Store:
         """A turn's request and response, where they were captured."""
         with self._reading() as connection:
             return queries.turn_bodies(connection, turn_id)
+
+    def original(self, handle: str) -> bytes | None:
+        """A trimmed result in full."""
+        with self._reading() as connection:
+            return originals.fetch(connection, handle)
 
     def _write(self, reports: Sequence[Report]) -> None:
         with self._pool.connect() as connection:

@@ -1,0 +1,29 @@
+"""Opens a failed result that reads like a success with a line that says that it failed."""
+
+from collections.abc import Sequence
+
+from rotgauge.model.edits import Plan, Skip
+from rotgauge.model.findings import Finding
+from rotgauge.model.originals import FAILURE_LEAD, MarkResult
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+from rotgauge.signals import failures
+from rotgauge.tokens import count_text
+
+
+def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | Skip | None:
+    edits = [
+        MarkResult(item, failure.block, _line(failure.reason))
+        for item, message in enumerate(turn.context.messages)
+        for failure in message.fact(failures)
+        if not failure.marked and not message.blocks[failure.block].hosted
+    ]
+    if not edits:
+        return None
+    sizes = {line: count_text(f"{line}\n", turn.profile) for line in {edit.line for edit in edits}}
+    return Plan(tuple(edits), sum(sizes[edit.line] for edit in edits))
+
+
+def _line(reason: str) -> str:
+    """A reason holds no text from the result, which must not gain the authority of a user's message."""
+    return f"{FAILURE_LEAD}it failed with {reason}. Do not take what follows for a success.]"
