@@ -96,3 +96,9 @@ def test_verdict(asked, reply, verdict):
 )
 def test_detail_against_limits(one, other, conflicts):
     assert len(book(f"{one}\n{other}").conflicts) == conflicts
+
+
+@pytest.mark.parametrize("name", ["document", "example", "text"])
+def test_a_tag_that_is_never_closed_hides_nothing(name):
+    assert binding(f"You will get:\n<{name}>\nAlways respond in JSON.") == [Format(("json",))]
+    assert binding(f"You will get:\n<{name}>\nAlways respond in JSON.\n</{name}>") == []

@@ -83,8 +83,9 @@ def settle(stated: Sequence[Stated], has_tools: bool) -> Rulebook:
     stated = [place for place in stated if not place.statement.passing] if remarks else stated
     drafts = _merged(stated, has_tools)
     typed = {(place.message, place.statement.text) for place in stated if not _is_scoped(place.statement)}
-    # A typed rule reads a sentence more closely than a stance does.
-    clashes = [c for c in _clashes(drafts) if not (c[0].scoped and {c[0].sentence, c[1].sentence} <= typed)]
+    # A typed rule that binds reads a sentence more closely than a stance does.
+    binding = {draft.sentence for draft in drafts if not (draft.scoped or draft.hedged)}
+    clashes = [c for c in _clashes(drafts) if not (c[0].scoped and {c[0].sentence, c[1].sentence} <= binding)]
     for earlier, later, clash in clashes:
         is_change = earlier.layer is later.layer is Layer.USER and earlier.best.message != later.best.message
         if is_change and (later.scoped or not later.hedged) and clash is Clash.YES:

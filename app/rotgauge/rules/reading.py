@@ -28,7 +28,6 @@ _LONGEST_TASK = 3000
 _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
 _CUES = frozenset().union(*(kind.cues for kind in READERS))
 _SPOTTER = Spotter(_CUES.union(*(kind.also_cues for kind in READERS)))
-_PASSING = Spotter(passing.CUES)
 _ASKING_SENTENCES = 6
 
 
@@ -156,9 +155,9 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
 def _remarks(text: str, spoken: list[Sentence], before: int, total: int) -> Iterator[Statement]:
     """What is asked stands at the start or the end of a message, so a long one costs no more than a short one."""
     ends = (*spoken[:_ASKING_SENTENCES], *spoken[-_ASKING_SENTENCES:])
-    closing = [s for s in passing.closing_sentences(text) if not any(s.text == own.text for own in ends)]
+    closing = list(passing.closing_sentences(text, {own.text for own in ends}))
     for sentence in {sentence.text: sentence for sentence in (*ends, *closing)}.values():
-        found = list(passing.remarks(sentence)) if _PASSING.tags_in(sentence.text) else []
+        found = list(passing.remarks(sentence))
         if sentence in closing:
             found += [
                 passing.Remark(kind.name, constraint, clause.scope is Scope.REPLY)

@@ -24,6 +24,7 @@ _OPENERS = (*_FENCES, '"')
 _HEADING = re.compile(r"(#{1,6})\s+(.+)|\*\*([^*]{1,80})\*\*:?$")
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,3}[.)]|[a-z]\))\s+")
 _TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?:\s[^<>=\n]{1,40}=[^<>\n]{0,200})?>")
+_CLOSING_TAG = re.compile(r"</([^\W\d][\w-]{0,40})>")
 _MARK = re.compile("""["'“„«`‘.!?…:]""")
 _BREAK = re.compile(rf"""(?:(?P<quote>{QUOTE})|(?P<stop>[.!?…][*_]{{0,2}}(?=\s))|(?P<colon>:(?=[*_]{{0,2}}\s)))""")
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|np|tzn|tj|т\.е|напр|mr|mrs|dr|p\.s)|\.\.)\.$", re.IGNORECASE)
@@ -48,7 +49,7 @@ class Sentence(Struct, frozen=True, gc=False):
 
 def sentences(text: str) -> Iterator[Sentence]:
     text = unicodedata.normalize("NFC", text)  # a combining mark would cut a word in two
-    outline = _Outline()
+    outline = _Outline(frozenset(_CLOSING_TAG.findall(text)))
     lines = list(own_lines(text))
     for index, (start, raw) in enumerate(lines):
         line = outline.enter(raw)
@@ -90,7 +91,8 @@ def _closing_request(line: str, text: str) -> str:
 class _Outline:
     """Where a line stands among headings, tags and lists."""
 
-    def __init__(self) -> None:
+    def __init__(self, closed: frozenset[str]) -> None:
+        self._closed = closed
         self._headings: list[tuple[int, str]] = []
         self._leads: list[tuple[int, str]] = []
         self._material: str | None = None
@@ -116,6 +118,8 @@ class _Outline:
             elif _BULLET.match(line):
                 self._material = "example"  # a list shows where it ends
         if tag := _TAG.fullmatch(line):
+            if not tag[1] and tag[2] not in self._closed:
+                return ""  # a placeholder, which would hide the rest of the text
             self._leads.clear()
             self._material = None
             if tag[1]:
@@ -244,6 +248,8 @@ def _closer(line: str) -> str | None:
 
 def split(line: str, through_material: bool = False) -> tuple[list[str], str | None]:
     """A line's sentences, up to the colon that opens an example or a document, and which of the two that is."""
+    if not line.endswith(":") and not _MARK.search(line, 0, len(line) - 1):
+        return [line.strip()] if line.strip() else [], None  # most lines are one sentence
     parts: list[str] = []
     start = 0
     at = 0

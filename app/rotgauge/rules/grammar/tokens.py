@@ -65,6 +65,7 @@ def any_has(tokens: Sequence[Token], *tags: str) -> bool:
     return False
 
 
+@lru_cache(16)  # several readers ask for the same sentence in turn
 def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
     """The text's language, and its tokens. Quoted text is one token; hyphens and emphasis marks are left out."""
     matches = list(_TOKEN.finditer(text))

@@ -1,6 +1,6 @@
 """Reads the phrases of an order that each make a demand: "without a title", "in lowercase", "in 3 paragraphs"."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Literal, cast
 
@@ -21,20 +21,17 @@ from rotgauge.rules.kinds.wording.constraints import (
     Words,
     Wrapped,
 )
+from rotgauge.rules.passing.reach import BANS, REACH, USING, is_at, is_object_of_ban, reach_of_bans, word_before
 
 Found = tuple[int, str, Constraint]
+Reader = Callable[[str, Sequence[Token], dict[int, int]], Iterator[Found]]
 Letters = Literal["lower", "upper"]
 
 FEW = 9
 """The most that "minimal" or "not excessive" can mean."""
 SHORTEST_EXPLANATION = 6
 """In words."""
-_REACH = 10
 _MOST_FOUND = 16
-_BANS = ("without", "negation", "verb.omit", "passing.avoiding")
-_USING = ("verb.use", "verb.add", "verb.insert", "verb.contain", "verb.say", "holding", "passing.using")
-_ENDS = ("stop", "colon", "pause", "condition", "subordinator", "conjunction.but", "concession", "other_than", "only")
-_IDLE = ("determiner", "modifier", "filler", "only", "whole", "all_of", "plenty", "count_filler")
 _TELLING = ("verb.tell", "account", "passing.account", "noun.reply", "verb.reply")
 _MORE = ("sequel", "conjunction.and", "continued", "account", "verb.tell")
 _ENDS_ADJECTIVES = ("noun", "unit", "preposition", "stop", "conjunction", "passing.version")
@@ -64,74 +61,34 @@ _BANNED: dict[str, tuple[tuple[str, Constraint], ...]] = {
 }
 
 
-def demands_in(text: str, tokens: Sequence[Token]) -> Iterator[Found]:
+def readers_for(tags: set[str]) -> list[Reader]:
+    """Those that may find something in a sentence with these tags. With none, it need not be tokenised."""
+    return [read for read, one, other in _READERS if not tags.isdisjoint(one) and not tags.isdisjoint(other)]
+
+
+def demands_in(text: str, tokens: Sequence[Token], readers: Sequence[Reader]) -> Iterator[Found]:
     """Each demand, with the index of the token that names it."""
-    banned = _reach_of_bans(tokens)
-    found = chain(
-        _bans(tokens, banned),
-        _manners(tokens, banned),
-        _depth(tokens, banned),
-        _answers(tokens, banned),
-        _words(text, tokens, banned),
-        _amounts(tokens, {tokens[at].start for at in banned}),
-    )
-    return islice(found, _MOST_FOUND)
+    banned = reach_of_bans(tokens)
+    return islice(chain.from_iterable(read(text, tokens, banned) for read in readers), _MOST_FOUND)
 
 
-def _is(tokens: Sequence[Token], at: int, *tags: str) -> bool:
-    return 0 <= at < len(tokens) and tokens[at].has(*tags)
-
-
-def _before(tokens: Sequence[Token], at: int, *idle: str) -> int:
-    """The nearest earlier token that is not idle."""
-    return next((i for i in range(at - 1, max(at - _REACH, -1), -1) if not tokens[i].has(*_IDLE, *idle)), -1)
-
-
-def _reach_of_bans(tokens: Sequence[Token]) -> dict[int, int]:
-    """For each token that a negation reaches, the negation's index."""
-    reached: dict[int, int] = {}
-    for first, token in enumerate(tokens):
-        is_answer = first > 1 and tokens[first - 2].has("fixed_answer")  # "yes or no"
-        if not token.has(*_BANS) or first in reached or is_answer:
-            continue
-        for at in range(first + 1, min(first + _REACH + 1, len(tokens))):
-            word = tokens[at]
-            goes_on = word.has("verb") and tokens[at - 1].has("conjunction.and", "comma") and not word.has("noun")
-            if word.has(*_ENDS) or (goes_on and not word.has("marked", "verb.highlight")):
-                break
-            reached[at] = first
-    return reached
-
-
-def _is_object_of_ban(tokens: Sequence[Token], at: int, ban: int) -> bool:
-    """Not so in "do not answer without a title" or "don't change the title"."""
-    between = tokens[ban + 1 : at]
-    if any_has(between, *_BANS) and not all(t.has("conjunction") for t in between if t.has(*_BANS)):
-        return False
-    if any_has(between, "number", "ordinal", "preposition.about", "preposition.of", "preposition.for"):
-        return False
-    if tokens[ban].has("negation.verbal") and not tokens[ban].has("negation.bare", "passing.avoiding"):
-        return any_has(between[:2], *_USING, "verb.give", "verb.write", "verb.shape", "verb.reply") or not between
-    return not any_has(between, "determiner.the", "pointer") or any_has(between, "verb.repeat")
-
-
-def _bans(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+def _bans(_text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
     for at, ban in banned.items():
         token = tokens[at]
         if token.has("verb.repeat") and at - ban <= 2:
-            if _is(tokens, at + 1, "mark") or any_has(tokens[at + 1 : at + 5], "request"):
+            if is_at(tokens, at + 1, "mark") or any_has(tokens[at + 1 : at + 5], "request"):
                 yield at, "echo", Echo(forbidden=True)
             continue
-        if not token.tags or not _is_object_of_ban(tokens, at, ban):
+        if not token.tags or not is_object_of_ban(tokens, at, ban):
             continue
         if any_has(tokens[ban:at], "soft", "passing.excess"):
             yield from _few(tokens, at)
             continue
-        if token.has("passing.markup") and _is(tokens, at - 1, "format", "layout", "passing.heading", "noun"):
+        if token.has("passing.markup") and is_at(tokens, at - 1, "format", "layout", "passing.heading", "noun"):
             continue  # "table formatting" is only that
-        if token.has("unit.sections") and _is(tokens, at + 1, "passing.heading", "layout.title"):
+        if token.has("unit.sections") and is_at(tokens, at + 1, "passing.heading", "layout.title"):
             yield at, "title", Title(forbidden=True)
-        if token.has("unit.paragraphs") and _is(tokens, at + 1, "passing.breaks"):
+        if token.has("unit.paragraphs") and is_at(tokens, at + 1, "passing.breaks"):
             yield at, "length", Length(unit="paragraphs", most=1)
         if token.has("casing.upper") and any_has(tokens[ban : at + 2], *_WORDS):
             yield at, "capital-words", CapitalWords(most=0)
@@ -142,19 +99,19 @@ def _bans(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
 
 
 def _few(tokens: Sequence[Token], at: int) -> Iterator[Found]:
-    if _is(tokens, at, "unit.placeholders"):
+    if is_at(tokens, at, "unit.placeholders"):
         yield at, "placeholders", Placeholders(most=FEW)
-    elif _is(tokens, at, "passing.emphasis", "passing.markup"):
+    elif is_at(tokens, at, "passing.emphasis", "passing.markup"):
         yield at, "highlights", Highlights(most=FEW)
 
 
-def _manners(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+def _manners(_text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
     for at, token in enumerate(tokens):
         if at in banned or not token.tags:
             continue
         if token.has("sign.comma") and any_has(tokens[max(at - 2, 0) : at + 2], "verb.separate"):
             yield at, "punctuation", Punctuation("comma")
-        if token.has("passing.numbered") and _is(tokens, _before(tokens, at), "preposition.in", "preposition.as"):
+        if token.has("passing.numbered") and is_at(tokens, word_before(tokens, at), "preposition.in", "preposition.as"):
             yield at, "format", Format(("json",), forbidden=True)
         if token.has("passing.capitalise"):
             yield at, "case", Case("lower", forbidden=True)
@@ -162,9 +119,9 @@ def _manners(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]
             yield from _few(tokens, at + 1)
         if not token.has("casing", "format", "sign", "unit.paragraphs", "passing.prose", "layout.bullets", "emoji"):
             continue
-        lead = _before(tokens, at, "noun.setting", "passing.flowing")
-        is_in = _is(tokens, lead, "preposition.in", "preposition.as") or any_has(tokens[lead + 1 : at], "all_of")
-        is_used = _is(tokens, lead, "preposition.with", *_USING)
+        lead = word_before(tokens, at, "noun.setting", "passing.flowing")
+        is_in = is_at(tokens, lead, "preposition.in", "preposition.as") or any_has(tokens[lead + 1 : at], "all_of")
+        is_used = is_at(tokens, lead, "preposition.with", *USING)
         is_part = any_has(tokens[max(lead - 3, 0) : max(lead, 0)], *_WORDS, "term.letter", "passing.label")
         if not (is_in or is_used or token.has("manner")) or any_has(tokens[lead + 1 : at], "determiner.the", "pointer"):
             continue
@@ -173,9 +130,9 @@ def _manners(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]
         elif token.has("casing"):
             own, other = ("lower", "upper") if token.has("casing.lower") else ("upper", "lower")
             wholly = is_in or token.has("in_capitals", "casing.lower") or any_has(tokens[lead : at + 2], "only")
-            is_whole = wholly and not is_part and not _is(tokens, at + 1, *_WORDS, "preposition.for")
+            is_whole = wholly and not is_part and not is_at(tokens, at + 1, *_WORDS, "preposition.for")
             yield at, "case", Case(cast(Letters, own)) if is_whole else Case(cast(Letters, other), forbidden=True)
-        elif token.has("sign.comma") or (token.has("sign.any") and _is(tokens, at - 1, "modifier")):
+        elif token.has("sign.comma") or (token.has("sign.any") and is_at(tokens, at - 1, "modifier")):
             yield at, "punctuation", Punctuation("comma")
         elif token.has("emoji"):
             yield at, "emoji", Emoji()
@@ -186,18 +143,18 @@ def _manners(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]
         elif (is_in or token.has("manner")) and any_has(
             tokens[:at], "verb.give", "verb.reply", "verb.write", "verb.shape"
         ):
-            is_form = _is(tokens, at + 1, "noun.setting.format") or any_has(tokens[lead:at], "passing.flowing")
-            is_form |= _is(tokens, lead, "preposition.as") and _is(tokens, lead + 1, "determiner.a")
+            is_form = is_at(tokens, at + 1, "noun.setting.format") or any_has(tokens[lead:at], "passing.flowing")
+            is_form |= is_at(tokens, lead, "preposition.as") and is_at(tokens, lead + 1, "determiner.a")
             if token.has("format.plain", "passing.prose") or (token.has("unit.paragraphs") and is_form):
                 yield at, "format", Format(("plain",))
                 yield at, "length", Length(unit="bullets", most=0)
             elif (name := token.under("format")) and (
-                is_form or _is(tokens, at + 1, "mark", "format") or at + 1 == len(tokens)
+                is_form or is_at(tokens, at + 1, "mark", "format") or at + 1 == len(tokens)
             ):
                 yield at, "format", Format((name,), whole=False)
 
 
-def _depth(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+def _depth(_text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
     for at, token in enumerate(tokens):
         if at in banned:
             continue
@@ -206,21 +163,23 @@ def _depth(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
                 if any_has(tokens, *_TELLING):
                     yield at, "detail", Reasoned(brief=False, stepwise=True)
             elif any_has(tokens[at + 1 : at + 4], *_TELLING) and any_has(
-                tokens[:at], "verb.give", "verb.write", *_USING
+                tokens[:at], "verb.give", "verb.write", *USING
             ):
                 yield at, "detail", Detail(brief=False)
-        elif token.has("detail.brief") and _is(tokens, at + 1, "noun.reply"):
+        elif token.has("detail.brief") and is_at(tokens, at + 1, "noun.reply"):
             yield at, "detail", Detail(brief=True)
-        elif token.has("fixed_answer") and _is(tokens, at + 1, "conjunction.or") and _is(tokens, at + 2, "negation"):
+        elif (
+            token.has("fixed_answer") and is_at(tokens, at + 1, "conjunction.or") and is_at(tokens, at + 2, "negation")
+        ):
             if any_has(tokens[max(at - 3, 0) : at + 4], "only", "merely", "modifier") and not any_has(tokens, *_MORE):
                 yield at, "length", Length(unit="words", least=1, most=1)
         elif token.has("account", "passing.reasons", "passing.explain") and not any_has(tokens, "amount", "number"):
-            lead = _before(tokens, at, "detail", "own", "speaker")
-            if token.has("passing.explain") or _is(tokens, lead, "verb.give", "verb.add", "preposition.with"):
+            lead = word_before(tokens, at, "detail", "own", "speaker")
+            if token.has("passing.explain") or is_at(tokens, lead, "verb.give", "verb.add", "preposition.with"):
                 yield at, "length", Length(unit="words", least=SHORTEST_EXPLANATION)
 
 
-def _answers(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+def _answers(_text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
     """As in "one definitive answer" and "three different responses"."""
     for at, token in enumerate(tokens):
         if at in banned or not (token.has("single", "number") and any_has(tokens[:at], "verb", "preposition.in")):
@@ -228,9 +187,9 @@ def _answers(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]
         ahead = range(at + 1, min(at + 5, len(tokens)))
         noun = next((i for i in ahead if tokens[i].has(*_ENDS_ADJECTIVES)), None)
         is_one = token.has("single", "number.1")
-        if is_one and _is(tokens, at - 1, "only") and _is(tokens, at - 2, "verb.give", "verb.write", "speaker"):
+        if is_one and is_at(tokens, at - 1, "only") and is_at(tokens, at - 2, "verb.give", "verb.write", "speaker"):
             yield at, "length", Length(unit="answers", least=1, most=1)
-        if is_one and _is(tokens, at + 1, "unit.words", "term.letter") and any_has(tokens[:at], "verb.reply"):
+        if is_one and is_at(tokens, at + 1, "unit.words", "term.letter") and any_has(tokens[:at], "verb.reply"):
             yield at, "length", Length(unit="words", least=1, most=1)
         if noun is None or any_has(tokens[noun + 1 : noun + 3], "apiece"):
             continue
@@ -238,23 +197,24 @@ def _answers(tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]
         least, most = (quantity.least, quantity.most) if quantity else (1, 1)
         if tokens[noun].has("noun.reply", "passing.version"):
             yield noun, "length", Length(unit="answers", least=least, most=most)
-        is_manner = _is(tokens, _before(tokens, at), "preposition.in", "preposition.as")
+        is_manner = is_at(tokens, word_before(tokens, at), "preposition.in", "preposition.as")
         if is_one and is_manner and tokens[noun].has("unit.paragraphs", "unit.sentences"):
             yield noun, "length", Length(unit=cast(Unit, tokens[noun].under("unit")), least=1, most=1)
             yield noun, "length", Length(unit="bullets", most=0)
 
 
-def _amounts(plain: Sequence[Token], banned: set[int]) -> Iterator[Found]:
+def _amounts(_text: str, plain: Sequence[Token], reached: dict[int, int]) -> Iterator[Found]:
     tokens = merge_amounts(tuple(plain))
+    banned = {plain[at].start for at in reached}
     for at, token in enumerate(tokens):
         if not isinstance(token, Amount) or token.start in banned or token.unit in ("lines", "code-blocks"):
             continue
-        lead = at - 1 - _is(tokens, at - 1, "only")
-        is_manner = _is(tokens, lead, "preposition.in", "preposition.with", "preposition.as", "holding")
-        is_cap = _is(tokens, lead, "preposition.to") and any_has(tokens[:at], "verb.cap", "verb.shape")
-        is_bounded = not token.quantity.bare and not _is(tokens, lead, "determiner", "ordinal", "preposition.of")
+        lead = at - 1 - is_at(tokens, at - 1, "only")
+        is_manner = is_at(tokens, lead, "preposition.in", "preposition.with", "preposition.as", "holding")
+        is_cap = is_at(tokens, lead, "preposition.to") and any_has(tokens[:at], "verb.cap", "verb.shape")
+        is_bounded = not token.quantity.bare and not is_at(tokens, lead, "determiner", "ordinal", "preposition.of")
         several = any_has(tokens[:at], "apiece", "number", "ordinal", "amount")
-        if not (is_manner or is_cap or is_bounded) or several or _is(tokens, at + 1, "apiece", "preposition.of"):
+        if not (is_manner or is_cap or is_bounded) or several or is_at(tokens, at + 1, "apiece", "preposition.of"):
             continue
         if token.unit == "words" and at + 1 < len(tokens) and not tokens[at + 1].has("mark", "extent", "conjunction"):
             continue  # "five words in capitals"
@@ -278,11 +238,11 @@ def _words(text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterat
         is_named = token.has(*_WORDS, "term.letter")
         if at <= done or not (is_named or (token.has("verb.say", "verb.add", "verb.insert", "passing.using"))):
             continue
-        if is_named and not any_has(tokens, *_USING, *_BANS, "verb.occur", "preposition.with"):
+        if is_named and not any_has(tokens, *USING, *BANS, "verb.occur", "preposition.with"):
             continue
         letters = token.has("term.letter")
         items = []
-        for done in range(at + 1, min(at + _REACH, len(tokens))):
+        for done in range(at + 1, min(at + REACH, len(tokens))):
             word = tokens[done]
             if word.has(*_WORDS, "term.letter") and not is_named:
                 done -= 1
@@ -293,7 +253,9 @@ def _words(text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterat
                 items.append(word.text)
             elif not word.tags and not letters:
                 items.append(text[word.start : word.end])
-            elif word.has("preposition", "stop", "pause", "subordinator", "condition", "verb", "number", *_BANS):
+            elif word.has("thus"):
+                continue  # "fruits like kiwi"
+            elif word.has("preposition", "stop", "pause", "subordinator", "condition", "verb", "number", *BANS):
                 break
         words = tuple(dict.fromkeys(item for item in items if item and (len(item) == 1) == letters))
         if not words:
@@ -302,3 +264,19 @@ def _words(text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterat
             yield at, "words", Words(words[:1], letters=letters, least=quantity.least, most=quantity.most)
         elif times is None and not any_has(tokens, "times"):
             yield at, "words", Words(words, letters=letters, most=0 if at in banned else None)
+
+
+_FORMS = ("casing", "format", "sign", "emoji", "layout.bullets", "unit.paragraphs", "passing.prose", "passing.numbered")
+_STYLES = (*_FORMS, "passing.capitalise", "passing.minimal")
+_DEPTHS = ("detail", "account", "passing.reasons", "passing.explain", "fixed_answer")
+_SAYING = ("verb.say", "verb.add", "verb.insert", "passing.using")
+# Each reader, and two sets of tags. A sentence needs a tag from each.
+_READERS: tuple[tuple[Reader, tuple[str, ...], tuple[str, ...]], ...] = (
+    (_bans, BANS, (*_BANNED, "sign", "verb.repeat", "passing.breaks")),
+    (_manners, _STYLES, _STYLES),
+    (_depth, _DEPTHS, _DEPTHS),
+    (_answers, ("single", "number"), ("noun.reply", "passing.version", "only", "unit", "term.letter")),
+    (_words, (*_SAYING, *_WORDS, "term.letter"), (*USING, *BANS, "verb.occur", "preposition.with")),
+    (_amounts, ("single", "number"), ("unit",)),
+)
+TAGS = frozenset(tag for _, one, other in _READERS for tag in (*one, *other))

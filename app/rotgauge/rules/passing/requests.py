@@ -1,24 +1,20 @@
 """Finds the sentences in which a user asks for something, and the part of each that can be about the reply."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from rotgauge.model.rules import Constraint
-from rotgauge.rules.grammar import Sentence, Token, tags_in, tokenise
+from rotgauge.rules.grammar import Sentence, Token, tokenise
 from rotgauge.rules.grammar.heads import head_at
 from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.grammar.segments import own_lines, split
+from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.passing.phrases import demands_in
+from rotgauge.rules.passing.phrases import TAGS, demands_in, readers_for
 
-CUES = frozenset(
-    {
-        *("passing", "unit", "layout", "casing", "sign", "emoji", "feature.postscript", "format", "detail", "account"),
-        *("verb.repeat", "verb.say", "verb.add", "term.word", "term.words", "term.key", "term.letter", "noun.reply"),
-        *("single", "only", "fixed_answer"),
-    }
-)
+_SPOTTER = Spotter(TAGS)
+_ASKING = Spotter(frozenset({"noun.reply", "verb.reply", "verb.give", "verb.tell", "passing.please"}))
 _LONGEST_LABEL = 30
 _LONGEST_SENTENCE = 500
 _TAIL = 2000
@@ -34,7 +30,8 @@ class Remark(NamedTuple):
 
 
 def remarks(sentence: Sentence) -> Iterator[Remark]:
-    if len(sentence.text) > _LONGEST_SENTENCE or any(frame_of(title).negated for title in sentence.frames):
+    readers = readers_for(_SPOTTER.tags_in(sentence.text)) if len(sentence.text) <= _LONGEST_SENTENCE else []
+    if not readers or any(frame_of(title).negated for title in sentence.frames):
         return
     tokens = tokenise(sentence.text)[1]
     # A label at the very end is the cue for the reply: "Your steps, in lowercase:".
@@ -44,29 +41,34 @@ def remarks(sentence: Sentence) -> Iterator[Remark]:
         return
     tokens = tokens[start:]
     names_reply = _names_reply(tokens)
-    for at, kind, constraint in demands_in(sentence.text, tokens):
+    for at, kind, constraint in demands_in(sentence.text, tokens, readers):
         if names_reply or kind == "echo" or not _is_about_other_work(tokens, at):
             yield Remark(kind, constraint, names_reply)
 
 
-def closing_sentences(text: str) -> Iterator[Sentence]:
+def closing_sentences(text: str, known: Container[str]) -> Iterator[Sentence]:
     """The last sentences of a message. Pasted material has no marked end, and a request often follows it there."""
-    opening = text[:200].partition("\n")[0].partition(":")[0]
-    if any_has(tokenise(opening)[1][-4:], "material.report", "material.example"):
-        return  # a prompt or an example is shown
-    if len(text) > _TAIL and any(mark in text for mark in ("```", "</", '"""')):
-        lines = [line for _, line in own_lines(text)]
-    else:
-        lines = [line for _, line in own_lines(text[-_TAIL:])]
+    if ":" not in text and "\n" not in text and ".." not in text:
+        return  # nothing in it is taken for material
+    has_blocks = len(text) > _TAIL and any(mark in text for mark in ("```", "</", '"""'))
+    lines = [line for _, line in own_lines(text if has_blocks else text[-_TAIL:])]
     spoken = [line.strip() for line in lines[-10:] if len(line.split(None, 3)) > 3]
     for line in spoken[-_LAST_LINES:]:
-        for part in split(line[-_TAIL:], through_material=True)[0][-2:]:
+        for part in split(line[-_LONGEST_SENTENCE:], through_material=True)[0][-2:]:
             last = _AFTER_LABEL.split(part)[-1]
-            # What stands alone after "Translate this:" is the material itself.
-            is_material = len(text) - len(last) < 2 * _LONGEST_LABEL and "material.handle" in tags_in(opening)
             is_cue = last.endswith(":") and text.rstrip().endswith(last)
-            if not is_material and (is_cue or _speaks_of_reply(tokenise(last[:_LONGEST_SENTENCE])[1])):
+            if last in known or not (is_cue or (_ASKING.tags_in(last) and _speaks_of_reply(tokenise(last)[1]))):
+                continue
+            if not _is_shown(text, last):
                 yield Sentence(last, max(text.rfind(last), 0))
+
+
+def _is_shown(text: str, last: str) -> bool:
+    """The message shows a prompt or an example, or the sentence is all that follows "Translate this:"."""
+    opening = tokenise(text[:200].partition("\n")[0].partition(":")[0])[1]
+    if any_has(opening[-4:], "material.report", "material.example"):
+        return True
+    return len(text) - len(last) < 2 * _LONGEST_LABEL and any_has(opening, "material.handle")
 
 
 def _speaks_of_reply(tokens: Sequence[Token]) -> bool:
