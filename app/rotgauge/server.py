@@ -26,7 +26,7 @@ from rotgauge.settings import Settings, faults_in_remedies
 from rotgauge.store import Store
 from rotgauge.telemetry import Log, Metrics
 from rotgauge.upstream import Client, RemoteJudge, Targets
-from rotgauge.web import api_router, truncations_router
+from rotgauge.web import api_router, handles_router, truncations_router
 
 OnReport = Callable[[Report], None]
 
@@ -72,7 +72,7 @@ class App:
             if on_report:
                 outputs.listen("report", on_report)
             self._judge = RemoteJudge(settings, self._judge_failed) if settings.judge_url else None
-            engine = Engine(settings, self._store, outputs.fault, self._judge)
+            engine = Engine(settings, self._store, outputs.fault, self._judge, self._store.originals)
             self._analysis = parts.enter_context(closing(Analysis(engine, outputs)))
             self._relay = Relay(settings, targets, client, self._analysis, outputs)
             self._pages = self._build_pages(settings)
@@ -138,6 +138,7 @@ class App:
         )
         # First, since the private API claims every other path under its prefix.
         pages.include_router(truncations_router(settings, self._agent_truncated))
+        pages.include_router(handles_router(self._store))
         pages.include_router(api_router(self._store, settings))
         methods = ["GET", "HEAD"]
         pages.add_route("/", _home, methods)

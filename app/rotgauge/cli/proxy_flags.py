@@ -30,6 +30,9 @@ class ProxyFlags:
     holdout: Annotated[str | None, flag("SHARE", "Leave this share of conversations untreated: 0.1 or 10%.")] = None
     reminder: Annotated[str | None, flag("TEXT", "What remind says. Default: the conversation's own rules.")] = None
     remind_when: Annotated[str | None, flag("WHEN", "When remind acts: risk (the default) or always.")] = None
+    ledger_when: Annotated[str | None, flag("WHEN", "What ledger restates: lost (the default) or always.")] = None
+    trim_tokens: Annotated[str | None, flag("N", "The largest tool result that trim leaves. Default: 2000.")] = None
+    image_batch: Annotated[str | None, flag("N", "How many images cap-images drops at once. Default: 1.")] = None
     capture: options.Capture = None
     data_dir: options.DataDir = None
     store: options.Store = None

@@ -21,6 +21,7 @@ from rotgauge.model.conversation import Archive, RuleTally
 from rotgauge.model.findings import Code, Finding, Severity
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.judge import Judge
+from rotgauge.model.originals import Originals
 from rotgauge.model.profile import Profile
 from rotgauge.model.record import Capture, Group, Outcome, Remedy, RemedyRecord, Report
 from rotgauge.model.reply import Reply
@@ -83,7 +84,9 @@ class Engine:
         archive: Archive | None = None,
         on_error: ErrorHandler | None = None,
         judge: Judge | None = None,
+        originals: Originals | None = None,
     ) -> None:
+        self._originals = originals
         self._on_error = on_error
         self._guard = Guard(on_error)
         self._standing = Standing(settings, judge, self._guard)
@@ -187,6 +190,7 @@ class Engine:
             settings,
             inspection.call.body,
             held_out=group is Group.HOLDOUT,
+            originals=self._originals,
             on_error=self._on_error,
         )
         treatment = treatment or remedies.Treatment()

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from rotgauge.model.mending import DropImages, JsonOutput
+from rotgauge.model.originals import MarkResult, ReplaceResult
 from rotgauge.model.record import EditRecord
 
 
@@ -15,7 +17,7 @@ class Postscript(Struct, frozen=True):
     """A new message in that role, or the end of the last message. `auto` chooses what is safe."""
 
 
-Edit = Postscript
+Edit = Postscript | MarkResult | ReplaceResult | DropImages | JsonOutput
 
 
 class Plan(Struct, frozen=True):

@@ -1,15 +1,17 @@
 """The list of remedies, and running those that are on."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TypeVar
 
 from msgspec import Struct
 
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
+from rotgauge.model.originals import UNKEPT, Originals
 from rotgauge.model.record import EditRecord, Outcome, Remedy, RemedyRecord
 from rotgauge.model.turn import Turn
-from rotgauge.remedies import remind
+from rotgauge.remedies import cap_images, enforce_format, ledger, mark_failures, remind, trim
 from rotgauge.remedies.composing import Composition
 from rotgauge.settings import Settings
 from rotgauge.wire import Revision
@@ -18,9 +20,14 @@ T = TypeVar("T")
 OnError = Callable[[str, BaseException], None]
 
 REMEDIES: dict[Remedy, Callable[[Turn, Sequence[Finding], Settings], Plan | Skip | None]] = {
+    Remedy.MARK_FAILURES: mark_failures.plan,
+    Remedy.TRIM: trim.plan,
+    Remedy.CAP_IMAGES: cap_images.plan,
+    Remedy.ENFORCE_FORMAT: enforce_format.plan,
+    Remedy.LEDGER: ledger.plan,
     Remedy.REMIND: remind.plan,
 }
-"""In the order in which they edit. Each plans from the client's request, and gives None if that does not call for it."""
+"""In the order in which they edit. Each plans from the client's request, and gives None where it is not called for."""
 
 
 class Treatment(Struct, frozen=True):
@@ -36,15 +43,22 @@ def treat(
     body: bytes,
     *,
     held_out: bool = False,
+    originals: Originals | None = UNKEPT,
     on_error: OnError | None = None,
 ) -> Treatment:
-    """A fault in one remedy goes to `on_error`, and the others go on. With no handler, it is raised."""
+    """A fault in one remedy goes to `on_error`, and the others go on. With no handler, it is raised.
+
+    With the default `originals` nothing is stored, so the body is only for showing. None means that there is no store.
+    """
+    acting = frozenset[Remedy]() if held_out else settings.live
     plans: dict[Remedy, Plan | Skip] = {}
     for name, remedy in REMEDIES.items():
-        is_on = name in settings.remedy or name in settings.shadow
-        if is_on and (plan := _contained(on_error, remedy, turn, findings, settings)):
+        if name not in settings.remedy and name not in settings.shadow:
+            continue
+        planner = partial(_trim_into, originals) if name is Remedy.TRIM and name in acting else remedy
+        if plan := _contained(on_error, planner, turn, findings, settings):
             plans[name] = plan
-    live = {} if held_out else {name: plan for name, plan in plans.items() if name in settings.live}
+    live = {name: plan for name, plan in plans.items() if name in acting}
     untouched = Composition(turn, Revision(turn, body))
     edited, results = _composed(untouched, live, on_error)
     if len(live) < len(plans):
@@ -57,6 +71,14 @@ def treat(
 
     records = tuple(_record(name, results[name], outcome(name)) for name in plans)
     return Treatment(None if edited is untouched else edited.encode(), records)
+
+
+def _trim_into(
+    originals: Originals | None, turn: Turn, findings: Sequence[Finding], settings: Settings
+) -> Plan | Skip | None:
+    if originals is None:
+        return trim.plan(turn, findings, settings) and Skip("there is no store for the originals")
+    return trim.plan(turn, findings, settings, originals)
 
 
 def _composed(

@@ -9,18 +9,22 @@ _KEEP_TEXT = {Remedy.TRIM: "the tool results that it shortens", Remedy.LEDGER: "
 
 
 def faults_in_remedies(settings: Settings) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Each with its key."""
-    if settings.capture is not Capture.METRICS:
-        return
-    live: dict[tuple[str, ...], frozenset[Remedy]] = {("remedy",): settings.live}
+    """Each with the key that brought it about. What an agent only inherits is told once, for the top level."""
+    general = dict(_faults(settings))
+    for remedy, why in general.items():
+        yield ("shadow" if remedy in settings.shadow else "remedy",), why
     for name, table in settings.agents.items():
-        own = settings.for_agent(name).live
-        if "remedy" in table.model_fields_set:
-            live["agents", name, "remedy"] = own
-        else:
-            live["agents", name, "shadow"] = own - settings.live
-    for key, remedies in live.items():
-        for remedy, text in _KEEP_TEXT.items():
-            if remedy in remedies:
-                why = f"{remedy} must store {text}, and the capture level metrics stores no text."
-                yield key, f"{why} Use --capture evidence, or turn {remedy} off."
+        for remedy, why in _faults(settings.for_agent(name)):
+            if remedy in table.remedy:
+                yield ("agents", name, "remedy"), why
+            elif remedy not in general:
+                yield ("agents", name, "shadow"), why
+
+
+def _faults(settings: Settings) -> Iterator[tuple[Remedy, str]]:
+    for remedy, text in _KEEP_TEXT.items():
+        if remedy in settings.live and settings.capture is Capture.METRICS:
+            why = f"{remedy} must store {text}, and the capture level metrics stores no text."
+            yield remedy, f"{why} Use --capture evidence, or turn {remedy} off."
+    if Remedy.CAP_IMAGES in settings.remedy | settings.shadow and settings.max_images is None:
+        yield Remedy.CAP_IMAGES, "cap-images needs a limit. Give --max-images N, or set max_images."

@@ -73,7 +73,13 @@ class AgentSettings(Section):
     remind_distance: int = Field(default=4000, ge=0)
     """Under `risk`, `remind` acts when a rule was last stated more than this many tokens back."""
     remind_role: Annotated[Literal["auto", "system", "developer", "merge"], _WORD] = "auto"
-    """Where `remind` puts its text: `auto` chooses what is safe for the API, model and upstream."""
+    """Where `remind` and `ledger` put their text: `auto` chooses what is safe for the API, model and upstream."""
+    ledger_when: Annotated[Literal["lost", "always"], _WORD] = "lost"
+    """When `ledger` acts: it restates what a compaction lost, or everything on every turn."""
+    trim_tokens: int = Field(default=2000, ge=200)
+    """With `trim`, a tool result of more tokens than this is replaced by an excerpt and a handle."""
+    image_batch: int = Field(default=1, ge=1)
+    """How many images `cap-images` drops at once, at most `max_images`. More keeps the prompt cache for longer."""
     rules: dict[str, Any] = {}
     """[Declared rules](declared-rules.md), by name. An agent's are added to the top level's."""
 

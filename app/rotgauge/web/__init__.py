@@ -1,6 +1,7 @@
 """The proxy's own routes for reading what it has seen, and for agents to report their own cuts."""
 
 from rotgauge.web.api import api_router
+from rotgauge.web.handles import handles_router
 from rotgauge.web.truncations import truncations_router
 
-__all__ = ["api_router", "truncations_router"]
+__all__ = ["api_router", "handles_router", "truncations_router"]

@@ -110,5 +110,5 @@ def _when_stored(read: Callable[[str], T | None], wanted: str) -> T | None:
 
 
 def _unknown(store: Store, request: Request) -> Response:
-    routes = "/conversations, /conversations/ID, /turns/ID, /holdout and /truncations"
+    routes = "/conversations, /conversations/ID, /turns/ID, /holdout, /handles/HANDLE and /truncations"
     return error_response(404, f"No such route. Under {PREFIX} are {routes}.")

@@ -6,11 +6,20 @@ from typing import Any
 from msgspec import Struct
 
 from rotgauge.model.edits import Edit, Postscript, Skip
+from rotgauge.model.mending import DropImages, JsonOutput
+from rotgauge.model.originals import MarkResult, ReplaceResult
 from rotgauge.model.turn import Turn
 from rotgauge.wire.draft import Draft, UnsafeEdit
+from rotgauge.wire.image_notes import drop_images
+from rotgauge.wire.json_output import set_json_output
 from rotgauge.wire.postscript import add_postscript
+from rotgauge.wire.results import mark_result, replace_result
 
 _WRITERS: dict[type[Edit], Callable[[Draft, Any, Turn], None]] = {
+    MarkResult: mark_result,
+    ReplaceResult: replace_result,
+    DropImages: drop_images,
+    JsonOutput: set_json_output,
     Postscript: add_postscript,
 }
 
