@@ -123,3 +123,16 @@ def test_a_saved_conversation_gets_a_hint_to_unroll_it(rotgauge, flags, hinted):
     messages = [{"role": role, "content": f"Line {n}"} for n, role in enumerate(["user", "assistant"] * 2)]
     result = rotgauge("check", write({"info": {}, "messages": messages}), *flags)
     assert (result.exit_code, "--unroll" in result.stderr) == (0, hinted)
+
+
+def test_a_notice_that_became_a_warning_is_not_one_more(rotgauge):
+    dialogue = Dialogue(system="Reply only with a JSON object.").user("First?")
+    first = dialogue.body()
+    second = dialogue.assistant("{}").user("Second?").body()
+    records = [
+        {"request": body, "response": {"choices": [{"message": {"content": text}, "finish_reason": "stop"}]}}
+        for body, text in ((first, "{}"), (second, "Two."))
+    ]
+    out = rotgauge("check", write(*records)).stdout
+    assert "warning  format-not-enforced" in out
+    assert "More of the same" not in out

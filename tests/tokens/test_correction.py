@@ -45,6 +45,11 @@ def test_a_hidden_prompt_is_overhead_and_not_a_rate():
     assert (tokens.estimated, tokens.tool_output, tokens.overhead) == (25_000, 15_000, 5000)
 
 
+@pytest.mark.parametrize(("unseen", "estimate"), [(16_000, 17_000), (32_000, 33_000), (32_001, 1600)])
+def test_a_first_report_is_believed_if_a_hidden_prompt_explains_it(unseen, estimate):
+    assert expect(1000, after((400, 400 + unseen))).estimated == estimate
+
+
 def test_what_was_unseen_shrinks_with_the_history():
     assert expect(5000, after((40_000, 45_000), (50_000, 55_000))).estimated == 5500
 
@@ -57,6 +62,15 @@ def test_a_correction_does_not_follow_the_conversation_to_another_model():
     correction = after((1000, 1300), (10_000, 13_000))
     assert expect(20_000, correction, OPENAI).estimated == 20_000
     assert learn(correction, 500, CONTEXT, reply(510), OPENAI) == Correction("gpt-4o", 500, 510)
+
+
+@pytest.mark.parametrize(
+    ("reported", "model", "estimate"),
+    [(21_000, "claude-sonnet-4-5", 22_000), (1600, "claude-sonnet-4-5", 2000), (21_000, "gpt-4o", 2000)],
+)
+def test_a_hidden_prompt_follows_the_conversation_within_a_family(reported, model, estimate):
+    opus, other = map(Catalogue().profile, ["claude-opus-4-1", model])
+    assert expect(2000, after((1000, reported), profile=opus), other).estimated == estimate
 
 
 @pytest.mark.parametrize(

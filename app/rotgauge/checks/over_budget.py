@@ -61,4 +61,6 @@ def _growth(turn: Turn) -> int:
     first = last = len(sizes) - 1
     while first and sizes[first - 1] <= sizes[first]:
         first -= 1
+    if first == 0 and turn.number == len(sizes) > 1 and turn.tokens.overhead > sizes[0]:
+        first = 1  # a hidden prompt is counted from the second turn on, which is no growth
     return (sizes[last] - sizes[first]) // max(last - first, 1)

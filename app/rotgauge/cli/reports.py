@@ -60,7 +60,7 @@ class TextReport:
             self._conversations[record.conversation] = _Conversation(record.source, record.agent, record.model)
         conversation = self._conversations[record.conversation]
         conversation.turns += 1
-        conversation.largest = max(conversation.largest, record.tokens.estimated)
+        conversation.largest = max(conversation.largest, record.tokens.estimated, record.tokens.reported or 0)
         for finding in record.findings:
             if finding.new:
                 self._severities[finding.severity] += 1
@@ -120,8 +120,10 @@ def _show(terminal: Terminal, case: Case, members: list[_Conversation]) -> None:
     for shown in notices:
         terminal.notice(shown.record, shown.finding)
     more: Counter[Code] = Counter()
-    for (code, _), number in (+left).items():
-        more[code] += number
+    for (code, warns), number in (+left).items():
+        # A notice that later became a warning is the same occurrence, and not one more.
+        if warns or code not in warned:
+            more[code] += number
     if more:
         listed = ", ".join(f"{number:,} {code}" for code, number in more.items())
         terminal.line(f"  More of the same: {listed}.", "dim")

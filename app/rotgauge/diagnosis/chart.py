@@ -17,6 +17,8 @@ _MOST_EVENTS = 50
 _QUOTES = 2
 _NEAR = 0.25
 """A restatement reminds while no more than this share of the context follows it."""
+_UNSEEN = 1.6
+"""No tokenizer counts this many times the estimate: the model read something more."""
 _CUTS = {
     Code.HISTORY_COMPACTED: TruncationKind.HISTORY,
     Code.TOOL_OUTPUT_TRUNCATED: TruncationKind.TOOL_OUTPUT,
@@ -104,8 +106,9 @@ class Chart(Struct):
 
 
 def size_of(record: TurnRecord) -> int:
-    """Only the provider's count covers the history that it holds."""
-    return max(record.tokens.estimated, record.tokens.reported or 0) if record.partial else record.tokens.estimated
+    """Only the provider's count covers the history that it holds, or a system prompt that a log leaves out."""
+    estimated, reported = record.tokens.estimated, record.tokens.reported or 0
+    return max(estimated, reported) if record.partial or reported > estimated * _UNSEEN else estimated
 
 
 def _weighs(finding: FindingRecord) -> bool:

@@ -53,20 +53,33 @@ def learn(correction: Correction, counted: int, context: Context, reply: Reply, 
 def corrected(tokens: Tokens, correction: Correction, profile: Profile) -> Tokens:
     """`tokens` as the upstream is expected to report them. What no part explains is overhead."""
     counted = tokens.estimated
-    if correction.model != profile.name or not correction.counted or not counted:
+    if not correction.counted or not counted:
         return tokens
+    if correction.model != profile.name:
+        if not _shares_a_hidden_prompt(correction, profile):
+            return tokens
+        correction = Correction(profile.name, correction.counted, correction.reported)
     lowest, highest = _rates(profile)
     rate = min(max((correction.reported_growth + _PRIOR) / (correction.counted_growth + _PRIOR), lowest), highest)
     # When history is cut, what was unseen in it goes too.
     unseen = (correction.reported - rate * correction.counted) * min(1, counted / correction.counted)
-    # One report alone could be anything. It is believed further once the reports have grown in step with the count.
-    most = max(MOST_UNSEEN, counted) if correction.counted_growth else counted * (HIGHEST_RATE - 1)
+    if correction.counted_growth:
+        most: float = max(MOST_UNSEEN, counted)
+    else:
+        # One report alone could be anything, so it is believed only as far as a hidden prompt would explain it.
+        most = MOST_UNSEEN if unseen <= MOST_UNSEEN else counted * (HIGHEST_RATE - 1)
     estimated = round(max(rate * counted + min(unseen, most), lowest * counted))
 
     scale = min(rate, estimated / counted)
     parts = {part: int(getattr(tokens, part) * scale) for part in PARTS}
     parts["overhead"] += estimated - sum(parts.values())
     return Tokens(estimated, tokens.reported, **parts)
+
+
+def _shares_a_hidden_prompt(correction: Correction, profile: Profile) -> bool:
+    """An agent keeps its prompt when it changes between the models of one family, as from Opus to Sonnet."""
+    is_hidden = correction.reported > correction.counted * HIGHEST_RATE
+    return is_hidden and correction.model.partition("-")[0] == profile.name.partition("-")[0]
 
 
 def _rates(profile: Profile) -> tuple[float, float]:
