@@ -33,6 +33,9 @@ LINES = {
     "history": """
         Context window exceeded, dropping 12 oldest messages
         historyTruncated removed=12
+        history compaction finished
+        compaction started: dropping 12 oldest messages
+        compaction failed, truncating history
         Compacting conversation (182k tokens)
         keeping the last 20 of 64 messages
         Request did not fit so history truncated
@@ -51,6 +54,11 @@ LINES = {
     "other": "Input truncated to 512 tokens\nDropped 4 images\noutput truncated",
     None: """
         Sending 10 images
+        history compaction started
+        Starting conversation compaction (182k tokens)
+        {"event": "history_compaction_start", "messages": 80}
+        Context compaction failed, will retry
+        history truncation scheduled
         Cut release 1.2, see history
         Evicted 10 old images from cache
         Data truncated for column 'prompt' at row 1

@@ -44,6 +44,13 @@ _DENIED = _words(
     r"|strategy|policy|mode|settings?|config\w*|check\w*|auto|unnecessary|tests?)"
 )
 _HYPOTHETICAL = _words(rf"(?:will|to) be (?:{_CUT}) (?:if|when|once)|(?:passed|xfail)(?= +\[| ?$)")
+# The line that reports the outcome is the one to count.
+_PROCESS = r"(?:compaction|summari[sz]ation|truncation)"
+_UNFINISHED = _words(
+    rf"{_PROCESS}(?: is| was| has| has been)?[\"':= ]+(?:start(?:ed|ing|s)?|beg[aiu]ns?|beginning|scheduled|queued"
+    r"|requested|pending|in progress|failed|aborted|cancell?ed|timed out)"
+    rf"|(?:start(?:ed|ing)?|begin(?:ning)?|schedul(?:ed|ing)|about to (?:start|run))(?: [a-z]+){{0,3}} {_PROCESS}"
+)
 _OTHER_BUSINESS = _words(
     r"docker|containers?|dangling|registry|queue|kafka|topic|broker|packets?|table|database|disk|thumbnails?|syslog"
     r"|log (?:files?|lines?|messages?|output)|(?:shell|bash|browser|git|commit) history|whitespace|duplicates?"
@@ -100,7 +107,7 @@ def kind_of(line: str) -> TruncationKind | None:
     text = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text)
     if _HYPOTHETICAL.search(text) or (_OTHER_BUSINESS.search(text) and not _TOOL_OUTPUT.search(text)):
         return None
-    text = _DENIED.sub(";", text)
+    text = _UNFINISHED.sub(";", _DENIED.sub(";", text))
     if kind := _what_was_cut(text):
         return kind
     if _STOPPED.search(text):
