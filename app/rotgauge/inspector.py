@@ -36,10 +36,7 @@ class Inspector:
 
     def __init__(self, *, config: str | os.PathLike[str] | None = None, **settings: Any) -> None:
         chosen = from_keywords(settings, config, faults_in)
-        # No request is sent from here, so a remedy could only report an edit that never happens.
-        off = {"remedy": frozenset[str]()}
-        off_for_each = {name: table.model_copy(update=off) for name, table in chosen.agents.items()}
-        self._engine = Engine(chosen.model_copy(update={**off, "agents": off_for_each}), judge=_judge(chosen))
+        self._engine = Engine(without_remedies(chosen), judge=_judge(chosen))
         self._turns: LRUCache[str, deque[TurnRecord]] = LRUCache(MAX_CONVERSATIONS)
         self._latest: str | None = None
         self._lock = threading.Lock()
@@ -82,6 +79,13 @@ class Inspector:
 def inspect(body: object, response: object = None, *, agent: str | None = None, **settings: Any) -> Json:
     """The record of one turn, seen alone. It takes what `Inspector` and its `inspect` take."""
     return Inspector(**settings).inspect(body, response, agent=agent)
+
+
+def without_remedies(settings: Settings) -> Settings:
+    """Where no request is sent, a remedy could only report an edit that never happens."""
+    off = {"remedy": frozenset[str]()}
+    agents = {name: table.model_copy(update=off) for name, table in settings.agents.items()}
+    return settings.model_copy(update={**off, "agents": agents})
 
 
 def _judge(settings: Settings) -> Judge | None:

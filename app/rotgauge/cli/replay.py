@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from rotgauge import importers
 from rotgauge.cli.exits import complain
 from rotgauge.engine import Engine, Inspection
+from rotgauge.inspector import without_remedies
 from rotgauge.model.context import Role
 from rotgauge.model.judge import Judge
 from rotgauge.model.record import TurnRecord
@@ -18,7 +19,7 @@ class Replay:
     def __init__(self, settings: Settings, on_bytes: Callable[[int], None] | None = None) -> None:
         self.faults = 0
         self._on_bytes = on_bytes
-        self._engine = Engine(_without_remedies(settings), on_error=self._internal_error, judge=_judge(settings))
+        self._engine = Engine(without_remedies(settings), on_error=self._internal_error, judge=_judge(settings))
         self._source = ""
         self._failed = False
         self._last_notice: importers.Notice | None = None
@@ -92,10 +93,3 @@ def _judge(settings: Settings) -> Judge | None:
     from rotgauge.upstream import RemoteJudge
 
     return RemoteJudge(settings, lambda message, is_first: complain(message) if is_first else None, wait=True)
-
-
-def _without_remedies(settings: Settings) -> Settings:
-    """The requests were sent long ago, so a remedy could only report an edit that never happened."""
-    off = {"remedy": frozenset[str]()}
-    agents = {name: table.model_copy(update=off) for name, table in settings.agents.items()}
-    return settings.model_copy(update={**off, "agents": agents})
