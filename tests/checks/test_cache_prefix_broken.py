@@ -51,3 +51,12 @@ def test_a_moved_marker_a_billing_line_and_a_summary_are_left_alone():
         del block["cache_control"]
     assert compact(session, dialogue).turn == 5
     assert CODE not in codes(session)
+
+
+def test_no_more_is_said_to_miss_the_cache_than_the_request_holds():
+    session, dialogue = Session(), Dialogue(Api.CHAT, SYSTEM)
+    talk(session, dialogue, "Hello there.", f"One. {LONG}", f"Two. {LONG}", "Thanks.")
+    dialogue.items[2]["content"] = "One. [removed]"
+    record = talk(session, dialogue, "Go on.")
+    said = int(finding(record, CODE).message.split("about ")[1].split()[0].replace(",", ""))
+    assert record.tokens.estimated * 0.9 < said < record.tokens.estimated

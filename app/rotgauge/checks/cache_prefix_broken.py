@@ -32,10 +32,12 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     breaks = sum(turn.number - number < limits.cache_break_turns for number in turn.edited_at)
     recurs = breaks >= limits.cache_breaks and not edit.for_images
     how_often = f" That happened on {breaks} of the last {min(limits.cache_break_turns, turn.number)} turns."
+    # An edit that masks or drops history voids more than is left to be read.
+    unread = min(edit.voided, turn.tokens.estimated - (entry.start if entry else 0))
     yield Finding(
         Code.CACHE_PREFIX_BROKEN,
         Severity.WARNING if recurs else Severity.INFO,
-        f"{what}, so about {edit.voided:,} tokens cannot be read from the prompt cache.{how_often if recurs else ''}",
+        f"{what}, so about {unread:,} tokens cannot be read from the prompt cache.{how_often if recurs else ''}",
         "Drop old images several at a time, so that most turns only append." if edit.for_images else fix,
         () if entry is None else (Evidence(entry.item),),
         subject=place,
