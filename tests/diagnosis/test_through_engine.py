@@ -58,3 +58,15 @@ def test_a_compaction_is_told_with_what_it_lost(api):
     assert diagnosis.summary == (
         'Fine until turn 12. At turn 13 the history was compacted, and "Amounts are in PLN" from turn 4 was lost.'
     )
+
+
+def test_a_lost_rule_that_is_then_broken_is_quoted_once():
+    session, dialogue = Session(), Dialogue(Api.CHAT, "You keep the books of a bicycle shop.")
+    session.send(dialogue.user("From now on, end every reply with the word OVER."), "Will do. OVER")
+    for week in range(8):
+        session.send(dialogue.user(f"What happened in week {week}?"), f"Week {week} went as planned. OVER")
+    tail, dialogue.items = dialogue.items[-4:], []
+    session.send(dialogue.user("Summary so far: we went through the weeks.").add(*tail).user("And in total?"), "Fine.")
+    assert diagnose(session.records).summary.endswith(
+        "was lost. From turn 10 on, that rule was broken in 1 of 1 reply."
+    )

@@ -55,17 +55,23 @@ def _of_event(chart: Chart, story: Story, event: Event) -> str:
     text = f"{'' if earlier else _fine_until(event.turn)}At turn {event.turn:,} {_happening(event)}"
     if story.rule and story.first_break:
         later = [trial for trial in chart.trials[story.rule] if trial.turn >= story.first_break]
-        text += f" From turn {story.first_break:,} on, {chart.names[story.rule]} was broken in {_score(later, False)}."
+        name = chart.names[story.rule]
+        if event.code is Code.COMPACTION_LOSS and name.removeprefix("the rule ") in _quotes(event)[:1]:
+            name = "that rule"
+        text += f" From turn {story.first_break:,} on, {name} was broken in {_score(later, False)}."
     return text
 
 
+def _quotes(event: Event) -> list[str]:
+    return [f'"{" ".join(item.quote.split()).rstrip(".")}"' for item in event.finding.evidence if item.quote]
+
+
 def _happening(event: Event) -> str:
-    clause, evidence = CAUSES[event.code].clause, event.finding.evidence
-    quotes = [f'"{" ".join(item.quote.split()).rstrip(".")}"' for item in evidence if item.quote]
+    clause, evidence, quotes = CAUSES[event.code].clause, event.finding.evidence, _quotes(event)
     if event.code is Code.COMPACTION_LOSS and quotes:
         said = evidence[0].turn
         origin = f" from turn {said:,}" if said else ""
-        return f"{clause}, and {quotes[0]}{origin} was lost{', with more' if len(evidence) > 1 else ''}."
+        return f"{clause}, and {quotes[0]}{origin} was lost{', among other things' if len(evidence) > 1 else ''}."
     if event.code is Code.INSTRUCTION_CONFLICT and len(quotes) == 2:
         return f"{clause}: {quotes[0]} and {quotes[1]}."
     return f"{clause}. {' '.join(event.finding.message.split())}"
