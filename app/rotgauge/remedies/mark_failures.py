@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.originals import FAILURE_LEAD, MarkResult
+from rotgauge.model.record import EditRecord
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 from rotgauge.signals import failures
@@ -21,7 +22,10 @@ def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | 
     if not edits:
         return None
     sizes = {line: count_text(f"{line}\n", turn.profile) for line in {edit.line for edit in edits}}
-    return Plan(tuple(edits), sum(sizes[edit.line] for edit in edits))
+    changes = tuple(
+        EditRecord(item=edit.item, what="marked a failed result", tokens=sizes[edit.line]) for edit in edits
+    )
+    return Plan(tuple(edits), sum(change.tokens for change in changes), changes)
 
 
 def _line(reason: str) -> str:

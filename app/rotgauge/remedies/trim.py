@@ -12,6 +12,7 @@ from rotgauge.model.context import Block, Kind, Message, Role
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.originals import HANDLE, UNKEPT, Originals, ReplaceResult
+from rotgauge.model.record import EditRecord
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.excerpts import excerpt
 from rotgauge.settings import Settings
@@ -60,11 +61,12 @@ def plan(
     if not found:
         return None
     kept = originals.keep(turn.conversation, texts)
-    found = [one for one in reversed(found) if one[2].handle in kept]
+    found = [(item, at, trimmed) for item, at, trimmed in found if trimmed.handle in kept]
     if not found:
         return Skip("the original could not be stored")
-    edits = tuple(ReplaceResult(item, at, trimmed.text) for item, at, trimmed in found)
-    return Plan(edits, -sum(trimmed.saved for _, _, trimmed in found))
+    edits = tuple(ReplaceResult(item, at, trimmed.text) for item, at, trimmed in reversed(found))
+    changes = tuple(EditRecord(item=item, what="trimmed a tool result", tokens=-one.saved) for item, _, one in found)
+    return Plan(edits, sum(change.tokens for change in changes), changes)
 
 
 def _large_results(turn: Turn, limit: int) -> Iterator[tuple[int, int]]:

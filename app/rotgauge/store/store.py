@@ -8,6 +8,7 @@ from msgspec import Raw
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
+from rotgauge.model.comparison import Trial
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.record import Report, TurnRecord
 from rotgauge.settings import Settings
@@ -107,6 +108,11 @@ class Store:
         """Turns of the other conversations of its agent and model, to pool verdicts with."""
         with self._reading() as connection:
             return queries.peers(connection, summary)
+
+    def trials(self, *, agent: str | None = None, model: str | None = None) -> list[Trial]:
+        """The latest tested turns of the conversations in a holdout's two groups."""
+        with self._reading() as connection:
+            return queries.trials(connection, agent, model)
 
     def turn(self, turn_id: str) -> Raw | None:
         """A turn's JSON record."""

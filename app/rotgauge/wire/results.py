@@ -18,9 +18,7 @@ _MOVED = "a tool result is not where the request had it"
 def mark_result(draft: Draft, edit: MarkResult, turn: Turn) -> None:
     blocks = turn.context.messages[edit.item].blocks
     if blocks[edit.block].pasted:
-        text = blocks[edit.block].text
-        body = text.lstrip()
-        _splice(draft, edit, blocks, f"{text[: len(text) - len(body)]}{edit.line}\n{body}")
+        _splice(draft, edit, blocks, f"{edit.line}\n{blocks[edit.block].text.lstrip()}")
     else:
         _change(draft, edit, turn, lambda content: _marked(draft, content, edit.line))
 
@@ -31,15 +29,12 @@ def replace_result(draft: Draft, edit: ReplaceResult, turn: Turn) -> None:
     if not blocks[edit.block].pasted:
         _change(draft, edit, turn, lambda content: _replaced(draft, content, old, edit.text))
     else:
-        # A mark stands after the leading space, which therefore stays where it is.
-        _splice(draft, edit, blocks, edit.text.lstrip(), stripped=True)
+        _splice(draft, edit, blocks, edit.text.lstrip())
 
 
-def _splice(
-    draft: Draft, edit: MarkResult | ReplaceResult, blocks: tuple[Block, ...], new: str, stripped: bool = False
-) -> None:
-    """Replaces a pasted result inside the user's text. The same output may have been pasted more than once."""
-    old = blocks[edit.block].text.lstrip() if stripped else blocks[edit.block].text
+def _splice(draft: Draft, edit: MarkResult | ReplaceResult, blocks: tuple[Block, ...], new: str) -> None:
+    """Replaces a pasted result, after its leading space. The same output may have been pasted more than once."""
+    old = blocks[edit.block].text.lstrip()
     earlier = sum(block.text.count(old) for block in blocks[: edit.block] if block.pasted or block.kind is Kind.TEXT)
 
     def spliced(content: Span) -> Span:
