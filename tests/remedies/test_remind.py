@@ -2,8 +2,8 @@ import pytest
 
 from rotgauge.model.conversation import RuleTally
 from rotgauge.model.rules import Layer
-from rotgauge.remedies.remind import HEADING
-from tests.builders import Dialogue
+from rotgauge.remedies.remind import FACTS_HEADING, HEADING
+from tests.builders import Dialogue, filler
 from tests.remedies.turns import remind, rule, turn_of
 
 SOURCE = rule("End with a SOURCE line.")
@@ -102,3 +102,39 @@ def test_an_unsafe_place_is_recorded():
 
 def test_a_cache_warmup_is_left_alone():
     assert remind(Dialogue(max_tokens=1).user("Hi"), rules=[SOURCE]) == (None, None)
+
+
+def test_a_stressed_rule_comes_before_the_others():
+    rules = [SOURCE, rule("NEVER guess.", layer=Layer.DEVELOPER, emphatic=True)]
+    assert lines(chat(), rules=rules) == ["NEVER guess.", SOURCE.text]
+
+
+def test_the_winner_stays_although_it_holds_the_losers_words():
+    rules = [rule("Never use emoji."), rule("use emoji", layer=Layer.USER, overruled=True)]
+    assert lines(chat(), rules=rules) == ["Never use emoji."]
+
+
+FACT = "The code of the vault is KX-4471."
+
+
+def asked_about(middle):
+    dialogue = Dialogue(system="You help.").user("Hi").tool("read", filler(5000)).assistant("Read.")
+    middle(dialogue).assistant("Noted.").user("Go on").tool("read", filler(5000, 1)).assistant("Read.")
+    body, _ = remind(dialogue.user("What does KX-4471 open?"), {"remind_when": "risk", "remind_distance": 10**6})
+    return body and body["messages"][-1]["content"]
+
+
+def test_a_buried_fact_is_repeated_if_a_user_said_it():
+    assert asked_about(lambda dialogue: dialogue.user(FACT)).endswith(f"{FACTS_HEADING}\n- The user said: {FACT}")
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        lambda dialogue: dialogue.user("Look").tool("read", FACT),
+        lambda dialogue: dialogue.user("Look").assistant(FACT).user("Fine"),
+        lambda dialogue: dialogue.user(f"<system-reminder>\n{FACT}\n</system-reminder>"),
+    ],
+)
+def test_nobody_elses_buried_fact_is(middle):
+    assert asked_about(middle) is None

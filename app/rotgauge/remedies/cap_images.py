@@ -1,12 +1,12 @@
 """Holds a request to `max_images` by dropping the oldest."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.mending import DropImages
+from rotgauge.model.record import EditRecord
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 from rotgauge.tokens import count_text
@@ -34,9 +34,16 @@ def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | 
     # Only the limit itself may take an image that the model has not seen yet.
     answered = max((at for at, m in enumerate(turn.context.messages) if m.role is Role.ASSISTANT), default=-1)
     seen = sum(item <= answered for item, _ in droppable)
-    dropped = droppable[: max(excess, min(rounded, seen))]
-    edits = tuple(DropImages(item, count, NOTE) for item, count in Counter(item for item, _ in dropped).items())
-    return Plan(edits, len(dropped) * count_text(NOTE, turn.profile) - sum(tokens for _, tokens in dropped))
+    dropped: dict[int, list[int]] = {}
+    for item, tokens in droppable[: max(excess, min(rounded, seen))]:
+        dropped.setdefault(item, []).append(tokens)
+    note = count_text(NOTE, turn.profile)
+    changes = tuple(
+        EditRecord(item=item, what="replaced old images by notes", tokens=note * len(sizes) - sum(sizes))
+        for item, sizes in dropped.items()
+    )
+    edits = tuple(DropImages(item, len(sizes), NOTE) for item, sizes in dropped.items())
+    return Plan(edits, sum(change.tokens for change in changes), changes)
 
 
 def _images(message: Message) -> tuple[tuple[int, bool], ...]:

@@ -7,6 +7,7 @@ from rotgauge.model.context import Api, Message, Role
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.mending import JsonOutput
+from rotgauge.model.record import EditRecord
 from rotgauge.model.rules import Rule
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.json_shape import wants_one_object
@@ -17,6 +18,7 @@ from rotgauge.signals import unenforced_json
 from rotgauge.tokens import count_text
 
 HINT = "Answer in JSON."
+_SET_MODE = EditRecord(item=None, what="turned JSON mode on", tokens=0)
 # Closed lists: every later model of these makers has the feature.
 _NO_JSON_MODE = re.compile(
     r"(?:^|/)(?:gpt-4(?:-32k)?(?:-0[36]1[34])?$|gpt-3\.5-turbo-(?:16k|0[36])|o1-(?:mini|preview))"
@@ -39,9 +41,10 @@ def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | 
         return Skip(reason)
     if len({rule.id for rule in schemas}) > 1:
         return Skip("several schemas are declared for this agent, and the API takes one")
-    if schemas and not _NO_SCHEMA.search(context.model.lower()):
-        return _with_schema(getattr(schemas[0].constraint, "json_schema", "{}"), turn)
-    if schemas and fitted(getattr(schemas[0].constraint, "json_schema", "{}")).whole.get("type") != "object":
+    schema: str | None = getattr(schemas[0].constraint, "json_schema", None) if schemas else None
+    if schema and not _NO_SCHEMA.search(context.model.lower()):
+        return _with_schema(schema, turn)
+    if schema and fitted(schema).whole.get("type") != "object":
         return Skip("this model takes no output schema, and JSON mode gives only an object")
     if context.api is Api.MESSAGES or turn.profile.maker == "anthropic":
         need = "this model takes none" if schemas else "declare one as a rule's json_schema"
@@ -68,13 +71,14 @@ def _obstacle(turn: Turn) -> str | None:
 def _with_schema(text: str, turn: Turn) -> Plan | Skip:
     schema = fitted(text)
     tokens = count_text(text, turn.profile)
+    changes = (EditRecord(item=None, what="set the declared schema", tokens=tokens),)
     if turn.context.api is Api.MESSAGES or turn.profile.maker == "anthropic":
         if schema.closed is None:
             return Skip("Anthropic cannot enforce a schema that is recursive, or has parts of no fixed shape")
-        return Plan((JsonOutput(schema.closed, schema.strict),), tokens)
+        return Plan((JsonOutput(schema.closed, schema.strict),), tokens, changes)
     if schema.whole.get("type") != "object":
         return Skip("the API takes only a schema whose type is object")
-    return Plan((JsonOutput(schema.whole, schema.strict),), tokens)
+    return Plan((JsonOutput(schema.whole, schema.strict),), tokens, changes)
 
 
 def _with_json_mode(asked: Rule, turn: Turn, settings: Settings) -> Plan | Skip:
@@ -83,10 +87,12 @@ def _with_json_mode(asked: Rule, turn: Turn, settings: Settings) -> Plan | Skip:
     if any(tool.hosted and "web_search" in tool.name for tool in turn.context.toolbox.tools):
         return Skip("JSON mode cannot be combined with web search")
     if any(message.fact(_names_json) for message in turn.context.messages):
-        return Plan((JsonOutput(),), 0)
+        return Plan((JsonOutput(),), 0, (_SET_MODE,))
     # OpenAI refuses JSON mode unless a message has the word, and `instructions` is not one.
-    hint = postscript(HINT, turn, settings)
-    return hint if isinstance(hint, Skip) else Plan((JsonOutput(), *hint.edits), hint.tokens)
+    hint = postscript(HINT, "added the word JSON, which JSON mode needs", turn, settings)
+    return (
+        hint if isinstance(hint, Skip) else Plan((JsonOutput(), *hint.edits), hint.tokens, (_SET_MODE, *hint.changes))
+    )
 
 
 def _names_json(message: Message) -> bool:

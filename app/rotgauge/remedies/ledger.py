@@ -28,7 +28,7 @@ def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | 
     ]
     if not lines:
         return Skip("what the ledger holds is too long to quote whole, or lost a conflict")
-    return postscript("\n- ".join((HEADING, *lines)), turn, settings)
+    return postscript("\n- ".join((HEADING, *lines)), "restated the ledger", turn, settings)
 
 
 def _due(turn: Turn, *, everything: bool) -> list[Note]:

@@ -1,20 +1,24 @@
 """What the remedies that add text after the history share: whose words a line holds, and whether there is room."""
 
+import re
+
 from rotgauge.model.context import Role
 from rotgauge.model.edits import Plan, Postscript, Skip
-from rotgauge.model.rules import Rulebook
+from rotgauge.model.record import EditRecord
+from rotgauge.model.rules import JUDGED, Rulebook
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 from rotgauge.tokens import count_text
 
 _MESSAGE_TOKENS = 4
+_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 
 
-def postscript(text: str, turn: Turn, settings: Settings) -> Plan | Skip:
+def postscript(text: str, what: str, turn: Turn, settings: Settings) -> Plan | Skip:
     tokens = count_text(text, turn.profile) + _MESSAGE_TOKENS
     if turn.budget.nominal and turn.tokens.estimated <= turn.budget.nominal < turn.tokens.estimated + tokens:
         return Skip("the context window has no room for a reminder")
-    return Plan((Postscript(text, settings.remind_role),), tokens)
+    return Plan((Postscript(text, settings.remind_role),), tokens, (EditRecord(item=None, what=what, tokens=tokens),))
 
 
 def plain(text: str) -> str:
@@ -32,10 +36,10 @@ def attributed(text: str, speaker: Role, *, is_rule: bool) -> str:
 def defeated(book: Rulebook) -> set[str]:
     """The sentences that lost a conflict. The judge's are among the conflicts only."""
     lost = [rule for rule in book.rules if rule.overruled]
-    lost += (c.later if c.winner is c.earlier else c.earlier for c in book.conflicts)
+    lost += (c.later if c.winner is c.earlier else c.earlier for c in book.conflicts if c.later.kind == JUDGED)
     return {plain(rule.text).rstrip(".!") for rule in lost} - {""}
 
 
 def revives(text: str, lost: set[str]) -> bool:
     """One sentence can make several rules, and to repeat it would bring back the one that lost."""
-    return any(f"{sentence}." in f"{text.rstrip('.!')}." or text.rstrip(".!") in sentence for sentence in lost)
+    return bool(lost) and any(part.rstrip(".!") in lost for part in (text, *_SENTENCE_END.split(text)))

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from rotgauge.conversations.ledger import is_client_note
+from rotgauge.conversations import speaks_of_summary
+from rotgauge.conversations.ledger import own_words
 from rotgauge.model.context import Role
 from rotgauge.model.conversation import RuleTally
 from rotgauge.model.edits import Plan, Skip
@@ -36,7 +37,7 @@ def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | 
     text = settings.reminder or _compose(_lines(turn, rules, lost) if is_due else {}, facts)
     if not text.strip():
         return Skip("no standing rule was found to repeat; give the text with --reminder")
-    return postscript(text, turn, settings)
+    return postscript(text, "added a reminder", turn, settings)
 
 
 def _ranked(turn: Turn, lost: set[str]) -> list[Rule]:
@@ -94,10 +95,10 @@ def _buried_facts(turn: Turn, settings: Settings, lost: set[str]) -> list[str]:
     facts: dict[str, None] = {}
     for fact in buried(turn.entries, limits.buried_middle, limits.buried_max_mentions):
         if fact.said_by_user and fact.item is not None:
-            # A client's own notes travel under the user's role, and can hold a file or a tool's output.
-            blocks = turn.context.messages[fact.item].blocks
-            is_clients = any(fact.sentence in block.text for block in blocks if is_client_note(block.text))
-            if not is_clients and not revives(plain(fact.sentence), lost):
+            # A client's notes and summaries travel under the user's role, and can hold a tool's output.
+            message = turn.context.messages[fact.item]
+            is_summary = turn.was_compacted and message.fact(speaks_of_summary)
+            if not is_summary and fact.sentence in own_words(message) and not revives(plain(fact.sentence), lost):
                 facts[plain(fact.sentence)] = None
     return list(facts)[:MOST_FACTS]
 

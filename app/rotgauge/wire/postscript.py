@@ -19,10 +19,6 @@ _OUTPUTS_WITH_TEXT = ("function_call_output", "custom_tool_call_output")
 
 def add_postscript(draft: Draft, edit: Postscript, turn: Turn) -> None:
     _require_an_open_end(draft, turn.context)
-    if len(draft.items) > len(turn.context.messages):
-        # Another remedy has added its message, and Anthropic takes no two system messages in a row.
-        _extend(draft, "content", edit.text)
-        return
     role = _role(edit, turn)
     if draft.api is Api.MESSAGES:
         _pin_cache_marker(draft)
@@ -113,11 +109,7 @@ def _merge(draft: Draft, text: str, turn: Turn) -> None:
         if load(last.get("type", b"null")) not in _OUTPUTS_WITH_TEXT:
             raise UnsafeEdit("the last item cannot hold added text")
         field = "output"
-    _extend(draft, field, text)
-
-
-def _extend(draft: Draft, field: str, text: str) -> None:
-    content = opened(draft.items[-1]).get(field, b"null")
+    content = last.get(field, b"null")
     if draft.api is not Api.MESSAGES and (is_string(content) or is_null(content)):
         # A string stays one: some servers take nothing else.
         opening = b'"' if is_null(content) else bytes(content)[:-1] + b"\\n\\n"

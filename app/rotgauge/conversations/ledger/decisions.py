@@ -74,14 +74,19 @@ def binds(sentence: str) -> bool:
     return _BINDS.search(sentence) is not None
 
 
-def spoken(message: Message) -> str:
+def own_words(message: Message) -> str:
     """Its sender's own words, without code, quotations and a client's notes."""
     if message.role not in (Role.USER, Role.ASSISTANT):
         return ""
     text = "\n".join(
         block.text for block in message.blocks if block.kind is Kind.TEXT and not is_client_note(block.text)
     )
-    text = _NOT_SPOKEN.sub("", text).strip()
+    return _NOT_SPOKEN.sub("", text).strip()
+
+
+def spoken(message: Message) -> str:
+    """Those words, without the middle of a long message."""
+    text = own_words(message)
     return text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
 
 

@@ -7,7 +7,7 @@ from rotgauge.model.ledger import Note, Topic
 
 
 def sentences(notes: Iterable[Note]) -> list[Note]:
-    """Those with text, oldest first. One sentence can be both a rule and a decision, or hold two ids, and comes once."""
+    """Those with text, oldest first. A sentence that is both a rule and a decision, or has two ids, comes once."""
     found: dict[tuple[str, str], Note] = {}
     for note in sorted(notes, key=lambda note: note.topic is not Topic.RULE):
         if note.text:
