@@ -3,6 +3,10 @@
 import json
 from pathlib import Path
 
+import pytest
+
+from tests.builders import filler
+
 
 def log(*replies, hidden=17_000):
     lines, parent = [], None
@@ -30,3 +34,10 @@ def test_nor_for_the_growth_that_predicts_the_turns_left(rotgauge):
 
 def test_the_title_has_the_reported_size(rotgauge):
     assert "1 turn, up to 17,000 tokens" in rotgauge("check", log("No.")).stdout
+
+
+@pytest.mark.parametrize(("hidden", "is_buried"), [(3000, True), (17_000, False)])
+def test_the_missing_prompt_moves_a_fact_towards_the_end(hidden, is_buried, rotgauge):
+    path = Path(log(f"{filler(2000)}\nInvoice INV-7731 is due.\n{filler(2000, 1)} OVER", "OVER", hidden=hidden))
+    path.write_text(path.read_text().replace("Question 1?", "When is INV-7731 due?"))
+    assert ("buried-fact" in rotgauge("check", str(path)).stdout) is is_buried
