@@ -17,6 +17,8 @@ _SPOTTER = Spotter(TAGS)
 _ASKING = Spotter(frozenset({"noun.reply", "verb.reply", "verb.give", "verb.tell", "passing.please"}))
 _LONGEST_LABEL = 30
 _LONGEST_SENTENCE = 500
+_LONGEST_LINK = 7
+_HAVING = ("with", "z", "ze", "с", "со")
 _TAIL = 2000
 _LAST_LINES = 2
 _AFTER_LABEL = re.compile(r"(?:(?<=[:?\]…])|(?<=\.\.)) +(?=[^\W\d_])")
@@ -35,7 +37,7 @@ def remarks(sentence: Sentence) -> Iterator[Remark]:
         return
     tokens = tokenise(sentence.text)[1]
     # A label at the very end is the cue for the reply: "Your steps, in lowercase:".
-    is_cue = sentence.text.endswith(":") and not sentence.after
+    is_cue = sentence.text.endswith(":") and not (sentence.after or any_has(tokens, "material.handle", "passing.mine"))
     start = 0 if is_cue else _order_start(tokens)
     if start is None or any_has(tokens, "waiver") or any_has(tokens[:start], "material.report"):
         return
@@ -77,10 +79,16 @@ def _speaks_of_reply(tokens: Sequence[Token]) -> bool:
 
 def _names_reply(tokens: Sequence[Token]) -> bool:
     return any_has(tokens[:3], "verb.reply") or any(
-        (token.has("noun.reply") and any_has(tokens[max(at - 3, 0) : at], "own", "determiner", "number", "modifier"))
+        (token.has("noun.reply") and _is_the_models(tokens[max(at - 3, 0) : at]))
         or (token.has("verb.reply") and tokens[at - 1].has("you"))
         for at, token in enumerate(tokens)
     )
+
+
+def _is_the_models(before: Sequence[Token]) -> bool:
+    """Not "this message" or "my answer"."""
+    is_shown = any_has(before[-1:], "pointer", "passing.mine")
+    return not is_shown and any_has(before, "own", "determiner", "number", "modifier")
 
 
 def _order_start(tokens: Sequence[Token]) -> int | None:
@@ -104,7 +112,21 @@ def _order_start(tokens: Sequence[Token]) -> int | None:
 
 def _is_about_other_work(tokens: Sequence[Token], at: int) -> bool:
     """The phrase describes a file, some code, a part of the reply, or the subject that is asked about."""
-    if any_has(tokens[:at], "noun.artifact", "noun.code", "name", "passing.how"):
+    if any_has(tokens[:at], "noun.artifact", "noun.code", "name", "passing.how") or _describes_material(tokens, at):
         return True
     placed = (i for i in range(at, min(at + 6, len(tokens))) if tokens[i].has("preposition.in", "preposition.to"))
     return any(any_has(tokens[i + 1 : i + 4], "noun.artifact", "noun.code", "name") for i in placed)
+
+
+def _describes_material(tokens: Sequence[Token], at: int) -> bool:
+    """It picks out something that is already there: "this note with emojis", "the dates that are in plain text"."""
+    counted = next((i for i in range(at, min(at + 4, len(tokens))) if tokens[i].has("unit")), at)
+    if any_has(tokens[counted + 1 : counted + 2], "pointer"):
+        return True  # "in 3 paragraphs below"
+    for link in range(at - 1, max(at - _LONGEST_LINK, 0), -1):
+        owner = tokens[max(link - 4, 0) : link]
+        if tokens[link].has("subordinator.relative"):
+            return not any_has(owner, "determiner.a", "opener")
+        if tokens[link].text in _HAVING and at - link <= 2:
+            return any_has(owner[:-1], "pointer", "passing.mine", "preposition.about")
+    return False

@@ -176,6 +176,15 @@ def _measures_whole(clause: Clause, at: int, unit: str, quantity: Quantity) -> b
         return False
     if clause.at(at + 1, "preposition.for") and clause.at(at + 2, "determiner.every"):
         return False
+    is_relative = at > clause.main.stop and clause.at(clause.main.stop, "subordinator.relative")
+    if is_relative and any_has(tokens[clause.target.start : clause.target.stop], "pointer", "passing.mine"):
+        return False  # "this essay, which has 500 words"
+    if (
+        clause.verb_has("verb.tell")
+        and clause.at(at - 1, "preposition.with")
+        and clause.at(at - 3, "preposition.about")
+    ):
+        return False  # "tell me about books with over 1000 words"
     if unit in ("highlights", "placeholders"):
         return True
     between = tokens[0 if clause.verb is None else clause.verb : at]

@@ -82,6 +82,8 @@ def forbids(clause: Clause, first: int, last: int) -> bool | None:
         return clause.negated if clause.verb_has(*USING, *WRITING) else None
     if not clause.at(at, *USING, "preposition.with", "preposition.in", "copula", "noun.reply", "colon"):
         return None
+    if clause.at(at, "preposition.with") and clause.at(at - 2, "pointer", "passing.mine") and not clause.negated:
+        return None  # "this note with emojis" has them already
     before = clause.skip(at - 1, "modal", "filler", "only", step=-1)
     if before >= (clause.verb or 0) and (clause.at(before, "without") or clause.at(before, "negation")):
         return not (clause.negated and clause.at(before, "without"))
