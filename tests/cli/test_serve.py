@@ -50,3 +50,9 @@ def test_a_data_folder_that_is_a_file_stops_it(rotgauge, tmp_path):
     (tmp_path / "taken").touch()
     result = rotgauge("serve", LOOPBACK, "--port=0", "--data-dir=taken")
     assert (result.exit_code, "taken" in result.stderr) == (2, True)
+
+
+def test_a_remedy_that_stores_text_stops_it_at_metrics(rotgauge):
+    result = rotgauge("serve", LOOPBACK, "--remedy=ledger", "--capture=metrics")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.startswith("rotgauge: flag --remedy: remedy: ledger must store")

@@ -1,11 +1,8 @@
 """Writes several remedies' plans into one request."""
 
-from collections.abc import Sequence
-
 from msgspec import Struct, structs
 
 from rotgauge.model.edits import Plan, Postscript, Skip
-from rotgauge.model.record import EditRecord
 from rotgauge.model.turn import Turn
 from rotgauge.tokens import count_text
 from rotgauge.wire import Revision
@@ -24,19 +21,23 @@ class Composition(Struct, frozen=True):
 
     def plus(self, plan: Plan) -> "tuple[Composition, Plan] | Skip":
         """With the plan as it was carried out: words that the postscript already has cost nothing."""
-        revision = self.revision.edited(edit for edit in plan.edits if not isinstance(edit, Postscript))
+        revision = self.revision.edited([edit for edit in plan.edits if not isinstance(edit, Postscript)])
         if isinstance(revision, Skip):
             return revision
-        postscript = self.postscript
-        for edit in plan.edits:
-            if isinstance(edit, Postscript):
-                joined = _joined(postscript, edit)
-                if postscript:
-                    added = self._size(joined) - self._size(postscript)
-                    plan = _recounted(plan, added - self._size(edit))
-                postscript = joined
-        if postscript and isinstance(refusal := revision.edited([postscript]), Skip):
-            return refusal
+        postscript, saving = self.postscript, 0
+        notes = [edit for edit in plan.edits if isinstance(edit, Postscript)]
+        for note in notes:
+            joined = _joined(postscript, note)
+            if postscript:
+                saving += self._size(postscript) + self._size(note) - self._size(joined)
+            postscript = joined
+        if postscript:
+            whole = revision.edited([postscript])
+            if isinstance(whole, Skip):
+                return whole
+            if notes:
+                last = len(self.turn.context.messages) - 1
+                plan = _as_written(plan, saving, None if whole.item(last) == revision.item(last) else last)
         size, window = self.turn.tokens.estimated + self.tokens, self.turn.budget.nominal
         if window and size <= window < size + plan.tokens:
             return Skip("the context window has no room for the added text")
@@ -62,8 +63,10 @@ def _joined(first: Postscript | None, second: Postscript) -> Postscript:
     return Postscript("\n".join([first.text, "", *news]), second.place if first.place == "auto" else first.place)
 
 
-def _recounted(plan: Plan, difference: int) -> Plan:
-    changes: Sequence[EditRecord] = plan.changes
-    if changes:  # a postscript comes last
-        changes = [*changes[:-1], structs.replace(changes[-1], tokens=changes[-1].tokens + difference)]
-    return structs.replace(plan, tokens=plan.tokens + difference, changes=tuple(changes))
+def _as_written(plan: Plan, saving: int, item: int | None) -> Plan:
+    """A plan's last change is its postscript. `item`: the client's last message, if that had to change."""
+    changes = (
+        *plan.changes[:-1],
+        *(structs.replace(note, item=item, tokens=note.tokens - saving) for note in plan.changes[-1:]),
+    )
+    return structs.replace(plan, tokens=plan.tokens - saving, changes=changes)

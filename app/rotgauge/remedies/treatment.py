@@ -9,7 +9,7 @@ from msgspec import Struct
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.originals import UNKEPT, Originals
-from rotgauge.model.record import EditRecord, Outcome, Remedy, RemedyRecord
+from rotgauge.model.record import Outcome, Remedy, RemedyRecord
 from rotgauge.model.turn import Turn
 from rotgauge.remedies import cap_images, enforce_format, ledger, mark_failures, remind, trim
 from rotgauge.remedies.composing import Composition
@@ -107,5 +107,4 @@ def _contained(on_error: OnError | None, step: Callable[..., T], *arguments: obj
 def _record(name: Remedy, result: Plan | Skip, outcome: Outcome) -> RemedyRecord:
     if isinstance(result, Skip):
         return RemedyRecord(name=name, outcome=Outcome.SKIPPED, reason=result.reason)
-    edits = result.changes or (EditRecord(item=None, what="added a note after the history", tokens=result.tokens),)
-    return RemedyRecord(name=name, outcome=outcome, tokens=result.tokens, edits=edits)
+    return RemedyRecord(name=name, outcome=outcome, tokens=result.tokens, edits=result.changes)

@@ -1,6 +1,6 @@
 """Edits to bytes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -31,9 +31,10 @@ class Revision(Struct, frozen=True):
     body: bytes
     draft: Draft | None = None
 
-    def edited(self, edits: Iterable[Edit]) -> "Revision | Skip":
+    def edited(self, edits: Sequence[Edit]) -> "Revision | Skip":
         """With all these edits too, or the reason why one of them is not safe."""
-        if self.turn.profile.signs_prefix:
+        # A signature covers the messages and tools, and no other parameter.
+        if self.turn.profile.signs_prefix and not all(isinstance(edit, JsonOutput) for edit in edits):
             return Skip("this model signs its reasoning over the history, so an edit would break its next request")
         try:
             draft = self.draft.fork() if self.draft else Draft(self.turn.context.api, self.body)
@@ -43,11 +44,15 @@ class Revision(Struct, frozen=True):
             return Skip(str(unsafe))
         return Revision(self.turn, self.body, draft)
 
+    def item(self, index: int) -> bytes | None:
+        """An item of the message list as it now is, once any edit was tried."""
+        return bytes(self.draft.items[index]) if self.draft else None
+
     def encode(self) -> bytes:
         return self.draft.encode() if self.draft else self.body
 
 
 def apply_edits(turn: Turn, body: bytes, edits: Iterable[Edit]) -> bytes | Skip:
     """The turn's request with all the edits made, or the reason why one of them is not safe."""
-    revision = Revision(turn, body).edited(edits)
+    revision = Revision(turn, body).edited(list(edits))
     return revision if isinstance(revision, Skip) else revision.encode()
