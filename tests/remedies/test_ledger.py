@@ -82,3 +82,9 @@ def test_a_rule_is_said_once_beside_a_reminder():
     settled(session)
     compacted(session)
     assert json.dumps(session.forwarded).count(RULE) == 1
+
+
+def test_an_id_does_not_repeat_its_request_as_a_new_one():
+    session = Session(remedy=["ledger"], ledger_when="always")
+    session.send(Dialogue().user("Refund invoice INV-20431."))
+    assert lines(session) == ["The user gave an id (not a new request): Refund invoice INV-20431."]

@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from rotgauge import privacy
 from rotgauge.model.call import Call
 from rotgauge.model.context import Context
 from rotgauge.model.hashing import combine
+from rotgauge.privacy import credential_of
 
 _OWN_HEADER = "x-rotgauge-conversation"
 _CLIENT_HEADERS = (
@@ -44,7 +44,7 @@ def sender_of(call: Call, context: Context) -> Sender:
     total = headers.get("x-rotgauge-images-total", "").strip()
     return Sender(
         agent=call.agent,
-        credential=privacy.credential_of(call),
+        credential=credential_of(call),
         label=combine(given, headers.get(_SUBAGENT_HEADER)) if given else 0,
         insists=bool(own),
         retrying=headers.get("x-stainless-retry-count", "0") != "0",

@@ -23,12 +23,16 @@ def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | 
     lost = defeated(turn.rulebook)
     # Half a sentence can say the opposite of the whole.
     worded = [(plain(note.text or ""), note) for note in sentences(due) if not is_cut(note)]
-    lines = [
-        attributed(text, n.speaker, is_rule=n.topic is Topic.RULE) for text, n in worded if not revives(text, lost)
-    ]
+    lines = [_line(text, note) for text, note in worded if not revives(text, lost)]
     if not lines:
         return Skip("what the ledger holds is too long to quote whole, or lost a conflict")
     return postscript("\n- ".join((HEADING, *lines)), "restated the ledger", turn, settings)
+
+
+def _line(text: str, note: Note) -> str:
+    if note.topic is Topic.ID:  # "Refund order A-1234" must not be done a second time
+        return f"The user gave an id (not a new request): {text}"
+    return attributed(text, note.speaker, is_rule=note.topic is Topic.RULE)
 
 
 def _due(turn: Turn, *, everything: bool) -> list[Note]:

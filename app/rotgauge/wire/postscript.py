@@ -79,7 +79,7 @@ def _role(edit: Postscript, turn: Turn) -> Role | None:
         return None
     if not profile.late_system_role and not f".{turn.upstream_host}".lower().endswith(_OPENAI_HOSTS):
         # The model's own chat template decides, and many refuse or drop a late system message.
-        return Role.DEVELOPER if api is Api.RESPONSES and profile.maker is None else None
+        return None
     # Every gateway knows `system`, but only `developer` is known to spare a cache that is written at the end.
     return Role.DEVELOPER if api is Api.RESPONSES or profile.caches_at_last_message else Role.SYSTEM
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from rotgauge.conversations.ledger.keeper import LONGEST_NOTE, LONGEST_TASK
+from rotgauge.model.context import Role
 from rotgauge.model.ledger import Note, Topic
 
 
@@ -12,7 +13,7 @@ def sentences(notes: Iterable[Note]) -> list[Note]:
     for note in sorted(notes, key=lambda note: note.topic is not Topic.RULE):
         if note.text:
             found.setdefault((note.speaker, " ".join(note.text.split()).rstrip(".!")), note)
-    return sorted(found.values(), key=lambda note: note.turn)
+    return sorted(found.values(), key=lambda note: (note.turn, list(Role).index(note.speaker)))
 
 
 def is_cut(note: Note) -> bool:
