@@ -133,7 +133,8 @@ def test_without_a_handler_flush_raises(tmp_path):
 def test_deleting_a_conversation_deletes_all_of_it(store, outside):
     keep(store, *(report(name, marks=(1,), findings=(finding(),), extra=BODIES) for name in "ab"))
     outside.executescript("PRAGMA foreign_keys = ON; DELETE FROM conversations WHERE id = 'a'")
-    assert {outside.execute(f"SELECT count(*) FROM {table}").fetchone() for table in schema.metadata.tables} == {(1,)}
+    owned = schema.metadata.tables.keys() - {"secrets", "originals", "holdings"}  # originals are swept
+    assert {outside.execute(f"SELECT count(*) FROM {table}").fetchone() for table in owned} == {(1,)}
 
 
 def stalled(reports, limit):

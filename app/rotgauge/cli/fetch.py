@@ -39,6 +39,7 @@ def fetch(
 
     if not HANDLE.fullmatch(handle):
         fail("that is not a handle. A handle is rg_ and 32 hexadecimal digits.")
+    found: bytes | None
     try:
         if proxy is not None:
             found = _from_proxy(proxy_address(proxy)[0], handle)

@@ -12,6 +12,7 @@ from rotgauge.wire.values import canonical, load, mapping, string
 
 _TEXTS = ("text", "input_text", "output_text")
 _CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
+_MARKED = spans.encode(FAILURE_LEAD)[:-1]
 _MOVED = "a tool result is not where the request had it"
 
 
@@ -84,6 +85,9 @@ def _marked(draft: Draft, content: Span, line: str) -> Span:
 
 def _replaced(draft: Draft, content: Span, old: str, new: str) -> Span:
     """The last part that holds text gets all of it, since that is where a client puts its cache marker."""
+    # This runs for every trimmed result on every turn, so the usual case decodes nothing.
+    if spans.is_string(content) and bytes(memoryview(content)[: len(_MARKED)]) != _MARKED:
+        return spans.encode(new)
     parts = _listed(content)
     opening = (_text_of(parts[0]) if parts else None) or ""
     if opening.startswith(FAILURE_LEAD) and not old.startswith(FAILURE_LEAD):

@@ -71,13 +71,13 @@ def _shrunk(value: Any, room: int, terms: Terms, depth: int) -> Any:
     if depth == _DEEPEST:
         return lines.shortened(whole, room, terms)
     keys = list(value) if isinstance(value, dict) else []
-    members = list(value.values()) if keys else value
+    members = list(value.values()) if isinstance(value, dict) else value
     rows = [_dumped({key: value[key]}) for key in keys] or [_dumped(member) for member in members]
     is_record = len(rows) <= (min(_MOST_FIELDS, room // 16) if keys else 2)
     places = list(range(len(rows))) if is_record else choose(rows, room, terms, room // 3)
     each = _fair_share([len(row) for row in rows], room) if is_record else room // 3
     kept = {at: _shrunk(members[at], each, terms, depth + 1) for at in places}
-    if keys:
+    if isinstance(value, dict):
         left_out = len(keys) - len(kept)
         gap = {_unused("…", value): f"{left_out:,} of {len(keys):,} members left out"} if left_out else {}
         return {keys[at]: member for at, member in kept.items()} | gap
