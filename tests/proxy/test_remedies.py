@@ -91,11 +91,8 @@ def test_the_api_and_the_metrics_show_what_a_reminder_is_worth(start):
     held = [record.group for record in proxy.records()].count("holdout")
     (comparison,) = json.loads(proxy.get("/rotgauge/api/holdout?agent=default&model=gpt-4o").body)["items"]
     overall = comparison["overall"]
-    assert (overall["treated"]["kept"], overall["holdout"]["kept"], overall["holdout"]["tested"]) == (
-        20 - held,
-        0,
-        held,
-    )
+    counts = [(overall[group]["kept"], overall[group]["tested"]) for group in ("treated", "holdout")]
+    assert counts == [(20 - held, 20 - held), (0, held)]
     assert overall["difference"]["low"] > 0
     assert comparison["bands"] == [overall | {"context": "0-2k"}]
     assert proxy.count("holdout_rule_checks_total", group="holdout", verdict="broken") == held

@@ -105,15 +105,18 @@ def trials(connection: Connection, agent: str | None, model: str | None) -> list
     table = turns.c
     # A quotation mark inside a JSON string is escaped, so only the field itself can match.
     group = case(*((table.record.contains(f'"group":"{name}"'), name.value) for name in Group)).label("group")
-    verdicts = table.rules_kept.label("kept"), table.rules_broken.label("broken")
     named = [column == codec.name(name) for column, name in ((table.agent, agent), (table.model, model)) if name]
     statement = (
-        select(table.agent, table.model, table.conversation, group, table.tokens, *verdicts)
+        select(table.agent, table.model, table.conversation, group, table.tokens, table.rules_kept, table.rules_broken)
         .where(table.rules_kept + table.rules_broken > 0, *named)
         .order_by(table.seq.desc())
         .limit(TRIAL_TURNS)
     )
-    return msgspec.convert([row._asdict() for row in connection.execute(statement) if row.group], list[Trial])
+    return [
+        Trial(row.agent, row.model, row.conversation, Group(row.group), row.tokens, row.rules_kept, row.rules_broken)
+        for row in connection.execute(statement)
+        if row.group
+    ]
 
 
 def _records(connection: Connection, owners: list[str]) -> list[TurnRecord]:
