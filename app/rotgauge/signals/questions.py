@@ -44,10 +44,14 @@ def latest_question(entries: Sequence[Entry], before: int | None = None) -> tupl
 
 
 def _question(message: Message) -> Question | None:
+    results = [at for at, block in enumerate(message.blocks) if block.kind is Kind.TOOL_RESULT]
+    # A note between two pasted results is material like them, unless it asks something.
+    between = range(results[0], results[-1]) if results else ()
     spans = [
         (at, *span)
         for at, block in enumerate(message.blocks)
         if block.kind is Kind.TEXT and block.text.strip() and not block.text.lstrip().startswith("<system-reminder>")
+        if at not in between or "?" in block.text
         for span in _asking(block.text)
     ]
     if not spans:
