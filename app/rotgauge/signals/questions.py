@@ -59,7 +59,8 @@ def _question(message: Message) -> Question | None:
     text = "\n".join(message.blocks[at].text[start:end] for at, start, end in spans)[-2 * _LONGEST_QUESTION :]
     terms = {term.needle: term for term in _terms(text)}
     # Ids before names, and the last first.
-    ranked = sorted([*terms.values()][::-1], key=lambda term: term.inflects)
+    ranked = [*reversed(terms.values())]
+    ranked.sort(key=lambda term: term.inflects)
     return Question(text, tuple(spans), tuple(ranked[:MOST_TERMS]))
 
 
