@@ -23,12 +23,14 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         rule = ruling.rule
         tally = turn.tallies.get(rule.id)
         kept = tally.kept if tally else 0
-        distance = max(turn.tokens.estimated - rule.position, 0)
+        distance = max(turn.entries[-1].start + turn.entries[-1].tokens - rule.position, 0) if turn.entries else 0
         history = f", and {kept:,} earlier {'reply' if kept == 1 else 'replies'} kept it" if kept else ""
         if not rule.stated and not kept:
             fix = "Make sure that the prompt asks for it."
-        elif kept or distance > settings.remind_distance:
+        elif rule.stated and distance > settings.remind_distance:
             fix = "Restate the rule near the end of the context (--remedy remind), or shorten the context."
+        elif kept:
+            fix = "Restate the rule near the end of the context (--remedy remind)."
         else:
             fix = "The rule is close by, so length is an unlikely cause: word it more plainly, or enforce it in code."
         is_declared = rule.layer is Layer.DECLARED

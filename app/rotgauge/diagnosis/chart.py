@@ -17,8 +17,6 @@ _MOST_EVENTS = 50
 _QUOTES = 2
 _NEAR = 0.25
 """A restatement reminds while no more than this share of the context follows it."""
-_UNSEEN = 1.6
-"""No tokenizer counts this many times the estimate: the model read something more."""
 _CUTS = {
     Code.HISTORY_COMPACTED: TruncationKind.HISTORY,
     Code.TOOL_OUTPUT_TRUNCATED: TruncationKind.TOOL_OUTPUT,
@@ -71,7 +69,7 @@ class Chart(Struct):
         tested = [rule for rule in record.rules if rule.verdict is not Verdict.UNCHECKED]
         if not tested:
             return
-        size = size_of(record)
+        size = record.tokens.size(record.partial)
         codes = _shared(frozenset(finding.code for finding in findings if _weighs(finding)))
         treated = any(r.name is Remedy.REMIND and r.outcome is Outcome.APPLIED for r in record.remedies)
         for rule in tested:
@@ -103,12 +101,6 @@ class Chart(Struct):
         key = min(self.trials, key=lambda key: (key in self.names, len(self.trials[key])))
         del self.trials[key]
         self.names.pop(key, None)
-
-
-def size_of(record: TurnRecord) -> int:
-    """Only the provider's count covers the history that it holds, or a system prompt that a log leaves out."""
-    estimated, reported = record.tokens.estimated, record.tokens.reported or 0
-    return max(estimated, reported) if record.partial or reported > estimated * _UNSEEN else estimated
 
 
 def _weighs(finding: FindingRecord) -> bool:

@@ -14,7 +14,7 @@ def tallied(tallies: dict[int, RuleTally], turn: Turn) -> dict[int, RuleTally]:
     if not tested:
         return tallies
     tallies = dict(tallies) if len(tallies) <= _RULES_REMEMBERED else dict(list(tallies.items())[-_RULES_REMEMBERED:])
-    size = turn.tokens.estimated
+    size = turn.tokens.size(turn.partial)
     for ruling in tested:
         old = tallies.pop(ruling.rule.id, RuleTally())
         if ruling.verdict is Verdict.KEPT:

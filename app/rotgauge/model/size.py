@@ -7,6 +7,8 @@ from msgspec import Struct
 from rotgauge.model.context import Message
 
 PARTS = ("instructions", "tool_definitions", "user", "assistant", "tool_output", "media", "overhead")
+_UNSEEN = 1.6
+"""No tokenizer differs this much, so the model read something that was not counted."""
 
 
 class Tokens(Struct, frozen=True):
@@ -20,6 +22,11 @@ class Tokens(Struct, frozen=True):
     tool_output: int = 0
     media: int = 0
     overhead: int = 0
+
+    def size(self, partial: bool) -> int:
+        """Only the provider's count covers the history that it holds, or a system prompt that a log leaves out."""
+        reported = self.reported or 0
+        return max(self.estimated, reported) if partial or reported > self.estimated * _UNSEEN else self.estimated
 
 
 class Entry(Struct, frozen=True):

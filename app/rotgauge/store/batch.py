@@ -73,8 +73,7 @@ def write(connection: Connection, reports: Sequence[Report]) -> None:
 
 
 def _size(record: TurnRecord) -> int:
-    tokens = record.tokens
-    return codec.count(max(tokens.estimated, tokens.reported or 0) if record.partial else tokens.estimated)
+    return codec.count(record.tokens.size(record.partial))
 
 
 def _summary(records: list[TurnRecord]) -> Row:

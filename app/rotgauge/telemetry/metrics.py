@@ -77,7 +77,7 @@ class Metrics:
         record, tokens = report.record, report.record.tokens
         families, series = self._families, self._series(record.agent, record.model)
         # Of a partial turn only the provider knows the size.
-        size = max(tokens.estimated, tokens.reported or 0) if record.partial else tokens.estimated
+        size = tokens.size(record.partial)
         series.observe(families.context_tokens, size)
         series.observe(families.images, record.images)
         if record.budget.usable > 0:

@@ -34,6 +34,7 @@ _LEAD = r"(?:[^,:]{1,40}[,:] )?(?i:(?:so|and|ok|okay|please|now|then|note that|r
 _SUBJECT = r"(?P<about>(?:[^\W\d][\w'’-]* ){1,5}?)"
 _CODE = r"(?!(?:JSON|XML|YAML|README|PR|CI|API|URL|HTML|CSS|SQL|PDF|CSV)\b)[A-Z]{3,4}"
 _MEASURED = re.compile(rf"{_LEAD}{_SUBJECT}{_phrases('measured')} (?P<value>{_CODE}|{_words('units')})(?![\w-]|\.\w)")
+_MEASURED_BY_ANY = re.compile(rf"{_LEAD}{_SUBJECT}{_phrases('measured')} (?P<value>\w+)$")
 _EQUALS = re.compile(rf"{_LEAD}{_SUBJECT}{_phrases('equals')} (?P<value>(?:[^,]|,(?=\d)){{1,60}})(?:, .*)?$")
 _SETTLES = re.compile(rf"(?<!\w){_phrases('settles')} (?P<value>.+)")
 _CHOOSES = re.compile(rf"{_LEAD}{_phrases('chooses')} (?P<value>.+)")
@@ -123,7 +124,9 @@ def _decision(sentence: str, is_plain: bool) -> Settled | None:
     if sentence.endswith(("?", ":")) or _UNSETTLED.search(chosen[: cue.start()] if cue else chosen):
         return None
     rejects = terms(others[0]) if others else ()
-    match = _MEASURED.match(claim) or (_EQUALS.match(claim) if cue or is_plain else None)
+    # After words that settle something, the unit need not be a known one.
+    match = _MEASURED.match(claim) or (_MEASURED_BY_ANY.match(claim) if cue else None)
+    match = match or (_EQUALS.match(claim) if cue or is_plain else None)
     # In Polish "to" means "is", and in English it follows a verb's long object.
     if match and match["about"].count(" ") > 2 and claim.startswith("to ", match.end("about")):
         match = None

@@ -12,7 +12,9 @@ LEXICON: dict[str, list[str]] = tomllib.loads(files(__package__).joinpath("words
 
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?|[€$£₽]")
 _THOUSANDS = re.compile(r"(?<=\d)[, \u00a0\u202f](?=\d{3}(?!\d))")
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
+_MAGNITUDES = {word: 1000**power for power, line in enumerate(LEXICON["magnitudes"], 1) for word in line.split()}
+_ROUNDED = re.compile(rf"(?<![\w.,])(\d{{1,3}})(?:[.,](\d{{1,3}}))? ?({'|'.join(_MAGNITUDES)})\b")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!tys\.)(?<!тыс\.)\s+|\n")
 _ENDING = re.compile(r"(?:ing|ed|ies|es|s|ami|ach|ych|ów|om|[aeiouyąę]|ами|ями|ах|ях|ых|ов|ом|ой|[аеиоуыьюяй])$")
 _STEM = 6
 _SCANNED = 60_000
@@ -28,9 +30,14 @@ def _stem(word: str) -> str:
 _SAME = {_stem(word): line.split()[0] for line in LEXICON["same"] for word in line.split()}
 
 
+def _in_full(number: re.Match[str]) -> str:
+    whole, fraction, word = number.groups("")
+    return str(int(whole + fraction) * _MAGNITUDES[word] // 10 ** len(fraction))
+
+
 def terms(text: str) -> tuple[int, ...]:
     """Of the words that carry meaning, whatever their case and ending."""
-    words = dict.fromkeys(_WORD.findall(_THOUSANDS.sub("", text).lower()))
+    words = dict.fromkeys(_WORD.findall(_ROUNDED.sub(_in_full, _THOUSANDS.sub("", text).lower())))
     stems = (_stem(word) for word in words if word not in _COMMON)
     return tuple(dict.fromkeys(crc32(_SAME.get(stem, stem).encode()) for stem in stems))
 
