@@ -14,7 +14,9 @@ SUMMARY = (
     "This session is being continued from a previous conversation that ran out of context.\n"
     "Summary: several batches of orders were checked, and all had been shipped. Go on with the next batch."
 )
-FAILURE = 'Traceback (most recent call last):\n  File "orders.py", line 7, in load\nKeyError: "batch"'
+FAILURE = "Loading the batch\n[Command finished with exit code 2]"
+SCHEMA = {"type": "object", "properties": {"batch": {"type": "integer"}, "state": {"type": "string"}}}
+DECLARED = {"reply": {"json_schema": SCHEMA}}
 MARKER = {"cache_control": {"type": "ephemeral"}}
 
 
@@ -77,5 +79,5 @@ class Agent(Client):
 
     def _output(self, turn, number, call):
         if turn % 8 == 3 and number == 0:
-            return call.id, FAILURE, (), True
+            return call.id, FAILURE
         return call.id, filler(3000 if turn % 12 == 6 else 900, seed=2 * turn + number)

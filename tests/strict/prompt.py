@@ -36,10 +36,11 @@ class Block:
 
 
 def blocks_of(api, body):
-    settings = {"tools": body.get("tools"), "schema": format_of(api, body).get("json_schema")}
-    if api != "chat":
-        settings["schema"] = format_of(api, body).get("schema")
-    blocks = [Block(HEAD, "system", "settings", _canonical(settings))]
+    schema = format_of(api, body).get("json_schema" if api == "chat" else "schema")
+    blocks = [
+        Block(HEAD, "system", "tools", _canonical(body.get("tools"))),
+        Block(HEAD, "system", "schema", _canonical(schema)),
+    ]
     blocks += _parts(HEAD, "system", body.get("instructions") or body.get("system"))
     for number, item in enumerate(items_of(api, body)):
         blocks += _item(api, number, item)

@@ -102,5 +102,5 @@ class Signer:
                 own.update(block.text.encode())
                 yield block, f"{own.hexdigest()}.{previous}"
                 previous = own.hexdigest() if self.bound else ""
-            elif self.bound:
+            elif self.bound and block.kind != "schema":
                 prefix.update(f"{block.role}\0{block.kind}\0{block.text}\0".encode())

@@ -158,6 +158,7 @@ def test_a_passing_reminder_breaks_the_next_request_of_a_signing_model(name, edi
         (lambda body, items: items[0]["content"][0].update(MARKER), True, True),
         (lambda body, items: items[1]["content"].append(dict(reversed(items[1]["content"].pop().items()))), True, True),
         (lambda body, items: body.update(temperature=1), True, True),
+        (lambda body, items: body.update(output_config={"format": {"type": "json_schema", "schema": {}}}), True, True),
     ],
 )
 def test_what_a_signature_covers(edit, on_bound, on_unbound):
