@@ -10,8 +10,8 @@ from urllib.parse import SplitResult, urlsplit
 import typer
 
 from rotgauge.cli import options
+from rotgauge.cli.address import proxy_address
 from rotgauge.cli.exits import fail
-from rotgauge.cli.ingest import _address as proxy_address
 
 if TYPE_CHECKING:
     from rotgauge.settings import Settings

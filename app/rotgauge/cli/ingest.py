@@ -1,19 +1,16 @@
 """`rotgauge ingest`."""
 
-import re
 import sys
 from contextlib import ExitStack, closing
 from typing import Annotated, Any
-from urllib.parse import SplitResult, unquote, urlsplit
 
 import typer
 
 from rotgauge.cli import options
+from rotgauge.cli.address import proxy_address
 from rotgauge.cli.exits import complain, fail
 
 _CHUNK_BYTES = 16 * 1024
-# People paste the base URL that their agent uses.
-_BASE_URL = re.compile(r"(?P<root>.*?)(?:/agents/(?P<agent>[^/]+))?(?:/v1|/rotgauge/api/truncations)?/*", re.DOTALL)
 
 
 def ingest(
@@ -37,7 +34,7 @@ def ingest(
     patterns += [(kind, text) for kind, texts in settings.ingest_patterns.items() for text in texts]
     if not (patterns or default_patterns):
         fail("--no-default-patterns leaves nothing to look for. Give a --pattern.")
-    url, named = _address(proxy if proxy is not None else f"http://127.0.0.1:{settings.port}")
+    url, named = proxy_address(proxy if proxy is not None else f"http://127.0.0.1:{settings.port}")
     scanner = Scanner(patterns, default_patterns, complain)
     with ExitStack() as stack:
         if file == "-" and sys.stdin is None:
@@ -66,16 +63,3 @@ def _pattern(text: str) -> tuple[str, str]:
     except ValueError as error:
         fail(f"flag --pattern: {error}.")
     return kind, expression
-
-
-def _address(text: str) -> tuple[SplitResult, str]:
-    """The proxy's root, and the agent that the URL names."""
-    from rotgauge.settings.values import base_url
-
-    try:
-        url = urlsplit(base_url(text))
-    except ValueError:
-        fail("flag --proxy: expected an http:// or https:// URL, as http://127.0.0.1:8417.")
-    parts = _BASE_URL.fullmatch(url.path)
-    assert parts  # each of its parts is optional
-    return url._replace(path=parts["root"]), unquote(parts["agent"] or "")
