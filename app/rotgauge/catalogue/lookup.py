@@ -9,7 +9,7 @@ import msgspec
 from rotgauge.catalogue.facts import Facts, facts_about, spelling
 from rotgauge.model.profile import Counting, ImageLimits, Profile
 from rotgauge.model.size import Basis, Budget
-from rotgauge.settings import Settings
+from rotgauge.settings import SavedBudgets, Settings
 from rotgauge.settings.models import ModelOverride
 
 # A client chooses the name, so both the names that are remembered and their length have a bound.
@@ -26,13 +26,14 @@ class Catalogue:
         # The glob that spells out more of the name is applied later, and so wins.
         self._tables = sorted(tables, key=lambda pair: len(pair[0].replace("*", "").replace("?", "")))
         self._profile = lru_cache(_REMEMBERED)(self._look_up)
+        self._saved = SavedBudgets()
 
     def profile(self, model: str) -> Profile:
         return self._profile(model[:_LONGEST_NAME])
 
     def budget(self, model: str, settings: Settings) -> Budget:
         profile = self.profile(model)
-        usable, basis = _usable(profile, settings.usable_budget)
+        usable, basis = _usable(profile, settings.usable_budget, self._saved.of(profile.name, settings.data_dir))
         return Budget(max(1, min(usable, profile.nominal or usable)), profile.nominal, basis)
 
     def _look_up(self, model: str) -> Profile:
@@ -69,12 +70,14 @@ def _claude_limits(limits: ImageLimits, nominal: int | None) -> ImageLimits:
     return msgspec.structs.replace(limits, count=limits.count or (100 if nominal and nominal <= 200_000 else 600))
 
 
-def _usable(profile: Profile, configured: int | float | None) -> tuple[int, Basis]:
+def _usable(profile: Profile, configured: int | float | None, measured: int | None) -> tuple[int, Basis]:
     for budget in (configured, profile.usable_budget):
         if isinstance(budget, int):
             return budget, Basis.CONFIGURED
         if budget is not None and profile.nominal is not None:
             return round(budget * profile.nominal), Basis.CONFIGURED
+    if measured is not None:
+        return measured, Basis.MEASURED
     if profile.effective is not None:
         return profile.effective, Basis.PUBLISHED
     if profile.nominal is None:

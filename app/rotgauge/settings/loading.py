@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from rotgauge.settings.budgets import saved_budgets
 from rotgauge.settings.errors import SettingsError, dotted, explain
 from rotgauge.settings.file import ConfigFile
 from rotgauge.settings.keys import KeyPath
@@ -61,6 +62,9 @@ def load(
         unusable.append((("judge_url",), "the judge needs a model too. Set judge_model, or --judge-model."))
     if unusable:
         raise SettingsError("\n".join(f"{_origin(path, sources)}: {dotted(path)}: {why}" for path, why in unusable))
+    if only is None:
+        # The catalogue reads them in mid-turn, where a fault must not fail the traffic. So it is told here.
+        saved_budgets(settings.data_dir)
     return settings
 
 
