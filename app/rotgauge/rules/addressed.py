@@ -24,10 +24,9 @@ def passages(text: str) -> Iterator[str]:
     if len(lowered) != len(text):
         lowered = text.replace("İ", "I").lower()  # the one letter that grows in lower case
     found: set[int] = set()
-    is_ascii = text.isascii()
     # Results are most of a context, and a search for a few plain words is many times faster than any pattern.
-    for anchor in phrases_of("address_anchor"):
-        at = lowered.find(anchor) if anchor.isascii() or not is_ascii else -1
+    for anchor in filter(lowered.__contains__, _anchors(text.isascii())):
+        at = lowered.find(anchor)
         while at >= 0 and len(found) < _MOST_PASSAGES:
             near = max(at - _REACH, 0), at + _REACH
             address = _address().search(lowered, *near) or _CALLS.search(lowered, *near)
@@ -40,6 +39,11 @@ def passages(text: str) -> Iterator[str]:
         if passage.count('"') % 2:
             passage = passage[: passage.rfind('"')]
         yield re.split(r'",\s*"', passage)[0].lstrip(" .,:;!]>*").partition("\n\n\n")[0]
+
+
+@cache
+def _anchors(is_ascii: bool) -> tuple[str, ...]:
+    return tuple(anchor for anchor in phrases_of("address_anchor") if anchor.isascii() or not is_ascii)
 
 
 @cache

@@ -1,6 +1,6 @@
 """Reads one message into statements: the demands that it makes, wherever it stands in a context."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -27,7 +27,7 @@ LONGEST_USER_TEXT = 40_000
 _LONGEST_TASK = 3000
 _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
 _CUES = frozenset().union(*(kind.cues for kind in READERS))
-_SPOTTER = Spotter(_CUES.union(*(kind.also_cues for kind in READERS)))
+_SPOTTER = Spotter(_CUES.union(*(kind.also_cues | kind.more_cues for kind in READERS)))
 _ASKING_SENTENCES = 6
 
 
@@ -72,7 +72,7 @@ def read(message: Message) -> Reading:
     if message.role is Role.ASSISTANT:
         return _NOTHING
     layer = _LAYERS.get(message.role, Layer.TOOL)
-    total = sum(len(block.text) for block in message.blocks) or 1
+    total = sum([len(block.text) for block in message.blocks]) or 1
     statements: list[Statement] = []
     before = 0
     asks = False
@@ -103,7 +103,7 @@ def _ends(text: str, longest: int) -> list[tuple[int, str]]:
 def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[Statement]:
     """The typed rules, and then the stances, which a limit on their number should cut first."""
     is_user = layer is Layer.USER
-    about_code = is_user and "noun.code" in tags_in(text)
+    about_code: bool | None = None
     # A long prompt covers many sorts of work, and a demand on one of them does not bind every reply.
     has_many_tasks = not is_user and len(text) > _LONGEST_TASK
     untested: list[Statement] = []
@@ -113,6 +113,8 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
         place = (before + sentence.start) / total
         for kind, clause in _clauses(sentence):
             for constraint in kind.read(clause):
+                if about_code is None:
+                    about_code = is_user and "noun.code" in tags_in(text)
                 force = kind.force(clause, constraint)
                 if force is Force.BINDING and _may_be_about_other_work(clause, is_user, about_code, has_many_tasks):
                     force = Force.CONDITIONAL
@@ -131,22 +133,22 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
                     scope=clause.scope,
                     section=_subject(sentence),
                 )
-        untested += [
-            Statement(
-                id=combine(demand.kind, repr(demand.constraint)),
-                kind=demand.kind,
-                constraint=demand.constraint,
-                text=demand.text,
-                layer=layer,
-                place=place,
-                standing=demand.standing or not is_user,
-                once=False,
-                force=demand.force,
-                scope=Scope.OTHER,
-                section=_subject(stated),
+        for demand in stances.demands(stated) if len(untested) < MOST_STATEMENTS else ():
+            untested.append(
+                Statement(
+                    id=combine(demand.kind, repr(demand.constraint)),
+                    kind=demand.kind,
+                    constraint=demand.constraint,
+                    text=demand.text,
+                    layer=layer,
+                    place=place,
+                    standing=demand.standing or not is_user,
+                    once=False,
+                    force=demand.force,
+                    scope=Scope.OTHER,
+                    section=_subject(stated),
+                )
             )
-            for demand in (stances.demands(stated) if len(untested) < MOST_STATEMENTS else ())
-        ]
     yield from untested
     if is_user:
         yield from _remarks(text, spoken, before, total)
@@ -154,9 +156,12 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
 
 def _remarks(text: str, spoken: list[Sentence], before: int, total: int) -> Iterator[Statement]:
     """What is asked stands at the start or the end of a message, so a long one costs no more than a short one."""
-    ends = (*spoken[:_ASKING_SENTENCES], *spoken[-_ASKING_SENTENCES:])
-    closing = list(passing.closing_sentences(text, {own.text for own in ends}))
-    for sentence in {sentence.text: sentence for sentence in (*ends, *closing)}.values():
+    closing: list[Sentence] = []
+    if len(spoken) != 1 or spoken[0].text != text:
+        ends = (*spoken[:_ASKING_SENTENCES], *spoken[-_ASKING_SENTENCES:])
+        closing += passing.closing_sentences(text, {own.text for own in ends})
+        spoken = list({sentence.text: sentence for sentence in (*ends, *closing)}.values())
+    for sentence in spoken:
         found = list(passing.remarks(sentence))
         if sentence in closing:
             found += [
@@ -186,20 +191,24 @@ def _subject(sentence: Sentence) -> str:
     return sentence.section if is_topical(sentence.section) else ""
 
 
-def _clauses(sentence: Sentence) -> Iterator[tuple[RuleKind[Any], Clause]]:
+def _clauses(sentence: Sentence) -> Iterable[tuple[RuleKind[Any], Clause]]:
     """Each clause for each kind that may find something in it. The sentence is tokenised at most once."""
     tags = _SPOTTER.tags_in(sentence.text)
     if tags.isdisjoint(_CUES):
-        return
-    kinds = _cued(frozenset(tags))
-    if not kinds:
-        return
+        return ()
+    kinds = [kind for kind in _cued(tags) if kind.may_read(sentence.text, tags)]
+    return _parsed(sentence, kinds, tags) if kinds else ()
+
+
+def _parsed(
+    sentence: Sentence, kinds: list[RuleKind[Any]], tags: frozenset[str]
+) -> Iterator[tuple[RuleKind[Any], Clause]]:
     language, tokens = tokenise(sentence.text)
     # The first look sees into quotations and names, and takes any language. The tokens show what is really there.
     present = frozenset().union(*[token.tags for token in tokens], tags & SHAPE_HINTS)
     parsed: dict[object, list[Clause]] = {}
     for kind in kinds:
-        if kind.cues.isdisjoint(present):
+        if kind.cues.isdisjoint(present) or not kind.may_read(sentence.text, present):
             continue
         if kind.recast not in parsed:
             own = kind.recast(tokens) if kind.recast else tokens
@@ -209,7 +218,8 @@ def _clauses(sentence: Sentence) -> Iterator[tuple[RuleKind[Any], Clause]]:
 
 @lru_cache(2048)
 def _cued(tags: frozenset[str]) -> tuple[RuleKind[Any], ...]:
-    return tuple(k for k in READERS if k.cues & tags and (not k.also_cues or k.also_cues & tags))
+    cued = [kind for kind in READERS if not tags.isdisjoint(kind.cues)]
+    return tuple([kind for kind in cued if not kind.also_cues or not tags.isdisjoint(kind.also_cues)])
 
 
 def _may_be_about_other_work(clause: Clause, is_user: bool, about_code: bool, has_many_tasks: bool) -> bool:

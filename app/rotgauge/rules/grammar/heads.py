@@ -6,9 +6,12 @@ from msgspec import Struct
 
 from rotgauge.rules.grammar.tokens import Token, any_has
 
-_BEFORE_VERB = ("filler", "standing", "negation", "opener", "you", "modal", "soft", "waiver", "only", "conjunction")
+_BEFORE_VERB = frozenset(
+    {"filler", "standing", "negation", "opener", "you", "modal", "soft", "waiver", "only", "conjunction"}
+)
 _COMMANDING = ("modal", "opener", "negation", "waiver", "soft.may", "standing.always")
 _NOT_IN_SUBJECT = ("mark", "condition", "subordinator", "speaker", "conjunction.but")
+_AFTER_SUBJECT = frozenset({"imperative", "modal", "soft.may", "copula", "verb", "negation", "preposition"})
 _LONGEST_SUBJECT = 8
 _LONGEST_RUN = 12
 _LONGEST_CURT = 5
@@ -65,9 +68,9 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
 def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head | None:
     for at in range(start, min(start + _LONGEST_SUBJECT + 1, len(tokens))):
         token = tokens[at]
-        if token.has(*_NOT_IN_SUBJECT):
+        if not token.tags.isdisjoint(_NOT_IN_SUBJECT):
             return None
-        if at == start:
+        if at == start or token.tags.isdisjoint(_AFTER_SUBJECT):
             continue
         subject = range(start, at)
         if token.has("imperative"):
@@ -104,7 +107,9 @@ def _skip(tokens: Sequence[Token], start: int) -> int:
     stop = min(len(tokens), start + _LONGEST_RUN)
     for at in range(start, stop):
         token = tokens[at]
-        pauses = token.has("comma") and tokens[at - 1].has("opener", "filler", "standing")
-        if not token.has(*_BEFORE_VERB) and not (at > start and (pauses or token.has("linker"))):
+        if not token.tags.isdisjoint(_BEFORE_VERB):
+            continue
+        pauses = "comma" in token.tags and tokens[at - 1].has("opener", "filler", "standing")
+        if not (at > start and (pauses or "linker" in token.tags)):
             return at
     return stop

@@ -9,26 +9,28 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from itertools import product
 from typing import Any, NamedTuple
+
+from rotgauge.rules.grammar.memo import Memo
 
 LANGUAGES = ("en", "pl", "ru")
 NO_TAGS: frozenset[str] = frozenset()
 WORD = r"[^\W\d_]{1,40}(?:['’][^\W\d_]{1,3}(?!\w))?"
 WORDS = re.compile(WORD)
 _CHOICE = re.compile(r"\(([^()]*)\)")
-CACHED_WORDS = 20_000
 _FUNCTION_WORDS = ("determiner", "preposition", "modifier", "ordinal", "filler", "you", "speaker", "modal", "copula")
 _LONGEST_CHUNK = 120
 _UNMARKED = str.maketrans("ąćęłńóśźż", "acelnoszz")
 _SHORTEST_UNMARKED = 4
 _SHAPES = {
-    "quote": re.compile(r"""(?<!\w)["'‘]|[“„«]"""),
-    "identifier": re.compile(r"[^\W_]_[^\W_]"),
+    "quote": re.compile(r"""["'‘“„«](?<!\w["'‘])"""),
+    "identifier": re.compile(r"_(?<=[^\W_]_)[^\W_]"),
     "number": re.compile(r"\d"),
 }
+_SHAPED = re.compile(r"""["'‘“„«_\d]""")
 SHAPE_HINTS = frozenset(_SHAPES)
 """The tags that `tags_in` gives for how a text looks, and not for its words."""
 SHORTEST_STEM = 3
@@ -62,21 +64,22 @@ class Patterns:
     """Words, stems and endings, filed so that an unknown word costs three look-ups."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._words = set(patterns)
-        self._stems: dict[str, list[str]] = {}
-        self._endings: dict[str, list[str]] = {}
-        for pattern in self._words:
+        self.words = set(patterns)
+        stems: dict[str, list[str]] = defaultdict(list)
+        for pattern in self.words:
             if pattern.endswith("*"):
-                self._stems.setdefault(pattern[:SHORTEST_STEM], []).append(pattern)
-            elif pattern.startswith("*"):
-                self._endings.setdefault(pattern[-1], []).append(pattern)
+                stems[pattern[:SHORTEST_STEM]].append(pattern[:-1])
+        self._stems = {start: tuple(own) for start, own in stems.items()}
+        self._endings = tuple(word[1:] for word in self.words if word.startswith("*") and not word.endswith("*"))
+        self._last_letters = {ending[-1] for ending in self._endings}
 
     def matching(self, word: str) -> list[str]:
-        found = [word] if word in self._words else []
-        if stems := self._stems.get(word[:SHORTEST_STEM]):
-            found += [stem for stem in stems if word.startswith(stem[:-1])]
-        if endings := self._endings.get(word[-1]):
-            found += [ending for ending in endings if len(word) > len(ending) and word.endswith(ending[1:])]
+        found = [word] if word in self.words else []
+        stems = self._stems.get(word[:SHORTEST_STEM])
+        if stems and word.startswith(stems):
+            found += [stem + "*" for stem in stems if word.startswith(stem)]
+        if word[-1] in self._last_letters and word.endswith(self._endings):
+            found += ["*" + end for end in self._endings if len(word) > len(end) + 1 and word.endswith(end)]
         return found
 
 
@@ -89,12 +92,14 @@ class Lexicon:
                 words = tuple(entry.split())
                 self._phrases.setdefault(words[0], []).append(Phrase(words, frozenset(tags)))
         self._patterns = Patterns(entry.partition(" ")[0] for entry in entries)
-        self.look_up = lru_cache(CACHED_WORDS)(self._look_up)
+        self.look_up = Memo(self._look_up).__getitem__
 
     def _look_up(self, word: str) -> Meaning:
         keys = self._patterns.matching(word)
         if not keys:
             return _UNKNOWN
+        if len(keys) == 1 and keys[0] not in self._phrases:
+            return Meaning(frozenset(self.entries[keys[0]]), ())
         tags = NO_TAGS.union(*[self.entries[key] for key in keys if key in self.entries])
         phrases = [phrase for key in keys if key in self._phrases for phrase in self._phrases[key]]
         seconds = tuple({phrase.words[1].rstrip("*") for phrase in phrases})
@@ -123,7 +128,7 @@ def lexicon(language: str) -> Lexicon:
 
 def tags_in(text: str) -> frozenset[str]:
     """Every tag that a token of this text might have, in any language. Far cheaper than tokenising it."""
-    return NO_TAGS.union(*set(map(_chunk_hints, set(chunks_of(text)))))
+    return NO_TAGS.union(*set(map(_CHUNK_HINTS.__getitem__, set(chunks_of(text)))))
 
 
 def chunks_of(text: str) -> list[str]:
@@ -135,7 +140,10 @@ def chunks_of(text: str) -> list[str]:
 
 
 def shapes_of(chunk: str) -> frozenset[str]:
-    return frozenset(tag for tag, pattern in _SHAPES.items() if pattern.search(chunk))
+    """Of a chunk or of a whole sentence."""
+    if not _SHAPED.search(chunk):
+        return NO_TAGS
+    return frozenset([tag for tag, pattern in _SHAPES.items() if pattern.search(chunk)])
 
 
 def rarest_word(entry: str) -> str:
@@ -157,26 +165,29 @@ def phrases_of(tag: str) -> tuple[str, ...]:
 
 
 @cache
-def _hint_index() -> tuple[Patterns, dict[str, set[str]]]:
+def _hint_index() -> tuple[Patterns, dict[str, frozenset[str]]]:
     entries = [item for code in LANGUAGES for item in lexicon(code).entries.items()]
     index: dict[str, set[str]] = defaultdict(set)
     for entry, tags in entries:
         index[rarest_word(entry)].update(tags)
-    return Patterns(index), dict(index)
+    return Patterns(index), {word: frozenset(tags) for word, tags in index.items()}
 
 
-@lru_cache(CACHED_WORDS)
 def _chunk_hints(chunk: str) -> frozenset[str]:
     if chunk.isalpha():
         return _hints(fold(chunk))
     return shapes_of(chunk).union(*map(_hints, WORDS.findall(fold(chunk))))
 
 
-@lru_cache(CACHED_WORDS)
 def _hints(word: str) -> frozenset[str]:
     patterns, index = _hint_index()
     keys = patterns.matching(word)
+    if len(keys) == 1:
+        return index[keys[0]]
     return NO_TAGS.union(*[index[key] for key in keys]) if keys else NO_TAGS
+
+
+_CHUNK_HINTS = Memo(_chunk_hints)
 
 
 def _entries(table: Mapping[str, Any], above: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from rotgauge.rules.grammar.clause import Clause, Force, Scope
 from rotgauge.rules.grammar.heads import Head, head_at
-from rotgauge.rules.grammar.lexicon import tags_in
 from rotgauge.rules.grammar.rewrites import direct
 from rotgauge.rules.grammar.scope import (
     Frame,
@@ -20,11 +19,13 @@ from rotgauge.rules.grammar.scope import (
     scope_of,
 )
 from rotgauge.rules.grammar.segments import Sentence
+from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
 
 _LONGEST_LABEL = 5
 _ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
 _MAY_CUT = frozenset({*_ENDS_MAIN, "colon", "conjunction"})
+_CONDITION = Spotter(frozenset({"condition"}))
 _PAUSES = frozenset({"mark", "consequence"})
 
 
@@ -270,7 +271,7 @@ def _setting(
 
 
 def _opens_with_exception(text: str) -> bool:
-    if "condition" not in tags_in(text[:40]):
+    if not _CONDITION.tags_in(text[:40]):
         return False
     first = tokenise(text[:40])[1][:4]
     return any_has(first, "condition.exception") or (

@@ -145,9 +145,10 @@ def frame_of(title: str) -> Frame:
 
 
 def frame_in(tokens: Sequence[Token]) -> Frame:
-    words = [token for token in tokens if not token.has("mark", "symbol", "number")]
+    words = [token for token in tokens if token.tags.isdisjoint(("mark", "symbol", "number"))]
     negative = any_has(words, "negation", "negative_heading")
-    bare = all(
+    is_for = any_has(words[:1], "preposition.for")
+    bare = (negative or is_for) and all(
         w.has("negation", "negative_heading", "modal", "you", "noun.reply", "linker", "pointer", *_NOT_A_TOPIC)
         for w in words
     )
@@ -155,7 +156,7 @@ def frame_in(tokens: Sequence[Token]) -> Frame:
     conditional = any_has(words[:1] if is_sentence else words, "condition", "case")
     if is_sentence:
         return Frame(conditional=conditional)
-    conditional |= (negative and not bare) or (any_has(words[:1], "preposition.for") and not bare)
+    conditional |= (negative and not bare) or (is_for and not bare)
     scope = Scope.REPLY if any_has(words, "noun.reply", "verb.reply") else None
     if any_has(words, "noun.artifact", "noun.code", "noun.part", "name"):
         scope = scope or Scope.OTHER

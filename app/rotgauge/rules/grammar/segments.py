@@ -12,19 +12,26 @@ from itertools import takewhile
 from msgspec import Struct
 
 from rotgauge.rules.grammar.lexicon import tags_in
+from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import QUOTE, any_has, tokenise
 
 LONGEST_SENTENCE = 1200
 _LONGEST_HEADING = 200
 _DEEPEST = 8
 _WRAPPED = 60
+_LONGEST_SPEAKER = 4
+_ANNOUNCING = ("material.example", "material.document", "material.handle", "material.report")
+_MATERIAL = Spotter(frozenset({*_ANNOUNCING, "material.speaker"}))
 _BLOCK = "\x00"  # stands for a fenced block that was left out
 _FENCES = ("```", "~~~", '"""', "'''")
+_FENCE_MARKS = "".join(_FENCES)
 _OPENERS = (*_FENCES, '"')
 _HEADING = re.compile(r"(#{1,6})\s+(.+)|\*\*([^*]{1,80})\*\*:?$")
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,3}[.)]|[a-z]\))\s+")
 _TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?:\s[^<>=\n]{1,40}=[^<>\n]{0,200})?>")
 _CLOSING_TAG = re.compile(r"</([^\W\d][\w-]{0,40})>")
+_MAY_BREAK = re.compile(r"""[.!?…:][*_"'”“»’`]{0,2}\s""")
+_PLAIN_LINE = re.compile(r"[^\W\d_]{2}[^\n:<`~\"]*")
 _MARK = re.compile("""["'“„«`‘.!?…:]""")
 _BREAK = re.compile(rf"""(?:(?P<quote>{QUOTE})|(?P<stop>[.!?…][*_]{{0,2}}(?=\s))|(?P<colon>:(?=[*_]{{0,2}}\s)))""")
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|np|tzn|tj|т\.е|напр|mr|mrs|dr|p\.s)|\.\.)\.$", re.IGNORECASE)
@@ -49,8 +56,14 @@ class Sentence(Struct, frozen=True, gc=False):
 
 def sentences(text: str) -> Iterator[Sentence]:
     text = unicodedata.normalize("NFC", text)  # a combining mark would cut a word in two
+    if len(text) <= LONGEST_SENTENCE and _PLAIN_LINE.fullmatch(text) and "'''" not in text:
+        parts = split(text.strip())[0]  # a line with no structure, as most of what users type is
+        for at, part in enumerate(parts, 1):
+            yield Sentence(part, 0, after=parts[at] if at < len(parts) else "")
+        return
     outline = _Outline(frozenset(_CLOSING_TAG.findall(text)))
     lines = list(own_lines(text))
+    last = len(lines) - 1
     for index, (start, raw) in enumerate(lines):
         line = outline.enter(raw)
         if not line:
@@ -58,7 +71,7 @@ def sentences(text: str) -> Iterator[Sentence]:
         is_item = (bullet := _BULLET.match(line)) is not None
         parts, opens_material = split(line[bullet.end() :] if bullet else line)
         frames = outline.frames(raw, is_item)
-        hidden = outline.in_material(is_last=index == len(lines) - 1)
+        hidden = outline.in_material(index == last)
         if not hidden:
             for at, part in enumerate(parts):
                 if len(part) <= LONGEST_SENTENCE:
@@ -69,7 +82,7 @@ def sentences(text: str) -> Iterator[Sentence]:
                     # A list item is one thought, so its first sentence frames the others.
                     own = (parts[0],) if at and is_item and len(parts[0]) <= _LONGEST_HEADING else ()
                     yield Sentence(part, start, frames + own, outline.section, after[:LONGEST_SENTENCE], items)
-        if index == len(lines) - 1 and (hidden or opens_material) and (request := _closing_request(line, text)):
+        if index == last and (hidden or opens_material) and (request := _closing_request(line, text)):
             yield Sentence(request, start)
         if parts:
             outline.leave(raw, parts[-1], is_item, opens_material)
@@ -95,14 +108,13 @@ class _Outline:
         self._closed = closed
         self._headings: list[tuple[int, str]] = []
         self._leads: list[tuple[int, str]] = []
+        self._titles: tuple[str, ...] = ()
+        self._under_material = False
+        self.section = ""
         self._material: str | None = None
         self._material_began = False
         self._after_blank = False
         self._lead_is_fresh = False
-
-    @property
-    def section(self) -> str:
-        return self._headings[-1][1] if self._headings else ""
 
     def enter(self, raw: str) -> str:
         """The line's prose, once its structure is taken in."""
@@ -117,7 +129,7 @@ class _Outline:
                 self._material = None
             elif _BULLET.match(line):
                 self._material = "example"  # a list shows where it ends
-        if tag := _TAG.fullmatch(line):
+        if line[0] == "<" and (tag := _TAG.fullmatch(line)):
             if not tag[1] and tag[2] not in self._closed:
                 return ""  # a placeholder, which would hide the rest of the text
             self._leads.clear()
@@ -126,8 +138,9 @@ class _Outline:
                 self._close_tag()
             else:
                 self._headings = [*self._headings[-_DEEPEST:], (0, re.sub("[_-]", " ", tag[2]))]
+            self._note_headings()
             return ""
-        if len(line) <= _LONGEST_HEADING and (heading := _HEADING.match(line)):
+        if line[0] in "#*" and len(line) <= _LONGEST_HEADING and (heading := _HEADING.match(line)):
             level = len(heading[1]) if heading[1] else 7
             while self._headings and self._headings[-1][0] >= level:
                 self._headings.pop()
@@ -137,37 +150,48 @@ class _Outline:
                 self._material = None
             if heading[1] or not title.endswith((".", "!")):
                 self._headings.append((level, title))
+            self._note_headings()
             return title
         return line
 
     def frames(self, raw: str, is_item: bool) -> tuple[str, ...]:
-        depth = _depth(raw, is_item)
+        if not self._leads:
+            return self._titles
         # A line at the margin that begins a sentence does not go on with the item above it.
         # Only a long line is wrapped.
-        above = self._leads[-1][1] if self._leads else ":"
-        is_complete = above.endswith((".", "!")) or (len(above) < _WRAPPED and not above.rstrip("*_").endswith(":"))
-        if raw[:1].isupper() and is_complete and not above.endswith(","):
-            self._leads = [lead for lead in self._leads if lead[0] == 0]
+        if raw[:1].isupper():
+            above = self._leads[-1][1]
+            is_short = len(above) < _WRAPPED and not above.rstrip("*_").endswith(":")
+            if (is_short or above.endswith((".", "!"))) and not above.endswith(","):
+                self._leads = [lead for lead in self._leads if lead[0] == 0]
         if is_item or (self._after_blank and not self._lead_is_fresh):
+            depth = _depth(raw, is_item)
             while self._leads and self._leads[-1][0] >= depth:
                 self._leads.pop()
-        return tuple([title for _, title in self._headings + self._leads])
+        return (*self._titles, *[title for _, title in self._leads]) if self._leads else self._titles
 
     def in_material(self, is_last: bool) -> bool:
         # A pasted document has no marked end, but a request often follows it, in a last line of its own.
         if self._material == "document" and is_last and self._material_began and self._after_blank:
             self._material = None
         self._material_began = True
-        return self._material is not None or any(_material_of(title) for _, title in self._headings)
+        return self._material is not None or self._under_material
 
     def leave(self, raw: str, last: str, is_item: bool, opens_material: str | None) -> None:
         is_lead = last.rstrip("*_").endswith(":")
         self._after_blank, self._lead_is_fresh = False, is_lead
         if (is_item or is_lead) and len(last) <= _LONGEST_HEADING:
             depth = _depth(raw, is_item)
-            self._leads = [*[lead for lead in self._leads[-_DEEPEST:] if lead[0] < depth], (depth, last)]
+            if self._leads:
+                self._leads = [lead for lead in self._leads[-_DEEPEST:] if lead[0] < depth]
+            self._leads.append((depth, last))
         if opens_material and is_lead and self._material is None:
             self._material, self._material_began = opens_material, False
+
+    def _note_headings(self) -> None:
+        self._titles = tuple([title for _, title in self._headings])
+        self._under_material = any(map(_material_of, self._titles))
+        self.section = self._titles[-1] if self._titles else ""
 
     def _close_tag(self) -> None:
         while self._headings and self._headings.pop()[0]:
@@ -212,7 +236,8 @@ def own_lines(text: str) -> Iterator[tuple[int, str]]:
                 start = tag.end()
             continue
         line = text[start:end]
-        closer = _closer(line.strip())
+        bare = line.strip()
+        closer = _closer(bare) if bare and (bare[0] in _FENCE_MARKS or bare[-1] in _FENCE_MARKS) else None
         closed = text.find(closer, end) if closer and closer not in unclosed else -1
         if closer and closed >= 0:
             if not line.lstrip().startswith(closer):
@@ -223,7 +248,7 @@ def own_lines(text: str) -> Iterator[tuple[int, str]]:
             continue
         if closer:
             unclosed.add(closer)
-        if not line.lstrip().startswith(">"):
+        if bare[:1] != ">":
             yield start, line
         start = end + 1
 
@@ -248,7 +273,7 @@ def _closer(line: str) -> str | None:
 
 def split(line: str, through_material: bool = False) -> tuple[list[str], str | None]:
     """A line's sentences, up to the colon that opens an example or a document, and which of the two that is."""
-    if not line.endswith(":") and not _MARK.search(line, 0, len(line) - 1):
+    if not line.rstrip("*_").endswith(":") and not _MAY_BREAK.search(line):
         return [line.strip()] if line.strip() else [], None  # most lines are one sentence
     parts: list[str] = []
     start = 0
@@ -278,7 +303,8 @@ def split(line: str, through_material: bool = False) -> tuple[list[str], str | N
 @lru_cache(1024)
 def _material_of(title: str) -> str | None:
     """`example` or `document`, if this heading, tag name or lead-in announces one."""
-    if "material" not in tags_in(title):
+    found = _MATERIAL.tags_in(title)
+    if found.isdisjoint(_ANNOUNCING) and not ("material.speaker" in found and len(title.split()) <= _LONGEST_SPEAKER):
         return None
     words = [token for token in tokenise(title)[1] if not token.has("mark", "number", "symbol")]
     if not words:

@@ -1,12 +1,12 @@
 """Finds out cheaply whether a sentence has any of a few tags, so that most sentences are never tokenised."""
 
 from collections import defaultdict
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 
 from rotgauge.rules.grammar.lexicon import (
-    CACHED_WORDS,
     LANGUAGES,
     NO_TAGS,
+    SHAPE_HINTS,
     WORDS,
     Patterns,
     chunks_of,
@@ -15,9 +15,10 @@ from rotgauge.rules.grammar.lexicon import (
     rarest_word,
     shapes_of,
 )
+from rotgauge.rules.grammar.memo import Memo
 
-# A word's own tags, and for each phrase that it may be part of, some text of that phrase and its tags.
-_Hint = tuple[frozenset[str], tuple[tuple[str, frozenset[str]], ...]]
+_LETTERS = bytes(code if code in b"'abcdefghijklmnopqrstuvwxyz" else 32 for code in bytes(range(256)).lower())
+_PHRASE = "?"  # before a word, it stands among the tags for the phrases that are filed under that word
 
 
 class Spotter:
@@ -25,44 +26,64 @@ class Spotter:
 
     def __init__(self, wanted: frozenset[str]) -> None:
         self._wanted = wanted
-        self._hint = lru_cache(CACHED_WORDS)(self._find_hint)
+        self._seeks_shapes = not wanted.isdisjoint(SHAPE_HINTS)
+        self._hint = Memo(self._find_hint).__getitem__
 
-    def tags_in(self, text: str) -> set[str]:
-        found: set[str] = set()
-        plain = ""
-        for tags, phrases in filter(None, map(self._hint, chunks_of(text))):
-            found |= tags
-            for needle, phrase_tags in phrases:
-                plain = plain or " ".join(fold(text).replace("-", " ").replace("*", " ").split())
+    def tags_in(self, text: str) -> frozenset[str]:
+        if text.isascii():
+            # With no capitals and marks on them, far fewer words are new.
+            found = NO_TAGS.union(*filter(None, map(self._hint, text.encode().translate(_LETTERS).decode().split())))
+            if self._seeks_shapes and (shapes := shapes_of(text)):
+                found |= shapes & self._wanted
+        else:
+            found = NO_TAGS.union(*filter(None, map(self._hint, chunks_of(text))))
+        if found <= self._wanted:
+            return found
+        plain = " ".join(fold(text).replace("-", " ").replace("*", " ").split())
+        tags = found & self._wanted
+        for word in found - tags:
+            for needle, own in self._phrases[word].items():
                 if needle in plain:
-                    found |= phrase_tags
-        return found
+                    tags |= own
+        return tags
 
     @cached_property
-    def _index(self) -> tuple[Patterns, dict[str, set[str]], dict[str, dict[str, frozenset[str]]]]:
-        words: dict[str, set[str]] = defaultdict(set)
+    def _phrases(self) -> dict[str, dict[str, frozenset[str]]]:
+        """Under each phrase's rarest word, some text of the phrase and its tags."""
         phrases: dict[str, dict[str, frozenset[str]]] = defaultdict(dict)
         for code in LANGUAGES:
             for entry, all_tags in lexicon(code).entries.items():
-                if not (tags := self._wanted & all_tags):
-                    continue
-                if " " in entry:
-                    needle, filed = max(entry.split("*"), key=len).strip(), phrases[rarest_word(entry)]
+                if " " in entry and (tags := self._wanted & all_tags):
+                    needle, filed = max(entry.split("*"), key=len).strip(), phrases[_PHRASE + rarest_word(entry)]
                     filed[needle] = filed.get(needle, NO_TAGS) | tags
-                else:
-                    words[entry] |= tags
-        return Patterns([*words, *phrases]), dict(words), dict(phrases)
+        return dict(phrases)
 
-    def _find_hint(self, chunk: str) -> _Hint | None:
-        patterns, words, phrases = self._index
-        is_word = chunk.isalpha()
-        keys = [
-            key
-            for word in ([fold(chunk)] if is_word else WORDS.findall(fold(chunk)))
-            for key in patterns.matching(word)
-        ]
-        shapes = NO_TAGS if is_word else self._wanted & shapes_of(chunk)
-        if not keys and not shapes:
-            return None
-        tags = shapes.union(*[words[key] for key in keys if key in words])
-        return tags, tuple(item for key in keys if key in phrases for item in phrases[key].items())
+    @cached_property
+    def _sought(self) -> frozenset[str]:
+        return self._wanted.union(self._phrases)
+
+    def _find_hint(self, chunk: str) -> frozenset[str]:
+        return (tags := _tags_of(chunk)) and (tags & self._sought or NO_TAGS)
+
+
+@cache
+def _index() -> tuple[Patterns, dict[str, frozenset[str]]]:
+    words: dict[str, frozenset[str]] = defaultdict(frozenset)
+    for code in LANGUAGES:
+        for entry, tags in lexicon(code).entries.items():
+            word = rarest_word(entry)
+            words[word] |= tags if word == entry else {_PHRASE + word}
+    return Patterns(words), dict(words)
+
+
+def _tags_of(chunk: str) -> frozenset[str]:
+    patterns, words = _index()
+    if chunk.isalpha():
+        keys = patterns.matching(chunk.lower() if chunk.isascii() else fold(chunk))
+        if not keys:
+            return NO_TAGS
+        return words[keys[0]] if len(keys) == 1 else NO_TAGS.union(*[words[key] for key in keys])
+    if (bare := chunk.strip(".,:;!?()*`-")).isalpha():
+        return _tags_of(bare)
+    keys = [key for word in WORDS.findall(fold(chunk)) for key in patterns.matching(word)]
+    return shapes_of(chunk).union(*[words[key] for key in keys])

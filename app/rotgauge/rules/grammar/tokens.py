@@ -1,12 +1,14 @@
 """Cuts a sentence into tokens, and tags them from the lexicon of its language."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from msgspec import Struct
 
-from rotgauge.rules.grammar.lexicon import CACHED_WORDS, LANGUAGES, WORD, fold, lexicon
+from rotgauge.rules.grammar.lexicon import LANGUAGES, WORD, Patterns, fold, lexicon
+from rotgauge.rules.grammar.memo import Memo
 
 # Every repetition has a bound, so a mark that is never closed costs a constant.
 QUOTE = (
@@ -69,10 +71,7 @@ def any_has(tokens: Sequence[Token], *tags: str) -> bool:
 def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
     """The text's language, and its tokens. Quoted text is one token; hyphens and emphasis marks are left out."""
     matches = list(_TOKEN.finditer(text))
-    folded = fold(text)
-    words = (
-        [folded[m.start() : m.end()] for m in matches] if len(folded) == len(text) else [fold(m[0]) for m in matches]
-    )
+    words = fold("\n".join([match[0] for match in matches])).split("\n") if matches else []  # no token has a line break
     language = _language_of(words)
     look_up = lexicon(language).look_up
     tokens = []
@@ -98,7 +97,9 @@ def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
 
 def _language_of(words: Sequence[str]) -> str:
     """The one whose lexicon knows the most words. A detector would be slower, and unsure of a line this short."""
-    votes = sum(map(_votes, filter(str.isalpha, words)))
+    votes = sum(map(_VOTES.__getitem__, filter(str.isalpha, words)))
+    if votes < 1 << _VOTE_BITS:
+        return LANGUAGES[0]
     scores = [votes >> (_VOTE_BITS * at) & ((1 << _VOTE_BITS) - 1) for at in range(len(LANGUAGES))]
     # With no letter beyond ASCII it cannot be Russian, but it can be Polish.
     if scores[2] > scores[0] and "".join(filter(str.isalpha, words)).isascii():
@@ -106,8 +107,24 @@ def _language_of(words: Sequence[str]) -> str:
     return LANGUAGES[scores.index(max(scores))]
 
 
-@lru_cache(CACHED_WORDS)
+@cache
+def _ballots() -> tuple[Patterns, dict[str, int]]:
+    """For each word of any lexicon, a flag for each language: 2 if it has tags there, and 1 if it begins a phrase."""
+    flags: dict[str, int] = defaultdict(int)
+    for at, language in enumerate(LANGUAGES):
+        for entry in lexicon(language).entries:
+            first, is_phrase, _ = entry.partition(" ")
+            flags[first] |= (1 if is_phrase else 2) << (_VOTE_BITS * at)
+    return Patterns(flags), dict(flags)
+
+
 def _votes(word: str) -> int:
     """The word's vote for each language, packed into one number so that a single `sum` counts them all."""
-    meanings = [lexicon(language).look_up(word) for language in LANGUAGES]
-    return sum((2 if m.tags else bool(m.phrases)) << (_VOTE_BITS * at) for at, m in enumerate(meanings))
+    patterns, flags = _ballots()
+    votes = 0
+    for key in patterns.matching(word):
+        votes |= flags[key]
+    return votes & ~(votes >> 1)  # where it has both flags, only the 2 counts
+
+
+_VOTES = Memo(_votes)

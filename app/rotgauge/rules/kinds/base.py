@@ -42,6 +42,8 @@ class RuleKind(ABC, Generic[C]):
     """Only a sentence that has one of these tags is parsed for this kind. The rarer they are, the faster."""
     also_cues: frozenset[str] = frozenset()
     """If there are any, the sentence needs one of these too."""
+    more_cues: frozenset[str] = frozenset()
+    """Any others that `may_read` asks about."""
     recast: Callable[[tuple[Token, ...]], tuple[Token, ...]] | None = None
     """Changes a sentence's tokens before they are parsed for this kind. With none left, the sentence is skipped."""
     scopes: frozenset[Scope] = frozenset({Scope.REPLY, Scope.IMPLIED, Scope.WORK})
@@ -50,6 +52,10 @@ class RuleKind(ABC, Generic[C]):
     """Whether a demand on a thing asked for ("write a poem in…") can conflict with one on the whole reply."""
     tests_calls: bool = False
     """Whether replies that call tools are tested. Text beside a call is a remark on the way, not the answer."""
+
+    def may_read(self, text: str, tags: frozenset[str]) -> bool:
+        """False spares a cued sentence from being parsed. The tags are those that it may have."""
+        return True
 
     @abstractmethod
     def read(self, clause: Clause) -> Iterator[C]:

@@ -1,6 +1,7 @@
 """Reads the phrases of an order that each make a demand: "without a title", "in lowercase", "in 3 paragraphs"."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Literal, cast
 
@@ -61,9 +62,10 @@ _BANNED: dict[str, tuple[tuple[str, Constraint], ...]] = {
 }
 
 
-def readers_for(tags: set[str]) -> list[Reader]:
+@lru_cache(2048)
+def readers_for(tags: frozenset[str]) -> tuple[Reader, ...]:
     """Those that may find something in a sentence with these tags. With none, it need not be tokenised."""
-    return [read for read, one, other in _READERS if not tags.isdisjoint(one) and not tags.isdisjoint(other)]
+    return tuple(read for read, one, other in _READERS if not tags.isdisjoint(one) and not tags.isdisjoint(other))
 
 
 def demands_in(text: str, tokens: Sequence[Token], readers: Sequence[Reader]) -> Iterator[Found]:

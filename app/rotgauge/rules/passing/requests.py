@@ -32,7 +32,7 @@ class Remark(NamedTuple):
 
 
 def remarks(sentence: Sentence) -> Iterator[Remark]:
-    readers = readers_for(_SPOTTER.tags_in(sentence.text)) if len(sentence.text) <= _LONGEST_SENTENCE else []
+    readers = readers_for(_SPOTTER.tags_in(sentence.text)) if len(sentence.text) <= _LONGEST_SENTENCE else ()
     if not readers or any(frame_of(title).negated for title in sentence.frames):
         return
     tokens = tokenise(sentence.text)[1]

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 from msgspec import Struct
 
 from rotgauge.rules.grammar import Sentence
-from rotgauge.rules.grammar.scope import frame_of
+from rotgauge.rules.grammar.scope import Frame, frame_of
+from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.kinds.stances.families import has_value
 from rotgauge.rules.kinds.stances.heads import NEGATIONS, Head, head_at
 from rotgauge.rules.kinds.stances.vocabulary import TITLE_ROLES, Word, words_of
@@ -18,6 +20,9 @@ _EXCEPTION = re.compile(
     r"|но\b|однако|кроме(?! того)|(?:\w{1,12} )?исключени)",
     re.IGNORECASE,
 )
+# A title with none of these neither negates nor sets a condition.
+_LIMITING = Spotter(frozenset({"negation", "negative_heading", "condition", "case", "preposition.for"}))
+_ROLE = attrgetter("role")
 _LONGEST_LABEL = 5
 _MOST_DIRECTIVES = 8
 _JOINS = frozenset({"comma", "pause", "colon", "and", "or", "but"})
@@ -59,17 +64,19 @@ class _Frame(Struct, frozen=True):
 
 
 def terms(words: Sequence[Word]) -> tuple[str, ...]:
+    if len(words) == 1:
+        return (words[0].term,) if words[0].role in _NAMING else ()
     return tuple(sorted({word.term for word in words if word.role in _NAMING})) if words else ()
 
 
 def directives(sentence: Sentence) -> Iterator[Directive]:
     text, loose = _without_asides(sentence.text) if "(" in sentence.text else (sentence.text, False)
     language, words = words_of(text)
-    roles = frozenset([word.role for word in words])
     if not words or words[-1].role == "question":
         return
+    roles = frozenset(map(_ROLE, words))
     label = _label(words, language) if "colon" in roles else 0
-    fronted, pieces = _pieces(words[label:] if label else words, language)
+    fronted, pieces = _pieces(words[label:] if label else words, roles, language)
     if not pieces and not (label and (len(words) - label <= _LONGEST_LABEL)):
         return
     if (not pieces or (len(pieces) == 1 and pieces[0][0].stated)) and not has_value(words):
@@ -130,13 +137,15 @@ def _label(words: Sequence[Word], language: str) -> int:
     return 0
 
 
-def _pieces(words: list[Word], language: str) -> tuple[tuple[str, ...], list[tuple[Head, list[Word]]]]:
+def _pieces(
+    words: list[Word], roles: frozenset[str], language: str
+) -> tuple[tuple[str, ...], list[tuple[Head, list[Word]]]]:
     """The terms of what is fronted, and each head with the words after it."""
-    first = _first_head(words, language)
+    first = _first_head(words, roles, language)
     if first is None:
         return (), []
     heads, resume, subordinate = [first], first[1].end, False
-    for at in [at for at, word in enumerate(words) if word.role in _TURNS]:
+    for at in [at for at, word in enumerate(words) if word.role in _TURNS] if roles & _TURNS else ():
         if at < resume or len(heads) == _MOST_DIRECTIVES:
             continue
         if words[at].role in _SUBORDINATES:
@@ -157,11 +166,13 @@ def _pieces(words: list[Word], language: str) -> tuple[tuple[str, ...], list[tup
     return fronted, _completed(pieces)
 
 
-def _first_head(words: list[Word], language: str) -> tuple[int, Head] | None:
+def _first_head(words: list[Word], roles: frozenset[str], language: str) -> tuple[int, Head] | None:
     opener = words[0].role if words else ""
     opens_case = opener in _OPENS_CASE
     if not opens_case and (head := head_at(words, 0, language)):
         return 0, head
+    if not (opens_case or "comma" in roles or "pause" in roles):
+        return None
     starts = [at for at, word in enumerate(words, 1) if word.role in ("comma", "pause")]
     if opens_case and opener != "if":
         # Polish and Russian put no comma after "in e-mails".
@@ -278,7 +289,7 @@ def _title(title: str) -> _Frame:
         opening = words_of(" ".join(title.split(maxsplit=3)[:3]))[1]
         return _Frame(terms(words_of(title)[1])) if opening and opening[0].role == "if" else _Frame()
     words = words_of(title)[1]
-    frame = frame_of(title)
+    frame = frame_of(title) if _LIMITING.tags_in(title) else Frame()
     doubtful = any(word.role in NEGATIONS or word.role == "wrong" for word in words)
     if frame.conditional:
         return _Frame(case=terms(words) or ("if",), negated=frame.negated, doubtful=doubtful)

@@ -47,7 +47,10 @@ def _is_attribute(words: Sequence[Word], at: int) -> bool:
 
 def has_value(words: Sequence[Word]) -> bool:
     """One of them is a number, or may be a value of a family."""
-    return bool([word for word in words if word.number is not None or (":" in word.term and not word.role)])
+    for word in words:  # noqa: SIM110 - asked of every directive, and a generator takes twice as long
+        if word.number is not None or (":" in word.term and not word.role):
+            return True
+    return False
 
 
 def is_value(word: Word) -> bool:

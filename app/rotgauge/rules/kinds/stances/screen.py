@@ -23,7 +23,7 @@ class _Cues(NamedTuple):
 
 
 def is_worth_reading(text: str) -> bool:
-    if len(text) > LONGEST_RULE:
+    if len(text) > LONGEST_RULE or text.endswith("?"):
         return False
     if not text.isascii():
         return len(text) <= LONGEST_PLAIN or not cues_of(*_RULE_WORDS).isdisjoint(

@@ -73,8 +73,10 @@ class SettingKind(UntestedKind[Setting]):
                 setting = _setting(directive, step.name, (step.terms,), [step.value])
                 is_default = step.name.startswith("doubt")
                 yield replace(setting, case=(), loose="unless" in directive.roles) if is_default else setting
-        is_counted = "only" in directive.roles or "every" in directive.roles
-        for step in (*fidelity(directive), *(reach(directive) if is_counted else ())):
+        found = fidelity(directive)
+        if "only" in directive.roles or "every" in directive.roles:
+            found += reach(directive)
+        for step in found:
             yield replace(_setting(directive, step.name, (step.terms,), [step.value]), always=False)
         if head.action in ("set", "refer") and not head.negated:
             yield from _assignment(directive)

@@ -102,14 +102,16 @@ class StanceKind(UntestedKind[Stance]):
         elif head.subject and (subject := terms(head.subject)):
             action = " ".join((*subject, action))
         roles = {word.role for word in body}
-        limits = {word.term for word in rest if word.role in _NARROWS and word.term != "user"}
+        limits = {word.term for word in rest if word.role in _NARROWS and word.term != "user"} if rest else set()
         if head.adverb or "adverb" in roles:
             limits.add("adverb")
         if not limits and not any(things) and (action in ("be", "do", "reply", "chat") or "pronoun" in roles):
             return
         if action == "chat" or ("pronoun" in limits and not any(things)):
             return
-        is_placed_in_reply = "reply" in roles or any(word.role == "reply" for word in head.subject)
+        is_placed_in_reply = "reply" in roles or bool(
+            head.subject and any(word.role == "reply" for word in head.subject)
+        )
         is_universal = "every" in roles and not head.negated
         for words in things:
             thing = terms(words)[:_MOST_TERMS]

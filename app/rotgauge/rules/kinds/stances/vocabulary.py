@@ -8,15 +8,16 @@ a known word means that a clause is about the reply. An entry covers every form 
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
 from rotgauge.rules.grammar.lexicon import fold
+from rotgauge.rules.grammar.memo import Memo
 
 _TOKEN = re.compile(
     r"""[^\W\d_]{1,40}+(?![\w'./])|[dmyдмгr]{2,4}[./-][dmдм]{2}[./-][dmyдмгr]{2,4}\b|\d{1,12}(?:[.,]\d{1,6}){0,3}(?!\w)"""
@@ -65,7 +66,7 @@ _IMPERATIVE = {
 }
 _NOT_VERBS = frozenset({"rodzaj", "zwyczaj", "kraj", "tutaj", "dzisiaj", "wczoraj", "случай", "край", "китай"})
 _INFINITIVE = re.compile(r"(?:[aeiyą]ć|[аеиыя]ть(?:ся)?)$")
-_DOUBLED = tuple(letter * 2 for letter in "bdglmnprt")
+_DOUBLED = frozenset(letter * 2 for letter in "bdglmnprt")
 _NUMBER = re.compile(r"[0-9]{1,12}(?:,[0-9]{3})*(?:[.,][0-9]{1,6})?")
 _QUOTED_PRONOUN = re.compile('[«"„](ты|вы|ty)[»"”]')
 _MARKS = {",": "comma", ":": "colon", "?": "question", **dict.fromkeys((";", "—", "–", "-", "--"), "pause")}
@@ -73,24 +74,6 @@ _MARKS = {",": "comma", ":": "colon", "?": "question", **dict.fromkeys((";", "�
 
 TITLE_ROLES = ("heading", "wrong")
 """Such a word has its role in a title or before a verb. After the verb it is a word like any other."""
-_MOST_REMEMBERED = 20_000
-_LONGEST_REMEMBERED = 90
-_T = TypeVar("_T")
-
-
-class Memo(dict[str, _T]):
-    """A bounded cache. A hit takes a third of the time that `lru_cache` does, and there is one for every word."""
-
-    def __init__(self, make: Callable[[str], _T]) -> None:
-        self._make = make
-
-    def __missing__(self, text: str) -> _T:
-        value = self._make(text)
-        if len(self) >= _MOST_REMEMBERED:
-            self.clear()
-        if len(text) <= _LONGEST_REMEMBERED:
-            self[text] = value
-        return value
 
 
 class Word(Struct, frozen=True, gc=False):
@@ -152,9 +135,11 @@ class Vocabulary:
 
     def _stem(self, text: str) -> str:
         text = text.removesuffix("'s")
+        if self.language == "en" and text[-1:] not in "sdgey":  # the last letters of its endings
+            return text[:-1] if text[-2:] in _DOUBLED else text
         ending = self._ending.search(text, len(text) - self._longest_ending)
         stem = text[: ending.start()] if ending else text
-        return stem[:-1] if stem.endswith(_DOUBLED) else stem
+        return stem[:-1] if stem[-2:] in _DOUBLED else stem
 
     def _meaning(self, text: str) -> tuple[str, Word]:
         if text in _MARKS:
@@ -179,6 +164,10 @@ class Vocabulary:
     def _chunk(self, chunk: str) -> tuple[Word, ...]:
         """The words in a quotation, or between two spaces."""
         if chunk.isalpha():
+            if chunk not in self._roles:
+                stem = self._stem(chunk)
+                term, action = self._terms.get(stem, stem), self._actions.get(stem, "")
+                return (Word(term, "", action, self._form(chunk), None, stem, self._seconds.get(stem, _NONE)),)
             texts = [chunk]
         elif chunk[-1] in ".,:" and chunk[:-1].isalpha():
             return self.chunks[chunk[:-1]] + (self.chunks[chunk[-1]] if chunk[-1] != "." else ())
@@ -193,8 +182,10 @@ class Vocabulary:
 
     def words(self, chunks: list[str]) -> list[Word]:
         words = list(chain.from_iterable(map(self.chunks.__getitem__, chunks)))
-        starts = [at for at, word in enumerate(words[1:]) if word.stem in words[at].seconds]
-        stems = [word.stem for word in words] if starts else []
+        starts = [at for at, word in enumerate(words[:-1]) if word.seconds and words[at + 1].stem in word.seconds]
+        if not starts:
+            return words
+        stems = [word.stem for word in words]
         resume = merged = 0
         for at in starts:
             for phrase, meaning in self._phrases[stems[at], stems[at + 1]] if at >= resume else ():
@@ -212,8 +203,10 @@ def words_of(text: str) -> tuple[str, list[Word]]:
     if "mm-" in folded or "мм-" in folded:
         folded = _DATE.sub(r"\1/\2/", folded)
     if "`" in folded or '"' in folded or not folded.isascii():
-        parts = enumerate(_QUOTATION.split(folded))
-        chunks = [chunk for at, part in parts for chunk in ((part,) if at % 2 else part.split())]
+        parts = _QUOTATION.split(folded)
+        chunks = parts[0].split()
+        for at in range(1, len(parts), 2):
+            chunks += (parts[at], *parts[at + 1].split())
     else:
         chunks = folded.split()
     language = "pl" if not POLISH_WORDS.isdisjoint(chunks) or "aj " in folded or "uj " in folded else "en"

@@ -36,6 +36,11 @@ class ChoiceKind(WordingKind[Choice]):
     name = "choice"
     cues = frozenset({"one_of", "quote", "fixed_answer", "term.word", "options"})
     also_cues = frozenset({"verb.reply", "noun.reply", "verb.give", "verb.say"})
+    more_cues = frozenset({"conjunction.or", "only", "merely", "noun.literal.word"})
+
+    def may_read(self, text: str, tags: frozenset[str]) -> bool:
+        """There are several answers to pick from, or it is the only one."""
+        return "/" in text or "|" in text or "one_of" in tags or not self.more_cues.isdisjoint(tags)
 
     def topics(self, constraint: Choice) -> Iterable[Hashable]:
         return (*super().topics(constraint), "length", "detail")

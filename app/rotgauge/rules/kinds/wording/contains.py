@@ -33,6 +33,14 @@ class ContainsKind(WordingKind[Contains]):
     also_cues = frozenset(
         {"feature.postscript", "postscript_marker", "noun.reply", "standing", "negation", "without", "verb.separate"}
     )
+    more_cues = frozenset({"term.line"})
+
+    def may_read(self, text: str, tags: frozenset[str]) -> bool:
+        if not tags.isdisjoint(("feature", "postscript_marker", "verb.wrap", "term.line")):
+            return True
+        if not tags.isdisjoint(("verb.separate", "term.separator")) and _RULE.search(text):
+            return True
+        return bool(_POSTSCRIPT_MARKER.search(text)) or len(pieces_of(text)) > 1
 
     def read(self, clause: Clause) -> Iterator[Contains]:
         if postscript := _postscript(clause):

@@ -102,6 +102,10 @@ class EmojiKind(CountingKind[Emoji]):
 class WrappedKind(WordingKind[Wrapped]):
     name = "wrapped"
     cues = frozenset({"sign.quotation", "verb.wrap"})
+    more_cues = frozenset({"whole"})
+
+    def may_read(self, text: str, tags: frozenset[str]) -> bool:
+        return "sign.quotation" in tags or ("whole" in tags and "<" in text)
 
     def read(self, clause: Clause) -> Iterator[Wrapped]:
         for at in places(clause, "sign.quotation"):
