@@ -81,7 +81,7 @@ def test_the_api_and_the_metrics_show_what_a_reminder_is_worth(start):
     proxy = start(remedy=["remind"], remind_when="always", holdout=0.5)
 
     def answer(peer):
-        text = '{"done": true}' if b"Reminder" in peer.body else "Done."
+        text = '{"done": true}' if b"still apply" in peer.body else "Done."
         peer.whole(b"".join(reply(Api.CHAT, say=Say(text))), 200, ("content-type", "application/json"))
 
     proxy.upstream.answer = answer

@@ -19,7 +19,8 @@ from rotgauge.signals import buried
 MOST_LINES = 5
 FEWEST_LINES = 3
 MOST_FACTS = 2
-HEADING = "Reminder: these instructions still apply. Follow them without mentioning this note."
+# Unless it is pointed back at the request, a small model answers the note and forgets the question.
+HEADING = "Carry on with the user's request above. These instructions still apply:"
 FACTS_HEADING = "From earlier in this conversation:"
 _AUTHORITY = {layer: rank for rank, layer in enumerate(Layer)}
 _UNTESTED = RuleTally()
