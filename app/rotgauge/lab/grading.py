@@ -12,7 +12,7 @@ from rotgauge.engine import Engine, Inspection
 from rotgauge.lab.errors import LabError
 from rotgauge.model.call import DEFAULT_AGENT, Call
 from rotgauge.model.context import Api, Kind
-from rotgauge.model.reply import Reply, Usage
+from rotgauge.model.reply import Reply, Stop, Usage
 from rotgauge.model.rules import Rule, Rulebook, Verdict
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
@@ -65,7 +65,14 @@ class Grader:
         # Models often lead with a line break, which `^` should not trip over.
         said = "\n".join(filter(None, [reply.text.strip(), *calls]))
         try:
-            return self._pattern.search(said, timeout=_MATCH_SECONDS) is not None
+            if reply.stop is not Stop.LENGTH:
+                return self._pattern.search(said, timeout=_MATCH_SECONDS) is not None
+            # Half a reply is judged only by a pattern for its start. Any other could pass it but never fail it, and
+            # that would raise the rate.
+            found = self._pattern.search(said, partial=True, timeout=_MATCH_SECONDS)
+            if self._pattern.search("\0", partial=True, timeout=_MATCH_SECONDS) or (found and found.partial):
+                return None
+            return found is not None
         except TimeoutError:
             raise LabError(f"flag --expect: matching one reply took over {_MATCH_SECONDS} s. Simplify it.") from None
 

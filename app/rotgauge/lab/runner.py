@@ -103,8 +103,7 @@ class Runner:
         if reply.stop is Stop.REFUSAL:
             return Sample(Outcome.DECLINED, reply, detail="The model, or a filter, refused to answer.")
         passed = trial.grade(reply)
-        # What is missing from half a reply may have been about to come.
-        if reply.stop is Stop.LENGTH and not passed:
+        if passed is None and reply.stop is Stop.LENGTH:
             return Sample(Outcome.CUT_OFF, reply, detail="The reply met its output limit.")
         if passed is None:
             return Sample(Outcome.UNTESTED, reply, detail="No rule could be tested on the reply.")

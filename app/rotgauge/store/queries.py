@@ -16,6 +16,7 @@ from rotgauge.store.schema import bodies, conversations, findings, turns
 
 PEER_TURNS = 500
 TRIAL_TURNS = 50_000
+SIZED_TURNS = 50_000
 
 
 class Order(StrEnum):
@@ -117,6 +118,11 @@ def trials(connection: Connection, agent: str | None, model: str | None) -> list
         for row in connection.execute(statement)
         if row.group
     ]
+
+
+def sizes(connection: Connection, model: str) -> list[int]:
+    statement = select(turns.c.tokens).where(turns.c.model == codec.name(model)).order_by(turns.c.seq.desc())
+    return list(connection.execute(statement.limit(SIZED_TURNS)).scalars())
 
 
 def _records(connection: Connection, owners: list[str]) -> list[TurnRecord]:

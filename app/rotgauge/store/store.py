@@ -114,6 +114,11 @@ class Store:
         with self._reading() as connection:
             return queries.trials(connection, agent, model)
 
+    def sizes(self, model: str) -> list[int]:
+        """The context sizes of a model's latest turns."""
+        with self._reading() as connection:
+            return queries.sizes(connection, model)
+
     def turn(self, turn_id: str) -> Raw | None:
         """A turn's JSON record."""
         with self._reading() as connection:
