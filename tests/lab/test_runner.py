@@ -131,3 +131,27 @@ def test_nothing_is_stored_or_run(api):
 def test_a_stored_conversation_is_not_added_to():
     with pytest.raises(LabError, match="stored conversation"):
         replayable(Api.RESPONSES, b'{"model": "m", "input": "Hi", "conversation": "conv_1"}')
+
+
+SEARCH, BASH = {"type": "web_search_20250305", "name": "web_search"}, {"type": "bash_20250124", "name": "bash"}
+
+
+@pytest.mark.parametrize(
+    ("api", "given", "sent"),
+    [
+        (Api.MESSAGES, {"tools": [SEARCH], "tool_choice": {"type": "any"}, "mcp_servers": [{}]}, {}),
+        (
+            Api.MESSAGES,
+            {"tools": [SEARCH, BASH], "tool_choice": {"type": "tool", "name": "web_search"}},
+            {"tools": [BASH]},
+        ),
+        (Api.RESPONSES, {"prompt": {"id": "p"}}, {"prompt": {"id": "p"}, "store": False, "tool_choice": "none"}),
+        (
+            Api.RESPONSES,
+            {"input": [{"type": "additional_tools", "tools": [{"type": "web_search"}]}]},
+            {"input": [{"type": "additional_tools", "tools": []}], "store": False},
+        ),
+    ],
+)
+def test_no_tool_is_left_for_the_provider_to_run(api, given, sent):
+    assert json.loads(replayable(api, json.dumps(given).encode())) == sent
