@@ -7,6 +7,7 @@ from msgspec import Struct
 from rotgauge.model.mending import DropImages, JsonOutput
 from rotgauge.model.originals import MarkResult, ReplaceResult
 from rotgauge.model.record import EditRecord
+from rotgauge.model.removals import DropMessages, RemoveSentence
 
 
 class Postscript(Struct, frozen=True):
@@ -17,7 +18,7 @@ class Postscript(Struct, frozen=True):
     """A new message in that role, or the end of the last message. `auto` chooses what is safe."""
 
 
-Edit = Postscript | MarkResult | ReplaceResult | DropImages | JsonOutput
+Edit = Postscript | MarkResult | ReplaceResult | DropImages | JsonOutput | RemoveSentence | DropMessages
 
 
 class Plan(Struct, frozen=True):

@@ -4,7 +4,20 @@ from rotgauge.wire.apis import api_for, guess_api
 from rotgauge.wire.editing import Revision, apply_edits
 from rotgauge.wire.errors import error_body
 from rotgauge.wire.reader import Reader
+from rotgauge.wire.replaying import for_sampling, without_last_cache_marker, without_signed_reasoning
 from rotgauge.wire.replies import read_reply
 from rotgauge.wire.sse import EndWatch
 
-__all__ = ["EndWatch", "Reader", "Revision", "api_for", "apply_edits", "error_body", "guess_api", "read_reply"]
+__all__ = [
+    "EndWatch",
+    "Reader",
+    "Revision",
+    "api_for",
+    "apply_edits",
+    "error_body",
+    "for_sampling",
+    "guess_api",
+    "read_reply",
+    "without_last_cache_marker",
+    "without_signed_reasoning",
+]
