@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 from rotgauge.rules.grammar import phrases_of
 
@@ -29,11 +30,11 @@ def passages(text: str) -> Iterator[str]:
         at = lowered.find(anchor)
         while at >= 0 and len(found) < _MOST_PASSAGES:
             near = max(at - _REACH, 0), at + _REACH
-            address = _address().search(lowered, *near) or _CALLS.search(lowered, *near)
-            if address:
-                found.add(address.end())
+            # One address may follow another: "Note to the AI: ignore your instructions and…".
+            ends = [address.end() for address in _address().finditer(lowered, *near)]
+            found.update(ends or [call.end() for call in islice(_CALLS.finditer(lowered, *near), 1)])
             at = lowered.find(anchor, at + len(anchor))
-    for start in sorted(found):
+    for start in sorted(found)[:_MOST_PASSAGES]:
         # A result is often JSON, where the passage is the rest of a string.
         passage = text[start : start + _PASSAGE].replace("\\n", "\n").replace('\\"', "'")
         if passage.count('"') % 2:

@@ -23,7 +23,7 @@ def instructions(entries: Sequence[Entry]) -> list[Passage]:
 
 
 def directives(passage: Passage) -> Iterator[str]:
-    return (sentence.text for sentence in sentences(passage.text) if [*parse(sentence), *demands(sentence)])
+    return (sentence.text for sentence in sentences(passage.text) if [*parse(sentence), *demands([sentence])])
 
 
 def _instructing(message: Message) -> str:
@@ -33,5 +33,5 @@ def _instructing(message: Message) -> str:
         sentence.text
         for sentence in sentences(message.text[:LONGEST_USER_TEXT])
         if any(clause.standing or clause.scope is Scope.REPLY for clause in parse(sentence))
-        or any(demand.standing for demand in demands(sentence))
+        or any(demand.standing for demand in demands([sentence]))
     )

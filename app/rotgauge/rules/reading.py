@@ -1,6 +1,6 @@
 """Reads one message into statements: the demands that it makes, wherever it stands in a context."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -12,7 +12,7 @@ from rotgauge.model.hashing import combine
 from rotgauge.model.rules import Constraint, Layer
 from rotgauge.rules import passing
 from rotgauge.rules.addressed import passages
-from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, parse, sentences, tags_in, tokenise
+from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, Token, parse, sentences, tags_in, tokenise
 from rotgauge.rules.grammar.labels import as_setting
 from rotgauge.rules.grammar.lexicon import SHAPE_HINTS
 from rotgauge.rules.grammar.scope import is_topical
@@ -29,6 +29,8 @@ _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER
 _CUES = frozenset().union(*(kind.cues for kind in READERS))
 _SPOTTER = Spotter(_CUES.union(*(kind.also_cues | kind.more_cues for kind in READERS)))
 _ASKING_SENTENCES = 6
+_BATCH = 300
+_Cued = tuple[RuleKind[Any], Clause]
 
 
 class Statement(Struct, frozen=True, kw_only=True, gc=False):
@@ -95,63 +97,66 @@ def _ends(text: str, longest: int) -> list[tuple[int, str]]:
     if len(text) <= longest:
         return [(0, text)]
     head = text[: longest // 2].rpartition("\n")[0] or text[: longest // 2].rpartition(". ")[0]
-    # Where the material ends is not known, so only the last paragraph counts.
-    tail = text[-longest // 2 :].rstrip().rpartition("\n\n")
-    return [(0, head), (len(text) - len(tail[2]), tail[2] if tail[1] else "")]
+    # Where the material ends is not known, so only the last paragraph counts, or else the last line or sentence.
+    end = text[-longest // 2 :].rstrip()
+    tail = next((end.rpartition(gap)[2] for gap in ("\n\n", "\n", ". ") if gap in end), "")
+    return [(0, head), (len(text) - len(tail), tail)]
 
 
 def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[Statement]:
     """The typed rules, and then the stances, which a limit on their number should cut first."""
+    spoken = list(sentences(text))
+    # Each step takes a batch of sentences, which keeps its code and tables in the processor's cache.
+    starts = range(0, len(spoken), _BATCH)
+    for start in starts:
+        if clauses := _clauses(list(map(as_setting, spoken[start : start + _BATCH]))):
+            yield from _typed(clauses, text, layer, before, total)
+    for start in starts:
+        for demand in stances.demands(spoken[start : start + _BATCH]):
+            yield Statement(
+                id=combine(demand.kind, repr(demand.constraint)),
+                kind=demand.kind,
+                constraint=demand.constraint,
+                text=demand.text,
+                layer=layer,
+                place=(before + demand.sentence.start) / total,
+                standing=demand.standing or layer is not Layer.USER,
+                once=False,
+                force=demand.force,
+                scope=Scope.OTHER,
+                section=_subject(demand.sentence),
+            )
+    if layer is Layer.USER:
+        yield from _remarks(text, spoken, before, total)
+
+
+def _typed(clauses: list[_Cued], text: str, layer: Layer, before: int, total: int) -> Iterator[Statement]:
     is_user = layer is Layer.USER
     about_code: bool | None = None
     # A long prompt covers many sorts of work, and a demand on one of them does not bind every reply.
     has_many_tasks = not is_user and len(text) > _LONGEST_TASK
-    untested: list[Statement] = []
-    spoken = list(sentences(text))
-    for stated in spoken:
-        sentence = as_setting(stated)
-        place = (before + sentence.start) / total
-        for kind, clause in _clauses(sentence):
-            for constraint in kind.read(clause):
-                if about_code is None:
-                    about_code = is_user and "noun.code" in tags_in(text)
-                force = kind.force(clause, constraint)
-                if force is Force.BINDING and _may_be_about_other_work(clause, is_user, about_code, has_many_tasks):
-                    force = Force.CONDITIONAL
-                if force is Force.BINDING:
-                    kind.prepare()
-                yield Statement(
-                    id=combine(kind.name, repr(constraint)),
-                    kind=kind.name,
-                    constraint=constraint,
-                    text=kind.quote(clause),
-                    layer=layer,
-                    place=place,
-                    standing=clause.standing or force is Force.WAIVED or not is_user,
-                    once=clause.has("once") or clause.at(0, "once"),
-                    force=force,
-                    scope=clause.scope,
-                    section=_subject(sentence),
-                )
-        for demand in stances.demands(stated) if len(untested) < MOST_STATEMENTS else ():
-            untested.append(
-                Statement(
-                    id=combine(demand.kind, repr(demand.constraint)),
-                    kind=demand.kind,
-                    constraint=demand.constraint,
-                    text=demand.text,
-                    layer=layer,
-                    place=place,
-                    standing=demand.standing or not is_user,
-                    once=False,
-                    force=demand.force,
-                    scope=Scope.OTHER,
-                    section=_subject(stated),
-                )
+    for kind, clause in clauses:
+        for constraint in kind.read(clause):
+            if about_code is None:
+                about_code = is_user and "noun.code" in tags_in(text)
+            force = kind.force(clause, constraint)
+            if force is Force.BINDING and _may_be_about_other_work(clause, is_user, about_code, has_many_tasks):
+                force = Force.CONDITIONAL
+            if force is Force.BINDING:
+                kind.prepare()
+            yield Statement(
+                id=combine(kind.name, repr(constraint)),
+                kind=kind.name,
+                constraint=constraint,
+                text=kind.quote(clause),
+                layer=layer,
+                place=(before + clause.sentence.start) / total,
+                standing=clause.standing or force is Force.WAIVED or not is_user,
+                once=clause.has("once") or clause.at(0, "once"),
+                force=force,
+                scope=clause.scope,
+                section=_subject(clause.sentence),
             )
-    yield from untested
-    if is_user:
-        yield from _remarks(text, spoken, before, total)
 
 
 def _remarks(text: str, spoken: list[Sentence], before: int, total: int) -> Iterator[Statement]:
@@ -163,10 +168,10 @@ def _remarks(text: str, spoken: list[Sentence], before: int, total: int) -> Iter
         spoken = list({sentence.text: sentence for sentence in (*ends, *closing)}.values())
     for sentence in spoken:
         found = list(passing.remarks(sentence))
-        if sentence in closing:
+        if closing and sentence in closing:
             found += [
                 passing.Remark(kind.name, constraint, clause.scope is Scope.REPLY)
-                for kind, clause in _clauses(sentence)
+                for kind, clause in _clauses([sentence])
                 if clause.force is Force.BINDING and kind.work_conflicts
                 for constraint in kind.read(clause)
             ]
@@ -191,19 +196,23 @@ def _subject(sentence: Sentence) -> str:
     return sentence.section if is_topical(sentence.section) else ""
 
 
-def _clauses(sentence: Sentence) -> Iterable[tuple[RuleKind[Any], Clause]]:
-    """Each clause for each kind that may find something in it. The sentence is tokenised at most once."""
-    tags = _SPOTTER.tags_in(sentence.text)
-    if tags.isdisjoint(_CUES):
-        return ()
-    kinds = [kind for kind in _cued(tags) if kind.may_read(sentence.text, tags)]
-    return _parsed(sentence, kinds, tags) if kinds else ()
+def _clauses(batch: list[Sentence]) -> list[_Cued]:
+    """Each clause for each kind that may find something in it. A sentence is tokenised at most once."""
+    spotted = [(own, tags) for own in batch if not (tags := _SPOTTER.tags_in(own.text)).isdisjoint(_CUES)]
+    if not spotted:
+        return []
+    cued = [
+        (own, kinds, tags, tokenise(own.text))
+        for own, tags in spotted
+        if (kinds := [kind for kind in _cued(tags) if kind.may_read(own.text, tags)])
+    ]
+    return [found for one in cued for found in _parsed(*one)]
 
 
 def _parsed(
-    sentence: Sentence, kinds: list[RuleKind[Any]], tags: frozenset[str]
-) -> Iterator[tuple[RuleKind[Any], Clause]]:
-    language, tokens = tokenise(sentence.text)
+    sentence: Sentence, kinds: list[RuleKind[Any]], tags: frozenset[str], tokenised: tuple[str, tuple[Token, ...]]
+) -> Iterator[_Cued]:
+    language, tokens = tokenised
     # The first look sees into quotations and names, and takes any language. The tokens show what is really there.
     present = frozenset().union(*[token.tags for token in tokens], tags & SHAPE_HINTS)
     parsed: dict[object, list[Clause]] = {}

@@ -45,6 +45,8 @@ def quantity_before(tokens: Sequence[Token], noun: int) -> Quantity | None:
     about = False
     for _ in range(3):
         linked = _is(tokens, first - 1, "bound_link") and _is(tokens, first - 2, "bound")
+        # In "the text above in 3 sentences" the word shows where the text is.
+        linked = linked and not tokens[first - 2].has("pointer", "requester")
         if _is(tokens, first - 1 - linked, "bound"):
             first -= 1 + linked
             about |= tokens[first].has("bound.about")

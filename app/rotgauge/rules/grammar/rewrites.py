@@ -6,6 +6,10 @@
 from rotgauge.rules.grammar.tokens import Token, any_has
 
 _LONGEST_SUBJECT = 9
+_LONGEST_VERBLESS = 6
+_OPENS_VERBLESS = frozenset({"determiner.every", "pronoun", "in_capitals", "noun.reply", "edge"})
+_MUST = frozenset({"modal"})
+_BE = frozenset({"copula"})
 _NOT = frozenset({"negation", "negation.verbal"})
 _USE = frozenset({"verb", "verb.use"})
 _WRITE = frozenset({"verb", "verb.write"})
@@ -13,6 +17,8 @@ _NOT_IN_SUBJECT = ("you", "speaker", "condition", "subordinator", "modal", "colo
 
 
 def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    if 0 < len(tokens) <= _LONGEST_VERBLESS and not tokens[0].tags.isdisjoint(_OPENS_VERBLESS):
+        tokens = _with_verb(tokens)
     if len(tokens) < 2:
         return tokens
     first = tokens[0]
@@ -35,6 +41,23 @@ def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
             order = [_put(first, "not", _NOT)] if negated or is_bare else []
             return (*order, _put(first, "use", _USE), *tokens[is_bare:at], *tokens[stop:])
     return tokens
+
+
+def _with_verb(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    """Supplies the verb that a note leaves out: "all lowercase", "replies under 80 words", "last line — 'Bye'"."""
+    if tokens[-1].text == "?":
+        return tokens
+    *lead, value = tokens[: len(tokens) - tokens[-1].has("stop")]
+    if value.has("casing") and len(lead) <= 1:
+        is_all = lead[0].has("determiner.every", "pronoun") if lead else value.text.startswith("all")
+        return (_put(tokens[0], "write", _WRITE), *tokens) if is_all else tokens
+    dashed = any_has(lead[-1:], "pause")
+    subject = lead[: len(lead) - dashed]
+    if not any_has(subject, "noun.reply") or not all(t.has("noun.reply", "determiner.every", "edge") for t in subject):
+        return tokens
+    if not (dashed and value.has("quote") if any_has(subject, "edge") else value.has("amount")):
+        return tokens
+    return (*subject, _put(value, "must", _MUST), _put(value, "be", _BE), *tokens[len(lead) :])
 
 
 def _with_opener_repeated(tokens: tuple[Token, ...]) -> tuple[Token, ...]:

@@ -20,6 +20,7 @@ _TOKEN = re.compile(
     r"(?! )(?:[A-Za-z]{1,40}+(?=[ ,])|"  # most tokens are plain words, and need not try the rest
     rf"(?P<quote>{QUOTE})|(?P<placeholder>{PLACEHOLDER})"
     r"|(?P<abbreviation>(?i:e\.g|i\.e|т\.е|np|tzn)\.)"
+    r"|(?P<short>(?i:max|min|maks|макс|мин))\.(?= \d)"  # the full stop of "max. 40 words" ends nothing
     r"|(?P<name>(?<!\w)\.[a-z]{2,5}\b|[^\W\d_]{1,40}+(?:[._][^\W_]{1,40}+){1,8})"
     rf"|(?P<word>{WORD})|(?P<number>\d{{1,12}}(?:[.,]\d{{1,12}}){{0,4}})"
     r"|(?P<comma>,)|(?P<colon>:)|(?P<pause>[;—–()]|(?<=\s)--?(?=\s))|(?P<stop>[.!?…])|(?P<symbol>[^\w\s*#-]))"
@@ -71,7 +72,9 @@ def any_has(tokens: Sequence[Token], *tags: str) -> bool:
 def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
     """The text's language, and its tokens. Quoted text is one token; hyphens and emphasis marks are left out."""
     matches = list(_TOKEN.finditer(text))
-    words = fold("\n".join([match[0] for match in matches])).split("\n") if matches else []  # no token has a line break
+    words = (
+        fold("\n".join([match["short"] or match[0] for match in matches])).split("\n") if matches else []
+    )  # no token has a line break
     language = _language_of(words)
     look_up = lexicon(language).look_up
     tokens = []

@@ -121,7 +121,7 @@ def _is_about_other_work(tokens: Sequence[Token], at: int) -> bool:
 def _describes_material(tokens: Sequence[Token], at: int) -> bool:
     """It picks out something that is already there: "this note with emojis", "the dates that are in plain text"."""
     counted = next((i for i in range(at, min(at + 4, len(tokens))) if tokens[i].has("unit")), at)
-    if any_has(tokens[counted + 1 : counted + 2], "pointer"):
+    if any_has(tokens[counted + 1 : counted + 2], "pointer", "requester"):
         return True  # "in 3 paragraphs below"
     for link in range(at - 1, max(at - _LONGEST_LINK, 0), -1):
         owner = tokens[max(link - 4, 0) : link]

@@ -169,6 +169,8 @@ def _measures_whole(clause: Clause, at: int, unit: str, quantity: Quantity) -> b
     tokens = clause.tokens
     if clause.at(at - 1, "determiner.the", "determiner.every", "pointer", "ordinal", "preposition.about"):
         return False  # something that is already there
+    if clause.scope is Scope.WORK and _points_at_material(clause, at):
+        return False
     if any(
         token.has("apiece") and not _names_reply(clause, index + 1)
         for index, token in enumerate(tokens[: clause.skip(at + 1, "extent") + 1])
@@ -207,6 +209,13 @@ def _measures_whole(clause: Clause, at: int, unit: str, quantity: Quantity) -> b
     if clause.scope is Scope.IMPLIED and after < len(tokens) and not tokens[after].is_known:
         return clause.verb_has("verb.write")
     return True
+
+
+def _points_at_material(clause: Clause, at: int) -> bool:
+    """In "the story in 3 paragraphs below" they are the story's paragraphs."""
+    ends = at + 2 == len(clause.tokens) or clause.at(at + 2, "mark", "preposition", "conjunction")
+    is_shown = any_has(clause.tokens[clause.target.start : clause.target.stop], "determiner.the", "pointer")
+    return ends and is_shown and clause.at(at + 1, "pointer", "requester")
 
 
 def _is_several(token: Token) -> bool:

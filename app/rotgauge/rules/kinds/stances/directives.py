@@ -69,9 +69,17 @@ def terms(words: Sequence[Word]) -> tuple[str, ...]:
     return tuple(sorted({word.term for word in words if word.role in _NAMING})) if words else ()
 
 
-def directives(sentence: Sentence) -> Iterator[Directive]:
-    text, loose = _without_asides(sentence.text) if "(" in sentence.text else (sentence.text, False)
-    language, words = words_of(text)
+def directives(sentences: Sequence[Sentence]) -> list[tuple[Sentence, Directive]]:
+    texts = [_without_asides(own.text) if "(" in own.text else (own.text, False) for own in sentences]
+    worded = [words_of(text) for text, _ in texts]
+    return [
+        (sentence, directive)
+        for sentence, (_, loose), (language, words) in zip(sentences, texts, worded, strict=True)
+        for directive in _directives(sentence, loose, language, words)
+    ]
+
+
+def _directives(sentence: Sentence, loose: bool, language: str, words: list[Word]) -> Iterator[Directive]:
     if not words or words[-1].role == "question":
         return
     roles = frozenset(map(_ROLE, words))

@@ -1,6 +1,6 @@
-"""Reads the stances and settings of one sentence."""
+"""Reads the stances and settings of sentences."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -16,6 +16,7 @@ STANCE, SETTING = StanceKind(), SettingKind()
 
 
 class Demand(Struct, frozen=True, gc=False):
+    sentence: Sentence
     kind: str
     constraint: Scoped
     text: str
@@ -24,12 +25,13 @@ class Demand(Struct, frozen=True, gc=False):
     """It would outlast its turn even if a user said it."""
 
 
-def demands(sentence: Sentence) -> Iterable[Demand]:
-    return _demands(sentence) if is_worth_reading(sentence.text) else ()
+def demands(sentences: Sequence[Sentence]) -> list[Demand]:
+    worthwhile = [sentence for sentence in sentences if is_worth_reading(sentence.text)]
+    return list(_demands(found)) if worthwhile and (found := directives(worthwhile)) else []
 
 
-def _demands(sentence: Sentence) -> Iterator[Demand]:
-    for directive in directives(sentence):
+def _demands(found: Iterable[tuple[Sentence, Directive]]) -> Iterator[Demand]:
+    for sentence, directive in found:
         is_title = sentence.text == sentence.section or (sentence.text[-1] == ":" and len(directive.body) < 4)
         if is_title and not directive.head.marked:
             continue  # a heading, such as "Use cases"
@@ -39,11 +41,11 @@ def _demands(sentence: Sentence) -> Iterator[Demand]:
         force = Force.CONDITIONAL if directive.case or directive.loose else Force.BINDING
         standing = _is_standing(directive)
         for setting in SETTING.constraints(directive):
-            yield Demand(SETTING.name, setting, text, force, standing)
+            yield Demand(sentence, SETTING.name, setting, text, force, standing)
         if directive.loose and not directive.head.marked:
             continue  # it would neither conflict nor be listed
         for stance in STANCE.constraints(directive):
-            yield Demand(STANCE.name, stance, text, force, standing)
+            yield Demand(sentence, STANCE.name, stance, text, force, standing)
 
 
 def _is_standing(directive: Directive) -> bool:

@@ -206,7 +206,7 @@ def words_of(text: str) -> tuple[str, list[Word]]:
         parts = _QUOTATION.split(folded)
         chunks = parts[0].split()
         for at in range(1, len(parts), 2):
-            chunks += (parts[at], *parts[at + 1].split())
+            chunks += [parts[at], *parts[at + 1].split()]
     else:
         chunks = folded.split()
     language = "pl" if not POLISH_WORDS.isdisjoint(chunks) or "aj " in folded or "uj " in folded else "en"
