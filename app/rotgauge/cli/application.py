@@ -11,14 +11,28 @@ from rotgauge.cli.check import check
 from rotgauge.cli.demo import demo
 from rotgauge.cli.doctor import doctor
 from rotgauge.cli.exits import ends_quietly
+from rotgauge.cli.explain import explain
 from rotgauge.cli.fetch import fetch
 from rotgauge.cli.handoff import handoff
 from rotgauge.cli.ingest import ingest
+from rotgauge.cli.probe import probe
 from rotgauge.cli.rules import rules
 from rotgauge.cli.run import run
 from rotgauge.cli.serve import serve
 
-COMMANDS: tuple[Callable[..., None], ...] = (demo, serve, run, check, rules, ingest, handoff, fetch, doctor)
+COMMANDS: tuple[Callable[..., None], ...] = (
+    demo,
+    serve,
+    run,
+    check,
+    rules,
+    probe,
+    explain,
+    ingest,
+    handoff,
+    fetch,
+    doctor,
+)
 
 
 def _print_version(asked: bool) -> None:
