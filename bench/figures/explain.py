@@ -9,7 +9,7 @@ from tests.lab.explain.scenes import SCENES, Rig, crowded
 
 NOISE = 0.1
 PLANTED_TRIALS = 20
-NOISE_TRIALS = 400
+NOISE_TRIALS = 200
 
 
 def measure(corpus: Corpus) -> Iterator[Figure]:

@@ -113,18 +113,18 @@ def test_a_fault_that_does_not_recur_costs_one_arm(explain, upstream):
 
 def test_ctrl_c_reports_what_there_is(explain, upstream):
     flags = staged(scenes.dilution(Api.CHAT), upstream)
+    answer = upstream.script
 
     def script(received):
-        if len(upstream.received) == 15:
+        if len(upstream.received) == 38:
             os.kill(os.getpid(), signal.SIGINT)
-        return BAD
+        return answer(received)
 
     upstream.script = script
     result = explain("log.jsonl", *flags)
     report = json.loads(result.stdout)
-    assert (result.exit_code, report["interrupted"], report["verdict"]) == (130, True, "unexplained")
-    assert report["arms"][0]["samples"] == 12
-    assert 14 <= sum(arm["samples"] for arm in report["arms"]) < 48
+    assert (result.exit_code, report["interrupted"], report["verdict"]) == (130, True, "explained")
+    assert [arm["samples"] == 12 for arm in report["arms"]] == [True, True, True, False]
 
 
 @pytest.mark.parametrize(

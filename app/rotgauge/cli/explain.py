@@ -116,11 +116,13 @@ def _from_store(turn_id: str, settings: "Settings") -> "tuple[Inspection, TurnRe
     from rotgauge.lab.explain import captured
     from rotgauge.privacy import well_formed
     from rotgauge.store import Store, locate
+    from rotgauge.upstream import RemoteJudge
 
     path, found = locate(settings), None
     if path.exists():
+        judge = RemoteJudge(settings, lambda text, _: complain(text), wait=True) if settings.judge_url else None
         with Store(settings) as store:
-            found = captured(store, well_formed(turn_id.strip()), without_remedies(settings))
+            found = captured(store, well_formed(turn_id.strip()), without_remedies(settings), judge)
     if found is None:
         where = f"no turn in the store at {path} has that id" if path.exists() else f"no store at {path}"
         fail(f"There is no file {turn_id[:200]!r}, and {where}.\nFor a turn, give the proxy's --data-dir or --store.")

@@ -62,6 +62,9 @@ class Rig:
         self.experiment = Experiment(scene.case(), self.settings, samples, scene.expect)
         self._read = cache(partial(Reader(2**24).request, scene.turns[0].api))
         self._reply = cache(replying)
+        # Thousands of trials see the same two replies.
+        grade, grades = self.experiment.grade, {}
+        self.experiment.grade = lambda r: grades[r.text] if r.text in grades else grades.setdefault(r.text, grade(r))
 
     def run(self, model):
         return self.experiment.run(Runner(lambda api, body: self._reply(model(self._read(body))), self.settings))

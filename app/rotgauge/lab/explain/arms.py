@@ -241,7 +241,7 @@ def _remove_conflict(case: Case, name: str, rules: list[Rule]) -> Arm | Omitted:
         body=body,
         tokens=-sum(count_text(text, case.turn.profile) for text in held),
         cause=Code.INSTRUCTION_CONFLICT,
-        advice="Remove this from the prompt, or say when it applies: " + " ".join(f'"{mask(text)}"' for text in held),
+        advice="Remove this from the prompt, or say when it applies: " + " ".join(f"“{mask(text)}”" for text in held),
     )
 
 

@@ -6,13 +6,16 @@ from msgspec import structs
 from rotgauge.engine import Engine, Inspection
 from rotgauge.lab.errors import LabError
 from rotgauge.model.call import Answer, Call
+from rotgauge.model.judge import Judge
 from rotgauge.model.ledger import Ledger
 from rotgauge.model.record import TurnRecord
 from rotgauge.settings import Settings
 from rotgauge.store import Store
 
 
-def captured(store: Store, turn_id: str, settings: Settings) -> tuple[Inspection, TurnRecord] | None:
+def captured(
+    store: Store, turn_id: str, settings: Settings, judge: Judge | None = None
+) -> tuple[Inspection, TurnRecord] | None:
     """The turn as the engine sees it after the ones before it. None if the store has no such turn."""
     raw = store.turn(turn_id)
     if raw is None:
@@ -27,7 +30,7 @@ def captured(store: Store, turn_id: str, settings: Settings) -> tuple[Inspection
         )
     found = store.conversation(wanted.conversation)
     earlier = [record for record in (store.history(found[0]) if found else ()) if record.turn < wanted.turn]
-    engine = Engine(settings)
+    engine = Engine(settings, judge=judge)
     seen = [_inspected(engine, store, record) is not None for record in earlier]
     inspection = _inspected(engine, store, wanted)
     if inspection is None:

@@ -23,9 +23,9 @@ class Experiment:
         self._case = case
         self._settings = settings
         self._samples = samples
-        self._grader = Grader(case.turn, expect, case.tested.rules)
+        self.grade = Grader(case.turn, expect, case.tested.rules)
         self.design = design(case, either_side=expect is not None)
-        self.criterion = mask(self._grader.description)
+        self.criterion = mask(self.grade.description)
         self._rest = (self.design.placebo, *self.design.changes) if self.design.changes else ()
 
     def spend(self) -> Spend:
@@ -40,12 +40,14 @@ class Experiment:
         baseline = runner.one(self._trial(self.design.baseline), self._samples)
         tallies = {BASELINE: baseline}
         if baseline.samples and not self._is_rare(_count(baseline)):
-            results = runner.run([self._trial(arm) for arm in self._rest], self._samples)
+            # The placebo comes next, so that an interrupted run can still judge each arm that it finished.
+            trials = [self._trial(arm) for arm in self._rest]
+            results = runner.run(trials[:1], self._samples) + runner.run(trials[1:], self._samples)
             tallies |= {arm.name: tally for arm, tally in zip(self._rest, results, strict=True)}
         return self._report(tallies, runner)
 
     def _trial(self, arm: Arm) -> Trial:
-        return Trial(self._case.turn.context.api, arm.body, self._grader, arm.name)
+        return Trial(self._case.turn.context.api, arm.body, self.grade, arm.name)
 
     def _is_rare(self, baseline: Count) -> bool:
         if baseline.passed == baseline.samples:

@@ -31,7 +31,7 @@ def leaves_room(baseline: Count, samples: int) -> bool:
 
 def fewest_samples(arms: int, rate: float = 0.0) -> int:
     """With which an arm that never fails is named, where the baseline passes at this rate."""
-    sizes = (*range(1, 10), *range(10, 200, 10), *range(200, 1001, 200))
+    sizes: tuple[int, ...] = (*range(1, 10), *range(10, 200, 10), *range(200, 1001, 200))
     enough = (n for n in sizes if chance(Count(n, n), Count(round(rate * n), n)) <= ALPHA / max(arms, 1))
     return next(enough, sizes[-1])
 

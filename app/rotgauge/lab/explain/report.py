@@ -71,7 +71,7 @@ def _lines(report: Report) -> Iterator[str]:
     yield from (f"  {note}" for note in report.notes)
     yield from (f"  Fix: {advice}" for advice in report.advice)
     if report.config:
-        yield from ("", "In rotgauge.toml:", "")
+        yield from ("", f"{'In' if report.config.startswith('[') else 'At the top of'} rotgauge.toml:", "")
         yield from (f"    {line}" for line in report.config.splitlines())
 
 
