@@ -33,12 +33,18 @@ class CapitalBoundary(Boundary, frozen=True):
 
 
 class BoundaryKind(RuleKind[Boundary]):
+    more_cues = frozenset({"quote", "noun.literal", "pointer", "edge", "sign", "inquiry"})
+
     def __init__(self, at_end: bool) -> None:
         self._at_end = at_end
         self._side = "end" if at_end else "start"
         self.name = f"{self._side}s-with"
         self.cues = frozenset({f"verb.{self._side}", f"place.{self._side}", f"edge.{self._side}"})
         self.scopes = self.scopes | {Scope.PART}
+
+    def may_read(self, text: str, tags: frozenset[str]) -> bool:
+        """Some mark or word must show which phrase is meant. None does in "start the server"."""
+        return not self.more_cues.isdisjoint(tags) or any(mark in text for mark in ":<[`")
 
     def read(self, clause: Clause) -> Iterator[Boundary]:
         at = self._phrase_start(clause)
