@@ -50,13 +50,19 @@ def find_knee(points: Sequence[Point]) -> Knee:
         # Length changes nothing, but a rule that is often broken at every size does not hold.
         if short.rate < KEPT_SHARE and interval(top.passed, top.samples)[1] < KEPT_SHARE:
             return Knee(Verdict.FAILS_WHEN_SHORT, None)
-        # A dip at the largest size proves no fall, but no larger size vouches for it.
-        return Knee(Verdict.HOLDS, points[-2 if is_below(points[-1], short) else -1].tokens)
-    first = points.index(fallen)
-    # A low size beside a proven fall is more likely its start than bad luck.
-    if first > 1 and is_below(points[first - 1], short):
-        first -= 1
+        # A dip at the largest sizes proves no fall, but no larger size vouches for them.
+        return Knee(Verdict.HOLDS, points[_start_of_slope(points, len(points)) - 1].tokens)
+    first = _start_of_slope(points, points.index(fallen))
     return Knee(Verdict.DILUTION, points[first - 1].tokens, points[first].tokens)
+
+
+def _start_of_slope(points: Sequence[Point], first: int) -> int:
+    """Low sizes that lead steadily down into a fall are more likely its start than bad luck."""
+    while is_below(points[first - 1], points[0]) and (
+        first == len(points) or points[first - 1].rate > points[first].rate
+    ):
+        first -= 1
+    return first
 
 
 def is_below(point: Point, reference: Point) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from rotgauge.lab.probe.knee import FAILING, Knee, Point, Verdict, find_knee, is_below
+from rotgauge.lab.probe.knee import FAILING, Point, find_knee, is_below
 
 FIRST_SIZE = 1000
 HALVINGS = 2
@@ -37,9 +37,6 @@ def search(sizes: Sequence[int], measure: Measure, bare: int = 0) -> None:
     unread: set[int] = set()
     rechecks = RECHECKS
 
-    def knee() -> Knee:
-        return find_knee(sorted(points.values()))
-
     def visit(size: int) -> None:
         nonlocal rechecks
         point = measure(size, False)
@@ -51,24 +48,23 @@ def search(sizes: Sequence[int], measure: Measure, bare: int = 0) -> None:
             point = measure(size, True) or point
         points[size] = point
 
-    for size in sizes:
-        visit(size)
-        if unread or _has_given_way(knee(), points[0]):
-            break
-    for _ in range(HALVINGS if points else 0):
-        found = knee()
+    visit(0)
+    rungs, halvings = list(sizes[1:]), HALVINGS
+    while points and points[0].rate >= FAILING:
+        found = find_knee(sorted(points.values()))
         high = found.fails_at or min(unread, default=None)
-        if found.usable is None or high is None:
+        # A mild fall at one size is often chance, so the next size must bear it out.
+        is_unconfirmed = not unread and high == max(points) and points[max(points)].rate >= points[0].rate / 2
+        if rungs and (high is None or is_unconfirmed):
+            visit(rungs.pop(0))
+            continue
+        if high is None or not halvings:
             return
-        middle = _between(max(found.usable, bare), high)
-        if middle in points or middle in unread or middle <= bare:
+        middle = _between(max(bare, *(size for size in points if size < high)), high)
+        if middle in points or middle <= bare:
             return
+        halvings -= 1
         visit(middle)
-
-
-def _has_given_way(knee: Knee, short: Point) -> bool:
-    """A rule that is only unreliable when short may still fall with length, so the search goes on."""
-    return knee.verdict is Verdict.DILUTION or (knee.verdict is Verdict.FAILS_WHEN_SHORT and short.rate < FAILING)
 
 
 def _between(low: int, high: int) -> int:
