@@ -1,0 +1,6 @@
+"""The views: values in, HTML out. The server and `check --format html` share them."""
+
+from rotgauge.pages.assets import POLICY, asset
+from rotgauge.pages.links import Links
+
+__all__ = ["POLICY", "Links", "asset"]

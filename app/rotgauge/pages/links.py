@@ -1,0 +1,45 @@
+"""Where each view is: at a URL on the server, and at an anchor in an exported file."""
+
+from urllib.parse import quote, urlencode
+
+from msgspec import Struct
+
+PREFIX = "/rotgauge"
+
+
+class Links(Struct, frozen=True):
+    export: bool = False
+    """All views are in one file."""
+
+    def overview(self, **query: object) -> str:
+        return "#overview" if self.export else "/" + _query(query)
+
+    def adherence(self, **query: object) -> str:
+        return "#adherence" if self.export else f"{PREFIX}/adherence{_query(query)}"
+
+    def conversation(self, conversation_id: str) -> str:
+        name = _escaped(conversation_id)
+        return f"#c-{name}" if self.export else f"{PREFIX}/conversations/{name}"
+
+    def turn(self, turn_id: str, place: str = "") -> str:
+        """`place` is a part of the turn's view, whose element has the id `anchor(turn_id, place)`."""
+        if self.export:
+            return f"#{self.anchor(turn_id, place)}"
+        return f"{PREFIX}/turns/{_escaped(turn_id)}{f'#{place}' if place else ''}"
+
+    def anchor(self, turn_id: str, place: str = "") -> str:
+        if self.export:
+            return f"t-{_escaped(turn_id)}{f'-{place}' if place else ''}"
+        return place or "turn"
+
+    def conversation_anchor(self, conversation_id: str) -> str:
+        return f"c-{_escaped(conversation_id)}"
+
+
+def _escaped(name: str) -> str:
+    return quote(name, safe="", errors="replace")
+
+
+def _query(values: dict[str, object]) -> str:
+    given = {name: value for name, value in values.items() if value}
+    return f"?{urlencode(given, errors='replace')}" if given else ""

@@ -1,0 +1,1 @@
+"""A package, so that the browser and the demo end with these tests."""
