@@ -54,7 +54,10 @@ def test_a_grader_needs_something_to_grade_by(expect, cause):
 
 def test_half_a_reply_is_judged_only_by_its_start():
     assert [grader("^Ahoy")(cut(text)) for text in ("Ahoy and", "Hello and", "Ah", "")] == [True, False, None, None]
-    assert [grader("Paris")(cut(text)) for text in ("Paris and", "It is")] == [None, None]
+    for loose in (r"^\W*Ahoy", r"(?i)\A\s*ahoy", r"^\w+!"):
+        assert [grader(loose)(cut(text)) for text in ("Ahoy! It", "It is")] == [True, False]
+    for anywhere in ("Paris", "^.*Paris", "(?m)^Paris"):
+        assert [grader(anywhere)(cut(text)) for text in ("Paris and", "It is")] == [None, None]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,8 @@ from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
 _MATCH_SECONDS = 5
+# A pattern that could still match after this start can match after any.
+_NO_REPLY = "\0q 7"
 
 
 def inspect(api: Api, body: bytes, settings: Settings, agent: str = DEFAULT_AGENT) -> Inspection:
@@ -70,7 +72,7 @@ class Grader:
             # Half a reply is judged only by a pattern for its start. Any other could pass it but never fail it, and
             # that would raise the rate.
             found = self._pattern.search(said, partial=True, timeout=_MATCH_SECONDS)
-            if self._pattern.search("\0", partial=True, timeout=_MATCH_SECONDS) or (found and found.partial):
+            if self._pattern.search(_NO_REPLY, partial=True, timeout=_MATCH_SECONDS) or (found and found.partial):
                 return None
             return found is not None
         except TimeoutError:
