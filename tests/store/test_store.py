@@ -14,7 +14,7 @@ from rotgauge.store.writer import MAX_BATCH, Writer, weight
 from tests.builders import Dialogue, Session
 from tests.store.reports import finding, report
 
-BODIES = {"request_body": b"question " * 1000, "response_body": b""}
+BODIES = {"layout": b"layout", "request_body": b"question " * 1000, "response_body": b""}
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from rotgauge.catalogue import Catalogue
 from rotgauge.conversations import Link, Linker, Rewrite, Sender
 from rotgauge.conversations.images import follow
 from rotgauge.engine.guard import ErrorHandler, Guard
+from rotgauge.engine.layouts import tools_called
 from rotgauge.engine.listing import Listing
 from rotgauge.engine.novelty import novelty
 from rotgauge.engine.records import Scribe
@@ -229,6 +230,7 @@ class Engine:
             rules=tallied(conversation.rules, turn),
             slipping=is_slipping(turn, conversation.slipping),
             correction=correction,
+            called=tools_called(conversation.called, turn),
             ledger=self._standing.after_reply(call, inspection.link, conversation.ledger, reply, settings),
         )
         self._linker.keep(conversation)
@@ -243,6 +245,7 @@ class Engine:
             response_body=scribe.body(answer.body if answer else None),
             repeated=frozenset(map(Code, repeated)),
             first_skips=self._first_skips(call.agent, inspection.remedies),
+            layout=self._guard("report", scribe.layout, turn, inspection.counted, conversation.called),
         )
 
     def _with_reply(self, inspection: Inspection, reply: Reply) -> Turn:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from rotgauge import privacy
+from rotgauge.engine import layouts
 from rotgauge.engine.listing import Listing
 from rotgauge.engine.novelty import Novelty
 from rotgauge.model.call import Answer, Call
 from rotgauge.model.findings import Evidence, Finding
 from rotgauge.model.hashing import combine
-from rotgauge.model.record import Capture, FindingRecord, Group, RemedyRecord, TurnRecord
+from rotgauge.model.layout import short
+from rotgauge.model.record import MOST_IMAGE_IDS, Capture, FindingRecord, Group, RemedyRecord, TurnRecord
 from rotgauge.model.turn import Turn
 
 QUOTE_LENGTH = 200
@@ -30,6 +32,9 @@ class Scribe:
 
     def body(self, body: bytes | None) -> bytes | None:
         return privacy.mask_body(body, self._secrets) if body and self._capture is Capture.FULL else None
+
+    def layout(self, turn: Turn, counted: int, called: tuple[int, ...]) -> bytes:
+        return layouts.pack(turn, counted, called, self._capture, self._secrets)
 
     def record(
         self,
@@ -58,6 +63,7 @@ class Scribe:
             tokens=turn.tokens,
             budget=turn.budget,
             images=len(turn.images.ids),
+            image_ids=tuple(f"{short(image):08x}" for image in turn.images.ids[-MOST_IMAGE_IDS:]),
             findings=tuple(self._finding(finding, since, turn.number) for finding, since in dated),
             rules=rules,
             rules_omitted=len(turn.rulebook.rules) - len(rules),

@@ -97,6 +97,8 @@ class Conversation(Struct, frozen=True, kw_only=True):
     ledger: Ledger = Ledger()
     lot: int | None = None
     """Decides whether it is held out from remedies. It is drawn once."""
+    called: tuple[int, ...] = ()
+    """Short hashes of the names of the tools that it has called."""
 
 
 class Archive(Protocol):

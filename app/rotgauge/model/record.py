@@ -11,6 +11,8 @@ from rotgauge.model.rules import Layer, Verdict
 from rotgauge.model.size import Budget, Tokens
 from rotgauge.model.turn import Step
 
+MOST_IMAGE_IDS = 64
+
 
 class Capture(StrEnum):
     METRICS = "metrics"
@@ -101,6 +103,8 @@ class TurnRecord(Struct, frozen=True, kw_only=True):
     tokens: Tokens
     budget: Budget
     images: int = 0
+    image_ids: tuple[str, ...] = ()
+    """Short hashes of the last of them, in order: at most `MOST_IMAGE_IDS`."""
     findings: tuple[FindingRecord, ...] = ()
     rules: tuple[RuleRecord, ...] = ()
     rules_omitted: int = 0
@@ -124,3 +128,5 @@ class Report(Struct, frozen=True, kw_only=True):
     """What a failed attempt at this turn already reported, and the metrics and the log leave out."""
     first_skips: tuple[RemedyRecord, ...] = ()
     """Remedies that skipped for a reason not yet logged."""
+    layout: bytes | None = None
+    """A packed `Layout`."""

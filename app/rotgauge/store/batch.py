@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Table
 
 from rotgauge.model.record import Outcome, Report, TurnRecord
 from rotgauge.model.rules import Verdict
-from rotgauge.store import codec, schema
+from rotgauge.store import codec, layouts, schema
 
 Row = tuple[object, ...]
 
@@ -62,14 +62,17 @@ def write(connection: Connection, reports: Sequence[Report]) -> None:
         for r in reports
         if r.request_body is not None or r.response_body is not None
     ]
+    draft = layouts.Draft(connection, reports)
     connection.exec_driver_sql("BEGIN IMMEDIATE")
     _insert(connection, schema.conversations, summaries, _MERGE_SUMMARY)
     _insert(connection, schema.states, states, _REPLACE_STATE)
     _insert(connection, schema.findings, [(*key, since) for key, since in findings.items()])
     _insert(connection, schema.turns, turns)
     _insert(connection, schema.bodies, bodies)
+    _insert(connection, schema.layouts, draft.rows())
     _replace_marks(connection, latest)
     connection.commit()
+    draft.committed()
 
 
 def _size(record: TurnRecord) -> int:

@@ -17,7 +17,7 @@ from rotgauge.store.errors import StoreError, cause_of
 
 FILE_NAME = "rotgauge.db"
 VERSION_TABLE = "rotgauge_version"
-REVISIONS = ("0001", "0002")
+REVISIONS = ("0001", "0002", "0003")
 """Every migration, oldest first. It is listed here so that a current database opens without importing Alembic."""
 
 _OPEN_SECONDS = 10

@@ -103,6 +103,14 @@ bodies = Table(
     Column("response", LargeBinary),
 )
 
+layouts = Table(
+    "layouts",
+    metadata,
+    Column("turn", Text, ForeignKey("turns.id", ondelete="CASCADE"), primary_key=True),
+    Column("base", Text),  # another turn of its conversation
+    Column("frame", LargeBinary, nullable=False),  # a packed Layout, as a Zstandard frame with the base's as dictionary
+)
+
 secrets = Table(
     "secrets",
     metadata,

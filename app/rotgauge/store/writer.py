@@ -22,7 +22,7 @@ def weight(report: Report) -> int:
     record, state = report.record, report.conversation
     notes = len(record.findings) + len(record.rules)
     bodies = len(report.request_body or b"") + len(report.response_body or b"")
-    return 2048 + 512 * notes + 2 * len(state.last.keys) + 48 * len(state.marks) + bodies
+    return 2048 + 512 * notes + 2 * len(state.last.keys) + 48 * len(state.marks) + len(report.layout or b"") + bodies
 
 
 class Writer:

@@ -45,6 +45,7 @@ class Count(Struct, frozen=True):
 class ToolCount(Struct, frozen=True):
     loaded: int
     deferred: dict[str, int]
+    each: tuple[int, ...]
 
 
 class Counter:
@@ -69,17 +70,19 @@ class Counter:
         return _by_part(message, blocks, frame, _by_part(message, rest, frame if any(rest) else 0))
 
     def tools(self, toolbox: Toolbox) -> ToolCount:
-        loaded, deferred = 0, {}
+        loaded, deferred, each = 0, {}, []
         for tool in toolbox.tools:
             if tool.hosted:  # the provider writes its definition, and does not show it
+                each.append(0)
                 continue
             builtin = self.framing.builtin.get(tool.name) if tool.schema is None else None
             tokens = builtin or self.text(self.framing.write_tool(tool)) + self.framing.tool
+            each.append(tokens)
             if tool.deferred:
                 deferred[tool.name] = tokens
             else:
                 loaded += tokens
-        return ToolCount(loaded, deferred)
+        return ToolCount(loaded, deferred, tuple(each))
 
     def _block(self, block: Block) -> int:
         if block.kind is Kind.IMAGE:
@@ -120,12 +123,16 @@ def _defines_tools(block: Block) -> bool:
     return block.kind is Kind.OTHER and block.name in _TOOL_LISTINGS and bool(block.text)
 
 
+def part_of(message: Message, block: Block) -> int:
+    """The index in `PARTS` of the part that a block counts towards."""
+    return TOOL_DEFINITIONS if _defines_tools(block) else _PART_OF_KIND.get(block.kind, _PART_OF_ROLE[message.role])
+
+
 def _by_part(message: Message, blocks: list[int], frame: int, unreasoned: Count | None = None) -> Count:
     parts = [0] * len(PARTS)
     parts[OVERHEAD] = frame
     for block, tokens in zip(message.blocks, blocks, strict=True):
-        part = TOOL_DEFINITIONS if _defines_tools(block) else _PART_OF_KIND.get(block.kind, _PART_OF_ROLE[message.role])
-        parts[part] += tokens
+        parts[part_of(message, block)] += tokens
     return Count(sum(parts), tuple(blocks), tuple(parts), unreasoned)
 
 

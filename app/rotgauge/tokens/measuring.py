@@ -46,6 +46,11 @@ def measure(context: Context, profile: Profile) -> Measure:
     return Measure(entries, Tokens(sum(parts), None, *parts))
 
 
+def tool_sizes(context: Context, profile: Profile) -> tuple[int, ...]:
+    """The tokens of each tool's definition."""
+    return context.toolbox.fact(counter_for(profile.counting, context.api).tools).each if context.toolbox.tools else ()
+
+
 def _drop_old_reasoning(messages: Sequence[Message], counts: list[Count]) -> None:
     """The provider strips the reasoning from before the user last spoke."""
     asked = next((at for at in reversed(range(len(messages))) if messages[at].fact(_is_question)), 0)

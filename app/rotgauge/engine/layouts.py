@@ -1,0 +1,87 @@
+"""Packs a turn's `Layout`. Each message is packed once, so a turn only joins what its history already has."""
+
+from collections.abc import Callable, Sequence
+
+import msgspec
+from msgspec import Raw
+
+from rotgauge import privacy, tokens
+from rotgauge.model.context import Block, Kind, Message, Toolbox
+from rotgauge.model.hashing import combine, digest
+from rotgauge.model.layout import Definition, Piece, Shape, short
+from rotgauge.model.record import Capture
+from rotgauge.model.turn import Turn
+
+MOST_CALLED = 256
+LONGEST_NAME = 128
+"""No API allows a longer one, so it may be anything."""
+_SHORTEST_SECRET = 6
+
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def tools_called(before: tuple[int, ...], turn: Turn) -> tuple[int, ...]:
+    """`before`, with the calls that are new on this turn. A compaction takes calls out of the context, not of this."""
+    if not turn.context.toolbox.tools:
+        return before
+    messages = [entry.message for entry in turn.entries[turn.change.first_new :]]
+    messages += turn.reply.messages if turn.reply else ()
+    names = {block.name for m in messages for block in m.blocks if block.kind is Kind.TOOL_CALL and block.name}
+    return tuple(dict.fromkeys([*before, *(_name_hash(name) for name in sorted(names))]))[-MOST_CALLED:]
+
+
+def pack(turn: Turn, counted: int, called: tuple[int, ...], capture: Capture, secrets: Sequence[str]) -> bytes:
+    def joined(shape: Callable[[Message], Raw], definitions: Raw) -> bytes:
+        context, entries = turn.context, turn.entries
+        # In the order of `Layout`'s fields.
+        return _encode(
+            (
+                capture,
+                turn.previous.turn_id if turn.previous else None,
+                counted,
+                entries[0].start if entries else turn.tokens.tool_definitions,
+                context.preamble is not None,
+                len(context.held),
+                definitions,
+                tokens.tool_sizes(context, turn.profile),
+                called,
+                [shape(entry.message) for entry in entries],
+                [entry.tokens for entry in entries],
+                [entry.block_tokens for entry in entries],
+            )
+        )
+
+    toolbox = turn.context.toolbox
+    packed = joined(lambda message: message.facts.get(_shape) or message.fact(_shape), toolbox.fact(_definitions))
+    # What a message keeps is shared by all callers, so this caller's own key has not been looked for in it.
+    if any(len(secret) >= _SHORTEST_SECRET and secret.encode("utf-8", "replace") in packed for secret in secrets):
+        return joined(lambda message: _shape(message, secrets), _definitions(toolbox, secrets))
+    return packed
+
+
+def _name(name: str, secrets: Sequence[str] = ()) -> str:
+    return privacy.printable(privacy.mask(name, secrets)) if len(name) <= LONGEST_NAME else "[long name]"
+
+
+def _name_hash(name: str) -> int:
+    return short(digest(_name(name)))
+
+
+def _shape(message: Message, secrets: Sequence[str] = ()) -> Raw:
+    read = [(b.kind.value, digest(b.text), b.name, b.call_id, b.image and b.image.id) for b in message.blocks]
+    pieces = tuple([_piece(message, block, secrets) for block in message.blocks])
+    return Raw(_encode(Shape(short(combine(message.role, read)), message.role, pieces)))
+
+
+def _piece(message: Message, block: Block, secrets: Sequence[str]) -> Piece:
+    ref = block.image.id if block.image else digest(block.call_id) if block.call_id else 0
+    name = _name(block.name, secrets) if block.name and block.kind in (Kind.TOOL_CALL, Kind.TOOL_RESULT) else None
+    return Piece(block.kind, tokens.part_of(message, block), short(ref), name, block.failed)
+
+
+def _definitions(toolbox: Toolbox, secrets: Sequence[str] = ()) -> Raw:
+    definitions = [
+        Definition(_name(tool.name, secrets), short(combine(tool.description, tool.schema)), tool.hosted, tool.deferred)
+        for tool in toolbox.tools
+    ]
+    return Raw(_encode(definitions))
