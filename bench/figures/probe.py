@@ -17,7 +17,7 @@ from rotgauge.settings import Settings
 
 SIZES = search.ladder(100, 128_000)
 SAMPLES = 10
-TRIALS = 1000
+TRIALS = 500
 WHOLE_PROBES = 6
 # The share of replies that keep the rule before the knee and after it, and the least share of trials to find it.
 NOISE = ((1.0, 0.0, 1.0), (0.95, 0.05, 0.95), (0.9, 0.1, 0.95), (0.9, 0.4, None))
