@@ -14,7 +14,7 @@ from rotgauge.store.writer import MAX_BATCH, Writer, weight
 from tests.builders import Dialogue, Session
 from tests.store.reports import finding, report
 
-BODIES = {"layout": b"layout", "request_body": b"question " * 1000, "response_body": b""}
+BODIES = {"request_body": b"question " * 1000, "response_body": b""}
 
 
 @pytest.fixture
@@ -131,7 +131,9 @@ def test_without_a_handler_flush_raises(tmp_path):
 
 
 def test_deleting_a_conversation_deletes_all_of_it(store, outside):
-    keep(store, *(report(name, marks=(1,), findings=(finding(),), extra=BODIES) for name in "ab"))
+    keep(
+        store, *(report(name, marks=(1,), findings=(finding(),), extra=BODIES | {"layout": b"layout"}) for name in "ab")
+    )
     outside.executescript("PRAGMA foreign_keys = ON; DELETE FROM conversations WHERE id = 'a'")
     owned = schema.metadata.tables.keys() - {"secrets", "originals", "holdings"}  # originals are swept
     assert {outside.execute(f"SELECT count(*) FROM {table}").fetchone() for table in owned} == {(1,)}

@@ -245,7 +245,7 @@ class Engine:
             response_body=scribe.body(answer.body if answer else None),
             repeated=frozenset(map(Code, repeated)),
             first_skips=self._first_skips(call.agent, inspection.remedies),
-            layout=self._guard("report", scribe.layout, turn, inspection.counted, conversation.called),
+            layout=self._guard("report", scribe.layout, turn, conversation.called),
         )
 
     def _with_reply(self, inspection: Inspection, reply: Reply) -> Turn:

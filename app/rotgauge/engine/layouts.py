@@ -30,7 +30,7 @@ def tools_called(before: tuple[int, ...], turn: Turn) -> tuple[int, ...]:
     return tuple(dict.fromkeys([*before, *(_name_hash(name) for name in sorted(names))]))[-MOST_CALLED:]
 
 
-def pack(turn: Turn, counted: int, called: tuple[int, ...], capture: Capture, secrets: Sequence[str]) -> bytes:
+def pack(turn: Turn, called: tuple[int, ...], capture: Capture, secrets: Sequence[str]) -> bytes:
     def joined(shape: Callable[[Message], Raw], definitions: Raw) -> bytes:
         context, entries = turn.context, turn.entries
         # In the order of `Layout`'s fields.
@@ -38,7 +38,6 @@ def pack(turn: Turn, counted: int, called: tuple[int, ...], capture: Capture, se
             (
                 capture,
                 turn.previous.turn_id if turn.previous else None,
-                counted,
                 entries[0].start if entries else turn.tokens.tool_definitions,
                 context.preamble is not None,
                 len(context.held),

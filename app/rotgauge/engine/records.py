@@ -33,8 +33,8 @@ class Scribe:
     def body(self, body: bytes | None) -> bytes | None:
         return privacy.mask_body(body, self._secrets) if body and self._capture is Capture.FULL else None
 
-    def layout(self, turn: Turn, counted: int, called: tuple[int, ...]) -> bytes:
-        return layouts.pack(turn, counted, called, self._capture, self._secrets)
+    def layout(self, turn: Turn, called: tuple[int, ...]) -> bytes:
+        return layouts.pack(turn, called, self._capture, self._secrets)
 
     def record(
         self,

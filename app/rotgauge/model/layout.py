@@ -1,7 +1,8 @@
 """The shape of one turn's context, with none of its words: only roles, sizes, hashes and the names of tools.
 
 It is stored as MessagePack, and every later release must read it: add a field at the end, with a default, and never
-renumber a value. Sizes stand apart from the messages, as they depend on the model and a message does not.
+renumber a value. Sizes stand apart from the messages, as they depend on the model and a message does not. They are
+as counted, before the correction that reported usage leads to.
 """
 
 import msgspec
@@ -44,8 +45,6 @@ class Layout(Struct, frozen=True, array_like=True):
     capture: Capture
     after: str | None
     """The id of the turn that this one goes on from."""
-    counted: int
-    """The tokens of the whole, before the correction that reported usage has led to. So are the other sizes."""
     head: int
     """Tokens before the first message: tool definitions, and a schema for the output."""
     preamble: bool
@@ -70,6 +69,8 @@ class TurnDetail(Struct, frozen=True, kw_only=True):
     previous: TurnRecord | None = None
     previous_layout: bytes | None = None
     following: TurnRecord | None = None
+    cited: dict[int, str] = {}
+    """By number, the ids of the earlier turns that its findings name."""
     request: bytes | None = None
     response: bytes | None = None
 
@@ -79,6 +80,11 @@ _layouts = msgspec.msgpack.Decoder(Layout)
 
 def short(hashed: int) -> int:
     return hashed & 0xFFFF_FFFF
+
+
+def numbers_cited(record: TurnRecord) -> set[int]:
+    named = {number for found in record.findings for number in (found.since, *(one.turn for one in found.evidence))}
+    return {number for number in named if number is not None and number != record.turn}
 
 
 def unpack(packed: bytes | None) -> Layout | None:

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection, Engine, select
 
-from rotgauge.model.layout import TurnDetail, unpack
+from rotgauge.model.layout import TurnDetail, numbers_cited, unpack
 from rotgauge.model.record import Report, TurnRecord
 from rotgauge.store import codec
 from rotgauge.store.schema import bodies, layouts, turns
@@ -77,12 +77,14 @@ def detail(connection: Connection, turn_id: str) -> TurnDetail | None:
     previous = previous or _record(connection, sibling, table.number < record.turn)
     kept = connection.execute(select(bodies.c.request, bodies.c.response).where(bodies.c.turn == record.id)).first()
     request, response = map(codec.decompress, kept or (None, None))
+    cited = select(table.number, table.id).where(sibling, table.number.in_(numbers_cited(record))).order_by(table.time)
     return TurnDetail(
         record=record,
         layout=packed,
         previous=previous,
         previous_layout=_read(connection, previous.id, known) if previous else None,
         following=_record(connection, sibling, table.number > record.turn, earliest=True),
+        cited={row.number: row.id for row in connection.execute(cited)},
         request=request,
         response=response,
     )

@@ -1,0 +1,32 @@
+"""Finds each turn's neighbours among the engine's reports, as the store does among its rows."""
+
+from collections.abc import Iterable
+
+from rotgauge.model.layout import TurnDetail, numbers_cited, unpack
+from rotgauge.model.record import Report
+
+
+def details_of(reports: Iterable[Report]) -> list[TurnDetail]:
+    by_id = {report.record.id: report for report in reports}
+    latest = {(report.record.conversation, report.record.turn): report for report in by_id.values()}
+    details = []
+    for report in by_id.values():
+        record, layout = report.record, unpack(report.layout)
+        owner = record.conversation
+        previous = by_id.get(layout.after) if layout and layout.after else None
+        if previous is None or previous.record.conversation != owner:
+            previous = latest.get((owner, record.turn - 1))
+        following = latest.get((owner, record.turn + 1))
+        details.append(
+            TurnDetail(
+                record=record,
+                layout=report.layout,
+                previous=previous.record if previous else None,
+                previous_layout=previous.layout if previous else None,
+                following=following.record if following else None,
+                cited={n: latest[owner, n].record.id for n in numbers_cited(record) if (owner, n) in latest},
+                request=report.request_body,
+                response=report.response_body,
+            )
+        )
+    return details
