@@ -2,5 +2,6 @@
 
 from rotgauge.pages.assets import POLICY, asset
 from rotgauge.pages.links import Links
+from rotgauge.pages.story import conversation_page
 
-__all__ = ["POLICY", "Links", "asset"]
+__all__ = ["POLICY", "Links", "asset", "conversation_page"]
