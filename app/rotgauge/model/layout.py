@@ -73,6 +73,8 @@ class TurnDetail(Struct, frozen=True, kw_only=True):
     """By number, the ids of the earlier turns that its findings name."""
     request: bytes | None = None
     response: bytes | None = None
+    recorded_as: tuple[str, ...] = ()
+    """For a turn that is in a file and in no store, the arguments by which `explain` finds it."""
 
 
 _layouts = msgspec.msgpack.Decoder(Layout)

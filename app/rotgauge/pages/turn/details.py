@@ -1,12 +1,16 @@
 """Finds each turn's neighbours among the engine's reports, as the store does among its rows."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable
 
 from rotgauge.model.layout import TurnDetail, numbers_cited, unpack
 from rotgauge.model.record import Report
 
 
-def details_of(reports: Iterable[Report]) -> list[TurnDetail]:
+def details_of(reports: Iterable[Report], unroll: bool = False) -> list[TurnDetail]:
+    """`reports` are in the order in which they were read, and `unroll` is how."""
+    read: Counter[str] = Counter()
     by_id = {report.record.id: report for report in reports}
     latest = {(report.record.conversation, report.record.turn): report for report in by_id.values()}
     details = []
@@ -17,6 +21,8 @@ def details_of(reports: Iterable[Report]) -> list[TurnDetail]:
         if previous is None or previous.record.conversation != owner:
             previous = latest.get((owner, record.turn - 1))
         following = latest.get((owner, record.turn + 1))
+        file = re.sub(r":\d+$", "", record.source or "FILE").replace("<stdin>", "-")
+        read[file] += 1
         details.append(
             TurnDetail(
                 record=record,
@@ -27,6 +33,7 @@ def details_of(reports: Iterable[Report]) -> list[TurnDetail]:
                 cited={n: latest[owner, n].record.id for n in numbers_cited(record) if (owner, n) in latest},
                 request=report.request_body,
                 response=report.response_body,
+                recorded_as=(file, *(["--unroll"] if unroll else []), "--turn", str(read[file])),
             )
         )
     return details

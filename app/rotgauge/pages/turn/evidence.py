@@ -33,7 +33,7 @@ class Clash(Struct, frozen=True):
 
 def cases_of(record: TurnRecord, places: Mapping[str, Item]) -> list[Case]:
     cases = []
-    for number, finding in enumerate(record.findings, 1):
+    for number, finding in enumerate(sorted(record.findings, key=_weight, reverse=True), 1):
         exhibits = [
             Exhibit(one, locate(one.item, places, finding.code in _ABOUT_RULES) if one.turn is None else None)
             for one in finding.evidence
@@ -65,6 +65,11 @@ def layers_of(record: TurnRecord, places: Mapping[str, Item]) -> dict[Layer, lis
     for rule in sorted(record.rules, key=lambda rule: _VERDICTS.index(rule.verdict)):
         layers[rule.layer].append((rule, locate(rule.item, places, rule.layer is Layer.SYSTEM)))
     return {layer: rules for layer, rules in layers.items() if rules}
+
+
+def _weight(finding: FindingRecord) -> tuple[int, bool, bool]:
+    """Among equals a broken rule leads, as the rest may be its causes."""
+    return finding.severity.rank, finding.code is Code.RULE_BROKEN, finding.new
 
 
 def _layer(item: Item | None) -> Layer | None:

@@ -49,6 +49,8 @@ class Item(Struct, gc=False):
         elif Kind.TOOL_RESULT in kinds:
             named = tuple(filter(None, self.tools))
             label = f"Result of {_listed(named)}" if named else "Tool result"
+            if Kind.TEXT in kinds and self.shape.role is Role.USER:
+                label += ", user text"
         elif Kind.COMPACTION in kinds:
             label = "Provider's summary"
         elif set(kinds) == {Kind.REASONING}:

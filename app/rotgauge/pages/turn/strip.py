@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from rotgauge.pages.formats import number
+from rotgauge.pages.formats import PART_NAMES, number
 from rotgauge.pages.turn.items import Item
 
 MOST_LANES = 4
 _STRETCHES_IN_A_LANE = 40
-_CHARACTERS_IN_A_LANE = 140
+_CHARACTERS_IN_A_LANE = 150
 _PIN_GAP = 2.0
 
 
@@ -115,5 +115,7 @@ def _merged(group: Sequence[Item]) -> Iterator[Stretch]:
     for item in group:
         for part, tokens in item.parts.items():
             parts[part] = parts.get(part, 0) + tokens
+    if len(group) == 1 and len(parts) > 1:
+        return (Stretch(part, tokens, PART_NAMES[part], group[0].place) for part, tokens in parts.items() if tokens)
     label = group[0].label if len(group) == 1 else f"{len(group):,} messages"
     return (Stretch(part, tokens, label, group[0].place) for part, tokens in parts.items() if tokens)

@@ -37,4 +37,6 @@ def costs_of(layout: Layout, items: Sequence[Item], scale: float) -> tuple[list[
             costs.setdefault(tool.name, ToolCost(tool.name)).definition = definition
         elif definition is not None:
             unused.append(ToolCost(tool.name, definition))
+    if costs.keys() == {""} and not unused:
+        return [], []
     return sorted(costs.values(), key=lambda cost: -cost.tokens), sorted(unused, key=lambda cost: -cost.tokens)

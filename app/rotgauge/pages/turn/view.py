@@ -17,6 +17,7 @@ from rotgauge.pages.turn.changes import Changes, compare
 from rotgauge.pages.turn.items import Item, items_of, scale_of
 from rotgauge.pages.turn.strip import Lane, Stretch, lanes_of
 from rotgauge.pages.turn.tools import ToolCost, costs_of
+from rotgauge.privacy import printable
 
 MOST_LISTED = 1000
 """Messages, besides those that the page links to."""
@@ -96,7 +97,7 @@ def view_of(detail: TurnDetail, brief: bool = False) -> View:
         brief=brief,
         capture=layout.capture if layout else None,
         size=record.tokens.size(record.partial),
-        headline=_headline(cases),
+        headline=cases[0] if cases and cases[0].finding.severity is not Severity.INFO else None,
         cases=cases,
         clashes=evidence.clashes_of(cases),
         layers=layers,
@@ -111,14 +112,8 @@ def view_of(detail: TurnDetail, brief: bool = False) -> View:
         folded=len(listed) - _UNFOLDED if len(listed) > 2 * _UNFOLDED else 0,
         texts=texts.texts_of(messages),
         reply=texts.reply_text(detail),
-        command=f"rotgauge explain {shlex.quote(record.id)}",
+        command=printable(shlex.join(["rotgauge", "explain", *(detail.recorded_as or [record.id])])),
     )
-
-
-def _headline(cases: Sequence[evidence.Case]) -> evidence.Case | None:
-    """The worst finding, and of those one that is new."""
-    grave = [case for case in cases if case.finding.severity is not Severity.INFO]
-    return max(grave, key=lambda case: (case.finding.severity.rank, case.finding.new), default=None)
 
 
 def _lead(layout: Layout, record: TurnRecord, items: Sequence[Item]) -> list[Stretch]:
