@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from rotgauge import server
+from rotgauge.server.serving import url_of
 from rotgauge.settings import Settings
 from tests.proxy.harness import PATIENCE, Proxy, RawUpstream, proxied, refusing_url, reply
 
@@ -76,4 +77,4 @@ def test_sigterm_lets_a_stream_finish_and_stores_its_turn(tmp_path):
 def test_a_wildcard_address_is_shown_as_loopback():
     listener = SimpleNamespace(getsockname=lambda: ("0.0.0.0", 1))
     listener6 = SimpleNamespace(getsockname=lambda: ("::", 1, 0, 0))
-    assert [server._url_of(listener), server._url_of(listener6)] == ["http://127.0.0.1:1", "http://[::1]:1"]
+    assert [url_of(listener), url_of(listener6)] == ["http://127.0.0.1:1", "http://[::1]:1"]

@@ -30,7 +30,7 @@ def test_it_serves_on_at_a_free_port_and_cleans_up(tmp_path):
                     urls += re.findall(r"http://\S+", line)
                     if "Still serving" in line:
                         break
-                assert [httpx.get(url, trust_env=False).status_code for url in urls] == [200, 200, 200]
+                assert [httpx.get(url, trust_env=False).status_code for url in urls] == [200] * 4
                 assert list(tmp_path.glob("rotgauge-demo-*"))
             finally:
                 process.terminate()

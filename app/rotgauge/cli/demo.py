@@ -52,7 +52,7 @@ def demo(
             terminal.line("For your own agent: rotgauge serve --upstream ITS_BASE_URL", "bold")
             if not stop:
                 if settings.host in ("0.0.0.0", "::") and settings.admin_token is None:
-                    terminal.line("Beyond loopback, the routes that read conversations need --admin-token.")
+                    terminal.line("Beyond loopback, the pages and the API need --admin-token.")
                 _serve_on(terminal, stage.url, outcomes)
     except (DemoError, StoreError) as error:
         fail(str(error))
@@ -76,11 +76,12 @@ def _show(terminal: "Terminal", number: int, outcome: "Outcome") -> None:
 
 
 def _serve_on(terminal: "Terminal", url: str, outcomes: list["Outcome"]) -> None:
-    api = f"{url}/rotgauge/api"
-    links = [("Conversations", f"{api}/conversations"), ("Metrics", f"{url}/metrics")]
-    links += [("First bad turn", f"{api}/turns/{record.id}") for outcome in outcomes for record, _ in outcome.alerts][
-        :1
-    ]
+    from rotgauge.pages import Links
+
+    alerts = [record for outcome in outcomes for record, _ in outcome.alerts]
+    links = [("Pages", url + Links().overview())]
+    links += [("First bad turn", url + Links().turn(record.id)) for record in alerts[:1]]
+    links += [("JSON API", f"{url}/rotgauge/api/conversations"), ("Metrics", f"{url}/metrics")]
     try:
         terminal.line()
         for name, link in links:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @takes_proxy_flags()
 def serve(flags: ProxyFlags) -> None:
-    """Run the proxy, with its metrics and API."""
+    """Run the proxy, with its pages, metrics and API."""
     settings = flags.settings()
 
     from rotgauge import server
@@ -35,7 +35,8 @@ def banner(settings: "Settings", url: str) -> str:
   export OPENAI_BASE_URL={url}/v1
   export ANTHROPIC_BASE_URL={url}
 
+  Pages             {url}/
   To name an agent  {url}/agents/NAME/v1
-  Conversations     {url}/rotgauge/api/conversations
+  JSON API          {url}/rotgauge/api/conversations
   Metrics           {url}/metrics
 """

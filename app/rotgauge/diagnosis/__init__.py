@@ -1,5 +1,20 @@
 """Reads a conversation's turn records together: the shape of its trouble, its onset, and its causes."""
 
+from rotgauge.diagnosis.adherence import BAND_STARTS, ENOUGH_CONVERSATIONS, Curve, Tally, Trend, curves_of, tallies_of
 from rotgauge.diagnosis.casebook import Case, Casebook, diagnose
+from rotgauge.diagnosis.rates import difference, share_kept
 
-__all__ = ["Case", "Casebook", "diagnose"]
+__all__ = [
+    "BAND_STARTS",
+    "ENOUGH_CONVERSATIONS",
+    "Case",
+    "Casebook",
+    "Curve",
+    "Tally",
+    "Trend",
+    "curves_of",
+    "diagnose",
+    "difference",
+    "share_kept",
+    "tallies_of",
+]

@@ -2,7 +2,19 @@
 
 from rotgauge.store.database import locate
 from rotgauge.store.errors import BadCursorError, StoreError
-from rotgauge.store.queries import Order, Page, Summary
+from rotgauge.store.queries import Filter, Order, Page, Summary
 from rotgauge.store.store import Store
+from rotgauge.store.totals import TALLIED_TURNS, Headcount
 
-__all__ = ["BadCursorError", "Order", "Page", "Store", "StoreError", "Summary", "locate"]
+__all__ = [
+    "TALLIED_TURNS",
+    "BadCursorError",
+    "Filter",
+    "Headcount",
+    "Order",
+    "Page",
+    "Store",
+    "StoreError",
+    "Summary",
+    "locate",
+]

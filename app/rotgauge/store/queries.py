@@ -51,11 +51,24 @@ class Page(Struct, frozen=True):
     next: str | None
 
 
-def page(connection: Connection, agent: str | None, order: Order, limit: int, cursor: str | None) -> Page:
+class Filter(Struct, frozen=True, kw_only=True):
+    agent: str | None = None
+    model: str | None = None
+    severity: Severity | None = None
+    """This or worse."""
+    code: str | None = None
+
+
+def page(connection: Connection, wanted: Filter, order: Order, limit: int, cursor: str | None) -> Page:
     table = conversations.c
     worst = order is Order.WORST
     key = (table.severity, table.updated, table.id) if worst else (table.updated, table.id)
-    conditions = [] if agent is None else [table.agent == codec.name(agent)]
+    names = ((table.agent, wanted.agent), (table.model, wanted.model))
+    conditions = [column == codec.name(name) for column, name in names if name is not None]
+    if wanted.severity is not None:
+        conditions.append(table.severity >= codec.SEVERITIES.index(wanted.severity))
+    if wanted.code is not None:
+        conditions.append(table.id.in_(select(findings.c.conversation).where(findings.c.code == wanted.code)))
     if cursor is not None:
         conditions.append(tuple_(*key) < _position(cursor, order))
     items = _summaries(connection, conditions, [column.desc() for column in key], limit + 1)
@@ -68,15 +81,19 @@ def page(connection: Connection, agent: str | None, order: Order, limit: int, cu
 
 def conversation(connection: Connection, conversation_id: str) -> tuple[Summary, list[Raw]] | None:
     """Its summary, and the latest attempt at each of its turns."""
-    found = _summaries(connection, [conversations.c.id == codec.name(conversation_id)], [], 1)
-    if not found:
+    found = summary(connection, conversation_id)
+    if found is None:
         return None
     attempts = (
         select(turns.c.number, turns.c.record)
-        .where(turns.c.conversation == found[0].id)
+        .where(turns.c.conversation == found.id)
         .order_by(turns.c.number, turns.c.time, turns.c.seq)
     )
-    return found[0], list({number: Raw(record) for number, record in connection.execute(attempts)}.values())
+    return found, list({number: Raw(record) for number, record in connection.execute(attempts)}.values())
+
+
+def summary(connection: Connection, conversation_id: str) -> Summary | None:
+    return next(iter(_summaries(connection, [conversations.c.id == codec.name(conversation_id)], [], 1)), None)
 
 
 def history(connection: Connection, summary: Summary) -> list[TurnRecord]:

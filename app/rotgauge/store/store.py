@@ -8,13 +8,16 @@ from msgspec import Raw
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
+from rotgauge.diagnosis import Tally
 from rotgauge.model.comparison import Trial
 from rotgauge.model.conversation import Conversation
+from rotgauge.model.layout import TurnDetail
 from rotgauge.model.record import Report, TurnRecord
 from rotgauge.settings import Settings
-from rotgauge.store import archive, batch, database, originals, queries
+from rotgauge.store import archive, batch, database, layouts, originals, queries, totals
 from rotgauge.store.errors import StoreError, cause_of
-from rotgauge.store.queries import Order, Page, Summary
+from rotgauge.store.queries import Filter, Order, Page, Summary
+from rotgauge.store.totals import Headcount
 from rotgauge.store.writer import QUEUE_BYTES, Writer
 
 WAIT_SECONDS = 2.0
@@ -92,7 +95,25 @@ class Store:
         self, *, agent: str | None = None, order: Order = Order.RECENT, limit: int = 50, cursor: str | None = None
     ) -> Page:
         with self._reading() as connection:
-            return queries.page(connection, agent, order, limit, cursor)
+            return queries.page(connection, Filter(agent=agent), order, limit, cursor)
+
+    def search(self, wanted: Filter, order: Order, limit: int, cursor: str | None = None) -> Page:
+        with self._reading() as connection:
+            return queries.page(connection, wanted, order, limit, cursor)
+
+    def census(self) -> list[Headcount]:
+        """How many conversations each agent and model has, at each severity."""
+        with self._reading() as connection:
+            return totals.census(connection)
+
+    def tallies(self, agent: str | None = None) -> list[Tally]:
+        """The verdicts of the latest turns, by agent, model, context size and treatment."""
+        with self._reading() as connection:
+            return totals.tallies(connection, agent)
+
+    def summary(self, conversation_id: str) -> Summary | None:
+        with self._reading() as connection:
+            return queries.summary(connection, conversation_id)
 
     def conversation(self, conversation_id: str) -> tuple[Summary, list[Raw]] | None:
         """Its summary, and the JSON record of the latest attempt at each turn."""
@@ -123,6 +144,11 @@ class Store:
         """A turn's JSON record."""
         with self._reading() as connection:
             return queries.turn(connection, turn_id)
+
+    def turn_detail(self, turn_id: str) -> TurnDetail | None:
+        """All that a turn's page shows."""
+        with self._reading() as connection:
+            return layouts.detail(connection, turn_id)
 
     def bodies(self, turn_id: str) -> tuple[bytes | None, bytes | None]:
         """A turn's request and response, where they were captured."""

@@ -2,6 +2,7 @@
 
 from rotgauge.web.api import api_router
 from rotgauge.web.handles import handles_router
+from rotgauge.web.site import site_router
 from rotgauge.web.truncations import truncations_router
 
-__all__ = ["api_router", "handles_router", "truncations_router"]
+__all__ = ["api_router", "handles_router", "site_router", "truncations_router"]

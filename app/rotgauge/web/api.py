@@ -7,11 +7,10 @@ from typing import TypeVar
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
-from rotgauge.diagnosis import diagnose
-from rotgauge.model.rules import Verdict
 from rotgauge.settings import Settings
 from rotgauge.store import BadCursorError, Order, Store, StoreError
 from rotgauge.web.comparison import compare
+from rotgauge.web.diagnoses import diagnosis_of
 from rotgauge.web.guard import refusal
 from rotgauge.web.responses import error_response, json_response
 
@@ -20,7 +19,7 @@ DEFAULT_LIMIT = 50
 MAX_LIMIT = 500
 PATIENCE_SECONDS = 2.0
 _LIST_PARAMETERS = ("agent", "order", "limit", "next")
-_METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 T = TypeVar("T")
 Reader = Callable[[Store, Request], Response]
@@ -42,7 +41,7 @@ def api_router(store: Store, settings: Settings) -> APIRouter:
             except StoreError as error:
                 return error_response(503, str(error))
 
-        router.add_api_route(PREFIX + path, endpoint, methods=_METHODS, include_in_schema=False)
+        router.add_api_route(PREFIX + path, endpoint, methods=METHODS, include_in_schema=False)
 
     add("/conversations", _conversations)
     add("/conversations/{id}", _conversation)
@@ -68,18 +67,16 @@ def _conversations(store: Store, request: Request) -> Response:
 
 
 def _conversation(store: Store, request: Request) -> Response:
-    found = _when_stored(store.conversation, request.path_params["id"])
+    found = when_stored(store.conversation, request.path_params["id"])
     if found is None:
         return error_response(404, f"No conversation has the id {request.path_params['id'][:100]!r}.")
     summary, turns = found
-    records = store.history(summary)
-    tested = any(rule.verdict is not Verdict.UNCHECKED for record in records for rule in record.rules)
-    diagnosis = diagnose(records, store.peers(summary) if tested else ())
+    diagnosis = diagnosis_of(store, summary, store.history(summary))
     return json_response({**asdict(summary), "diagnosis": diagnosis, "turns": turns})
 
 
 def _turn(store: Store, request: Request) -> Response:
-    record = _when_stored(store.turn, request.path_params["id"])
+    record = when_stored(store.turn, request.path_params["id"])
     if record is None:
         wanted = request.path_params["id"][:100]
         return error_response(404, f"No turn has the id {wanted!r}. A turn is stored when its reply has ended.")
@@ -100,7 +97,7 @@ def _stray_parameter(request: Request, known: tuple[str, ...]) -> Response | Non
     return None
 
 
-def _when_stored(read: Callable[[str], T | None], wanted: str) -> T | None:
+def when_stored(read: Callable[[str], T | None], wanted: str) -> T | None:
     """A client has its reply, and the ids in its headers, a moment before the turn's analysis ends."""
     deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.005
     while (found := read(wanted)) is None and (left := deadline - time.monotonic()) > 0:

@@ -2,13 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from math import hypot, sqrt
 
-from rotgauge.model.comparison import Adherence, Comparison, Contrast, Estimate, Trial
+from rotgauge.diagnosis import difference, share_kept
+from rotgauge.model.comparison import Adherence, Comparison, Contrast, Trial
 from rotgauge.model.record import Group
 from rotgauge.telemetry import BANDS, band
-
-_Z = 1.96
 
 
 def compare(trials: Iterable[Trial]) -> list[Comparison]:
@@ -30,8 +28,8 @@ def _comparison(agent: str, model: str, trials: Sequence[Trial]) -> Comparison:
 def _contrast(context: str, trials: Sequence[Trial]) -> Contrast:
     treated = _adherence([trial for trial in trials if trial.group is Group.TREATED])
     holdout = _adherence([trial for trial in trials if trial.group is Group.HOLDOUT])
-    difference = _newcombe(treated.rate, holdout.rate) if treated.rate and holdout.rate else None
-    return Contrast(context=context, treated=treated, holdout=holdout, difference=difference)
+    gap = difference(treated.rate, holdout.rate) if treated.rate and holdout.rate else None
+    return Contrast(context=context, treated=treated, holdout=holdout, difference=gap)
 
 
 def _adherence(trials: Sequence[Trial]) -> Adherence:
@@ -39,24 +37,5 @@ def _adherence(trials: Sequence[Trial]) -> Adherence:
     for trial in trials:
         tests[trial.conversation] += trial.kept + trial.broken
     tested, kept = tests.total(), sum(trial.kept for trial in trials)
-    # A model that has lost a rule breaks it on every turn, so the sample's size is Kish's count of conversations.
-    rate = _wilson(kept / tested, tested**2 / sum(count**2 for count in tests.values())) if tested else None
+    rate = share_kept(kept, tested, sum(count**2 for count in tests.values())) if tested else None
     return Adherence(conversations=len(tests), tested=tested, kept=kept, rate=rate)
-
-
-def _wilson(rate: float, size: float) -> Estimate:
-    weight = _Z**2 / size
-    middle = (rate + weight / 2) / (1 + weight)
-    reach = _Z * sqrt((rate * (1 - rate) + weight / 4) / size) / (1 + weight)
-    return _rounded(rate, max(middle - reach, 0.0), min(middle + reach, 1.0))
-
-
-def _newcombe(one: Estimate, other: Estimate) -> Estimate:
-    gap = one.value - other.value
-    below = hypot(one.value - one.low, other.high - other.value)
-    above = hypot(one.high - one.value, other.value - other.low)
-    return _rounded(gap, gap - below, gap + above)
-
-
-def _rounded(*figures: float) -> Estimate:
-    return Estimate(*(round(figure, 4) for figure in figures))

@@ -3,6 +3,7 @@
 import hmac
 import re
 from ipaddress import ip_address
+from typing import NamedTuple
 
 from fastapi import Request, Response
 
@@ -13,19 +14,29 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9.-]+))(?::\d{1,5})?")
 _FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
+class Denial(NamedTuple):
+    status: int
+    message: str
+    headers: dict[str, str] | None = None
+
+
 def refusal(request: Request, settings: Settings) -> Response | None:
-    """The answer for a request that may not use the private routes, or None if it may."""
+    """A denial as the API gives it."""
+    denied = denial(request, settings)
+    return None if denied is None else error_response(*denied)
+
+
+def denial(request: Request, settings: Settings) -> Denial | None:
+    """Why a request may not use the private routes, or None if it may."""
     token = settings.admin_token.get_secret_value() if settings.admin_token else ""
     if token and _bears(request, token):
         return None
     if _is_local(request, settings):
         return _refuse_other_sites(request)
     if not token:
-        return error_response(
-            403, "This route is closed beyond loopback. Start rotgauge with --admin-token to open it."
-        )
+        return Denial(403, "This route is closed beyond loopback. Start rotgauge with --admin-token to open it.")
     message = "This route needs the admin token, as `Authorization: Bearer TOKEN`."
-    return error_response(401, message, {"www-authenticate": 'Bearer realm="rotgauge"'})
+    return Denial(401, message, {"www-authenticate": 'Bearer realm="rotgauge"'})
 
 
 def _bears(request: Request, token: str) -> bool:
@@ -41,14 +52,14 @@ def _is_local(request: Request, settings: Settings) -> bool:
     return _is_loopback(settings.host) and peer_is_local and not any(name in request.headers for name in _FORWARDED)
 
 
-def _refuse_other_sites(request: Request) -> Response | None:
+def _refuse_other_sites(request: Request) -> Denial | None:
     """A web page can reach loopback through the user's browser: by its own origin, or by a name that it rebinds."""
     host = request.headers.get("host", "").lower()
     named = _HOST.fullmatch(host)
     if named is None or not _is_loopback(named[1] or named[2]):
-        return error_response(403, "The Host header must be localhost or a loopback address, or send the admin token.")
+        return Denial(403, "The Host header must be localhost or a loopback address, or send the admin token.")
     if request.headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
-        return error_response(403, "The Origin header names another site, whose pages may not read this route.")
+        return Denial(403, "The Origin header names another site, whose pages may not read this route.")
     return None
 
 

@@ -1,6 +1,6 @@
-// Buttons that copy the text beside them.
+// Shows what needs a script, and runs the buttons that copy the text beside them.
 (() => {
-  for (const button of document.querySelectorAll("[data-copy]")) button.hidden = false;
+  document.documentElement.classList.add("script");
 
   document.addEventListener("click", async ({ target }) => {
     const button = target.closest("[data-copy]");

@@ -1,0 +1,154 @@
+"""Builds the app from its parts."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, closing
+
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from rotgauge import tokens
+from rotgauge.engine import Engine
+from rotgauge.model.findings import TruncationKind
+from rotgauge.model.record import Report
+from rotgauge.proxy import Analysis, Outputs, Relay
+from rotgauge.settings import Settings, faults_in_remedies
+from rotgauge.store import Store
+from rotgauge.telemetry import Log, Metrics
+from rotgauge.upstream import Client, RemoteJudge, Targets
+from rotgauge.web import api_router, handles_router, site_router, truncations_router
+
+OnReport = Callable[[Report], None]
+
+_OWN_PAGES = frozenset({"/", "/metrics", "/healthz", "/readyz", "/favicon.ico"})
+
+
+class ServeError(OSError):
+    """The server cannot start. The message says why."""
+
+
+class App:
+    """Sends rotgauge's own routes to FastAPI, and all else straight to the relay."""
+
+    def __init__(self, settings: Settings, on_report: OnReport | None, log: Log | None) -> None:
+        if faults := [f"{'.'.join(key)}: {why}" for key, why in faults_in_remedies(settings)]:
+            raise ServeError("\n".join(faults))
+        try:
+            targets = Targets(settings)
+            client = Client(targets.all(), settings.connect_timeout, settings.read_timeout)
+        except (ValueError, OSError) as error:
+            raise ServeError(f"Cannot set up the upstream: {error}.") from None
+        self.warm = threading.Event()
+        self.loop: asyncio.AbstractEventLoop | None = None
+        self._metrics = Metrics(settings)
+        self._log = log
+        self._outputs = outputs = Outputs(self._metrics, log)
+        threading.Thread(target=self._warm_up, name="rotgauge-warm").start()
+        with ExitStack() as parts:
+            self._store = parts.enter_context(closing(Store(settings, on_error=outputs.fault)))
+            outputs.listen("store", self._store.save)
+            if on_report:
+                outputs.listen("report", on_report)
+            self._judge = RemoteJudge(settings, self._judge_failed) if settings.judge_url else None
+            engine = Engine(settings, self._store, outputs.fault, self._judge, self._store.originals)
+            self._analysis = parts.enter_context(closing(Analysis(engine, outputs)))
+            self._relay = Relay(settings, targets, client, self._analysis, outputs)
+            self._pages = self._build_pages(settings)
+            self._parts = parts.pop_all()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        relayed = scope["type"] == "http" and not _is_own(scope["method"], scope["path"])
+        await (self._relay if relayed else self._pages)(scope, receive, send)
+
+    def drain(self) -> None:
+        """Blocks until every finished turn is analysed and stored. Call it from outside the event loop."""
+        if self.loop is not None:
+            # A client can have its last bytes a moment before the loop hands that turn over.
+            asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self.loop).result()
+        self._analysis.drain()
+        if self._judge:
+            self._judge.drain()
+        self._store.flush()
+
+    def close(self) -> None:
+        """Finishes the analysis and closes the store."""
+        self.loop = None
+        self._parts.close()
+
+    def _judge_failed(self, message: str, is_first: bool) -> None:
+        self._metrics.internal_error("judge")
+        if is_first:
+            self._outputs.warn(message)
+
+    def _agent_truncated(self, agent: str, model: str, kind: TruncationKind, count: int) -> None:
+        self._metrics.agent_truncation(agent, model, kind, count)
+        if self._log:
+            self._log.agent_truncation(agent, model, kind, count)
+
+    def _warm_up(self) -> None:
+        try:
+            tokens.warm()
+        except Exception as error:
+            self._outputs.fault("tokens", error)
+        self.warm.set()
+
+    @asynccontextmanager
+    async def _lifespan(self, _: FastAPI) -> AsyncIterator[None]:
+        self.loop = asyncio.get_running_loop()
+        try:
+            yield
+        finally:
+            await self._relay.close()
+            await asyncio.to_thread(self.close)
+
+    def _build_pages(self, settings: Settings) -> FastAPI:
+        pages = FastAPI(
+            openapi_url=None,
+            lifespan=self._lifespan,
+            # It can export query strings, and so keys.
+            telemetry={
+                "tracing": False,
+                "metrics": False,
+                "logs": False,
+                "operation_spans": False,
+                "auto_configure": False,
+            },
+        )
+        # First, since the private API claims every other path under its prefix.
+        pages.include_router(truncations_router(settings, self._agent_truncated))
+        pages.include_router(handles_router(self._store))
+        pages.include_router(api_router(self._store, settings))
+        # Last, since it claims all that is left under /rotgauge.
+        pages.include_router(site_router(self._store, settings))
+        methods = ["GET", "HEAD"]
+        pages.add_route("/metrics", self._render_metrics, methods)
+        pages.add_route("/healthz", _health, methods)
+        pages.add_route("/readyz", self._readiness, methods)
+        # Relayed, this would take a browser's cookies to the upstream.
+        pages.add_route("/favicon.ico", lambda _: Response(status_code=204), methods)
+        return pages
+
+    def _render_metrics(self, _: Request) -> Response:
+        body, content_type = self._metrics.render()
+        return Response(body, headers={"content-type": content_type})
+
+    async def _readiness(self, _: Request) -> Response:
+        # A failing store is shown but leaves the proxy ready: traffic must go on.
+        ready = self.warm.is_set()
+        state = {"status": "ready" if ready else "starting", "store": "ok" if self._store.healthy else "failing"}
+        return JSONResponse(state, 200 if ready else 503)
+
+
+async def _health(_: Request) -> Response:
+    return JSONResponse({"status": "ok"})
+
+
+def _is_own(method: str, path: str) -> bool:
+    return path.startswith("/rotgauge/") or path == "/rotgauge" or (path in _OWN_PAGES and method in ("GET", "HEAD"))
+
+
+def build_app(settings: Settings, on_report: OnReport | None = None) -> App:
+    """The ASGI app. Its lifespan closes the store."""
+    return App(settings, on_report, Log(settings))

@@ -1,0 +1,148 @@
+"""Listens on a port and runs the app, in the foreground or on a thread."""
+
+import errno
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+
+import uvicorn
+
+from rotgauge.server.app import App, OnReport, ServeError
+from rotgauge.settings import Settings
+from rotgauge.telemetry import Log
+from rotgauge.upstream import Targets
+
+# What uvicorn says when the relay breaks a stream or declines an upgrade, both on purpose.
+_EXPECTED = ("ASGI callable returned without completing", "Unsupported upgrade", "No supported WebSocket")
+
+
+def serve(settings: Settings, on_ready: Callable[[str], None] | None = None) -> None:
+    """Serves until SIGINT or SIGTERM, then lets open streams finish and flushes the store."""
+    log = Log(settings)
+    with _prepared(settings, None, log) as (server, listener, _):
+        log.event("info", f"Listening on {url_of(listener)}")
+        if on_ready:
+            on_ready(url_of(listener))
+        # The loop waits this long for the interpreter after each system call while a large request is being read.
+        sys.setswitchinterval(0.001)
+        if threading.current_thread() is threading.main_thread():
+            # uvicorn raises the signal again once it has shut down, and an orderly stop is no failure.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
+@dataclass(frozen=True)
+class Running:
+    url: str
+    drain: Callable[[], None]
+    """Waits until every finished turn is analysed and stored."""
+
+
+@contextmanager
+def running(settings: Settings, on_report: OnReport | None = None, log: bool = True) -> Iterator[Running]:
+    """Serves on a thread. Port 0 is a free port."""
+    with _prepared(settings, on_report, Log(settings) if log else None) as (server, listener, app):
+        # No second Ctrl-C can reach a thread, so a stream that never ends must not hold it for ever.
+        server.config.timeout_graceful_shutdown = 30
+        url = url_of(listener)
+        thread = threading.Thread(target=server.run, args=([listener],), name="rotgauge-server", daemon=True)
+        thread.start()
+        try:
+            app.warm.wait()
+            while not server.started:
+                thread.join(0.002)
+                if not thread.is_alive():
+                    raise ServeError("The server stopped while it was starting.")
+            yield Running(url, app.drain)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def _prepared(
+    settings: Settings, on_report: OnReport | None, log: Log | None
+) -> Iterator[tuple[uvicorn.Server, socket.socket, App]]:
+    _allow_many_connections()
+    logging.getLogger("uvicorn.error").addFilter(_is_news)
+    with _listen(settings.host, settings.port) as listener:
+        settings = settings.model_copy(update={"port": listener.getsockname()[1]})
+        with closing(App(settings, on_report, log)) as app:
+            _refuse_loop(settings)
+            config = uvicorn.Config(
+                app,
+                http="h11",  # httptools hangs on a POST with `Upgrade: h2c`
+                h11_max_incomplete_event_size=256 * 1024,
+                ws="none",
+                lifespan="on",
+                timeout_keep_alive=650,  # longer than any client keeps a connection, so that the client closes first
+                proxy_headers=False,
+                date_header=False,  # the upstream's own pass through
+                server_header=False,
+                access_log=False,  # a query string can hold a key
+                log_config=None,
+                log_level="error",
+            )
+            yield uvicorn.Server(config), listener, app
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    return not str(record.msg).startswith(_EXPECTED)
+
+
+def is_free(host: str, port: int) -> bool:
+    try:
+        _listen(host, port).close()
+    except ServeError:
+        return False
+    return True
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (TypeError, UnicodeError):
+        raise ServeError(f"Cannot listen on {host}: that is no host name. Choose another with --host.") from None
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            message = f"Port {port} on {host} is already in use. Stop what is there, or choose another with --port."
+        else:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
+            message = f"Cannot listen on {host}, port {port}: {cause}. Choose another with --host or --port."
+        raise ServeError(message) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _refuse_loop(settings: Settings) -> None:
+    """A base URL that already points at the proxy is easily pasted into --upstream."""
+    local = {"localhost", "127.0.0.1", "::1", "0.0.0.0", "::"}
+    for target in Targets(settings).all():
+        if target.port == settings.port and (target.host == settings.host or {target.host, settings.host} <= local):
+            raise ServeError(
+                f"The upstream {target.origin} is rotgauge itself. Give the URL that the agent used before."
+            )
+
+
+def _allow_many_connections() -> None:
+    """Each stream takes two descriptors, and the usual soft limit is 1,024 or less."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 65536 if hard == resource.RLIM_INFINITY else hard
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -1,0 +1,59 @@
+"""Sums over many conversations, made in SQL so that no record is decoded."""
+
+from msgspec import Struct
+from sqlalchemy import Connection, case, func, select
+
+from rotgauge.diagnosis import BAND_STARTS, Tally
+from rotgauge.model.findings import Severity
+from rotgauge.store import codec
+from rotgauge.store.schema import conversations, turns
+
+TALLIED_TURNS = 30_000
+MOST_HEADCOUNTS = 4000
+"""Clients choose the names of agents and models. Past this, the mildest and oldest are left out."""
+
+
+class Headcount(Struct, frozen=True):
+    agent: str
+    model: str
+    severity: Severity | None
+    conversations: int
+    turns: int
+    updated: float
+
+
+def census(connection: Connection) -> list[Headcount]:
+    """The worst first, and then the latest."""
+    table = conversations.c
+    updated = func.max(table.updated)
+    statement = (
+        select(table.agent, table.model, table.severity, func.count(), func.sum(table.turns), updated)
+        .group_by(table.model, table.severity, table.agent)
+        .order_by(table.severity.desc(), updated.desc())
+        .limit(MOST_HEADCOUNTS)
+    )
+    rows = connection.execute(statement)
+    return [Headcount(agent, model, codec.SEVERITIES[severity], *sums) for agent, model, severity, *sums in rows]
+
+
+def tallies(connection: Connection, agent: str | None) -> list[Tally]:
+    table = turns.c
+    tested = (table.rules_kept + table.rules_broken).label("tested")
+    band = case(*((table.tokens < start, band) for band, start in enumerate(BAND_STARTS)), else_=len(BAND_STARTS))
+    keys = [table.agent, table.model, band.label("band"), table.treated]
+    latest = (
+        select(*keys, table.conversation, table.tokens, table.rules_kept, tested)
+        .where(tested > 0, *([] if agent is None else [table.agent == codec.name(agent)]))
+        .order_by(table.seq.desc())
+        .limit(TALLIED_TURNS)
+        .subquery()
+        .c
+    )
+    owner = [latest[key.name] for key in keys]
+    sums = func.sum(latest.tested).label("tested"), func.sum(latest.rules_kept).label("kept")
+    each = select(*owner, *sums, func.max(latest.tokens).label("largest"))
+    one = each.group_by(latest.conversation, *owner).subquery().c
+    owner = [one[key.name] for key in keys]
+    squares = func.sum(one.tested * one.tested)
+    statement = select(*owner, func.count(), func.sum(one.tested), func.sum(one.kept), squares, func.max(one.largest))
+    return [Tally(*row) for row in connection.execute(statement.group_by(*owner))]

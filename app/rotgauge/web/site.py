@@ -1,0 +1,138 @@
+"""The pages' routes. They are private as the API is, and are plain functions, so they run off the event loop."""
+
+import time
+from collections.abc import Callable, Collection, Mapping
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from rotgauge import pages
+from rotgauge.model.findings import Code, Severity
+from rotgauge.privacy import printable
+from rotgauge.settings import Settings
+from rotgauge.store import TALLIED_TURNS, BadCursorError, Filter, Order, Store, StoreError
+from rotgauge.web.api import METHODS, when_stored
+from rotgauge.web.diagnoses import Diagnoses, diagnosis_of
+from rotgauge.web.guard import denial
+
+PAGE_SIZE = 25
+AGENTS_SHOWN = 8
+_LINKS = pages.Links()
+_HEADERS = {
+    "content-security-policy": pages.POLICY,
+    "cache-control": "no-store",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+_CHOICES: dict[str, Collection[str]] = {"severity": list(Severity), "code": sorted(Code), "order": list(Order)}
+
+
+class _PageError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def site_router(store: Store, settings: Settings) -> APIRouter:
+    router, views = APIRouter(include_in_schema=False), _Views(store, settings)
+
+    def add(path: str, view: Callable[[Request], str]) -> None:
+        def endpoint(request: Request) -> Response:
+            if (denied := denial(request, settings)) is not None:
+                return _problem(*denied)
+            if request.method not in ("GET", "HEAD") and view is not _unknown:
+                return _problem(405, f"This page takes GET, not {request.method}.", {"allow": "GET, HEAD"})
+            try:
+                return HTMLResponse(view(request), headers=_HEADERS)
+            except _PageError as error:
+                return _problem(error.status, str(error))
+            except BadCursorError as error:
+                return _problem(400, str(error))
+            except StoreError as error:
+                return _problem(503, str(error))
+
+        router.add_api_route(path, endpoint, methods=METHODS)
+
+    # Open to all: they hold no data, and the page that refuses needs them too.
+    router.add_api_route("/rotgauge/static/{name}", _static, methods=["GET", "HEAD"])
+    for path in ("/rotgauge", "/rotgauge/"):
+        router.add_api_route(path, lambda: RedirectResponse(_LINKS.overview()), methods=["GET", "HEAD"])
+    add("/", views.overview)
+    add("/rotgauge/adherence", views.adherence)
+    add("/rotgauge/conversations/{id:path}", views.conversation)
+    add("/rotgauge/turns/{id}", views.turn)
+    add("/rotgauge/{rest:path}", _unknown)
+    return router
+
+
+class _Views:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._capture = settings.capture
+        self._diagnoses = Diagnoses(store)
+
+    def overview(self, request: Request) -> str:
+        query = _query(request, "agent", "model", "severity", "code", "order", "next")
+        severity = Severity(query["severity"]) if "severity" in query else None
+        wanted = Filter(agent=query.get("agent"), model=query.get("model"), severity=severity, code=query.get("code"))
+        listed = self._store.search(wanted, Order(query.get("order", Order.WORST)), PAGE_SIZE, query.get("next"))
+        census = self._store.census()
+        agents = [
+            (agent, worst)
+            for agent in pages.agents_of(census)[:AGENTS_SHOWN]
+            for worst in self._store.search(Filter(agent=agent.name, severity=agent.severity), Order.RECENT, 1).items
+        ]
+        view = pages.Overview(
+            census=census,
+            agents=agents,
+            conversations=listed.items,
+            diagnoses=self._diagnoses.of([*(worst for _, worst in agents), *listed.items]),
+            query=query,
+            next=listed.next,
+            base_url=str(request.base_url).rstrip("/"),
+            capture=self._capture,
+            now=time.time(),
+        )
+        return pages.overview_page(view, _LINKS)
+
+    def adherence(self, request: Request) -> str:
+        agent = _query(request, "agent").get("agent")
+        return pages.adherence_page(self._store.tallies(agent), _LINKS, agent, TALLIED_TURNS)
+
+    def conversation(self, request: Request) -> str:
+        wanted = request.path_params["id"]
+        if (summary := when_stored(self._store.summary, wanted)) is None:
+            raise _PageError(404, f"No conversation has the id {wanted[:100]!r}.")
+        if not (records := self._store.history(summary)):
+            raise _PageError(404, "This release can read none of the conversation's turns. A newer one wrote them.")
+        return pages.conversation_page(records, diagnosis_of(self._store, summary, records), _LINKS)
+
+    def turn(self, request: Request) -> str:
+        wanted = request.path_params["id"]
+        if (detail := when_stored(self._store.turn_detail, wanted)) is None:
+            raise _PageError(404, f"No turn has the id {wanted[:100]!r}. A turn is stored when its reply has ended.")
+        return pages.turn_page(detail, _LINKS)
+
+
+def _query(request: Request, *known: str) -> dict[str, str]:
+    query = {name: value for name, value in request.query_params.items() if value}
+    for name, value in query.items():
+        if name not in known:
+            raise _PageError(400, f"Unknown parameter {name[:100]!r}. Use {', '.join(known)}.")
+        if name in _CHOICES and value not in _CHOICES[name]:
+            raise _PageError(400, f"`{name}` must be one of {', '.join(_CHOICES[name])}, not {value[:100]!r}.")
+    return query
+
+
+def _unknown(request: Request) -> str:
+    raise _PageError(404, f"No page has the address {request.scope['path'][:100]!r}.")
+
+
+def _static(name: str) -> Response:
+    if (asset := pages.asset(name)) is None:
+        return _problem(404, f"No file has the name {name[:100]!r}.")
+    return Response(asset.text, 200, {**_HEADERS, "cache-control": "max-age=31536000, immutable"}, asset.media_type)
+
+
+def _problem(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return HTMLResponse(pages.problem_page(status, printable(message), _LINKS), status, {**_HEADERS, **(headers or {})})

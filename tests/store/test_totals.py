@@ -1,0 +1,42 @@
+from itertools import product
+
+import pytest
+
+from rotgauge.diagnosis import tallies_of
+from rotgauge.model.record import Outcome, Remedy, RemedyRecord, RuleRecord
+from rotgauge.model.rules import Layer, Verdict
+from rotgauge.model.size import Tokens
+from rotgauge.settings import Settings
+from rotgauge.store import Store
+from tests.store.reports import report
+
+
+def rules(*verdicts):
+    return tuple(RuleRecord(kind="format", text=None, layer=Layer.SYSTEM, item=0, verdict=each) for each in verdicts)
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(Settings(data_dir=tmp_path)) as store:
+        yield store
+
+
+def test_the_store_and_a_file_tally_alike(store):
+    records = []
+    cases = product((0, 999, 1000, 1001, 1_024_000), Verdict, (Outcome.APPLIED, Outcome.SHADOW), "abc")
+    for turn, (size, verdict, outcome, name) in enumerate(cases, 1):
+        tested = rules(verdict) * (1 + turn % 2)
+        remedies = (RemedyRecord(name=Remedy.REMIND, outcome=outcome),)
+        made = report(name, turn, agent=str(name == "a"), tokens=Tokens(size), rules=tested, remedies=remedies)
+        store.save(made)
+        records.append(made.record)
+    assert set(store.tallies()) == set(tallies_of(records))
+    assert {(tally.band, tally.largest) for tally in store.tallies()} == {(0, 999), (1, 1001), (11, 1_024_000)}
+
+
+def test_a_busy_agent_does_not_crowd_out_the_one_asked_for(store, monkeypatch):
+    monkeypatch.setattr("rotgauge.store.totals.TALLIED_TURNS", 2)
+    for turn, agent in enumerate(["quiet", "busy", "busy", "busy"], 1):
+        store.save(report(agent, turn, agent=agent, rules=rules(Verdict.KEPT)))
+    assert [(tally.agent, tally.tested) for tally in store.tallies()] == [("busy", 2)]
+    assert [(tally.agent, tally.tested) for tally in store.tallies("quiet")] == [("quiet", 1)]

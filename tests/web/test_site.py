@@ -1,0 +1,108 @@
+import re
+from html import unescape
+
+import httpx
+import pytest
+
+from rotgauge import server
+from rotgauge.model.findings import Code, Severity
+from rotgauge.settings import Settings
+from rotgauge.store import Order, Store
+from rotgauge.web.diagnoses import Diagnoses
+from tests.store.reports import finding, report
+
+PAGES = ["/", "/rotgauge/adherence", "/rotgauge/conversations/error", "/rotgauge/turns/first"]
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    settings = Settings(port=0, data_dir=folder, upstream="http://127.0.0.1:1", admin_token="a-token-of-some-length")
+    with Store(settings) as store:
+        store.save(report("error", id="first", time=1.0, findings=(finding(Code.IMAGE_LIMIT, Severity.ERROR),)))
+        store.save(report("warning", time=2.0, agent="other", findings=(finding(),)))
+        store.save(report("a/b c?", time=3.0, model="mini"))
+    with server.running(settings, log=False) as proxy, httpx.Client(base_url=proxy.url, trust_env=False) as client:
+        yield client
+
+
+def listed(page):
+    return re.findall(r'data-key="conversation (.*?)"', page.raise_for_status().text)
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("", ["error", "warning", "a/b c?"]),
+        ("order=recent", ["a/b c?", "warning", "error"]),
+        ("agent=other&model=", ["warning"]),
+        ("model=mini", ["a/b c?"]),
+        ("severity=warning", ["error", "warning"]),
+        ("code=over-budget", ["warning"]),
+        ("agent=other&severity=error", []),
+    ],
+)
+def test_filters(client, query, expected):
+    assert listed(client.get(f"/?{query}")) == expected
+
+
+def test_paging_keeps_the_filters(client, monkeypatch):
+    monkeypatch.setattr("rotgauge.web.site.PAGE_SIZE", 1)
+    first = client.get("/?agent=default")
+    second = client.get(unescape(re.search(r'href="([^"]*)" data-key="next"', first.text)[1]))
+    assert (listed(first), listed(second), "Next page" in second.text) == (["error"], ["a/b c?"], False)
+
+
+def test_every_link_of_the_overview_leads_somewhere(client):
+    links = {unescape(link) for link in re.findall(r'(?:href|src)="(/[^"]*)"', client.get("/").text)}
+    assert "/rotgauge/conversations/a%2Fb%20c%3F" in links
+    assert {client.get(link).status_code for link in links} == {200}
+    assert client.get("/rotgauge").headers["location"] == "/"
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_a_page_is_private_and_has_a_strict_policy(client, path):
+    policy = client.get(path).raise_for_status().headers["content-security-policy"]
+    assert ("default-src 'none'" in policy, "unsafe" in policy) == (True, False)
+    for header, status in (("host", 403), ("origin", 403), ("x-forwarded-for", 401)):
+        refused = client.get(path, headers={header: "other.example"})
+        assert (refused.status_code, "<h1>This page" in refused.text, "gpt-4o" in refused.text) == (status, True, False)
+    assert client.get(
+        path, headers={"host": "other.example", "authorization": "Bearer a-token-of-some-length"}
+    ).is_success
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status", "words"),
+    [
+        ("GET", "/rotgauge/<b>", 404, "No page has the address '/rotgauge/<b>'"),
+        ("GET", "/rotgauge/conversations/none", 404, "No conversation has"),
+        ("GET", "/rotgauge/turns/none", 404, "No turn has"),
+        ("GET", "/rotgauge/static/base.html", 404, "No file has"),
+        ("GET", "/?severity=bad", 400, "one of info, warning, error"),
+        ("GET", "/?next=bad", 400, "an earlier page"),
+        ("GET", "/?agnet=x", 400, "Unknown parameter 'agnet'"),
+        ("POST", "/rotgauge/adherence", 405, "takes GET"),
+    ],
+)
+def test_a_mistake_gets_a_readable_page(client, monkeypatch, method, path, status, words):
+    monkeypatch.setattr("rotgauge.web.api.PATIENCE_SECONDS", 0)
+    page = client.request(method, path)
+    assert (page.status_code, page.headers["content-type"]) == (status, "text/html; charset=utf-8")
+    assert (words in unescape(page.text), "<b>" in page.text) == (True, False)
+
+
+def test_diagnoses_that_do_not_fit_in_one_page_come_with_the_next(store, monkeypatch):
+    monkeypatch.setattr("rotgauge.web.diagnoses.WORK_SECONDS", 0)
+    diagnoses = Diagnoses(store)
+
+    def onsets():
+        return {
+            key: found.onset_turn for key, found in diagnoses.of(store.conversations(order=Order.WORST).items).items()
+        }
+
+    store.save(report("a"))
+    store.save(report("b"))
+    assert [onsets(), onsets()] == [{"b": None}, {"a": None, "b": None}]
+    store.save(report("a", 2, findings=(finding(Code.UPSTREAM_TRUNCATED, since=2),)))
+    assert onsets() == {"a": 2, "b": None}
