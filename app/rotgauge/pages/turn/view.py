@@ -16,6 +16,7 @@ from rotgauge.pages.turn import evidence, texts
 from rotgauge.pages.turn.changes import Changes, compare
 from rotgauge.pages.turn.items import Item, items_of, scale_of
 from rotgauge.pages.turn.strip import Lane, Stretch, lanes_of
+from rotgauge.pages.turn.texts import Text
 from rotgauge.pages.turn.tools import ToolCost, costs_of
 from rotgauge.privacy import printable
 
@@ -49,8 +50,8 @@ class View(Struct, kw_only=True):
     listed: dict[str, Item]
     folded: int
     """How many of the listed messages start out of sight."""
-    texts: dict[str, texts.Text]
-    reply: texts.Text | None
+    texts: dict[str, Text]
+    reply: Text | None
     command: str
 
 
