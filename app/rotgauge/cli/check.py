@@ -12,6 +12,7 @@ from rotgauge.cli import exits, options
 class Format(StrEnum):
     TEXT = "text"
     JSONL = "jsonl"
+    HTML = "html"
 
 
 class FailOn(StrEnum):
@@ -33,7 +34,12 @@ def check(
         bool, typer.Option("--unroll", help="Read a request as a whole conversation: a turn for each reply in it.")
     ] = False,
     output: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="New findings as text, or a record for each turn.")
+        Format,
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="New findings as text, a record for each turn, or the pages as one file.",
+        ),
     ] = Format.TEXT,
     fail_on: Annotated[
         FailOn, typer.Option(case_sensitive=False, help="Exit with 1 on a finding of this severity or higher.")
@@ -61,17 +67,20 @@ def check(
 
     from rotgauge.cli import progress
     from rotgauge.cli.replay import Replay
-    from rotgauge.cli.reports import JsonLines, TextReport
+    from rotgauge.cli.reports import HtmlFile, JsonLines, TextReport
     from rotgauge.model.findings import Severity
 
-    report = TextReport() if output is Format.TEXT else JsonLines()
+    report = TextReport() if output is Format.TEXT else JsonLines() if output is Format.JSONL else HtmlFile(unroll)
     worst = -1
     # Records that stream to the terminal would tear the bar.
-    with progress.reading(files, wanted=output is Format.TEXT or not sys.stdout.isatty()) as on_bytes:
+    with progress.reading(files, wanted=output is not Format.JSONL or not sys.stdout.isatty()) as on_bytes:
         replay = Replay(settings, on_bytes)
-        for record in replay.records(files, unroll):
-            report.add(record)
-            worst = max([worst, *(finding.severity.rank for finding in record.findings)])
+        for turn in replay.reports(files, unroll):
+            if isinstance(report, HtmlFile):
+                report.add(turn)
+            else:
+                report.add(turn.record)
+            worst = max([worst, *(finding.severity.rank for finding in turn.record.findings)])
     report.close(replay.faults)
     if replay.faults:
         raise typer.Exit(exits.BAD_INPUT)

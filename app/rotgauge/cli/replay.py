@@ -10,7 +10,7 @@ from rotgauge.engine import Engine, Inspection
 from rotgauge.inspector import without_remedies
 from rotgauge.model.context import Role
 from rotgauge.model.judge import Judge
-from rotgauge.model.record import TurnRecord
+from rotgauge.model.record import Report, TurnRecord
 from rotgauge.privacy import printable
 from rotgauge.settings import Settings
 
@@ -26,18 +26,24 @@ class Replay:
         self._skipped = 0
         self._first_skipped: importers.Notice | None = None
 
-    def records(self, files: Sequence[str], unroll: bool) -> Iterator[TurnRecord]:
+    def reports(self, files: Sequence[str], unroll: bool) -> Iterator[Report]:
         transcript = None
-        for inspection, record in self.turns(files, unroll):
+        for inspection, report in self._inspected(files, unroll):
+            record = report.record
             if not unroll and transcript is None and record.turn == 1 and _is_transcript(inspection):
                 transcript = record.source
-            yield record
+            yield report
         if transcript:
             complain(printable(f"{transcript}: this looks like a whole conversation. --unroll inspects each turn."))
 
     def turns(
         self, files: Sequence[str], unroll: bool = False, prompts: bool = False, agent: str | None = None
     ) -> Iterator[tuple[Inspection, TurnRecord]]:
+        return ((inspection, report.record) for inspection, report in self._inspected(files, unroll, prompts, agent))
+
+    def _inspected(
+        self, files: Sequence[str], unroll: bool, prompts: bool = False, agent: str | None = None
+    ) -> Iterator[tuple[Inspection, Report]]:
         turns = 0
         overlap = importers.Overlap()
         for name in files:
@@ -53,7 +59,7 @@ class Replay:
                 report = self._engine.finish(inspection, exchange.answer) if inspection else None
                 if inspection and report:
                     turns += 1
-                    yield inspection, report.record
+                    yield inspection, report
                 elif not self._failed:
                     self._notice(importers.Notice(self._source, f"not a request of the {exchange.call.api} API."))
         if first := self._first_skipped:

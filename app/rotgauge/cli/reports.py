@@ -8,7 +8,7 @@ import msgspec
 from rotgauge.cli.terminal import Terminal, counted
 from rotgauge.diagnosis import Case, Casebook
 from rotgauge.model.findings import Code, Severity
-from rotgauge.model.record import FindingRecord, TurnRecord
+from rotgauge.model.record import FindingRecord, Report, TurnRecord
 from rotgauge.privacy import printable
 
 _SHOWN = 3
@@ -23,6 +23,22 @@ class JsonLines:
 
     def close(self, faults: int) -> None:
         """Every record is already out."""
+
+
+class HtmlFile:
+    def __init__(self, unroll: bool) -> None:
+        from rotgauge.pages import Export
+
+        self._export = Export(unroll)
+
+    def add(self, report: Report) -> None:
+        self._export.add(report)
+
+    def close(self, faults: int) -> None:
+        """With no turn there is no page, so that an empty report cannot pass for a clean one."""
+        if self._export.turns:
+            sys.stdout.buffer.write(self._export.page(faults).encode())
+            sys.stdout.buffer.flush()
 
 
 class _Shown(msgspec.Struct, frozen=True):
