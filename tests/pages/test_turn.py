@@ -81,6 +81,15 @@ def test_each_level_shows_what_it_has_and_names_the_next(capture, quoted, whole)
     assert "rule-broken" in page
 
 
+def test_history_that_the_provider_holds_is_listed_and_evidence_finds_the_instructions():
+    run, rule = Run(capture="full"), "Always answer in JSON."
+    first = run.turn(Dialogue(Api.RESPONSES, rule).user("Go."), "{}")
+    reply_id = re.search(rb'"id": ?"(resp[^"]+)"', first.response)[1].decode()
+    view = view_of(run.turn(Dialogue(Api.RESPONSES, rule, previous_response_id=reply_id).user("More.")))
+    assert list(view.listed) == ["system", "held-1", "held-2", "item-0"]
+    assert view.headline.exhibits[0].item.place == "system"
+
+
 def test_a_record_alone_is_enough():
     record = Session().send(Dialogue(system="Always answer in JSON.").user("Go."))
     assert "No layout is stored" in turn_page(TurnDetail(record=record), Links())

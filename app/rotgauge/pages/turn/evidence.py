@@ -35,7 +35,9 @@ def cases_of(record: TurnRecord, places: Mapping[str, Item]) -> list[Case]:
     cases = []
     for number, finding in enumerate(sorted(record.findings, key=_weight, reverse=True), 1):
         exhibits = [
-            Exhibit(one, locate(one.item, places, finding.code in _ABOUT_RULES) if one.turn is None else None)
+            Exhibit(
+                one, locate(one.item, places, _is_system(finding, one, record, places)) if one.turn is None else None
+            )
             for one in finding.evidence
         ]
         shown = [one for one in exhibits if one.item or one.evidence != Evidence(None)]
@@ -43,11 +45,18 @@ def cases_of(record: TurnRecord, places: Mapping[str, Item]) -> list[Case]:
     return cases
 
 
-def locate(number: int | None, places: Mapping[str, Item], is_instruction: bool) -> Item | None:
+def locate(number: int | None, places: Mapping[str, Item], is_system: bool) -> Item | None:
     if number is not None:
         return places.get(f"item-{number}")
-    # With no number, an instruction may also stand in the history that the provider holds.
-    return places.get(PREAMBLE) if is_instruction and "held-1" not in places else None
+    return places.get(PREAMBLE) if is_system else None
+
+
+def _is_system(finding: FindingRecord, evidence: Evidence, record: TurnRecord, places: Mapping[str, Item]) -> bool:
+    """With no number, an instruction may also stand in the history that the provider holds."""
+    if finding.code not in _ABOUT_RULES:
+        return False
+    layers = {rule.layer for rule in record.rules if rule.item is None and rule.text == evidence.quote}
+    return "held-1" not in places or layers == {Layer.SYSTEM}
 
 
 def clashes_of(cases: list[Case]) -> list[Clash]:
