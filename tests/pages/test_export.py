@@ -114,3 +114,9 @@ def test_text_past_the_memory_bound_is_let_go(monkeypatch):
     monkeypatch.setattr(export, "MOST_HELD", 1)
     html, _ = exported([True, True], capture="full")
     assert ("Question 0 on" in html, "Question 1 on" in html) == (True, False)
+
+
+def test_the_explain_command_counts_turns_through_the_whole_input():
+    runs = [Dialogue(system=f"You work on {task}.").user(f"Start on {task}.").assistant("Done.") for task in "AB"]
+    html = check("--format", "html", "--unroll", text="\n".join(json.dumps(run.body()) for run in runs)).stdout
+    assert sorted(re.findall(r"rotgauge explain - --unroll --turn (\d+)", html)) == ["1", "2"]

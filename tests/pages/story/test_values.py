@@ -131,3 +131,8 @@ def test_it_says_what_a_higher_capture_level_would_add(text, says):
 
 def test_an_empty_request_has_a_page():
     assert "Turn 1: 0 tokens" in conversation_page([record(1, 0, nominal=None)], UNKNOWN, Links())
+
+
+def test_crosses_in_a_long_run_stay_apart_and_every_loss_is_counted():
+    grid = image_grid(Axis([record(n, truncations=(TruncationKind.NEWEST_IMAGE,) * (n > 370)) for n in range(1, 401)]))
+    assert (len(grid.lost), [cell.column for cell in grid.crosses]) == (30, [370, 380, 390])

@@ -15,6 +15,7 @@ _MOST_HEIGHT = 324
 _LEAST_ROOMY = 13
 """A row this high has room for a figure."""
 _LABELS = 6
+_CROSSES = 40
 
 
 class Cell(Struct, frozen=True):
@@ -33,6 +34,8 @@ class ImageGrid(Struct, frozen=True):
     places: list[Cell]
     """Each one's place in its request, if there is room."""
     lost: list[Cell]
+    crosses: list[Cell]
+    """As many of those as can be told apart."""
     labels: list[Cell]
     images: int
     """That were sent at all."""
@@ -80,6 +83,11 @@ def image_grid(axis: Axis) -> ImageGrid | None:
     def box(run: Run, row: int) -> str:
         return axis.box(run, round(height - each * (row + 1) + gap, 2), round(each - 2 * gap, 2))
 
+    gone = [Cell(column, middle(row), row + 1) for column, row in lost]
+    crosses = gone[:1]
+    for cell in gone[1:]:
+        if axis.is_roomy or cell.column - crosses[-1].column >= axis.count / _CROSSES:
+            crosses.append(cell)
     step = 1 if is_roomy else round_step(len(spans) / _LABELS)
     return ImageGrid(
         height=round(height),
@@ -90,7 +98,8 @@ def image_grid(axis: Axis) -> ImageGrid | None:
             for column, record in enumerate(axis.turns if is_roomy and axis.is_roomy else ())
             for image, place in {image: place for place, image in enumerate(record.image_ids, 1)}.items()
         ],
-        lost=[Cell(column, middle(row), row + 1) for column, row in lost],
+        lost=gone,
+        crosses=crosses,
         labels=[Cell(0, middle(row), row + 1) for row in range(step - 1, len(spans), step)],
         images=len(rows),
         most=max(record.images for record in axis.turns),
