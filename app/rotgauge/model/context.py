@@ -51,7 +51,7 @@ class Block(Struct, frozen=True):
     text: str = ""
     """Prose, a call's arguments, or a result's text. Never base64 or encrypted content."""
     name: str | None = None
-    """The tool of a call, or of a result that names it; the wire type of an `OTHER` block; the tag of inline reasoning."""
+    """The tool of a call or of a result, the wire type of an `OTHER` block, or the tag of inline reasoning."""
     call_id: str | None = None
     """Set on calls, on results, and on the images and files inside a result."""
     image: Image | None = None
