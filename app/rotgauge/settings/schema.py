@@ -91,6 +91,8 @@ class Settings(AgentSettings):
     """The address to listen on."""
     port: int = Field(default=8417, ge=0, le=65535)
     """The port to listen on; 0 takes a free one."""
+    workers: int = Field(default=1, ge=1, le=64)
+    """How many processes `serve` runs. They share one port, one store and one `/metrics`."""
     data_dir: Annotated[Path, AfterValidator(values.folder)] = Field(default_factory=lambda: user_data_path("rotgauge"))
     """The folder of the SQLite store. By default, `rotgauge` in the user's own data folder."""
     capture: Annotated[Capture, _WORD] = Capture.EVIDENCE
