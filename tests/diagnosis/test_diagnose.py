@@ -142,3 +142,8 @@ def test_a_long_run_keeps_its_first_and_latest_turns():
         chart.add(record)
     assert [trial.turn for trial in chart.trials["r"]] == [*range(1, 1001), *range(1003, 2003)]
     assert [event.turn for event in chart.timeline()] == [*range(1, 26), *range(28, 53)]
+
+
+def test_with_no_rule_to_test_the_summary_names_the_risk():
+    assert diagnose(run("...", {3: "over-budget"})).summary.count("The largest risk is over-budget.") == 1
+    assert "risk" not in diagnose(run("...")).summary

@@ -81,7 +81,8 @@ def _of_rules(chart: Chart, story: Story) -> str:
     if story.rule is None or story.onset is None:
         replies = len({trial.turn for trials in chart.trials.values() for trial in trials})
         if not replies:
-            return "No rule could be tested, and no loss was seen."
+            risk = f" The largest risk is {story.causes[0]}." if story.causes else ""
+            return f"No rule could be tested, and no loss was seen.{risk}"
         return f"No rule was broken in the {'reply' if replies == 1 else f'{replies:,} replies'} that could be tested."
     name, trials = chart.names[story.rule], unaided(chart.trials[story.rule])
     if story.shape is Shape.FLAT:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from math import sqrt
 from typing import NamedTuple
 
 from rotgauge.lab import interval, p_better
@@ -98,4 +99,4 @@ def _doubt(before: Point, after: Point, places: int) -> float:
     if low.rate < high.rate / 2:
         return 0.0
     # Each pair of sizes is a chance to be wrong, though less than a whole one, since the pairs share samples.
-    return chance_of_fall(high, low) * places**0.5
+    return chance_of_fall(high, low) * sqrt(places)
