@@ -1,10 +1,12 @@
-"""Times each page over HTTP, on a large store: `python bench/pages.py`. It fails if a page takes 300 ms."""
+"""Times each page over HTTP, on a large store: `python bench/pages.py`. It fails at a median of 300 ms."""
 
 import argparse
 import random
+import sqlite3
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import cycle
 from pathlib import Path
 from statistics import median
@@ -67,7 +69,8 @@ def fill(settings: Settings, reports: list[Report], lengths: tuple[int, ...], tu
             store.flush()
             store.save(report)
         store.flush()
-        stored = sum(count.turns for count in store.census())
+    with closing(sqlite3.connect(store.path)) as database:
+        (stored,) = database.execute("SELECT count(*) FROM turns").fetchone()
     if stored != turns:
         raise SystemExit(f"The store holds {stored:,} turns, not {turns:,}.")
 

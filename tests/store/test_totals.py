@@ -40,3 +40,11 @@ def test_a_busy_agent_does_not_crowd_out_the_one_asked_for(store, monkeypatch):
         store.save(report(agent, turn, agent=agent, rules=rules(Verdict.KEPT)))
     assert [(tally.agent, tally.tested) for tally in store.tallies()] == [("busy", 2)]
     assert [(tally.agent, tally.tested) for tally in store.tallies("quiet")] == [("quiet", 1)]
+
+
+@pytest.mark.parametrize(("window", "agents"), [(2, ["2", "1"]), (3, ["2", "1", "0"]), (4, ["2", "1", "0"])])
+def test_the_census_counts_the_latest(store, monkeypatch, window, agents):
+    monkeypatch.setattr("rotgauge.store.totals.COUNTED_CONVERSATIONS", window)
+    for number in range(3):
+        store.save(report(f"c{number}", agent=str(number), time=float(number)))
+    assert [count.agent for count in store.census()] == agents

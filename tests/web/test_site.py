@@ -1,4 +1,5 @@
 import re
+import time
 from html import unescape
 
 import httpx
@@ -98,7 +99,8 @@ def test_diagnoses_that_do_not_fit_in_one_page_come_with_the_next(store, monkeyp
 
     def onsets():
         return {
-            key: found.onset_turn for key, found in diagnoses.of(store.conversations(order=Order.WORST).items).items()
+            key: found.onset_turn
+            for key, found in diagnoses.of(store.conversations(order=Order.WORST).items, time.monotonic()).items()
         }
 
     store.save(report("a"))

@@ -1,6 +1,7 @@
 """Adherence: the share of rules kept against the size of the context, for each agent and model."""
 
 from collections.abc import Iterable, Sequence
+from math import log2
 
 from msgspec import Struct
 
@@ -68,7 +69,6 @@ def _plot(curve: Curve) -> Plot:
 
     starts = (0, *BAND_STARTS)
     edges = [(across(band), short(starts[band])) for band in range(first, min(last + 2, len(starts)))]
-    held = next((t.band for t in curve.tallies if not t.treated and t.largest == curve.budget), None)
     return Plot(
         curve,
         [point(tally) for tally in curve.tallies],
@@ -76,8 +76,13 @@ def _plot(curve: Curve) -> Plot:
         [(_down(share), share) for share in (0, 0.25, 0.5, 0.75, 1)],
         # A round figure, since the band is no more exact than that.
         None if curve.budget is None else round(curve.budget, 2 - len(str(curve.budget))),
-        None if held is None else across(held + 1),
+        None if curve.budget is None else across(_in_bands(curve.budget)),
     )
+
+
+def _in_bands(tokens: int) -> float:
+    ratio = tokens / BAND_STARTS[0]
+    return ratio if ratio < 1 else 1 + log2(ratio)
 
 
 def _down(share: float) -> float:

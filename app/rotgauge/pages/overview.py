@@ -28,6 +28,8 @@ class Agent(Struct):
 
 class Overview(Struct, frozen=True, kw_only=True):
     census: "Sequence[Headcount]"
+    window: int
+    """The most conversations that the census covers."""
     agents: "Sequence[tuple[Agent, Summary]]"
     """The worst few, each with its worst conversation."""
     conversations: "Sequence[Summary]"

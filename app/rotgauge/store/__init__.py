@@ -4,9 +4,10 @@ from rotgauge.store.database import locate
 from rotgauge.store.errors import BadCursorError, StoreError
 from rotgauge.store.queries import Filter, Order, Page, Summary
 from rotgauge.store.store import Store
-from rotgauge.store.totals import TALLIED_TURNS, Headcount
+from rotgauge.store.totals import COUNTED_CONVERSATIONS, TALLIED_TURNS, Headcount
 
 __all__ = [
+    "COUNTED_CONVERSATIONS",
     "TALLIED_TURNS",
     "BadCursorError",
     "Filter",

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import msgspec
 from msgspec import Raw, Struct
-from sqlalchemy import ColumnElement, Connection, case, select, tuple_
+from sqlalchemy import ColumnElement, Connection, case, exists, select, tuple_
 
 from rotgauge.model.comparison import Trial
 from rotgauge.model.findings import Severity
@@ -68,7 +68,7 @@ def page(connection: Connection, wanted: Filter, order: Order, limit: int, curso
     if wanted.severity is not None:
         conditions.append(table.severity >= codec.SEVERITIES.index(wanted.severity))
     if wanted.code is not None:
-        conditions.append(table.id.in_(select(findings.c.conversation).where(findings.c.code == wanted.code)))
+        conditions.append(exists().where(findings.c.conversation == table.id, findings.c.code == wanted.code))
     if cursor is not None:
         conditions.append(tuple_(*key) < _position(cursor, order))
     items = _summaries(connection, conditions, [column.desc() for column in key], limit + 1)

@@ -102,7 +102,7 @@ class Store:
             return queries.page(connection, wanted, order, limit, cursor)
 
     def census(self) -> list[Headcount]:
-        """How many conversations each agent and model has, at each severity."""
+        """How many of the latest conversations each agent and model has, at each severity."""
         with self._reading() as connection:
             return totals.census(connection)
 

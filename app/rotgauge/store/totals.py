@@ -9,8 +9,7 @@ from rotgauge.store import codec
 from rotgauge.store.schema import conversations, turns
 
 TALLIED_TURNS = 30_000
-MOST_HEADCOUNTS = 4000
-"""Clients choose the names of agents and models. Past this, the mildest and oldest are left out."""
+COUNTED_CONVERSATIONS = 20_000
 
 
 class Headcount(Struct, frozen=True):
@@ -23,14 +22,13 @@ class Headcount(Struct, frozen=True):
 
 
 def census(connection: Connection) -> list[Headcount]:
-    """The worst first, and then the latest."""
-    table = conversations.c
+    """Of the latest conversations. The worst come first, and then the latest."""
+    table = select(conversations).order_by(conversations.c.updated.desc()).limit(COUNTED_CONVERSATIONS).subquery().c
     updated = func.max(table.updated)
     statement = (
         select(table.agent, table.model, table.severity, func.count(), func.sum(table.turns), updated)
         .group_by(table.model, table.severity, table.agent)
         .order_by(table.severity.desc(), updated.desc())
-        .limit(MOST_HEADCOUNTS)
     )
     rows = connection.execute(statement)
     return [Headcount(agent, model, codec.SEVERITIES[severity], *sums) for agent, model, severity, *sums in rows]
@@ -41,14 +39,16 @@ def tallies(connection: Connection, agent: str | None) -> list[Tally]:
     tested = (table.rules_kept + table.rules_broken).label("tested")
     band = case(*((table.tokens < start, band) for band, start in enumerate(BAND_STARTS)), else_=len(BAND_STARTS))
     keys = [table.agent, table.model, band.label("band"), table.treated]
-    latest = (
-        select(*keys, table.conversation, table.tokens, table.rules_kept, tested)
-        .where(tested > 0, *([] if agent is None else [table.agent == codec.name(agent)]))
-        .order_by(table.seq.desc())
-        .limit(TALLIED_TURNS)
-        .subquery()
-        .c
-    )
+    # Chosen from the indexes alone, so that no more rows are read than are tallied.
+    if agent is None:
+        chosen = table.seq > select(func.max(table.seq) - TALLIED_TURNS).correlate(None).scalar_subquery()
+    else:
+        own = select(conversations.c.id).where(conversations.c.agent == codec.name(agent))
+        own = own.order_by(conversations.c.updated.desc()).limit(TALLIED_TURNS)
+        newest = select(table.seq).where(table.conversation.in_(own)).order_by(table.seq.desc())
+        chosen = table.seq.in_(newest.limit(TALLIED_TURNS).correlate(None))
+    columns = select(*keys, table.conversation, table.tokens, table.rules_kept, tested)
+    latest = columns.where(chosen, tested > 0).subquery().c
     owner = [latest[key.name] for key in keys]
     sums = func.sum(latest.tested).label("tested"), func.sum(latest.rules_kept).label("kept")
     each = select(*owner, *sums, func.max(latest.tokens).label("largest"))

@@ -13,8 +13,8 @@ from rotgauge.model.record import TurnRecord
 from rotgauge.model.rules import Verdict
 from rotgauge.store import Store, Summary
 
-WORK_SECONDS = 0.08
-"""For one page. A diagnosis reads a whole conversation, in the process that relays."""
+WORK_SECONDS = 0.1
+"""From the start of a request. A diagnosis reads a whole conversation, in the process that relays."""
 _FRESH_SECONDS = 60.0
 """An idle conversation's diagnosis can still change, as its peers come in."""
 _REMEMBERED = 2000
@@ -39,10 +39,9 @@ class Diagnoses:
         self._known = LRUCache[str, _Known](_REMEMBERED)
         self._lock = threading.Lock()
 
-    def of(self, summaries: Sequence[Summary]) -> dict[str, Diagnosis]:
+    def of(self, summaries: Sequence[Summary], start: float) -> dict[str, Diagnosis]:
         """When the time is up, the rest keep their last diagnosis, or have none. Each call does at least one more."""
         with self._lock:
-            start = time.monotonic()
             for summary in sorted(summaries, key=self._made):
                 known = self._known.get(summary.id)
                 if known and known.summary == summary and start - known.made < _FRESH_SECONDS:

@@ -10,7 +10,7 @@ from rotgauge import pages
 from rotgauge.model.findings import Code, Severity
 from rotgauge.privacy import printable
 from rotgauge.settings import Settings
-from rotgauge.store import TALLIED_TURNS, BadCursorError, Filter, Order, Store, StoreError
+from rotgauge.store import COUNTED_CONVERSATIONS, TALLIED_TURNS, BadCursorError, Filter, Order, Store, StoreError
 from rotgauge.web.api import METHODS, when_stored
 from rotgauge.web.diagnoses import Diagnoses, diagnosis_of
 from rotgauge.web.guard import denial
@@ -72,6 +72,7 @@ class _Views:
         self._diagnoses = Diagnoses(store)
 
     def overview(self, request: Request) -> str:
+        start = time.monotonic()
         query = _query(request, "agent", "model", "severity", "code", "order", "next")
         severity = Severity(query["severity"]) if "severity" in query else None
         wanted = Filter(agent=query.get("agent"), model=query.get("model"), severity=severity, code=query.get("code"))
@@ -84,9 +85,10 @@ class _Views:
         ]
         view = pages.Overview(
             census=census,
+            window=COUNTED_CONVERSATIONS,
             agents=agents,
             conversations=listed.items,
-            diagnoses=self._diagnoses.of([*(worst for _, worst in agents), *listed.items]),
+            diagnoses=self._diagnoses.of([*(worst for _, worst in agents), *listed.items], start),
             query=query,
             next=listed.next,
             base_url=str(request.base_url).rstrip("/"),
