@@ -1,5 +1,7 @@
 """Sums over many conversations, made in SQL so that no record is decoded."""
 
+from itertools import starmap
+
 from msgspec import Struct
 from sqlalchemy import Connection, case, func, select
 
@@ -8,7 +10,7 @@ from rotgauge.model.findings import Severity
 from rotgauge.store import codec
 from rotgauge.store.schema import conversations, turns
 
-TALLIED_TURNS = 30_000
+TALLIED_TURNS = 20_000
 COUNTED_CONVERSATIONS = 20_000
 
 
@@ -56,4 +58,4 @@ def tallies(connection: Connection, agent: str | None) -> list[Tally]:
     owner = [one[key.name] for key in keys]
     squares = func.sum(one.tested * one.tested)
     statement = select(*owner, func.count(), func.sum(one.tested), func.sum(one.kept), squares, func.max(one.largest))
-    return [Tally(*row) for row in connection.execute(statement.group_by(*owner))]
+    return list(starmap(Tally, connection.execute(statement.group_by(*owner))))
