@@ -115,5 +115,11 @@ def _shared(codes: frozenset[Code]) -> frozenset[Code]:
 
 def _name(rule: RuleRecord) -> str:
     if text := rule.name or rule.text:
-        return f'the rule "{" ".join(text.split()).rstrip(".")}"'
+        return f"the rule {quoted(text)}"
     return f"the {rule.layer}'s {rule.kind} rule"
+
+
+def quoted(text: str) -> str:
+    """On one line, and in quotation marks that its own cannot be taken for."""
+    text = " ".join(text.split()).rstrip(".")
+    return f"“{text}”" if '"' in text else f'"{text}"'

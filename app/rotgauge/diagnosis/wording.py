@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rotgauge.diagnosis.causes import CAUSES, Role
-from rotgauge.diagnosis.chart import Chart, Event, Trial
+from rotgauge.diagnosis.chart import Chart, Event, Trial, quoted
 from rotgauge.diagnosis.curves import turning_point, unaided
 from rotgauge.diagnosis.stories import Story
 from rotgauge.model.diagnosis import Shape
@@ -63,7 +63,7 @@ def _of_event(chart: Chart, story: Story, event: Event) -> str:
 
 
 def _quotes(event: Event) -> list[str]:
-    return [f'"{" ".join(item.quote.split()).rstrip(".")}"' for item in event.finding.evidence if item.quote]
+    return [quoted(item.quote) for item in event.finding.evidence if item.quote]
 
 
 def _happening(event: Event) -> str:
