@@ -65,7 +65,7 @@ def test_every_link_of_the_overview_leads_somewhere(client):
 def test_a_page_is_private_and_has_a_strict_policy(client, path):
     policy = client.get(path).raise_for_status().headers["content-security-policy"]
     assert ("default-src 'none'" in policy, "unsafe" in policy) == (True, False)
-    for header, status in (("host", 403), ("origin", 403), ("x-forwarded-for", 401)):
+    for header, status in (("host", 401), ("origin", 403), ("x-forwarded-for", 401)):
         refused = client.get(path, headers={header: "other.example"})
         assert (refused.status_code, "<h1>This page" in refused.text, "gpt-4o" in refused.text) == (status, True, False)
     assert client.get(

@@ -4,6 +4,7 @@ from rotgauge.pages.adherence import adherence_fragment, adherence_page
 from rotgauge.pages.assets import POLICY, asset
 from rotgauge.pages.export import Export
 from rotgauge.pages.links import Links
+from rotgauge.pages.login import login_page
 from rotgauge.pages.overview import Overview, agents_of, overview_page
 from rotgauge.pages.problem import problem_page
 from rotgauge.pages.story import conversation_page
@@ -19,6 +20,7 @@ __all__ = [
     "agents_of",
     "asset",
     "conversation_page",
+    "login_page",
     "overview_page",
     "problem_page",
     "turn_page",

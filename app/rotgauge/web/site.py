@@ -1,29 +1,23 @@
 """The pages' routes. They are private as the API is, and are plain functions, so they run off the event loop."""
 
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import RedirectResponse
 
 from rotgauge import pages
 from rotgauge.model.findings import Code, Severity
-from rotgauge.privacy import printable
 from rotgauge.settings import Settings
 from rotgauge.store import COUNTED_CONVERSATIONS, TALLIED_TURNS, BadCursorError, Filter, Order, Store, StoreError
 from rotgauge.web.api import METHODS, when_stored
 from rotgauge.web.diagnoses import Diagnoses, diagnosis_of
 from rotgauge.web.guard import denial
+from rotgauge.web.html import HEADERS, LINKS, page_response, problem_response
+from rotgauge.web.login import ask_for_token, login_router
 
 PAGE_SIZE = 25
 AGENTS_SHOWN = 8
-_LINKS = pages.Links()
-_HEADERS = {
-    "content-security-policy": pages.POLICY,
-    "cache-control": "no-store",
-    "referrer-policy": "same-origin",
-    "x-content-type-options": "nosniff",
-}
 _CHOICES: dict[str, Collection[str]] = {"severity": list(Severity), "code": sorted(Code), "order": list(Order)}
 
 
@@ -39,24 +33,25 @@ def site_router(store: Store, settings: Settings) -> APIRouter:
     def add(path: str, view: Callable[[Request], str]) -> None:
         def endpoint(request: Request) -> Response:
             if (denied := denial(request, settings)) is not None:
-                return _problem(*denied)
+                return ask_for_token(request) if denied.status == 401 else problem_response(*denied)
             if request.method not in ("GET", "HEAD") and view is not _unknown:
-                return _problem(405, f"This page takes GET, not {request.method}.", {"allow": "GET, HEAD"})
+                return problem_response(405, f"This page takes GET, not {request.method}.", {"allow": "GET, HEAD"})
             try:
-                return HTMLResponse(view(request), headers=_HEADERS)
+                return page_response(view(request))
             except _PageError as error:
-                return _problem(error.status, str(error))
+                return problem_response(error.status, str(error))
             except BadCursorError as error:
-                return _problem(400, str(error))
+                return problem_response(400, str(error))
             except StoreError as error:
-                return _problem(503, str(error))
+                return problem_response(503, str(error))
 
         router.add_api_route(path, endpoint, methods=METHODS)
 
     # Open to all: they hold no data, and the page that refuses needs them too.
     router.add_api_route("/rotgauge/static/{name}", _static, methods=["GET", "HEAD"])
     for path in ("/rotgauge", "/rotgauge/"):
-        router.add_api_route(path, lambda: RedirectResponse(_LINKS.overview()), methods=["GET", "HEAD"])
+        router.add_api_route(path, lambda: RedirectResponse(LINKS.overview()), methods=["GET", "HEAD"])
+    router.include_router(login_router(settings))
     add("/", views.overview)
     add("/rotgauge/adherence", views.adherence)
     add("/rotgauge/conversations/{id:path}", views.conversation)
@@ -95,11 +90,11 @@ class _Views:
             capture=self._capture,
             now=time.time(),
         )
-        return pages.overview_page(view, _LINKS)
+        return pages.overview_page(view, LINKS)
 
     def adherence(self, request: Request) -> str:
         agent = _query(request, "agent").get("agent")
-        return pages.adherence_page(self._store.tallies(agent), _LINKS, agent, TALLIED_TURNS)
+        return pages.adherence_page(self._store.tallies(agent), LINKS, agent, TALLIED_TURNS)
 
     def conversation(self, request: Request) -> str:
         wanted = request.path_params["id"]
@@ -107,13 +102,13 @@ class _Views:
             raise _PageError(404, f"No conversation has the id {wanted[:100]!r}.")
         if not (records := self._store.history(summary)):
             raise _PageError(404, "This release can read none of the conversation's turns. A newer one wrote them.")
-        return pages.conversation_page(records, diagnosis_of(self._store, summary, records), _LINKS)
+        return pages.conversation_page(records, diagnosis_of(self._store, summary, records), LINKS)
 
     def turn(self, request: Request) -> str:
         wanted = request.path_params["id"]
         if (detail := when_stored(self._store.turn_detail, wanted)) is None:
             raise _PageError(404, f"No turn has the id {wanted[:100]!r}. A turn is stored when its reply has ended.")
-        return pages.turn_page(detail, _LINKS)
+        return pages.turn_page(detail, LINKS)
 
 
 def _query(request: Request, *known: str) -> dict[str, str]:
@@ -132,9 +127,5 @@ def _unknown(request: Request) -> str:
 
 def _static(name: str) -> Response:
     if (asset := pages.asset(name)) is None:
-        return _problem(404, f"No file has the name {name[:100]!r}.")
-    return Response(asset.text, 200, {**_HEADERS, "cache-control": "max-age=31536000, immutable"}, asset.media_type)
-
-
-def _problem(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    return HTMLResponse(pages.problem_page(status, printable(message), _LINKS), status, {**_HEADERS, **(headers or {})})
+        return problem_response(404, f"No file has the name {name[:100]!r}.")
+    return Response(asset.text, 200, {**HEADERS, "cache-control": "max-age=31536000, immutable"}, asset.media_type)
