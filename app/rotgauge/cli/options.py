@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from rotgauge.settings import Settings
 
 
-def flag(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
+def flag(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
 Config = Annotated[Path | None, flag("FILE", "The settings file. Default: rotgauge.toml, if there is one.")]
@@ -21,7 +21,9 @@ Upstream = Annotated[
     str | None, flag("URL", "The base URL that the agent used before. Default: OpenAI, or Anthropic for its API.")
 ]
 DataDir = Annotated[Path | None, flag("FOLDER", "The store's folder. Default: in your own data folder.")]
-Store = Annotated[str | None, flag("URL", "The database. Default: SQLite in the data folder.")]
+Store = Annotated[
+    str | None, flag("URL", "sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE. Default: in the data folder.")
+]
 Host = Annotated[str | None, flag("ADDRESS", "The address to listen on. Default: 127.0.0.1.")]
 Port = Annotated[str | None, flag("N", "The port to listen on; 0 takes a free one. Default: 8417.")]
 AdminToken = Annotated[str | None, flag("TEXT", "Opens the private API beyond loopback.")]

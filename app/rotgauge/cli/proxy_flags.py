@@ -36,7 +36,12 @@ class ProxyFlags:
     capture: options.Capture = None
     data_dir: options.DataDir = None
     store: options.Store = None
+    retention_age: Annotated[str | None, flag("TIME", "How long to keep conversations, or off. Default: 30d.")] = None
+    retention_size: Annotated[str | None, flag("SIZE", "The store's largest size, or off. Default: 2GB.")] = None
     admin_token: options.AdminToken = None
+    allow_origins: Annotated[
+        list[str] | None, flag("ORIGIN", "Let this site's pages use the relay. Repeatable.", "--allow-origin")
+    ] = None
     log_format: Annotated[str | None, flag("FORMAT", "text (the default) or json.")] = None
     log_level: Annotated[str | None, flag("LEVEL", "info (the default), warning or error.")] = None
     max_body_bytes: Annotated[str | None, flag("SIZE", "The largest request body. Default: 128MB.")] = None
@@ -45,8 +50,8 @@ class ProxyFlags:
     judge_calls: options.JudgeCalls = None
     config: options.Config = None
 
-    def settings(self) -> "Settings":
-        return options.settings_from(relays=True, **asdict(self))
+    def settings(self, **more: Any) -> "Settings":
+        return options.settings_from(relays=True, **asdict(self), **more)
 
 
 def takes_proxy_flags(**helps: str) -> Callable[[Command], Command]:

@@ -1,9 +1,10 @@
 """`rotgauge serve`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
 
 from rotgauge.cli.exits import fail
+from rotgauge.cli.options import flag
 from rotgauge.cli.proxy_flags import ProxyFlags, takes_proxy_flags
 
 if TYPE_CHECKING:
@@ -11,9 +12,12 @@ if TYPE_CHECKING:
 
 
 @takes_proxy_flags()
-def serve(flags: ProxyFlags) -> None:
+def serve(
+    flags: ProxyFlags,
+    workers: Annotated[str | None, flag("N", "How many processes serve the port. Default: 1.")] = None,
+) -> None:
     """Run the proxy, with its pages, metrics and API."""
-    settings = flags.settings()
+    settings = flags.settings(workers=workers)
 
     from rotgauge import server
     from rotgauge.store import StoreError

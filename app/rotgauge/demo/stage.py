@@ -84,7 +84,7 @@ def staged(settings: Settings, data_dir: Path | None = None) -> Iterator[Stage]:
     finished: deque[TurnRecord] = deque(maxlen=_RECORDS_KEPT)
     with ExitStack() as stack:
         folder = data_dir or Path(stack.enter_context(TemporaryDirectory(prefix="rotgauge-demo-")))
-        upstream = stack.enter_context(ScriptedUpstream(_answer))
+        upstream = stack.enter_context(ScriptedUpstream(_answer, remember=False))
         own = settings.model_copy(update={"upstream": upstream.url, "store": None, "agents": {}, "data_dir": folder})
         # An office's HTTP_PROXY cannot reach this machine's loopback.
         stack.enter_context(patch.dict(os.environ, no_proxy="*"))

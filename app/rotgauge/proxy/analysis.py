@@ -22,6 +22,8 @@ from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.recording import Recording
 
 LARGE_BODY_BYTES = 128 * 1024
+READERS = 2
+"""So that one huge new request does not hold up every long conversation."""
 MAX_BACKLOG_STEPS = 4096
 MAX_BACKLOG_BYTES = 128 * 1024 * 1024
 
@@ -58,8 +60,9 @@ class Analysis:
         self._backlog = threading.Condition()
         self._steps = 0
         self._bytes = 0
-        # Two, so that one huge new request does not hold up every long conversation.
-        self._readers = ThreadPoolExecutor(2, thread_name_prefix="rotgauge-read")
+        self._being_read: dict[Job, float] = {}
+        """When each job that a reader has now was queued."""
+        self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="rotgauge-read")
         self._thread = threading.Thread(target=self._work, name="rotgauge-analysis", daemon=True)
         self._thread.start()
 
@@ -85,10 +88,15 @@ class Analysis:
         loop.call_soon(loop.call_soon, self._dispatch, job)
         return job
 
-    def is_behind(self, seconds: float) -> bool:
-        """Waiting that long for a new job would only slow the traffic."""
-        since = self._busy_since
-        return since is not None and monotonic() - since > seconds
+    def is_behind(self, job: Job, seconds: float) -> bool:
+        """Waiting that long for the job would only slow the traffic."""
+        since, limit = self._busy_since, monotonic() - seconds
+        if since is not None and since < limit:
+            return True
+        if job.size <= LARGE_BODY_BYTES or job.call is None:
+            return False
+        # It still needs a reader. The copy is one step, which the readers cannot disturb.
+        return sum(queued < limit for queued in self._being_read.copy().values()) == READERS
 
     async def wait(self, job: Job, seconds: float) -> None:
         """Returns when the job is inspected, or after that long."""
@@ -127,12 +135,14 @@ class Analysis:
 
     def _dispatch(self, job: Job) -> None:
         if job.size > LARGE_BODY_BYTES:
-            self._readers.submit(self._read_aside, job)
+            self._readers.submit(self._read_aside, job, monotonic())
         else:
             self._queue.put((self._ready, job, monotonic()))
 
-    def _read_aside(self, job: Job) -> None:
+    def _read_aside(self, job: Job, queued: float) -> None:
+        self._being_read[job] = queued
         self._read(job)
+        del self._being_read[job]
         self._queue.put((self._ready, job, monotonic()))
 
     def _work(self) -> None:

@@ -1,8 +1,11 @@
 """Hands what the proxy learns to the metrics, the log and the store, so that none of them can fail another."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
+
+from cachetools import LRUCache
 
 from rotgauge.model.context import Api
 from rotgauge.model.record import Report
@@ -10,6 +13,7 @@ from rotgauge.proxy.recording import Recording
 from rotgauge.telemetry import Log, Metrics
 
 _QUIET_SECONDS = 10
+MAX_WARNINGS = 256
 
 
 class Outputs:
@@ -19,7 +23,8 @@ class Outputs:
         self._listeners: list[tuple[str, Callable[[Report], None]]] = [("metrics", metrics.turn)]
         if log:
             self._listeners.append(("log", log.turn))
-        self._warned_at: dict[str, float] = {}
+        self._warned_at: LRUCache[str, float] = LRUCache(MAX_WARNINGS)
+        self._lock = threading.Lock()
 
     def listen(self, stage: str, listener: Callable[[Report], None]) -> None:
         self._listeners.append((stage, listener))
@@ -52,9 +57,12 @@ class Outputs:
         self.warn(reason)
 
     def warn(self, message: str) -> None:
-        """Logs a message now and then, however often it recurs. Messages hold nothing from a request, so are few."""
+        """Logs a message now and then, however often it recurs. Messages hold nothing from a request."""
         now = monotonic()
-        if self._log and now >= self._warned_at.get(message, -_QUIET_SECONDS) + _QUIET_SECONDS:
+        with self._lock:
+            if now < self._warned_at.get(message, -_QUIET_SECONDS) + _QUIET_SECONDS:
+                return
             self._warned_at[message] = now
+        if self._log:
             with suppress(Exception):
                 self._log.event("warning", message)

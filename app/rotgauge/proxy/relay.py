@@ -136,7 +136,7 @@ class _Exchange:
         self._job = job = relay.analysis.start(call, self._recording)
         if job is None or not relay.analysis.treats(request.agent):
             return None
-        if not relay.analysis.is_behind(REMEDY_WAIT_SECONDS):
+        if not relay.analysis.is_behind(job, REMEDY_WAIT_SECONDS):
             await relay.analysis.wait(job, REMEDY_WAIT_SECONDS)
         if not job.inspected:
             job.untreated = True
@@ -158,7 +158,7 @@ class _Exchange:
         job, analysis = self._job, self._relay.analysis
         added: Headers = []
         if job is not None:
-            if not job.inspected and not job.held and not analysis.is_behind(HEADER_WAIT_SECONDS):
+            if not job.inspected and not job.held and not analysis.is_behind(job, HEADER_WAIT_SECONDS):
                 since = perf_counter()
                 await analysis.wait(job, HEADER_WAIT_SECONDS)
                 self._recording.overhead += perf_counter() - since

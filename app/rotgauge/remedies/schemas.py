@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
+
+from rotgauge.model.caching import short_cache
 
 Schema = dict[str, Any]
 
@@ -26,7 +27,7 @@ class _UnfitError(Exception):
     pass
 
 
-@lru_cache(64)
+@short_cache(64, longest=64_000)
 def fitted(text: str) -> Fitted:
     whole = {key: value for key, value in json.loads(text).items() if key not in ("$schema", "$id")}
     try:

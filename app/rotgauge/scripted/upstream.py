@@ -7,12 +7,15 @@ from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+from cachetools import LRUCache
+
 from rotgauge import tokens, wire
 from rotgauge.catalogue import Catalogue
 from rotgauge.model.context import Api, Context
 from rotgauge.scripted.replies import Say, render
 
 _CACHE_BYTES = 16 * 1024 * 1024
+_STORED_RESPONSES = 50_000
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,19 @@ Script = Callable[[Received], Say | str]
 
 
 class ScriptedUpstream:
-    """Serves inside a `with` block. A reply that states no usage gets the request's estimated size."""
+    """Serves inside a `with` block. A reply that states no usage gets the request's estimated size.
 
-    def __init__(self, script: Script = lambda _: "OK") -> None:
+    `received` holds every request whole, so a server that stays up must turn `remember` off.
+    """
+
+    def __init__(self, script: Script = lambda _: "OK", *, remember: bool = True) -> None:
         self.script = script
+        self._remember = remember
         self.received: list[Received] = []
         self._reader = wire.Reader(_CACHE_BYTES)
         self._catalogue = Catalogue({})
-        self._stored_sizes: dict[str | None, int] = {}
+        self._stored_sizes: LRUCache[str | None, int] = LRUCache(_STORED_RESPONSES)
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         self._server = _Server(self)
@@ -68,10 +76,12 @@ class ScriptedUpstream:
             status, message = (400, "The body is not a request.") if api else (404, "No such route.")
             return status, "application/json", [wire.error_body(api, status, message)]
         measure = tokens.measure(context, self._catalogue.profile(context.model))
-        held = self._stored_sizes.get(context.previous_response, 0)
+        with self._lock:
+            held = self._stored_sizes.get(context.previous_response, 0)
         size = held + measure.tokens.estimated
         received = Received(path, headers, raw, context, size)
-        self.received.append(received)
+        if self._remember:
+            self.received.append(received)
         say = self.script(received)
         if isinstance(say, str):
             say = Say(say)
@@ -80,7 +90,8 @@ class ScriptedUpstream:
         if context.may_be_continued:
             # Instructions and tools are sent anew with each turn, so only the items are held.
             items = sum(entry.tokens for entry in measure.entries if entry.item is not None)
-            self._stored_sizes[f"resp_{say.id}"] = held + items + say.output_tokens
+            with self._lock:
+                self._stored_sizes[f"resp_{say.id}"] = held + items + say.output_tokens
         content_type = "text/event-stream" if context.stream and say.status == 200 else "application/json"
         return say.status, content_type, render(context.api, say, context.stream, context.model)
 

@@ -16,9 +16,9 @@ from rotgauge.model.record import Report
 from rotgauge.proxy import Analysis, Outputs, Relay
 from rotgauge.settings import Settings, faults_in_remedies
 from rotgauge.store import Store
-from rotgauge.telemetry import Log, Metrics
+from rotgauge.telemetry import Log, Metrics, Seat
 from rotgauge.upstream import Client, RemoteJudge, Targets
-from rotgauge.web import api_router, handles_router, site_router, truncations_router
+from rotgauge.web import Border, api_router, handles_router, site_router, truncations_router
 
 OnReport = Callable[[Report], None]
 
@@ -32,7 +32,9 @@ class ServeError(OSError):
 class App:
     """Sends rotgauge's own routes to FastAPI, and all else straight to the relay."""
 
-    def __init__(self, settings: Settings, on_report: OnReport | None, log: Log | None) -> None:
+    def __init__(
+        self, settings: Settings, on_report: OnReport | None, log: Log | None, seat: Seat | None = None
+    ) -> None:
         if faults := [f"{'.'.join(key)}: {why}" for key, why in faults_in_remedies(settings)]:
             raise ServeError("\n".join(faults))
         try:
@@ -42,25 +44,31 @@ class App:
             raise ServeError(f"Cannot set up the upstream: {error}.") from None
         self.warm = threading.Event()
         self.loop: asyncio.AbstractEventLoop | None = None
-        self._metrics = Metrics(settings)
+        self._metrics = Metrics(settings, seat)
         self._log = log
         self._outputs = outputs = Outputs(self._metrics, log)
         threading.Thread(target=self._warm_up, name="rotgauge-warm").start()
         with ExitStack() as parts:
-            self._store = parts.enter_context(closing(Store(settings, on_error=outputs.fault)))
+            self._store = parts.enter_context(closing(Store(settings, outputs.fault, tended=True, warn=outputs.warn)))
             outputs.listen("store", self._store.save)
             if on_report:
                 outputs.listen("report", on_report)
             self._judge = RemoteJudge(settings, self._judge_failed) if settings.judge_url else None
-            engine = Engine(settings, self._store, outputs.fault, self._judge, self._store.originals)
+            engine = Engine(
+                settings, self._store, outputs.fault, self._judge, self._store.originals, shared=self._store.shared
+            )
             self._analysis = parts.enter_context(closing(Analysis(engine, outputs)))
             self._relay = Relay(settings, targets, client, self._analysis, outputs)
+            self._border = Border(settings)
             self._pages = self._build_pages(settings)
             self._parts = parts.pop_all()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         relayed = scope["type"] == "http" and not _is_own(scope["method"], scope["path"])
-        await (self._relay if relayed else self._pages)(scope, receive, send)
+        if relayed or scope.get("path") == "/metrics":
+            await self._border.admit(self._relay if relayed else self._pages, scope, receive, send)
+        else:
+            await self._pages(scope, receive, send)
 
     def drain(self) -> None:
         """Blocks until every finished turn is analysed and stored. Call it from outside the event loop."""

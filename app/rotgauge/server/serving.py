@@ -15,9 +15,10 @@ import uvicorn
 
 from rotgauge.server.app import App, OnReport, ServeError
 from rotgauge.settings import Settings
-from rotgauge.telemetry import Log
+from rotgauge.telemetry import Log, Seat
 from rotgauge.upstream import Targets
 
+UNATTENDED_STOP_SECONDS = 30
 # What uvicorn says when the relay breaks a stream or declines an upgrade, both on purpose.
 _EXPECTED = ("ASGI callable returned without completing", "Unsupported upgrade", "No supported WebSocket")
 
@@ -25,17 +26,34 @@ _EXPECTED = ("ASGI callable returned without completing", "Unsupported upgrade",
 def serve(settings: Settings, on_ready: Callable[[str], None] | None = None) -> None:
     """Serves until SIGINT or SIGTERM, then lets open streams finish and flushes the store."""
     log = Log(settings)
-    with _prepared(settings, None, log) as (server, listener, _):
-        log.event("info", f"Listening on {url_of(listener)}")
-        if on_ready:
-            on_ready(url_of(listener))
-        # The loop waits this long for the interpreter after each system call while a large request is being read.
-        sys.setswitchinterval(0.001)
-        if threading.current_thread() is threading.main_thread():
-            # uvicorn raises the signal again once it has shut down, and an orderly stop is no failure.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt):
-            server.run([listener])
+    with _listening(settings) as (listener, settings):
+
+        def announce() -> None:
+            crew = f" with {settings.workers} workers" if settings.workers > 1 else ""
+            log.event("info", f"Listening on {url_of(listener)}{crew}")
+            if on_ready:
+                on_ready(url_of(listener))
+
+        if settings.workers == 1:
+            with prepared(settings, None, log) as (server, _):
+                announce()
+                run_until_signal(server, listener)
+        elif sys.platform == "win32":
+            raise ServeError("Several workers need Linux or macOS. Leave out --workers.")
+        else:
+            from rotgauge.server.supervisor import supervise
+
+            supervise(settings, listener, log, announce)
+
+
+def run_until_signal(server: uvicorn.Server, listener: socket.socket) -> None:
+    # The loop waits this long for the interpreter after each system call while a large request is being read.
+    sys.setswitchinterval(0.001)
+    if threading.current_thread() is threading.main_thread():
+        # uvicorn raises the signal again once it has shut down, and an orderly stop is no failure.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        server.run([listener])
 
 
 @dataclass(frozen=True)
@@ -48,9 +66,12 @@ class Running:
 @contextmanager
 def running(settings: Settings, on_report: OnReport | None = None, log: bool = True) -> Iterator[Running]:
     """Serves on a thread. Port 0 is a free port."""
-    with _prepared(settings, on_report, Log(settings) if log else None) as (server, listener, app):
+    with (
+        _listening(settings) as (listener, settings),
+        prepared(settings, on_report, Log(settings) if log else None) as (server, app),
+    ):
         # No second Ctrl-C can reach a thread, so a stream that never ends must not hold it for ever.
-        server.config.timeout_graceful_shutdown = 30
+        server.config.timeout_graceful_shutdown = UNATTENDED_STOP_SECONDS
         url = url_of(listener)
         thread = threading.Thread(target=server.run, args=([listener],), name="rotgauge-server", daemon=True)
         thread.start()
@@ -67,30 +88,35 @@ def running(settings: Settings, on_report: OnReport | None = None, log: bool = T
 
 
 @contextmanager
-def _prepared(
-    settings: Settings, on_report: OnReport | None, log: Log | None
-) -> Iterator[tuple[uvicorn.Server, socket.socket, App]]:
+def _listening(settings: Settings) -> Iterator[tuple[socket.socket, Settings]]:
+    """The socket, and the settings with the port that it got."""
     _allow_many_connections()
-    logging.getLogger("uvicorn.error").addFilter(_is_news)
     with _listen(settings.host, settings.port) as listener:
-        settings = settings.model_copy(update={"port": listener.getsockname()[1]})
-        with closing(App(settings, on_report, log)) as app:
-            _refuse_loop(settings)
-            config = uvicorn.Config(
-                app,
-                http="h11",  # httptools hangs on a POST with `Upgrade: h2c`
-                h11_max_incomplete_event_size=256 * 1024,
-                ws="none",
-                lifespan="on",
-                timeout_keep_alive=650,  # longer than any client keeps a connection, so that the client closes first
-                proxy_headers=False,
-                date_header=False,  # the upstream's own pass through
-                server_header=False,
-                access_log=False,  # a query string can hold a key
-                log_config=None,
-                log_level="error",
-            )
-            yield uvicorn.Server(config), listener, app
+        yield listener, settings.model_copy(update={"port": listener.getsockname()[1]})
+
+
+@contextmanager
+def prepared(
+    settings: Settings, on_report: OnReport | None, log: Log | None, seat: Seat | None = None
+) -> Iterator[tuple[uvicorn.Server, App]]:
+    logging.getLogger("uvicorn.error").addFilter(_is_news)
+    with closing(App(settings, on_report, log, seat)) as app:
+        _refuse_loop(settings)
+        config = uvicorn.Config(
+            app,
+            http="h11",  # httptools hangs on a POST with `Upgrade: h2c`
+            h11_max_incomplete_event_size=256 * 1024,
+            ws="none",
+            lifespan="on",
+            timeout_keep_alive=650,  # longer than any client keeps a connection, so that the client closes first
+            proxy_headers=False,
+            date_header=False,  # the upstream's own pass through
+            server_header=False,
+            access_log=False,  # a query string can hold a key
+            log_config=None,
+            log_level="error",
+        )
+        yield uvicorn.Server(config), app
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -118,4 +118,9 @@ def _variable(name: str, text: str) -> _Source:
 
 def _flags(flags: Mapping[str, Any]) -> Iterator[_Source]:
     given = {key: value for key, value in flags.items() if value not in (None, [], ())}
-    yield _Source(given, lambda path: "flag --" + "".join(map(str, path[:1])).replace("_", "-"), dotted)
+    yield _Source(given, _flag_for, dotted)
+
+
+def _flag_for(path: KeyPath) -> str:
+    name = "".join(map(str, path[:1]))
+    return "flag --allow-origin" if name == "allow_origins" else f"flag --{name.replace('_', '-')}"

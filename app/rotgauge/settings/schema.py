@@ -98,9 +98,17 @@ class Settings(AgentSettings):
     capture: Annotated[Capture, _WORD] = Capture.EVIDENCE
     """How much text is kept: none, short quotes, or whole bodies. Credentials are masked at every level."""
     store: SecretStr | None = None
-    """The URL of the database. By default, SQLite in the data folder."""
+    """`sqlite:///PATH` or `postgresql://USER:PASSWORD@HOST/DATABASE`. By default, SQLite in the data folder."""
+    retention_age: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(values.age)] = 30 * 86_400
+    """How long a conversation is [kept](storage.md#retention) after its last turn: `30d`, `12h`, or `off`."""
+    retention_size: Annotated[Annotated[int, Field(ge=1024**2)] | None, BeforeValidator(values.size_or_off)] = (
+        2 * 1024**3
+    )
+    """The store's size, above which the longest idle conversations are deleted: `2GB`, or `off`."""
     admin_token: SecretStr | None = None
     """The token that opens the private API beyond loopback. Without one, it is closed there."""
+    allow_origins: Annotated[tuple[str, ...], BeforeValidator(values.origins)] = ()
+    """The web origins, as `https://chat.example.com`, whose pages may use the relay. Other sites' are refused."""
     log_format: Annotated[Literal["text", "json"], _WORD] = "text"
     """The form of the log on standard error: readable lines, or JSON lines."""
     log_level: Annotated[Literal["info", "warning", "error"], _WORD] = "info"

@@ -13,7 +13,7 @@ _COUNTS = {"": 1, "k": 1000, "m": 1_000_000}
 _BYTES = {"": 1, "b": 1} | {
     prefix + suffix: 1024**power for power, prefix in enumerate("kmg", 1) for suffix in ("", "b", "ib")
 }
-_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _BUDGET = "expected tokens, as 60000 or 60k, or a share of the model's limit up to 100%, as 40%"
 
 
@@ -59,10 +59,18 @@ def size(value: Any) -> Any:
     return int(_quantity(value, _BYTES, "expected a size, as 128MB")) if isinstance(value, str) else value
 
 
+def size_or_off(value: Any) -> Any:
+    return None if _is_off(value) else size(value)
+
+
+def _is_off(value: Any) -> bool:
+    return isinstance(value, str) and value.strip().lower() in ("none", "never", "off")
+
+
 def seconds(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    if value.strip().lower() in ("none", "never", "off"):
+    if _is_off(value):
         return None
     return float(_quantity(value, _SECONDS, "expected a time, as 30, 30s or 10m"))
 
@@ -90,6 +98,31 @@ def base_url(value: str) -> str:
     if not valid:
         raise ValueError("expected an http:// or https:// URL, as http://localhost:11434/v1")
     return url
+
+
+def age(value: Any) -> Any:
+    """A bare 30 is likelier to mean days than seconds, and the mistake would delete the store."""
+    hint = "expected a time with its unit, as 30d or 12h, or off"
+    if isinstance(value, str) and not _is_off(value):
+        return float(_quantity(value, {unit: scale for unit, scale in _SECONDS.items() if unit}, hint))
+    return seconds(value)
+
+
+def origins(value: Any) -> Any:
+    """Web origins, as a browser writes them."""
+    parts = [value] if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple) or not all(isinstance(part, str) for part in parts):
+        raise ValueError("expected a list of origins")
+    # A bracket may be a JSON list's, or an IPv6 address's.
+    return tuple(_origin(name) for part in parts for name in re.findall(r"[^\s,;\"']+", part) if name.strip("[]"))
+
+
+def _origin(text: str) -> str:
+    match = re.fullmatch(r"(https?)://([a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::([1-9][0-9]{0,4}))?/?", text.lower())
+    if match is None or int(match[3] or 0) > 65535:
+        raise ValueError("expected an origin with no path, as https://chat.example.com or http://localhost:3000")
+    scheme, host, port = match.groups()
+    return f"{scheme}://{host}" if port in (None, "443" if scheme == "https" else "80") else f"{scheme}://{host}:{port}"
 
 
 def folder(value: Path) -> Path:

@@ -3,5 +3,6 @@
 from rotgauge.telemetry.labels import BANDS, band
 from rotgauge.telemetry.log import Log, describe
 from rotgauge.telemetry.metrics import Metrics
+from rotgauge.telemetry.shared import Seat
 
-__all__ = ["BANDS", "Log", "Metrics", "band", "describe"]
+__all__ = ["BANDS", "Log", "Metrics", "Seat", "band", "describe"]

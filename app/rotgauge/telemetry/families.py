@@ -1,9 +1,13 @@
 """Every metric, with its labels. Users' queries depend on these names: add, and never rename."""
 
+import time
 from collections.abc import Iterator, Sequence
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
+from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
+
+from rotgauge.telemetry.shared import Seat
 
 _PAIR = ("agent", "model")
 _TOKENS = (1_000, 2_000, 4_000, 8_000, 16_000, 32_000, 64_000, 128_000, 200_000, 400_000, 1_000_000)
@@ -15,7 +19,11 @@ _OVERHEAD = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1,
 
 
 class Families(Collector):
-    def __init__(self) -> None:
+    def __init__(self, seat: Seat | None = None) -> None:
+        if seat:
+            seat.take()
+        self._seat = seat
+        self._started = seat.started if seat else time.time()
         self._registry = CollectorRegistry()
         self.requests = self._counter("requests", "Requests relayed.", "protocol", "status")
         self.findings = self._counter("findings", "Turns that have the finding.", "code", "severity")
@@ -43,14 +51,18 @@ class Families(Collector):
         self.internal_errors = Counter(
             "rotgauge_internal_errors", "Faults inside the proxy.", ["stage"], registry=self._registry
         )
-        # The alerts tell a restart from a failed scrape by it.
-        Gauge("process_start_time_seconds", "When the proxy started.", registry=self._registry).set_to_current_time()
+        # A counter that is born at 1 has no increase(), and one fault of these may be the only one.
+        for stage in ("store", "shed", "worker") if seat else ("store", "shed"):
+            self.internal_errors.labels(stage)
 
     def collect(self) -> Iterator[Metric]:
         """Leaves out the library's `_created` series, which nearly double the count of the counters'."""
-        for family in self._registry.collect():
+        families = self._registry.collect()
+        for family in self._seat.summed(families) if self._seat else families:
             family.samples = [sample for sample in family.samples if not sample.name.endswith("_created")]
             yield family
+        # The alerts tell a restart from a failed scrape by it.
+        yield GaugeMetricFamily("process_start_time_seconds", "When the proxy started.", self._started)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"rotgauge_{name}", meaning, (*_PAIR, *labels), registry=self._registry)

@@ -51,6 +51,12 @@ class Pairs:
             self._pairs.add((agent, model))
         return agent, model
 
+    def _adopt(self, agent: str, model: str) -> None:
+        """Takes in a pair that another process has given out."""
+        self._pairs.add((agent, model))
+        self._agents |= {agent} - self._configured - {OTHER}
+        self._models |= {model} - {OTHER}
+
     def _admit(self, name: str, known: set[str]) -> str:
         if name != OTHER and len(known) < self._limit:
             known.add(name)

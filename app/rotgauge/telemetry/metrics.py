@@ -13,6 +13,7 @@ from rotgauge.model.size import PARTS
 from rotgauge.settings import Settings
 from rotgauge.telemetry.families import Families
 from rotgauge.telemetry.labels import MAX_NAME, Pairs, band, status_label
+from rotgauge.telemetry.shared import Seat, SharedPairs
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _MAX_ALIASES = 4096
@@ -48,11 +49,12 @@ class _Series:
 
 
 class Metrics:
-    """Safe to call from any thread. All values live in prometheus-client, so its multi-process mode can sum them."""
+    """Safe to call from any thread. With a seat, it renders the sum over all seats, and a process may have one only."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._families = Families()
-        self._pairs = Pairs(settings.max_label_values, settings.agents)
+    def __init__(self, settings: Settings, seat: Seat | None = None) -> None:
+        self._families = Families(seat)
+        limit, agents = settings.max_label_values, settings.agents
+        self._pairs = SharedPairs(limit, agents, seat.folder) if seat else Pairs(limit, agents)
         self._by_labels: dict[tuple[str, str], _Series] = {}
         self._by_names: dict[tuple[str, str], _Series] = {}
         self._lock = threading.Lock()

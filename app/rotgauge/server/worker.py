@@ -1,0 +1,65 @@
+"""One of several processes that serve on a port. It takes its orders from the supervisor, over a socket."""
+
+import socket
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from multiprocessing.connection import Connection
+
+import uvicorn
+
+from rotgauge.server import scratch
+from rotgauge.server.app import ServeError
+from rotgauge.server.serving import UNATTENDED_STOP_SECONDS, prepared, run_until_signal
+from rotgauge.settings import Settings
+from rotgauge.store import StoreError
+from rotgauge.telemetry import Log, Seat
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The first message. The settings hold secrets, so they are in no argument and no file."""
+
+    settings: Settings
+    seat: Seat
+    listener: int
+
+
+class Order(Enum):
+    STOP = auto()
+    STOP_NOW = auto()
+
+
+def main() -> None:
+    """Answers the plan with None once it is ready, or with the reason why it cannot start."""
+    line = Connection(int(sys.argv[1]))
+    # Either end of the line may close at any moment, and the folder goes with the last process.
+    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+        plan: Plan = line.recv()
+        with scratch.held(plan.seat.folder), socket.socket(fileno=plan.listener) as listener:
+            try:
+                _serve(plan, listener, line)
+            except (ServeError, StoreError) as error:
+                line.send(str(error))
+
+
+def _serve(plan: Plan, listener: socket.socket, line: Connection) -> None:
+    with prepared(plan.settings, None, Log(plan.settings), plan.seat) as (server, app):
+        # Until then the other workers take the traffic, and /readyz does not waver.
+        app.warm.wait()
+        line.send(None)
+        threading.Thread(target=_obey, args=(line, server), name="rotgauge-orders", daemon=True).start()
+        run_until_signal(server, listener)
+
+
+def _obey(line: Connection, server: uvicorn.Server) -> None:
+    with suppress(EOFError, OSError):
+        while True:
+            server.force_exit |= line.recv() is Order.STOP_NOW
+            server.should_exit = True
+    # The supervisor was killed. No second Ctrl-C can come, so a stream that never ends must not keep an orphan.
+    server.should_exit = True
+    threading.Event().wait(UNATTENDED_STOP_SECONDS)
+    server.force_exit = True
