@@ -77,6 +77,8 @@ def _store(settings: Settings) -> Result:
             store.conversations(limit=1)
     except StoreError as error:
         return Result(State.FAILED, "store", str(error), "mend that, or choose another with --data-dir or --store.")
+    if not isinstance(store.path, Path):
+        return Result(State.OK, "store", f"{store.path} opens.")
     free = shutil.disk_usage(store.path.parent).free
     if free < LEAST_FREE_BYTES:
         text = f"{store.path} opens, but its disk has only {free >> 20} MB free."

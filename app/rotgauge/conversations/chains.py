@@ -7,6 +7,7 @@ from cachetools import LRUCache
 from msgspec import Struct
 
 from rotgauge.model.context import Context, Message
+from rotgauge.model.hashing import digest
 from rotgauge.model.reply import Reply
 
 _BRANCH_POINTS = 200
@@ -22,7 +23,7 @@ class Chain(Struct, frozen=True):
 class _Held(Struct, frozen=True):
     messages: tuple[Message, ...]
     whole: bool
-    ends: dict[str, int]
+    ends: dict[int, int]
     """How many of the messages each reply stands for. A client may go on from an earlier one."""
     size: int
 
@@ -30,10 +31,11 @@ class _Held(Struct, frozen=True):
 class Chains:
     def __init__(self, capacity_bytes: int) -> None:
         self._held: LRUCache[str, _Held] = LRUCache(capacity_bytes, lambda held: held.size)
-        self._owners: LRUCache[str, str] = LRUCache(50_000)
+        self._owners: LRUCache[int, str] = LRUCache(50_000)
+        """By the hash of a handle, which a client can make as long as it likes."""
 
     def before(self, context: Context) -> Chain | None:
-        handle = context.previous_response or context.stored_conversation or ""
+        handle = digest(context.previous_response or context.stored_conversation or "")
         owner = self._owners.get(handle)
         held = self._held.get(owner) if owner else None
         if owner is None or held is None or handle not in held.ends:
@@ -45,7 +47,7 @@ class Chains:
         old = self._held.pop(conversation_id, None)
         ends = {handle: end for handle, end in old.ends.items() if end <= len(context.held)} if old else {}
         ends = dict(list(ends.items())[-_BRANCH_POINTS:])
-        for handle in filter(None, (reply.id, context.stored_conversation)):
+        for handle in map(digest, filter(None, (reply.id, context.stored_conversation))):
             ends[handle] = len(messages)
             self._owners[handle] = conversation_id
         size = sum([2 * message.size for message in messages]) + 1000 * len(messages)

@@ -25,7 +25,16 @@ class Index:
         """Higher for one filed later, and 0 outside memory. Ids tell the time only to the millisecond."""
         return self._filed.get(conversation_id, 0)
 
+    def is_deleted(self, conversation_id: str) -> bool:
+        """One that is, is forgotten here too."""
+        if self._archive is None or not self._archive.is_deleted(conversation_id):
+            return False
+        self._remove(conversation_id)
+        return True
+
     def get(self, conversation_id: str) -> Conversation | None:
+        if self.is_deleted(conversation_id):
+            return None
         known = self._conversations.get(conversation_id)
         return known or (self._archive.load(conversation_id) if self._archive else None)
 
@@ -34,13 +43,14 @@ class Index:
         for mark in marks:
             if holders := self._marked.get(mark):
                 ids.update(dict.fromkeys(islice(reversed(holders), _PER_MARK)))
-        return [self._conversations[conversation_id] for conversation_id in ids]
+        return [self._conversations[conversation_id] for conversation_id in ids if not self.is_deleted(conversation_id)]
 
     def archived(self, marks: list[int]) -> list[Conversation]:
         """Leaves out those in memory, whose state is newer than the archive's."""
         if self._archive is None or not marks:
             return []
-        return [found for found in self._archive.find(marks) if found.id not in self._conversations]
+        found = self._archive.find(marks)
+        return [one for one in found if one.id not in self._conversations and not self.is_deleted(one.id)]
 
     def put(self, conversation: Conversation) -> None:
         self._remove(conversation.id)

@@ -3,7 +3,7 @@
 from msgspec import Struct, structs
 
 from rotgauge.conversations import marks
-from rotgauge.conversations.chains import Chains
+from rotgauge.conversations.chains import Chain, Chains
 from rotgauge.conversations.compare import Bond, Match, compare
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import identify
@@ -34,6 +34,12 @@ class Link(Struct, frozen=True, kw_only=True):
     partial: bool
     standing_marks: tuple[int, ...]
     """Those that do not depend on the reply."""
+    found: Conversation | None = None
+    """The conversation as it was before this request."""
+    after_gap: bool = False
+    """The turn before may have gone through another process unseen, so what changed since is not known."""
+    late: bool = False
+    """Another process has linked the turn after it already."""
 
     @property
     def context(self) -> Context:
@@ -49,7 +55,7 @@ class Linker:
         self._chains = Chains(capacity_bytes)
 
     def link(self, turn_id: str, context: Context, sender: Sender) -> Link:
-        chain = self._chains.before(context) if context.is_continuation else None
+        chain = self._chain(context) if context.is_continuation else None
         if chain:
             context = structs.replace(context, held=chain.messages)
         history = History(context, sender.images_total)
@@ -87,7 +93,12 @@ class Linker:
             persona_changed=found is not None and found.conversation.persona.words != history.persona.words,
             partial=context.is_continuation and not (chain and chain.whole),
             standing_marks=tuple(dict.fromkeys(search.scoped(standing))),
+            found=found.conversation if found else None,
         )
+
+    def _chain(self, context: Context) -> Chain | None:
+        chain = self._chains.before(context)
+        return None if chain is None or self._index.is_deleted(chain.conversation) else chain
 
     def open(
         self, link: Link, counted: int, estimated: int, images: ImageTrail, outline: Outline, ledger: Ledger
@@ -96,7 +107,8 @@ class Linker:
         conversation = link.conversation
         trace = structs.replace(conversation.last, counted=counted, estimated=estimated, images=images, outline=outline)
         conversation = structs.replace(conversation, last=trace, marks=link.standing_marks, ledger=ledger)
-        self._index.put(conversation)
+        if not link.late:
+            self._index.put(conversation)
         return conversation
 
     def close(self, link: Link, reply: Reply | None, codes: tuple[str, ...], *, whole: bool) -> Conversation:

@@ -1,76 +1,39 @@
 """The three steps of a turn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 from cachetools import LRUCache
-from msgspec import Struct, structs
+from msgspec import structs
 
 from rotgauge import checks, conversations, remedies, rules, tokens, wire
 from rotgauge.catalogue import Catalogue
-from rotgauge.conversations import Link, Linker, Rewrite, Sender
+from rotgauge.conversations import Linker, OvertakenError, Rewrite, SharedLinker
 from rotgauge.conversations.images import follow
 from rotgauge.engine.guard import ErrorHandler, Guard
 from rotgauge.engine.layouts import tools_called
 from rotgauge.engine.listing import Listing
-from rotgauge.engine.novelty import novelty
+from rotgauge.engine.novelty import Novelty, novelty
 from rotgauge.engine.records import Scribe
 from rotgauge.engine.standing import Standing
+from rotgauge.engine.steps import Inspection, Reading
 from rotgauge.engine.tallies import is_slipping, tallied
 from rotgauge.model.call import Answer, Call
-from rotgauge.model.context import Context
-from rotgauge.model.conversation import Archive, RuleTally
-from rotgauge.model.findings import Code, Finding, Severity
+from rotgauge.model.conversation import Archive, Conversation, RuleTally
+from rotgauge.model.findings import Code, Finding
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.judge import Judge
 from rotgauge.model.originals import Originals
-from rotgauge.model.profile import Profile
 from rotgauge.model.record import Capture, Group, Outcome, Remedy, RemedyRecord, Report
 from rotgauge.model.reply import Reply
 from rotgauge.model.rules import Verdict
-from rotgauge.model.turn import Turn
+from rotgauge.model.sharing import Shared
+from rotgauge.model.turn import Change, Step, Turn
 from rotgauge.settings import Settings
 
 _AGENTS_REMEMBERED = 1000
-
-
-class Reading(Struct, frozen=True):
-    """A request that is parsed and counted, but not yet linked."""
-
-    call: Call
-    context: Context
-    sender: Sender
-    profile: Profile
-    measure: tokens.Measure
-
-
-class Inspection(Struct, frozen=True, kw_only=True):
-    """A turn that waits for its reply."""
-
-    call: Call
-    link: Link
-    turn: Turn
-    counted: int
-    findings: tuple[Finding, ...]
-    remedies: tuple[RemedyRecord, ...] = ()
-    group: Group | None = None
-    body: bytes | None = None
-    """What to send in place of the client's body."""
-
-    @property
-    def conversation(self) -> str:
-        return self.turn.conversation
-
-    @property
-    def tokens(self) -> int:
-        return self.turn.tokens.estimated
-
-    @property
-    def warnings(self) -> tuple[Code, ...]:
-        return tuple(dict.fromkeys(found.code for found in self.findings if found.severity is not Severity.INFO))
-
-    @property
-    def applied(self) -> tuple[Remedy, ...]:
-        return tuple(record.name for record in self.remedies if record.outcome is Outcome.APPLIED)
+T = TypeVar("T")
 
 
 class Engine:
@@ -86,7 +49,10 @@ class Engine:
         on_error: ErrorHandler | None = None,
         judge: Judge | None = None,
         originals: Originals | None = None,
+        shared: Shared | None = None,
     ) -> None:
+        """With `shared`, other processes serve the same conversations, and `begin` and `finish` wait for it."""
+        self.is_shared = shared is not None
         self._originals = originals
         self._on_error = on_error
         self._guard = Guard(on_error)
@@ -95,7 +61,8 @@ class Engine:
         self._settings = settings
         self._reader = wire.Reader(settings.cache_bytes)
         self._catalogue = Catalogue(settings.models)
-        self._linker = Linker(archive, settings.cache_bytes // 4)
+        room = settings.cache_bytes // 4
+        self._linker = SharedLinker(archive, room, shared, self._storable) if shared else Linker(archive, room)
         self._image_limits: LRUCache[str, int] = LRUCache(_AGENTS_REMEMBERED)
         self._pools: LRUCache[tuple[str, str], dict[int, RuleTally]] = LRUCache(_AGENTS_REMEMBERED)
         self._logged_skips: LRUCache[tuple[str, Remedy, str | None], bool] = LRUCache(_AGENTS_REMEMBERED)
@@ -114,7 +81,7 @@ class Engine:
         return self._guard("read", self._read, call)
 
     def begin(self, reading: Reading) -> Inspection | None:
-        return self._guard("link", self._begin, reading)
+        return self._guard("link", _until_filed, lambda: self._begin(reading))
 
     def finish(self, inspection: Inspection, answer: Answer | None) -> Report | None:
         return self._guard("report", self._finish, inspection, answer)
@@ -140,13 +107,17 @@ class Engine:
         measure = tokens.measure(context, profile) if context.held else reading.measure
         size = tokens.corrected(measure.tokens, link.conversation.correction, profile)
         trail = previous.images if previous else None
-        images = self._guard("images", follow, trail, measure.entries, link.change, reading.sender.images_total)
+        # As after a rewind, what has gone since the last turn that is known was not lost on this one.
+        change = Change(Step.BRANCHED, link.change.first_new) if link.after_gap else link.change
+        images = self._guard("images", follow, trail, measure.entries, change, reading.sender.images_total)
         images = images or ImageTrail()
         rewrite = self._guard("link", conversations.rewrite_of, link, measure.entries, settings) or Rewrite()
         book, ledger = self._standing.of(call, link, measure.entries, rewrite.compaction, settings)
         conversation = self._linker.open(
             link, measure.tokens.estimated, size.estimated, images, rewrite.outline, ledger
         )
+        if self.is_shared and trail and trail.shown_limit and not link.partial:
+            self._image_limits[call.agent] = trail.shown_limit  # another process may have seen it
         turn = Turn(
             id=call.id,
             conversation=conversation.id,
@@ -213,12 +184,30 @@ class Engine:
                 findings = self._check(checks.REQUEST_CHECKS, turn, settings)
             findings += self._check(checks.REPLY_CHECKS, turn, settings)
 
-        repeated = inspection.link.conversation.last.codes
-        codes = tuple(dict.fromkeys([*repeated, *(finding.code.value for finding in findings)]))
-        conversation = self._linker.close(inspection.link, reply, codes, whole=not turn.partial)
-        news = novelty(findings, turn.number, conversation, repeated)
+        conversation, news = _until_filed(lambda: self._close(inspection, turn, findings, settings))
         pool = (call.agent, turn.profile.name)
         self._pools[pool] = tallied(self._pools.get(pool, {}), turn)
+
+        scribe = Scribe(call, settings.capture, self._listing)
+        return Report(
+            record=scribe.record(turn, answer, findings, news, inspection.remedies, inspection.group),
+            conversation=self._storable(conversation),
+            request_body=scribe.body(call.body),
+            response_body=scribe.body(answer.body if answer else None),
+            repeated=frozenset(map(Code, inspection.link.conversation.last.codes)),
+            first_skips=self._first_skips(call.agent, inspection.remedies),
+            layout=self._guard("report", scribe.layout, turn, conversation.called),
+        )
+
+    def _close(
+        self, inspection: Inspection, turn: Turn, findings: tuple[Finding, ...], settings: Settings
+    ) -> tuple[Conversation, Novelty]:
+        """An event is new for whoever first files it with its conversation."""
+        link, reply = inspection.link, turn.reply
+        repeated = link.conversation.last.codes
+        codes = tuple(dict.fromkeys([*repeated, *(finding.code.value for finding in findings)]))
+        conversation = self._linker.close(link, reply, codes, whole=not turn.partial)
+        news = novelty(findings, turn.number, conversation, repeated)
         correction = conversation.correction
         if reply and not turn.partial and Code.UPSTREAM_TRUNCATED not in codes:
             counted = inspection.counted + turn.added_tokens
@@ -231,27 +220,20 @@ class Engine:
             slipping=is_slipping(turn, conversation.slipping),
             correction=correction,
             called=tools_called(conversation.called, turn),
-            ledger=self._standing.after_reply(call, inspection.link, conversation.ledger, reply, settings),
+            ledger=self._standing.after_reply(inspection.call, link, conversation.ledger, reply, settings),
         )
         self._linker.keep(conversation)
-        if settings.capture is Capture.METRICS:
-            conversation = structs.replace(conversation, ledger=conversation.ledger.without_text())
+        return conversation, news
 
-        scribe = Scribe(call, settings.capture, self._listing)
-        return Report(
-            record=scribe.record(turn, answer, findings, news, inspection.remedies, inspection.group),
-            conversation=conversation,
-            request_body=scribe.body(call.body),
-            response_body=scribe.body(answer.body if answer else None),
-            repeated=frozenset(map(Code, repeated)),
-            first_skips=self._first_skips(call.agent, inspection.remedies),
-            layout=self._guard("report", scribe.layout, turn, conversation.called),
-        )
+    def _storable(self, conversation: Conversation) -> Conversation:
+        if self._settings.for_agent(conversation.agent).capture is not Capture.METRICS:
+            return conversation
+        return structs.replace(conversation, ledger=conversation.ledger.without_text())
 
     def _with_reply(self, inspection: Inspection, reply: Reply) -> Turn:
         turn, reported = inspection.turn, reply.usage.input
         # A stored conversation may have been empty when it was first seen, which only its usage can show.
-        began_here = turn.number == 1 and turn.context.previous_response is None
+        began_here = turn.number == 1 and turn.context.previous_response is None and not inspection.link.after_gap
         nothing_hidden = began_here and reported is not None and reported <= 1.1 * inspection.counted + 10
         return structs.replace(
             turn,
@@ -278,3 +260,10 @@ class Engine:
                 self._logged_skips[key] = True
                 first.append(record)
         return tuple(first)
+
+
+def _until_filed(step: Callable[[], T]) -> T:
+    """The linker gives way only a few times in a row."""
+    while True:
+        with suppress(OvertakenError):
+            return step()

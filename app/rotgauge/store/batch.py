@@ -10,9 +10,10 @@ from itertools import chain
 
 from sqlalchemy import Connection, Table
 
+from rotgauge.model.conversation import Conversation
 from rotgauge.model.record import Outcome, Report, TurnRecord
 from rotgauge.model.rules import Verdict
-from rotgauge.store import codec, layouts, schema
+from rotgauge.store import codec, layouts, schema, sql
 
 Row = tuple[object, ...]
 
@@ -24,16 +25,20 @@ MAX_MARKS = 8000
 
 def _choose(column: str, by: str, comparison: str) -> str:
     new, old = f"excluded.{column}", f"conversations.{column}"
-    return f"{column} = CASE WHEN excluded.{by} {comparison} conversations.{by} THEN {new} ELSE {old} END"
+    wins = f"conversations.turns = 0 OR excluded.{by} {comparison} conversations.{by}"
+    return f"{column} = CASE WHEN {wins} THEN {new} ELSE {old} END"
 
 
 _MERGE_SUMMARY = "(id) DO UPDATE SET " + ", ".join(
     [
-        _choose("started", "started", "<"),
+        *(_choose(column, "started", "<") for column in ("started", "agent")),
         *(_choose(column, column, ">") for column in ("updated", "turns", "peak_tokens", "severity")),
         # A slow turn can end after the one that followed it.
         *(_choose(column, "updated", ">=") for column in ("last_turn", "model", "protocol", "tokens", "usable")),
     ]
+)
+_EARLIEST_ONSET = (
+    "(conversation, code, severity) DO UPDATE SET since = excluded.since WHERE excluded.since < findings.since"
 )
 _REPLACE_STATE = "(conversation) DO UPDATE SET updated = excluded.updated, state = excluded.state"
 
@@ -42,19 +47,22 @@ def placeholders(rows: int, width: int) -> str:
     return ",".join([f"({','.join('?' * width)})"] * rows)
 
 
-def write(connection: Connection, reports: Sequence[Report]) -> None:
+def write(connection: Connection, reports: Sequence[Report], *, with_states: bool = True) -> None:
+    """Processes that share their states have written them already, and may have gone on since."""
     groups: dict[str, list[TurnRecord]] = {}
     latest: dict[str, Report] = {}
     findings: dict[tuple[str, str, int], int] = {}
     for report in reports:
         record = report.record
         groups.setdefault(record.conversation, []).append(record)
-        latest[record.conversation] = report
+        if with_states:
+            latest[record.conversation] = report
         for finding in record.findings:
             key = (record.conversation, finding.code.value, codec.SEVERITIES.index(finding.severity))
             findings.setdefault(key, finding.since)
     # Encoding and compressing come first, so that other writers are locked out only while rows go in.
-    summaries = [_summary(records) for records in groups.values()]
+    # Replicas lock their conversations in one order, so that none waits for another that waits for it.
+    summaries = [_summary(groups[owner]) for owner in sorted(groups)]
     turns = [_turn(report.record) for report in reports]
     states = [(owner, r.record.time, codec.encode_state(r.conversation)) for owner, r in latest.items()]
     bodies = [
@@ -63,14 +71,14 @@ def write(connection: Connection, reports: Sequence[Report]) -> None:
         if r.request_body is not None or r.response_body is not None
     ]
     draft = layouts.Draft(connection, reports)
-    connection.exec_driver_sql("BEGIN IMMEDIATE")
+    sql.begin_writing(connection)
     _insert(connection, schema.conversations, summaries, _MERGE_SUMMARY)
     _insert(connection, schema.states, states, _REPLACE_STATE)
-    _insert(connection, schema.findings, [(*key, since) for key, since in findings.items()])
+    _insert(connection, schema.findings, [(*key, since) for key, since in findings.items()], _EARLIEST_ONSET)
     _insert(connection, schema.turns, turns)
     _insert(connection, schema.bodies, bodies)
     _insert(connection, schema.layouts, draft.rows())
-    _replace_marks(connection, latest)
+    replace_marks(connection, [(report.conversation, report.record.time) for report in latest.values()])
     connection.commit()
     draft.committed()
 
@@ -120,20 +128,21 @@ def _insert(connection: Connection, table: Table, rows: Sequence[Row], on_confli
     columns = [column.name for column in table.columns if column.name != "seq"]
     for start in range(0, len(rows), MAX_ROWS):
         chunk = rows[start : start + MAX_ROWS]
-        connection.exec_driver_sql(
+        sql.run(
+            connection,
             f"INSERT INTO {table.name} ({','.join(columns)}) VALUES {placeholders(len(chunk), len(columns))} "
             f"ON CONFLICT {on_conflict}",
             tuple(chain.from_iterable(chunk)),
         )
 
 
-def _replace_marks(connection: Connection, latest: dict[str, Report]) -> None:
+def replace_marks(connection: Connection, latest: Sequence[tuple[Conversation, float]]) -> None:
     """A mark that stays is not rewritten: each lies on its own page of the index."""
     owners: list[str] = []
     rows: list[Row] = []
-    for position, (owner, report) in enumerate(latest.items(), 1):
-        owners.append(owner)
-        rows += [(owner, mark, report.record.time) for mark in report.conversation.marks[-MAX_MARKS:]]
+    for position, (state, at) in enumerate(latest, 1):
+        owners.append(state.id)
+        rows += [(state.id, mark, at) for mark in state.marks[-MAX_MARKS:]]
         if len(rows) + len(owners) < MAX_ROWS and position < len(latest):
             continue
         held = f"FROM marks WHERE conversation IN {placeholders(1, len(owners))}"
@@ -142,6 +151,6 @@ def _replace_marks(connection: Connection, latest: dict[str, Report]) -> None:
             # NOT IN over pairs would compare each stale mark with every row.
             gone = f"SELECT conversation, mark {held} EXCEPT VALUES {placeholders(len(rows), 2)}"
             stale = f"DELETE FROM marks WHERE (conversation, mark) IN (SELECT * FROM ({gone}) AS gone)"
-        connection.exec_driver_sql(stale, (*owners, *chain.from_iterable([row[:2] for row in rows])))
+        sql.run(connection, stale, (*owners, *chain.from_iterable([row[:2] for row in rows])))
         _insert(connection, schema.marks, rows)
         owners, rows = [], []

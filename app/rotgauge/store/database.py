@@ -8,42 +8,50 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, Engine, QueuePool, create_engine, make_url
+from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect, make_url
 from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 
 from rotgauge.privacy import printable
 from rotgauge.settings import Settings
+from rotgauge.store import postgres, sql
 from rotgauge.store.errors import StoreError, cause_of
+from rotgauge.store.postgres import Server as Server
 
 FILE_NAME = "rotgauge.db"
 VERSION_TABLE = "rotgauge_version"
-REVISIONS = ("0001", "0002", "0003")
+REVISIONS = ("0001", "0002", "0003", "0004")
 """Every migration, oldest first. It is listed here so that a current database opens without importing Alembic."""
 
 _OPEN_SECONDS = 10
+_FORMS = "Give postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///PATH, or leave it out to use the data folder."
 _alembic_lock = threading.Lock()
 """Alembic keeps its context in module globals."""
 
 
-def locate(settings: Settings) -> Path:
+def locate(settings: Settings) -> Path | Server:
     if settings.store is None or not settings.store.get_secret_value():
         return settings.data_dir.expanduser().absolute() / FILE_NAME
+    given = settings.store.get_secret_value().strip()
     try:
-        url = make_url(settings.store.get_secret_value())
+        url = make_url(given)
     except (ArgumentError, ValueError):
-        raise StoreError("The store is not a URL. Give sqlite:///PATH, or leave it out.") from None
+        raise StoreError(f"The store is not a URL. {_FORMS}") from None
+    if url.get_backend_name() in postgres.SCHEMES:
+        # Part of such a password would be taken for the host, which errors name.
+        if given.count("@") > (url.username is not None):
+            raise StoreError("The store's URL has a stray @. Write each but the one before the host as %40.")
+        return Server(url)
     if url.get_backend_name() != "sqlite":
-        raise StoreError(
-            f"This release cannot use a {url.get_backend_name()} store. "
-            "Give sqlite:///PATH, or leave the store out to use SQLite in the data folder."
-        )
+        raise StoreError(f"rotgauge cannot use a {url.get_backend_name()} store. {_FORMS}")
     if url.host or url.query or not url.database or url.database == ":memory:":
         raise StoreError("A SQLite store is a file with no options: sqlite:///relative.db or sqlite:////absolute.db.")
     return Path(url.database).expanduser().absolute()
 
 
-def connect(path: Path, wait: float) -> Engine:
+def connect(path: Path | Server, wait: float, *, durable: bool = True) -> Engine:
     """A pool whose connections wait `wait` seconds for a lock. A transaction starts only with an explicit BEGIN."""
+    if isinstance(path, Server):
+        return path.connect(wait, durable=durable)
 
     def open_connection() -> sqlite3.Connection:
         # `mode=rw`: if the file has gone, SQLite must not make an empty one that anybody can read.
@@ -63,14 +71,15 @@ def connect(path: Path, wait: float) -> Engine:
     )
 
 
-def prepare(path: Path) -> None:
+def prepare(path: Path | Server) -> None:
     """Creates or migrates the database, or says why it cannot be used."""
     engine = connect(path, _OPEN_SECONDS)
     try:
-        _create_privately(path)
+        if isinstance(path, Path):
+            _create_privately(path)
         with engine.connect() as connection:
             if _revision(connection, path) != REVISIONS[-1]:
-                _migrate(connection)
+                _migrate(connection, path)
     except (OSError, SQLAlchemyError) as error:
         raise StoreError(f"Cannot open the store at {path}: {cause_of(error)}.") from error
     finally:
@@ -94,19 +103,23 @@ def _create_privately(path: Path) -> None:
         raise StoreError(f"Cannot open the store at {path}: this user may not read and write it.")
 
 
-def _revision(connection: Connection, path: Path) -> str | None:
-    tables = set(connection.exec_driver_sql("SELECT name FROM sqlite_master WHERE type = 'table'").scalars())
+def _revision(connection: Connection, path: Path | Server) -> str | None:
+    tables = inspect(connection).get_table_names()
     if VERSION_TABLE not in tables:
         if tables:
-            raise StoreError(f"{path} is another program's database. Choose another store or data folder.")
+            raise StoreError(f"{path} is another program's database. Choose {_another(path)}.")
         return None
     revision: str | None = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
     if revision is not None and revision not in REVISIONS:
         raise StoreError(
             f"The store at {path} was written by a newer rotgauge (schema {printable(str(revision))}; this release "
-            f"knows up to {REVISIONS[-1]}). Upgrade rotgauge, or choose another data folder."
+            f"knows up to {REVISIONS[-1]}). Upgrade rotgauge, or choose {_another(path)}."
         )
     return revision
+
+
+def _another(path: Path | Server) -> str:
+    return "another store or data folder" if isinstance(path, Path) else "an empty database or schema"
 
 
 def _use_wal(connection: Connection) -> None:
@@ -124,17 +137,21 @@ def _use_wal(connection: Connection) -> None:
             time.sleep(0.02)
 
 
-def _migrate(connection: Connection) -> None:
+def _migrate(connection: Connection, path: Path | Server) -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
     with _alembic_lock:
-        _use_wal(connection)
-        # Rebuilding a table drops it, which would otherwise cascade to its children.
-        connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
         # All or nothing, and one process at a time: a second finds the work done.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-        command.upgrade(config, "head")
+        if sql.is_sqlite(connection):
+            _use_wal(connection)
+            # Rebuilding a table drops it, which would otherwise cascade to its children.
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+            sql.begin_writing(connection)
+        else:
+            postgres.begin_migration(connection)
+        if _revision(connection, path) != REVISIONS[-1]:
+            command.upgrade(config, "head")
         connection.commit()

@@ -16,4 +16,6 @@ class BadCursorError(ValueError):
 def cause_of(error: BaseException) -> str:
     """The driver's or the system's own words, without the statement that SQLAlchemy adds."""
     cause = getattr(error, "orig", error)
-    return (cause.strerror if isinstance(cause, OSError) else None) or str(cause)
+    text = (cause.strerror if isinstance(cause, OSError) else None) or str(cause)
+    # PostgreSQL's further lines quote the statement and the row.
+    return " ".join(text.partition("\n")[0].split()).rstrip(".")

@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, select
 
 from rotgauge.model.layout import TurnDetail, numbers_cited, unpack
 from rotgauge.model.record import Report, TurnRecord
-from rotgauge.store import codec
+from rotgauge.store import codec, sql
 from rotgauge.store.schema import bodies, layouts, turns
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Draft:
         """To be called under the write lock: a conversation may have been deleted since its last turn."""
         if wanted := tuple(tip.turn for tip in self._bases.values()):
             statement = f"SELECT turn FROM layouts WHERE turn IN ({','.join('?' * len(wanted))})"
-            present = set(self._connection.exec_driver_sql(statement, wanted).scalars())
+            present = set(sql.run(self._connection, statement, wanted).scalars())
             if len(present) < len(wanted):
                 bases = {owner: tip for owner, tip in self._bases.items() if tip.turn in present}
                 self._rows, self._ends = _chained(self._reports, bases)
@@ -125,7 +125,7 @@ def _read(connection: Connection, turn_id: str, known: dict[str, bytes]) -> byte
     frames: dict[str, bytes] = {}
     at: str | None = turn_id
     while at is not None and at not in known:
-        row = connection.exec_driver_sql(f"SELECT base, frame FROM {layouts.name} WHERE turn = ?", (at,)).first()
+        row = sql.run(connection, f"SELECT base, frame FROM {layouts.name} WHERE turn = ?", (at,)).first()
         if row is None or at in frames:
             return None
         frames[at], at = row.frame, row.base

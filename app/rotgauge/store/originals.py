@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Engine, delete, exists, select, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from rotgauge.model.originals import HANDLE_DIGITS, HANDLE_PREFIX
-from rotgauge.store import codec
+from rotgauge.store import codec, sql
 from rotgauge.store.errors import StoreError, cause_of
 from rotgauge.store.schema import conversations, holdings, originals, secrets
 
@@ -57,7 +57,7 @@ class StoredOriginals:
         now = time.time()
         with self._lock:
             due = [handle for handle in texts if self._held.get((conversation, handle), 0) < now - RENEW_SECONDS]
-            if not due or self._written(conversation, {handle: texts[handle] for handle in due}, now):
+            if not due or self._written(conversation, {handle: texts[handle] for handle in sorted(due)}, now):
                 return texts.keys()
             kept = {handle for handle in texts if (conversation, handle) in self._held}
         with suppress(SQLAlchemyError), self._pool.connect() as connection:
@@ -69,8 +69,7 @@ class StoredOriginals:
             return False
         try:
             with self._pool.connect() as connection:
-                if connection.dialect.name == "sqlite":  # its connections open no transaction by themselves
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                sql.begin_writing(connection)
                 present = _present(connection, list(texts))
                 new = [{"handle": h, "body": codec.compress(_encoded(t))} for h, t in texts.items() if h not in present]
                 if new:
@@ -89,7 +88,7 @@ class StoredOriginals:
 
 
 def fetch(connection: Connection, handle: str) -> bytes | None:
-    return codec.decompress(connection.scalar(select(originals.c.body).where(originals.c.handle == handle)))
+    return codec.decompress(connection.scalar(select(originals.c.body).where(originals.c.handle == codec.name(handle))))
 
 
 def sweep(connection: Connection, unused_since: float) -> None:

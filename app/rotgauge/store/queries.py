@@ -68,7 +68,8 @@ def page(connection: Connection, wanted: Filter, order: Order, limit: int, curso
     if wanted.severity is not None:
         conditions.append(table.severity >= codec.SEVERITIES.index(wanted.severity))
     if wanted.code is not None:
-        conditions.append(exists().where(findings.c.conversation == table.id, findings.c.code == wanted.code))
+        code = codec.name(wanted.code)
+        conditions.append(exists().where(findings.c.conversation == table.id, findings.c.code == code))
     if cursor is not None:
         conditions.append(tuple_(*key) < _position(cursor, order))
     items = _summaries(connection, conditions, [column.desc() for column in key], limit + 1)
@@ -170,13 +171,15 @@ def _position(cursor: str, order: Order) -> tuple[object, ...]:
         raise BadCursorError("`next` must be the `next` of an earlier page.") from None
     if made_for is not order:
         raise BadCursorError(f"This `next` belongs to a list with order={made_for}.")
-    return (codec.count(severity), updated, last) if order is Order.WORST else (updated, last)
+    severity, last = min(codec.count(severity), len(codec.SEVERITIES)), codec.name(last)
+    return (severity, updated, last) if order is Order.WORST else (updated, last)
 
 
 def _summaries(
     connection: Connection, conditions: list[ColumnElement[bool]], order: list[ColumnElement[object]], limit: int
 ) -> list[Summary]:
-    rows = connection.execute(select(conversations).where(*conditions).order_by(*order).limit(limit)).all()
+    recorded = select(conversations).where(conversations.c.turns > 0, *conditions)
+    rows = connection.execute(recorded.order_by(*order).limit(limit)).all()
     onsets: dict[str, dict[str, Onset]] = {row.id: {} for row in rows}
     worst_first = (
         select(findings)

@@ -33,7 +33,7 @@ conversations = Table(
     Column("agent", Text, nullable=False),
     Column("started", Double, nullable=False),
     Column("updated", Double, nullable=False),
-    Column("turns", Integer, nullable=False),
+    Column("turns", Integer, nullable=False),  # 0 in a shared store, until its first turn has ended
     Column("peak_tokens", BigInteger, nullable=False),
     Column("severity", Integer, nullable=False),  # the worst so far: 0 none, 1 info, 2 warning, 3 error
     # Of the latest turn:
@@ -132,4 +132,13 @@ holdings = Table(
     Column("handle", Text, ForeignKey("originals.handle"), primary_key=True),
     Column("conversation", Text, primary_key=True),
     Column("used", Double, nullable=False),
+    Index("holdings_by_conversation", "conversation"),
+)
+
+deletions = Table(
+    "deletions",
+    metadata,
+    Column("conversation", Text, primary_key=True),
+    Column("time", Double, nullable=False),
+    Index("deletions_by_time", "time"),
 )

@@ -3,7 +3,7 @@
 from itertools import starmap
 
 from msgspec import Struct
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, case, cast, func, select
 
 from rotgauge.diagnosis import BAND_STARTS, Tally
 from rotgauge.model.findings import Severity
@@ -23,9 +23,15 @@ class Headcount(Struct, frozen=True):
     updated: float
 
 
+def _sum(column: ColumnElement[int]) -> ColumnElement[int]:
+    """PostgreSQL would give a decimal."""
+    return cast(func.sum(column), BigInteger)
+
+
 def census(connection: Connection) -> list[Headcount]:
     """Of the latest conversations. The worst come first, and then the latest."""
-    table = select(conversations).order_by(conversations.c.updated.desc()).limit(COUNTED_CONVERSATIONS).subquery().c
+    recorded = select(conversations).where(conversations.c.turns > 0)
+    table = recorded.order_by(conversations.c.updated.desc()).limit(COUNTED_CONVERSATIONS).subquery().c
     updated = func.max(table.updated)
     statement = (
         select(table.agent, table.model, table.severity, func.count(), func.sum(table.turns), updated)
@@ -52,10 +58,10 @@ def tallies(connection: Connection, agent: str | None) -> list[Tally]:
     columns = select(*keys, table.conversation, table.tokens, table.rules_kept, tested)
     latest = columns.where(chosen, tested > 0).subquery().c
     owner = [latest[key.name] for key in keys]
-    sums = func.sum(latest.tested).label("tested"), func.sum(latest.rules_kept).label("kept")
+    sums = _sum(latest.tested).label("tested"), _sum(latest.rules_kept).label("kept")
     each = select(*owner, *sums, func.max(latest.tokens).label("largest"))
     one = each.group_by(latest.conversation, *owner).subquery().c
     owner = [one[key.name] for key in keys]
-    squares = func.sum(one.tested * one.tested)
-    statement = select(*owner, func.count(), func.sum(one.tested), func.sum(one.kept), squares, func.max(one.largest))
+    squares = _sum(one.tested * one.tested)
+    statement = select(*owner, func.count(), _sum(one.tested), _sum(one.kept), squares, func.max(one.largest))
     return list(starmap(Tally, connection.execute(statement.group_by(*owner))))

@@ -1,0 +1,87 @@
+"""The states of conversations, for processes that share them. Each is written at once, past the queue."""
+
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
+
+from rotgauge.model.conversation import Conversation
+from rotgauge.model.sharing import Filed, UnreachableError
+from rotgauge.settings import Settings
+from rotgauge.store import archive, batch, codec, database, sql
+from rotgauge.store.postgres import Server
+
+WAIT_SECONDS = 0.5
+"""For a lock."""
+PAUSE_SECONDS = 1.0
+"""After a fault, so that a database that is away does not hold up every turn. A slow fault earns a longer pause."""
+_PAUSE_PER_SECOND_LOST = 5
+
+# Lists leave this row out until the record of a turn fills it in.
+_ADD_OWNER = (
+    "INSERT INTO conversations (id, agent, started, updated, turns, peak_tokens, severity, last_turn, model, protocol, "
+    "tokens, usable) VALUES (?, '', ?, ?, 0, 0, 0, '', '', '', 0, 0) ON CONFLICT DO NOTHING"
+)
+_ADD = "INSERT INTO states (updated, state, conversation) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+_SWAP = "UPDATE states SET updated = ?, state = ? WHERE conversation = ? AND state = ?"
+
+
+def is_shared(settings: Settings) -> bool:
+    return settings.workers > 1 or isinstance(database.locate(settings), Server)
+
+
+class SharedStates:
+    """For the engine's one thread."""
+
+    def __init__(self, place: Path | Server, on_error: Callable[[str, BaseException], None] | None) -> None:
+        # Others see a commit before it is on the disk, and a crash of the server costs only a partial turn.
+        self._pool = database.connect(place, WAIT_SECONDS, durable=False)
+        self._on_error = on_error
+        self._paused_until = 0.0
+
+    def dispose(self) -> None:
+        """Closes its connections. The next call opens a new one."""
+        self._pool.dispose()
+
+    def find(self, marks: Collection[int]) -> list[Filed]:
+        with self._connected() as connection:
+            blobs = archive.states_marked(connection, marks)
+        return [Filed(state, blob) for blob in blobs if (state := codec.decode_state(blob))]
+
+    def load(self, conversation_id: str) -> Filed | None:
+        with self._connected() as connection:
+            blob = archive.state_of(connection, conversation_id)
+        state = codec.decode_state(blob) if blob else None
+        return Filed(state, blob) if state and blob else None
+
+    def swap(self, conversation: Conversation, at: float, replaces: bytes | None) -> bytes | None:
+        owner, blob = conversation.id, codec.encode_state(conversation)
+        with self._connected() as connection:
+            sql.begin_writing(connection)
+            if replaces is None or not sql.run(connection, _SWAP, (at, blob, owner, replaces)).rowcount:
+                # It is new, or was deleted, or someone else has changed it.
+                sql.run(connection, _ADD_OWNER, (owner, at, at))
+                if not sql.run(connection, _ADD, (at, blob, owner)).rowcount:
+                    return None
+            batch.replace_marks(connection, [(conversation, at)])
+            connection.commit()
+        return blob
+
+    @contextmanager
+    def _connected(self) -> Iterator[Connection]:
+        began = time.monotonic()
+        if began < self._paused_until:
+            raise UnreachableError
+        try:
+            with self._pool.connect() as connection:
+                yield connection
+        except SQLAlchemyError as error:
+            now = time.monotonic()
+            self._paused_until = now + max(PAUSE_SECONDS, (now - began) * _PAUSE_PER_SECOND_LOST)
+            if self._on_error is not None:
+                with suppress(Exception):
+                    self._on_error("store", error)
+            raise UnreachableError from error
