@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Self
 
 from msgspec import Raw
@@ -14,10 +15,15 @@ from rotgauge.model.conversation import Conversation
 from rotgauge.model.layout import TurnDetail
 from rotgauge.model.record import Report, TurnRecord
 from rotgauge.settings import Settings
-from rotgauge.store import archive, batch, database, layouts, originals, queries, totals
+from rotgauge.store import archive, batch, database, deletion, layouts, originals, queries, sharing, space, sql, totals
+from rotgauge.store.advice import advice
 from rotgauge.store.errors import StoreError, cause_of
+from rotgauge.store.gates import Keeping, Sharing
+from rotgauge.store.pools import Access, UnavailableError
 from rotgauge.store.queries import Filter, Order, Page, Summary
+from rotgauge.store.retention import Retention
 from rotgauge.store.totals import Headcount
+from rotgauge.store.upkeep import Upkeep
 from rotgauge.store.writer import QUEUE_BYTES, Writer
 
 WAIT_SECONDS = 2.0
@@ -29,6 +35,9 @@ class Store:
 
     Faults in writing and in the archive go to `on_error(stage, error)`. With no `on_error`, an archive read raises
     `StoreError`, and a write's fault is raised by the next `flush`.
+
+    A proxy's store is `tended`: it applies retention, and outlives a faulty database, even at the start. `warn` is told
+    what the operator should do, as often as the fault recurs.
     """
 
     def __init__(
@@ -37,18 +46,32 @@ class Store:
         on_error: Callable[[str, BaseException], None] | None = None,
         *,
         queue_bytes: int = QUEUE_BYTES,
+        tended: bool = False,
+        warn: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.path = database.locate(settings)
-        database.prepare(self.path)
+        self._file = self.path if isinstance(self.path, Path) else None
         self._on_error = on_error
+        self._warn = warn
         self._unreported: BaseException | None = None
-        self._pool = database.connect(self.path, WAIT_SECONDS)
-        # A pool of its own, so that the engine never waits behind the API's readers.
-        self._archive = database.connect(self.path, archive.WAIT_SECONDS)
-        self._keeping = database.connect(self.path, originals.WAIT_SECONDS)
-        self.originals = originals.StoredOriginals(self._keeping, self._write_failed)
+        self._deleted = deletion.Deleted()
+        self._access = Access(self.path, WAIT_SECONDS, self._write_failed)
+        try:
+            self._access.mend()
+        except StoreError as error:
+            if not (tended and isinstance(error, UnavailableError)):
+                self._access.close()
+                raise
+            self._write_failed(error)
+        self.originals = Keeping(self._access, self._deleted)
         """Where `trim` commits what it takes out."""
+        self.shared = Sharing(self._access, self._deleted) if sharing.is_shared(settings) else None
+        """The states of conversations, if other processes may take their next turns."""
+        self._upkeep: Upkeep | None = None
         self._writer = Writer(self._write, self._write_failed, queue_bytes)
+        if tended:
+            retention = Retention(settings.retention_age, settings.retention_size, self._deleted)
+            self._upkeep = Upkeep(self._access, retention, self._deleted, self._write_failed)
 
     def __enter__(self) -> Self:
         return self
@@ -58,8 +81,8 @@ class Store:
 
     @property
     def healthy(self) -> bool:
-        """The last write succeeded."""
-        return self._writer.healthy
+        """The database is open, and the last write succeeded."""
+        return self._writer.healthy and self._access.pools is not None
 
     def save(self, report: Report) -> None:
         """Queues a turn, and never waits for the database."""
@@ -75,21 +98,40 @@ class Store:
 
     def close(self) -> None:
         """Writes what is waiting, and lets go of the file."""
-        self._writer.close()
-        self._keeping.dispose()
-        self._archive.dispose()
-        self._pool.dispose()
+        if self._upkeep is not None:
+            self._upkeep.close()
+        if lost := self._writer.close():
+            self._warn(f"The store could not be written before the stop. Turns lost: {lost:,}.")
+        self._access.close()
 
     def find(self, marks: Collection[int]) -> Sequence[Conversation]:
         """The conversations that last took each of these marks, newest first."""
-        with self._absent_on_fault():
-            return archive.find(self._archive, marks) if marks else []
+        if marks and (pools := self._access.pools):
+            with self._absent_on_fault():
+                return [found for found in archive.find(pools.archive, marks) if found.id not in self._deleted]
         return []
 
     def load(self, conversation_id: str) -> Conversation | None:
-        with self._absent_on_fault():
-            return archive.load(self._archive, conversation_id)
+        if conversation_id not in self._deleted and (pools := self._access.pools):
+            with self._absent_on_fault():
+                return archive.load(pools.archive, conversation_id)
         return None
+
+    def is_deleted(self, conversation_id: str) -> bool:
+        """Answered from memory. Another process's deletion is known within about a second."""
+        return conversation_id in self._deleted
+
+    def delete(self, conversation_id: str) -> Summary | None:
+        """Deletes a conversation with all that belongs to it, for good. None if it is not in the store."""
+        summary = self.summary(conversation_id)
+        if summary is not None:
+            with self._connected("write to") as connection:
+                with deletion.writing(connection):
+                    deletion.mark(connection, summary.id)
+                self._deleted.add([summary.id])
+                deletion.erase(connection, summary.id)
+                space.empty_log(connection)
+        return summary
 
     def conversations(
         self, *, agent: str | None = None, order: Order = Order.RECENT, limit: int = 50, cursor: str | None = None
@@ -161,36 +203,58 @@ class Store:
             return originals.fetch(connection, handle)
 
     def _write(self, reports: Sequence[Report]) -> None:
-        with self._pool.connect() as connection:
-            batch.write(connection, reports)
+        if self._upkeep is not None:
+            try:
+                self._access.mend()  # a deleted file would take these turns without complaint
+            except StoreError:
+                self._access.required()
+        reports = [report for report in reports if report.record.conversation not in self._deleted]
+        if not reports:
+            return
+        with self._access.required().main.connect() as connection:
+            batch.write(connection, reports, with_states=self.shared is None)
+            # A deletion that began during the write, or in another process, may have missed these rows.
+            for late in deletion.marked(connection, {report.record.conversation for report in reports}):
+                self._deleted.add([late])
+                deletion.erase(connection, late)
 
     def _write_failed(self, error: BaseException) -> None:
         if self._on_error is None:
             self._unreported = error
-            return
-        # A fault in the handler must not end the writer's thread.
+        self._report("store", error)
+
+    def _report(self, stage: str, error: BaseException) -> None:
+        self._access.note(error)
+        # A fault in a handler must not end the writer's thread.
         with suppress(Exception):
-            self._on_error("store", error)
+            if self._on_error is not None:
+                self._on_error(stage, error)
+            if words := advice(error, self._file):
+                self._warn(words)
 
     @contextmanager
     def _reading(self) -> Iterator[Connection]:
         """One snapshot, which holds every turn saved so far unless writing is failing."""
         if self.healthy:
             self._writer.flush(WAIT_SECONDS)
+        with self._connected("read") as connection:
+            sql.begin_reading(connection)
+            yield connection
+
+    @contextmanager
+    def _connected(self, verb: str) -> Iterator[Connection]:
         try:
-            with self._pool.connect() as connection:
-                connection.exec_driver_sql("BEGIN")
+            with self._access.required().main.connect() as connection:
                 yield connection
         except SQLAlchemyError as error:
-            if self._on_error is not None:
-                self._on_error("store", error)
-            raise StoreError(f"Cannot read the store: {cause_of(error)}.") from error
+            self._report("store", error)
+            raise StoreError(f"Cannot {verb} the store: {cause_of(error)}.") from error
 
     @contextmanager
     def _absent_on_fault(self) -> Iterator[None]:
         try:
             yield
         except SQLAlchemyError as error:
+            self._report("archive", error)
             if self._on_error is None:
                 raise StoreError(f"Cannot read the store: {cause_of(error)}.") from error
-            self._on_error("archive", error)

@@ -4,10 +4,13 @@ import threading
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from rotgauge.model.record import Report
 from rotgauge.store.errors import QueueFullError, StoreError
+from rotgauge.store.pools import UnavailableError
+from rotgauge.store.watch import is_damage
 
 QUEUE_BYTES = 64 * 1024 * 1024
 LINGER_SECONDS = 0.25
@@ -15,6 +18,7 @@ LINGER_SECONDS = 0.25
 RETRY_SECONDS = 1.0
 MAX_BATCH = 500
 """Bounds how long the write lock is held, and what each retry costs while the database is failing."""
+_PASSING = (OperationalError, InterfaceError, PoolTimeoutError, UnavailableError)
 
 
 def weight(report: Report) -> int:
@@ -79,11 +83,15 @@ class Writer:
                 self._changed.wait_for(lambda: self._settled >= target or self._failures > failures, timeout)
             return self._settled >= target and self._failures == failures
 
-    def close(self) -> None:
+    def close(self) -> int:
+        """How many turns were given up, as the database was still failing."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
         self._thread.join()
+        with self._changed:
+            lost, self._waiting = len(self._waiting), []
+        return lost
 
     def _is_pressed(self) -> bool:
         return self.healthy and self._bytes > self._limit // 8
@@ -116,10 +124,10 @@ class Writer:
         """How many of the reports are finished with, and the fault if there was one."""
         try:
             self._write(reports)
-        except OperationalError as error:
-            # Locked, full or gone: that may pass, so the turns stay in the queue.
-            return 0, error
         except Exception as error:
+            if isinstance(error, _PASSING) or is_damage(error):
+                # Locked, full, corrupt or gone: that may pass, so the turns stay in the queue.
+                return 0, error
             if len(reports) == 1:
                 return 1, error
             # One report that cannot be written must not take the others with it.

@@ -22,20 +22,23 @@ _LIST_PARAMETERS = ("agent", "order", "limit", "next")
 METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 T = TypeVar("T")
-Reader = Callable[[Store, Request], Response]
+Handler = Callable[[Store, Request], Response]
 
 
 def api_router(store: Store, settings: Settings) -> APIRouter:
     router = APIRouter()
 
-    def add(path: str, read: Reader) -> None:
+    def add(path: str, read: Handler, delete: Handler | None = None) -> None:
+        handlers = {"GET": read, "HEAD": read} | ({"DELETE": delete} if delete else {})
+
         def endpoint(request: Request) -> Response:
             if (refused := refusal(request, settings)) is not None:
                 return refused
-            if request.method not in ("GET", "HEAD") and read is not _unknown:
-                return error_response(405, f"This route takes GET, not {request.method}.", {"allow": "GET, HEAD"})
+            if request.method not in handlers and read is not _unknown:
+                message = f"This route takes GET{' or DELETE' if delete else ''}, not {request.method}."
+                return error_response(405, message, {"allow": ", ".join(handlers)})
             try:
-                return read(store, request)
+                return handlers.get(request.method, read)(store, request)
             except BadCursorError as error:
                 return error_response(400, str(error))
             except StoreError as error:
@@ -44,7 +47,7 @@ def api_router(store: Store, settings: Settings) -> APIRouter:
         router.add_api_route(PREFIX + path, endpoint, methods=METHODS, include_in_schema=False)
 
     add("/conversations", _conversations)
-    add("/conversations/{id}", _conversation)
+    add("/conversations/{id}", _conversation, _delete)
     add("/turns/{id}", _turn)
     add("/holdout", _holdout)
     # Left unclaimed, a mistyped path would be relayed to the upstream with the admin token.
@@ -69,10 +72,22 @@ def _conversations(store: Store, request: Request) -> Response:
 def _conversation(store: Store, request: Request) -> Response:
     found = when_stored(store.conversation, request.path_params["id"])
     if found is None:
-        return error_response(404, f"No conversation has the id {request.path_params['id'][:100]!r}.")
+        return _no_conversation(request)
     summary, turns = found
     diagnosis = diagnosis_of(store, summary, store.history(summary))
     return json_response({**asdict(summary), "diagnosis": diagnosis, "turns": turns})
+
+
+def _delete(store: Store, request: Request) -> Response:
+    if request.query_params:
+        return error_response(400, "DELETE takes no parameters: it deletes the whole conversation.")
+    if when_stored(store.delete, request.path_params["id"]) is None:
+        return _no_conversation(request)
+    return Response(status_code=204)
+
+
+def _no_conversation(request: Request) -> Response:
+    return error_response(404, f"No conversation has the id {request.path_params['id'][:100]!r}.")
 
 
 def _turn(store: Store, request: Request) -> Response:
