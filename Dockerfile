@@ -10,7 +10,7 @@ RUN python3 -m venv /opt/build \
     && /opt/build/bin/pip install --no-cache-dir --constraint requirements.lock hatchling \
     && /opt/build/bin/hatchling build --target wheel \
     && python3 -m venv /opt/rotgauge \
-    && /opt/rotgauge/bin/pip install --no-cache-dir --constraint requirements.lock dist/*.whl
+    && /opt/rotgauge/bin/pip install --no-cache-dir --constraint requirements.lock "$(echo dist/*.whl)[postgres]"
 
 FROM ${BASE}
 COPY --from=build /opt/rotgauge /opt/rotgauge

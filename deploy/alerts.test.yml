@@ -1,5 +1,6 @@
-# promtool test rules deploy/alerts.test.yml
+# The alerts on truncations: promtool test rules deploy/alerts.test.yml
 # One sample a minute: "_" is no sample, "stale" ends a series, "1x9" is ten samples of 1, "0+2x9" counts up by 2.
+# No case has an `up` series, so each leaves out RotgaugeProxyDown.
 rule_files:
   - alerts.yml
 evaluation_interval: 1m
@@ -17,7 +18,7 @@ tests:
       - series: rotgauge_truncations_total{job="rotgauge", instance="a", agent="slides", model="gpt-4o", kind="overflow", source="agent"}
         values: _x10 1x30
     promql_expr_test:
-      - {expr: &firing 'count by (alertname, agent, kind) (ALERTS{alertstate="firing"})', eval_time: 9m}
+      - {expr: &firing 'count by (alertname, agent, kind) (ALERTS{alertstate="firing", alertname!="RotgaugeProxyDown"})', eval_time: 9m}
       - expr: *firing
         eval_time: 10m
         exp_samples:
@@ -281,7 +282,7 @@ tests:
       - series: rotgauge_truncations_total{job="rotgauge", instance="a", agent="slides", model="gpt-4o", kind="old_image", source="proxy"}
         values: _x35 3+30x295
     promql_expr_test: &never
-      - {expr: 'count_over_time(ALERTS[6h])', eval_time: 330m}
+      - {expr: 'count_over_time(ALERTS{alertname!="RotgaugeProxyDown"}[6h])', eval_time: 330m}
 
   - name: Nor does one that reaches its window after hours, with three images a turn
     interval: 1m

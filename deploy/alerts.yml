@@ -1,32 +1,37 @@
-# Alerts on rotgauge_truncations_total. docs/monitoring.md has a runbook entry for each.
-# Test them with: promtool test rules deploy/alerts.test.yml
+# docs/monitoring.md has a runbook entry for each alert. Counters are differenced per replica, and only then summed.
+# Test them with: promtool test rules deploy/alerts*.test.yml
 groups:
-  # These kinds are never right, so one event is enough. increase() would miss it: a series is born at 1, and after a
+  # For these counters, one event is enough to alert on. increase() would miss it: a series is born at 1, and after a
   # restart it may be born at the very value that it had before. So each evaluation is compared with the last one.
   # Keep these rules in one group, and in this order.
-  - name: rotgauge-losses
+  - name: rotgauge-events
     rules:
-      - record: rotgauge:losses:seen
-        expr: rotgauge_truncations_total{kind=~"newest_image|upstream|overflow"} > 0
+      - record: rotgauge:events:seen
+        expr: |
+          rotgauge_truncations_total{kind=~"newest_image|upstream|overflow"} > 0
+          or rotgauge_findings_total{code=~"image-limit|instruction-conflict"} > 0
+          or rotgauge_internal_errors_total > 0
 
-      - record: rotgauge:losses:started
-        expr: 0 * rotgauge:losses:seen + on (job, instance) group_left () process_start_time_seconds
+      - record: rotgauge:events:started
+        expr: |
+          0 * rotgauge:events:seen
+            + on (job, instance) group_left () min by (job, instance) (process_start_time_seconds)
 
       # The events since the last evaluation. The earlier count stands if the same process gave it, also across failed
       # scrapes or six hours without Prometheus. Where the start time is unknown, it stands if there was no gap.
       # With no earlier count, or a higher one, the whole count is new.
-      - record: rotgauge:losses:new
+      - record: rotgauge:events:new
         expr: |
-          rotgauge:losses:seen - (
-              last_over_time(rotgauge:losses:seen[6h] offset 1ms)
-                and rotgauge:losses:started == last_over_time(rotgauge:losses:started[6h] offset 1ms)
+          rotgauge:events:seen - (
+              last_over_time(rotgauge:events:seen[6h] offset 1ms)
+                and rotgauge:events:started == last_over_time(rotgauge:events:started[6h] offset 1ms)
             or
-              rotgauge:losses:seen offset 1ms unless rotgauge:losses:started
+              rotgauge:events:seen offset 1ms unless rotgauge:events:started
           ) >= 0
-          or rotgauge:losses:seen
+          or rotgauge:events:seen
 
       - alert: RotgaugeNewestImageDropped
-        expr: sum by (agent, model) (sum_over_time(rotgauge:losses:new{kind="newest_image"}[15m])) > 0
+        expr: sum by (agent, model) (sum_over_time(rotgauge:events:new{kind="newest_image"}[15m])) > 0
         labels:
           severity: critical
         annotations:
@@ -35,7 +40,7 @@ groups:
           runbook: docs/monitoring.md#rotgaugenewestimagedropped
 
       - alert: RotgaugeUpstreamTruncated
-        expr: sum by (agent, model) (sum_over_time(rotgauge:losses:new{kind="upstream"}[15m])) > 0
+        expr: sum by (agent, model) (sum_over_time(rotgauge:events:new{kind="upstream"}[15m])) > 0
         labels:
           severity: critical
         annotations:
@@ -44,7 +49,7 @@ groups:
           runbook: docs/monitoring.md#rotgaugeupstreamtruncated
 
       - alert: RotgaugeContextOverflow
-        expr: sum by (agent, model) (sum_over_time(rotgauge:losses:new{kind="overflow"}[15m])) > 0
+        expr: sum by (agent, model) (sum_over_time(rotgauge:events:new{kind="overflow"}[15m])) > 0
         labels:
           severity: critical
         annotations:
@@ -52,8 +57,55 @@ groups:
           description: "{{ $value }} in 15 minutes. The upstream refused the requests for their length."
           runbook: docs/monitoring.md#rotgaugecontextoverflow
 
-  # A sound agent has these kinds too, so each agent is compared with its own past day, less the last hour. Counts are
-  # taken per request, so that more traffic is no rise. Agents report their own cuts without a model, hence no such label.
+      # Only `info`: an agent that keeps its newest images also nears its limit, in every long conversation.
+      - alert: RotgaugeImageLimitNear
+        expr: sum by (agent, model) (sum_over_time(rotgauge:events:new{code="image-limit"}[15m])) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.agent }} is near or over a limit on images for {{ $labels.model }}."
+          description: "Turns in 15 minutes: {{ $value }}. Past the limit, a request is refused or loses an image."
+          runbook: docs/monitoring.md#rotgaugeimagelimitnear
+
+      - alert: RotgaugeInstructionConflict
+        expr: sum by (agent, model) (sum_over_time(rotgauge:events:new{code="instruction-conflict"}[15m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.agent }} gives {{ $labels.model }} instructions that cannot both be followed."
+          description: "Turns in 15 minutes: {{ $value }}. Which one the model follows can change from turn to turn."
+          runbook: docs/monitoring.md#rotgaugeinstructionconflict
+
+      - alert: RotgaugeStoreFailing
+        expr: sum by (job, instance, stage) (sum_over_time(rotgauge:events:new{stage=~"store|archive"}[15m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "The store of the proxy at {{ $labels.instance }} is failing."
+          description: "{{ $value }} in 15 minutes, at stage {{ $labels.stage }}. Traffic goes on, but turns may not be kept."
+          runbook: docs/monitoring.md#rotgaugestorefailing
+
+      - alert: RotgaugeAnalysisShed
+        expr: sum by (job, instance) (sum_over_time(rotgauge:events:new{stage="shed"}[15m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "The proxy at {{ $labels.instance }} relays requests that it does not inspect."
+          description: "{{ $value }} in 15 minutes. The other alerts cannot see those turns."
+          runbook: docs/monitoring.md#rotgaugeanalysisshed
+
+      - alert: RotgaugeInternalErrors
+        expr: sum by (job, instance, stage) (sum_over_time(rotgauge:events:new{stage!~"store|archive|shed|"}[15m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "The proxy at {{ $labels.instance }} has faults in its {{ $labels.stage }} stage."
+          description: "{{ $value }} in 15 minutes. Traffic goes on, but findings may be missing."
+          runbook: docs/monitoring.md#rotgaugeinternalerrors
+
+  # A sound agent has the other kinds of truncation too, so each agent is compared with its own past day, less the
+  # last hour. Counts are taken per request, so that more traffic is no rise. Agents report their own cuts without a
+  # model, hence no such label.
   - name: rotgauge-baselines
     interval: 1m
     rules:
@@ -112,3 +164,93 @@ groups:
           summary: "{{ $labels.agent }} has over three times its usual {{ $labels.kind }} truncations."
           description: "{{ $value | printf \"%.2f\" }} a request in the last 30 minutes."
           runbook: docs/monitoring.md#rotgaugetruncationsrising
+
+  # One long conversation is no reason to call anyone, so these take a share of an agent's turns.
+  - name: rotgauge-context
+    interval: 1m
+    rules:
+      - record: agent_model_code:rotgauge_warnings:increase30m
+        expr: |
+          sum by (agent, model, code) (
+            increase(rotgauge_findings_total{code=~"over-budget|tool-output-share", severity="warning"}[30m])
+          )
+
+      - record: agent_model_code:rotgauge_warnings_per_turn:ratio30m
+        expr: |
+          (agent_model_code:rotgauge_warnings:increase30m >= 5)
+            / on (agent, model) group_left () sum by (agent, model) (increase(rotgauge_context_tokens_count[30m]))
+
+      - alert: RotgaugeOverBudget
+        expr: agent_model_code:rotgauge_warnings_per_turn:ratio30m{code="over-budget"} > 0.1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.agent }} sends {{ $labels.model }} more than its usable budget."
+          description: "{{ $value | humanizePercentage }} of the turns in 30 minutes. Answers get worse at this size."
+          runbook: docs/monitoring.md#rotgaugeoverbudget
+
+      - alert: RotgaugeToolOutputShare
+        expr: agent_model_code:rotgauge_warnings_per_turn:ratio30m{code="tool-output-share"} > 0.1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Tool output crowds out the instructions that {{ $labels.agent }} gives {{ $labels.model }}."
+          description: "{{ $value | humanizePercentage }} of the turns in 30 minutes were mostly tool output and broke a rule."
+          runbook: docs/monitoring.md#rotgaugetooloutputshare
+
+  - name: rotgauge-adherence
+    interval: 1m
+    rules:
+      - record: agent_model:rotgauge_rule_checks:increase30m
+        expr: sum by (agent, model) (increase(rotgauge_rule_checks_total{verdict=~"kept|broken"}[30m]))
+
+      # An agent that never kept a rule has no such series.
+      - record: agent_model:rotgauge_rules_kept:increase30m
+        expr: |
+          sum by (agent, model) (increase(rotgauge_rule_checks_total{verdict="kept"}[30m]))
+          or 0 * agent_model:rotgauge_rule_checks:increase30m
+
+      # The past day less the last hour, if it had a half hour with enough verdicts.
+      - record: agent_model:rotgauge_adherence:usual
+        expr: |
+          sum_over_time(agent_model:rotgauge_rules_kept:increase30m[1d] offset 1h)
+            / sum_over_time(agent_model:rotgauge_rule_checks:increase30m[1d] offset 1h)
+          and max_over_time(agent_model:rotgauge_rule_checks:increase30m[1d] offset 1h) >= 50
+
+      - alert: RotgaugeAdherenceFalling
+        expr: |
+          agent_model:rotgauge_rules_kept:increase30m / (agent_model:rotgauge_rule_checks:increase30m >= 50)
+            < agent_model:rotgauge_adherence:usual - 0.15
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.model }} keeps fewer of the rules of {{ $labels.agent }} than usual."
+          description: "{{ $value | humanizePercentage }} kept in 30 minutes, over 15 points below the past day."
+          runbook: docs/monitoring.md#rotgaugeadherencefalling
+
+  # These two need the scrape job to be named rotgauge.
+  - name: rotgauge-availability
+    rules:
+      # absent() also holds when discovery finds no replica at all, where `up == 0` has no series.
+      - alert: RotgaugeProxyDown
+        expr: absent(up{job="rotgauge"} == 1)
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "No rotgauge proxy answers Prometheus."
+          description: "Agents that call through it may be failing, and no other alert can see their turns."
+          runbook: docs/monitoring.md#rotgaugeproxydown
+
+      - alert: RotgaugeReplicaDown
+        expr: up{job="rotgauge"} == 0 and on (job) up == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The replica at {{ $labels.instance }} does not answer Prometheus."
+          description: "Another replica does."
+          runbook: docs/monitoring.md#rotgaugereplicadown

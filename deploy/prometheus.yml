@@ -11,8 +11,7 @@ scrape_configs:
     static_configs:
       - targets: ["127.0.0.1:8417"]
 
-# To be told of an alert, name your Alertmanager:
-# alerting:
-#   alertmanagers:
-#     - static_configs:
-#         - targets: ["127.0.0.1:9093"]
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["127.0.0.1:9093"]

@@ -1,13 +1,77 @@
-import runpy
-from pathlib import Path
+"""Every panel, on a real Prometheus that scraped one run of the demo."""
 
+import re
+import runpy
+
+import httpx
 import pytest
 
-GRAFANA = Path(__file__).parents[2] / "deploy/grafana"
+from rotgauge.demo import SCENES, staged
+from rotgauge.settings import Settings
+from tests.deploy.monitors import DEPLOY, scraping
+from tests.deploy.panels import DASHBOARDS, QUERIES, TARGETS, panel
+
+
+@pytest.fixture(scope="module")
+def demo(program, tmp_path_factory):
+    binary, folder = program("prometheus"), tmp_path_factory.mktemp("demo")
+    # Remedies that leave the agents' faults as they are, so that their panels have data too.
+    settings = Settings(port=0, remedy=["mark-failures"], shadow=["remind", "trim"], holdout=0.5)
+    with staged(settings) as stage, scraping(binary, stage.url.removeprefix("http://"), folder) as prometheus:
+        prometheus.catch_up()
+        for scene in SCENES:
+            stage.play(scene)
+        prometheus.catch_up()
+        yield prometheus, httpx.get(f"{stage.url}/metrics", trust_env=False).text
 
 
 # The SDK prefers its second schema, which only the newest Grafana reads.
 @pytest.mark.filterwarnings("ignore:Prefer using dashboardv2:DeprecationWarning")
-def test_the_committed_dashboard_is_what_its_generator_writes():
-    rendered = runpy.run_path(str(GRAFANA / "generate.py"))["render"]()
-    assert (GRAFANA / "rotgauge.json").read_text() == rendered, "run: python deploy/grafana/generate.py"
+def test_the_committed_files_are_what_the_generator_writes(monkeypatch):
+    monkeypatch.syspath_prepend(DEPLOY)
+    files = runpy.run_path(str(DEPLOY / "generate.py"))["files"]()
+    assert {path.stem for path in files if path.suffix == ".json"} == DASHBOARDS.keys()
+    assert {path: path.read_text() for path in files} == files, "run: python deploy/generate.py"
+
+
+def test_four_dashboards_can_be_imported_side_by_side_on_any_data_source():
+    assert len({dashboard["uid"] for dashboard in DASHBOARDS.values()}) == 4
+    panels = [one for dashboard in DASHBOARDS.values() for one in dashboard["panels"] if one["type"] != "row"]
+    assert {one["datasource"]["uid"] for one in panels} == {"${datasource}"}
+    # The tests find a query by its panel's title.
+    assert len(panels) == len(TARGETS) == len(QUERIES)
+
+
+@pytest.mark.parametrize(("title", "target"), TARGETS, ids=[title for title, _ in TARGETS])
+def test_a_panel_has_data(demo, title, target):
+    prometheus, exposed = demo
+    # A query may fall back on zero, which would hide a misspelt name.
+    for name in re.findall(r"rotgauge_\w+", target["expr"]):
+        assert f"# TYPE {re.sub('_(bucket|count)$', '', name)} " in exposed
+    rows = panel(prometheus, title)
+    assert [value for _, value in rows if value >= 0]  # not NaN
+    if title not in ("Cut by the upstream", "Refused as too long", "Internal errors since each replica started"):
+        assert any(value > 0 for _, value in rows)
+        assert set(re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))) == rows[0][0].keys()
+    if "$agent" in target["expr"]:
+        assert panel(prometheus, title, agent="absent") == panel(prometheus, title, model="absent") == []
+
+
+def test_the_panels_tell_the_demos_story(demo):
+    prometheus = demo[0]
+    wrong = {(labels["agent"], labels["code"]) for labels, _ in panel(prometheus, "What is wrong")}
+    assert {("slide-translator", "newest-image-dropped"), ("support-bot", "instruction-conflict")} <= wrong
+    assert "healthy" not in {agent for agent, _ in wrong}
+    kept = {labels["agent"]: value for labels, value in panel(prometheus, "Rules kept")}
+    assert 0 < kept["order-desk"] < kept["healthy"] == 1
+    by_size = panel(prometheus, "Rules kept, by context size", "order-desk")
+    assert {labels["context"]: value for labels, value in by_size}["2k-8k"] == 1 > by_size[-1][1]
+
+
+@pytest.mark.parametrize("name", DASHBOARDS)
+def test_a_dashboard_offers_the_agents_and_models(demo, name):
+    offered = {}
+    for variable in DASHBOARDS[name]["templating"]["list"][1:]:
+        series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
+        offered[label] = demo[0].get(f"label/{label}/values", **{"match[]": series.replace("$agent", "support-bot")})
+    assert offered == {"agent": sorted(scene.agent for scene in SCENES), "model": ["claude-sonnet-4-5"]}

@@ -1,0 +1,229 @@
+"""What each dashboard shows."""
+
+from grafana.parts import NAME, PAIR, STEP, Rows, adherence, bars, lines, number, p95, per_minute, ranking, total
+
+REQUESTS = "rotgauge_requests_total"
+FINDINGS = "rotgauge_findings_total"
+TRUNCATIONS = "rotgauge_truncations_total"
+CHECKS = "rotgauge_rule_checks_total"
+HOLDOUT = "rotgauge_holdout_rule_checks_total"
+WARNED = 'severity!="info"'
+
+
+def overview() -> Rows:
+    return {
+        "Agents": [
+            number("Requests", "Relayed in the time range.", REQUESTS, bad=False),
+            number("Warnings and errors", "A turn counts once for each code that it has.", FINDINGS, WARNED),
+            number(
+                "Serious losses",
+                "Newest images dropped, cuts by the upstream, and overflows.",
+                TRUNCATIONS,
+                'kind=~"newest_image|upstream|overflow"',
+            ),
+            ranking(
+                "What is wrong",
+                "The ten commonest warnings and errors, in turns.",
+                f"sort_desc(topk(10, {total(FINDINGS, f'{PAIR}, code', WARNED)} > 0))",
+                NAME + ": {{code}}",
+            ),
+            bars(
+                "Turns with a warning or an error, a minute",
+                "A turn counts once for each code that it has.",
+                per_minute(FINDINGS, f"{PAIR}, code", WARNED),
+                NAME + ": {{code}}",
+            ),
+        ],
+        "Traffic": [
+            lines(
+                "Requests a minute",
+                "By the status that the client got.",
+                per_minute(REQUESTS, f"{PAIR}, status"),
+                NAME + ": {{status}}",
+            ),
+            lines(
+                "Time to first byte, 95th percentile",
+                "How long the upstream took to begin its reply.",
+                p95("rotgauge_first_byte_seconds"),
+                unit="s",
+            ),
+        ],
+        "The proxy, over all agents": [
+            lines(
+                "Overhead, 95th percentile",
+                "The proxy's own time for a turn, on each replica.",
+                f"histogram_quantile(0.95, sum by (le, instance) (rate(rotgauge_overhead_seconds_bucket[{STEP}])))",
+                "{{instance}}",
+                unit="s",
+            ),
+            lines(
+                "Internal errors since each replica started",
+                "Faults in the analysis or the store, and analysis that was shed. Findings may be missing.",
+                "sum by (instance, stage) (rotgauge_internal_errors_total)"
+                " or 0 * group by (instance) (rotgauge_overhead_seconds_count)",
+                "{{instance}} {{stage}}",
+            ),
+        ],
+    }
+
+
+def context() -> Rows:
+    crowding = 'code=~"over-budget|tool-output-share|instruction-dilution|buried-fact|instruction-conflict"'
+    return {
+        "Size, 95th percentile": [
+            lines("Tokens", "The size of a request.", p95("rotgauge_context_tokens")),
+            lines(
+                "Usable budget used",
+                "Over 100%, a request is larger than the model is expected to use well.",
+                p95("rotgauge_budget_used_ratio"),
+                unit="percentunit",
+            ),
+        ],
+        "What fills it": [
+            lines(
+                "Tool output, 95th percentile",
+                "The share of a request that is raw tool output.",
+                p95("rotgauge_tool_output_ratio"),
+                unit="percentunit",
+            ),
+            bars(
+                "Tokens sent a minute, by part",
+                "Estimated, with the history that is sent again.",
+                per_minute("rotgauge_tokens_total", "part"),
+                "{{part}}",
+            ),
+        ],
+        "What works against the instructions": [
+            bars(
+                "Turns with such a finding, a minute",
+                "Size, tool output, distance and conflicts, notices included.",
+                per_minute(FINDINGS, f"{PAIR}, code", crowding),
+                NAME + ": {{code}}",
+            ),
+            ranking(
+                "Turns with such a finding",
+                "The same, over the time range.",
+                f"sort_desc({total(FINDINGS, f'{PAIR}, code', crowding)} > 0)",
+                NAME + ": {{code}}",
+            ),
+        ],
+    }
+
+
+def truncation() -> Rows:
+    return {
+        "Never right": [
+            number(
+                "Newest images dropped",
+                "The agent had a new image and did not send it.",
+                TRUNCATIONS,
+                'kind="newest_image"',
+            ),
+            number(
+                "Cut by the upstream",
+                "The request succeeded, but the model read only a part of it.",
+                TRUNCATIONS,
+                'kind="upstream"',
+            ),
+            number(
+                "Refused as too long",
+                "The upstream refused the request for its length.",
+                TRUNCATIONS,
+                'kind="overflow"',
+            ),
+        ],
+        "Every kind": [
+            bars(
+                "Truncations a minute",
+                "Each event counts once. A steady old_image is an agent that keeps its newest images.",
+                per_minute(TRUNCATIONS, f"{PAIR}, kind") + " > 0",
+                NAME + ": {{kind}}",
+            ),
+            ranking(
+                "Truncations, and who saw them",
+                "A cut that both the proxy and the agent saw counts under each.",
+                f"sort_desc({total(TRUNCATIONS, f'{PAIR}, kind, source')} > 0)",
+                NAME + ": {{kind}} ({{source}})",
+            ),
+        ],
+        "Images": [
+            lines(
+                "Images in a request, 95th percentile",
+                "A line that rises and then goes flat is an image limit.",
+                p95("rotgauge_images"),
+            ),
+            bars(
+                "Turns with a finding about images, a minute",
+                "A limit that is near, a drop, or a changed order.",
+                per_minute(FINDINGS, f"{PAIR}, code", 'code=~".*image.*"'),
+                NAME + ": {{code}}",
+            ),
+        ],
+    }
+
+
+def rules() -> Rows:
+    share = "percentunit"
+    return {
+        "Adherence": [
+            lines("Rules kept", "Of the rules that could be checked.", adherence(CHECKS, PAIR, STEP), unit=share),
+            ranking(
+                "Verdicts",
+                "One for each rule on each turn. Few verdicts make a poor rate.",
+                total(CHECKS, f"{PAIR}, verdict") + " > 0",
+                NAME + ": {{verdict}}",
+            ),
+            ranking(
+                "Rules kept, by context size",
+                "Where it falls, the usable budget ends.",
+                f"sort_desc({adherence(CHECKS, f'{PAIR}, context')})",
+                NAME + ": {{context}}",
+                share,
+            ),
+            ranking(
+                "Rules kept, with and without a reminder",
+                "No fair comparison: reminders go to the turns at risk. The holdout is one.",
+                adherence(CHECKS, f"{PAIR}, reminded"),
+                NAME + ": reminded {{reminded}}",
+                share,
+            ),
+        ],
+        "Remedies, with --remedy or --shadow": [
+            bars(
+                "Turns that called for a remedy, a minute",
+                "By what came of it.",
+                per_minute("rotgauge_remedies_total", f"{PAIR}, remedy, outcome"),
+                NAME + ": {{remedy}} {{outcome}}",
+            ),
+            ranking(
+                "Tokens added and saved",
+                "Under shadow and held-out, what would have been.",
+                total("rotgauge_remedy_tokens_total", f"{PAIR}, remedy, outcome, effect"),
+                NAME + ": {{remedy}} {{effect}} ({{outcome}})",
+            ),
+        ],
+        "The holdout, with --holdout": [
+            ranking(
+                "Rules kept, treated and held out",
+                "The proxy's adherence page has the intervals.",
+                adherence(HOLDOUT, f"{PAIR}, group"),
+                NAME + ": {{group}}",
+                share,
+            ),
+            ranking(
+                "Verdicts in each group",
+                "What those rates rest on.",
+                total(HOLDOUT, f"{PAIR}, group"),
+                NAME + ": {{group}}",
+            ),
+        ],
+    }
+
+
+# File name, then uid, title and rows. Links and bookmarks hold the uid.
+BOARDS = {
+    "overview": ("rotgauge", "overview", overview),
+    "context": ("rotgauge-context", "context health", context),
+    "truncation": ("rotgauge-truncation", "truncation", truncation),
+    "adherence": ("rotgauge-adherence", "adherence and remedies", rules),
+}
