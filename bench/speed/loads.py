@@ -1,0 +1,126 @@
+"""The rows that load rotgauge alone. Each has a process of its own, so that no other row's memory counts."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import AsyncIterator, Iterator
+from statistics import fmean
+
+from bench.corpus import Figure, at_most
+from bench.speed.servers import PATIENCE_SECONDS, MeasurementError, Server
+from bench.speed.stage import Stage, percentile
+
+LEVEL = 1.05
+"""Memory is level if the last tenth of a run holds at most this many times what the sixth tenth did."""
+_SHAPES = {
+    "context": lambda times: {"tokens": 90_000 * times, "length": 100},
+    "messages": lambda times: {"tokens": 90_000 * times, "length": 400 * times},
+    "images": lambda times: {"tokens": 1000, "length": 2, "images": 10 * times},
+}
+_TICK_SECONDS = 0.01
+_BATCH = 500
+
+
+async def scaling(stage: Stage) -> AsyncIterator[Figure]:
+    for name, shape in _SHAPES.items():
+        (cpu, memory), (more_cpu, more_memory) = [
+            await _footprint(stage, stage.traffic.agent(4, **shape(times))) for times in (1, 10)
+        ]
+        yield at_most(f"ten times the {name}: CPU, {cpu * 1e3:.0f} to {more_cpu * 1e3:.0f} ms", more_cpu / cpu, 12)
+        yield at_most(f"ten times the {name}: memory, {memory:.1f} to {more_memory:.1f} MB", more_memory / memory, 12)
+
+
+async def _footprint(stage: Stage, bodies: list[bytes]) -> tuple[float, float]:
+    """The CPU seconds for a new conversation's first turns, and how far they raise the peak of memory."""
+    async with stage.fresh() as server:
+        # What is loaded on first use would pad the smaller figure.
+        await server.ask_all(stage.traffic.agent(3, tokens=5000, length=10, images=1))
+        before = await server.settle()
+        server.forget_peak()
+        resident = server.megabytes()
+        for body in bodies:
+            await server.ask(body)
+            await server.settle()
+        cpu, rise = server.cpu() - before, server.megabytes("VmHWM") - resident
+        await server.verify()
+        # Pages that were free already can hide a rise, but the body at least was held.
+        return cpu, max(rise, len(bodies[-1]) / 2**20)
+
+
+async def giant(stage: Stage) -> AsyncIterator[Figure]:
+    async with stage.fresh() as server:
+        await server.ask_all(stage.traffic.chats(100))
+        chats = stage.traffic.chats(100_000, width=50)
+        alone: list[float] = []
+        beside: list[float] = []
+        rounds = stage.count(3)
+        for number in range(1, rounds + 1):
+            (body,) = stage.traffic.agent(1, tokens=1_000_000, length=2000)
+            await server.settle()
+            alone += await _steadily(server, chats, asyncio.create_task(asyncio.sleep(1.5)))
+            beside += await _steadily(server, chats, asyncio.create_task(_inspected(server, body, number)))
+        await server.verify()
+        tokens = (await server.metrics())('context_tokens_sum{agent="giant"') / rounds
+    low, high = (percentile(times, 0.99) * 1e3 for times in (alone, beside))
+    yield Figure(f"p99 in ms of {len(alone)} small requests alone", f"{low:.1f}")
+    yield Figure(f"p99 in ms of {len(beside)} beside {tokens:,.0f} new tokens", f"{high:.1f}")
+    yield at_most("rise in ms", high - low, 50, ".1f")
+
+
+async def _inspected(server: Server, body: bytes, number: int) -> None:
+    await server.ask(body, agent="giant")
+    for _ in range(PATIENCE_SECONDS * 5):
+        if (await server.metrics())('context_tokens_count{agent="giant"') >= number:
+            return
+        await asyncio.sleep(0.2)
+    raise MeasurementError("the large request was not inspected")
+
+
+async def _steadily(server: Server, bodies: Iterator[bytes], until: asyncio.Task) -> list[float]:
+    """Sends by the clock. A client that waited for each answer would see a long stall as one slow request."""
+    asked = []
+    for body in bodies:
+        asked.append(asyncio.create_task(server.ask(body)))
+        await asyncio.sleep(_TICK_SECONDS)
+        if until.done():
+            break
+    await until
+    return await asyncio.gather(*asked)
+
+
+async def streams(stage: Stage) -> AsyncIterator[Figure]:
+    count = stage.count(1000)
+    bodies = list(stage.traffic.chats(count, turns=1, stream=True))
+    async with stage.fresh() as server:
+        await stage.direct.pace(0, 0.03 * stage.scale)
+        began = time.perf_counter()
+        results = await asyncio.gather(*map(server.ask, bodies), return_exceptions=True)
+        seconds = time.perf_counter() - began
+        await stage.direct.pace(0, 0.001)
+        errors = [result for result in results if isinstance(result, BaseException)]
+        yield at_most(f"errors in {count:,} streams at once, over {seconds:.0f} s", len(errors), 0, "d")
+        if errors:
+            yield Figure(f"the first: {errors[0]!r}", "")
+        await server.verify()
+        yield Figure("peak memory in MB", f"{server.megabytes('VmHWM'):.0f}")
+
+
+async def endurance(stage: Stage) -> AsyncIterator[Figure]:
+    bodies = stage.traffic.chats(stage.turns, turns=10, width=50)
+    batch = min(_BATCH, stage.turns // 10)
+    deadline = time.monotonic() + PATIENCE_SECONDS + stage.turns / 50
+    samples = []
+    async with stage.fresh() as server:
+        for sent in range(0, stage.turns, batch):
+            if time.monotonic() > deadline:
+                raise MeasurementError(f"time ran out after {sent:,} turns")
+            await server.ask_all(itertools.islice(bodies, batch), clients=8)
+            await server.verify()
+            samples.append(server.megabytes())
+        await server.settle()
+        await server.verify()
+        peak = server.megabytes("VmHWM")
+    tenths = [fmean(samples[len(samples) * at // 10 : len(samples) * (at + 1) // 10]) for at in range(10)]
+    print("  MB in each tenth of the run:", *(f"{size:.0f}" for size in tenths))
+    yield at_most(f"peak MB, {stage.turns:,} turns in {stage.turns // 10:,} conversations", peak, 300, ".0f")
+    yield at_most("memory in the last tenth over the sixth", tenths[9] / tenths[5], LEVEL, ".3f")
