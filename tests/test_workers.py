@@ -46,7 +46,9 @@ def state_of(pid):
 class Crew:
     def __init__(self, process, upstream, folder):
         self.process, self.upstream, self.folder = process, upstream, folder
-        self.port = next(int(m[1]) for line in process.stdout if (m := re.search(r"OPENAI_BASE_URL=\S+:(\d+)", line)))
+        ports = (int(m[1]) for line in process.stdout if (m := re.search(r"OPENAI_BASE_URL=\S+:(\d+)", line)))
+        self.port = next(ports, None)
+        assert self.port, process.stderr.read()
         self.first = self.workers()
 
     def workers(self):
@@ -150,7 +152,10 @@ def test_metrics_are_whole_from_any_worker_and_outlive_one(crew):
     os.kill(one, signal.SIGKILL)
     (successor,) = until(lambda: set(crew.workers()) - {one, two})
     with crew.connect(successor) as c:
-        assert [sample for sample in scrape(c) if sample.labels != {"stage": "worker"}] == before
+        assert [(sample.labels, sample.value) for sample in scrape(c) if sample not in before] == [
+            ({"stage": "worker"}, 1)
+        ]
+        assert len(scrape(c)) == len(before)
         for agent in "pu":
             ask(c, f"/agents/{agent}{CHAT}", BODY)
         until(lambda: total(scrape(c), "requests_total") == 10)

@@ -6,7 +6,7 @@ from starlette.types import Receive, Scope
 
 from rotgauge.model.call import DEFAULT_AGENT
 from rotgauge.model.context import Api
-from rotgauge.privacy import printable
+from rotgauge.privacy import mask_name, printable
 from rotgauge.proxy.encoding import TooLargeError
 from rotgauge.upstream import Headers
 from rotgauge.wire import api_for
@@ -30,6 +30,8 @@ class Request:
             name, _, rest = path.removeprefix(_AGENTS).partition("/")
             name, path = unquote(name), f"/{rest}"
         self.path = path
+        # Masking comes before the cut, since half a key matches nothing.
+        name = name and mask_name(name[: 10 * _MAX_NAME_LENGTH], self.headers, self.query)
         self.agent = (name and printable(name)[:_MAX_NAME_LENGTH].strip()) or DEFAULT_AGENT
         self.api: Api | None = api_for(path) if self.method == "POST" else None
 

@@ -1,5 +1,6 @@
 """Listens on a port and runs the app, in the foreground or on a thread."""
 
+import asyncio
 import errno
 import logging
 import os
@@ -120,7 +121,10 @@ def prepared(
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    return not str(record.msg).startswith(_EXPECTED)
+    """A second Ctrl-C cancels the open requests and the lifespan, which uvicorn reports with their tracebacks."""
+    text, error = str(record.msg), record.exc_info[1] if record.exc_info else None
+    cancelled = isinstance(error, asyncio.CancelledError) or text.rstrip().endswith("CancelledError")
+    return not cancelled and not text.startswith(_EXPECTED)
 
 
 def is_free(host: str, port: int) -> bool:
