@@ -10,6 +10,7 @@ whole process until it is idle again, so it includes the analysis and the store.
 
 import argparse
 import os
+import signal
 import sys
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -81,6 +82,8 @@ def main() -> int:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     sys.stdout.reconfigure(line_buffering=True)
+    # The servers have process groups of their own, so only an orderly end stops them.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     return uvloop.run(measure(arguments))
 
 

@@ -49,7 +49,8 @@ async def _footprint(stage: Stage, bodies: list[bytes]) -> tuple[float, float]:
 
 async def giant(stage: Stage) -> AsyncIterator[Figure]:
     async with stage.fresh() as server:
-        await server.ask_all(stage.traffic.chats(100))
+        # A rate that the machine cannot keep up would measure a queue that only grows.
+        tick = max(_TICK_SECONDS, 3 * fmean(await server.ask_all(stage.traffic.chats(stage.count(100)))))
         chats = stage.traffic.chats(100_000, width=50)
         alone: list[float] = []
         beside: list[float] = []
@@ -57,12 +58,12 @@ async def giant(stage: Stage) -> AsyncIterator[Figure]:
         for number in range(1, rounds + 1):
             (body,) = stage.traffic.agent(1, tokens=1_000_000, length=2000)
             await server.settle()
-            alone += await _steadily(server, chats, asyncio.create_task(asyncio.sleep(1.5)))
-            beside += await _steadily(server, chats, asyncio.create_task(_inspected(server, body, number)))
+            alone += await _steadily(server, chats, tick, asyncio.create_task(asyncio.sleep(1.5)))
+            beside += await _steadily(server, chats, tick, asyncio.create_task(_inspected(server, body, number)))
         await server.verify()
         tokens = (await server.metrics())('context_tokens_sum{agent="giant"') / rounds
     low, high = (percentile(times, 0.99) * 1e3 for times in (alone, beside))
-    yield Figure(f"p99 in ms of {len(alone)} small requests alone", f"{low:.1f}")
+    yield Figure(f"p99 in ms of {len(alone)} small requests, {1 / tick:.0f} a second", f"{low:.1f}")
     yield Figure(f"p99 in ms of {len(beside)} beside {tokens:,.0f} new tokens", f"{high:.1f}")
     yield at_most("rise in ms", high - low, 50, ".1f")
 
@@ -76,12 +77,12 @@ async def _inspected(server: Server, body: bytes, number: int) -> None:
     raise MeasurementError("the large request was not inspected")
 
 
-async def _steadily(server: Server, bodies: Iterator[bytes], until: asyncio.Task) -> list[float]:
+async def _steadily(server: Server, bodies: Iterator[bytes], tick: float, until: asyncio.Task) -> list[float]:
     """Sends by the clock. A client that waited for each answer would see a long stall as one slow request."""
     asked = []
     for body in bodies:
         asked.append(asyncio.create_task(server.ask(body)))
-        await asyncio.sleep(_TICK_SECONDS)
+        await asyncio.sleep(tick)
         if until.done():
             break
     await until

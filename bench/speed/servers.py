@@ -18,6 +18,7 @@ import aiohttp
 from bench.speed.launches import KEY, OURS, Launch
 
 PATIENCE_SECONDS = 120
+START_SECONDS = 300
 QUIET_SECONDS = 0.3
 """Longer than the store's writer waits for a batch."""
 _ROOT = Path(__file__).resolve().parents[2]
@@ -131,9 +132,9 @@ async def started(name: str, launch: Callable[[int, Path], Launch], first: bytes
             ) as session:
                 server = Server(name, port, process, session)
                 while not server.start_seconds:
-                    if process.poll() is not None or time.perf_counter() - began > PATIENCE_SECONDS:
+                    if process.poll() is not None or time.perf_counter() - began > START_SECONDS:
                         raise MeasurementError(f"{name} did not start: {Path(log.name).read_text()[-1500:]}")
-                    await asyncio.sleep(0.01)
+                    await asyncio.sleep(max(0.01, (time.perf_counter() - began) / 100))
                     with suppress(aiohttp.ClientConnectorError):
                         await server.ask(first)
                         server.start_seconds = time.perf_counter() - began
