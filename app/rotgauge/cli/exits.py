@@ -18,8 +18,10 @@ PIPE_CLOSED = 141
 
 
 def complain(message: str) -> None:
+    from rotgauge.privacy import printable
+
     for line in message.splitlines():
-        print(f"rotgauge: {line}", file=sys.stderr)
+        print(f"rotgauge: {printable(line)}", file=sys.stderr)
 
 
 def fail(message: str) -> NoReturn:

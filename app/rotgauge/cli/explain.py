@@ -7,6 +7,7 @@ import typer
 
 from rotgauge.cli import experiment, options
 from rotgauge.cli.exits import BAD_INPUT, complain, fail
+from rotgauge.cli.output import write_json
 
 if TYPE_CHECKING:
     from rotgauge.engine import Inspection
@@ -76,7 +77,10 @@ def explain(
         headers=headers,
     ) as runner:
         report = planned.run(runner)
-    print(as_json(report) if output is experiment.Format.JSON else as_text(report))
+    if output is experiment.Format.JSON:
+        write_json(as_json(report).encode())
+    else:
+        print(as_text(report))
     experiment.finish(runner)
     if not report.arms[0].samples and "failed" in report.arms[0].ungraded:
         raise typer.Exit(BAD_INPUT)

@@ -1,7 +1,6 @@
 """`rotgauge fetch`."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +11,7 @@ import typer
 from rotgauge.cli import options
 from rotgauge.cli.address import proxy_address
 from rotgauge.cli.exits import fail
+from rotgauge.cli.output import write_original
 
 if TYPE_CHECKING:
     from rotgauge.settings import Settings
@@ -48,7 +48,7 @@ def fetch(
             if found is None:
                 settings = options.settings_from(config, only=("data_dir", "store"), data_dir=data_dir, store=store)
                 found = _from_store(settings, handle)
-        sys.stdout.buffer.write(lines_of(found, lines))
+        write_original(lines_of(found, lines))
     except _Unavailable as error:
         fail(str(error))
     except ValueError as error:

@@ -10,6 +10,7 @@ import typer
 
 from rotgauge.cli import exits, experiment, options
 from rotgauge.cli.options import flag
+from rotgauge.cli.output import write_html, write_json
 
 if TYPE_CHECKING:
     from rotgauge.lab.probe import Result
@@ -170,9 +171,9 @@ def _report(result: "Result", output: Format, html: Path | None) -> None:
     from rotgauge.privacy import printable
 
     if output is Format.JSON:
-        sys.stdout.buffer.write(msgspec.json.encode(result) + b"\n")
+        write_json(msgspec.json.encode(result))
     elif output is Format.HTML:
-        sys.stdout.buffer.write(page(result).encode())
+        write_html(page(result))
     else:
         terminal = Terminal()
         for text, style in lines(result):

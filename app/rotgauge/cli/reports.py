@@ -1,10 +1,10 @@
 """The formats of `check`, and the summary of `run`."""
 
-import sys
 from collections import Counter
 
 import msgspec
 
+from rotgauge.cli.output import write_html, write_json
 from rotgauge.cli.terminal import Terminal, counted
 from rotgauge.diagnosis import Case, Casebook
 from rotgauge.model.findings import Code, Severity
@@ -17,9 +17,7 @@ _SHOWN = 3
 
 class JsonLines:
     def add(self, record: TurnRecord) -> None:
-        # As bytes, so that it is UTF-8 whatever the terminal is; at once, so that a pipe can be followed.
-        sys.stdout.buffer.write(msgspec.json.encode(record) + b"\n")
-        sys.stdout.buffer.flush()
+        write_json(msgspec.json.encode(record))
 
     def close(self, faults: int) -> None:
         """Every record is already out."""
@@ -37,8 +35,7 @@ class HtmlFile:
     def close(self, faults: int) -> None:
         """With no turn there is no page, so that an empty report cannot pass for a clean one."""
         if self._export.turns:
-            sys.stdout.buffer.write(self._export.page(faults).encode())
-            sys.stdout.buffer.flush()
+            write_html(self._export.page(faults))
 
 
 class _Shown(msgspec.Struct, frozen=True):

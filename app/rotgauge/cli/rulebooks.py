@@ -1,6 +1,5 @@
 """The formats of `rules`."""
 
-import sys
 from collections.abc import Iterable, Sequence
 
 import msgspec
@@ -8,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rotgauge import privacy, rules
+from rotgauge.cli.output import write_json
 from rotgauge.cli.terminal import Terminal, counted
 from rotgauge.engine import Inspection
 from rotgauge.model.judge import Passage
@@ -122,7 +122,7 @@ def _why_untested(rule: Rule) -> str | None:
 
 
 def print_json(books: Sequence[Book]) -> None:
-    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode({"schema": 1, "conversations": books})) + b"\n")
+    write_json(msgspec.json.format(msgspec.json.encode({"schema": 1, "conversations": books})))
 
 
 def print_text(books: Sequence[Book]) -> None:
