@@ -7,11 +7,11 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
+from rotgauge.model.caching import short_cache
 from rotgauge.model.call import Call
 from rotgauge.model.hashing import digest
 
@@ -100,13 +100,19 @@ _clean: set[int] = set()
 
 def secrets_of(call: Call) -> tuple[str, ...]:
     """The credentials in a call's headers and query string, in each form in which they may be echoed."""
-    found = (secret for name, value in _credentials(call) for secret in _forms(name, value))
-    return tuple(dict.fromkeys(filter(None, found)))
+    return _secrets(call.headers, call.query)
+
+
+def mask_name(name: str, headers: Mapping[str, str], query: str) -> str:
+    """An agent's name without a key in it. Short credentials stay, since a local server's is often just that name."""
+    return name if len(name) < _LONG_SECRET else mask(name, _unmistakable(_secrets(headers, query)))
 
 
 def credential_of(call: Call) -> int:
     """Tells callers apart; 0 for none. It is stored, so the hash is one-way, and it must never change."""
-    stable = [(name, value) for name, value in _credentials(call) if not _CHANGING_NAME.search(name)]
+    stable = [
+        (name, value) for name, value in _credentials(call.headers, call.query) if not _CHANGING_NAME.search(name)
+    ]
     values = [value for name, value in stable if _IDENTITY_NAME.search(name)] or [value for _, value in stable]
     if not values:
         return 0
@@ -149,17 +155,20 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-@lru_cache(maxsize=512)
+@short_cache(512, longest=100)
 def _is_auth_name(name: str) -> bool:
     return _AUTH_NAME.search(name) is not None and _HARMLESS_NAME.search(name) is None
 
 
-def _credentials(call: Call) -> list[tuple[str, str]]:
-    pairs = list(call.headers.items())
-    if call.query:
-        pairs += [
-            (unquote(name).lower(), value) for name, _, value in (p.partition("=") for p in call.query.split("&"))
-        ]
+def _secrets(headers: Mapping[str, str], query: str) -> tuple[str, ...]:
+    found = (secret for name, value in _credentials(headers, query) for secret in _forms(name, value))
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+def _credentials(headers: Mapping[str, str], query: str) -> list[tuple[str, str]]:
+    pairs = list(headers.items())
+    if query:
+        pairs += [(unquote(name).lower(), value) for name, _, value in (p.partition("=") for p in query.split("&"))]
     return [(name, value.strip()) for name, value in pairs if value and _is_auth_name(name)]
 
 

@@ -30,7 +30,7 @@ def test_a_login_opens_the_pages_to_their_user_and_to_no_other_page(page, tmp_pa
         # As through a reverse proxy, where loopback gives no access.
         page.set_extra_http_headers({"x-forwarded-for": "192.0.2.1"})
         page.goto(f"{proxy.url}/rotgauge/adherence")
-        for token, shown in (("wrong", "That is not the admin token."), ("s3cret-token", "Adherence")):
+        for token, shown in (("wrong", "That is not the admin token."), ("s3cret-token", "No rule has been tested")):
             page.get_by_label("Admin token").fill(token)
             with page.expect_navigation():
                 page.get_by_role("button", name="Log in").click()

@@ -61,7 +61,10 @@ def test_an_exact_tokenizer_keeps_its_rate():
 def test_a_correction_does_not_follow_the_conversation_to_another_model():
     correction = after((1000, 1300), (10_000, 13_000))
     assert expect(20_000, correction, OPENAI).estimated == 20_000
-    assert learn(correction, 500, CONTEXT, reply(510), OPENAI) == Correction("gpt-4o", 500, 510)
+    learnt = learn(correction, 500, CONTEXT, reply(510), OPENAI)
+    assert learnt == Correction(learnt.model, 500, 510)
+    assert learnt.model != correction.model
+    assert "gpt" not in learnt.model
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from rotgauge.model.context import Context
 from rotgauge.model.conversation import Correction
+from rotgauge.model.hashing import digest
 from rotgauge.model.profile import Profile
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.size import PARTS, Tokens
@@ -30,8 +31,9 @@ def learn(correction: Correction, counted: int, context: Context, reply: Reply, 
         return correction
     if reported < counted * _rates(profile)[0] - min(_NOISE, counted // 10):
         return correction
-    if correction.model != profile.name or not correction.counted:
-        return Correction(profile.name, counted, reported)
+    model = _fingerprint(profile)
+    if correction.model != model or not correction.counted:
+        return Correction(model, counted, reported)
 
     grew, reported_grew = counted - correction.counted, reported - correction.reported
     latest = replace(correction, counted=counted, reported=reported)
@@ -55,10 +57,10 @@ def corrected(tokens: Tokens, correction: Correction, profile: Profile) -> Token
     counted = tokens.estimated
     if not correction.counted or not counted:
         return tokens
-    if correction.model != profile.name:
-        if not _shares_a_hidden_prompt(correction, profile):
+    if correction.model != (model := _fingerprint(profile)):
+        if not _shares_a_hidden_prompt(correction, model):
             return tokens
-        correction = Correction(profile.name, correction.counted, correction.reported)
+        correction = Correction(model, correction.counted, correction.reported)
     lowest, highest = _rates(profile)
     rate = min(max((correction.reported_growth + _PRIOR) / (correction.counted_growth + _PRIOR), lowest), highest)
     # When history is cut, what was unseen in it goes too.
@@ -76,10 +78,15 @@ def corrected(tokens: Tokens, correction: Correction, profile: Profile) -> Token
     return Tokens(estimated, tokens.reported, **parts)
 
 
-def _shares_a_hidden_prompt(correction: Correction, profile: Profile) -> bool:
+def _fingerprint(profile: Profile) -> str:
+    """Hashes of the family and the name. It is stored, and a client may put anything in the name, even a key."""
+    return f"{digest(profile.name.partition('-')[0]):x}-{digest(profile.name):x}"
+
+
+def _shares_a_hidden_prompt(correction: Correction, model: str) -> bool:
     """An agent keeps its prompt when it changes between the models of one family, as from Opus to Sonnet."""
     is_hidden = correction.reported > correction.counted * HIGHEST_RATE
-    return is_hidden and correction.model.partition("-")[0] == profile.name.partition("-")[0]
+    return is_hidden and correction.model.partition("-")[0] == model.partition("-")[0]
 
 
 def _rates(profile: Profile) -> tuple[float, float]:
