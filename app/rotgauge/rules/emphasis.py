@@ -1,7 +1,8 @@
 """Tells whether a prompt stresses a sentence."""
 
 import re
-from functools import lru_cache
+
+from rotgauge.model.caching import short_cache
 
 _CAPITALS = re.compile(
     r"\b(?:NEVER|ALWAYS|MUST|NOT|DON['’]T|ONLY|IMPORTANT|CRITICAL|MANDATORY|NIGDY|ZAWSZE|NIE|MUSISZ|TYLKO|WAŻNE"
@@ -15,6 +16,6 @@ _WORDS = re.compile(
 )
 
 
-@lru_cache(4096)
+@short_cache(4096)
 def is_emphatic(text: str) -> bool:
     return bool(_CAPITALS.search(text) or _WORDS.search(text.lower()))

@@ -7,6 +7,7 @@ from itertools import islice
 
 from msgspec import Struct, structs
 
+from rotgauge.model.caching import short_cache
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.rules import Boundary, Layer, Rule, Rulebook
 from rotgauge.model.size import Entry
@@ -115,7 +116,7 @@ def _means(reminder: _Reminder, rule: Rule) -> bool:
     return any(word in labels and word in fixed for word in WORD.findall(reminder.text))
 
 
-@lru_cache(4096)
+@short_cache(4096)
 def _stems(text: str) -> frozenset[str]:
     return stems(text)
 

@@ -1,10 +1,10 @@
 """Brings the ways of writing a setting into the one form that the parser reads, `Output format: JSON`."""
 
 import re
-from functools import lru_cache
 
 from msgspec.structs import replace
 
+from rotgauge.model.caching import short_cache
 from rotgauge.rules.grammar.segments import Sentence
 from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import any_has, tokenise
@@ -35,7 +35,7 @@ def as_setting(sentence: Sentence) -> Sentence:
     return sentence
 
 
-@lru_cache(1024)
+@short_cache(1024)
 def _names_setting(name: str) -> bool:
     words = tokenise(name)[1] if len(name) <= _LONGEST_VALUE and _NAMES.tags_in(name) else ()
     if len(words) > _LONGEST_NAME or not all(word.tags for word in words):

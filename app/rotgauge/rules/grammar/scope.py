@@ -1,10 +1,10 @@
 """Works out what a clause is about, and what its headings add to it."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from msgspec import Struct
 
+from rotgauge.model.caching import short_cache
 from rotgauge.rules.grammar.clause import Scope
 from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
 
@@ -139,7 +139,7 @@ def picks_whom(tokens: Sequence[Token], main: range, verb: int) -> bool:
     return False
 
 
-@lru_cache(1024)
+@short_cache(1024)
 def frame_of(title: str) -> Frame:
     return frame_in(tokenise(title)[1])
 
@@ -170,7 +170,7 @@ def _names_other_messages(words: Sequence[Token]) -> bool:
     return len(words) > 1 and words[0].has("noun.reply") and words[1].has("noun.artifact", "preposition.about")
 
 
-@lru_cache(1024)
+@short_cache(1024)
 def is_topical(title: str) -> bool:
     """The heading names a subject ("Refunds"), and not just a part of any prompt ("Output format")."""
     return any(

@@ -6,11 +6,11 @@ Code blocks, block quotes, examples and pasted documents are left out: what they
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import takewhile
 
 from msgspec import Struct
 
+from rotgauge.model.caching import short_cache
 from rotgauge.rules.grammar.lexicon import tags_in
 from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import QUOTE, any_has, tokenise
@@ -300,7 +300,7 @@ def split(line: str, through_material: bool = False) -> tuple[list[str], str | N
     return parts, _material_of(rest) if is_lead else None
 
 
-@lru_cache(1024)
+@short_cache(1024)
 def _material_of(title: str) -> str | None:
     """`example` or `document`, if this heading, tag name or lead-in announces one."""
     found = _MATERIAL.tags_in(title)

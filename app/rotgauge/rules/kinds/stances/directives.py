@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
+from rotgauge.model.caching import short_cache
 from rotgauge.rules.grammar import Sentence
 from rotgauge.rules.grammar.scope import Frame, frame_of
 from rotgauge.rules.grammar.spotting import Spotter
@@ -291,7 +292,7 @@ def _frame(titles: tuple[str, ...], section: str) -> _Frame:
     return _Frame(case, under, negated, doubtful)
 
 
-@lru_cache(1024)
+@short_cache(1024)
 def _title(title: str) -> _Frame:
     if title.rstrip("*_").endswith((".", "!")):  # the first sentence of a list item
         opening = words_of(" ".join(title.split(maxsplit=3)[:3]))[1]

@@ -1,8 +1,9 @@
 """Counts a word or phrase in a text, as it is written and in its other forms."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
+
+from rotgauge.model.caching import short_cache
 
 _WRITTEN_ENDINGS = """
     s es ed d ing ly er ers est ies ied 's ’s a ą e ę i o u y ie em om ów ami ach owi owie ego emu ej ym im ych ich
@@ -61,7 +62,7 @@ def _stem(word: str) -> str:
     return word
 
 
-@lru_cache(512)
+@short_cache(512)
 def _pattern(phrase: str) -> tuple[re.Pattern[str], tuple[str, ...]]:
     parts, endings = [], []
     for word in phrase.split():
@@ -75,7 +76,7 @@ def _pattern(phrase: str) -> tuple[re.Pattern[str], tuple[str, ...]]:
     return re.compile(opening + r"[\s*_]{1,8}".join(parts)), tuple(endings)
 
 
-@lru_cache(512)
+@short_cache(512)
 def _root(word: str) -> re.Pattern[str]:
     """The word's opening consonants, since vowels come and go (pies, psa; день, дня)."""
     vowels = "aąeęioóuyаеиоуыэюяь"
