@@ -1,6 +1,6 @@
 import time
 
-PATIENCE = 30
+PATIENCE = 15
 """Seconds after which a test gives up. No passing test waits this long."""
 
 

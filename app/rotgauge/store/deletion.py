@@ -30,7 +30,7 @@ class Deleted:
         self._ids: FIFOCache[str, bool] = FIFOCache(REMEMBERED)
         self._lock = threading.Lock()
 
-    def __contains__(self, conversation_id: str) -> bool:
+    def __contains__(self, conversation_id: object) -> bool:
         return conversation_id in self._ids
 
     def add(self, ids: Iterable[str]) -> None:

@@ -90,15 +90,18 @@ class Access:
                 self._watch.release()
 
     def _inspect(self, watch: Watch) -> None:
-        if watch.is_gone():
+        self._look_for_damage(watch)
+        if watch.file_is_gone():
             self._shut()
             self._fault = None
             self._on_error(GoneError())
-            return
-        self._look_for_damage(watch)
-        if self._fault is not None:
+        elif self._fault is not None:
             self._shut()
             watch.mark_damaged()
+        elif watch.log_is_gone():
+            watch.release()  # the deleted log is still open, and closing folds it into the file
+            self._shut()
+            self._on_error(GoneError())
 
     def _look_for_damage(self, watch: Watch) -> None:
         try:

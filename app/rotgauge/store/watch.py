@@ -43,6 +43,7 @@ class Watch:
     def hold(self, thorough: bool = False) -> None:
         """Raises `sqlite3.Error` if the file is damaged. Only `thorough` reads more than its start."""
         self.release()
+        self._damaged_as = None
         self._inodes = (_inode(self._path), None)
         if self._inodes[0] is None:
             return
@@ -75,10 +76,12 @@ class Watch:
             if code_of(error) == sqlite3.SQLITE_NOTADB:
                 raise
 
-    def is_gone(self) -> bool:
+    def file_is_gone(self) -> bool:
         """The path no longer leads to what is open."""
-        file, log = self._inodes
-        return _inode(self._path) != file or (log is not None and _inode(self._log) != log)
+        return _inode(self._path) != self._inodes[0]
+
+    def log_is_gone(self) -> bool:
+        return self._inodes[1] is not None and _inode(self._log) != self._inodes[1]
 
     def mark_damaged(self) -> None:
         self._damaged_as = _version(self._path)
@@ -88,9 +91,8 @@ class Watch:
 
     def set_log_aside(self) -> None:
         """SQLite would apply the old file's log to the file that took its place, or delete it."""
-        file, log = self._inodes
         with suppress(OSError), _locked(self._path.parent):
-            if log is not None and _inode(self._path) != file and _inode(self._log) == log:
+            if self._inodes[1] is not None and self.file_is_gone() and not self.log_is_gone():
                 Path(f"{self._path}-shm").unlink(missing_ok=True)
                 self._log.replace(f"{self._log}.old")
 
