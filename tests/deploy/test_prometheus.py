@@ -1,5 +1,7 @@
 """The whole way: agents, the proxy, Prometheus, Alertmanager and a webhook."""
 
+import shutil
+
 import httpx
 import pytest
 
@@ -16,7 +18,7 @@ LOSSES = {
     ("RotgaugeUpstreamTruncated", "cut"),
     ("RotgaugeContextOverflow", "refused"),
 }
-OTHERS = {("RotgaugeInstructionConflict", "torn"), ("RotgaugeImageLimitNear", "near")}
+OTHERS = {("RotgaugeInstructionConflict", "torn"), ("RotgaugeImageLimitNear", "near"), ("RotgaugeStoreFailing", None)}
 
 
 def model(received):
@@ -63,6 +65,9 @@ def watched(program, tmp_path_factory):
         send(proxy, "refused", Dialogue(model="small").user(filler(9000)))
         send(proxy, "torn", Dialogue(system="Always answer in English. Always answer in Polish.").user("Hello."))
         send(proxy, "near", Dialogue().user("Compare these.", [png(number) for number in range(4)]))
+        shutil.rmtree(folder / "data")
+        assert send(proxy, "right", Dialogue().user("Is anyone there?"))["choices"]
+        until(lambda: prometheus.query('rotgauge_internal_errors_total{stage="store"} > 0'), "the store's fault")
         prometheus.catch_up()
         yield prometheus, quiet, delivered
 
