@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from rotgauge.model.context import Api
+from tests import postgres
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -19,13 +20,25 @@ def api(request):
 def program():
     """Finds an outside program. Without it a test skips on a user's machine, and fails in CI."""
 
-    def find(name):
-        path = shutil.which(name)
+    def find(name, also_in=()):
+        path = shutil.which(name) or shutil.which(name, path=os.pathsep.join(also_in))
         if path is None:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def postgres_server(program):
+    with postgres.serving(program) as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """A store of the test's own, on a real PostgreSQL."""
+    return postgres_server.new_store()
 
 
 @pytest.fixture(autouse=True)

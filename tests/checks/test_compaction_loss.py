@@ -24,6 +24,9 @@ class Stored:
     def find(self, marks):
         return [state for state in [decode_state(self.blob)] if set(marks) & set(state.marks)]
 
+    def is_deleted(self, conversation_id):
+        return False
+
     def load(self, conversation_id):
         return decode_state(self.blob)
 

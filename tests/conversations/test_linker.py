@@ -301,6 +301,9 @@ class Shelf:
     def find(self, marks):
         return [conversation for conversation in self.kept.values() if set(conversation.marks) & set(marks)]
 
+    def is_deleted(self, conversation_id):
+        return False
+
     def load(self, conversation_id):
         return self.kept.get(conversation_id)
 

@@ -73,7 +73,7 @@ def test_a_file_in_the_way_is_named_and_kept(tmp_path):
 
 @pytest.mark.parametrize(
     ("url", "cause"),
-    [("postgresql://ann:hunter2@db/x", "postgresql store"), ("hunter2", "not a URL"), ("sqlite://", "is a file")],
+    [("mysql://ann:hunter2@127.0.0.1/x", "mysql store"), ("hunter2", "not a URL"), ("sqlite://", "is a file")],
 )
 def test_other_urls_are_refused_without_their_password(url, cause):
     with pytest.raises(StoreError, match=cause) as caught:

@@ -36,6 +36,8 @@ class Link(Struct, frozen=True, kw_only=True):
     """Those that do not depend on the reply."""
     found: Conversation | None = None
     """The conversation as it was before this request."""
+    outgrown: bool = False
+    """It goes on from some conversation's last turn by more than one turn. That need not be the one found."""
     after_gap: bool = False
     """The turn before may have gone through another process unseen, so what changed since is not known."""
     late: bool = False
@@ -94,6 +96,7 @@ class Linker:
             partial=context.is_continuation and not (chain and chain.whole),
             standing_marks=tuple(dict.fromkeys(search.scoped(standing))),
             found=found.conversation if found else None,
+            outgrown=search.outgrown,
         )
 
     def _chain(self, context: Context) -> Chain | None:

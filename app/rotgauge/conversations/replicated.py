@@ -47,6 +47,8 @@ class SharedIndex(Index):
         return 0
 
     def get(self, conversation_id: str) -> Conversation | None:
+        if self.is_deleted(conversation_id):
+            return None
         try:
             filed = self._shared.load(conversation_id)
         except UnreachableError:
@@ -65,7 +67,7 @@ class SharedIndex(Index):
             self.is_blind = True
             return remembered
         unwritten = [self.get(one.id) for one in remembered if one.id not in found and self._is_unwritten(one.id)]
-        return [*found.values(), *filter(None, unwritten)]
+        return [one for one in (*found.values(), *unwritten) if one and not self.is_deleted(one.id)]
 
     def archived(self, marks: list[int]) -> list[Conversation]:
         return []

@@ -34,6 +34,8 @@ class Search:
         self._sender = sender
         self._scope = digest(sender.agent)
         self.origin: str | None = None
+        self.outgrown = False
+        """The request goes on from some conversation's last turn, but by more than one turn."""
 
     def scoped(self, unscoped: Iterable[int]) -> list[int]:
         """Agents share no marks."""
@@ -90,6 +92,7 @@ class Search:
             bond, weight = Bond.IMAGES, _LINED_UP  # a later run over the same images reaches the same request
         elif bond in (Bond.WHOLE, Bond.REQUEST) and self._skips_turns(conversation):
             bond = Bond.OTHER_REPLY  # perhaps another run that began alike, and stopped early
+            self.outgrown = True
         return bond, same_key, weight, same_prompt, self._index.recency(conversation.id), conversation.last.turn_id
 
     def _skips_turns(self, candidate: Conversation) -> bool:

@@ -28,6 +28,8 @@ class Lack(Enum):
     """What another process may not have written yet."""
 
     TURN = auto()
+    PERHAPS_A_TURN = auto()
+    """There is another explanation, which holds if the turn does not come."""
     REPLY = auto()
     CONVERSATION = auto()
 
@@ -93,8 +95,10 @@ class SharedLinker(Linker):
         if found is None:
             goes_on = history.has_replies or history.summary_carriers or link.context.previous_response
             return Lack.CONVERSATION if goes_on else None
-        if _skips_a_turn(link) and not _last_skipped_too(found):
-            return Lack.TURN
+        if _skips_a_turn(link):
+            return Lack.PERHAPS_A_TURN if _last_skipped_too(found) else Lack.TURN
+        if link.outgrown and link.bond < Bond.REQUEST:
+            return Lack.PERHAPS_A_TURN  # its own conversation may lag, and so have lost to one with the same replies
         if found.last.answered is None and found.last.turn_id not in self._own_turns:
             return Lack.REPLY
         return None

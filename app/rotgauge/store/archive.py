@@ -45,7 +45,7 @@ def states_marked(connection: Connection, marks: Collection[int]) -> list[bytes]
             f") ORDER BY updated DESC LIMIT {MAX_FOUND}",
             chunk,
         )
-        found |= {owner: (updated, state) for owner, updated, state in rows}
+        found |= {row.conversation: (row.updated, row.state) for row in rows}
     return [blob for _, blob in sorted(found.values(), key=lambda row: row[0], reverse=True)[:MAX_FOUND]]
 
 

@@ -39,6 +39,8 @@ class Server:
 
     def connect(self, wait: float, *, durable: bool = True) -> Engine:
         try:
+            from rotgauge.store.deadlines import ImpatientConnection
+
             engine = create_engine(
                 self._url,
                 connect_args={name: value for name, value in _DEFAULTS.items() if name not in self._url.query},
@@ -54,6 +56,12 @@ class Server:
             raise StoreError(
                 "A PostgreSQL store needs psycopg, which is not installed. Install rotgauge with its `postgres` extra."
             ) from None
+
+        @event.listens_for(engine, "do_connect")
+        def open_connection(_: object, __: object, arguments: list[Any], options: dict[str, Any]) -> object:
+            connection = ImpatientConnection.connect(*arguments, **options)
+            connection.answer_seconds = wait * (_STATEMENT_WAITS + 1)
+            return connection
 
         @event.listens_for(engine, "connect")
         def set_limits(connection: Any, _: object) -> None:
@@ -71,6 +79,8 @@ class Server:
 
 def begin_migration(connection: Connection) -> None:
     """Waits for any other replica's migration, however long that takes. The locks end with the transaction."""
+    driver: Any = connection.connection.driver_connection
+    driver.answer_seconds = None
     connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
     connection.exec_driver_sql("SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0")
     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")

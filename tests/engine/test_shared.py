@@ -1,0 +1,191 @@
+"""Two engines on one database, with the order of their steps chosen by the test."""
+
+from contextlib import ExitStack
+from itertools import cycle
+
+import pytest
+
+from rotgauge.conversations import patience
+from rotgauge.engine import Engine
+from rotgauge.model.call import Answer
+from rotgauge.model.context import Api
+from rotgauge.scripted.replies import Say, render
+from rotgauge.settings import Settings
+from rotgauge.store import Store, sharing
+from tests.builders import Dialogue, Session, filler, found, png
+from tests.checks.image_agents import Agent, newest, oldest
+
+
+class Replicas(Session):
+    """Sends each turn to the next engine."""
+
+    def __init__(self, engines, store):
+        self.engines, self.store, self.records = engines, store, []
+        self._next = cycle(engines)
+
+    def send(self, *arguments, **fields):
+        self.engine = next(self._next)
+        return super().send(*arguments, **fields)
+
+
+@pytest.fixture(params=["postgres", "sqlite"])
+def replicas(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(patience, "WAIT_SECONDS", 0.02)
+    on_postgres = request.param == "postgres"
+    place = {"store": request.getfixturevalue("postgres_url")} if on_postgres else {"data_dir": tmp_path, "workers": 2}
+    with ExitStack() as parts:
+
+        def start(**chosen):
+            settings = Settings(**place, **chosen)
+            stores = [parts.enter_context(Store(settings)) for _ in range(2)]
+            return Replicas([Engine(settings, store, shared=store.shared) for store in stores], stores[0])
+
+        yield start
+
+
+def told(records):
+    return [(r.turn, r.partial, r.step, r.tokens, r.findings, r.rules, r.truncations) for r in records]
+
+
+def opened(engine, dialogue, **fields):
+    return engine.begin(engine.read(dialogue.call(**fields)))
+
+
+def closed(engine, inspection, text="OK"):
+    return engine.finish(inspection, Answer(status=200, body=b"".join(render(Api.CHAT, Say(text))))).record
+
+
+def slides(count):
+    """An agent's requests, which keep its two oldest images."""
+    dialogue = Dialogue(system="You help with slides.")
+    for number in range(1, count + 1):
+        dialogue.user(f"Here is slide {number} of the deck for the board.", [png(number)] if number <= 2 else [])
+        yield dialogue.copy(), {"x-rotgauge-images-total": str(number)}, f"Slide {number} looks well made to me."
+        dialogue.assistant(f"Slide {number} looks well made to me.")
+
+
+def test_only_postgres_and_several_workers_share():
+    chosen = [{}, {"workers": 1}, {"workers": 2}, {"store": "postgresql://127.0.0.1/x"}]
+    assert [sharing.is_shared(Settings(**one)) for one in chosen] == [False, False, True, True]
+
+
+@pytest.mark.parametrize(("layout", "keep"), [("own", oldest), ("list", newest), ("alone", oldest)])
+def test_image_agents_get_the_same_findings(replicas, layout, keep):
+    one, two = (Agent(Api.CHAT, keep(3), layout, header=True) for _ in range(2))
+    two.session = replicas()
+    for agent in (one, two):
+        for turn in range(7):
+            agent.say(f"Here is picture {turn}.", turn)
+    assert one.lost == ([4, 5, 6, 7] if keep is oldest else [])
+    assert told(two.session.records) == told(one.session.records)
+
+
+def test_a_reply_that_is_being_filed_is_waited_for(replicas, monkeypatch):
+    first, second = replicas(usable_budget=100).engines
+    dialogue = Dialogue().user(filler(500))
+    pending, records = [opened(first, dialogue)], []
+    monkeypatch.setattr(patience, "sleep", lambda _: records.append(closed(first, pending.pop())))
+    monkeypatch.setattr(patience, "WAIT_SECONDS", 1)
+    record = closed(second, opened(second, dialogue.assistant("OK").user("Go on.")))
+    assert (record.conversation, record.turn, record.partial) == (records[0].conversation, 2, False)
+    assert {(finding.new, finding.since) for finding in record.findings} == {(False, 1)}
+
+
+def test_a_turn_after_one_that_is_missing_is_partial_and_the_late_one_undoes_nothing(replicas):
+    first, second = replicas().engines
+    turns = [
+        (dialogue.call(headers=headers, id=f"t_{n}"), text) for n, (dialogue, headers, text) in enumerate(slides(5))
+    ]
+
+    def send(engine, number):
+        call, text = turns[number - 1]
+        return closed(engine, engine.begin(engine.read(call)), text)
+
+    records = [send(first, 1), send(second, 2), send(second, 4), send(first, 3), send(first, 5)]
+    assert len({record.conversation for record in records}) == 1
+    assert [record.partial for record in records] == [False, False, True, True, False]
+    assert ["newest-image-dropped" in found(record) for record in records] == [False] * 4 + [True]
+    assert [len(record.truncations) for record in records] == [0, 0, 0, 0, 1]
+
+
+def test_a_lagging_conversation_is_waited_for_though_another_has_the_same_replies(replicas, monkeypatch):
+    first, second = replicas().engines
+    replies = [f"Slide {number} looks well made to me, and needs no change." for number in range(3)]
+
+    def turn(engine, deck, number):
+        dialogue = Dialogue()
+        for slide in range(number):
+            dialogue.user(f"Slide {slide} of {deck}.").assistant(replies[slide])
+        return closed(engine, opened(engine, dialogue.user(f"Slide {number} of {deck}.")), replies[number])
+
+    own, *_ = turn(first, "mine", 0), turn(first, "theirs", 0), turn(first, "theirs", 1)
+    lagging = [1]
+    monkeypatch.setattr(patience, "sleep", lambda _: turn(first, "mine", lagging.pop()))
+    monkeypatch.setattr(patience, "WAIT_SECONDS", 1)
+    record = turn(second, "mine", 2)
+    assert (record.conversation, record.turn, record.partial) == (own.conversation, 3, False)
+
+
+def test_a_client_that_writes_replies_of_its_own_is_partial_only_once(replicas):
+    shared, dialogue = replicas(), Dialogue()
+    for turn in range(4):
+        shared.send(dialogue.user(f"Look up order {turn}.").tool("lookup", "shipped"))
+    assert [(record.turn, record.partial) for record in shared.records] == [(1, 0), (2, 1), (3, 0), (4, 0)]
+
+
+def test_two_samples_that_end_together_count_their_loss_once(replicas, monkeypatch):
+    shared = replicas()
+    first, second = shared.engines
+    for dialogue, headers, text in slides(2):
+        shared.send(dialogue, text, headers=headers)
+    *_, (dialogue, headers, _) = slides(3)
+    one, other = opened(first, dialogue, headers=headers), opened(second, dialogue, headers=headers)
+    swap, records = shared.store.shared.swap, []
+
+    def overtaken(*arguments):
+        records[:] = records or [closed(second, other)]
+        return swap(*arguments)
+
+    monkeypatch.setattr(shared.store.shared, "swap", overtaken)
+    record = closed(first, one)
+    assert "newest-image-dropped" in found(record).keys() & found(records[0])
+    assert (len(records[0].truncations), len(record.truncations)) == (1, 0)
+
+
+def test_history_that_the_provider_holds_is_linked_but_partial(replicas):
+    shared = replicas()
+    for turn in range(4):
+        dialogue = Dialogue(Api.RESPONSES, conversation="conv_1").user(f"Step {turn}.")
+        shared.send(dialogue, Say("OK", input_tokens=10 + 20 * turn))
+    assert [(record.turn, record.partial) for record in shared.records] == [(1, 0), (2, 1), (3, 1), (4, 1)]
+
+
+@pytest.mark.parametrize(("capture", "kept"), [("metrics", False), ("evidence", True)])
+def test_the_shared_state_holds_text_only_if_the_capture_level_does(replicas, capture, kept):
+    shared = replicas(capture=capture)
+    inspection = opened(shared.engines[0], Dialogue().user("Never use emoji. Plan the zanzibar launch."))
+    assert ("emoji" in repr(shared.store.load(inspection.conversation))) is kept
+    closed(shared.engines[0], inspection)
+    assert ("emoji" in repr(shared.store.load(inspection.conversation))) is kept
+
+
+def test_a_conversation_deleted_on_one_replica_does_not_come_back_from_another(replicas):
+    shared, dialogue = replicas(), Dialogue()
+    shared.store.save(shared.send(dialogue.user("Plan the launch.")) and shared.report)
+    inspection = opened(shared.engines[1], dialogue.user("Go on."))
+    assert shared.store.delete(inspection.conversation)
+    closed(shared.engines[1], inspection)
+    assert shared.store.shared.load(inspection.conversation) is None
+    assert shared.send(dialogue.assistant("OK").user("And then?")).conversation != inspection.conversation
+
+
+def test_waiting_in_vain_is_rationed(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(patience, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(patience, "sleep", lambda seconds: clock.__setitem__(0, clock[0] + seconds))
+    waiter = patience.Patience()
+    for _ in range(100):
+        list(waiter.pauses())
+    assert patience.WAIT_SECONDS < clock[0] < 2.2 * patience.WAIT_SECONDS
+    clock[0] += 60
+    assert len(list(waiter.pauses())) > 20
