@@ -53,8 +53,9 @@ def conversation_part(records: Sequence[TurnRecord], diagnosis: Diagnosis, links
 def split_summary(summary: str) -> tuple[str, str]:
     """The opening, up to the end of the first sentence that says something, and the rest. A quotation stays whole."""
     for end in _SENTENCE_END.finditer(summary, _LEAST_HEADLINE):
-        if summary.count('"', 0, end.start()) % 2 == 0:
-            return summary[: end.start()], summary[end.end() :]
+        opening = summary[: end.start()]
+        if opening.count('"') % 2 == 0 and opening.count("“") <= opening.count("”"):
+            return opening, summary[end.end() :]
     return summary, ""
 
 
