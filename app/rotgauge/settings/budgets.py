@@ -43,7 +43,7 @@ def save_budget(folder: Path, model: str, tokens: int) -> Path:
         raise SettingsError(f"A budget of {tokens} tokens cannot be saved.")
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _locked(folder):
+        with folder_lock(folder):
             document = _read(path)
             others = {name: entry for name, entry in document["models"].items() if _key(name) != _key(model)}
             entry = {"usable_tokens": tokens, "measured": datetime.now(UTC).isoformat(timespec="seconds")}
@@ -96,8 +96,8 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Two probes that end together must not lose each other's budget."""
+def folder_lock(folder: Path) -> Iterator[None]:
+    """Processes take turns, so that two probes that end together do not lose a budget."""
     if sys.platform == "win32":
         yield
         return
