@@ -3,12 +3,11 @@
 The file is never opened but through SQLite: closing any other descriptor would release this process's locks on it.
 """
 
-import os
 import sqlite3
-import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from pathlib import Path
+
+from rotgauge.settings import folder_lock
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -91,7 +90,8 @@ class Watch:
 
     def set_log_aside(self) -> None:
         """SQLite would apply the old file's log to the file that took its place, or delete it."""
-        with suppress(OSError), _locked(self._path.parent):
+        # Several workers notice together, and none may move the new log that another has just made.
+        with suppress(OSError), folder_lock(self._path.parent):
             if self._inodes[1] is not None and self.file_is_gone() and not self.log_is_gone():
                 Path(f"{self._path}-shm").unlink(missing_ok=True)
                 self._log.replace(f"{self._log}.old")
@@ -112,20 +112,3 @@ def _version(path: Path) -> tuple[int, ...] | None:
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Several workers notice together, and none may move the new log that another has just made."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # some network file systems have no locks
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
