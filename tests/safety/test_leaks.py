@@ -110,7 +110,10 @@ def holding(places, text):
 @pytest.mark.parametrize(("capture", "log_format"), [("metrics", "json"), ("evidence", "text"), ("full", "json")])
 def test_no_key_is_kept_and_at_metrics_no_text(tmp_path, capfd, caplog, monkeypatch, capture, log_format):
     monkeypatch.setattr("rotgauge.scripted.replies._pieces", lambda text: re.findall(r"(?s).{1,3}", text))
-    with proxied(tmp_path, capture=capture, log_format=log_format, log_level="info", usable_budget=1000) as proxy:
+    # All but trim, which keeps its originals whole.
+    remedies = ["remind", "mark-failures", *(["ledger"] if capture != "metrics" else [])]
+    chosen = {"capture": capture, "log_format": log_format, "remedy": remedies}
+    with proxied(tmp_path, log_level="info", usable_budget=1000, **chosen) as proxy:
         turns = [turn for api in Api for turn in play(proxy, api)]
         assert proxy.count("internal_errors_total") == 0
         places = shown_by(proxy, turns) | files_in(tmp_path, "while open")
@@ -123,11 +126,15 @@ def test_no_key_is_kept_and_at_metrics_no_text(tmp_path, capfd, caplog, monkeypa
         piece for name in list(places) if "table" in name for piece in pieces.findall(places[name])
     )
 
-    assert SHAPED.encode() in sent.body and OWN["query"] in sent.target and sent.headers["x-api-key"] == OWN["header"]
-    assert places["rotgauge.db-wal while open"] and b"instruction-conflict" in places["log"]
+    assert SHAPED.encode() in sent.body
+    assert OWN["query"] in sent.target
+    assert sent.headers["x-api-key"] == OWN["header"]
+    assert places["rotgauge.db-wal while open"]
+    assert b"instruction-conflict" in places["log"]
     assert holding(places, b"LEAK") == {}
     with_text = holding(places, WORD.encode())
-    assert "log" not in with_text and "/metrics" not in with_text
+    assert "log" not in with_text
+    assert "/metrics" not in with_text
     assert with_text == {} if capture == "metrics" else any("table" in place for place in with_text)
     # The search sees into compressed bodies, and across a stream's pieces.
     assert ("table bodies" in with_text, "joined" in with_text) == (capture == "full",) * 2
