@@ -24,27 +24,32 @@ _BATCH = 500
 async def scaling(stage: Stage) -> AsyncIterator[Figure]:
     for name, shape in _SHAPES.items():
         (cpu, memory), (more_cpu, more_memory) = [
-            await _footprint(stage, stage.traffic.agent(4, **shape(times))) for times in (1, 10)
+            await _footprint(stage, [stage.traffic.agent(4, **shape(times)) for _ in range(10 // times)])
+            for times in (1, 10)
         ]
         yield at_most(f"ten times the {name}: CPU, {cpu * 1e3:.0f} to {more_cpu * 1e3:.0f} ms", more_cpu / cpu, 12)
         yield at_most(f"ten times the {name}: memory, {memory:.1f} to {more_memory:.1f} MB", more_memory / memory, 12)
 
 
-async def _footprint(stage: Stage, bodies: list[bytes]) -> tuple[float, float]:
-    """The CPU seconds for a new conversation's first turns, and how far they raise the peak of memory."""
+async def _footprint(stage: Stage, runs: list[list[bytes]]) -> tuple[float, float]:
+    """The CPU seconds for a new conversation's first turns, and how far they raise the peak of memory.
+
+    Both are means over `runs`, which go side by side: one small conversation would fit in pages that are free already.
+    """
     async with stage.fresh() as server:
         # What is loaded on first use would pad the smaller figure.
         await server.ask_all(stage.traffic.agent(3, tokens=5000, length=10, images=1))
         before = await server.settle()
         server.forget_peak()
         resident = server.megabytes()
-        for body in bodies:
-            await server.ask(body)
+        for bodies in zip(*runs, strict=True):
+            await server.ask_all(bodies, clients=len(runs))
             await server.settle()
         cpu, rise = server.cpu() - before, server.megabytes("VmHWM") - resident
         await server.verify()
-        # Pages that were free already can hide a rise, but the body at least was held.
-        return cpu, max(rise, len(bodies[-1]) / 2**20)
+        if rise <= 0:
+            raise MeasurementError("the rise in memory was too small to measure")
+        return cpu / len(runs), rise / len(runs)
 
 
 async def giant(stage: Stage) -> AsyncIterator[Figure]:
