@@ -108,3 +108,6 @@ class Archive(Protocol):
         """The most recent conversations that have any of these marks."""
 
     def load(self, conversation_id: str) -> Conversation | None: ...
+
+    def is_deleted(self, conversation_id: str) -> bool:
+        """It is asked on every turn, so it answers from memory."""
