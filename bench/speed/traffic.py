@@ -10,7 +10,7 @@ from bench.corpus import Corpus
 
 MODEL = "gpt-4.1"
 STREAM_CHUNKS = 500
-BYTES_PER_TOKEN = 3.3
+BYTES_PER_TOKEN = 3.9
 """Only sizes the requests. The rows print the count that the proxy made."""
 _PARAMETERS = {"type": "object", "properties": {"step": {"type": "integer"}}, "required": ["step"]}
 _TOOLS = [{"type": "function", "function": {"name": "run", "description": "Runs a step.", "parameters": _PARAMETERS}}]

@@ -50,7 +50,7 @@ class Upstream:
         if stream:
             await self._stream(frame | {"object": "chat.completion.chunk"}, message["content"], writer)
             return
-        read = int(len(body) / BYTES_PER_TOKEN)
+        read = int(len(body) / BYTES_PER_TOKEN / 1.1)  # JSON escapes add about a tenth
         usage = {"prompt_tokens": read, "completion_tokens": 60, "total_tokens": read + 60}
         choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if tools else "stop"}
         writer.write(_whole(frame | {"choices": [choice], "usage": usage}))
