@@ -201,11 +201,7 @@ def _clauses(batch: list[Sentence]) -> list[_Cued]:
     spotted = [(own, tags) for own in batch if not (tags := _SPOTTER.tags_in(own.text)).isdisjoint(_CUES)]
     if not spotted:
         return []
-    cued = [
-        (own, kinds, tags, tokenise(own.text))
-        for own, tags in spotted
-        if (kinds := [kind for kind in _cued(tags) if kind.may_read(own.text, tags)])
-    ]
+    cued = [(own, kinds, tags, tokenise(own.text)) for own, tags in spotted if (kinds := _readers(own.text, tags))]
     return [found for one in cued for found in _parsed(*one)]
 
 
@@ -216,19 +212,32 @@ def _parsed(
     # The first look sees into quotations and names, and takes any language. The tokens show what is really there.
     present = frozenset().union(*[token.tags for token in tokens], tags & SHAPE_HINTS)
     parsed: dict[object, list[Clause]] = {}
+    kinds = [kind for kind in kinds if not kind.cues.isdisjoint(present) and kind.may_read(sentence.text, present)]
     for kind in kinds:
-        if kind.cues.isdisjoint(present) or not kind.may_read(sentence.text, present):
-            continue
         if kind.recast not in parsed:
             own = kind.recast(tokens) if kind.recast else tokens
-            parsed[kind.recast] = parse(sentence, (language, own)) if own else []
+            parsed[kind.recast] = parse(sentence, (language, own), _verbs(tuple(kinds), kind.recast)) if own else []
         yield from ((kind, clause) for clause in parsed[kind.recast] if clause.scope in kind.scopes)
 
 
-@lru_cache(2048)
-def _cued(tags: frozenset[str]) -> tuple[RuleKind[Any], ...]:
-    cued = [kind for kind in READERS if not tags.isdisjoint(kind.cues)]
-    return tuple([kind for kind in cued if not kind.also_cues or not tags.isdisjoint(kind.also_cues)])
+@lru_cache(512)
+def _verbs(kinds: tuple[RuleKind[Any], ...], recast: object) -> frozenset[str] | None:
+    """Those that the kinds which share a parse can read, or None if one of them reads any."""
+    own = [kind.verbs for kind in kinds if kind.recast == recast]
+    return frozenset().union(*own) if all(own) else None
+
+
+@lru_cache(1024)
+def _cued(cues: frozenset[str]) -> tuple[RuleKind[Any], ...]:
+    return tuple([kind for kind in READERS if not cues.isdisjoint(kind.cues)])
+
+
+def _readers(text: str, tags: frozenset[str]) -> list[RuleKind[Any]]:
+    return [
+        kind
+        for kind in _cued(tags & _CUES)
+        if (not kind.also_cues or not tags.isdisjoint(kind.also_cues)) and kind.may_read(text, tags)
+    ]
 
 
 def _may_be_about_other_work(clause: Clause, is_user: bool, about_code: bool, has_many_tasks: bool) -> bool:

@@ -12,6 +12,7 @@ _BEFORE_VERB = frozenset(
 _COMMANDING = ("modal", "opener", "negation", "waiver", "soft.may", "standing.always")
 _NOT_IN_SUBJECT = ("mark", "condition", "subordinator", "speaker", "conjunction.but")
 _AFTER_SUBJECT = frozenset({"imperative", "modal", "soft.may", "copula", "verb", "negation", "preposition"})
+_MAY_LEAD = frozenset({"holding", "verb", "be", "amount", "without"})
 _LONGEST_SUBJECT = 8
 _LONGEST_RUN = 12
 _LONGEST_CURT = 5
@@ -31,6 +32,11 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
     if at == len(tokens):
         return None
     token, following = tokens[at], tokens[at + 1 : at + 2]
+    if not before and token.tags.isdisjoint(_MAY_LEAD):  # the usual case, after each comma of a list
+        if head := _after_subject(tokens, at, asserted=False):
+            return head
+        if len(tokens) - at > _LONGEST_CURT:
+            return None
     commanded = any_has(before, *_COMMANDING)
     if token.has("holding") and any_has(following, "amount"):
         return Head(None, at + 1)  # "…, consisting of 3 paragraphs"

@@ -25,12 +25,15 @@ _FUNCTION_WORDS = ("determiner", "preposition", "modifier", "ordinal", "filler",
 _LONGEST_CHUNK = 120
 _UNMARKED = str.maketrans("ąćęłńóśźż", "acelnoszz")
 _SHORTEST_UNMARKED = 4
+_QUOTE = re.compile(r"""["'‘“„«](?<!\w["'‘])""")
+_IDENTIFIER = re.compile(r"_(?<=[^\W_]_)[^\W_]")
 _SHAPES = {
-    "quote": re.compile(r"""["'‘“„«](?<!\w["'‘])"""),
-    "identifier": re.compile(r"_(?<=[^\W_]_)[^\W_]"),
+    "quote": _QUOTE,
+    "identifier": _IDENTIFIER,
     "number": re.compile(r"\d"),
 }
 _SHAPED = re.compile(r"""["'‘“„«_\d]""")
+_UNSHAPED = bytes(code for code in range(128) if not _SHAPED.match(chr(code)))
 SHAPE_HINTS = frozenset(_SHAPES)
 """The tags that `tags_in` gives for how a text looks, and not for its words."""
 SHORTEST_STEM = 3
@@ -92,9 +95,14 @@ class Lexicon:
                 words = tuple(entry.split())
                 self._phrases.setdefault(words[0], []).append(Phrase(words, frozenset(tags)))
         self._patterns = Patterns(entry.partition(" ")[0] for entry in entries)
+        # The lexicon's own words are worked out here, since every new text has some that the last one had not.
+        self._listed = {word: self._meaning(word) for word in self._patterns.words}
         self.look_up = Memo(self._look_up).__getitem__
 
     def _look_up(self, word: str) -> Meaning:
+        return self._listed.get(word) or self._meaning(word)
+
+    def _meaning(self, word: str) -> Meaning:
         keys = self._patterns.matching(word)
         if not keys:
             return _UNKNOWN
@@ -141,6 +149,15 @@ def chunks_of(text: str) -> list[str]:
 
 def shapes_of(chunk: str) -> frozenset[str]:
     """Of a chunk or of a whole sentence."""
+    if chunk.isascii():  # to drop bytes is several times faster than to search
+        if not (marks := chunk.encode().translate(None, _UNSHAPED).decode()):
+            return NO_TAGS
+        shapes = ["number"] if marks.strip("\"'_") else []
+        if "_" in marks and _IDENTIFIER.search(chunk):
+            shapes.append("identifier")
+        if ('"' in marks or "'" in marks) and _QUOTE.search(chunk):
+            shapes.append("quote")
+        return frozenset(shapes)
     if not _SHAPED.search(chunk):
         return NO_TAGS
     return frozenset([tag for tag, pattern in _SHAPES.items() if pattern.search(chunk)])

@@ -26,24 +26,42 @@ _LONGEST_LABEL = 5
 _ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
 _MAY_CUT = frozenset({*_ENDS_MAIN, "colon", "conjunction"})
 _CONDITION = Spotter(frozenset({"condition"}))
+_BREAKS = frozenset({"comma", "pause", "colon"})
 _PAUSES = frozenset({"mark", "consequence"})
 
 
-def parse(sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = None) -> list[Clause]:
-    """The sentence's directives. A statement or a question has none."""
+def parse(
+    sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = None, verbs: frozenset[str] | None = None
+) -> list[Clause]:
+    """The sentence's directives. A statement or a question has none.
+
+    With `verbs`, a sentence is given up if each of its directives has a verb with none of these tags.
+    """
     language, tokens = tokenised or tokenise(sentence.text)
-    frames = [frame_of(title) for title in sentence.frames]
     if len(tokens) > 2 and tokens[0].has("preposition") and _restarts(sentence.text, tokens[1]):
         tokens = tokens[1:]
     label = _label(tokens)
+    pieces = list(_pieces(direct(tokens[label:])))
+    if not pieces and not any_has(tokens[:label], "noun.setting"):
+        return []
+    if (
+        verbs
+        and pieces
+        and all(head.verb is not None and verbs.isdisjoint(own[head.verb].tags) for own, _, head in pieces)
+    ):
+        return []
+    frames = [frame_of(title) for title in sentence.frames]
     if label:
         frames.append(frame_in(tokens[:label]))
     clauses: list[Clause] = []
     conditional = any(frame.conditional for frame in frames) or _opens_with_exception(sentence.after)
-    for piece, start, head in _pieces(direct(tokens[label:])):
+    for piece, start, head in pieces:
         # What is fronted holds for the rest of the sentence.
-        conditional |= any_has(piece[:start], "condition") or is_narrowed(piece, range(start), start)
-        conditional |= _states_a_case(piece[:start])
+        if start and not conditional:
+            fronted = piece[:start]
+            conditional = (
+                any_has(fronted, "condition") or is_narrowed(piece, range(start), start) or _states_a_case(fronted)
+            )
         clause = _clause(sentence, language, piece, start, head, frames, clauses[-1] if clauses else None)
         if any_has(piece, "condition.exception") or (any_has(piece[:2], "conjunction.or") and not clause.negated):
             clauses = [_weakened(earlier) for earlier in clauses]
@@ -80,7 +98,7 @@ def _asks_for_a_piece(clause: Clause) -> bool:
 def _label(tokens: Sequence[Token]) -> int:
     """How many tokens a label such as "Output format:" takes."""
     for at, token in enumerate(tokens[: _LONGEST_LABEL + 1]):
-        if token.has("colon"):
+        if "colon" in token.tags:
             is_directive = at > 1 and head_at(tokens[: at + 1], 0) and not tokens[at - 1].has("noun.setting")
             return 0 if is_directive or at == len(tokens) - 1 else at + 1
     return 0
@@ -99,10 +117,10 @@ def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int,
         previous = tokens[at - 1]
         if at and token.tags.isdisjoint(_MAY_CUT) and previous.tags.isdisjoint(_PAUSES):
             continue
-        if token.has("colon") and starts:
+        if starts and "colon" in token.tags:
             break  # what follows is the value that the directive announced
-        joined = token.has("conjunction")
-        paused = previous.has("comma", "pause", "colon") or (not starts and _concludes(tokens, at))
+        joined = "conjunction" in token.tags
+        paused = not previous.tags.isdisjoint(_BREAKS) or (not starts and _concludes(tokens, at))
         relative = describes_model and not starts and token.has("subordinator.relative")
         if relative and _relative_head(tokens, at):
             starts.append((at, at))
@@ -118,7 +136,7 @@ def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int,
                 fronted, subordinate, resume = None, False, head.end
         elif starts and (joined or previous.text == ";") and any_has(tokens[at : at + 2], "condition", "place"):
             fronted = at if fronted is None else fronted
-        elif token.has(*_ENDS_MAIN):
+        elif not token.tags.isdisjoint(_ENDS_MAIN):
             subordinate = True
     for index, (first, start) in enumerate(starts):
         piece = tokens[first : starts[index + 1][0] if index + 1 < len(starts) else len(tokens)]

@@ -273,7 +273,7 @@ def _closer(line: str) -> str | None:
 
 def split(line: str, through_material: bool = False) -> tuple[list[str], str | None]:
     """A line's sentences, up to the colon that opens an example or a document, and which of the two that is."""
-    if not line.rstrip("*_").endswith(":") and not _MAY_BREAK.search(line):
+    if not line.rstrip("*_").endswith(":") and not _may_break(line):
         return [line.strip()] if line.strip() else [], None  # most lines are one sentence
     parts: list[str] = []
     start = 0
@@ -298,6 +298,13 @@ def split(line: str, through_material: bool = False) -> tuple[list[str], str | N
         parts.append(rest)
     is_lead = rest.rstrip("*_").endswith(":") and len(rest) <= _LONGEST_HEADING
     return parts, _material_of(rest) if is_lead else None
+
+
+def _may_break(line: str) -> bool:
+    # A search for one character is many times faster than one for any of several.
+    inner = line[:-1]
+    has_mark = "." in inner or ":" in inner or "!" in inner or "?" in inner or "…" in inner
+    return has_mark and _MAY_BREAK.search(line) is not None
 
 
 @short_cache(1024)

@@ -7,6 +7,7 @@ from rotgauge.rules.grammar.lexicon import (
     LANGUAGES,
     NO_TAGS,
     SHAPE_HINTS,
+    SHORTEST_STEM,
     WORDS,
     Patterns,
     chunks_of,
@@ -28,18 +29,23 @@ class Spotter:
         self._wanted = wanted
         self._seeks_shapes = not wanted.isdisjoint(SHAPE_HINTS)
         self._hint = Memo(self._find_hint).__getitem__
+        self._word_hint = Memo(self._find_word_hint).__getitem__
 
     def tags_in(self, text: str) -> frozenset[str]:
         if text.isascii():
             # With no capitals and marks on them, far fewer words are new.
-            found = NO_TAGS.union(*filter(None, map(self._hint, text.encode().translate(_LETTERS).decode().split())))
+            words = text.encode().translate(_LETTERS).decode().split()
+            found = NO_TAGS.union(*filter(None, map(self._word_hint, words)))
             if self._seeks_shapes and (shapes := shapes_of(text)):
                 found |= shapes & self._wanted
         else:
             found = NO_TAGS.union(*filter(None, map(self._hint, chunks_of(text))))
         if found <= self._wanted:
             return found
-        plain = " ".join(fold(text).replace("-", " ").replace("*", " ").split())
+        plain = fold(text).replace("-", " ").replace("*", " ")
+        # What stands at the two ends does not matter, since no needle has a space there.
+        if "  " in plain or not plain.isprintable():
+            plain = " ".join(plain.split())
         tags = found & self._wanted
         for word in found - tags:
             for needle, own in self._phrases[word].items():
@@ -61,6 +67,26 @@ class Spotter:
     @cached_property
     def _sought(self) -> frozenset[str]:
         return self._wanted.union(self._phrases)
+
+    @cached_property
+    def _sieve(self) -> tuple[dict[str, frozenset[str]], dict[str, tuple[str, ...]], tuple[str, ...]]:
+        """The hints of the sought words, the sought stems under their first letters, and the sought endings."""
+        keys = [key for key, tags in _index()[1].items() if key.isascii() and not tags.isdisjoint(self._sought)]
+        stems: dict[str, tuple[str, ...]] = {}
+        for key in keys:
+            if key.endswith("*"):
+                stems[key[:SHORTEST_STEM]] = (*stems.get(key[:SHORTEST_STEM], ()), key[:-1])
+        hints = {key: self._find_hint(key) for key in keys if key.isalpha()}
+        return hints, stems, tuple([key[1:] for key in keys if key.startswith("*")])
+
+    def _find_word_hint(self, word: str) -> frozenset[str]:
+        """Of a word in small ASCII letters. Nearly every new one is settled without a search of the lexicon."""
+        hints, stems, endings = self._sieve
+        if word in hints:
+            return hints[word]
+        if "'" in word or word.startswith(stems.get(word[:SHORTEST_STEM], ())) or word.endswith(endings):
+            return self._find_hint(word)
+        return NO_TAGS
 
     def _find_hint(self, chunk: str) -> frozenset[str]:
         return (tags := _tags_of(chunk)) and (tags & self._sought or NO_TAGS)

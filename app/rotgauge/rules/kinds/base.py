@@ -48,6 +48,8 @@ class RuleKind(ABC, Generic[C]):
     """Changes a sentence's tokens before they are parsed for this kind. With none left, the sentence is skipped."""
     scopes: frozenset[Scope] = frozenset({Scope.REPLY, Scope.IMPLIED, Scope.WORK})
     """Only clauses about these reach `read`."""
+    verbs: frozenset[str] = frozenset()
+    """If there are any, `read` finds nothing in a clause whose verb has none of these tags, so it may not be made."""
     work_conflicts: bool = True
     """Whether a demand on a thing asked for ("write a poem in…") can conflict with one on the whole reply."""
     tests_calls: bool = False

@@ -29,9 +29,10 @@ _VERBS = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape")
 class FormatKind(RuleKind[Format]):
     name = "format"
     cues = frozenset({"format"})
+    verbs = frozenset({*_VERBS, "verb.add", "verb.contain"})
 
     def read(self, clause: Clause) -> Iterator[Format]:
-        if clause.verb is not None and not clause.verb_has(*_VERBS, "verb.add", "verb.contain"):
+        if clause.verb is not None and not clause.verb_has(*self.verbs):
             return
         if clause.scope is Scope.IMPLIED and not clause.is_understood:
             return

@@ -23,12 +23,12 @@ _BEFORE = ("determiner", "modifier", "only", "filler", "noun.setting.language", 
 class LanguageKind(RuleKind[Language]):
     name = "language"
     cues = frozenset({"language", "noun.setting.language"})
+    verbs = frozenset({"verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.switch", "verb.limit"})
     # "Answer in Polish" is not at odds with "write my landlord a letter in German".
     work_conflicts = False
 
     def read(self, clause: Clause) -> Iterator[Language]:
-        verbs = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.switch", "verb.limit")
-        if (clause.verb is not None and not clause.verb_has(*verbs)) or clause.has("translate"):
+        if (clause.verb is not None and not clause.verb_has(*self.verbs)) or clause.has("translate"):
             return
         if clause.scope is Scope.IMPLIED and not clause.is_understood:
             return

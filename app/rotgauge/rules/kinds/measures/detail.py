@@ -22,7 +22,7 @@ _TOO_MANY_FOR_BRIEF = {"characters": 2000, "words": 300, "sentences": 20, "parag
 
 def _as_modifiers(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
     """So that "a detailed answer" is about the answer."""
-    return tuple(Token(t.text, t.start, t.end, t.tags | {"modifier"}) if t.has("detail") else t for t in tokens)
+    return tuple(Token(t.text, t.start, t.end, t.tags | {"modifier"}) if "detail" in t.tags else t for t in tokens)
 
 
 class DetailKind(RuleKind[Detail]):
@@ -41,6 +41,7 @@ class DetailKind(RuleKind[Detail]):
             "verb.write",
         }
     )
+    verbs = frozenset(_VERBS)
     recast = staticmethod(_as_modifiers)
     scopes = frozenset(Scope)
 

@@ -154,7 +154,7 @@ def _pieces(
     if first is None:
         return (), []
     heads, resume, subordinate = [first], first[1].end, False
-    for at in [at for at, word in enumerate(words) if word.role in _TURNS] if roles & _TURNS else ():
+    for at in () if roles.isdisjoint(_TURNS) else [at for at, word in enumerate(words) if word.role in _TURNS]:
         if at < resume or len(heads) == _MOST_DIRECTIVES:
             continue
         if words[at].role in _SUBORDINATES:

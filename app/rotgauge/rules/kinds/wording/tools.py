@@ -23,6 +23,7 @@ class ToolKind(RuleKind[ToolUse]):
     name = "tool"
     cues = frozenset({"tool.plain", "verb.call", "identifier"})
     also_cues = frozenset({"banned", "negation", "standing", "without", "beforehand"})
+    verbs = frozenset({"verb.call", "verb.use", "verb.run", "verb.reply"})
     scopes = frozenset(Scope)
     tests_calls = True
     more_cues = frozenset({*_USING, "tool", "quote"})
