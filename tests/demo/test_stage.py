@@ -1,3 +1,5 @@
+import os
+import threading
 from dataclasses import replace
 from functools import partial
 
@@ -7,6 +9,9 @@ from rotgauge.demo import orders, slides, staged, support
 from rotgauge.demo.client import Client
 from rotgauge.model.context import Api
 from rotgauge.settings import Settings
+from rotgauge.store import Store, upkeep
+from tests.store.reports import report
+from tests.store.waiting import PATIENCE
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +62,17 @@ def test_the_healthy_agent_keeps_its_rule_and_gets_no_warning(stage):
 
 def test_any_other_request_is_told_that_the_model_is_scripted(stage):
     assert "scripted" in Client(stage.url, "visitor").send(Api.RESPONSES, {"model": "m", "input": "Hello"}).text
+
+
+def test_a_real_store_loses_nothing_to_retention(tmp_path, monkeypatch):
+    settings = Settings(port=0, data_dir=tmp_path, retention_size="1MB")
+    with Store(settings) as store:
+        for name in ("old", "older"):
+            store.save(report(name, time=1000.0, extra={"request_body": os.urandom(700_000)}))
+    swept = threading.Event()
+    monkeypatch.setattr(upkeep, "TICK_SECONDS", 0.01)
+    monkeypatch.setattr(upkeep.space, "hand_back", lambda _: swept.set())  # the end of a round
+    with staged(settings, tmp_path):
+        assert swept.wait(PATIENCE)
+    with Store(settings) as store:
+        assert {summary.id for summary in store.conversations(limit=10).items} == {"old", "older"}
