@@ -24,7 +24,7 @@ def handoff(
     data_dir: options.DataDir = None,
     store: options.Store = None,
 ) -> None:
-    """Print a conversation's task, rules and decisions, to start a fresh stage from."""
+    """Print the task, rules and decisions, to start a fresh stage."""
     from rotgauge.conversations.ledger import sentences
     from rotgauge.privacy import well_formed
     from rotgauge.store import Store, StoreError, locate

@@ -24,7 +24,7 @@ def ingest(
     default_patterns: Annotated[bool, typer.Option(help="Also read the lines that no pattern matches.")] = True,
     config: options.Config = None,
 ) -> None:
-    """Copy an agent's log to standard output, and report its truncation warnings to the proxy."""
+    """Pass an agent's log through, and report its truncations."""
     from rotgauge.cli.courier import Courier
     from rotgauge.cli.loglines import Scanner
     from rotgauge.model.call import DEFAULT_AGENT
