@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -23,6 +24,30 @@ def test_its_own_routes_are_not_relayed(tmp_path):
         assert proxy.get("/metrics").headers["content-type"].startswith("text/plain")
         assert (proxy.get("/rotgauge/nothing").status, proxy.get("/favicon.ico").status) == (404, 204)
         assert proxy.upstream.seen == []
+
+
+def test_relaying_needs_neither_fastapi_nor_the_pages_and_leaves_the_collector_on():
+    code = "import gc, sys, rotgauge.server; print(gc.isenabled(), gc.get_freeze_count(), *sys.modules)"
+    collecting, frozen, *modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert (collecting, frozen, "rotgauge.proxy" in modules) == ("True", "0", True)
+    assert not {"fastapi", "jinja2", "rotgauge.pages", "httpx._main"} & set(modules)
+
+
+def test_a_page_that_comes_before_the_warming_is_served(tmp_path, monkeypatch):
+    monkeypatch.setattr(server.App, "warm_pages", lambda _: None)
+    with proxied(tmp_path) as proxy:
+        assert (proxy.get("/").status, proxy.get("/rotgauge/api/conversations").status) == (200, 200)
+
+
+@pytest.mark.parametrize("delay", [0, 3600])
+def test_the_pages_warm_on_a_thread_unless_it_stops_first(tmp_path, monkeypatch, delay):
+    warmed = threading.Event()
+    monkeypatch.setattr("rotgauge.pages.warm", warmed.set)
+    monkeypatch.setattr("rotgauge.server.app.PAGES_AFTER_SECONDS", delay)
+    with closing(server.build_app(Settings(upstream="http://127.0.0.1:1", data_dir=tmp_path))) as app:
+        app.warm_pages_later()
+        assert delay or warmed.wait(PATIENCE)
+    assert warmed.is_set() == (delay == 0)
 
 
 def test_a_port_in_use_is_named(tmp_path):

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from rotgauge.settings import Settings
 from rotgauge.store import Store
-from rotgauge.web import api_router
+from rotgauge.web.api import api_router
 
 
 @pytest.fixture

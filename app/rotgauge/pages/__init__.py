@@ -2,6 +2,7 @@
 
 from rotgauge.pages.adherence import adherence_fragment, adherence_page
 from rotgauge.pages.assets import POLICY, asset
+from rotgauge.pages.environment import warm
 from rotgauge.pages.export import Export
 from rotgauge.pages.links import Links
 from rotgauge.pages.login import login_page
@@ -24,4 +25,5 @@ __all__ = [
     "overview_page",
     "problem_page",
     "turn_page",
+    "warm",
 ]

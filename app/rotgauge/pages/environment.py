@@ -1,4 +1,4 @@
-"""Renders templates. Jinja is loaded with the first page, so a proxy that shows none never pays for it."""
+"""Renders templates. Jinja is loaded only by `warm` or the first page."""
 
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 
 def render(template: str, links: Links, /, **values: object) -> str:
     return well_formed(_environment().get_template(template).render(values, links=links))
+
+
+def warm() -> None:
+    """Compiles every template."""
+    environment = _environment()
+    for name in environment.list_templates():
+        environment.get_template(name)
 
 
 @cache

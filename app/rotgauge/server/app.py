@@ -5,8 +5,9 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, closing
 
-from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse, Response
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
 from rotgauge import tokens
@@ -18,11 +19,14 @@ from rotgauge.settings import Settings, faults_in_remedies
 from rotgauge.store import Store
 from rotgauge.telemetry import Log, Metrics, Seat
 from rotgauge.upstream import Client, RemoteJudge, Targets
-from rotgauge.web import Border, api_router, handles_router, site_router, truncations_router
+from rotgauge.web import Border, Routes
 
 OnReport = Callable[[Report], None]
 
-_OWN_PAGES = frozenset({"/", "/metrics", "/healthz", "/readyz", "/favicon.ico"})
+PAGES_AFTER_SECONDS = 1.0
+"""From the vocabulary's loading to that of the pages."""
+_PROBES = frozenset({"/metrics", "/healthz", "/readyz", "/favicon.ico"})
+_OWN_PAGES = _PROBES | {"/"}
 
 
 class ServeError(OSError):
@@ -30,7 +34,7 @@ class ServeError(OSError):
 
 
 class App:
-    """Sends rotgauge's own routes to FastAPI, and all else straight to the relay."""
+    """Sends rotgauge's own routes to the probes or the pages, and all else straight to the relay."""
 
     def __init__(
         self, settings: Settings, on_report: OnReport | None, log: Log | None, seat: Seat | None = None
@@ -60,15 +64,40 @@ class App:
             self._analysis = parts.enter_context(closing(Analysis(engine, outputs)))
             self._relay = Relay(settings, targets, client, self._analysis, outputs)
             self._border = Border(settings)
-            self._pages = self._build_pages(settings)
+            self._probes = self._build_probes()
+            self._routes = Routes(self._store, settings, self._agent_truncated)
             self._parts = parts.pop_all()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        relayed = scope["type"] == "http" and not _is_own(scope["method"], scope["path"])
-        if relayed or scope.get("path") == "/metrics":
-            await self._border.admit(self._relay if relayed else self._pages, scope, receive, send)
+        if scope["type"] != "http":
+            await self._probes(scope, receive, send)
+        elif not _is_own(scope["method"], path := scope["path"]):
+            await self._border.admit(self._relay, scope, receive, send)
+        elif path == "/metrics":
+            await self._border.admit(self._probes, scope, receive, send)
         else:
-            await self._pages(scope, receive, send)
+            await (self._probes if path in _PROBES else self._routes)(scope, receive, send)
+
+    def warm_pages(self) -> None:
+        """Loads what the first page would otherwise wait for."""
+        try:
+            self._routes.warm()
+        except Exception as error:
+            self._outputs.fault("pages", error)
+
+    def warm_pages_later(self) -> None:
+        """On a thread, and after an agent that was waiting for the proxy has had its answer."""
+        stopped = threading.Event()
+
+        def later() -> None:
+            self.warm.wait()
+            if not stopped.wait(PAGES_AFTER_SECONDS):
+                self.warm_pages()
+
+        thread = threading.Thread(target=later, name="rotgauge-warm-pages", daemon=True)
+        thread.start()
+        self._parts.callback(thread.join)
+        self._parts.callback(stopped.set)
 
     def drain(self) -> None:
         """Blocks until every finished turn is analysed and stored. Call it from outside the event loop."""
@@ -103,7 +132,7 @@ class App:
         self.warm.set()
 
     @asynccontextmanager
-    async def _lifespan(self, _: FastAPI) -> AsyncIterator[None]:
+    async def _lifespan(self, _: object) -> AsyncIterator[None]:
         self.loop = asyncio.get_running_loop()
         try:
             yield
@@ -111,32 +140,15 @@ class App:
             await self._relay.close()
             await asyncio.to_thread(self.close)
 
-    def _build_pages(self, settings: Settings) -> FastAPI:
-        pages = FastAPI(
-            openapi_url=None,
-            lifespan=self._lifespan,
-            # It can export query strings, and so keys.
-            telemetry={
-                "tracing": False,
-                "metrics": False,
-                "logs": False,
-                "operation_spans": False,
-                "auto_configure": False,
-            },
-        )
-        # First, since the private API claims every other path under its prefix.
-        pages.include_router(truncations_router(settings, self._agent_truncated))
-        pages.include_router(handles_router(self._store))
-        pages.include_router(api_router(self._store, settings))
-        # Last, since it claims all that is left under /rotgauge.
-        pages.include_router(site_router(self._store, settings))
-        methods = ["GET", "HEAD"]
-        pages.add_route("/metrics", self._render_metrics, methods)
-        pages.add_route("/healthz", _health, methods)
-        pages.add_route("/readyz", self._readiness, methods)
-        # Relayed, this would take a browser's cookies to the upstream.
-        pages.add_route("/favicon.ico", lambda _: Response(status_code=204), methods)
-        return pages
+    def _build_probes(self) -> Router:
+        endpoints: dict[str, Callable[[Request], object]] = {
+            "/metrics": self._render_metrics,
+            "/healthz": _health,
+            "/readyz": self._readiness,
+            # Relayed, this would take a browser's cookies to the upstream.
+            "/favicon.ico": lambda _: Response(status_code=204),
+        }
+        return Router([Route(path, endpoint) for path, endpoint in endpoints.items()], lifespan=self._lifespan)
 
     def _render_metrics(self, _: Request) -> Response:
         body, content_type = self._metrics.render()

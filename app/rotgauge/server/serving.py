@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import uvicorn
 
 from rotgauge.server.app import App, OnReport, ServeError
+from rotgauge.server.tuning import own_the_process
 from rotgauge.settings import Settings
 from rotgauge.telemetry import Log, Seat
 from rotgauge.upstream import Targets
@@ -36,8 +37,9 @@ def serve(settings: Settings, on_ready: Callable[[str], None] | None = None) -> 
                 on_ready(url_of(listener))
 
         if settings.workers == 1:
-            with prepared(settings, None, log) as (server, _):
+            with prepared(settings, None, log) as (server, app):
                 announce()
+                app.warm_pages_later()
                 run_until_signal(server, listener)
         elif sys.platform == "win32":
             raise ServeError("Several workers need Linux or macOS. Leave out --workers.")
@@ -48,8 +50,7 @@ def serve(settings: Settings, on_ready: Callable[[str], None] | None = None) -> 
 
 
 def run_until_signal(server: uvicorn.Server, listener: socket.socket) -> None:
-    # The loop waits this long for the interpreter after each system call while a large request is being read.
-    sys.setswitchinterval(0.001)
+    own_the_process()
     if threading.current_thread() is threading.main_thread():
         # uvicorn raises the signal again once it has shut down, and an orderly stop is no failure.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -77,6 +78,7 @@ def running(settings: Settings, on_report: OnReport | None = None, log: bool = T
         thread = threading.Thread(target=server.run, args=([listener],), name="rotgauge-server", daemon=True)
         thread.start()
         try:
+            app.warm_pages()  # now, so that no thread of ours imports beside the caller's code
             app.warm.wait()
             while not server.started:
                 thread.join(0.002)

@@ -50,6 +50,7 @@ def _serve(plan: Plan, listener: socket.socket, line: Connection) -> None:
         # Until then the other workers take the traffic, and /readyz does not waver.
         app.warm.wait()
         line.send(None)
+        app.warm_pages_later()
         threading.Thread(target=_obey, args=(line, server), name="rotgauge-orders", daemon=True).start()
         run_until_signal(server, listener)
 

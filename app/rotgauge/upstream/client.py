@@ -3,6 +3,7 @@
 import asyncio
 import ssl
 from collections.abc import AsyncIterator, Iterable
+from functools import lru_cache
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -18,6 +19,9 @@ _MAX_HEADER_BYTES = 256 * 1024
 _MAX_HEADERS = 1024
 # Under the 5 s after which many servers close an idle connection, so that we never write to one as it closes.
 _KEEP_ALIVE_SECONDS = 4
+_LONGEST_KEPT_URL = 1024
+
+_parsed = lru_cache(maxsize=64)(httpx.URL)
 
 
 class UpstreamError(Exception):
@@ -118,7 +122,9 @@ class Client:
         if target.authorization and not any(name == b"authorization" for name, _ in headers):
             headers = [*headers, (b"authorization", target.authorization)]
         try:
-            url = target.url(path, query)
+            address = target.url(path, query)
+            # A client's query can hold its key, which must not outlive the request.
+            url = _parsed(address) if not query and len(address) <= _LONGEST_KEPT_URL else httpx.URL(address)
             if len(body) <= _SLICE:
                 request = httpx.Request(method, url, headers=headers, content=body, extensions=self._extensions)
             else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from rotgauge.settings import Settings
 
@@ -13,6 +13,9 @@ ANTHROPIC_VARIABLES = ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", "ANTHROPIC_AP
 
 class SplitSettings(Settings):
     """Settings with a base URL for each vendor's SDK, read as that SDK reads it. `upstream` comes before both."""
+
+    # It is never validated, and building its validator would delay the start.
+    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=False)
 
     openai_base: str | None = Field(default=None, repr=False)
     anthropic_base: str | None = Field(default=None, repr=False)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 
 import msgspec
-from fastapi import Response
+from starlette.responses import Response
 
 from rotgauge.privacy import printable
 

@@ -1,0 +1,40 @@
+"""Sets the interpreter up for a quick start and a cheap request."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_HTTPX_COMMAND = "httpx._main"
+
+
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Imports make many objects and almost no garbage. The collector is left as it was found."""
+    collecting = gc.isenabled()
+    gc.disable()
+    # httpx does without its command line, which would bring in Click, Rich and Pygments.
+    hidden = _HTTPX_COMMAND not in sys.modules
+    if hidden:
+        sys.modules[_HTTPX_COMMAND] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        if hidden:
+            del sys.modules[_HTTPX_COMMAND]
+        if not gc.get_freeze_count():
+            # Moves the new objects to the oldest generation without a look at them.
+            gc.freeze()
+            gc.unfreeze()
+        if collecting:
+            gc.enable()
+
+
+def own_the_process() -> None:
+    """Only for a process that does nothing but serve."""
+    # The loop waits this long for the interpreter after each system call while a large request is being read.
+    sys.setswitchinterval(0.001)
+    # What the start made lives as long as the process, and a collection stops every stream while it looks.
+    gc.freeze()
+    # Most of a turn's objects are gone before a collection sees them.
+    gc.set_threshold(10_000, 10, 10)
