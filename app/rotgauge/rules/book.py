@@ -1,17 +1,18 @@
 """Gathers the statements that bind one turn."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from rotgauge.model.context import Context, Role
 from rotgauge.model.rules import Rulebook
 from rotgauge.model.size import Entry
 from rotgauge.rules.conflicts import Stated, settle
 from rotgauge.rules.reading import Reading, read
+from rotgauge.rules.recent import Recent, weight_of
 from rotgauge.settings import Settings
 
 MOST_STATED = 600
 _EMPTY = Rulebook()
+_BOOKS: Recent[Rulebook] = Recent()
 # A reading, its message's item, start and tokens, and whether it belongs to the turn under way.
 _Source = tuple[Reading, int | None, int, int, bool]
 
@@ -37,16 +38,18 @@ def stated_in(entries: Sequence[Entry], has_tools: bool) -> Rulebook:
     return _rulebook(tuple(sources), has_tools) if sources else _EMPTY
 
 
-@lru_cache(256)
 def _rulebook(sources: tuple[_Source, ...], has_tools: bool) -> Rulebook:
     """Most turns add no instruction, and get the same rulebook as the turn before."""
+    if (known := _BOOKS.get((sources, has_tools))) is not None:
+        return known
     stated = [
         Stated(statement, order, item, start + int(statement.place * tokens), not (current or statement.standing))
         for order, (reading, item, start, tokens, current) in enumerate(reversed(sources))
         for statement in reading.statements
         if current or not statement.once
     ]
-    return settle(_bounded(stated), has_tools)
+    weight = weight_of(statement.text for source in sources for statement in source[0].statements)
+    return _BOOKS.keep((sources, has_tools), settle(_bounded(stated), has_tools), weight)
 
 
 def _bounded(stated: list[Stated]) -> list[Stated]:

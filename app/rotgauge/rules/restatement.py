@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import islice
 
 from msgspec import Struct, structs
@@ -12,6 +11,7 @@ from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.rules import Boundary, Layer, Rule, Rulebook
 from rotgauge.model.size import Entry
 from rotgauge.rules.reading import read
+from rotgauge.rules.recent import Recent, weight_of
 from rotgauge.signals import WORD, stems
 
 _EDGE = 3000
@@ -20,6 +20,9 @@ _RESULT_TAIL = 300
 _LONGEST = 200
 _MOST_IN_MESSAGE = 10
 _MOST_REMINDERS = 30
+_SOURCE_BYTES = 200
+_ID_BYTES = 40
+_MARKED: Recent[Rulebook] = Recent()
 # Searched in a lower-case copy, without boundaries, so that the regex engine can skip to a first letter.
 _CUE = re.compile(
     r"remember|reminder|(?:don['’]?t|do not|never) (?:forget|omit|skip)|keep in mind|bear in mind|mind the|stick to"
@@ -75,10 +78,15 @@ def restated(rulebook: Rulebook, entries: Sequence[Entry]) -> Rulebook:
     if not rulebook.rules:
         return rulebook
     sources = tuple((found, entry.start, entry.tokens) for entry in entries if (found := entry.message.fact(_mentions)))
-    return _restated(_Book(rulebook), sources)
+    held = _Book(rulebook)
+    if (known := _MARKED.get((held, sources))) is not None:
+        return known
+    weight = weight_of(rule.text for rule in rulebook.rules)
+    weight += weight_of(reminder.text for found, _, _ in sources for reminder in found.reminders)
+    weight += sum([_SOURCE_BYTES + _ID_BYTES * len(found.stated) for found, _, _ in sources])
+    return _MARKED.keep((held, sources), _restated(held, sources), weight)
 
 
-@lru_cache(256)
 def _restated(held: _Book, sources: tuple[tuple[_Mentions, int, int], ...]) -> Rulebook:
     seen: set[int] = set()
     twice: set[int] = set()
