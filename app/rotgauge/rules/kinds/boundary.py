@@ -26,6 +26,7 @@ _LEAD = (
     *("preposition.with", "preposition.from", "preposition.of", "determiner", "pointer", "modifier", "only"),
     *("filler", "standing", "thus", "noun.literal", "noun.setting", "comma"),
 )
+_WORDS = ("noun.literal.word", "term.word", "term.words")
 
 
 class CapitalBoundary(Boundary, frozen=True):
@@ -59,13 +60,25 @@ class BoundaryKind(RuleKind[Boundary]):
         named = any(clause.at(index, "noun.literal", "pointer") for index in range(lead, at))
         if at == lead and clause.scope is not Scope.REPLY and clause.verb_has(f"verb.{self._side}"):
             return  # "open 'notes'" has no "with"
+        at, is_open = self._within_line(clause, lead, at)
         phrases, delimited = _phrases(clause, at, named)
+        if is_open:
+            phrases = [phrase if pieces_of(phrase)[1:][-1:] == [""] else f"{phrase} …" for phrase in phrases]
         if clause.scope is Scope.IMPLIED and not (named or clause.standing) and clause.sentence.text.count("`") > 1:
             return  # "start with `make test`" is a step of the work
         templates = tuple(template for phrase in phrases if (template := template_of(phrase)))
         if templates and len(templates) == len(phrases):
             shouts = all(_CAPITALS.search(" ".join(pieces_of(phrase))) for phrase in phrases)
             yield (CapitalBoundary if shouts else Boundary)(self._at_end, templates, clause.negated, delimited)
+
+    def _within_line(self, clause: Clause, lead: int, at: int) -> tuple[int, bool]:
+        """Where the phrase stands in "a line that starts with…", and whether more may follow it at the reply's end."""
+        verb = clause.skip(at, "subordinator.relative", "modal")
+        nouns = [token for token in clause.tokens[lead:at] if token.has("noun.literal")]
+        # "A word that starts with…" gives only a part of a word.
+        if not clause.at(verb, "verb.start", "starting") or not nouns or nouns[-1].has(*_WORDS):
+            return at, False
+        return clause.skip(verb + 1, *_LEAD), self._at_end
 
     def _closing_mark(self, clause: Clause, lead: int, at: int) -> str | None:
         """The mark that "end with a question" or "end with an exclamation mark" asks for."""
