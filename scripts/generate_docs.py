@@ -116,10 +116,12 @@ def choices(kind: Any) -> list[str]:
 
 def default(name: str, field: FieldInfo) -> str:
     value = field.default
-    if field.default_factory or value is None or value == frozenset():
+    if field.default_factory or value in (None, frozenset(), ()):
         return ""
-    if name.endswith("_bytes") and value % 2**20 == 0:
-        return f"`{value // 2**20}MB`"
+    if name.endswith(("_bytes", "_size")) and value % 2**20 == 0:
+        return f"`{value // 2**30}GB`" if value % 2**30 == 0 else f"`{value // 2**20}MB`"
+    if name.endswith("_age") and value % 86_400 == 0:
+        return f"`{value // 86_400}d`"
     return f"`{str(value).lower() if isinstance(value, bool) else value}`"
 
 

@@ -25,8 +25,8 @@ def fail(message: str) -> NoReturn:
     sys.exit(2)
 
 
-def succeeds(*command: str | Path) -> bool:
-    return subprocess.run(command, check=False).returncode == 0
+def succeeds(*command: str | Path, quiet: bool = False) -> bool:
+    return subprocess.run(command, check=False, stdout=subprocess.DEVNULL if quiet else None).returncode == 0
 
 
 def read_stamp() -> dict[str, str]:
@@ -56,7 +56,7 @@ def create_venv() -> None:
 
 def pip_install(*arguments: str | Path) -> None:
     # A new environment has no pip yet, and one made by uv never has.
-    if not (VENV / "bin" / "pip3").exists() and not succeeds(PYTHON, "-Im", "ensurepip", "--default-pip"):
+    if not (VENV / "bin" / "pip3").exists() and not succeeds(PYTHON, "-Im", "ensurepip", "--default-pip", quiet=True):
         fail(f"cannot install pip into {VENV}. Delete that folder and try again.")
     options = ("--quiet", "--disable-pip-version-check", "--no-input", "--constraint", LOCK)
     if not succeeds(PYTHON, "-Im", "pip", "install", *options, *arguments):

@@ -20,7 +20,8 @@ SOON = {"timeout": 15_000}
 @pytest.fixture
 def empty(tmp_path):
     """A proxy's URL, and its store."""
-    settings = Settings(port=0, data_dir=tmp_path, upstream="http://127.0.0.1:1", capture="metrics")
+    # The reports are dated 1970, so retention would delete them.
+    settings = Settings(port=0, data_dir=tmp_path, upstream="http://127.0.0.1:1", capture="metrics", retention_age=None)
     with server.running(settings, log=False) as proxy, Store(settings) as store:
         yield proxy.url, store
 
