@@ -210,7 +210,7 @@ def _parsed(
 ) -> Iterator[_Cued]:
     language, tokens = tokenised
     # The first look sees into quotations and names, and takes any language. The tokens show what is really there.
-    present = frozenset().union(*[token.tags for token in tokens], tags & SHAPE_HINTS)
+    present = frozenset().union(*{token.tags for token in tokens}, tags & SHAPE_HINTS)
     parsed: dict[object, list[Clause]] = {}
     kinds = [kind for kind in kinds if not kind.cues.isdisjoint(present) and kind.may_read(sentence.text, present)]
     for kind in kinds:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -17,14 +18,17 @@ QUOTE = (
 )
 PLACEHOLDER = r"<[^<>\n]{1,60}>|\{\{?[^{}\n]{1,60}\}\}?|\[[^\[\]\n]{1,60}\]"
 _TOKEN = re.compile(
-    r"(?! )(?:[A-Za-z]{1,40}+(?=[ ,])|"  # most tokens are plain words, and need not try the rest
+    r"(?! )(?:[A-Za-z]{1,40}+(?=[ ,:*)/-])|"  # most tokens are plain words, and need not try the rest
+    r"(?![*#])(?:"
     rf"(?P<quote>{QUOTE})|(?P<placeholder>{PLACEHOLDER})"
     r"|(?P<abbreviation>(?i:e\.g|i\.e|т\.е|np|tzn)\.)"
     r"|(?P<short>(?i:max|min|maks|макс|мин))\.(?= \d)"  # the full stop of "max. 40 words" ends nothing
     r"|(?P<name>(?<!\w)\.[a-z]{2,5}\b|[^\W\d_]{1,40}+(?:[._][^\W_]{1,40}+){1,8})"
     rf"|(?P<word>{WORD})|(?P<number>\d{{1,12}}(?:[.,]\d{{1,12}}){{0,4}})"
-    r"|(?P<comma>,)|(?P<colon>:)|(?P<pause>[;—–()]|(?<=\s)--?(?=\s))|(?P<stop>[.!?…])|(?P<symbol>[^\w\s*#-]))"
+    r"|(?P<comma>,)|(?P<colon>:)|(?P<pause>[;—–()]|(?<=\s)--?(?=\s))|(?P<stop>[.!?…])|(?P<symbol>[^\w\s*#-])))"
 )
+_SHORT_BOUND = re.compile(r"\. \d")
+_WHOLE = itemgetter(0)
 _VOTE_BITS = 20
 _SHAPES: dict[str | None, frozenset[str]] = {
     **{shape: frozenset({shape}) for shape in ("quote", "placeholder", "name", "number", "symbol")},
@@ -72,9 +76,9 @@ def any_has(tokens: Sequence[Token], *tags: str) -> bool:
 def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
     """The text's language, and its tokens. Quoted text is one token; hyphens and emphasis marks are left out."""
     matches = list(_TOKEN.finditer(text))
-    words = (
-        fold("\n".join([match["short"] or match[0] for match in matches])).split("\n") if matches else []
-    )  # no token has a line break
+    # Only a shortened bound has a full stop that is no part of its word.
+    written = [match["short"] or match[0] for match in matches] if _SHORT_BOUND.search(text) else map(_WHOLE, matches)
+    words = fold("\n".join(written)).split("\n") if matches else []  # no token has a line break
     language = _language_of(words)
     look_up = lexicon(language).look_up
     tokens = []

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from operator import attrgetter
 
 from msgspec import Struct
 
@@ -23,10 +22,10 @@ _EXCEPTION = re.compile(
 )
 # A title with none of these neither negates nor sets a condition.
 _LIMITING = Spotter(frozenset({"negation", "negative_heading", "condition", "case", "preposition.for"}))
-_ROLE = attrgetter("role")
 _LONGEST_LABEL = 5
 _MOST_DIRECTIVES = 8
 _JOINS = frozenset({"comma", "pause", "colon", "and", "or", "but"})
+_LISTS = frozenset({"comma", "and", "or"})
 _SUBORDINATES = frozenset({"if", "unsure", "relative", "reason", "example", "unless", "colon"})
 _TURNS = _JOINS | _SUBORDINATES | {"instead"}
 _HEDGES = frozenset({"unless", "soft", "lean"})
@@ -83,7 +82,7 @@ def directives(sentences: Sequence[Sentence]) -> list[tuple[Sentence, Directive]
 def _directives(sentence: Sentence, loose: bool, language: str, words: list[Word]) -> Iterator[Directive]:
     if not words or words[-1].role == "question":
         return
-    roles = frozenset(map(_ROLE, words))
+    roles = frozenset([word.role for word in words])
     label = _label(words, language) if "colon" in roles else 0
     fronted, pieces = _pieces(words[label:] if label else words, roles, language)
     if not pieces and not (label and (len(words) - label <= _LONGEST_LABEL)):
@@ -159,6 +158,8 @@ def _pieces(
             continue
         if words[at].role in _SUBORDINATES:
             subordinate = True
+        elif _is_listed(words, at):
+            continue
         elif head := _next_head(words, at, heads[-1][1], language, subordinate):
             heads.append((at, head))
             resume, subordinate = head.end, False
@@ -205,6 +206,11 @@ def _surely_starts(word: Word, language: str) -> bool:
     return word.role in ("always", "never", "dont") or (
         language != "en" and (word.form == "imperative" or word.role == "not")
     )
+
+
+def _is_listed(words: list[Word], at: int) -> bool:
+    """What follows this comma or conjunction is only the next thing in a list, as it mostly is."""
+    return words[at].role in _LISTS and at + 1 < len(words) and not (words[at + 1].role or words[at + 1].form)
 
 
 def _next_head(words: list[Word], at: int, previous: Head, language: str, subordinate: bool) -> Head | None:

@@ -9,14 +9,15 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, reduce
 from importlib.resources import files
 from itertools import chain
+from operator import iadd
 from typing import Any
 
 from msgspec import Struct
 
-from rotgauge.rules.grammar.lexicon import fold
+from rotgauge.rules.grammar.lexicon import LANGUAGES, fold
 from rotgauge.rules.grammar.memo import Memo
 
 _TOKEN = re.compile(
@@ -50,7 +51,6 @@ POLISH_WORDS = frozenset(
     }
 )
 _ENDINGS = {
-    "en": re.compile(r"(?:(?<=..)i(?:es|ed)|(?<=...)(?:ing|ed|es|e|y)|(?<=.[^su])s)$"),
     "pl": re.compile(
         r"(?<=...)(?:(?:ow|yw)?a(?:ć|ni[aeu]|n[aeyo])|[aiuy]j(?:cie)?|[eiy]ć|ami|ach|ego|emu|[iy]ch|[iy]mi?"
         r"|ów|om|owi|i?em|ej|i?[aąeęiouy])$"
@@ -60,12 +60,14 @@ _ENDINGS = {
         r"|[ое]му|[иы]ми|[иы][ехйм]|[ое][вйме]|ая|ую|и?[аяеиоуыюьй])$"
     ),
 }
+_LONGEST_ENDING = 7
 _IMPERATIVE = {
     "pl": re.compile(r"..[aiuy]j(?:cie)?$"),
     "ru": re.compile(r"..(?:[аяую]й(?:те|ся|тесь)?|ьте)$"),
 }
 _NOT_VERBS = frozenset({"rodzaj", "zwyczaj", "kraj", "tutaj", "dzisiaj", "wczoraj", "случай", "край", "китай"})
 _INFINITIVE = re.compile(r"(?:[aeiyą]ć|[аеиыя]ть(?:ся)?)$")
+_LONGEST_WORD, _LONGEST_QUOTED = 40, 80  # as in _TOKEN
 _DOUBLED = frozenset(letter * 2 for letter in "bdglmnprt")
 _NUMBER = re.compile(r"[0-9]{1,12}(?:,[0-9]{3})*(?:[.,][0-9]{1,6})?")
 _QUOTED_PRONOUN = re.compile('[«"„](ты|вы|ty)[»"”]')
@@ -97,7 +99,6 @@ _NONE: frozenset[str] = frozenset()
 class Vocabulary:
     def __init__(self, language: str) -> None:
         self.language = language
-        self._ending, self._longest_ending = _ENDINGS[language], 3 if language == "en" else 7
         self._roles: dict[str, Word] = {}
         self._terms: dict[str, str] = {}
         self._actions: dict[str, str] = {}
@@ -111,6 +112,7 @@ class Vocabulary:
         self._seconds: dict[str, frozenset[str]] = {}
         for first, second in self._phrases:
             self._seconds[first] = self._seconds.get(first, _NONE) | {second}
+        self._known = frozenset({*self._terms, *self._actions, *self._seconds})
         self.chunks = Memo(self._chunk)
 
     def _learn(self, section: str, key: str, entry: str) -> None:
@@ -135,11 +137,18 @@ class Vocabulary:
 
     def _stem(self, text: str) -> str:
         text = text.removesuffix("'s")
-        if self.language == "en" and text[-1:] not in "sdgey":  # the last letters of its endings
-            return text[:-1] if text[-2:] in _DOUBLED else text
-        ending = self._ending.search(text, len(text) - self._longest_ending)
-        stem = text[: ending.start()] if ending else text
-        return stem[:-1] if stem[-2:] in _DOUBLED else stem
+        if self.language != "en":
+            ending = _ENDINGS[self.language].search(text, len(text) - _LONGEST_ENDING)
+            text = text[: ending.start()] if ending else text
+        elif text[-1:] in "sdgey":  # the last letters of its endings
+            size, two = len(text), text[-2:]
+            if (size > 4 and text[-3:] in ("ies", "ied")) or (size > 5 and text[-3:] == "ing"):
+                text = text[:-3]
+            elif size > 4 and two in ("ed", "es"):
+                text = text[:-2]
+            elif (size > 3 and two[1] in "ey") or (size > 2 and two[1] == "s" and two[0] not in "su"):
+                text = text[:-1]
+        return text[:-1] if text[-2:] in _DOUBLED else text
 
     def _meaning(self, text: str) -> tuple[str, Word]:
         if text in _MARKS:
@@ -166,11 +175,17 @@ class Vocabulary:
         if chunk.isalpha():
             if chunk not in self._roles:
                 stem = self._stem(chunk)
+                if stem not in self._known:
+                    return (Word(stem, "", "", self._form(chunk), None, stem),)
                 term, action = self._terms.get(stem, stem), self._actions.get(stem, "")
                 return (Word(term, "", action, self._form(chunk), None, stem, self._seconds.get(stem, _NONE)),)
             texts = [chunk]
         elif chunk[-1] in ".,:" and chunk[:-1].isalpha():
             return self.chunks[chunk[:-1]] + (self.chunks[chunk[-1]] if chunk[-1] != "." else ())
+        elif (bare := chunk.strip("*()!")).isalpha() and bare.isascii() and len(bare) <= _LONGEST_WORD:
+            return self.chunks[bare]
+        elif chunk[0] == "`" == chunk[-1] and 2 < len(chunk) <= _LONGEST_QUOTED + 2 and chunk.count("`") == 2:
+            texts = [chunk]
         else:
             texts = _TOKEN.findall(chunk)
         if texts == [chunk]:
@@ -178,10 +193,10 @@ class Vocabulary:
             return (
                 Word(word.term, word.role, word.action, word.form, word.number, stem, self._seconds.get(stem, _NONE)),
             )
-        return tuple([entry for text in texts for entry in self.chunks[text]])
+        return tuple(chain.from_iterable(map(self.chunks.__getitem__, texts)))
 
     def words(self, chunks: list[str]) -> list[Word]:
-        words = list(chain.from_iterable(map(self.chunks.__getitem__, chunks)))
+        words: list[Word] = reduce(iadd, map(self.chunks.__getitem__, chunks), [])  # makes no iterator for each chunk
         starts = [at for at, word in enumerate(words[:-1]) if word.seconds and words[at + 1].stem in word.seconds]
         if not starts:
             return words
@@ -218,7 +233,7 @@ def words_of(text: str) -> tuple[str, list[Word]]:
 @cache
 def cues_of(*roles: str) -> frozenset[str]:
     """The longest word of each entry that has one of these roles, in any language."""
-    entries = (entry for code in _ENDINGS for role in roles for entry in listed(table(code)["role"].get(role, "")))
+    entries = (entry for code in LANGUAGES for role in roles for entry in listed(table(code)["role"].get(role, "")))
     return frozenset(max(entry.split(), key=len) for entry in entries)
 
 

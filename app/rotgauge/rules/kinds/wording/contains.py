@@ -40,7 +40,7 @@ class ContainsKind(WordingKind[Contains]):
             return True
         if not tags.isdisjoint(("verb.separate", "term.separator")) and _RULE.search(text):
             return True
-        return bool(_POSTSCRIPT_MARKER.search(text)) or len(pieces_of(text)) > 1
+        return bool(_may_have_marker(text) and _POSTSCRIPT_MARKER.search(text)) or len(pieces_of(text)) > 1
 
     def read(self, clause: Clause) -> Iterator[Contains]:
         if postscript := _postscript(clause):
@@ -87,10 +87,15 @@ class ContainsKind(WordingKind[Contains]):
         return broken(f"it lacks the required {what}")
 
 
+def _may_have_marker(text: str) -> bool:
+    return "P." in text or "PS" in text or "П." in text
+
+
 def _postscript(clause: Clause) -> Contains | None:
     noun = next(iter(places(clause, "feature.postscript")), None)
     tokens = clause.tokens
-    marked = [at for at in clause.main if _POSTSCRIPT_MARKER.fullmatch(clause.source(at, at).strip("\"'«»„“”:"))]
+    own_words = clause.main if _may_have_marker(clause.sentence.text) else ()
+    marked = [at for at in own_words if _POSTSCRIPT_MARKER.fullmatch(clause.source(at, at).strip("\"'«»„“”:"))]
     at = noun if noun is not None else marked[0] if marked else None
     if at is None or not (clause.verb is None or clause.verb_has(*USING, "verb.end", "verb.write", "verb.omit")):
         return None
