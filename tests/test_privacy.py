@@ -159,3 +159,9 @@ def test_credentials_tell_callers_apart():
 def test_printable_and_surrogates():
     assert printable("a\r\nb\u2028c\x1b[2J\x9b\u202e\ud83c żółć\xa0") == "a b c\ufffd[2J\ufffd\ufffd\ufffd żółć\xa0"
     assert mask("half \ud83c") == "half \ufffd"
+
+
+@pytest.mark.parametrize(("length", "masked"), [(15, False), (16, True), (17, True)])
+def test_the_shortest_labelled_key(length, masked):
+    key = "a1.~+/%-_b2c3d4e5f6"[:length]
+    assert (key not in mask(f"secret: {key} is it")) is masked

@@ -71,6 +71,9 @@ _LABELLED = tuple(
         r"sig(?:nature)?=",
     )
 )
+# Whatever `_KEY_SHAPES` and `_LABELLED` match has such a run, and most prose has none.
+_KEY_CHARACTERS = bytes(re.match(rb"[\w.~+/%-]", bytes([byte])) is not None for byte in range(256))
+_SHORTEST_KEY = b"\1" * 16
 _RANDOM = re.compile(rb"[0-9]|[a-z][A-Z]|[A-Z]{16}")
 _DIGIT = re.compile(rb"[0-9]")
 
@@ -124,7 +127,8 @@ def credential_of(call: Call) -> int:
 
 def mask(text: str, secrets: Sequence[str] = ()) -> str:
     """`text` without these secrets or anything shaped like a key, and safe to encode."""
-    return well_formed(_cut(text, _spans(text, secrets)))
+    spans = _spans(text, secrets)
+    return well_formed(_cut(text, spans) if spans else text)
 
 
 def mask_body(body: bytes, secrets: Sequence[str] = ()) -> bytes:
@@ -215,15 +219,17 @@ def _shaped_spans(text: str) -> list[Span]:
     # One byte for each character, so the spans hold for the text.
     plain = text.encode("ascii", "replace")
     lower = plain.lower()
-    spans = [found.span() for shape in _KEY_SHAPES for found in shape.finditer(plain) if _RANDOM.search(found[0])]
-    spans += [found.span(1) for label in _LABELLED for found in label.finditer(lower) if _DIGIT.search(found[1])]
+    spans: list[Span] = []
+    if _SHORTEST_KEY in plain.translate(_KEY_CHARACTERS):
+        spans += [found.span() for shape in _KEY_SHAPES for found in shape.finditer(plain) if _RANDOM.search(found[0])]
+        spans += [found.span(1) for label in _LABELLED for found in label.finditer(lower) if _DIGIT.search(found[1])]
     for pattern, source in ((_PRIVATE_KEY, plain), (_URL_PASSWORD, plain), (_QUOTED_PASSWORD, lower)):
         spans += [found.span(1) for found in pattern.finditer(source)]
     return spans
 
 
 def _spans(text: str, secrets: Sequence[str]) -> list[Span]:
-    spans = list(_own_spans(text, secrets))
+    spans = list(_own_spans(text, secrets)) if secrets else []
     if len(text) >= 7 and (key := digest(text)) not in _clean:
         if shaped := _shaped_spans(text):
             return spans + shaped

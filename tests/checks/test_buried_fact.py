@@ -65,3 +65,17 @@ def test_a_term_that_is_also_near_an_end(api, start, end):
 def test_material_and_question_in_one_message(api, material):
     record = Session().send(Dialogue(api).user(f"{material}\n{FACT}\n{material}\n{QUESTION}"))
     assert finding(record, CODE).evidence[0].quote == FACT
+
+
+def test_a_tool_loop_is_judged_as_if_each_turn_were_first_seen(api):
+    def loop():
+        return Dialogue(api).user("Load.").tool("orders", filler(3000)).assistant("Done.").user(FACT)
+
+    session, outcomes = Session(), []
+    # The mention comes, goes with a rewind, and comes again.
+    for results in (["a"], ["a", "b"], ["a", "b", "INV-7731"], ["a", "b", "c"], ["a", "b", "c", "INV-7731"]):
+        dialogue = loop().tool("orders", filler(3000, 1)).assistant("Done.").user(QUESTION)
+        for result in results:
+            dialogue.tool("orders", result)
+        outcomes.append(CODE in found(session.send(dialogue)))
+    assert outcomes == [True, True, False, True, False]

@@ -8,7 +8,6 @@ Fix: repeat the fact beside the question, or fetch it again.
 """
 
 from collections.abc import Iterator
-from itertools import takewhile
 
 from rotgauge.model.context import Context
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
@@ -23,7 +22,7 @@ _HIDDEN = 0.25
 
 
 def prepare(context: Context) -> None:
-    for message in takewhile(lambda message: word_table not in message.facts, reversed(context.messages)):
+    for message in context.messages:
         message.fact(word_table)
 
 

@@ -11,7 +11,7 @@ Fix: cut the history only between whole exchanges, and give an interrupted call 
 from collections.abc import Iterator
 
 from rotgauge.checks.wording import counted
-from rotgauge.model.context import Context, Kind, Message, Role
+from rotgauge.model.context import Context, Kind, Message, Role, facts_of
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
@@ -30,8 +30,8 @@ def prepare(context: Context) -> None:
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     waiting: dict[str, list[tuple[int, str | None]]] = {}
     results: list[tuple[int, str, str | None]] = []
-    for index, entry in enumerate(turn.entries):
-        for is_call, call_id, name in entry.message.fact(_halves):
+    for index, halves in enumerate(facts_of([entry.message for entry in turn.entries], _halves)):
+        for is_call, call_id, name in halves:
             if is_call:
                 waiting.setdefault(call_id, []).append((index, name))
             elif call_id in waiting:

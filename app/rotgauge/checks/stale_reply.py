@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from zlib import crc32
 
+from rotgauge.model.caching import short_cache
 from rotgauge.model.context import Message, Role
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.reply import Stop
@@ -45,11 +46,11 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     sketch = last.fact(_sketch) if last else None
     if last is None or not sketch or len(words_in(last.text[:4000])) < limits.stale_min_words:
         return
-    assistant, least = Role.ASSISTANT, len(sketch) / 2
+    assistant, wanted, least = Role.ASSISTANT, set(sketch), len(sketch) / 2
     alike = [
         index
         for index, entry in enumerate(turn.entries)
-        if entry.message.role is assistant and len(sketch & entry.message.fact(_sketch)) >= least
+        if entry.message.role is assistant and len(wanted.intersection(entry.message.fact(_sketch))) >= least
     ]
     text = last.text
     if not alike or (len(text) <= _LONGEST_STOCK and _STOCK.search(text)):
@@ -79,10 +80,15 @@ def _pairs(text: str) -> set[int]:
     return set(map(hash, pairwise(words_in(text))))
 
 
-def _sketch(message: Message) -> frozenset[int]:
+def _sketch(message: Message) -> tuple[int, ...]:
+    return _sketch_of(message.text[:_SKETCHED])
+
+
+@short_cache(256, _SKETCHED)  # a reply comes back in the next request, as another message
+def _sketch_of(text: str) -> tuple[int, ...]:
     """The first word pairs in an order that every text shares, so that like texts have most of them in common."""
-    words = words_in(message.text[:_SKETCHED])
-    return frozenset(sorted({crc32(" ".join(pair).encode(errors="replace")) for pair in pairwise(words)})[:_SKETCH])
+    words = " ".join(words_in(text)).encode(errors="replace").split()
+    return tuple(sorted(set(map(crc32, map(b" ".join, pairwise(words)))))[:_SKETCH])
 
 
 def _values(message: Message) -> frozenset[str]:

@@ -14,6 +14,7 @@ from rotgauge.checks.wording import counted
 from rotgauge.model.context import Context, Kind, Message
 from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncation, TruncationKind
 from rotgauge.model.hashing import combine, digest
+from rotgauge.model.size import entries_with
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -26,7 +27,7 @@ def prepare(context: Context) -> None:
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
-    found = [(entry.item, *cut) for entry in turn.entries for cut in entry.message.fact(cuts)]
+    found = [(entry.item, *cut) for entry, made in entries_with(turn.entries, cuts) for cut in made]
     if not found:
         return
     # Results without an id, or with one that recurs, can be equal and still be two events.

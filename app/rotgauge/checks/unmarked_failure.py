@@ -9,12 +9,12 @@ Fix: open a failed result with a line that says that it failed and why, or set t
 """
 
 from collections.abc import Iterator
-from itertools import takewhile
 
 from rotgauge.checks.wording import counted
 from rotgauge.model.context import Context
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.hashing import combine
+from rotgauge.model.size import entries_with
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 from rotgauge.signals import failures
@@ -23,12 +23,12 @@ _SHOWN = 3
 
 
 def prepare(context: Context) -> None:
-    for message in takewhile(lambda message: failures not in message.facts, reversed(context.messages)):
+    for message in context.messages:
         message.fact(failures)
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
-    found = [(e, failure) for e in turn.entries for failure in e.message.fact(failures) if not failure.marked]
+    found = [(e, one) for e, failed in entries_with(turn.entries, failures) for one in failed if not one.marked]
     if not found:
         return
     entry, latest = found[-1]

@@ -5,7 +5,7 @@ from functools import cached_property
 from rotgauge.conversations.identity import KEY_BYTES, from_model, identify
 from rotgauge.conversations.persona import persona_of
 from rotgauge.conversations.summaries import speaks_of_summary
-from rotgauge.model.context import Context, Message
+from rotgauge.model.context import Context, Message, facts_of
 from rotgauge.model.hashing import combine, digest
 
 _OPENING_MESSAGES = 6
@@ -18,7 +18,7 @@ class History:
     def __init__(self, context: Context, images_total: int | None = None) -> None:
         self.context = context
         self._messages = context.held + context.messages
-        self._identities = [message.fact(identify) for message in self._messages]
+        self._identities = facts_of(self._messages, identify)
         self.keyed = [identity for identity in self._identities if identity.key]
         self.keys = b"".join([identity.key for identity in self.keyed])
         self.exact = b"".join([identity.exact for identity in self.keyed])

@@ -8,7 +8,7 @@ from rotgauge.model.conversation import Archive, Conversation
 
 _PER_MARK = 8
 """A stock phrase marks many conversations. Only the latest are worth comparing."""
-_BASE_BYTES = 4000
+_BASE_BYTES = 4800
 
 
 class Index:

@@ -7,10 +7,13 @@ from rotgauge.conversations.persona import persona_of
 from rotgauge.model.context import Context, Message
 
 
-def prepare(context: Context) -> None:
-    for message in context.messages:
+def prepare(context: Context) -> tuple[Message, ...]:
+    """Returns the messages that had not been prepared."""
+    new = tuple([message for message in context.messages if _prepared not in message.facts])
+    for message in new:
         message.fact(_prepared)
     persona_of(context)
+    return new
 
 
 def _prepared(message: Message) -> None:

@@ -9,7 +9,7 @@ from rotgauge.conversations.compare import Bond
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import from_model, split
 from rotgauge.conversations.linker import Link
-from rotgauge.model.context import Kind, Message, Role, Toolbox
+from rotgauge.model.context import Kind, Message, Role, Toolbox, facts_of
 from rotgauge.model.conversation import Trace
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.reply import Reply
@@ -33,7 +33,7 @@ class Rewrite(Struct, frozen=True):
     edit: PrefixEdit | None = None
 
 
-class _Shape(Struct, frozen=True):
+class _Shape(Struct, frozen=True, gc=False):
     print: bytes
     length: bytes
     summary: int
@@ -47,13 +47,13 @@ def prepare(message: Message) -> None:
 
 def rewrite_of(link: Link, entries: tuple[Entry, ...], settings: Settings) -> Rewrite:
     history, previous, number = link.history, link.conversation.before, link.conversation.last.number
-    shapes = [entry.message.fact(_shape) for entry in entries]
+    shapes = facts_of([entry.message for entry in entries], _shape)
     marked = [index for index, shape in enumerate(shapes) if shape.summary]
     old = previous.outline if previous else Outline()
     outline = structs.replace(
         old,
         prints=b"".join([shape.print for shape in shapes]),
-        lengths=b"".join([message.fact(_shape).length for message in history.messages]),
+        lengths=b"".join([shape.length for shape in facts_of(history.messages, _shape)]),
         tools=history.context.toolbox.fact(_definitions),
         summary=shapes[marked[-1]].summary if marked else 0,
     )

@@ -1,6 +1,6 @@
 """The three steps of a turn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -33,6 +33,8 @@ from rotgauge.model.turn import Change, Step, Turn
 from rotgauge.settings import Settings
 
 _AGENTS_REMEMBERED = 1000
+_SCANNED_AHEAD = 8192
+"""In a smaller request some checks cannot fire, and the rest scan its text in no time."""
 T = TypeVar("T")
 
 
@@ -91,9 +93,10 @@ class Engine:
         if context is None:
             return None
         profile = self._catalogue.profile(context.model)
-        conversations.prepare(context)
-        self._guard("rules", rules.prepare, context)
-        self._guard("check", checks.prepare, context)
+        new = structs.replace(context, messages=conversations.prepare(context))
+        self._guard("rules", rules.prepare, new)
+        if len(call.body) >= _SCANNED_AHEAD:
+            self._guard("check", checks.prepare, new)
         return Reading(call, context, conversations.sender_of(call, context), profile, tokens.measure(context, profile))
 
     def _begin(self, reading: Reading) -> Inspection:
@@ -246,10 +249,11 @@ class Engine:
 
     def _check(self, listed: Sequence[checks.Check], turn: Turn, settings: Settings) -> tuple[Finding, ...]:
         findings: list[Finding] = []
-        for check in listed:
-            if check.code not in settings.disable:
-                # A check is a generator, so its code runs inside `extend`.
-                self._guard("check", findings.extend, check.run(turn, settings))
+        disabled = settings.disable
+        # A check is a generator, so its code runs inside `extend`. After a fault, the next round takes the rest.
+        runs = iter([check.run(turn, settings) for check in listed if check.code not in disabled])
+        while self._guard("check", _drained, runs, findings) is None:
+            pass
         return tuple(findings)
 
     def _first_skips(self, agent: str, records: tuple[RemedyRecord, ...]) -> tuple[RemedyRecord, ...]:
@@ -260,6 +264,12 @@ class Engine:
                 self._logged_skips[key] = True
                 first.append(record)
         return tuple(first)
+
+
+def _drained(runs: Iterator[Iterator[Finding]], findings: list[Finding]) -> bool:
+    for run in runs:
+        findings.extend(run)
+    return True
 
 
 def _until_filed(step: Callable[[], T]) -> T:

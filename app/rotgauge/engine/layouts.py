@@ -1,12 +1,12 @@
 """Packs a turn's `Layout`. Each message is packed once, so a turn only joins what its history already has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 from msgspec import Raw
 
 from rotgauge import privacy, tokens
-from rotgauge.model.context import Block, Kind, Message, Toolbox
+from rotgauge.model.context import Block, Kind, Message, Toolbox, facts_of
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.layout import Definition, Piece, Shape, short
 from rotgauge.model.record import Capture
@@ -31,7 +31,7 @@ def tools_called(before: tuple[int, ...], turn: Turn) -> tuple[int, ...]:
 
 
 def pack(turn: Turn, called: tuple[int, ...], capture: Capture, secrets: Sequence[str]) -> bytes:
-    def joined(shape: Callable[[Message], Raw], definitions: Raw) -> bytes:
+    def joined(shapes: list[Raw], definitions: Raw) -> bytes:
         context, entries = turn.context, turn.entries
         # In the order of `Layout`'s fields.
         return _encode(
@@ -44,17 +44,17 @@ def pack(turn: Turn, called: tuple[int, ...], capture: Capture, secrets: Sequenc
                 definitions,
                 tokens.tool_sizes(context, turn.profile),
                 called,
-                [shape(entry.message) for entry in entries],
+                shapes,
                 [entry.tokens for entry in entries],
                 [entry.block_tokens for entry in entries],
             )
         )
 
-    toolbox = turn.context.toolbox
-    packed = joined(lambda message: message.facts.get(_shape) or message.fact(_shape), toolbox.fact(_definitions))
+    toolbox, messages = turn.context.toolbox, [entry.message for entry in turn.entries]
+    packed = joined(facts_of(messages, _shape), toolbox.fact(_definitions))
     # What a message keeps is shared by all callers, so this caller's own key has not been looked for in it.
     if any(len(secret) >= _SHORTEST_SECRET and secret.encode("utf-8", "replace") in packed for secret in secrets):
-        return joined(lambda message: _shape(message, secrets), _definitions(toolbox, secrets))
+        return joined([_shape(message, secrets) for message in messages], _definitions(toolbox, secrets))
     return packed
 
 

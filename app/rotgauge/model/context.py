@@ -1,12 +1,13 @@
 """What a request puts in front of the model, in terms that hold for all three APIs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import Any, TypeVar
 
 from msgspec import Struct, field
 
 T = TypeVar("T")
+_UNKNOWN: Any = object()
 
 
 class Api(StrEnum):
@@ -34,6 +35,9 @@ class Kind(StrEnum):
     REASONING = "reasoning"
     COMPACTION = "compaction"  # a provider's own summary of the history
     OTHER = "other"  # control items, references, and types that are not known here
+
+
+_TEXT = Kind.TEXT  # reading a member from its enum is slow
 
 
 class Image(Struct, frozen=True):
@@ -77,16 +81,23 @@ class Message(Struct, eq=False):
 
     def fact(self, derive: Callable[["Message"], T]) -> T:
         """`derive(self)`, worked out once. Agents resend their history, so any scan of a text goes through here."""
-        try:
-            known: T = self.facts[derive]
-        except KeyError:
+        known: T = self.facts.get(derive, _UNKNOWN)
+        if known is _UNKNOWN:
             known = self.facts[derive] = derive(self)
         return known
 
     @property
     def text(self) -> str:
         """The sender's own words, without calls, results or reasoning."""
-        return "\n".join(block.text for block in self.blocks if block.kind is Kind.TEXT)
+        blocks = self.blocks
+        if len(blocks) == 1:
+            return blocks[0].text if blocks[0].kind is _TEXT else ""
+        return "\n".join([block.text for block in blocks if block.kind is _TEXT])
+
+
+def facts_of(messages: Iterable[Message], derive: Callable[[Message], T]) -> list[T]:
+    """Each message's `fact`, without a call for those that are known."""
+    return [m.fact(derive) if (known := m.facts.get(derive, _UNKNOWN)) is _UNKNOWN else known for m in messages]
 
 
 class Tool(Struct, frozen=True):

@@ -1,5 +1,8 @@
 """The one content hash. Its values are stored, so it must never change."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from xxhash import xxh3_64_intdigest
 
 
@@ -8,6 +11,11 @@ def digest(data: str | bytes | memoryview) -> int:
     if isinstance(data, str):
         data = data.encode("utf-8", "surrogatepass")
     return xxh3_64_intdigest(data) >> 1
+
+
+def digests(buffers: Iterable[Any]) -> list[int]:
+    """The `digest` of each, for anything that has the buffer protocol."""
+    return [hashed >> 1 for hashed in map(xxh3_64_intdigest, buffers)]
 
 
 def combine(*parts: object) -> int:

@@ -1,11 +1,14 @@
 """How large a context is, and how large it may be."""
 
+from collections.abc import Callable, Iterable
 from enum import StrEnum
+from typing import TypeVar
 
 from msgspec import Struct
 
 from rotgauge.model.context import Message
 
+T = TypeVar("T")
 PARTS = ("instructions", "tool_definitions", "user", "assistant", "tool_output", "media", "overhead")
 _UNSEEN = 1.6
 """No tokenizer differs this much, so the model read something that was not counted."""
@@ -39,6 +42,11 @@ class Entry(Struct, frozen=True):
     """Tokens before it."""
     tokens: int
     block_tokens: tuple[int, ...]
+
+
+def entries_with(entries: Iterable[Entry], derive: Callable[[Message], T]) -> list[tuple[Entry, T]]:
+    """Those whose message's `fact` is not empty, each with it. One that is known to be empty costs no call."""
+    return [(e, found) for e in entries if e.message.facts.get(derive, True) and (found := e.message.fact(derive))]
 
 
 class Basis(StrEnum):

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from msgspec import Struct
 
-from rotgauge.model.context import Kind, Message, Role
+from rotgauge.model.context import Kind, Message, Role, facts_of
 from rotgauge.model.size import Entry
 from rotgauge.signals.questions import Question, Term, latest_question
 from rotgauge.signals.words import WORD, words_in
@@ -15,6 +15,8 @@ _READ = (Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT)
 _LONGEST_ENDING = 4
 _AROUND = 150
 _SLOT = 2**30 - 1  # Python divides a number of this size much faster
+_BITS = [1 << one | 1 << other for one in range(8) for other in range(8)]
+_PIECE = 65_536
 _BREAK = re.compile(r"[.!?]\s+|\n|(?<=\}),\s*")
 
 
@@ -26,6 +28,19 @@ class Buried(Struct, frozen=True):
     sentence: str
     said_by_user: bool
     """In a user's own words. Nothing else may be repeated with a user's authority."""
+
+
+# A message's index, a block's, and a place in its text.
+_Spot = tuple[int, int, int]
+
+
+class _Searched(Struct, frozen=True):
+    """What a question's message keeps of the last search for its terms."""
+
+    key: int
+    length: int
+    """How many messages it covered."""
+    spots: list[list[_Spot]]
 
 
 class _Mention(Struct, frozen=True):
@@ -47,21 +62,16 @@ def buried(entries: Sequence[Entry], middle: float, most_mentions: int) -> list[
         return []
     total = entries[-1].start + entries[-1].tokens
     low, high = total * (1 - middle) / 2, total * (1 + middle) / 2
-    # From the end, where most terms are met at once.
-    tables = [(entry, entry.message.fact(word_table)) for entry in reversed(entries)]
     found = []
-    for term in asked[1].terms:
-        mentions = []
-        for mention in islice(_mentions(term, tables, *asked), most_mentions + 1):
-            if not low <= mention.position <= high:
-                break
-            mentions.append(mention)
-        else:
-            # What came only after the question is the agent's own work on it.
-            earlier = [m for m in mentions if m.entry.start <= asked[0].start]
-            if earlier and len(mentions) <= most_mentions:
-                best = next((m for m in earlier if m.is_users), earlier[0])
-                found.append(Buried(term.text, best.entry.item, best.position / total, _sentence(best), best.is_users))
+    for term, spots in zip(asked[1].terms, _latest_spots(entries, *asked, most_mentions + 1), strict=True):
+        if len(spots) > most_mentions:
+            continue
+        mentions = [_mention(entries, *spot) for spot in spots]
+        # What came only after the question is the agent's own work on it.
+        earlier = [m for m in mentions if m.entry.start <= asked[0].start]
+        if earlier and all(low <= mention.position <= high for mention in mentions):
+            best = next((m for m in earlier if m.is_users), earlier[0])
+            found.append(Buried(term.text, best.entry.item, best.position / total, _sentence(best), best.is_users))
     return found
 
 
@@ -70,12 +80,22 @@ def word_table(message: Message) -> bytes:
     words: set[str] = set()
     for block in message.blocks:
         if block.kind in _READ:
-            words.update(words_in(block.text))
+            for piece in _pieces(block.text):
+                words.update(words_in(piece))
     size = 8 * len(words) + 61
     table = bytearray(size)
     for key in map(hash, _keys(words)):
-        table[(key & _SLOT) % size] |= 1 << (key >> 40 & 7)
+        table[(key & _SLOT) % size] |= _BITS[key >> 40 & 63]
     return bytes(table)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut at spaces, so that no call holds the interpreter's lock for long."""
+    start = 0
+    while (end := text.find(" ", start + _PIECE)) >= 0:
+        yield text[start:end]
+        start = end
+    yield text[start:]
 
 
 def _keys(words: Iterable[str]) -> list[str]:
@@ -83,17 +103,41 @@ def _keys(words: Iterable[str]) -> list[str]:
     return [word[:4] if word.isalpha() else word for word in words]
 
 
-def _mentions(term: Term, tables: list[tuple[Entry, bytes]], asker: Entry, question: Question) -> Iterator[_Mention]:
+def _latest_spots(entries: Sequence[Entry], asker: Entry, question: Question, most: int) -> list[list[_Spot]]:
+    """For each term, from the last message back. A tool loop keeps its question, so only what it adds is searched."""
+    messages = [entry.message for entry in entries]
+    digests = tuple([message.digest for message in messages])
+    asked_at = next(index for index in reversed(range(len(entries))) if entries[index] is asker)
+    before: _Searched | None = asker.message.facts.get(_Searched)
+    if before is None or before.key != hash((digests[: before.length], asked_at, most)):
+        before = _Searched(0, 0, [[] for _ in question.terms])
+    tables = list(enumerate(facts_of(messages[before.length :], word_table), before.length))[::-1]
+    spots = []
+    for term, known in zip(question.terms, before.spots, strict=True):
+        new = _spots(term, tables, messages, asked_at, question)
+        # A term that is not rare stays so.
+        spots.append(known if len(known) == most else list(islice(chain(new, known), most)))
+    asker.message.facts[_Searched] = _Searched(hash((digests, asked_at, most)), len(entries), spots)
+    return spots
+
+
+def _spots(
+    term: Term, tables: list[tuple[int, bytes]], messages: list[Message], asked_at: int, question: Question
+) -> Iterator[_Spot]:
     key = hash(max(_keys(words_in(term.needle)), key=lambda word: (not word.isalpha(), len(word))))
-    slot, bit = key & _SLOT, 1 << (key >> 40 & 7)
-    for entry in [entry for entry, table in tables if table[slot % len(table)] & bit]:
-        own = question.spans if entry is asker else ()
-        start = entry.start
-        for index, (block, tokens) in enumerate(zip(entry.message.blocks, entry.block_tokens, strict=True)):
+    slot, bits = key & _SLOT, _BITS[key >> 40 & 63]
+    for number in (number for number, table in tables if table[slot % len(table)] & bits == bits):
+        own = question.spans if number == asked_at else ()
+        for index, block in enumerate(messages[number].blocks):
             for at in _places(term, block.text) if block.kind in _READ else ():
                 if not any(index == span[0] and span[1] <= at < span[2] for span in own):
-                    yield _Mention(entry, index, at, start + tokens * at / len(block.text))
-            start += tokens
+                    yield number, index, at
+
+
+def _mention(entries: Sequence[Entry], number: int, block: int, at: int) -> _Mention:
+    entry = entries[number]
+    start = entry.start + sum(entry.block_tokens[:block])
+    return _Mention(entry, block, at, start + entry.block_tokens[block] * at / len(entry.message.blocks[block].text))
 
 
 def _places(term: Term, text: str) -> Iterator[int]:

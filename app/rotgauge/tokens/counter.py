@@ -33,7 +33,7 @@ _PART_OF_ROLE = {
 }
 
 
-class Count(Struct, frozen=True):
+class Count(Struct, frozen=True, gc=False):
     total: int
     blocks: tuple[int, ...]
     parts: tuple[int, ...]
@@ -52,6 +52,8 @@ class Counter:
     def __init__(self, counting: Counting, api: Api) -> None:
         self.counting = counting
         self.framing = framing_for(counting.template, api)
+        self.count_message = self.message
+        """Bound once: it is the key of each message's count, and an equal key is slower to find than the same one."""
 
     def text(self, text: str) -> int:
         counting = self.counting

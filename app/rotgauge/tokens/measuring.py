@@ -6,7 +6,7 @@ from itertools import accumulate, chain, repeat
 
 from msgspec import Struct
 
-from rotgauge.model.context import Api, Context, Kind, Message, Role
+from rotgauge.model.context import Api, Context, Kind, Message, Role, facts_of
 from rotgauge.model.profile import Profile
 from rotgauge.model.size import PARTS, Entry, Tokens
 from rotgauge.tokens.counter import INSTRUCTIONS, OVERHEAD, TOOL_DEFINITIONS, Count, Counter, counter_for
@@ -28,8 +28,7 @@ def measure(context: Context, profile: Profile) -> Measure:
     counter = counter_for(profile.counting, context.api)
     unlisted = context.held if context.preamble is None else (context.preamble, *context.held)
     messages = unlisted + context.messages
-    derive = counter.message
-    counts = [message.fact(derive) for message in messages]
+    counts = facts_of(messages, counter.count_message)
     if profile.counting.rereads_reasoning == "tool_loop":
         _drop_old_reasoning(messages, counts)
 

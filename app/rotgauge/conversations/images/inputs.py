@@ -9,7 +9,7 @@ from rotgauge.catalogue.markers import Meaning, find
 from rotgauge.conversations.images.cues import Cue, read, words_of
 from rotgauge.model.context import Block, Kind, Message, Role
 from rotgauge.model.hashing import combine, digest
-from rotgauge.model.size import Entry
+from rotgauge.model.size import Entry, entries_with
 
 USER, PASTED, ANY_TOOL = 0, 1, 2
 """Sources. A tool's own is a hash of its name."""
@@ -55,7 +55,7 @@ def look(entries: Sequence[Entry]) -> Sight:
 
 
 def ids_in(entries: Sequence[Entry]) -> tuple[int, ...]:
-    return tuple([one for entry in entries for one in entry.message.fact(_image_ids)])
+    return tuple([one for _, ids in entries_with(entries, _image_ids) for one in ids])
 
 
 def _image_ids(message: Message) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ import regex
 from msgspec import Struct
 
 from rotgauge.conversations.ledger.words import LEXICON, sentences, terms
+from rotgauge.model.caching import short_cache
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.ledger import Topic
 
@@ -30,6 +31,11 @@ def _words(name: str) -> str:
     return f"(?i:{'|'.join(' '.join(LEXICON[name]).split())})"
 
 
+def _any_phrase(*names: str) -> re.Pattern[str]:
+    """For lower case, after a space. A search that ignores case is several times slower."""
+    return re.compile(rf"\W(?:{'|'.join(phrase for name in names for phrase in LEXICON[name])}) ")
+
+
 _LEAD = r"(?:[^,:]{1,40}[,:] )?(?i:(?:so|and|ok|okay|please|now|then|note that|remember that) )*"
 _SUBJECT = r"(?P<about>(?:[^\W\d][\w'’-]* ){1,5}?)"
 _CODE = r"(?!(?:JSON|XML|YAML|README|PR|CI|API|URL|HTML|CSS|SQL|PDF|CSV)\b)[A-Z]{3,4}"
@@ -38,6 +44,8 @@ _MEASURED_BY_ANY = re.compile(rf"{_LEAD}{_SUBJECT}{_phrases('measured')} (?P<val
 _EQUALS = re.compile(rf"{_LEAD}{_SUBJECT}{_phrases('equals')} (?P<value>(?:[^,]|,(?=\d)){{1,60}})(?:, .*)?$")
 _SETTLES = re.compile(rf"(?<!\w){_phrases('settles')} (?P<value>.+)")
 _CHOOSES = re.compile(rf"{_LEAD}{_phrases('chooses')} (?P<value>.+)")
+_MAY_SETTLE = _any_phrase("settles", "measured")
+_MAY_STATE = _any_phrase("settles", "measured", "equals", "chooses")
 _INSTEAD = re.compile(r"(?i),? (?:instead of|rather than|zamiast|вместо)\b|, (?:not|a nie|nie|а не|не)\b")
 _PURPOSE = re.compile(r"(?i) (?:for|as|do|dla|jako|для|как|в качестве) ")
 _REASON = re.compile(r"(?i),? (?:because|since|so that|bo|ponieważ|потому что|так как) ")
@@ -82,7 +90,7 @@ def own_words(message: Message) -> str:
     text = "\n".join(
         block.text for block in message.blocks if block.kind is Kind.TEXT and not is_client_note(block.text)
     )
-    return _NOT_SPOKEN.sub("", text).strip()
+    return (_NOT_SPOKEN.sub("", text) if ">" in text or "```" in text else text).strip()
 
 
 def spoken(message: Message) -> str:
@@ -93,7 +101,17 @@ def spoken(message: Message) -> str:
 
 def settled_in(message: Message) -> tuple[Settled, ...]:
     text = spoken(message)
-    is_user = message.role is Role.USER
+    if not text:
+        return ()
+    return _settled(text, is_user=True) if message.role is Role.USER else _settled_by_model(text)
+
+
+@short_cache(256, _EDGE)  # a reply comes back in the next request, as another message
+def _settled_by_model(text: str) -> tuple[Settled, ...]:
+    return _settled(text, is_user=False)
+
+
+def _settled(text: str, *, is_user: bool) -> tuple[Settled, ...]:
     said = [_BULLET.sub("", sentence) for sentence in sentences(text) if len(sentence) <= _LONGEST_SENTENCE]
     is_plain = is_user and len(text) <= _SPOKEN
     decisions = [decision for sentence in said if (decision := _decision(sentence, is_plain))]
@@ -118,6 +136,9 @@ def matching(message: Message, patterns: Sequence[str]) -> Iterator[Settled]:
 
 def _decision(sentence: str, is_plain: bool) -> Settled | None:
     """`is_plain`: a user says it in a short message, so that a bare statement counts."""
+    # Without one of these phrases a sentence settles nothing, and most have none.
+    if sentence.isascii() and not (_MAY_STATE if is_plain else _MAY_SETTLE).search(f" {sentence.lower()}"):
+        return None
     chosen, *others = _INSTEAD.split(_REASON.split(sentence.rstrip(".!; "))[0], maxsplit=1)
     cue = _SETTLES.search(chosen)
     claim = cue["value"] if cue else chosen

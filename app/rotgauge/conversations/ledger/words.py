@@ -14,7 +14,8 @@ _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?|[€$£₽]")
 _THOUSANDS = re.compile(r"(?<=\d)[, \u00a0\u202f](?=\d{3}(?!\d))")
 _MAGNITUDES = {word: 1000**power for power, line in enumerate(LEXICON["magnitudes"], 1) for word in line.split()}
 _ROUNDED = re.compile(rf"(?<![\w.,])(\d{{1,3}})(?:[.,](\d{{1,3}}))? ?({'|'.join(_MAGNITUDES)})\b")
-_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!tys\.)(?<!тыс\.)\s+|\n")
+# It opens with the space, and not with what stands before it, so that the search can skip to one.
+_SENTENCE_END = re.compile(r"\s(?:(?<=[.!?;]\s)(?<!tys\.\s)(?<!тыс\.\s)\s*|(?<=\n))")
 _ENDING = re.compile(r"(?:ing|ed|ies|es|s|ami|ach|ych|ów|om|[aeiouyąę]|ами|ями|ах|ях|ых|ов|ом|ой|[аеиоуыьюяй])$")
 _STEM = 6
 _SCANNED = 60_000
