@@ -88,13 +88,18 @@ def assemble(stream: bytes) -> tuple[Json, bool]:
     """The body that the same answer has unstreamed, and whether the stream reached its end."""
     body: Json = {}
     answer = _Answer()
-    finish = None
+    write, finish = answer.write, None
     chunks = sse.events(stream)
     for chunk in chunks:
         choices = chunk.get("choices")
         for choice in choices if type(choices) is list else ():
             if type(choice) is dict and not choice.get("index"):
-                answer.add(choice.get("delta"))
+                delta = choice.get("delta")
+                # Nearly every chunk is a few letters and nothing else.
+                if type(delta) is dict and len(delta) == 1 and type(text := delta.get("content")) is str and text:
+                    write(text)
+                else:
+                    answer.add(delta)
                 finish = choice.get("finish_reason") or finish
         if chunk.get("usage") or "x_groq" in chunk:
             body["usage"] = chunk.get("usage") or mapping(chunk["x_groq"]).get("usage") or body.get("usage")
@@ -114,6 +119,7 @@ class _Answer:
         self._calls: list[tuple[Json, list[str]]] = []
         self._open: dict[int | None, tuple[Json, list[str]]] = {}
         self._rest: Json = {}
+        self.write = self._texts["content"].append
 
     def add(self, delta: object) -> None:
         for key, value in delta.items() if type(delta) is dict else ():

@@ -7,16 +7,17 @@ import msgspec
 from msgspec import Raw
 
 from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Toolbox
-from rotgauge.model.hashing import digest
+from rotgauge.model.hashing import digest, digests
 from rotgauge.wire import content, options, spans, tools
 from rotgauge.wire.apis import DIALECTS
 from rotgauge.wire.cache import Cache
+from rotgauge.wire.openings import Openings, place
 from rotgauge.wire.spans import Span
 from rotgauge.wire.values import Json, load, string
 
 # What an entry weighs allows for the facts that are hung on it later: token counts, rules, keys and quotes.
 _PER_BYTE = 2
-_PER_MESSAGE = 1500
+_PER_MESSAGE = 2200
 _PER_BLOCK = 400
 # A schema's dictionaries are several times the size of its JSON.
 _PER_TOOLBOX_BYTE = 8
@@ -55,6 +56,12 @@ class _Parsed(NamedTuple):
     """The model reads something here that cannot be counted."""
 
 
+class _Run(NamedTuple):
+    keys: Sequence[int]
+    parsed: list[_Parsed]
+
+
+_NO_MESSAGES = _Run((), [])
 _Parse = Callable[[Span, int], tuple[_Parsed, int]]
 
 
@@ -63,6 +70,7 @@ class Reader:
 
     def __init__(self, cache_bytes: int) -> None:
         self._cache: Cache[_Parsed] = Cache(cache_bytes)
+        self._openings = Openings(cache_bytes // 32)
 
     @property
     def cached_bytes(self) -> int:
@@ -71,7 +79,7 @@ class Reader:
     def request(self, api: Api, body: bytes) -> Context | None:
         """None if the body is not a JSON request of that API."""
         dialect = DIALECTS[api]
-        fields = _split(api, body)
+        known, rest, fields = self._resumed(api, body) or (_NO_MESSAGES, body, _split(api, body))
         if fields is None:
             return None
         chosen = dialect.read_options(fields)
@@ -81,7 +89,10 @@ class Reader:
             stored = chosen.get("previous_response") or chosen.get("stored_conversation") or fields.get("prompt")
             if api is not Api.RESPONSES or not (stored or fields.get("instructions")):
                 return None
-        parsed = self._read(api, items or (), lambda span, key: _message(dialect.read_message, span, key))
+        items = items or ()
+        new = self._read(api, items, lambda span, key: _message(dialect.read_message, span, key))
+        self._openings.keep(body, _SALTS[api], rest, items, [*known.keys, *new.keys])
+        parsed = known.parsed + new.parsed
         preamble = self._field("preamble", fields.get(dialect.PREAMBLE or ""), _preamble)
         toolbox = self._field("tools", fields.get("tools") or fields.get("functions"), _toolbox)
         if preamble.hidden or toolbox.hidden or any([entry.hidden for entry in parsed]):  # noqa: C419 (faster)
@@ -97,16 +108,32 @@ class Reader:
             **chosen,
         )
 
-    def _field(self, place: str, span: Span | None, parse: _Parse) -> _Parsed:
-        return self._read(place, [span], parse)[0] if span else _Parsed(None, False)
+    def _resumed(self, api: Api, body: bytes) -> tuple[_Run, bytes, Json] | None:
+        """The messages that the body is known to begin with, the body without them, and its fields."""
+        opening = self._openings.of(body, _SALTS[api])
+        if opening is None:
+            return None
+        parsed = list(filter(None, self._cache.find(opening.keys)))
+        if len(parsed) < len(opening.keys):
+            return None
+        rest = opening.cut_from(body)
+        fields = _split(api, rest)
+        # The list must be the one that was cut: a body can name it twice, and then the last counts.
+        if fields and (items := fields.get(DIALECTS[api].LIST)) and place(items[0], rest) == opening.start:
+            return _Run(opening.keys, parsed), rest, fields
+        return None
 
-    def _read(self, place: object, items: Sequence[Span], parse: _Parse) -> list[_Parsed]:
-        salt = _SALTS[place]
-        keys = [digest(memoryview(span)) ^ salt for span in items]
-        return [
+    def _field(self, name: str, span: Span | None, parse: _Parse) -> _Parsed:
+        return self._read(name, [span], parse).parsed[0] if span else _Parsed(None, False)
+
+    def _read(self, where: object, items: Sequence[Span], parse: _Parse) -> _Run:
+        salt = _SALTS[where]
+        keys = [hashed ^ salt for hashed in digests(items)]
+        parsed = [
             known or self._cache.add(key, *parse(span, key ^ salt))
             for known, key, span in zip(self._cache.find(keys), keys, items, strict=True)
         ]
+        return _Run(keys, parsed)
 
 
 def _split(api: Api, body: bytes) -> Json | None:

@@ -1,5 +1,7 @@
 """A response's bytes to a reply."""
 
+import re
+
 from msgspec.structs import replace
 
 from rotgauge.model.context import Api, Kind
@@ -11,6 +13,7 @@ from rotgauge.wire.errors import with_error
 from rotgauge.wire.values import Json, load, mapping, mappings, mended
 
 _LONGEST_PLAIN_ERROR = 4000
+_SURROGATE = re.compile(rb"\\u[dD]")
 
 
 def read_reply(api: Api, status: int, body: bytes) -> Reply:
@@ -26,7 +29,7 @@ def _read(api: Api, status: int, body: bytes) -> Reply:
     refused = status >= 300 and status != 499  # 499: the client left, perhaps with the whole answer
     if sse.is_stream(body):
         document, whole = DIALECTS[api].assemble(body)
-        if b"\\ud" in body or b"\\uD" in body:
+        if _SURROGATE.search(body):
             document = mapping(mended(document))
     else:
         value = load(body)

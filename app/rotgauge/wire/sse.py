@@ -82,7 +82,7 @@ def events(body: bytes) -> list[Json]:
     """Each event's data. Halves of a surrogate pair are left as they are, since the next event may complete one."""
     # Unlike a string's, the lines of bytes end only at CR and LF, and never at U+2028.
     lines = body.removeprefix(b"\xef\xbb\xbf").splitlines()
-    data = [line[5:] for line in lines if line[:5] == b"data:"]
+    data = [line[5:] for line in lines if line and line[:5] == b"data:"]
     if data and data[-1].strip() == b"[DONE]":
         data.pop()
     try:
