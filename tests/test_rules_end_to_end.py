@@ -74,6 +74,7 @@ def test_a_broken_judge_is_counted_and_logged_once(tmp_path, capsys):
     ):
         for system in ("You sell hats.", "You sell hats.", "You sell shoes."):
             assert send(proxy, Dialogue(system=system).user("Hi.")).status == 200
-        assert counts(proxy, "rotgauge_internal_errors_total", "stage") == {"judge": 2}
+        errors = counts(proxy, "rotgauge_internal_errors_total", "stage")
+        assert {stage: count for stage, count in errors.items() if count} == {"judge": 2}
     assert [report.record.findings for report in proxy.reports] == [()] * 3
     assert capsys.readouterr().err.count("answered with status 500") == 1

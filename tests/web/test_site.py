@@ -19,6 +19,7 @@ PAGES = ["/", "/rotgauge/adherence", "/rotgauge/conversations/error", "/rotgauge
 def client(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     settings = Settings(port=0, data_dir=folder, upstream="http://127.0.0.1:1", admin_token="a-token-of-some-length")
+    settings = settings.model_copy(update={"retention_age": None})  # the reports are dated 1970
     with Store(settings) as store:
         store.save(report("error", id="first", time=1.0, findings=(finding(Code.IMAGE_LIMIT, Severity.ERROR),)))
         store.save(report("warning", time=2.0, agent="other", findings=(finding(),)))
