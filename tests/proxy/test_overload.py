@@ -10,7 +10,7 @@ from rotgauge.model.context import Api
 from rotgauge.proxy import Analysis, analysis, relay
 from rotgauge.scripted import Say
 from tests.builders import Dialogue, Session, filler, png
-from tests.proxy.harness import BODY, PATIENCE
+from tests.proxy.harness import BODY, CHAT, PATIENCE
 
 LARGE = BODY.ljust(analysis.LARGE_BODY_BYTES + 1)
 REMIND = {"remedy": ["remind"], "remind_when": "always", "reminder": "Be brief."}
@@ -58,6 +58,35 @@ def test_no_request_waits_for_an_analysis_that_is_behind(start, monkeypatch, set
     assert (len(proxy.records()), proxy.count("requests_total", status="200")) == (threads + 3, threads + 7)
     without_remedies = threads + 3 if settings else 0
     assert proxy.count("internal_errors_total", stage="shed") == 4 + without_remedies
+
+
+@pytest.mark.parametrize("excess", [-1, 0, 1])
+def test_a_small_answer_waits_only_briefly_behind_a_huge_request(start, monkeypatch, excess):
+    proxy, begin, waits = start(), Engine.begin, []
+    entered, release = threading.Event(), threading.Event()
+
+    def blocked(engine, reading):
+        entered.set()
+        release.wait(PATIENCE)
+        return begin(engine, reading)
+
+    async def wait(_, job, seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(Engine, "begin", blocked)
+    monkeypatch.setattr(Analysis, "wait", wait)
+    monkeypatch.setattr(analysis, "monotonic", lambda: 0.0)
+    proxy.send(body=BODY.ljust(analysis.HUGE_BODY_BYTES + excess))
+    assert entered.wait(PATIENCE)
+    proxy.send(path=f"/agents/other{CHAT}")
+    release.set()
+    assert len(proxy.records()) == 2
+
+    release.clear()
+    proxy.send()
+    release.set()
+    behind = relay.BRIEF_HEADER_WAIT_SECONDS if excess > 0 else relay.HEADER_WAIT_SECONDS
+    assert waits == [relay.HEADER_WAIT_SECONDS, behind, relay.HEADER_WAIT_SECONDS]
 
 
 def test_the_turn_after_a_shed_one_is_clean(start, monkeypatch):

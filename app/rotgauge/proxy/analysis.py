@@ -5,7 +5,7 @@ import itertools
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 from time import monotonic
@@ -20,8 +20,11 @@ from rotgauge.proxy.encoding import TooLargeError
 from rotgauge.proxy.ordering import Ordering, Ticket
 from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.recording import Recording
+from rotgauge.proxy.yielding import yielding
 
 LARGE_BODY_BYTES = 128 * 1024
+HUGE_BODY_BYTES = 1024 * 1024
+"""Linking and checking such a request can take the one thread for tens of milliseconds."""
 READERS = 2
 """So that one huge new request does not hold up every long conversation."""
 MAX_BACKLOG_STEPS = 4096
@@ -45,6 +48,10 @@ class Job(Ticket):
     """The request went out before its remedies were ready, so the record must not claim them."""
     waiter: "asyncio.Future[None] | None" = None
 
+    @property
+    def is_huge(self) -> bool:
+        return self.size > HUGE_BODY_BYTES
+
 
 class Analysis:
     """`start`, `wait` and `end` belong to the event loop, and never block it."""
@@ -62,6 +69,8 @@ class Analysis:
         self._bytes = 0
         self._being_read: dict[Job, float] = {}
         """When each job that a reader has now was queued."""
+        self._huge: set[Job] = set()
+        """Those with a step that is queued or running."""
         self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="rotgauge-read")
         self._thread = threading.Thread(target=self._work, name="rotgauge-analysis", daemon=True)
         self._thread.start()
@@ -98,6 +107,10 @@ class Analysis:
         # It still needs a reader. The copy is one step, which the readers cannot disturb.
         return sum(queued < limit for queued in self._being_read.copy().values()) == READERS
 
+    def is_behind_huge(self, job: Job) -> bool:
+        """A far larger request has the thread, or is about to."""
+        return bool(self._huge) and job.size <= LARGE_BODY_BYTES
+
     async def wait(self, job: Job, seconds: float) -> None:
         """Returns when the job is inspected, or after that long."""
         loop = asyncio.get_running_loop()
@@ -113,6 +126,8 @@ class Analysis:
 
     def end(self, job: Job) -> None:
         job.ended = next(self._clock)
+        if job.is_huge and job.inspected:
+            self._huge.add(job)
         self._owe(1, job.size + job.recording.size)
         self._queue.put((self._ordering.ended, job, monotonic()))
 
@@ -141,14 +156,18 @@ class Analysis:
 
     def _read_aside(self, job: Job, queued: float) -> None:
         self._being_read[job] = queued
-        self._read(job)
+        with yielding if job.is_huge else nullcontext():
+            self._read(job)
         del self._being_read[job]
+        if job.is_huge:
+            self._huge.add(job)
         self._queue.put((self._ready, job, monotonic()))
 
     def _work(self) -> None:
         while item := self._queue.get():
             step, job, self._busy_since = item
-            step(job)
+            with yielding if job.is_huge else nullcontext():
+                step(job)
             self._busy_since = None
             del item, job  # an idle thread would keep the last body alive
 
@@ -172,6 +191,8 @@ class Analysis:
                 job.inspection = self._engine.begin(job.reading)
         except BaseException as error:
             self._outputs.fault("begin", error)
+        if job.ended is None:
+            self._huge.discard(job)
         job.inspected = True
         if job.waiter is not None:
             with suppress(RuntimeError):  # a forced exit has closed the loop
@@ -192,6 +213,7 @@ class Analysis:
                     self._outputs.turn(_without_remedies(report) if job.untreated else report)
         except BaseException as error:
             self._outputs.fault("finish", error)
+        self._huge.discard(job)
         self._outputs.request(job.agent, model, job.api, job.recording)
         self._owe(-1, -job.size - job.recording.size)
 

@@ -18,6 +18,7 @@ from rotgauge.upstream import Client, Headers, Response, Target, Targets, Upstre
 from rotgauge.wire import error_body
 
 HEADER_WAIT_SECONDS = 0.25
+BRIEF_HEADER_WAIT_SECONDS = 0.015
 REMEDY_WAIT_SECONDS = 10.0
 
 
@@ -160,7 +161,8 @@ class _Exchange:
         if job is not None:
             if not job.inspected and not job.held and not analysis.is_behind(job, HEADER_WAIT_SECONDS):
                 since = perf_counter()
-                await analysis.wait(job, HEADER_WAIT_SECONDS)
+                patience = BRIEF_HEADER_WAIT_SECONDS if analysis.is_behind_huge(job) else HEADER_WAIT_SECONDS
+                await analysis.wait(job, patience)
                 self._recording.overhead += perf_counter() - since
             if not job.inspected or job.untreated:
                 added = headers.describe_turn(job.id, None)

@@ -36,5 +36,5 @@ def own_the_process() -> None:
     sys.setswitchinterval(0.001)
     # What the start made lives as long as the process, and a collection stops every stream while it looks.
     gc.freeze()
-    # Most of a turn's objects are gone before a collection sees them.
-    gc.set_threshold(10_000, 10, 10)
+    # Most of a turn's objects are gone before a collection sees them. The middle generation stays small, and so brief.
+    gc.set_threshold(5000, 3, 50)
