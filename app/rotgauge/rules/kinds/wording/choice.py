@@ -37,6 +37,7 @@ class ChoiceKind(WordingKind[Choice]):
     cues = frozenset({"one_of", "quote", "fixed_answer", "term.word", "options"})
     also_cues = frozenset({"verb.reply", "noun.reply", "verb.give", "verb.say"})
     more_cues = frozenset({"conjunction.or", "only", "merely", "noun.literal.word"})
+    verbs = frozenset({"verb.reply", "verb.contain", "verb.choose", "verb.give", "verb.say"})
 
     def may_read(self, text: str, tags: frozenset[str]) -> bool:
         """There are several answers to pick from, or it is the only one."""

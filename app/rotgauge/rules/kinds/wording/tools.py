@@ -14,7 +14,7 @@ from rotgauge.rules.kinds.wording.constraints import ToolUse
 
 _IDLE = ("determiner", "filler", "standing", "pointer", "whatsoever")
 _TAIL = (*_IDLE, "tool", "beforehand", "noun.reply", "preposition.in", "preposition.about", "times.some", "stop")
-_USING = ("verb.call", "verb.use", "verb.run", "without", "predicate", "wish.not")
+_USING = ("verb.call", "verb.use", "verb.run", "predicate", "wish.not")
 _NAME = re.compile(r"[A-Za-z][\w.-]{0,79}")
 _MOST_TOOLS = 10
 
@@ -26,11 +26,11 @@ class ToolKind(RuleKind[ToolUse]):
     verbs = frozenset({"verb.call", "verb.use", "verb.run", "verb.reply"})
     scopes = frozenset(Scope)
     tests_calls = True
-    more_cues = frozenset({*_USING, "tool", "quote"})
+    more_cues = frozenset({*_USING, "without", "verb.reply", "tool", "quote"})
 
     def may_read(self, text: str, tags: frozenset[str]) -> bool:
         is_named = "tool" in tags or "_" in text or ("verb.call" in tags and ("quote" in tags or "`" in text))
-        return is_named and not tags.isdisjoint(_USING)
+        return is_named and (not tags.isdisjoint(_USING) or ("without" in tags and "verb.reply" in tags))
 
     def topics(self, constraint: ToolUse) -> Iterable[Hashable]:
         return (self.name,)
