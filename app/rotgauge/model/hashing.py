@@ -3,14 +3,26 @@
 from collections.abc import Iterable
 from typing import Any
 
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64, xxh3_64_intdigest
+
+_SLICE = 2**18
 
 
 def digest(data: str | bytes | memoryview) -> int:
     """A 63-bit hash, so that it fits a signed column in any database."""
     if isinstance(data, str):
+        if len(data) > _SLICE:
+            return _in_slices(data)
         data = data.encode("utf-8", "surrogatepass")
     return xxh3_64_intdigest(data) >> 1
+
+
+def _in_slices(text: str) -> int:
+    """Encoding megabytes in one call would keep other threads waiting."""
+    state = xxh3_64()
+    for start in range(0, len(text), _SLICE):
+        state.update(text[start : start + _SLICE].encode("utf-8", "surrogatepass"))
+    return state.intdigest() >> 1
 
 
 def digests(buffers: Iterable[Any]) -> list[int]:

@@ -61,6 +61,11 @@ class Boundary(Constraint, frozen=True):
     """The prompt shows where the phrase stops, as quotation marks do."""
 
 
+class Schema(Constraint, frozen=True):
+    json_schema: str
+    """As JSON text."""
+
+
 class Rule(Struct, frozen=True, kw_only=True):
     id: int
     """The same for the same demand, wherever and however often it is stated."""

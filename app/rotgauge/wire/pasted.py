@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rotgauge.model.context import Block, Kind
-from rotgauge.wire import records
+from rotgauge.wire import records, scanning
 
 # A user's own words before or after a result are short. Anything longer is part of a document.
 _ASIDE = 1000
@@ -109,7 +109,7 @@ def _joined(text: str, found: list[_Result]) -> list[_Result]:
 def _tagged(text: str) -> Iterator[_Result]:
     unclosed: set[str] = set()
     at = 0
-    while tag := _TAG.search(text, at):
+    while tag := scanning.search(_TAG, text, at):
         at = tag.end()
         # Prompts use <output> for the form of an answer. After an exit code it is a command's.
         if tag[1].lower() == "output" and "</returncode>" not in text[max(0, tag.start() - 40) : tag.start()]:
@@ -153,8 +153,8 @@ def _labels(text: str) -> Iterator[_Result]:
     if named := _NAMED_RESULT.match(text):
         yield _Result(0, named.end(), named["name"])
         return
-    lower = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
-    matches = [match for match in _LABEL.finditer(lower) if not lower[match.start() - 1 : match.start()].isalnum()]
+    lower = scanning.lowered(text)
+    matches = [m for m in scanning.matches(_LABEL, lower) if not lower[m.start() - 1 : m.start()].isalnum()]
     opening = _OPENING.match(text)
     for index, match in enumerate(matches):
         start, end = match.span()

@@ -16,6 +16,7 @@ _LONGEST_SENTENCE = 300
 _SPOKEN = 1500
 """A longer message is mostly pasted material, where a plain statement is not the user's own."""
 _EDGE = 4000
+_LONG = 100_000
 _MOST_IDS = 3
 """More in one message are data."""
 _MOST = 20
@@ -90,7 +91,12 @@ def own_words(message: Message) -> str:
     text = "\n".join(
         block.text for block in message.blocks if block.kind is Kind.TEXT and not is_client_note(block.text)
     )
-    return (_NOT_SPOKEN.sub("", text) if ">" in text or "```" in text else text).strip()
+    if len(text) > _LONG:
+        # Unlike `re`, this lets other threads run meanwhile.
+        text = regex.sub(_NOT_SPOKEN.pattern, "", text, flags=regex.DOTALL | regex.M, concurrent=True)
+    elif ">" in text or "```" in text:
+        text = _NOT_SPOKEN.sub("", text)
+    return text.strip()
 
 
 def spoken(message: Message) -> str:
