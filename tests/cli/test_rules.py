@@ -131,4 +131,4 @@ def test_commands_wait_for_the_judge_and_do_without_it(rotgauge, command):
 def test_a_sentence_is_listed_once_for_each_kind(rotgauge):
     (book,) = books(rotgauge("rules", "-", "--format", "json", input="Never log or print passwords."))
     (rule,) = book["rules"]
-    assert (rule["kind"], rule["constraint"][:8], rule["tested"]) == ("stance", "must not", False)
+    assert (rule["kind"], rule["constraint"], rule["tested"]) == ("stance", "must not take this action", False)

@@ -8,7 +8,7 @@ from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.mending import JsonOutput
 from rotgauge.model.record import EditRecord
-from rotgauge.model.rules import Rule
+from rotgauge.model.rules import Rule, Schema
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.json_shape import wants_one_object
 from rotgauge.remedies.notes import defeated, plain, postscript, revives
@@ -41,7 +41,7 @@ def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | 
         return Skip(reason)
     if len({rule.id for rule in schemas}) > 1:
         return Skip("several schemas are declared for this agent, and the API takes one")
-    schema: str | None = getattr(schemas[0].constraint, "json_schema", None) if schemas else None
+    schema = next((rule.constraint.json_schema for rule in schemas if isinstance(rule.constraint, Schema)), None)
     if schema and not _NO_SCHEMA.search(context.model.lower()):
         return _with_schema(schema, turn)
     if schema and fitted(schema).whole.get("type") != "object":

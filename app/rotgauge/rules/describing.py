@@ -2,8 +2,8 @@
 
 from msgspec import structs
 
-from rotgauge.model.rules import Boundary, Constraint, Format, Language
-from rotgauge.rules.kinds.declared import Pattern, Schema
+from rotgauge.model.rules import Boundary, Constraint, Format, Language, Schema
+from rotgauge.rules.kinds.declared import Pattern
 from rotgauge.rules.kinds.measures.constraints import Detail, Length, Range, Title
 from rotgauge.rules.kinds.stances.setting import Setting
 from rotgauge.rules.kinds.stances.stance import Stance
@@ -68,7 +68,7 @@ def _demand(kind: str, constraint: Constraint) -> str | None:
         case wording.ToolUse():
             return f"call {constraint.name or 'a tool'}"
         case Stance():
-            return " ".join((constraint.action, *constraint.thing))
+            return "take this action"  # its fields are stems, which nobody should have to read
         case Setting():
             value = " to ".join(f"{end:g}" for end in constraint.span) if constraint.span else None
             return f"set {constraint.name} to {value or ' or '.join(constraint.values)}"

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from rotgauge.model.rules import Boundary, Constraint, Format, Language
+from rotgauge.model.rules import Boundary, Constraint, Format, Language, Schema
 from rotgauge.rules.kinds.boundary import template_of
-from rotgauge.rules.kinds.declared import Pattern, Schema
+from rotgauge.rules.kinds.declared import Pattern
 from rotgauge.rules.kinds.measures.constraints import Range
 from rotgauge.settings import nearest
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import TypeVar
 
-from rotgauge.model.rules import Constraint
+from rotgauge.model.rules import Constraint, Schema
 from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
@@ -16,11 +16,6 @@ class Pattern(Constraint, frozen=True):
     regex: str
     """Searched for anywhere in the reply."""
     forbidden: bool = False
-
-
-class Schema(Constraint, frozen=True):
-    json_schema: str
-    """As JSON text."""
 
 
 class _Unread(RuleKind[C]):
