@@ -57,16 +57,18 @@ async def giant(stage: Stage) -> AsyncIterator[Figure]:
         # A rate that the machine cannot keep up would measure a queue that only grows.
         tick = max(_TICK_SECONDS, 3 * fmean(await server.ask_all(stage.traffic.chats(stage.count(100)))))
         chats = stage.traffic.chats(100_000, width=50)
-        alone: list[float] = []
+        quiet: list[list[float]] = []
         beside: list[float] = []
         rounds = stage.count(3)
         for number in range(1, rounds + 1):
             (body,) = stage.traffic.agent(1, tokens=1_000_000, length=2000)
             await server.settle()
-            alone += await _steadily(server, chats, tick, asyncio.create_task(asyncio.sleep(1.5)))
+            quiet.append(await _steadily(server, chats, tick, asyncio.create_task(asyncio.sleep(1.5))))
             beside += await _steadily(server, chats, tick, asyncio.create_task(_inspected(server, body, number)))
         await server.verify()
         tokens = (await server.metrics())('context_tokens_sum{agent="giant"') / rounds
+    # The calmest round: one stall, as when something is loaded on first use, would hide any rise.
+    alone = min(quiet, key=lambda times: percentile(times, 0.99))
     low, high = (percentile(times, 0.99) * 1e3 for times in (alone, beside))
     yield Figure(f"p99 in ms of {len(alone)} small requests, {1 / tick:.0f} a second", f"{low:.1f}")
     yield Figure(f"p99 in ms of {len(beside)} beside {tokens:,.0f} new tokens", f"{high:.1f}")
