@@ -85,7 +85,7 @@ def staged(settings: Settings, data_dir: Path | None = None) -> Iterator[Stage]:
     with ExitStack() as stack:
         folder = data_dir or Path(stack.enter_context(TemporaryDirectory(prefix="rotgauge-demo-")))
         upstream = stack.enter_context(ScriptedUpstream(_answer, remember=False))
-        places = {"upstream": upstream.url, "store": None, "agents": {}, "data_dir": folder}
+        places: dict[str, object] = {"upstream": upstream.url, "store": None, "agents": {}, "data_dir": folder}
         # The folder may hold a real store, whose owner keeps more than the default retention would.
         own = settings.model_copy(update=places | {"retention_age": None, "retention_size": None})
         # An office's HTTP_PROXY cannot reach this machine's loopback.
