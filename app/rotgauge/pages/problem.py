@@ -9,6 +9,7 @@ _TITLES = {
     403: "This page is private",
     404: "Nothing is here",
     405: "Pages can only be read",
+    429: "Too many wrong tokens",
     503: "The store cannot be read",
 }
 

@@ -1,6 +1,5 @@
 """Decides who may read conversations."""
 
-import hmac
 import time
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from fastapi import Request, Response
 
 from rotgauge.settings import Settings
 from rotgauge.web import sessions
+from rotgauge.web.guesses import Guesses, TooManyGuessesError
 from rotgauge.web.origins import has_other_origin, is_loopback, names_loopback
 from rotgauge.web.responses import error_response
 
@@ -21,6 +21,7 @@ class Denial(NamedTuple):
 
 
 CHALLENGE = {"www-authenticate": 'Bearer realm="rotgauge"'}
+NEEDS_TOKEN = Denial(401, "This route needs the admin token, as `Authorization: Bearer TOKEN`.", CHALLENGE)
 OTHER_SITE = Denial(403, "The Origin header names another site, whose pages may not use this route.")
 CLOSED = Denial(403, "This route is closed beyond loopback. Start rotgauge with --admin-token to open it.")
 
@@ -34,14 +35,19 @@ def refusal(request: Request, settings: Settings) -> Response | None:
 def denial(request: Request, settings: Settings) -> Denial | None:
     """Why a request may not use the private routes, or None if it may."""
     token = token_of(settings)
-    if token and _bears(request, token):
-        return None
     local = _is_local(request, settings)
     # A browser adds the cookie, and reaches loopback, for whichever page asks.
-    if (local and names_loopback(request.headers)) or has_session(request, token):
-        return OTHER_SITE if has_other_origin(request.headers) else None
+    known = (local and names_loopback(request.headers)) or has_session(request, token)
+    if known and not has_other_origin(request.headers):
+        return None
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    denied = token_denial(request, given, token) if token and scheme.lower() == "bearer" else NEEDS_TOKEN
+    if denied is None:
+        return None
+    if known:
+        return OTHER_SITE
     if token:
-        return Denial(401, "This route needs the admin token, as `Authorization: Bearer TOKEN`.", CHALLENGE)
+        return denied
     if local:
         return Denial(403, "The Host header must be localhost or a loopback address, unless --admin-token is set.")
     return CLOSED
@@ -56,10 +62,15 @@ def has_session(request: Request, token: bytes) -> bool:
     return bool(token) and sessions.is_logged_in(";".join(request.headers.getlist("cookie")), token, time.time())
 
 
-def _bears(request: Request, token: bytes) -> bool:
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    # Starlette reads a header's bytes as Latin-1.
-    return hmac.compare_digest(given.strip().encode("latin-1"), token) and scheme.lower() == "bearer"
+def token_denial(request: Request, given: str, token: bytes) -> Denial | None:
+    """None if `given` is the token. It has a character for each byte, as Starlette reads a header."""
+    guesses: Guesses = request.app.state.guesses
+    peer = request.client.host if request.client else ""
+    try:
+        right = guesses.is_right(given.encode("latin-1").strip(), token, peer, time.monotonic())
+    except TooManyGuessesError as error:
+        return Denial(429, str(error), {"retry-after": str(error.seconds)})
+    return None if right else NEEDS_TOKEN
 
 
 def _is_local(request: Request, settings: Settings) -> bool:

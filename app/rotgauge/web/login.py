@@ -1,6 +1,5 @@
 """Trades the admin token for a cookie, since a browser cannot be told to send a bearer token."""
 
-import hmac
 import re
 import time
 from contextlib import suppress
@@ -36,8 +35,11 @@ def login_router(settings: Settings) -> APIRouter:
         if (form := await _form(request)) is None:
             return problem_response(413, f"The form is over {MAX_FORM_BYTES:,} bytes.")
         destination = _destination(form.get("next", ""))
-        if not hmac.compare_digest(form.get("token", "").encode("latin-1").strip(), token):
+        denied = guard.token_denial(request, form.get("token", ""), token)
+        if denied is guard.NEEDS_TOKEN:
             return page_response(pages.login_page(LINKS, destination, wrong=True), 401, guard.CHALLENGE)
+        if denied is not None:
+            return problem_response(*denied)
         return _with_cookie(request, destination, sessions.issue(token, time.time()), sessions.LIFETIME_SECONDS)
 
     def log_out(request: Request) -> Response:
