@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from rotgauge.model.context import Api
 from rotgauge.scripted import Say, render
 from tests.builders import PATHS, Dialogue, filler
 
@@ -48,7 +49,23 @@ def test_fail_on(flags, status, rotgauge):
 
 def test_a_disabled_check_finds_nothing(rotgauge):
     result = rotgauge("check", write(*growing("orders")), "--usable-budget=1k", "--disable=over-budget")
-    assert (result.exit_code, result.stdout) == (0, "3 turns in 1 conversation: no findings.\n")
+    assert (result.exit_code, result.stdout.splitlines()[-1]) == (0, "3 turns in 1 conversation: no findings.")
+
+
+@pytest.mark.parametrize(("count", "diagnoses"), [(1, 1), (3, 3), (4, 0)])
+def test_conversations_without_findings_are_diagnosed_and_many_are_counted(count, diagnoses, rotgauge):
+    records = [
+        {
+            "request": Dialogue(Api.CHAT, "Reply in JSON.", response_format={"type": "json_object"})
+            .user(f"{n}?")
+            .body(),
+            "response": json.loads(b"".join(render(Api.CHAT, Say("{}"), False))),
+        }
+        for n in range(count)
+    ]
+    printed = rotgauge("check", write(*records)).stdout
+    assert printed.count("  Diagnosis: healthy\n") == diagnoses
+    assert ("Diagnosis of 4 conversations without findings: 4 healthy." in printed) == (not diagnoses)
 
 
 def test_turns_link_across_files_and_standard_input(rotgauge):

@@ -116,7 +116,8 @@ def test_check_shows_its_progress_on_a_terminal_and_keeps_it_out_of_the_results(
     os.close(theirs)
     assert b"Reading" in read_until(ours, b"35/35 bytes")
     os.close(ours)
-    assert done.stdout == b"1 turn in 1 conversation: no findings.\n"
+    assert done.stdout.endswith(b"\n1 turn in 1 conversation: no findings.\n")
+    assert b"Reading" not in done.stdout
 
 
 ORDER_DESK = """

@@ -7,12 +7,15 @@ import msgspec
 from rotgauge.cli.output import write_html, write_json
 from rotgauge.cli.terminal import Terminal, counted
 from rotgauge.diagnosis import Case, Casebook
+from rotgauge.model.diagnosis import Shape
 from rotgauge.model.findings import Code, Severity
 from rotgauge.model.record import FindingRecord, Report, TurnRecord
 from rotgauge.privacy import printable
 
 _SHOWN = 3
 """Warnings and errors of one code in one conversation. Of notices, and in a series, one is shown."""
+_SHOWN_CLEAN = 3
+"""With more conversations than this that have no finding, those are only counted."""
 
 
 class JsonLines:
@@ -84,10 +87,17 @@ class TextReport:
 
     def close(self, faults: int = 0) -> None:
         terminal = Terminal(self._stderr)
+        brief = sum(not conversation.shown for conversation in self._conversations.values()) > _SHOWN_CLEAN
+        shapes: Counter[Shape] = Counter()
         for case in self._casebook.cases():
             members = [self._conversations[conversation] for conversation in case.conversations]
-            if any(member.shown for member in members):
+            if brief and not any(member.shown for member in members):
+                shapes[case.diagnosis.shape] += len(members)
+            else:
                 _show(terminal, case, members)
+        if shapes:
+            listed = ", ".join(f"{number:,} {shape}" for shape, number in shapes.most_common())
+            terminal.line(f"Diagnosis of {counted(shapes.total(), 'conversation')} without findings: {listed}.")
         if self._conversations:
             terminal.line(self._summary(faults), "bold")
 
