@@ -89,3 +89,8 @@ def test_describe():
         "    items 2, 3",
         "  Fix: Cut it.",
     ]
+
+
+def test_a_quote_that_holds_quotation_marks_gets_others():
+    shown = finding(evidence=(Evidence(0, 'End with "Roger"'),))
+    assert '    item 0: “End with "Roger"”' in describe(report().record, shown)

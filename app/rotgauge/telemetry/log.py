@@ -32,7 +32,8 @@ def describe(record: TurnRecord, finding: FindingRecord) -> list[str]:
     for evidence in finding.evidence:
         if evidence.quote:
             place = "" if evidence.item is None else f"item {evidence.item}: "
-            lines.append(f'    {place}"{evidence.quote}"')
+            opening, closing = "“”" if '"' in evidence.quote else '""'
+            lines.append(f"    {place}{opening}{evidence.quote}{closing}")
     if unquoted := dict.fromkeys(str(e.item) for e in finding.evidence if not e.quote and e.item is not None):
         lines.append(f"    {'item' if len(unquoted) == 1 else 'items'} {', '.join(unquoted)}")
     if finding.fix:
