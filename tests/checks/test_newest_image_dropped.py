@@ -334,3 +334,33 @@ def test_samples_of_one_request_lose_one_image(api):
             session.send(dialogue, keep=sample == 1)
             counted += [n] * session.report.record.truncations.count("newest_image")
     assert counted == [4, 5]
+
+
+def stateless(api, turns):
+    """The turns at which an agent that sends no history is blamed. Each is a text and its pictures."""
+    session = Session()
+    for text, pictures in turns:
+        dialogue = Dialogue(api, "You check deliveries.").user(text, [png(n) for n in pictures])
+        session.send(dialogue, headers={"x-rotgauge-conversation": "dock"})
+    return [n for n, record in enumerate(session.records, 1) if CODE in found(record)]
+
+
+@pytest.mark.parametrize("text", ["Here is the next scan.", "Book receipt {}.", "Any defects?"])
+@pytest.mark.parametrize(("again", "added"), [(4, " Be brief."), (3, ""), (2, " In Polish, please.")])
+def test_a_regenerated_turn_of_an_agent_with_no_history_is_no_fault(api, text, again, added):
+    turns = [(text.format(n), range(n)) for n in range(1, 6)]
+    assert stateless(api, [*turns[:4], (text.format(again) + added, range(again)), *turns[again:]]) == []
+
+
+@pytest.mark.parametrize(
+    ("later", "lost"),
+    [
+        ([("Translate slide 4, briefly.", 3)], [4]),
+        ([("Translate slide 4.", 2)], [4]),
+        ([("Translate slide 3, briefly.", 3), ("Translate slide 4.", 3)], [5]),
+        ([("Here is another scan.", 2), ("Here is the next one.", 2)], [5]),
+    ],
+)
+def test_a_wrong_slice_does_not_pass_for_a_regenerated_turn(api, later, lost):
+    turns = [(f"Translate slide {n}.", n) for n in (1, 2, 3)] + later
+    assert stateless(api, [(text, range(held)) for text, held in turns]) == lost

@@ -10,7 +10,8 @@ Fix: where the agent limits its images, keep the newest: `images[-n:]`, not `ima
 Left alone: a mention of an image, a follow-up about the last one, a window that keeps the newest, and a screenshot that
 comes again because the screen did not change. An agent that sends one image a request, always its first, looks just
 like an unchanged screen, unless the user names another image or the agent sends the header. So does a request
-that repeats the last one byte for byte. The header also silences the warning on turns where it did not rise.
+that repeats the last one byte for byte. An agent that sends no history may also regenerate a turn: an earlier one, or
+the last with words added. The header silences the warning on turns where it did not rise.
 """
 
 from collections.abc import Iterator

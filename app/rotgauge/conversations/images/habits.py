@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from rotgauge.conversations.images.cues import IMAGE, Cue
-from rotgauge.conversations.images.inputs import ANY_TOOL, PASTED, USER, Input
+from rotgauge.conversations.images.inputs import ANY_TOOL, PASTED, USER, Input, extends
 from rotgauge.model.images import Form, Habits, Sign
 
 _MOST_FORMS = 6
@@ -64,10 +64,15 @@ def expects_image(habits: Habits, one: Input) -> Sign | None:
 
 def names_another(habits: Habits, one: Input) -> bool:
     """The user says that the image is not one of those before, so it is no screen that merely stayed the same."""
-    return one.source == USER and (Cue.FRESH in one.cues or _has_new_number(habits, one))
+    return one.source == USER and (Cue.FRESH in one.cues or has_new_number(habits, one))
 
 
-def _has_new_number(habits: Habits, one: Input) -> bool:
+def rewords_last(habits: Habits, one: Input) -> bool:
+    """The input is the last one that brought an image, with an addition such as "be brief"."""
+    return bool(habits.wordings) and not has_new_number(habits, one) and extends(one, habits.wordings[-1])
+
+
+def has_new_number(habits: Habits, one: Input) -> bool:
     return one.number is not None and bool(habits.numbers) and one.number not in habits.numbers
 
 
@@ -100,7 +105,7 @@ def _fills_template(habits: Habits, form: Form, one: Input) -> bool:
     """The words differ from the earlier ones only as those differed among themselves."""
     if form.source != USER or IMAGE not in form.words or not one.words.issuperset(form.words):
         return False
-    if _has_new_number(habits, one):
+    if has_new_number(habits, one):
         return form.count > 1 and Cue.QUESTION not in one.cues
     extra = len(one.words) - len(form.words)
     return form.count > 2 and Cue.QUESTION not in one.cues and extra <= min(2 * form.spare, len(form.words))

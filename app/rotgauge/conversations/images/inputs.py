@@ -25,7 +25,9 @@ class Input(Struct, frozen=True, kw_only=True):
     source: int
     item: int | None
     wording: int
-    """A hash of the text, without its numbers and punctuation."""
+    """A hash of `bare`."""
+    bare: str
+    """The text, without its numbers and punctuation."""
     words: frozenset[int]
     cues: Cue
     number: int | None
@@ -45,13 +47,15 @@ class Sight(Struct, frozen=True):
     given: bool
     """The last is from the user or a tool, not from the instructions or the model."""
     inputs: list[Input]
+    alone: bool
+    """The request holds no reply."""
 
 
 def look(entries: Sequence[Entry]) -> Sight:
     start = input_start(entries, len(entries))
     last = next((entry.message for entry in reversed(entries) if entry.message.fact(_image_ids)), None)
     given = last is not None and last.role in (Role.USER, Role.TOOL)
-    return Sight(ids_in(entries), len(ids_in(entries[start:])), given, _read_inputs(entries, start))
+    return Sight(ids_in(entries), len(ids_in(entries[start:])), given, _read_inputs(entries, start), not start)
 
 
 def ids_in(entries: Sequence[Entry]) -> tuple[int, ...]:
@@ -110,7 +114,8 @@ def _input(blocks: list[Block], item: int | None, call: Block | None, call_id: s
     return Input(
         source=source,
         item=item,
-        wording=_short(combine(source, digest(bare))),
+        wording=_wording(source, bare),
+        bare=bare,
         words=reading.words,
         cues=reading.cues | Cue.FAILED if any(block.failed for block in blocks) else reading.cues,
         number=reading.number,
@@ -119,6 +124,16 @@ def _input(blocks: list[Block], item: int | None, call: Block | None, call_id: s
         has_file=any(block.kind is Kind.FILE for block in blocks),
         call_words=words_of(f"{name} {arguments}"),
     )
+
+
+def extends(one: Input, wording: int) -> bool:
+    """The input is that wording with more words behind it."""
+    ends = (at for at, char in enumerate(one.bare[:_LONGEST_WORDING]) if char == " ")
+    return any(_wording(one.source, one.bare[:end]) == wording for end in ends)
+
+
+def _wording(source: int, bare: str) -> int:
+    return _short(combine(source, digest(bare)))
 
 
 def _short(value: int) -> int:

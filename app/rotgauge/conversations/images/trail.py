@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from rotgauge.catalogue.markers import Meaning, find
-from rotgauge.conversations.images.habits import after_images, after_text, disproved, expects_image, names_another
+from rotgauge.conversations.images.habits import (
+    after_images,
+    after_text,
+    disproved,
+    expects_image,
+    has_new_number,
+    names_another,
+    rewords_last,
+)
 from rotgauge.conversations.images.inputs import ANY_TOOL, Input, Sight, ids_in, input_start, look
 from rotgauge.conversations.images.movement import Movement, compare
 from rotgauge.model.context import Message, Role
@@ -29,11 +37,22 @@ def follow(trail: ImageTrail | None, entries: Sequence[Entry], change: Change, i
     sight = look(entries)
     # An agent that sends no history, and the same words each time, looks as if it went back to its start.
     goes_on = sight.ids[: len(trail.ids)] == trail.ids and (sight.ids != trail.ids or _rise(trail, images_total))
-    if change.step is Step.BRANCHED and not goes_on:
+    if (change.step is Step.BRANCHED and not goes_on) or _is_done_again(trail, sight, images_total):
         # What a rewind leaves out is not lost, and what it sends again is not stale.
         trail = replace(trail, dropped=(), misplaced=None, loss=_marked_loss(sight))
         return replace(trail, ids=sight.ids, carried=sight.carried, absent=(), total=images_total)
     return _advance(trail, sight, change.step, images_total)
+
+
+def _is_done_again(trail: ImageTrail, sight: Sight, total: int | None) -> bool:
+    """An agent that sends no history shows a regenerated turn only by its images and its words."""
+    held = len(sight.ids)
+    if not sight.alone or not held or sight.ids != trail.ids[:held] or trail.loss or _rise(trail, total):
+        return False
+    if held == len(trail.ids):
+        return any(rewords_last(trail.habits, one) for one in sight.inputs)
+    # The list as it was on an earlier turn. A limit that has only now set in shows on the next one.
+    return not any(has_new_number(trail.habits, one) for one in sight.inputs)
 
 
 def _has_unseen_marker(message: Message) -> bool:
