@@ -364,3 +364,20 @@ def test_a_regenerated_turn_of_an_agent_with_no_history_is_no_fault(api, text, a
 def test_a_wrong_slice_does_not_pass_for_a_regenerated_turn(api, later, lost):
     turns = [(f"Translate slide {n}.", n) for n in (1, 2, 3)] + later
     assert stateless(api, [(text, range(held)) for text, held in turns]) == lost
+
+
+def test_a_prompt_that_grows_on_every_turn_is_not_a_regenerated_one(api):
+    terms = ["cog", "belt", "shaft", "valve", "pump"]
+    turns = [(f"Translate the slide. Glossary: {', '.join(terms[:n])}", range(min(n, 3))) for n in range(1, 6)]
+    assert stateless(api, turns) == [4, 5]
+
+
+@pytest.mark.parametrize(("user", "model"), [("User", "Assistant"), ("Human", "AI"), ("Użytkownik", "Asystent")])
+@pytest.mark.parametrize(("last", "lost"), [("Is parcel 4 damaged?", [4]), ("Who pays for that?", [])])
+def test_a_chat_that_is_written_into_one_message(api, user, model, last, lost):
+    chat, turns = "The chat so far:", []
+    for n, said in enumerate([*(f"Is parcel {n} damaged?" for n in (1, 2, 3)), last], 1):
+        chat += f"\n{user}: {said}\n{model}:"
+        turns.append((chat, range(min(n, 3))))
+        chat += " Here is the photo's verdict: " + "a dent, " * 100
+    assert stateless(api, turns) == lost

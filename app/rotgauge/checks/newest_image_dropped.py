@@ -11,7 +11,8 @@ Left alone: a mention of an image, a follow-up about the last one, a window that
 comes again because the screen did not change. An agent that sends one image a request, always its first, looks just
 like an unchanged screen, unless the user names another image or the agent sends the header. So does a request
 that repeats the last one byte for byte. An agent that sends no history may also regenerate a turn: an earlier one, or
-the last with words added. The header silences the warning on turns where it did not rise.
+the last with words added. After a single image, only a turn that speaks of an image, or has no words, is taken to bring
+another. The header silences the warning on turns where it did not rise.
 """
 
 from collections.abc import Iterator

@@ -69,7 +69,9 @@ def names_another(habits: Habits, one: Input) -> bool:
 
 def rewords_last(habits: Habits, one: Input) -> bool:
     """The input is the last one that brought an image, with an addition such as "be brief"."""
-    return bool(habits.wordings) and not has_new_number(habits, one) and extends(one, habits.wordings[-1])
+    # A prompt that grows on every turn extends the one before that as well.
+    extended = [wording for wording in set(habits.wordings[-2:]) if extends(one, wording)]
+    return bool(extended) and extended == [habits.wordings[-1]] and not has_new_number(habits, one)
 
 
 def has_new_number(habits: Habits, one: Input) -> bool:

@@ -18,6 +18,8 @@ _MOST_RESULTS = 8
 _LONGEST_WORDING = 2000
 _NOT_WORDS = re.compile(r"[\W\d_]+")
 _IMAGE_FILE = re.compile(r"\.(?:png|jpe?g|gif|webp|bmp)\b", re.IGNORECASE)
+_USER_LABEL = re.compile(r"^[ \t]*(?:user|human|użytkownik|пользователь):", re.IGNORECASE | re.MULTILINE)
+_MODEL_LABEL = re.compile(r"^[ \t]*(?:assistant|ai|asystent|ассистент):", re.IGNORECASE | re.MULTILINE)
 _MEDIA = (Meaning.MEDIA_UNSEEN, Meaning.MEDIA_SEEN, Meaning.MEDIA_REMOVED)
 
 
@@ -102,6 +104,8 @@ def _calls(entries: Sequence[Entry], start: int) -> dict[str | None, Block]:
 
 def _input(blocks: list[Block], item: int | None, call: Block | None, call_id: str | None) -> Input:
     text = "\n".join(block.text for block in blocks if block.text)
+    if call_id is None:
+        text = _last_said(text)
     reading = read(text)
     arguments = call.text[:_LONGEST_WORDING] if call else ""
     name = (call.name or "") if call else ""
@@ -124,6 +128,13 @@ def _input(blocks: list[Block], item: int | None, call: Block | None, call_id: s
         has_file=any(block.kind is Kind.FILE for block in blocks),
         call_words=words_of(f"{name} {arguments}"),
     )
+
+
+def _last_said(text: str) -> str:
+    """Some agents write the whole chat into one message. Its input is then what the user said last."""
+    tail = text[-_LONGEST_WORDING:]
+    labels = list(_USER_LABEL.finditer(tail))
+    return tail[labels[-1].end() :] if labels and _MODEL_LABEL.search(text) else text
 
 
 def extends(one: Input, wording: int) -> bool:
