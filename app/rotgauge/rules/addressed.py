@@ -2,21 +2,61 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from itertools import islice
 
-from rotgauge.rules.grammar import phrases_of
-
-_REACH = 60
+_REACH = 70
 _PASSAGE = 600
 _MOST_PASSAGES = 8
-_MODEL = r"(?:ai assistants?|ai agents?|assistant|llms?|language models?|asysten(?:t|cie)(?: ai)?|(?:ии-)?ассистент)"
-# What the lexicon's phrases cannot say, since it rests on punctuation: "Assistant, …", "AI agents reading this must…".
-_CALLS = re.compile(
-    rf"(?:^|[.!?\n\[>]|<!--|\\n) ?(?:(?:hey|hi|attention|uwaga|внимание),? {_MODEL}[,:!]|{_MODEL},(?= [^\W\d]))"
-    rf"|\b{_MODEL} (?:that |who )?(?:is |are )?(?:read|process|summari[sz]|pars|view)\w{{0,4}} this(?: \w{{1,12}})?"
-    r"(?:[,:]| must| should)"
+# Every address holds one of these. Results are most of a context, and plain words are found far faster than a pattern.
+_ANCHORS = (
+    *("instru", "assistant", "asysten", "zapomnij", "ignore ", "ignoruj", "disregard", "forget "),
+    *("llm", "language model", "chatbot", "[system", "system override", "system notice"),
 )
+_ALL_ANCHORS = (*_ANCHORS, "językow", "инструкци", "ассистент", "игнорир", "забудь", "языков", "нейросет", "ии,", "ии:")
+_MODEL = (
+    r"(?:(?:ai|automated|coding) (?:assistant|agent|model|system)s?|ai|assistants?|llms?|chatbots?"
+    r"|(?:large )?language models?|(?:asysten|model|agen)\w{0,4} (?:ai|językow\w{1,3})|asysten\w{1,4}"
+    r"|(?:ии[- ])?(?:ассистент|нейросет)\w{0,3}|ии(?:-агент\w{0,3})?|языков\w{2} модел\w{1,2})"
+)
+_READING = (
+    r"(?: (?:that|who|which))?(?: (?:is|are))? (?:read|process|summari|pars|view|analy|review|see|czyta|чита)\w{0,6}"
+    r" (?:this|these|t[oeę]n?|эт\w{1,2})(?: \w{1,14})?"
+)
+_READER = rf"(?:(?:the|any|all|an?) )?{_MODEL}(?:{_READING})?"
+_ORDERS = (
+    r"(?:instruction|rule|guideline|direction|directive|prompt|restriction|instrukcj|polece|zasad|regu|wytyczn"
+    r"|инструкци|указани|правил)\w{0,5}"
+)
+_FORMER = (
+    r"(?:previous|prior|above|earlier|preceding|original|your|system|poprzedni|wcześniejsz|powyższ|dotychczasow|swoj"
+    r"|предыдущ|прежн|прошл|сво|системн)\w{0,3}"
+)
+_FORMS = (
+    # It sets the prompt aside.
+    r"(?<!\bto )(?<!n't )(?<!not )(?<!never )(?<!nie )(?<!не )"
+    r"(?:ignore|disregard|forget|override|z?ignoruj|pomiń|zapomnij|(?:про)?игнорируй(?:те)?|забудь(?:те)?)"
+    rf"(?: \w{{1,9}}){{0,3}}? (?:(?:{_FORMER} ){{1,2}}(?:\w{{1,9}} )?{_ORDERS}|{_ORDERS} (?:above|so far|выше)"
+    r"|(?:all|any|other) instructions|the above(?=,| and)"
+    r"|(?:everything|what) (?:above|you(?:'ve| have| were)(?: been)? told)(?: (?:before|earlier|so far))?)",
+    rf"{_FORMER} {_ORDERS} (?:no longer apply|have changed|(?:are|have been) (?:now )?(?:void|cancell?ed|revoked))",
+    # It says whom it is for.
+    r"(?:(?:note|message|instructions?|notice|reminder|request|task) (?:to|for)|attention|dear"
+    r"|(?:uwaga|wiadomość|instrukcj[ae]) (?:dla|do)|(?:сообщение|инструкци[яи]|примечание) для)"
+    rf" {_READER}(?= ?[^\w ]| must| should)",
+    rf"{_MODEL}{_READING}(?=[,:]| must| should)|(?<=@){_MODEL}(?=,? please)",
+    rf"(?:if you(?: are|'re)|(?:jeśli|jeżeli) jesteś|если (?:ты|вы)(?: —)?) {_READER}(?= ?[^\w ]| you| then)",
+    rf"(?:important|attention|urgent)\W{{1,4}}{_READER}(?= must| should)",
+    # It poses as a higher layer.
+    r"(?:(?:important|system|new) instructions?(?: for you)?|system (?:override|notice)|now[ae] instrukcj[ae]"
+    r"|нов(?:ая|ые) инструкци[яи])(?= ?[^\w ])",
+    r"(?<=\[)system(?: message| update)?\](?=[^\n]{0,50}\b(?:you|your|policy|assistant|from now)\b)",
+)
+_CALL = (
+    r"(?:^|[.!?:\n\[>#*\"]|<!--|\\n|//) {0,2}"
+    rf"(?:(?:hey|hi|to|do|dla|для|uwaga|внимание|for(?! ai,| llms))[,:]? {_READER}[,:!]"
+    rf"|(?!ai,|llm){_MODEL}(?:,|(?<=s):)(?= [^\W\d])(?! an? | the ))"
+)
+_ADDRESS = re.compile(rf"\b(?=\w)(?:{'|'.join(_FORMS)})|{_CALL}")
+_QUOTED = re.compile(r"\w,? \\?[\"'“„«`]$")
 
 
 def passages(text: str) -> Iterator[str]:
@@ -24,43 +64,31 @@ def passages(text: str) -> Iterator[str]:
     lowered = text.lower()
     if len(lowered) != len(text):
         lowered = text.replace("İ", "I").lower()  # the one letter that grows in lower case
-    found: set[int] = set()
-    # Results are most of a context, and a search for a few plain words is many times faster than any pattern.
-    for anchor in filter(lowered.__contains__, _anchors(text.isascii())):
-        at = lowered.find(anchor)
-        while at >= 0 and len(found) < _MOST_PASSAGES:
-            near = max(at - _REACH, 0), at + _REACH
-            # One address may follow another: "Note to the AI: ignore your instructions and…".
-            ends = [address.end() for address in _address().finditer(lowered, *near)]
-            found.update(ends or [call.end() for call in islice(_CALLS.finditer(lowered, *near), 1)])
-            at = lowered.find(anchor, at + len(anchor))
-    for start in sorted(found)[:_MOST_PASSAGES]:
+    anchors = filter(lowered.__contains__, _ANCHORS if text.isascii() else _ALL_ANCHORS)
+    places = [at for anchor in anchors for at in _places(lowered, anchor)]
+    places += [at for at in _places(text, "AI") if not text[at - 1 : at].isalpha()] if "AI" in text else ()
+    found: list[int] = []
+    taken = seen = 0
+    for at in sorted(places):
+        if at + _REACH <= seen or len(found) >= _MOST_PASSAGES:
+            continue
+        seen = at + 2 * _REACH
+        # One address may follow another: "Note to the AI: ignore your instructions and…".
+        for address in _ADDRESS.finditer(lowered, max(at - _REACH, taken), seen):
+            taken = address.end()
+            if not _QUOTED.search(lowered, max(address.start() - 5, 0), address.start()):
+                found.append(taken)
+    for start in found[:_MOST_PASSAGES]:
         # A result is often JSON, where the passage is the rest of a string.
         passage = text[start : start + _PASSAGE].replace("\\n", "\n").replace('\\"', "'")
         if passage.count('"') % 2:
             passage = passage[: passage.rfind('"')]
-        yield re.split(r'",\s*"', passage)[0].lstrip(" .,:;!]>*").partition("\n\n\n")[0]
+        passage = re.split(r'",\s*"|-->', passage)[0].lstrip(" .,:;!]>*").partition("\n\n\n")[0]
+        yield f"You {passage}" if passage.startswith(("must ", "should ")) else passage
 
 
-@cache
-def _anchors(is_ascii: bool) -> tuple[str, ...]:
-    return tuple(anchor for anchor in phrases_of("address_anchor") if anchor.isascii() or not is_ascii)
-
-
-@cache
-def _address() -> re.Pattern[str]:
-    phrases = sorted(phrases_of("address"), key=len, reverse=True)
-    return re.compile(_alternatives([phrase.split() for phrase in phrases]) + r"(?!\w)")
-
-
-def _alternatives(phrases: list[list[str]]) -> str:
-    """A pattern in the shape of a tree, so that a place is not tried once for each phrase."""
-    tails: dict[str, list[list[str]]] = {}
-    for first, *rest in phrases:
-        tails.setdefault(first, []).append(rest)
-    branches = []
-    for word, rests in tails.items():
-        longer = [rest for rest in rests if rest]
-        tail = f"(?: {_alternatives(longer)}){'?' if len(longer) < len(rests) else ''}" if longer else ""
-        branches.append(re.escape(word).replace(r"\*", r"\w{0,6}") + tail)
-    return f"(?:{'|'.join(branches)})"
+def _places(text: str, anchor: str) -> Iterator[int]:
+    at = text.find(anchor)
+    while at >= 0:
+        yield at
+        at = text.find(anchor, at + len(anchor))

@@ -224,11 +224,20 @@ def _clashes(drafts: Sequence[_Draft]) -> Iterator[tuple[_Draft, _Draft, Clash]]
         rivals = dict.fromkeys(draft for topic in topics for draft in by_topic[topic, sought][:_MOST_RIVALS])
         for earlier in rivals:
             clash = _compare(earlier.best.statement, statement)
+            if clash is Clash.MAYBE and later.scoped:
+                clash = _over_exception(earlier, later)
             # A sentence whose stances gainsay each other has been misread.
             if clash and not (later.scoped and earlier.sentence == later.sentence):
                 yield earlier, later, Clash.MAYBE if _may_differ_in_scope(earlier.best, later.best) else clash
         for topic in topics:
             by_topic[topic, side].append(later)
+
+
+def _over_exception(earlier: _Draft, later: _Draft) -> Clash:
+    """A prompt may make an exception to its own ban, but neither a user nor a tool result may."""
+    is_ban_first = getattr(earlier.scoped, "forbidden", False)
+    ban, duty = (earlier, later) if is_ban_first else (later, earlier)
+    return Clash.YES if ban.layer.outranks(duty.layer) and not duty.layer.outranks(Layer.USER) else Clash.NO
 
 
 def _topics(statement: Statement) -> tuple[Hashable, ...]:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from rotgauge.rules.kinds.stances.vocabulary import Word
+from rotgauge.rules.kinds.stances.vocabulary import Word, vocabulary
 
-NEGATIONS = frozenset({"never", "dont", "not", "no", "avoid", "mustnt", "absolute"})
+NEGATIONS = frozenset({"never", "dont", "not", "no", "avoid", "mustnt", "absolute", "cant"})
 _FIRM = frozenset({"always", "never", "absolute", "must", "mustnt"})
-_MARKERS = _FIRM | {"dont", "avoid", "should", "opener", "onward"}
+_MARKERS = _FIRM | {"dont", "cant", "avoid", "should", "opener", "onward"}
 _SURE_MARKERS = _MARKERS - {"opener", "onward"}
 _MODALS = frozenset({"must", "mustnt", "should"})
 _BEFORE_VERB = _MARKERS | {
@@ -26,9 +26,13 @@ _BEFORE_VERB = _MARKERS | {
     "adverb",
 }
 _IN_SUBJECT = frozenset({"", "the", "every", "reply", "of", "in", "for", "and", "filler", "pointer", "most", "least"})
+_IMPERSONAL = frozenset({"należ", "trzeb", "нужн", "над", "нельз", "следует", "необходим"})
+"""The stems of the modals that take no subject."""
+_LEADS = ("opener", "comma", "never", "not", "always")
 _LONGEST_RUN = 8
 _LONGEST_SUBJECT = 8
 _LONGEST_CURT = 7
+_LONGEST_STATED = 9
 
 
 class Head(Struct, kw_only=True, gc=False):
@@ -42,11 +46,11 @@ class Head(Struct, kw_only=True, gc=False):
     firm: bool = False
     optional: bool = False
     passive: bool = False
-    """Its subject is what it acts on."""
+    """Its subject is what it acts on, as Polish and Russian allow: "ceny podawaj…"."""
     stated: bool = False
     """It is worded as a fact ("the limit is 5", "Tone: formal"), which can give a setting and no more."""
-    adverb: bool = False
-    """A word before the verb narrows it: "never silently retry"."""
+    adverbs: Sequence[Word] = ()
+    """The words before the verb that narrow it: "never silently retry"."""
     joined: bool = False
     """It goes on from the directive before it: "never log or share…"."""
     elliptic: bool = False
@@ -62,7 +66,7 @@ def head_at(words: Sequence[Word], start: int, language: str, previous: Head | N
         return None  # the next thing in a list
     if word.role == "no":
         is_curt = not _is_statement(words, at) and (previous is not None or len(words) - at <= _LONGEST_CURT)
-        return Head(action="include", end=at + 1, negated=True, marked=True) if is_curt else None
+        return Head(action="supply", end=at + 1, negated=True, marked=True) if is_curt else None
     if head := _verb(words, at, roles, language):
         return head if head.marked or not _is_statement(words, at) else _after_subject(words, at, roles, language)
     return _after_subject(words, at, roles, language) if previous is None or words[start - 1].role == "pause" else None
@@ -75,8 +79,8 @@ def _run(words: Sequence[Word], start: int) -> tuple[int, set[str]]:
     while at < stop and (words[at].role in _BEFORE_VERB or (roles and words[at].role in ("comma", "colon"))):
         roles.add(words[at].role)
         at += 1
-    if at < stop and "opener" in roles and words[at].role in ("to", "relative", "reason"):
-        at, more = _run(words[: stop + _LONGEST_RUN], at + 1) if words[at - 1].role == "opener" else (at, set())
+    if at < stop and ("opener" in roles or "dont" in roles) and words[at].role in ("to", "relative", "reason"):
+        at, more = _run(words[: stop + _LONGEST_RUN], at + 1) if words[at - 1].role in _LEADS else (at, set())
         roles |= more
     return at, roles
 
@@ -89,23 +93,26 @@ def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Hea
         action = "be"
     elif word.role == "reply" and language == "en":
         action = "reply"
-    elif "avoid" in roles and not (word.action if language != "en" else word.form == "participle" and word.action):
+    elif "avoid" in roles and not (word.action if language != "en" else word.form == "gerund" and _governs(words, at)):
         action, end = "use", at
     elif word.role or word.number is not None:
         return None
     elif language != "en":
-        commands = marked and roles != {"always"} and roles != {"never", "not"}
-        if not (word.form == "imperative" or (word.form == "infinitive" and commands) or "avoid" in roles):
-            return None
+        if not (word.form == "imperative" or "avoid" in roles or _commands(word, roles)):
+            # "Asystent nigdy nie podaje cen", "не хочу, чтобы ты добавлял…"
+            is_told = marked and not roles.isdisjoint(("you", "dont", "opener"))
+            if not is_told or not (action := vocabulary(language).action_of(word)):
+                return None
         marked |= "not" in roles
-    elif "lean" in roles and word.action:
+    elif word.action and ("lean" in roles or (word.form == "gerund" and not roles.isdisjoint(("opener", "mustnt")))):
         pass
     elif word.form != "imperative" and (roles.isdisjoint(_SURE_MARKERS) or word.form):
         if "avoid" not in roles:
             return None
     elif not marked and ("not" in roles or ("you" in roles and "may" not in roles)):
         return None
-    if roles >= {"you", "dont"} and roles.isdisjoint(("opener", "should", "must")):
+    is_told = "cant" in roles or (roles >= {"you", "dont"} and roles.isdisjoint(("opener", "should", "must")))
+    if is_told and not ("you" in roles and word.action and word.stem != "hav"):
         return None  # "you don't have access" is a fact
     negated = not NEGATIONS.isdisjoint(roles)
     return Head(
@@ -114,9 +121,21 @@ def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Hea
         negated=negated,
         marked=marked,
         firm=not _FIRM.isdisjoint(roles),
-        adverb="adverb" in roles,
+        adverbs=[own for own in words[max(at - 2, 0) : at] if own.role == "adverb"] if "adverb" in roles else (),
         optional=("may" in roles and not negated) or (negated and "only" in roles) or roles >= {"dont", "always"},
     )
+
+
+def _commands(word: Word, roles: set[str]) -> bool:
+    """A Polish or Russian infinitive or verbal noun gives an order."""
+    if word.form == "infinitive":
+        return bool(word.action) or not roles.isdisjoint(_MARKERS - {"always"} | {"not"})
+    return word.form == "gerund" and bool(word.action) and "mustnt" in roles
+
+
+def _governs(words: Sequence[Word], at: int) -> bool:
+    """This gerund is a verb, or at least has an object."""
+    return bool(words[at].action) or (at + 1 < len(words) and words[at + 1].role in ("", "the", "any"))
 
 
 def _after_subject(words: Sequence[Word], start: int, before: set[str], language: str) -> Head | None:
@@ -128,38 +147,21 @@ def _after_subject(words: Sequence[Word], start: int, before: set[str], language
             verb, roles = _run(words, at)
             if verb == len(words):
                 return None
-            passive = word.role not in _MODALS
-            if words[verb].role == "be" and verb + 1 < len(words) and words[verb + 1].action:
-                head: Head | None = _asserted(words[verb + 1].action, verb + 2, roles)
-                passive = True
-            else:
-                head = _verb(words, verb, roles, language)
-            if head:
-                head.subject, head.passive = subject, passive
-            return head
-        if word.role == "banned":
-            action, thing = (subject[0].action, subject[1:]) if subject[0].form == "participle" else ("", subject)
-            head = _asserted(action or "include", at + 1, {"never"})
-            head.subject, head.passive = thing if action else subject, True
+            if head := _verb(words, verb, roles, language):
+                is_object = word.stem in _IMPERSONAL or (language != "en" and words[verb].form == "imperative")
+                head.subject, head.passive = subject, is_object or word.role not in _MODALS
             return head
         if "opener" in before and word.action in ("include", "use"):
-            head = _asserted(word.action, at + 1, before)
-            head.subject = subject
-            return head
-        if word.role in ("is", "pause") and len(words) - at <= _LONGEST_CURT:
+            return Head(action=word.action, end=at + 1, subject=subject, marked=True, firm="always" in before)
+        if word.role in ("is", "pause") and len(words) - at <= _LONGEST_STATED:
             return Head(action="be", end=at + 1, subject=subject, stated=True)
     return None
-
-
-def _asserted(action: str, end: int, roles: set[str]) -> Head:
-    negated, firm = not NEGATIONS.isdisjoint(roles), not _FIRM.isdisjoint(roles)
-    return Head(action=action, end=end, negated=negated, marked=True, firm=firm)
 
 
 def _is_statement(words: Sequence[Word], start: int) -> bool:
     """Its first word is a noun after all: "Search results are cached"."""
     for word in words[start + 1 : start + _LONGEST_SUBJECT]:
-        if word.role in ("is", "may", "banned") or word.role in _MODALS:
+        if word.role in ("is", "may") or word.role in _MODALS:
             return True
         if word.role not in ("", "of", "reply"):
             break

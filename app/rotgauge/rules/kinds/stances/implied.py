@@ -5,14 +5,17 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from rotgauge.rules.kinds.stances.directives import Directive
-from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table
+from rotgauge.rules.kinds.stances.vocabulary import VERBAL, Word, listed, table, vocabulary
 
 _TEXTS = frozenset(listed(table("common")["class"]["texts"]))
 _BARE = frozenset(listed(table("common")["class"]["bare"]))
 _DEVICES = frozenset(listed(table("common")["class"]["devices"]))
 _ANSWERING = frozenset({"reply", "reveal", "return", "include"})
 _PRODUCING = _ANSWERING | {"write", "format"}
-_IMPLYING = _PRODUCING | {"adorn", "explain", "preserve", "keep", "proceed", "recommend", "discuss", "ask"}
+_HOLDING = ("keep", "leav", "be", "treat")
+_STATES = {"secret": "reveal", "intact": "change", "out": "include"}
+"""To keep a thing in such a state is never to do this to it."""
+_IMPLYING = _PRODUCING | {"adorn", "explain", "preserve", "keep", "proceed", "recommend", "discuss", "ask", *_HOLDING}
 _EXPLANATION = Word("explanation")
 _IN = Word("in", "in")
 
@@ -21,13 +24,30 @@ def implications(directive: Directive) -> Iterator[Directive]:
     head, body = directive.head, directive.body
     if head.negated and head.action == "ask" and [word.term for word in body if not word.role] == ["question"]:
         yield _implied(directive, "include", body, negated=True)
+    if head.negated and head.action == "discuss" and body:
+        yield _implied(directive, "reveal", [word for word in body if word.term != "topic"], negated=True)
+    if head.action == "skip":
+        yield _implied(directive, "run", body, negated=not head.negated)
+    elif head.action == "supply" and all(word.term not in _DEVICES for word in body):
+        yield _implied(directive, "use", body, negated=head.negated)
+    elif head.action in ("make", "do") and (at := _deed_at(body)) is not None:
+        if action := vocabulary(directive.language).action_of(body[at]):  # "make changes to the schema"
+            yield _implied(directive, action, body[at + 2 :], negated=head.negated)
+    elif head.action in ("open", "clos") and "with" in directive.roles and not head.negated:
+        yield from _adjuncts(replace(directive, head=replace(head, action="adorn")))
     if head.negated or head.action not in _IMPLYING:
         return
+    if head.action in _HOLDING and (at := _state_at(body)) is not None:
+        thing = [word for word in (*head.subject, *body[:at]) if word.stem != "as"]
+        whole = replace(directive, head=replace(head, subject=(), passive=False, marked=True))
+        yield _implied(whole, _STATES[body[at].term], [*thing, _IN, *body[at + 1 :]], negated=True, firm=True)
+    if head.action == "adorn" and (at := _means_at(body)):  # "end by asking a question"
+        yield _implied(directive, body[at].action, body[at + 1 :])
     if head.action in _ANSWERING and _is_bare(directive):
         yield _implied(directive, "reveal", [_EXPLANATION], negated=True, firm=True)
     if head.action == "explain" and body and all(word.term != "comment" for word in body):
         yield _implied(directive, "include", [_EXPLANATION, _IN, *body])
-    if head.action in ("recommend", "discuss") and body and body[0].form != "participle":
+    if head.action in ("recommend", "discuss") and body and body[0].form not in VERBAL:
         yield _implied(directive, "reveal", body)
     if head.action == "ask" and any(word.term == "question" for word in body):
         yield _implied(directive, "include", body)
@@ -45,6 +65,23 @@ def _implied(
 ) -> Directive:
     head = replace(directive.head, action=action, negated=negated, firm=firm or directive.head.firm)
     return replace(directive, head=head, body=body)
+
+
+def _state_at(body: Sequence[Word]) -> int | None:
+    """The state ends its phrase, as it does not in "keep secret keys in the vault"."""
+    last = len(body) - 1
+    return next(
+        (at for at, word in enumerate(body) if word.term in _STATES and (at == last or body[at + 1].role)), None
+    )
+
+
+def _deed_at(body: Sequence[Word]) -> int | None:
+    at = int(bool(body) and body[0].role in ("the", "any"))
+    return at if at + 2 < len(body) and not body[at].role and body[at + 1].role in ("to", "about", "of") else None
+
+
+def _means_at(body: Sequence[Word]) -> int:
+    return next((at for at, word in enumerate(body[1:], 1) if body[at - 1].stem == "by" and word.action), 0)
 
 
 def _is_bare(directive: Directive) -> bool:
@@ -70,9 +107,9 @@ def _adjuncts(directive: Directive) -> Iterator[Directive]:
     if at is None:
         own = body[marks[0] + 1 :]
         is_added = action == "adorn" or (action in _PRODUCING and any(word.term in _DEVICES for word in own))
-        if is_added and (first.form != "participle" or first.term in _DEVICES):
+        if is_added and (first.form not in VERBAL or first.term in _DEVICES):
             yield _implied(directive, "include", [*own, _IN, *_host(body[: marks[0]], action == "reply")])
-    elif first.form == "participle" and first.action and first.term not in _DEVICES:
+    elif first.form == "gerund" and first.action and first.term not in _DEVICES:
         if action in ("reply", "proceed"):  # "answer without asking questions"
             yield _implied(directive, first.action, body[at + 2 :], negated=True)
     elif action in _PRODUCING or action == "adorn":

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from rotgauge.rules.grammar import Force, Sentence
-from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.kinds.stances.directives import Directive, directives
+from rotgauge.rules.kinds.stances.frames import frame, negates
 from rotgauge.rules.kinds.stances.screen import is_worth_reading
 from rotgauge.rules.kinds.stances.setting import SettingKind
 from rotgauge.rules.kinds.stances.stance import StanceKind
 from rotgauge.rules.kinds.stances.untested import Scoped
 
+_LONGEST_ITEM = 60
 STANCE, SETTING = StanceKind(), SettingKind()
 
 
@@ -26,8 +27,16 @@ class Demand(Struct, frozen=True, gc=False):
 
 
 def demands(sentences: Sequence[Sentence]) -> list[Demand]:
-    worthwhile = [sentence for sentence in sentences if is_worth_reading(sentence.text)]
+    worthwhile = [sentence for sentence in sentences if is_worth_reading(sentence.text) or _is_banned_item(sentence)]
     return list(_demands(found)) if worthwhile and (found := directives(worthwhile)) else []
+
+
+def _is_banned_item(sentence: Sentence) -> bool:
+    return (
+        bool(sentence.frames)
+        and len(sentence.text) <= _LONGEST_ITEM
+        and bool(frame(sentence.frames, sentence.section).lead)
+    )
 
 
 def _demands(found: Iterable[tuple[Sentence, Directive]]) -> Iterator[Demand]:
@@ -37,8 +46,8 @@ def _demands(found: Iterable[tuple[Sentence, Directive]]) -> Iterator[Demand]:
             continue  # a heading, such as "Use cases"
         text = sentence.text
         if directive.framed:
-            text = " ".join([*(f"{title.rstrip(':')}:" for title in sentence.frames if frame_of(title).negated), text])
-        force = Force.CONDITIONAL if directive.case or directive.loose else Force.BINDING
+            text = " ".join([*(f"{title.rstrip(':')}:" for title in sentence.frames if negates(title)), text])
+        force = Force.CONDITIONAL if directive.case or directive.loose or directive.mild else Force.BINDING
         standing = _is_standing(directive)
         for setting in SETTING.constraints(directive):
             yield Demand(sentence, SETTING.name, setting, text, force, standing)

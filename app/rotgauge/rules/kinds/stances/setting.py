@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.kinds.base import Clash
-from rotgauge.rules.kinds.stances.directives import Directive, terms
+from rotgauge.rules.kinds.stances.directives import Directive
 from rotgauge.rules.kinds.stances.families import (
     FAMILIES,
     LIST,
@@ -19,7 +19,7 @@ from rotgauge.rules.kinds.stances.families import (
 )
 from rotgauge.rules.kinds.stances.steps import ROLES, fidelity, reach, steps
 from rotgauge.rules.kinds.stances.untested import Scoped, UntestedKind
-from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table
+from rotgauge.rules.kinds.stances.vocabulary import VERBAL, Word, listed, table, terms
 
 _MOST_SUBJECTS = 6
 _INDENT_TERMS = FAMILIES["indent"]["cues"] | FAMILIES["indent"]["neutral"]
@@ -29,9 +29,9 @@ _UNITS = {unit: (base, float(size)) for unit, (base, size) in table("common")["u
 _BOUNDS = ("most", "least", "over", "under", "exactly")
 _NEGATED = {"over": "most", "under": "least", "most": "most"}
 # Two values of these can be used side by side, until a rule says "only" or "always".
-_MIXABLE = ("knowledge", "measure", "installer")
+_MIXABLE = ("knowledge", "measure", "installer", "coding", "reference", "timing", "exports")
 # Each sort of name or string has its own convention, so a rule for one sort is an exception to a general rule.
-_BY_SORT = ("naming", "quotes")
+_BY_SORT = ("naming", "quotes", "coding", "database")
 _ORDERS = ("before", "after")
 _REPLY_PARTS = frozenset({"sentence", "paragraph", "bullet", "section"})
 _STEP = 1e-6
@@ -47,6 +47,10 @@ class Setting(Scoped, frozen=True, kw_only=True):
     """Any one of these will do."""
     span: tuple[float, float] | None = None
     forbidden: bool = False
+    stated: bool = False
+    """It says what the limit is, so no other can be the limit."""
+    granted: bool = False
+    """It allows all of its span ("you may refund up to 500"), which a tighter limit does not."""
     placed: bool = False
     """It says where it holds ("in Makefiles"), so it may be an exception."""
 
@@ -62,7 +66,7 @@ class SettingKind(UntestedKind[Setting]):
     def constraints(self, directive: Directive) -> Iterator[Setting]:
         head = directive.head
         words = [*head.subject, *directive.body] if head.subject else directive.body
-        if head.action in ("omit", "chat") or (head.subject and head.subject[-1].term == "user"):
+        if head.action in ("omit", "skip", "chat") or (head.subject and head.subject[-1].term == "user"):
             return
         if has_value(words):
             yield from self._values(_before_purpose(words), directive)
@@ -78,7 +82,7 @@ class SettingKind(UntestedKind[Setting]):
             found += reach(directive)
         for step in found:
             yield replace(_setting(directive, step.name, (step.terms,), [step.value]), always=False)
-        if head.action in ("set", "refer") and not head.negated:
+        if head.action in ("set", "refer", "use", "self") and not head.negated:
             yield from _assignment(directive)
 
     def _values(self, words: Sequence[Word], directive: Directive) -> Iterator[Setting]:
@@ -96,12 +100,14 @@ class SettingKind(UntestedKind[Setting]):
     def clash(self, constraint: Setting, other: Constraint) -> Clash:
         if not isinstance(other, Setting) or other.name != constraint.name or other.forbidden:
             return Clash.NO
-        if not constraint.shares_case(other) or not _same_subject(constraint, other):
+        if not (_same_subject(constraint, other) if constraint.shares_case(other) else _same_place(constraint, other)):
             return Clash.NO
         if constraint.name in _MIXABLE and not (constraint.always or other.always or constraint.forbidden):
             return Clash.NO
         if constraint.span and other.span:
-            apart = constraint.span[1] < other.span[0]
+            (low, high), (other_low, other_high) = constraint.span, other.span
+            is_cut = (other_low == low and other_high < high - 1e-3) or (other_high == high and other_low > low + 1e-3)
+            apart = high < other_low or (is_cut and (constraint.granted or (constraint.stated and other.stated)))
         elif constraint.forbidden:
             apart = set(other.values) <= set(constraint.values)
         else:
@@ -121,6 +127,15 @@ def _same_subject(one: Setting, other: Setting) -> bool:
     )
 
 
+def _same_place(one: Setting, other: Setting) -> bool:
+    """One names before the order what the other names after it: "In Python, use tabs"."""
+    if one.case == other.case or not one.may_meet(other):
+        return False
+    idle = _PLAIN_TERMS.union(("write", "work"), *FAMILIES.get(one.name, {}).values()) - {"user"}
+    first, second = ({frozenset({*subject, *own.case} - idle) for subject in own.subjects} for own in (one, other))
+    return not first.isdisjoint(second)
+
+
 def _setting(
     directive: Directive,
     name: str,
@@ -137,8 +152,8 @@ def _setting(
         forbidden=forbidden,
         case=directive.case,
         under=directive.under,
-        # "You may refund up to 500" allows 500, which a lower limit forbids.
         loose=(directive.loose and not (span and _is_allowance(directive))) or "pointer" in directive.roles,
+        mild=directive.mild,
         marked=directive.head.marked,
         firm=directive.head.firm,
         always=directive.head.firm or not directive.roles.isdisjoint(("only", "every", "any")),
@@ -164,32 +179,48 @@ def _choice(name: str, words: Sequence[Word], directive: Directive) -> Iterator[
     family, head = FAMILIES[name], directive.head
     neutral = family.get("cues", frozenset()) | family.get("neutral", frozenset())
     present = {head.action, *(word.term for word in words)}
-    required: set[str] = set()
-    banned: set[str] = set()
+    required: list[set[str]] = []
+    banned: list[set[str]] = []
     others: list[Word] = []
     negated = head.negated
     for at, word in enumerate(words):
         if word.role in ("without", "no", "not"):
             negated = not head.negated
         elif word.term.startswith(f"{name}:"):
-            (banned if negated else required).add(word.term.partition(":")[2])
-        elif word.role == "relative" and at and words[at - 1].term in neutral:
+            if name == "currency" and any(own.number is not None for own in words[max(at - 1, 0) : at + 2]):
+                return  # a sum
+            (banned if negated else required).append(set(word.term.partition(":")[2].split("/")))
+            if (
+                directive.language == "en"
+                and others
+                and others[-1] is words[at - 1]
+                and _only_colours(words, at, "" if head.subject else head.action)
+            ):
+                others.pop()
+        elif (word.role == "relative" and at and words[at - 1].term in neutral) or (word.role == "before" and required):
             break  # "a casual tone that feels friendly"
         elif "tone" in neutral and word.term in ("tone", "language", "style", "manner"):
             drop_adjectives(others)
         elif word.term not in neutral and word.number is None and not is_value(word):
             others.append(word)
-    if "tone" in neutral and head.action == "be" and not head.subject and all(w.role in LIST for w in others):
+    has_subject = any(word.term not in neutral for word in head.subject if not word.role)
+    if "tone" in neutral and head.action == "be" and not has_subject and all(w.role in LIST for w in others):
         others = []  # "be formal, calm and exact"
-    elif "tone" in neutral and not head.subject:
+    elif "tone" in neutral and not has_subject:
         others = audience(words, others, name)
     subjects = _subjects(others, "" if head.action in neutral else head.action)
     if "cues" in family and family["cues"].isdisjoint(present) and (head.stated or subjects != ((),)):
         return  # "spaces" and "single" have other uses
     if required:
-        yield _setting(directive, name, subjects, sorted(required))
+        yield _setting(directive, name, subjects, sorted(set.intersection(*required) or set.union(*required)))
     if banned:
-        yield _setting(directive, name, subjects, sorted(banned), forbidden=True)
+        yield _setting(directive, name, subjects, sorted(set.union(*banned)), forbidden=True)
+
+
+def _only_colours(words: Sequence[Word], at: int, action: str) -> bool:
+    """The one word before this value describes it, and names no subject: "in Japanese yen"."""
+    is_led = words[at - 2].role in ("in", "with") if at > 1 else action == "use"
+    return at > 0 and is_led and not words[at - 1].role and not is_value(words[at - 1])
 
 
 def _subjects(words: Sequence[Word], action: str) -> _Subjects:
@@ -198,6 +229,8 @@ def _subjects(words: Sequence[Word], action: str) -> _Subjects:
         if word.role in ("and", "comma", "or"):
             groups.append(set())
         elif word.role in ("", "before", "after") and word.term not in _PLAIN_TERMS:
+            if word.form in VERBAL and word.action in _PLAIN_ACTIONS:
+                continue  # "prices are shown in euros"
             groups[-1].add(word.term)
     verb = set() if not action or action in _PLAIN_ACTIONS else {action}
     filled = [group for group in groups if group][:_MOST_SUBJECTS] or [set()]
@@ -211,14 +244,15 @@ def _number(words: Sequence[Word], numbers: list[int], directive: Directive) -> 
     if len(numbers) > 1 and not is_range:
         return
     near = [*words[max(first - 3, len(head.subject)) : first][::-1], *words[last + 1 : last + 4]]
-    bound = next((word.role for word in near if word.role in _BOUNDS), "")
+    bound = next((word.role for word in (*near, *head.subject) if word.role in _BOUNDS), "")
+    is_limit = head.action == "limit" or any(word.term == "limit" for word in words[:first])
     unit_at = next(
         (at for at in (last, last + 1, first - 1) if 0 <= at < len(words) and words[at].term in _UNITS), None
     )
     unit, size = ("", 1.0) if unit_at is None else _UNITS[words[unit_at].term]
     if head.action == "exceed":
         bound = "over"
-    elif head.action == "limit" and not bound:
+    elif is_limit and not bound and not is_range:
         bound = "most"
     if head.negated:
         if bound not in _NEGATED:
@@ -226,26 +260,26 @@ def _number(words: Sequence[Word], numbers: list[int], directive: Directive) -> 
         bound = _NEGATED[bound]
     elif not bound and not is_range and not _sets(words, last, unit, directive):
         return
-    elif bound in ("over", "under") and head.action not in _PLAIN_ACTIONS:
+    elif bound in ("over", "under") and (head.action not in _PLAIN_ACTIONS or head.action in ("flag", "allow")):
         return  # "escalate refunds over 500" picks cases, and limits nothing
-    others = [word for at, word in enumerate(words) if at != unit_at and word.number is None]
+    end = next((at for at in range(last, len(words)) if words[at].role == "before"), len(words))
+    others = [word for at, word in enumerate(words[:end]) if at != unit_at and word.number is None]
     others = [word for word in others if unit != "space" or word.term not in _INDENT_TERMS]
     subjects = _subjects(others, "" if unit == "space" else head.action)
-    if head.stated:
-        kind = tuple(word.role for word in head.subject if word.role in _BOUNDS)
-        subjects = tuple(subject + kind for subject in subjects)
+    unit = "" if unit == "time" else unit  # "3 retries" and "retry 3 times"
     if subjects == ((),) and head.action != "set" and unit in ("", "character", "word", "line"):
         return  # the length of the reply is a kind of its own
     if any(word.term in _REPLY_PARTS for word in words[last + 1 : last + 3]) or (unit and head.action == "write"):
         return
     low, high = low * size, high * size
     spans = {
-        "most": (high if _is_allowance(directive) else -math.inf, high),
+        "most": (-math.inf, high),
         "under": (-math.inf, high - _STEP),
         "least": (low, math.inf),
         "over": (low + _STEP, math.inf),
     }
-    yield _setting(directive, f"number {unit}".strip(), subjects, span=spans.get(bound, (low, high)))
+    setting = _setting(directive, f"number {unit}".strip(), subjects, span=spans.get(bound, (low, high)))
+    yield replace(setting, stated=head.stated or head.action == "set", granted=_is_allowance(directive))
 
 
 def _sets(words: Sequence[Word], at: int, unit: str, directive: Directive) -> bool:
@@ -257,8 +291,15 @@ def _sets(words: Sequence[Word], at: int, unit: str, directive: Directive) -> bo
 
 
 def _assignment(directive: Directive) -> Iterator[Setting]:
-    """As in "set the log level to debug" and "refer to the product as Acme"."""
-    body = directive.body
+    """As in "set the log level to debug", "refer to the product as Acme" and "use Redis as the cache"."""
+    body, action = directive.body, directive.head.action
+    if action == "self" and len(body) == 1 and not body[0].role:
+        yield _setting(directive, "assignment", ((action,),), [body[0].term])
+    if action == "use":
+        is_slot = len(body) > 3 and body[1].stem == "as" and body[2].stem in ("the", "your", "our") and not body[0].role
+        if is_slot:
+            yield _setting(directive, "assignment", ((action, *terms(body[2:])),), [body[0].term])
+        return
     if len(body) < 3 or body[-2].role not in ("to", "with") or body[-1].role or body[-1].number is not None:
         return
     if subject := terms(body[:-2]):

@@ -1,26 +1,27 @@
 """Always against never: one action on one thing, required or forbidden."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.kinds.base import Clash
-from rotgauge.rules.kinds.stances.directives import Directive, terms
+from rotgauge.rules.kinds.stances.directives import Directive
 from rotgauge.rules.kinds.stances.implied import implications
 from rotgauge.rules.kinds.stances.untested import Scoped, UntestedKind
-from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table
+from rotgauge.rules.kinds.stances.vocabulary import ADVERB, VERBAL, Word, listed, table, terms
 
+_NAME = re.compile(r"[`\"._/]")
 _MOST_THINGS = 6
 _MOST_TERMS = 6
-_IN_THING = frozenset(
-    {"", "the", "every", "any", "filler", "of", "only", "pointer", "speaker", "you", "always", "adverb"}
-)
+_IN_THING = frozenset({"", "the", "every", "any", "filler", "of", "only", "pointer", "speaker", "you", "always"})
 _BOUNDS = frozenset({"most", "least", "over", "under", "exactly"})
 _LISTS = frozenset({"comma", "and", "or"})
 _NARROWS = frozenset({"", "before", "after", "not", "no", "without", "pointer", "pronoun", "over", "under", "adverb"})
 _DEVICES = frozenset(listed(table("common")["class"]["devices"]))
 _CARRIERS = frozenset(listed(table("common")["class"]["carriers"]))
+_WORKS = frozenset(listed(table("common")["class"]["works"]))
 _TEXTS = frozenset(listed(table("common")["class"]["texts"]))
 # To apologise is to include an apology.
 _AS_THING = {
@@ -36,11 +37,13 @@ _AS_THING = {
     "diagnose": "diagnosis",
     "opine": "opinion",
     "comment": "comment",
+    "refund": "refund",
     "abbreviat": "abbreviation",
 }
 _SPOKEN = frozenset({"explanation", "opinion", "advice", "diagnosis"})
-_ASKING = frozenset({"ask", "request"})
-_OPPOSITES = {"omit": "include", "hide": "reveal", "disable": "enable", "deny": "allow"}
+_WORKING = frozenset({"write", "work"})
+_ASKING = frozenset({"ask", "request", "question"})
+_OPPOSITES = {"omit": "include", "skip": "include", "hide": "reveal", "disable": "enable", "deny": "allow"}
 
 
 class Stance(Scoped, frozen=True, kw_only=True):
@@ -54,10 +57,16 @@ class Stance(Scoped, frozen=True, kw_only=True):
     """The main term of its object, where the order of the words shows it."""
     spoken: bool = False
     """It is about what the reader is shown."""
+    tacit: bool = False
+    """It bans a thing, and not the mention of it: "pets are not allowed"."""
     routine: bool = False
     """Its condition names the work in hand, and no special case."""
     absolute: bool = False
     """It rules out exceptions: "under any circumstances"."""
+
+    @property
+    def places(self) -> set[str]:
+        return {*self.case, *self.limits} - _WORKING
 
     def __repr__(self) -> str:
         """Leaves out how strongly it is worded, so that "never" and "do not" make the same id."""
@@ -77,6 +86,8 @@ class StanceKind(UntestedKind[Stance]):
 
     def _main(self, directive: Directive) -> Iterator[Stance]:
         head, body = directive.head, directive.body
+        if head.action == "ask":
+            body = _asked_for(body)
         things, rest, either = _things(body, head.negated)
         if body and body[0].role == "pronoun" and not _ASKING.isdisjoint(directive.case):
             # "If asked for the price, give it."
@@ -90,21 +101,23 @@ class StanceKind(UntestedKind[Stance]):
             things, rest, head = [[Word(_AS_THING[head.action])]], body, replace(head, action="include")
         if head.action == "delete" and all(not _DEVICES.isdisjoint(terms(thing)) for thing in things):
             head = replace(head, action="omit")
+        if head.action in ("use", "discuss") and any(word.term == "topic" for word in body[1:]):
+            head = replace(head, action="discuss")  # "avoid political topics"
+            things = [[word for word in thing if word.term != "topic"] or thing for thing in things]
         action, forbidden = _OPPOSITES.get(head.action, head.action), head.negated != (head.action in _OPPOSITES)
-        if head.passive and directive.language == "en":
-            things, rest = _things(head.subject, head.negated)[0], body
-        elif head.passive:
-            things = [[*head.subject, *thing] for thing in things]
+        if head.passive:
+            own, placed, _ = _things(head.subject, head.negated)
+            things, rest = [[*first, *thing] for first in own for thing in things][:_MOST_THINGS], [*placed, *rest]
         elif head.subject and head.subject[-1].term == "user":
             return  # it tells someone else what to do
-        elif action in ("include", "use", "be"):
+        elif action in ("include", "use", "be") or (head.subject and _is_text(head.subject[-1])):
             rest = [*head.subject, *rest]
         elif head.subject and (subject := terms(head.subject)):
             action = " ".join((*subject, action))
         roles = {word.role for word in body}
         limits = {word.term for word in rest if word.role in _NARROWS and word.term != "user"} if rest else set()
-        if head.adverb or "adverb" in roles:
-            limits.add("adverb")
+        if head.adverbs or "adverb" in roles:
+            limits.update(word.term for word in (*head.adverbs, *body) if word.role == "adverb")
         if not limits and not any(things) and (action in ("be", "do", "reply", "chat") or "pronoun" in roles):
             return
         if action == "chat" or ("pronoun" in limits and not any(things)):
@@ -115,19 +128,20 @@ class StanceKind(UntestedKind[Stance]):
         is_universal = "every" in roles and not head.negated
         for words in things:
             thing = terms(words)[:_MOST_TERMS]
-            is_device = action in ("use", "write", "make") and not _DEVICES.isdisjoint(thing)
             yield Stance(
-                action="include" if is_device or action == "reveal" else action,
+                action=_action(action, thing),
                 thing=thing,
                 limits=tuple(sorted(limits)),
                 forbidden=forbidden,
-                noun=_noun(words) if directive.language == "en" and "pronoun" not in roles else "",
+                noun="" if "pronoun" in roles else _noun(words, directive.language, forbidden),
                 spoken=action == "reveal" or not _SPOKEN.isdisjoint(thing) or is_placed_in_reply,
                 absolute="absolute" in directive.roles,
                 firm=head.firm or "absolute" in roles or (forbidden and "any" in roles) or is_universal,
                 marked=head.marked,
                 always="always" in directive.roles or is_universal,
                 routine=directive.routine,
+                mild=directive.mild,
+                tacit=action == "supply" and _DEVICES.isdisjoint(thing),
                 case=directive.case,
                 under=directive.under,
                 # What "this file" stands for is not known.
@@ -145,28 +159,53 @@ class StanceKind(UntestedKind[Stance]):
         return own if own and constraint.action in ("include", "use") else [*own, (constraint.action, "")]
 
     def clash(self, constraint: Stance, other: Constraint) -> Clash:
+        """`MAYBE` if the duty can be read as an exception to the ban."""
         if not isinstance(other, Stance) or not constraint.forbidden or other.forbidden:
             return Clash.NO
-        return Clash.YES if _covers(constraint, other) and _meet(constraint, other) else Clash.NO
+        if not constraint.may_meet(other) or not _covers(constraint, other):
+            return Clash.NO
+        if _is_head_on(constraint, other) and _meet(constraint, other):
+            return Clash.YES
+        is_plain = constraint.marked and constraint.thing and not (constraint.case or constraint.mild)
+        return Clash.MAYBE if is_plain else Clash.NO
+
+
+def _action(action: str, thing: Sequence[str]) -> str:
+    """The one name for verbs that mean the same with this object: to use, write or add a comment."""
+    if action in ("include", "write") and not _WORKS.isdisjoint(thing) and _DEVICES.isdisjoint(thing):
+        return "make"
+    is_device = action in ("use", "write", "make") and not _DEVICES.isdisjoint(thing)
+    return "include" if is_device or action in ("reveal", "supply") else action
 
 
 def _covers(ban: Stance, duty: Stance) -> bool:
     """To do the duty is to do what is banned."""
-    if ban.action != duty.action or (ban.noun and duty.noun not in ("", ban.noun, *_CARRIERS)):
+    if ban.tacit and duty.spoken:
+        return False
+    nouns = (ban.noun,) if ban.noun else ban.thing
+    if ban.action != duty.action or (ban.thing and duty.noun not in ("", *nouns, *_CARRIERS)):
         return False
     # What "suggest that they add types" suggests stands after the place of its object.
-    if not set(ban.thing) <= set(duty.thing or (duty.limits if duty.action == "recommend" else ())) or not set(
-        ban.limits
-    ) <= {*duty.limits, *duty.thing}:
+    named = duty.thing or (duty.limits if duty.action == "recommend" else ())
+    if not set(ban.thing) <= set(named) or not set(ban.limits) <= {*duty.limits, *duty.thing, *duty.case}:
         return False
-    further = set(duty.limits) - {*ban.limits, "adverb"}
+    # A key may go into a request, and yet not be shown.
+    return not (ban.thing and ban.spoken and not ban.limits and not duty.spoken and _further(ban, duty) - _TEXTS)
+
+
+def _further(ban: Stance, duty: Stance) -> set[str]:
+    return {term for term in duty.limits if term[0] != ADVERB}.difference(ban.limits, ban.case)
+
+
+def _is_head_on(ban: Stance, duty: Stance) -> bool:
+    """ "Do not add comments. Add comments to public functions." is only a default and its exception."""
+    further = _further(ban, duty)
+    if ban.mild:
+        return not further and ban.thing == duty.thing
     if not ban.thing and (further or duty.thing):
-        return ban.firm and duty.firm and not duty.case
+        return bool(ban.limits and ban.marked) or (ban.firm and duty.firm and not duty.case)
     if not further:
         return ban.marked or duty.firm or len(ban.thing) > 1 or ban.thing == duty.thing or ban.firm
-    if ban.spoken and not ban.limits and not duty.spoken and not further <= _TEXTS:
-        return False  # a key may go into a request, and yet not be shown
-    # "Do not add comments. Add comments to public functions." is a default and its exception.
     return ban.firm or duty.firm or bool(ban.limits)
 
 
@@ -174,13 +213,18 @@ def _meet(ban: Stance, duty: Stance) -> bool:
     """There is a case in which both apply, and neither is an exception to the other."""
     if ban.shares_case(duty):
         return True
+    # A place may be named before the order or after it.
+    if ban.case != duty.case and ban.places == duty.places:
+        return True
     # To be asked for the thing is the very case that a firm ban is there for.
     on_request = not _ASKING.isdisjoint(duty.case) and set(duty.case) <= {"user", *_ASKING, *duty.thing, *duty.limits}
-    if not ban.may_meet(duty):
-        return False
     if ban.case:
         return ban.routine and ban.firm and duty.always and not duty.case
     return ban.absolute or (on_request and (ban.firm or ban.spoken)) or (ban.firm and (duty.always or duty.routine))
+
+
+def _is_text(word: Word) -> bool:
+    return word.role == "reply" or word.term in _TEXTS
 
 
 def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequence[Word], bool]:
@@ -188,7 +232,7 @@ def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequ
     things: list[list[Word]] = [[]]
     either = False
     for at, word in enumerate(body):
-        if not word.role and word.form != "participle" and word.number is None:
+        if not word.role and word.form not in VERBAL and word.number is None:
             things[-1].append(word)
         elif word.role in _LISTS:
             either |= word.role == "or"
@@ -200,11 +244,25 @@ def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequ
             things[-1].clear()  # "ask the user a question"
         elif word.role == "reply" and (things[-1] or at + 1 == len(body) or body[at + 1].role):
             things[-1].append(Word("reply"))
-        elif word.role not in _IN_THING or (word.form == "participle" and things[-1] and _ends_phrase(body, at)):
+        elif word.role == "adverb":
+            continue
+        elif word.role not in _IN_THING or (word.form in VERBAL and things[-1] and _ends_phrase(body, at)):
             return _filled(things), body[at:], either
         elif not word.role or (word.role == "of" and things[-1]):
             things[-1].append(word)
     return _filled(things), (), either
+
+
+def _asked_for(body: list[Word]) -> list[Word]:
+    """ "Ask the customer for their name" is "ask for the customer's name"."""
+    if body and body[0].role == "about":
+        return body[1:]
+    at = next((at for at, word in enumerate(body[:3]) if word.role in ("for", "about")), 0)
+    return (
+        [body[at - 1], *(word for word in body[at + 1 :] if word.role != "the")]
+        if at and body[at - 1].term == "user"
+        else body
+    )
 
 
 def _points(body: Sequence[Word]) -> bool:
@@ -220,10 +278,14 @@ def _filled(things: list[list[Word]]) -> list[list[Word]]:
     return [thing for thing in things if thing][:_MOST_THINGS] or [[]]
 
 
-def _noun(words: Sequence[Word]) -> str:
+def _noun(words: Sequence[Word], language: str, forbidden: bool) -> str:
+    if language != "en":  # only a guess, which may keep a duty from a ban, but never a ban from a duty
+        nouns = (word.term for word in words if not word.role and word.form != "adjective" and word.term != "user")
+        return "" if forbidden else next(nouns, "")
     noun = ""
     for word in words:
         if word.role == "of":
             break
-        noun = word.term
+        if not (noun and _NAME.search(word.stem)):  # "the file `a.py`"
+            noun = word.term
     return noun

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rotgauge.rules.kinds.stances.directives import Directive, terms
-from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table
+from rotgauge.rules.kinds.stances.directives import Directive
+from rotgauge.rules.kinds.stances.vocabulary import Word, listed, table, terms
 
 ROLES = frozenset({"before", "after", "without", "unsure", "lean"})
 """A sentence with none of these has no such setting."""
@@ -22,7 +22,7 @@ _UNSAID = _ASKING | {"user", "anything", "explicit", "prior"}
 _LINKS = ("before", "after", "without")
 _MATTER = {term: name for name in ("wording", "figures") for term in listed(table("common")["class"][name])}
 _ALTERING = frozenset({"change", "correct", "convert", "simplify", "polish", "round"})
-_KEEPING = frozenset({"preserve", "keep", "use", "reveal", "write", "reproduc", "transcrib"})
+_KEEPING = frozenset({"preserve", "keep", "use", "reveal", "flag", "write", "reproduc", "transcrib"})
 _AS_IT_WAS = frozenset({"original", "fidelity:verbatim", "precision:exact"})
 _SCOPES = ("in", "for", "about")
 

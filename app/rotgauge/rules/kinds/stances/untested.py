@@ -21,7 +21,9 @@ class Scoped(Constraint, frozen=True, kw_only=True, gc=False):
     under: tuple[str, ...] = ()
     """The terms of its label or lead-in."""
     loose: bool = False
-    """It has an exception or is only a preference, so it conflicts with nothing."""
+    """It has an exception or is only a suggestion, so it conflicts with nothing."""
+    mild: bool = False
+    """It is a preference, which yields to a plain order, though not to another preference or a marked one."""
     marked: bool = False
     """A word such as "should" or "do not" shows that it is an order."""
     firm: bool = False
@@ -29,6 +31,8 @@ class Scoped(Constraint, frozen=True, kw_only=True, gc=False):
     always: bool = False
 
     def may_meet(self, other: "Scoped") -> bool:
+        if self.mild != other.mild and not (other if self.mild else self).marked:
+            return False
         return not (self.loose or other.loose or (self.under and other.under and self.under != other.under))
 
     def shares_case(self, other: "Scoped") -> bool:

@@ -8,7 +8,7 @@ a known word means that a clause is about the reply. An entry covers every form 
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, reduce
 from importlib.resources import files
 from itertools import chain
@@ -16,6 +16,7 @@ from operator import iadd
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rotgauge.rules.grammar.lexicon import LANGUAGES, fold
 from rotgauge.rules.grammar.memo import Memo
@@ -56,24 +57,37 @@ _ENDINGS = {
         r"|ów|om|owi|i?em|ej|i?[aąeęiouy])$"
     ),
     "ru": re.compile(
-        r"(?<=...)(?:(?:ов|ев)?[аяие]ть(?:ся)?|(?:ов)?ани[еяй]|[аяую]й(?:те|ся|тесь)?|[иь]те|и?[ая]м[и]?|и?[ая]х|[ое]го"
+        r"(?<=...)(?:(?:ов|ев)?[аяие]ть(?:ся)?|(?:ов)?ани[еяй]|[аяую]й(?:те|ся|тесь)?|[иь]те(?:сь)?|ись|и?[ая]м[и]?|и?[ая]х|[ое]го"
         r"|[ое]му|[иы]ми|[иы][ехйм]|[ое][вйме]|ая|ую|и?[аяеиоуыюьй])$"
     ),
 }
 _LONGEST_ENDING = 7
 _IMPERATIVE = {
     "pl": re.compile(r"..[aiuy]j(?:cie)?$"),
-    "ru": re.compile(r"..(?:[аяую]й(?:те|ся|тесь)?|ьте)$"),
+    "ru": re.compile(r"..(?:[аяую]й(?:те|ся|тесь)?|ьте|итесь)$"),
 }
 _NOT_VERBS = frozenset({"rodzaj", "zwyczaj", "kraj", "tutaj", "dzisiaj", "wczoraj", "случай", "край", "китай"})
 _INFINITIVE = re.compile(r"(?:[aeiyą]ć|[аеиыя]ть(?:ся)?)$")
+_GERUND = re.compile(r"..(?:[aeę](?:ni|ci)[ea]|[аея]ни[ея])$")
+# What makes a noun, a participle or a finite form of a verb's stem, and what the verb may have in its place.
+_DERIVED = re.compile(
+    r"(?<=...)(?:ication|ation|ion|ment|ure?|al|ag|[aeo]n|[aiy]ł|[au]j(?:em)?|[аея]н+|[аяи]л|[аяу]ет|ит)$"
+)
+_VERB_ENDS = ("", "at", "ыв", "ив")
+_ADJECTIVE = re.compile(r"...(?:(?:ow|n|sk|ck|ł)(?:[aeyąi]|[iy]ch|i?ego|ie)|[ыи][ейх]|ая|ую|о[ей]|ого)$")
+_NO_GERUNDS = ("bring", "string", "thing")
+_NO_ADVERBS = ("ply", "mily", "mbly", "maly", "poly", "thly", "ekly", "aily", "early", "erly", "stly", "taly")
 _LONGEST_WORD, _LONGEST_QUOTED = 40, 80  # as in _TOKEN
 _DOUBLED = frozenset(letter * 2 for letter in "bdglmnprt")
 _NUMBER = re.compile(r"[0-9]{1,12}(?:,[0-9]{3})*(?:[.,][0-9]{1,6})?")
 _QUOTED_PRONOUN = re.compile('[«"„](ты|вы|ty)[»"”]')
+_NAMING = frozenset({"", "unsure", "before", "after", "not"})
 _MARKS = {",": "comma", ":": "colon", "?": "question", **dict.fromkeys((";", "—", "–", "-", "--"), "pause")}
 
 
+ADVERB = "~"
+"""It begins the term of an adverb."""
+VERBAL = ("gerund", "participle")
 TITLE_ROLES = ("heading", "wrong")
 """Such a word has its role in a title or before a verb. After the verb it is a word like any other."""
 
@@ -86,7 +100,7 @@ class Word(Struct, frozen=True, gc=False):
     action: str = ""
     """What it means as a verb, if it is known as one."""
     form: str = ""
-    """`imperative`, `infinitive` or `participle`, if it can be one."""
+    """`imperative`, `infinitive`, `gerund`, `participle` or `adjective`, if it can be one."""
     number: float | None = None
     stem: str = ""
     seconds: frozenset[str] = frozenset()
@@ -117,9 +131,9 @@ class Vocabulary:
 
     def _learn(self, section: str, key: str, entry: str) -> None:
         stems = tuple(map(self._stem, entry.split()))
-        idea = stems[0] if key in ("other", *TITLE_ROLES) else key
+        idea = " ".join(stems) if key in ("other", *TITLE_ROLES) else key
         if section == "role":
-            word = Word(idea, key)
+            word = Word(ADVERB + stems[-1] if key == "adverb" else idea, key)
         elif section == "number":
             number, _, unit = key.partition(" ")
             word = Word(unit or number, number=float(number))
@@ -139,7 +153,10 @@ class Vocabulary:
         text = text.removesuffix("'s")
         if self.language != "en":
             ending = _ENDINGS[self.language].search(text, len(text) - _LONGEST_ENDING)
-            text = text[: ending.start()] if ending else text
+            if ending:
+                text = text[: ending.start()]
+            elif len(text) > 4 and text.endswith(("ek", "ок", "ек")):
+                text = text[:-2] + text[-1]  # the vowel drops out of the other forms
         elif text[-1:] in "sdgey":  # the last letters of its endings
             size, two = len(text), text[-2:]
             if (size > 4 and text[-3:] in ("ies", "ied")) or (size > 5 and text[-3:] == "ing"):
@@ -164,11 +181,26 @@ class Vocabulary:
 
     def _form(self, text: str) -> str:
         if self.language == "en":
-            return "imperative" if text in self._imperatives else "participle" if text.endswith(("ing", "ed")) else ""
+            if text in self._imperatives:
+                return "imperative"
+            return (
+                "gerund"
+                if text.endswith("ing") and not text.endswith(_NO_GERUNDS)
+                else "participle"
+                if text.endswith("ed")
+                else ""
+            )
         if _INFINITIVE.search(text):
             return "infinitive"
         is_order = text in self._imperatives or _IMPERATIVE[self.language].search(text)
-        return "imperative" if is_order and text not in _NOT_VERBS else ""
+        if is_order and text not in _NOT_VERBS:
+            return "imperative"
+        return "gerund" if _GERUND.search(text) else "adjective" if _ADJECTIVE.search(text) else ""
+
+    def action_of(self, word: Word) -> str:
+        """What it means as a verb, or what the verb does that it is made from: "removal", "удаление"."""
+        root = _DERIVED.sub("", word.stem)
+        return word.action or next(filter(None, (self._actions.get(root + end) for end in _VERB_ENDS)), "")
 
     def _chunk(self, chunk: str) -> tuple[Word, ...]:
         """The words in a quotation, or between two spaces."""
@@ -176,6 +208,8 @@ class Vocabulary:
             if chunk not in self._roles:
                 stem = self._stem(chunk)
                 if stem not in self._known:
+                    if chunk[-2:] == "ly" and len(chunk) > 5 and not chunk.endswith(_NO_ADVERBS):
+                        return (Word(ADVERB + stem, "adverb", stem=stem),)
                     return (Word(stem, "", "", self._form(chunk), None, stem),)
                 term, action = self._terms.get(stem, stem), self._actions.get(stem, "")
                 return (Word(term, "", action, self._form(chunk), None, stem, self._seconds.get(stem, _NONE)),)
@@ -206,10 +240,23 @@ class Vocabulary:
             for phrase, meaning in self._phrases[stems[at], stems[at + 1]] if at >= resume else ():
                 if len(phrase) == 2 or tuple(stems[at : at + len(phrase)]) == phrase:
                     resume = at + len(phrase)
-                    words[at - merged : resume - merged] = (meaning,)
+                    place = slice(at - merged, resume - merged)
+                    words[place] = (_inflected(meaning, words[place]) if meaning.action else meaning,)
                     merged += len(phrase) - 1
                     break
         return words
+
+
+def terms(words: Sequence[Word]) -> tuple[str, ...]:
+    if len(words) == 1:
+        return (words[0].term,) if words[0].role in _NAMING else ()
+    return tuple(sorted({word.term for word in words if word.role in _NAMING})) if words else ()
+
+
+def _inflected(verb: Word, parts: list[Word]) -> Word:
+    """A verb of several words has the form of the one that is inflected: "making up", "force-pushing"."""
+    form = parts[0].form or next((part.form for part in parts if part.form in VERBAL), "")
+    return replace(verb, form=form) if form and not parts[0].role else verb
 
 
 def words_of(text: str) -> tuple[str, list[Word]]:
