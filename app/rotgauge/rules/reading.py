@@ -16,7 +16,7 @@ from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, Token, parse,
 from rotgauge.rules.grammar.labels import as_setting
 from rotgauge.rules.grammar.lexicon import SHAPE_HINTS
 from rotgauge.rules.grammar.scope import is_topical
-from rotgauge.rules.grammar.spotting import Spotter
+from rotgauge.rules.grammar.spotting import Spotter, is_bare_question
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds import READERS, stances
 from rotgauge.rules.kinds.base import RuleKind
@@ -25,12 +25,16 @@ MOST_STATEMENTS = 300
 LONGEST_PROMPT = 400_000
 LONGEST_USER_TEXT = 40_000
 _LONGEST_TASK = 3000
+_LONGEST_REQUEST = 600
 _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
 _CUES = frozenset().union(*(kind.cues for kind in READERS))
-_SPOTTER = Spotter(_CUES.union(*(kind.also_cues | kind.more_cues for kind in READERS)))
+_SOUGHT = _CUES.union(*(kind.also_cues | kind.more_cues for kind in READERS))
+_SPOTTER = Spotter(_SOUGHT)
+_USER_SPOTTER = Spotter(_SOUGHT | passing.TAGS)
 _ASKING_SENTENCES = 6
 _BATCH = 300
 _Cued = tuple[RuleKind[Any], Clause]
+_Spotted = dict[str, frozenset[str]]
 
 
 class Statement(Struct, frozen=True, kw_only=True, gc=False):
@@ -105,11 +109,16 @@ def _ends(text: str, longest: int) -> list[tuple[int, str]]:
 
 def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[Statement]:
     """The typed rules, and then the stances, which a limit on their number should cut first."""
+    if is_bare_question(text):
+        return
     spoken = list(sentences(text))
+    settings = list(map(as_setting, spoken))
+    spot = (_USER_SPOTTER if layer is Layer.USER else _SPOTTER).tags_in
+    spotted = {own.text: spot(own.text) for own in settings}
     # Each step takes a batch of sentences, which keeps its code and tables in the processor's cache.
     starts = range(0, len(spoken), _BATCH)
     for start in starts:
-        if clauses := _clauses(list(map(as_setting, spoken[start : start + _BATCH]))):
+        if clauses := _clauses(settings[start : start + _BATCH], spotted):
             yield from _typed(clauses, text, layer, before, total)
     for start in starts:
         for demand in stances.demands(spoken[start : start + _BATCH]):
@@ -127,7 +136,7 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
                 section=_subject(demand.sentence),
             )
     if layer is Layer.USER:
-        yield from _remarks(text, spoken, before, total)
+        yield from _remarks(text, spoken, spotted, before, total)
 
 
 def _typed(clauses: list[_Cued], text: str, layer: Layer, before: int, total: int) -> Iterator[Statement]:
@@ -136,11 +145,15 @@ def _typed(clauses: list[_Cued], text: str, layer: Layer, before: int, total: in
     # A long prompt covers many sorts of work, and a demand on one of them does not bind every reply.
     has_many_tasks = not is_user and len(text) > _LONGEST_TASK
     for kind, clause in clauses:
+        if layer in (Layer.USER, Layer.TOOL) and clause.has("described"):
+            continue  # "your answers are in French" is a complaint
         for constraint in kind.read(clause):
             if about_code is None:
                 about_code = is_user and "noun.code" in tags_in(text)
             force = kind.force(clause, constraint)
             if force is Force.BINDING and _may_be_about_other_work(clause, is_user, about_code, has_many_tasks):
+                force = Force.CONDITIONAL
+            if force is Force.BINDING and clause.refers_back and not (is_user and _asks_for_prose(text)):
                 force = Force.CONDITIONAL
             if force is Force.BINDING:
                 kind.prepare()
@@ -154,12 +167,12 @@ def _typed(clauses: list[_Cued], text: str, layer: Layer, before: int, total: in
                 standing=clause.standing or force is Force.WAIVED or not is_user,
                 once=clause.has("once") or clause.at(0, "once"),
                 force=force,
-                scope=clause.scope,
+                scope=kind.scope(clause),
                 section=_subject(clause.sentence),
             )
 
 
-def _remarks(text: str, spoken: list[Sentence], before: int, total: int) -> Iterator[Statement]:
+def _remarks(text: str, spoken: list[Sentence], spotted: _Spotted, before: int, total: int) -> Iterator[Statement]:
     """What is asked stands at the start or the end of a message, so a long one costs no more than a short one."""
     closing: list[Sentence] = []
     if len(spoken) != 1 or spoken[0].text != text:
@@ -167,11 +180,15 @@ def _remarks(text: str, spoken: list[Sentence], before: int, total: int) -> Iter
         closing += passing.closing_sentences(text, {own.text for own in ends})
         spoken = list({sentence.text: sentence for sentence in (*ends, *closing)}.values())
     for sentence in spoken:
-        found = list(passing.remarks(sentence))
+        if sentence.text not in spotted:
+            spotted[sentence.text] = _USER_SPOTTER.tags_in(sentence.text)
+        if not spotted[sentence.text]:
+            continue
+        found = list(passing.remarks(sentence, spotted[sentence.text]))
         if closing and sentence in closing:
             found += [
                 passing.Remark(kind.name, constraint, clause.scope is Scope.REPLY)
-                for kind, clause in _clauses([sentence])
+                for kind, clause in _clauses([sentence], spotted)
                 if clause.force is Force.BINDING and kind.work_conflicts
                 for constraint in kind.read(clause)
             ]
@@ -196,12 +213,12 @@ def _subject(sentence: Sentence) -> str:
     return sentence.section if is_topical(sentence.section) else ""
 
 
-def _clauses(batch: list[Sentence]) -> list[_Cued]:
+def _clauses(batch: list[Sentence], spotted: _Spotted) -> list[_Cued]:
     """Each clause for each kind that may find something in it. A sentence is tokenised at most once."""
-    spotted = [(own, tags) for own in batch if not (tags := _SPOTTER.tags_in(own.text)).isdisjoint(_CUES)]
-    if not spotted:
+    hinted = [(own, tags) for own in batch if not (tags := spotted[own.text]).isdisjoint(_CUES)]
+    if not hinted:
         return []
-    cued = [(own, kinds, tags, tokenise(own.text)) for own, tags in spotted if (kinds := _readers(own.text, tags))]
+    cued = [(own, kinds, tags, tokenise(own.text)) for own, tags in hinted if (kinds := _readers(own.text, tags))]
     return [found for one in cued for found in _parsed(*one)]
 
 
@@ -240,8 +257,18 @@ def _readers(text: str, tags: frozenset[str]) -> list[RuleKind[Any]]:
     ]
 
 
+def _asks_for_prose(text: str) -> bool:
+    """It is a short request for a piece of writing, and names nothing else that "it" is likely to be."""
+    if len(text) > _LONGEST_REQUEST or not tags_in(text).isdisjoint(("noun.artifact", "noun.code")):
+        return False
+    asked = (clause for sentence in islice(sentences(text), 1) for clause in parse(sentence))
+    return any(clause.scope is Scope.WORK and clause.verb_has("verb.write") for clause in asked)
+
+
 def _may_be_about_other_work(clause: Clause, is_user: bool, about_code: bool, has_many_tasks: bool) -> bool:
     target = clause.tokens[clause.target.start : clause.target.stop]
+    if has_many_tasks and clause.has("described") and not clause.has("own"):
+        return True
     if clause.scope is Scope.IMPLIED:
         # In a request for code, a bare "return JSON" is about what the code does.
         return about_code and clause.verb_has("verb.give")

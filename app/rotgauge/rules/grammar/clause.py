@@ -49,6 +49,8 @@ class Clause(Struct, frozen=True, kw_only=True, gc=False):
     """It is worded for every reply."""
     force: Force
     scope: Scope
+    refers_back: bool = False
+    """Its subject is "it", which an earlier sentence explains."""
     is_one_of_several: bool = False
     """Another clause of the sentence asks for a further piece of the reply."""
 
@@ -91,7 +93,8 @@ class Clause(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def is_understood(self) -> bool:
         """The lexicon knows each of its words up to the first aside, so none of them can narrow it unseen."""
-        aside = next((index for index in self.find("comma", "pause") if index > self.target.start), self.main.stop)
+        asides = self.find("comma", "pause", "without", "negation.bare")
+        aside = next((index for index in asides if index > self.target.start), self.main.stop)
         return all(token.is_known for token in self.tokens[self.main.start : aside])
 
     def source(self, first: int, last: int) -> str:

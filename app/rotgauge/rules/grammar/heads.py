@@ -10,9 +10,9 @@ _BEFORE_VERB = frozenset(
     {"filler", "standing", "negation", "opener", "you", "modal", "soft", "waiver", "only", "conjunction"}
 )
 _COMMANDING = ("modal", "opener", "negation", "waiver", "soft.may", "standing.always")
-_NOT_IN_SUBJECT = ("mark", "condition", "subordinator", "speaker", "conjunction.but")
+_NOT_IN_SUBJECT = ("mark", "condition", "subordinator", "speaker", "conjunction.but", "reported")
 _AFTER_SUBJECT = frozenset({"imperative", "modal", "soft.may", "copula", "verb", "negation", "preposition"})
-_MAY_LEAD = frozenset({"holding", "verb", "be", "amount", "without"})
+_MAY_LEAD = frozenset({"preposition.in", "holding", "verb", "be", "amount", "without"})
 _LONGEST_SUBJECT = 8
 _LONGEST_RUN = 12
 _LONGEST_CURT = 5
@@ -41,13 +41,15 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
     if token.has("holding") and any_has(following, "amount"):
         return Head(None, at + 1)  # "…, consisting of 3 paragraphs"
     is_noun = token.has("noun") and (any_has(following, "modal", "copula", "noun.setting", "mark") and not commanded)
+    if token.text == "keep" and before and before[-1].has("you") and following and following[0].text.endswith("ing"):
+        return None  # "you keep answering in…" is a complaint
     if token.has("verb") and not is_noun and (not token.has("finite") or any_has(before, "you")):
         return Head(at, at + 1)
     if token.has("be") or (token.has("copula") and any_has(before, "modal")):
         return Head(at + 1, at + 2) if any_has(following, "verb") else Head(None, at + 1)
     if token.has("copula") and any_has(before, "opener.ensure"):
         return Head(None, at + 1)  # "make sure there are…"
-    if head := _after_subject(tokens, at, asserted=any_has(before, "opener")):
+    if head := _after_subject(tokens, at, asserted=any_has(before, "opener") or _is_inverted(before)):
         return head
     if any_has(before, "negation.bare") or (
         any_has(before, "negation", "only") and token.has("format", "preposition", "language", "layout")
@@ -56,15 +58,22 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
     if (
         token.has("amount")
         and not any_has(before, "you")
+        and not any_has(following, "copula")
         and all(word.is_known for word in tokens[at : at + _LONGEST_CURT])
     ):
         return Head(None, at)  # "100 words at most."
-    # "JSON only.", "In English, please."
+    # "JSON only.", "In English, please.", "Short answers only."
+    if token.has("detail") and any_has(following, "noun.reply"):
+        following = tokens[at + 2 : at + 3]
     is_curt = len(tokens) - at <= _LONGEST_CURT and all(word.is_known for word in tokens[at:])
+    is_curt |= any_has(following, "only") and all(word.has(*_BEFORE_VERB, "mark") for word in tokens[at + 1 :])
     if token.has("without") or (
         is_curt and (any_has(following, "only") or (token.has("preposition.in") and not start))
     ):
         return Head(None, at)
+    asks = any_has(tokens[at + 3 : at + 4], "interrogative") and tokens[at + 2].has("comma") and tokens[-1].text == "?"
+    if asks and token.has("preposition.in") and any_has(following, "amount"):
+        return Head(None, at)  # "In ten words, why…?"
     # After "must" or "never", an unknown word is the verb.
     if commanded and not token.tags - {"infinitive"} and not any_has(before[-1:], "opener.ensure"):
         return Head(at, at + 1)
@@ -78,6 +87,8 @@ def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head 
             return None
         if at == start or token.tags.isdisjoint(_AFTER_SUBJECT):
             continue
+        if token.has("noun.reply") and tokens[at - 1].has("determiner") and not token.has("imperative"):
+            continue  # "your answers" has no verb
         subject = range(start, at)
         if token.has("imperative"):
             return Head(at, at + 1, subject)
@@ -88,24 +99,14 @@ def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head 
                 if verb == len(tokens) or not tokens[verb].has("verb"):
                     return Head(None, verb, subject)
             return Head(verb, verb + 1, subject) if verb < len(tokens) else None
-        if token.has("copula") and _names_all_replies(tokens[start:at]):
-            verb = _skip(tokens, at + 1)  # "all replies are written in…"
-            return (
-                Head(verb, verb + 1, subject) if any_has(tokens[verb : verb + 1], "verb") else Head(None, verb, subject)
-            )
         if asserted and token.has("preposition") and any_has(tokens[start:at], "noun.reply"):
             return Head(None, at, subject)
     return None
 
 
-def _names_all_replies(subject: Sequence[Token]) -> bool:
-    """Only with "your", since "responses are JSON" may well describe an API."""
-    *before, noun = subject
-    return (
-        noun.has("noun.reply.plural")
-        and any_has(before, "own")
-        and all(w.has("determiner", "preposition.of") for w in before)
-    )
+def _is_inverted(before: Sequence[Token]) -> bool:
+    """As in "under no circumstances may a reply…"."""
+    return len(before) == 2 and before[0].has("negation") and before[1].has("modal", "soft.may")
 
 
 def _skip(tokens: Sequence[Token], start: int) -> int:
@@ -113,9 +114,14 @@ def _skip(tokens: Sequence[Token], start: int) -> int:
     stop = min(len(tokens), start + _LONGEST_RUN)
     for at in range(start, stop):
         token = tokens[at]
-        if not token.tags.isdisjoint(_BEFORE_VERB):
+        if not token.tags.isdisjoint(_BEFORE_VERB) and "verb.switch" not in token.tags:
             continue
         pauses = "comma" in token.tags and tokens[at - 1].has("opener", "filler", "standing")
+        pauses = pauses or (
+            "comma" in token.tags
+            and tokens[at - 1].has("negation.verbal")
+            and any_has(tokens[at + 1 : at + 2], "filler")
+        )
         if not (at > start and (pauses or "linker" in token.tags)):
             return at
     return stop

@@ -20,12 +20,15 @@ from rotgauge.rules.grammar.scope import (
 )
 from rotgauge.rules.grammar.segments import Sentence
 from rotgauge.rules.grammar.spotting import Spotter
+from rotgauge.rules.grammar.statements import defines
 from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
 
 _LONGEST_LABEL = 5
 _ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
 _MAY_CUT = frozenset({*_ENDS_MAIN, "colon", "conjunction"})
 _CONDITION = Spotter(frozenset({"condition"}))
+_AFTER_TASK = ("verb.reply", "verb.give", "verb.tell", "verb.shape", "verb.cap", "negation.verbal")
+_RESTRICTING = ("only", "negation", "capped", "bound.most", "times.single")
 _BREAKS = frozenset({"comma", "pause", "colon"})
 _PAUSES = frozenset({"mark", "consequence"})
 
@@ -63,9 +66,12 @@ def parse(
                 any_has(fronted, "condition") or is_narrowed(piece, range(start), start) or _states_a_case(fronted)
             )
         clause = _clause(sentence, language, piece, start, head, frames, clauses[-1] if clauses else None)
-        if any_has(piece, "condition.exception") or (any_has(piece[:2], "conjunction.or") and not clause.negated):
+        is_alternative = any_has(piece[: min(head.end, 2)], "conjunction.or") and not clause.negated
+        if is_alternative or any_has(piece, "condition.exception"):
             clauses = [_weakened(earlier) for earlier in clauses]
             conditional = True
+        if _has_condition_after_aside(piece):
+            clauses = [_weakened(earlier) for earlier in clauses]
         clauses.append(_weakened(clause) if conditional else clause)
     if not clauses and (setting := _setting(sentence, language, tokens, label, frames)):
         clauses.append(_weakened(setting) if conditional else setting)
@@ -83,6 +89,11 @@ def _states_a_case(fronted: Sequence[Token]) -> bool:
     return fronted[-1].text in "—–--" and any_has(fronted, "language", "asker")
 
 
+def _has_condition_after_aside(piece: Sequence[Token]) -> bool:
+    """It belongs to the order before the brackets: "use JSON (no comments) when asked"."""
+    return any(token.text == ")" and any_has(piece[at:], "condition") for at, token in enumerate(piece))
+
+
 def _restarts(text: str, token: Token) -> bool:
     """A capitalised verb begins the sentence, and the word before it is left over from a template or an edit."""
     return token.has("verb") and text[token.start : token.end].istitle() and not text.istitle()
@@ -95,12 +106,12 @@ def _asks_for_a_piece(clause: Clause) -> bool:
     return asks and not clause.negated and not (clause.at(0, "conjunction") and clause.scope is Scope.REPLY)
 
 
-def _label(tokens: Sequence[Token]) -> int:
+def _label(tokens: tuple[Token, ...]) -> int:
     """How many tokens a label such as "Output format:" takes."""
     for at, token in enumerate(tokens[: _LONGEST_LABEL + 1]):
         if "colon" in token.tags:
             is_directive = at > 1 and head_at(tokens[: at + 1], 0) and not tokens[at - 1].has("noun.setting")
-            return 0 if is_directive or at == len(tokens) - 1 else at + 1
+            return 0 if is_directive or defines(tokens) or at == len(tokens) - 1 else at + 1
     return 0
 
 
@@ -120,19 +131,20 @@ def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int,
         if starts and "colon" in token.tags:
             break  # what follows is the value that the directive announced
         joined = "conjunction" in token.tags
-        paused = not previous.tags.isdisjoint(_BREAKS) or (not starts and _concludes(tokens, at))
+        paused = not previous.tags.isdisjoint(_BREAKS) or _concludes(tokens, at, is_first=not starts)
         relative = describes_model and not starts and token.has("subordinator.relative")
         if relative and _relative_head(tokens, at):
             starts.append((at, at))
             fronted, resume = None, at + 2
-        elif (at == 0 or paused or (joined and (starts or describes_model) and not subordinate)) and (
+        elif (at == 0 or paused or (joined and not subordinate and (starts or _joins_an_order(tokens, at)))) and (
             head := head_at(tokens, at)
         ):
             ends_list = all(word.has("stop") for word in tokens[head.end : head.end + 1]) and joined and not paused
             if ends_list and head.verb is not None and tokens[head.verb].has("noun", "container"):
                 continue  # "without formatting or structure"
             if not starts or head.verb is not None or head.subject or paused or any_has(tokens[at : head.end], "be"):
-                starts.append((at if fronted is None else fronted, at))
+                is_apart = joined and not (starts or paused or any_has(tokens[:at], "condition", "place"))
+                starts.append((at if fronted is None or is_apart else fronted, at))
                 fronted, subordinate, resume = None, False, head.end
         elif starts and (joined or previous.text == ";") and any_has(tokens[at : at + 2], "condition", "place"):
             fronted = at if fronted is None else fronted
@@ -145,9 +157,23 @@ def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int,
             yield piece, start - first, head
 
 
-def _concludes(tokens: Sequence[Token], at: int) -> bool:
+def _joins_an_order(tokens: Sequence[Token], at: int) -> bool:
+    """The words before it describe the model, or set a task with a verb that the lexicon lacks."""
+    if len(tokens) < 3 or tokens[0].has("you"):
+        return len(tokens) > 2
+    if any_has(tokens[:2], "dismissing"):
+        return any_has(tokens[:at], "requester", "request", "generic", "pronoun")  # "ignore the above and…"
+    is_task = not tokens[0].is_known and tokens[1].has("determiner", "pointer") and not tokens[0].text.endswith("ing")
+    if not is_task or any_has(tokens[:at], "modal", "copula", "noun.artifact", "noun.code", "name"):
+        return False
+    return any_has(tokens[at + 1 : at + 3], *_AFTER_TASK)
+
+
+def _concludes(tokens: Sequence[Token], at: int, is_first: bool) -> bool:
     """An order follows its reason: "it gets parsed, so reply in JSON". In "so you can…" a purpose does."""
-    return at > 0 and tokens[at - 1].has("consequence") and tokens[at].has("verb", "filler", "negation", "standing")
+    if at < 2 or not tokens[at - 1].has("consequence") or not (is_first or tokens[at - 2].has("comma")):
+        return False
+    return tokens[at].has("verb", "filler", "negation", "standing", "only", "opener", "noun.reply", "own")
 
 
 def _relative_head(tokens: Sequence[Token], at: int) -> Head | None:
@@ -187,10 +213,14 @@ def _clause(
         scope = Scope.OTHER
     if scope is None and previous and (continues or any_has(tokens[target.start : target.stop], "pronoun")):
         scope = previous.scope if previous.target or adjunct or previous.scope is Scope.OTHER else None
+        is_result = verb and verb.has("verb.give") and not previous.has("noun.artifact", "noun.code", "name")
+        if scope is Scope.OTHER and is_result and not adjunct:
+            scope = Scope.WORK  # "find the dates and return them as JSON"
     if scope is None and target and tokens[target.start].has("pronoun") and any_has(tokens, "amount"):
         scope = next((frame.scope for frame in reversed(frames) if frame.scope), Scope.WORK)  # "keep it under…"
     if scope in (None, Scope.WORK):
         scope = next((frame.scope for frame in reversed(frames) if frame.scope and not scope), scope)
+    refers_back = scope is None and bool(head.subject) and tokens[head.subject.start].has("pronoun")
     standing = _is_standing(tokens[:stop]) or any(frame.standing for frame in frames)
     force = Force.BINDING
     if any_has(before, "waiver"):
@@ -208,7 +238,8 @@ def _clause(
         negated=negated,
         standing=standing or bool(previous and continues and previous.standing),
         force=force,
-        scope=scope or Scope.IMPLIED,
+        scope=scope or (Scope.WORK if refers_back else Scope.IMPLIED),
+        refers_back=refers_back,
     )
 
 
@@ -223,6 +254,8 @@ def _first(tokens: Sequence[Token], start: int, tags: tuple[str, ...]) -> int:
 def _is_someone_else(tokens: Sequence[Token], subject: range) -> bool:
     """As in "students must answer in French"."""
     words = tokens[subject.start : subject.stop]
+    if any(word.has("asker") and word.text.endswith("'s") for word in words):
+        return True  # "the customer's answer must…"
     return not any_has(words, "noun", "you", "edge") and any(not w.is_known or w.has("asker") for w in words)
 
 
@@ -230,24 +263,26 @@ def _is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | 
     own = tokens[: main.stop]
     colon = _first(tokens, head.end, ("colon",))
     # "Even if…" and "with nothing after it" make a rule stricter.
-    conceded = _first(tokens, head.end, ("concession", "without", "negation.bare"))
+    conceded = _first(tokens, head.end, ("concession",))
+    excluded = _first(tokens, head.end, ("without", "negation.bare"))
     for at in range(head.end, min(colon, conceded)):
         tags = tokens[at].tags
         if tokens[at - 1].has("preposition.with") and tokens[at - 2].has("verb.start", "verb.end"):
             continue  # "starting with Before I go" names the words
+        if at > excluded and "adjoining" in tags:
+            continue
         if "condition" in tags and not ("gloss" in tags and any_has(tokens[at + 1 : at + 2], "placeholder", "quote")):
             return True
-    if any_has(own[:colon], "soft.prefer"):
+    if any_has(own[:colon], "soft.prefer") or (tokens[-1].text == "?" and tokens[main.start].has("you")):
         return True
     if any_has(own[main.start : head.end], "negation") and any_has(own, "only", "merely"):
         return True  # "not only in English" forbids nothing
-    if head.subject and scope is None and tokens[head.subject.start].has("pronoun"):
-        return True  # what "it" stands for is not known
     if head.verb is not None and tokens[head.verb].has("verb.reply") and picks_whom(tokens, main, head.verb):
         return True
-    if any_has(own[main.start : head.end], "soft.may") and not any_has(own, "only", "negation"):
+    if any_has(own[main.start : head.end], "soft.may") and not any_has(own, *_RESTRICTING):
         return True
-    return scope is not Scope.WORK and is_narrowed(tokens, range(min(main.stop, colon)), head.end)
+    is_for_some = bool(head.subject) and tokens[head.subject.start].has("preposition.for")
+    return (is_for_some or scope is not Scope.WORK) and is_narrowed(tokens, range(min(main.stop, colon)), head.end)
 
 
 def _is_standing(tokens: Sequence[Token]) -> bool:

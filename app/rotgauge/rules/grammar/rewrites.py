@@ -3,17 +3,17 @@
 "Tables are not allowed", "tables must not be used" and "I don't want tables" all become "do not use tables".
 """
 
-from rotgauge.rules.grammar.tokens import Token, any_has
+from msgspec.structs import replace
 
-_LONGEST_SUBJECT = 9
+from rotgauge.rules.grammar import bans
+from rotgauge.rules.grammar.bans import FORMS, OF_REPLY, THINGS
+from rotgauge.rules.grammar.statements import as_order
+from rotgauge.rules.grammar.tokens import Token, any_has, put, skip
+
 _LONGEST_VERBLESS = 6
 _OPENS_VERBLESS = frozenset({"determiner.every", "pronoun", "in_capitals", "noun.reply", "edge"})
-_MUST = frozenset({"modal"})
-_BE = frozenset({"copula"})
-_NOT = frozenset({"negation", "negation.verbal"})
-_USE = frozenset({"verb", "verb.use"})
-_WRITE = frozenset({"verb", "verb.write"})
-_NOT_IN_SUBJECT = ("you", "speaker", "condition", "subordinator", "modal", "colon", "pronoun", "pointer", "imperative")
+_BEFORE_ORDER = ("filler", "standing", "negation", "opener", "linker", "you", "modal", "comma")
+_URGING = ("aj", "uj", "ij", "ай", "яй", "уй", "йте")
 
 
 def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
@@ -21,26 +21,85 @@ def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
         tokens = _with_verb(tokens)
     if len(tokens) < 2:
         return tokens
+    present = frozenset().union(*[token.tags for token in tokens])
+    if "preamble" in present and tokens[opening := skip(tokens[:-1], 0, "filler", "comma")].has("preamble"):
+        tokens = tokens[skip(tokens[:-2], opening + 1, "comma", "linker") :] if opening + 2 < len(tokens) else tokens
+    if "edge" in present:
+        tokens = _with_edge_first(tokens) or tokens
+    if not present.isdisjoint(("lacking", "verb.omit", "verb.remove", "banishing")):
+        tokens = bans.with_plain_ban(tokens)
+    if "linker" in present:
+        tokens = _with_that_as_object(tokens)
+    if not present.isdisjoint(THINGS) and not present.isdisjoint(("negation", "without")):
+        tokens = bans.with_pronoun_resolved(bans.without_other_items(tokens))
+    if "noun.reply" in present:
+        tokens = _with_verb_guessed(tokens)
+    order = bans.from_predicate(tokens) if "predicate" in present else None
+    if order is None and not present.isdisjoint(("noun.reply", "noun.setting", "outcome")):
+        order = as_order(tokens)
+    return order or _from_wish(tokens)
+
+
+def _with_that_as_object(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    """As in "format that as YAML"."""
+    at = skip(tokens, 0, *_BEFORE_ORDER) + 1
+    if at + 1 < len(tokens) and tokens[at].text == "that" and tokens[at + 1].has("preposition"):
+        return (*tokens[:at], put(tokens[at], "it", "pronoun"), *tokens[at + 1 :])
+    return tokens
+
+
+def _from_wish(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
     first = tokens[0]
     if first.has("wish.not") and not tokens[1].has("you"):
-        return (_put(first, "not", _NOT), _put(first, "use", _USE), *tokens[1:])
+        return (put(first, "not", "negation.verbal"), put(first, "use", "verb.use"), *tokens[1:])
     if first.has("wish.for") and tokens[1].has("determiner.a", "amount") and not any_has(tokens[:5], "noun.reply"):
-        return (_put(first, "write", _WRITE), *tokens[1:])
-    if first.has("opener.ensure"):
-        tokens = _with_opener_repeated(tokens)
-    if not any_has(tokens, "predicate"):
+        return (put(first, "write", "verb.write"), *tokens[1:])
+    if first.has("wish.for") and tokens[1].has("pronoun", "pointer", "linker") and any_has(tokens[2:3], "preposition"):
+        return (put(first, "answer", "verb.reply"), *tokens[2 : len(tokens) - (tokens[-1].text == "?")])
+    if first.has("causing") and tokens[1].has("own") and any_has(tokens[3:4], "verb"):
+        return (put(first, "ensure", "opener.ensure"), *tokens[1:])  # "have your answer start with…"
+    return _with_opener_repeated(tokens) if first.has("opener.ensure") else tokens
+
+
+def _with_edge_first(tokens: tuple[Token, ...]) -> tuple[Token, ...] | None:
+    """Makes "use 'Hi' as the first word" and "'Hi' must be the first word" into "start with 'Hi'"."""
+    verb = skip(tokens, 0, *_BEFORE_ORDER)
+    quote = skip(tokens, verb, "verb.use", "verb.write", "verb.shape", "verb.add", "determiner.the", "noun.literal")
+    edge = skip(tokens, quote + 1, "modal", "negation", "standing", "copula", "preposition.as", "determiner")
+    if edge >= len(tokens) or not (tokens[quote].has("quote") and tokens[edge].has("edge")):
+        return None
+    end = skip(tokens, edge + 1, *OF_REPLY, "preposition.in")
+    if not all(token.has("stop") for token in tokens[end:]) or not any_has(tokens[:edge], "verb", "modal"):
+        return None
+    order = [token for token in tokens[:edge] if token.has("negation", "standing")]
+    side, phrase = tokens[edge].under("edge") or "", tokens[quote]
+    reply = tokens[edge + 2 : end] if any_has(tokens[edge:end], "noun.reply") else ()
+    return (*order, put(phrase, side, f"verb.{side}"), *reply, put(phrase, "with", "preposition.with"), phrase)
+
+
+def _with_verb_guessed(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    """Nearly any verb gives the reply its form in "… your answer as JSON" and "your answer must be … in French"."""
+    start = skip(tokens, 0, *_BEFORE_ORDER)
+    subject = tokens[start : skip(tokens, start, *OF_REPLY)]
+    at = skip(tokens, start + len(subject), "modal", "copula", "standing", "filler")
+    if at == len(tokens) or (tokens[at].tags and tokens[at].tags != {"infinitive"}):
         return tokens
-    for at in range(1, min(len(tokens), _LONGEST_SUBJECT + 1)):
-        if tokens[at - 1].has(*_NOT_IN_SUBJECT):
-            break
-        if predicate := _predicate(tokens, at):
-            stop, negated = predicate
-            is_bare = first.has("negation.bare")
-            if any_has(tokens[:at], "noun.reply") and not is_bare and not any_has(tokens[:at], "format", "language"):
-                break
-            order = [_put(first, "not", _NOT)] if negated or is_bare else []
-            return (*order, _put(first, "use", _USE), *tokens[is_bare:at], *tokens[stop:])
-    return tokens
+    after = skip(tokens, at + 1, "particle")
+    end = skip(tokens, after, *OF_REPLY)
+    reply, is_urging = subject or tokens[after:end], tokens[at].text.endswith(_URGING)
+    if subject:
+        is_order = is_urging or any_has(tokens[:at], "modal")
+    else:
+        is_order = not tokens[at].text.endswith(("ed", "ing")) and (is_urging or any_has(reply, "own", "whole"))
+    is_own = any_has(reply, "noun.reply") and (any_has(reply, "own", "whole") or not any_has(reply, "anyones"))
+    link = skip(tokens, end, "particle", "only", "whole", "filler")
+    form = skip(tokens, link + 1, "determiner.a", "noun.setting", "only")
+    if not (is_order and is_own and any_has(tokens[link : link + 1], "preposition.in", "preposition.as")):
+        return tokens
+    if not any_has(tokens[form : form + 2], *FORMS):
+        return tokens
+    verb = replace(tokens[at], tags=frozenset({"verb", "verb.shape", *["imperative"] * is_urging}))
+    return (*tokens[:at], verb, *tokens[after:end], *[t for t in tokens[end:link] if t.is_known], *tokens[link:])
 
 
 def _with_verb(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
@@ -50,14 +109,14 @@ def _with_verb(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
     *lead, value = tokens[: len(tokens) - tokens[-1].has("stop")]
     if value.has("casing") and len(lead) <= 1:
         is_all = lead[0].has("determiner.every", "pronoun") if lead else value.text.startswith("all")
-        return (_put(tokens[0], "write", _WRITE), *tokens) if is_all else tokens
+        return (put(tokens[0], "write", "verb.write"), *tokens) if is_all else tokens
     dashed = any_has(lead[-1:], "pause")
     subject = lead[: len(lead) - dashed]
     if not any_has(subject, "noun.reply") or not all(t.has("noun.reply", "determiner.every", "edge") for t in subject):
         return tokens
     if not (dashed and value.has("quote") if any_has(subject, "edge") else value.has("amount")):
         return tokens
-    return (*subject, _put(value, "must", _MUST), _put(value, "be", _BE), *tokens[len(lead) :])
+    return (*subject, put(value, "must", "modal"), put(value, "be", "copula"), *tokens[len(lead) :])
 
 
 def _with_opener_repeated(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
@@ -65,32 +124,5 @@ def _with_opener_repeated(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
     for at in range(2, len(tokens) - 3):
         goes_on = tokens[at].has("conjunction.and") and tokens[at + 1].has("determiner.the", "own")
         if goes_on and any_has(tokens[2:at], "verb", "copula") and any_has(tokens[at + 3 : at + 7], "verb", "copula"):
-            return (*tokens[: at + 1], _put(tokens[at + 1], tokens[0].text, tokens[0].tags), *tokens[at + 1 :])
+            return (*tokens[: at + 1], put(tokens[at + 1], tokens[0].text, *tokens[0].tags), *tokens[at + 1 :])
     return tokens
-
-
-def _predicate(tokens: tuple[Token, ...], start: int) -> tuple[int, bool] | None:
-    """Where "are forbidden" or "must be used" ends, if it begins here, and whether it forbids."""
-    at = start
-    while at < min(len(tokens), start + 5) and tokens[at].has("copula", "modal", "negation", "filler", "standing"):
-        if tokens[at].has("predicate"):
-            break
-        at += 1
-    if at == len(tokens) or not tokens[at].has("predicate"):
-        return None
-    word, before = tokens[at], tokens[start:at]
-    if at + 1 < len(tokens) and not tokens[at + 1].has("mark", "preposition", "condition", "filler", "conjunction"):
-        return None
-    negated = any_has(before, "negation")
-    if word.has("predicate.banned"):
-        return None if negated else (at + 1, True)
-    if word.has("predicate.allowed"):
-        is_order = negated or tokens[0].has("negation.bare", "only")
-        return (at + 1, negated) if is_order else None
-    if word.has("predicate.required"):
-        return None if negated or not before or tokens[0].has("negation.bare") else (at + 1, False)
-    return (at + 1, negated) if any_has(before, "modal") else None
-
-
-def _put(place: Token, text: str, tags: frozenset[str]) -> Token:
-    return Token(text, place.start, place.start, tags)

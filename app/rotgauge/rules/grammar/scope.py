@@ -19,6 +19,7 @@ _ENDS_PHRASE = (
     "without",
     "place",
     "holding",
+    "manner",
 )
 _NOT_A_TOPIC = ("mark", "number", "symbol", "determiner", "filler", "conjunction", "preposition", "generic", "standing")
 
@@ -83,7 +84,11 @@ def scope_of(tokens: Sequence[Token], main: range, verb: Token | None, target: r
     ):
         named = Scope.WORK  # the object is what the reply tells of
     replies = verb is not None and verb.has("verb.reply")
-    if replies and named in (Scope.OTHER, Scope.WORK) and not any_has(phrase, "noun.artifact", "noun.code"):
+    if (
+        replies
+        and named in (Scope.OTHER, Scope.WORK)
+        and (not any_has(phrase, "noun.artifact", "noun.code") or phrase[-1].has("asker"))
+    ):
         named = None  # whom or what to answer
     elif named is Scope.OTHER and verb and _asks_for_work(verb, phrase):
         named = Scope.OTHER if any_has(phrase, "noun.artifact", "noun.code", "name") else Scope.WORK
@@ -97,7 +102,8 @@ def scope_of(tokens: Sequence[Token], main: range, verb: Token | None, target: r
         if tokens[at].has("preposition.in", "preposition.for", "preposition.to", "place"):
             place = phrase_at(tokens, at + 1, main.stop)
             words = tokens[place.start : place.stop]
-            if any_has(words, "noun.artifact", "noun.code", "name"):
+            is_asked = replies and any_has(words[-1:], "asker")  # "respond to every query"
+            if any_has(words, "noun.artifact", "noun.code", "name") and not is_asked:
                 return Scope.OTHER
             if named is None and not replies and any_has(words, "noun"):
                 named = scope_named(words)
@@ -117,9 +123,12 @@ def is_narrowed(tokens: Sequence[Token], main: range, verb: int) -> bool:
             break
         if "preposition.for" in tags or (at < verb and "preposition" in tags and not _links_verb(tokens, at)):
             place = phrase_at(tokens, at + 1, verb - 1 if at < verb - 1 < main.stop - 1 else main.stop)
-            if any(
-                not token.is_known or token.has("noun.work", "ordinal") for token in tokens[place.start : place.stop]
-            ):
+            words = tokens[place.start : place.stop]
+            if any_has(words, "reason") or (at and tokens[at - 1].has("reason")):
+                continue  # "for legal reasons" holds always
+            if not all(word.is_known for word in words) or any_has(words, "noun.work", "ordinal", "container"):
+                return True
+            if "preposition.for" in tags and any_has(words, "language"):
                 return True
     return False
 

@@ -1,5 +1,6 @@
 """Finds out cheaply whether a sentence has any of a few tags, so that most sentences are never tokenised."""
 
+import re
 from collections import defaultdict
 from functools import cache, cached_property
 
@@ -13,12 +14,14 @@ from rotgauge.rules.grammar.lexicon import (
     chunks_of,
     fold,
     lexicon,
+    phrases_of,
     rarest_word,
     shapes_of,
 )
 from rotgauge.rules.grammar.memo import Memo
 
 _LETTERS = bytes(code if code in b"'abcdefghijklmnopqrstuvwxyz" else 32 for code in bytes(range(256)).lower())
+_UNBROKEN_QUESTION = re.compile(r"\w[\w '’]{0,300}+\?")
 _PHRASE = "?"  # before a word, it stands among the tags for the phrases that are filed under that word
 
 
@@ -90,6 +93,26 @@ class Spotter:
 
     def _find_hint(self, chunk: str) -> frozenset[str]:
         return (tags := _tags_of(chunk)) and (tags & self._sought or NO_TAGS)
+
+
+def is_bare_question(text: str) -> bool:
+    """As "Why is the sky blue?" is. It has no mark or word after which an order might begin."""
+    if not _UNBROKEN_QUESTION.fullmatch(text):
+        return False
+    words = text[:-1].lower().split()
+    opening, turning = _question_words()
+    return words[0] in opening and turning.isdisjoint(words)
+
+
+@cache
+def _question_words() -> tuple[frozenset[str], frozenset[str]]:
+    turning = (
+        *phrases_of("conjunction"),
+        *phrases_of("consequence"),
+        *phrases_of("own"),
+        *phrases_of("passing.please"),
+    )
+    return frozenset(phrases_of("interrogative")), frozenset(turning)
 
 
 @cache

@@ -20,6 +20,7 @@ PLACEHOLDER = r"<[^<>\n]{1,60}>|\{\{?[^{}\n]{1,60}\}\}?|\[[^\[\]\n]{1,60}\]"
 _TOKEN = re.compile(
     r"(?! )(?:[A-Za-z]{1,40}+(?=[ ,:*)/-])|"  # most tokens are plain words, and need not try the rest
     r"(?![*#])(?:"
+    r"(?=[<>≤≥~]=? ?\d)(?<![-=\d])(?:(?P<most>≤|<=)|(?P<least>≥|>=)|(?P<under><)|(?P<over>>)|(?P<about>~))|"
     rf"(?P<quote>{QUOTE})|(?P<placeholder>{PLACEHOLDER})"
     r"|(?P<abbreviation>(?i:e\.g|i\.e|т\.е|np|tzn)\.)"
     r"|(?P<short>(?i:max|min|maks|макс|мин))\.(?= \d)"  # the full stop of "max. 40 words" ends nothing
@@ -30,9 +31,14 @@ _TOKEN = re.compile(
 _SHORT_BOUND = re.compile(r"\. \d")
 _WHOLE = itemgetter(0)
 _VOTE_BITS = 20
+_SAY_NO_ROLE = (
+    *("material", "count_filler", "unit", "passing", "nth", "handling", "particle", "lacking", "permitted", "equals"),
+    *("interrogative", "linguistic", "dismissing", "reported", "leaving", "causing", "reason", "aiming"),
+)
 _SHAPES: dict[str | None, frozenset[str]] = {
     **{shape: frozenset({shape}) for shape in ("quote", "placeholder", "name", "number", "symbol")},
     **{shape: frozenset({shape, "mark"}) for shape in ("comma", "colon", "pause", "stop")},
+    **{shape: frozenset({"bound", f"bound.{shape}"}) for shape in ("most", "least", "under", "over", "about")},
 }
 
 
@@ -62,7 +68,19 @@ class Token(Struct, frozen=True, gc=False):
 
 @lru_cache(4096)
 def _says_role(tags: frozenset[str]) -> bool:
-    return any(not tag.startswith(("material", "count_filler", "unit", "passing", "nth")) for tag in tags)
+    return any(not tag.startswith(_SAY_NO_ROLE) for tag in tags)
+
+
+def put(place: Token, text: str, *tags: str) -> Token:
+    """A word that the sentence only implies. Each tag brings the one above it."""
+    return Token(text, place.start, place.start, frozenset({*tags, *[tag.partition(".")[0] for tag in tags]}))
+
+
+def skip(tokens: Sequence[Token], at: int, *tags: str) -> int:
+    """The first index from here on whose token has none of the tags."""
+    while at < len(tokens) and not tokens[at].tags.isdisjoint(tags):
+        at += 1
+    return at
 
 
 def any_has(tokens: Sequence[Token], *tags: str) -> bool:
@@ -95,6 +113,8 @@ def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
                 following = words[index + 1]
                 for phrase in phrases:
                     if phrase.words[1][0] == following[0] and phrase.stands_at(words, index):
+                        if "unjoined" in phrase.tags:
+                            break  # "with no" is no phrase in "with no more than"
                         tags, resume = phrase.tags, index + len(phrase.words)
                         word, end = " ".join(words[index:resume]), matches[resume - 1].end()
                         break

@@ -67,6 +67,10 @@ class RuleKind(ABC, Generic[C]):
         """How strongly the constraint binds, if the kind knows better than the parser."""
         return clause.force
 
+    def scope(self, clause: Clause) -> Scope:
+        """What the constraint is about, if the kind knows better than the parser."""
+        return clause.scope
+
     def prepare(self) -> None:
         """Loads what `verify` will need. Called when a rule of the kind is read, which is off the ordered thread."""
 

@@ -23,7 +23,16 @@ _DECORATION = str.maketrans("", "", "*_`#\"'“”„«»‘’\ufe0f")
 _TRAILING = " .!?…,;"
 # The words between the verb and the phrase: "with exactly this line of the form".
 _LEAD = (
-    *("preposition.with", "preposition.from", "preposition.of", "determiner", "pointer", "modifier", "only"),
+    *(
+        "preposition.with",
+        "preposition.from",
+        "particle",
+        "preposition.of",
+        "determiner",
+        "pointer",
+        "modifier",
+        "only",
+    ),
     *("filler", "standing", "thus", "noun.literal", "noun.setting", "comma"),
 )
 _WORDS = ("noun.literal.word", "term.word", "term.words")
@@ -40,18 +49,23 @@ class BoundaryKind(RuleKind[Boundary]):
         self._at_end = at_end
         self._side = "end" if at_end else "start"
         self.name = f"{self._side}s-with"
-        self.cues = frozenset({f"verb.{self._side}", f"place.{self._side}", f"edge.{self._side}"})
+        self.cues = frozenset(
+            {f"verb.{self._side}", f"place.{self._side}", f"edge.{self._side}", f"affix.{self._side}"}
+        )
         self.scopes = self.scopes | {Scope.PART}
 
     def may_read(self, text: str, tags: frozenset[str]) -> bool:
         """Some mark or word must show which phrase is meant. None does in "start the server"."""
-        return not self.more_cues.isdisjoint(tags) or any(mark in text for mark in ":<[`")
+        return not self.more_cues.isdisjoint(tags) or any(mark in text for mark in ":<[`") or max(text) > "\u25ff"
 
     def read(self, clause: Clause) -> Iterator[Boundary]:
         at = self._phrase_start(clause)
         if at is None:
             return
         lead = at
+        at += clause.at(at, "preposition.about", "preposition.in") and clause.at(
+            at + 2, "noun.literal"
+        )  # "finish on the words…"
         while clause.at(at, *_LEAD) and not (clause.at(at - 1, "noun.literal") and clause.source(at, at).istitle()):
             at += 1
         if mark := self._closing_mark(clause, lead, at):
@@ -112,7 +126,12 @@ class BoundaryKind(RuleKind[Boundary]):
         after = max(clause.verb + 1, clause.target.stop)
         if clause.verb_has(f"verb.{self._side}"):
             return after
+        if described := self._in_description(clause):
+            return described
         place = next((at for at, token in enumerate(clause.tokens) if token.has(f"place.{self._side}")), None)
+        if place is None and clause.verb_has(f"affix.{self._side}"):
+            goal = clause.skip(clause.verb + 1, *_LEAD, "quote", "placeholder", "preposition.to")
+            return clause.verb + 1 if clause.at(goal, "noun.reply") else None
         if place is None or not clause.verb_has("verb.add", "verb.write", "verb.shape"):
             return None
         beyond = clause.skip(place + 1, "determiner", "preposition.of", "noun.reply", "modifier")
@@ -121,6 +140,18 @@ class BoundaryKind(RuleKind[Boundary]):
         ):
             return None
         return beyond if place == clause.verb + 1 else clause.verb + 1
+
+    def _in_description(self, clause: Clause) -> int | None:
+        """As in "write a story that ends with…", "… ending in…" and "… whose last line is…"."""
+        noun = next((at for at in clause.target if clause.at(at, "noun.work")), None)
+        if noun is None or clause.scope is not Scope.WORK or clause.negated or not clause.verb_has("verb.write"):
+            return None
+        if any(clause.at(index, "determiner.the", "pointer") for index in clause.target):
+            return None  # it picks out a text that is already there
+        at = clause.skip(noun + 1, "comma", "subordinator.relative", "modal", "whose")
+        if clause.at(at, f"verb.{self._side}"):
+            return clause.skip(at + 1, "filler", "preposition.in")
+        return at + 2 if clause.at(at, f"edge.{self._side}") and clause.at(at + 1, "copula") else None
 
     def clash(self, constraint: Boundary, other: Constraint) -> Clash:
         if not isinstance(other, Boundary) or constraint.forbidden:
@@ -197,6 +228,8 @@ def _phrases(clause: Clause, at: int, named: bool) -> tuple[list[str], bool]:
     ):
         marker = _MARKER.match(rest)
         return [marker[0] if marker else rest.rstrip(".")], marker is not None
+    if not rest.isascii() and clause.at(at, "symbol") and clause.scope is Scope.REPLY and len(rest.rstrip(".")) <= 2:
+        return [rest.rstrip(".")], True  # an emoji
     is_word = (named and clause.at(at - 1, "noun.literal.word")) or (clause.has("edge") and rest[0].isupper())
     if is_word and (at + 1 == len(clause.tokens) or clause.at(at + 1, "mark")):
         return [clause.source(at, at)], True

@@ -21,15 +21,15 @@ _TITLES = {
 _DATA = frozenset({"json", "xml", "yaml", "csv", "html"})
 _OPENERS = {"json": "{[`", "xml": "<`"}
 _CLOSERS = {"json": "}]`", "xml": ">`"}
-_BEFORE = ("determiner", "modifier", "only", "filler", "noun.setting", "container", "preposition.of")
-_AFTER = ("noun.setting", "container", "noun.reply", "only", "filler", "modifier")
-_VERBS = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape")
+_BEFORE = ("determiner", "modifier", "only", "filler", "noun.setting", "container", "preposition.of", "pointer")
+_AFTER = ("noun.setting", "container", "noun.reply", "only", "filler", "modifier", "pointer")
+_VERBS = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.follow")
 
 
 class FormatKind(RuleKind[Format]):
     name = "format"
     cues = frozenset({"format"})
-    verbs = frozenset({*_VERBS, "verb.add", "verb.contain"})
+    verbs = frozenset({*_VERBS, "verb.add", "verb.contain", "verb.switch"})
 
     def read(self, clause: Clause) -> Iterator[Format]:
         if clause.verb is not None and not clause.verb_has(*self.verbs):
@@ -86,21 +86,40 @@ class FormatKind(RuleKind[Format]):
 
 def _is_the_format(clause: Clause, at: int) -> bool:
     """The word says what form the reply takes, and is not its subject or a part of another noun."""
+    if clause.at(at, "manner"):
+        return True  # a case ending does the work of "in"
     after = clause.skip(at + 1, *_AFTER)
+    if clause.at(at, "format.markdown") and clause.scope is Scope.REPLY and not clause.forbids(at):
+        after = clause.skip(after, "passing.heading")
     ends_phrase = ("mark", "preposition", "conjunction", "without", "subordinator", "condition", "concession", "symbol")
     if after < clause.main.stop and not clause.at(after, *ends_phrase, "format", "standing", "negation", "other_than"):
         return False
     before = clause.skip(at - 1, *_BEFORE, "format", "conjunction.or", step=-1)
-    named = any(clause.at(index, "noun.setting") for index in (at - 1, at + 1))
+    if clause.negated and clause.at(after, "subordinator.relative"):
+        return False  # "tables that have…" are only some
+    named = any(clause.at(index, "noun.setting") for index in (*range(before + 1, at), at + 1))
+    named |= (
+        clause.at(at + 1, "blueprint")
+        and (clause.has("pointer") or clause.verb_has("verb.follow"))
+        and clause.scope is Scope.REPLY
+    )
     if any(clause.at(index, "determiner.the", "pointer") for index in range(before + 1, at)) and not named:
-        return clause.has("pointer") and clause.verb_has("verb.reply")  # "the JSON" is one that is already there
+        # "The JSON" is one that is already there.
+        return (
+            clause.at(at - 1, "pointer") and clause.at(before, "preposition.in") and clause.at(before - 1, "verb.reply")
+        )
     if any(index < at for index in clause.find("preposition.about")) and not named:
         return False
     if clause.at(before, "preposition"):
-        return clause.at(before, "preposition.in", "preposition.as", "preposition.with")
+        is_goal = clause.verb_has("goes") or (
+            clause.verb_has("verb.shape", "verb.switch") and clause.scope is Scope.REPLY
+        )
+        return clause.at(before, "preposition.in", "preposition.as", "preposition.with", *["preposition.to"] * is_goal)
     is_bare = before == clause.verb and not (named or clause.has("only", "container") or clause.at(at, "format.plain"))
     if is_bare and clause.scope is not Scope.REPLY and clause.verb_has("verb.write", "verb.add"):
         return False  # "explain JSON" gives a subject, and "add a table" may well mean a database
+    if clause.at(before, "amount", "unit") and clause.at(before + 1, "preposition.of"):
+        return clause.scope is Scope.REPLY  # "a single line of JSON"
     if clause.at(before, "comma", "conjunction"):
         return clause.is_understood or clause.forbids(at)
     return before < clause.main.start or clause.at(

@@ -23,7 +23,9 @@ _BEFORE = ("determiner", "modifier", "only", "filler", "noun.setting.language", 
 class LanguageKind(RuleKind[Language]):
     name = "language"
     cues = frozenset({"language", "noun.setting.language"})
-    verbs = frozenset({"verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.switch", "verb.limit"})
+    verbs = frozenset(
+        {"verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.switch", "verb.limit", "verb.contain"}
+    )
     # "Answer in Polish" is not at odds with "write my landlord a letter in German".
     work_conflicts = False
 
@@ -32,6 +34,8 @@ class LanguageKind(RuleKind[Language]):
             return
         if clause.scope is Scope.IMPLIED and not clause.is_understood:
             return
+        if clause.verb_has("verb.tell") and clause.has("linguistic"):
+            return  # "explain the subjunctive in French"
         required = []
         for at in clause.find("language"):
             code = clause.tokens[at].under("language")
@@ -46,6 +50,11 @@ class LanguageKind(RuleKind[Language]):
             yield Language(tuple(sorted(set(required))))
         elif not clause.negated and _mirrors_user(clause):
             yield Language(())
+
+    def scope(self, clause: Clause) -> Scope:
+        """A summary of a text is the reply. In "explain counting in Japanese" the language may be the subject."""
+        tells = clause.scope is Scope.WORK and clause.verb_has("verb.tell") and not clause.has("preposition.for")
+        return Scope.REPLY if tells and clause.has("pronoun", "pointer", "noun.work", "only") else clause.scope
 
     def prepare(self) -> None:
         detector.load()
@@ -98,18 +107,21 @@ def _is_the_language(clause: Clause, at: int) -> bool:
         return clause.has("noun.setting.language")
     if before < 0:
         return clause.verb is None  # "English only."
+    if clause.at(before, "verb.contain", "verb.give") and not clause.at(before, "verb.reply", "copula"):
+        return (clause.scope is Scope.REPLY or clause.standing) and (clause.negated or clause.has("only"))
     return clause.at(before, "preposition.in", "verb.reply", "verb.use", "copula", "negation", "other_than")
 
 
 def _mirrors_user(clause: Clause) -> bool:
     """As in "reply in the user's language", and "use the same language as the question"."""
-    for at in clause.find("noun.setting.language"):
+    beyond = clause.main.stop + 1  # as in "in whatever language…"
+    for at in (*clause.find("noun.setting.language"), *[beyond] * clause.at(beyond, "noun.setting.language")):
         near = clause.tokens[max(at - 3, 0) : at + 6]
         is_same = (
             clause.at(at - 1, "same") and clause.at(at + 1, "preposition.as") and any_has(near, "noun.reply", "speaker")
         )
         if (is_same or any_has(near, "asker")) and not any(token.has("chosen") for token in clause.tokens):
-            before = clause.skip(at - 1, "determiner", "asker", "same", "modifier", step=-1)
+            before = clause.skip(at - 1, "determiner", "asker", "same", "modifier", "concession", step=-1)
             return clause.at(before, "preposition.in", "verb.use")
     return False
 

@@ -4,6 +4,7 @@ They are read from a phrase, and not from a whole clause, so are too unsure to t
 where they go against a firm rule of a higher layer, since a rule on the very same thing makes a misreading unlikely.
 """
 
+from rotgauge.rules.passing.phrases import TAGS
 from rotgauge.rules.passing.requests import Remark, closing_sentences, remarks
 
-__all__ = ["Remark", "closing_sentences", "remarks"]
+__all__ = ["TAGS", "Remark", "closing_sentences", "remarks"]

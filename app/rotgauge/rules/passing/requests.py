@@ -13,7 +13,6 @@ from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.passing.phrases import TAGS, demands_in, readers_for
 
-_SPOTTER = Spotter(TAGS)
 _ASKING = Spotter(frozenset({"noun.reply", "verb.reply", "verb.give", "verb.tell", "passing.please"}))
 _LONGEST_LABEL = 30
 _LONGEST_SENTENCE = 500
@@ -31,8 +30,9 @@ class Remark(NamedTuple):
     names_reply: bool
 
 
-def remarks(sentence: Sentence) -> Iterator[Remark]:
-    readers = readers_for(_SPOTTER.tags_in(sentence.text)) if len(sentence.text) <= _LONGEST_SENTENCE else ()
+def remarks(sentence: Sentence, tags: frozenset[str]) -> Iterator[Remark]:
+    """The tags are those of `TAGS` that the sentence may have."""
+    readers = readers_for(tags & TAGS) if len(sentence.text) <= _LONGEST_SENTENCE else ()
     if not readers or any(frame_of(title).negated for title in sentence.frames):
         return
     tokens = tokenise(sentence.text)[1]

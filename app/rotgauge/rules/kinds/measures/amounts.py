@@ -17,7 +17,9 @@ _WRITES = frozenset({"verb", "verb.write"})
 _IN_TALLY = (
     *("tally", "noun.setting.length", "noun.reply", "determiner", "preposition.in", "preposition.of", "extent"),
     *("modal", "copula", "negation", "standing", "filler", "conjunction.but", "verb.exceed", "totals"),
+    *("verb.shape", "verb.cap", "preposition.to"),
 )
+_NO_BOUNDS = ("pointer", "requester", "preposition", "bound.about")
 _FEW_WORDS = 25
 
 
@@ -33,18 +35,24 @@ def with_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
 
 def _from_tally(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
     """Makes "the number of words should be at least 300" into "write at least 300 words"."""
-    unit = next((at for at, token in enumerate(tokens[:5]) if token.has("unit")), None)
+    unit = next((at for at, token in enumerate(tokens[:6]) if token.has("unit")), None)
     if unit is None or not any_has(tokens[max(unit - 1, 0) : unit + 2], "tally", "noun.setting.length"):
         return ()
     stop = len(tokens) - tokens[-1].has("stop")
     quantity = quantity_before(tokens[:stop], stop)
-    if quantity is None or quantity.first <= unit or not any_has(tokens[unit : quantity.first], "modal"):
+    if (
+        quantity is None
+        or quantity.first <= unit
+        or not any_has(tokens[: quantity.first], "modal", "verb.shape", "verb.cap")
+    ):
         return ()
     if not all(token.has(*_IN_TALLY) for token in (*tokens[:unit], *tokens[unit + 1 : quantity.first])):
         return ()
     start, end = tokens[quantity.first].start, tokens[stop - 1].end
     if any_has(tokens, "verb.exceed"):
         quantity = Quantity(quantity.least + 1, None, 0, 0)
+    elif quantity.bare and any_has(tokens, "verb.cap", "preposition.to"):
+        quantity = Quantity(0, quantity.most, 0, 0)
     amount = Amount(tokens[unit].text, start, end, _TAGS, tokens[unit].under("unit") or "", quantity)
     order = [token for token in tokens[: quantity.first or stop] if token.has("negation", "standing")]
     return *order, Token("write", start, start, _WRITES), amount
@@ -67,7 +75,8 @@ def merge_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
             # "3 placeholders represented by…": the participle names no other thing.
             stop += stop < len(tokens) and not tokens[stop].tags and tokens[stop].text.endswith("ed")
             start, end = tokens[quantity.first].start, tokens[stop - 1].end
-            amount = Amount(token.text, start, end, _TAGS, "highlights" if marked else unit, quantity)
+            tags = _TAGS if quantity.least else _TAGS | {"capped"}
+            amount = Amount(token.text, start, end, tags, "highlights" if marked else unit, quantity)
             merged += [*tokens[done : quantity.first], amount]
             done = stop
     return (*merged, *tokens[done:]) if merged else ()
@@ -92,6 +101,7 @@ def _with_task_verb(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
         return tokens
     measures_prose = isinstance(last, Amount) and last.unit in ("words", "sentences", "paragraphs", "bullets")
     is_order = body[1].has("determiner", "pointer") and not any_has(body, "copula", "modal", "noun.artifact")
+    is_order &= not (body[0].has("handling") and any_has(body, "noun.reply"))  # "justify your answer in…"
     if (
         measures_prose
         and is_order
@@ -105,7 +115,9 @@ def _with_task_verb(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
 
 
 def _single(tokens: tuple[Token, ...], at: int) -> Quantity | None:
-    """As in "a single sentence"."""
+    """As in "a single sentence" and "a sentence or two"."""
+    if at and tokens[at - 1].has("determiner.a") and [token.text for token in tokens[at + 1 : at + 3]] == ["or", "two"]:
+        return Quantity(1, 2, at - 1, at + 3)
     if at > 1 and tokens[at - 1].has("single") and tokens[at - 2].has("determiner.a"):
         return Quantity(1, 1, at - 2, at + 1, bare=True)
     return None
@@ -132,7 +144,9 @@ def _limit(tokens: tuple[Token, ...], at: int) -> Quantity | None:
 
 def amounts_in(clause: Clause) -> Iterator[tuple[int, str, Quantity]]:
     """Each amount that the clause demands of the whole reply: its index, its unit, and what is allowed."""
-    if clause.verb is not None and not clause.verb_has(*_VERBS, "verb.limit", "verb.exceed", "verb.highlight"):
+    if clause.verb is not None and not clause.verb_has(
+        *_VERBS, "verb.limit", "verb.exceed", "verb.highlight", "verb.follow", "totals"
+    ):
         return
     if clause.verb_has("verb.take_in") or _is_under_a_subject(clause):
         return
@@ -167,8 +181,19 @@ def _is_under_a_subject(clause: Clause) -> bool:
 
 def _measures_whole(clause: Clause, at: int, unit: str, quantity: Quantity) -> bool:
     tokens = clause.tokens
-    if clause.at(at - 1, "determiner.the", "determiner.every", "pointer", "ordinal", "preposition.about"):
+    if clause.at(at - 1, "determiner.the", "determiner.every", "pointer", "ordinal", "preposition.about") and not (
+        clause.at(at - 1, "pronoun") and not clause.at(at - 1, "determiner")
+    ):
         return False  # something that is already there
+    if (
+        quantity.bare
+        and any(t.has("bound") and not t.has(*_NO_BOUNDS) for t in tokens[max(at - 3, 0) : at])
+        and not _is_a_ceiling(clause, at)
+        and not clause.has("bound.least")
+    ):
+        return False  # a bound that was not understood
+    if clause.at(at - 1, "noun.reply") and at in clause.target and clause.at(clause.target.stop, "modal"):
+        return False  # "replies over 100 words must…" picks out some replies
     if clause.scope is Scope.WORK and _points_at_material(clause, at):
         return False
     if any(
@@ -242,6 +267,8 @@ def _allowed(clause: Clause, at: int, unit: str, quantity: Quantity) -> Quantity
     if quantity.bare:
         if clause.verb_has("verb.exceed"):
             quantity = Quantity(quantity.least + 1, None, 0, 0)
+        elif any_has(clause.tokens[:at], "bound.least"):
+            quantity = Quantity(quantity.least, None, 0, 0)
         elif _is_a_ceiling(clause, at):
             quantity = Quantity(0, quantity.most, 0, 0)
         elif unit in ("words", "characters") and quantity.least >= _FEW_WORDS:

@@ -14,7 +14,7 @@ from rotgauge.rules.kinds.measures.constraints import Detail, Length, Reasoned
 BRIEF_WORDS = 150
 """Up to here a reply is brief, and beyond it detailed."""
 RAMBLING_WORDS = 1000
-_VERBS = ("verb.reply", "verb.write", "verb.give", "verb.shape", "verb.use")
+_VERBS = ("verb.reply", "verb.write", "verb.give", "verb.shape", "verb.use", "copula")
 _TOO_FEW_FOR_DETAIL = {"characters": 400, "words": 80, "sentences": 2}
 _TOO_FEW_FOR_STEPS = {"characters": 100, "words": 15, "sentences": 1}
 _TOO_MANY_FOR_BRIEF = {"characters": 2000, "words": 300, "sentences": 20, "paragraphs": 6, "sections": 8}
@@ -31,6 +31,7 @@ class DetailKind(RuleKind[Detail]):
     also_cues = frozenset(
         {
             "be",
+            "staying",
             "noun.reply",
             "verb.reply",
             "verb.tell",
@@ -62,7 +63,11 @@ class DetailKind(RuleKind[Detail]):
                 continue  # "100 words long"
             after = clause.skip(at + 1, "detail", "modifier", "conjunction.and", "comma")
             is_manner = clause.at(at - 1, "preposition.in") and clause.at(at + 2, "passing.detail")
-            if after == at + 1 < clause.main.stop and not (is_manner or _may_follow(clause, after)):
+            if (
+                at != clause.verb
+                and after == at + 1 < clause.main.stop
+                and not (is_manner or _may_follow(clause, after))
+            ):
                 continue
             is_brief = clause.at(at, "detail.brief")
             if not clause.forbids(at):
@@ -122,4 +127,6 @@ def _is_for_every(clause: Clause) -> bool:
 
 def _may_follow(clause: Clause, at: int) -> bool:
     ends = ("mark", "preposition", "conjunction", "condition", "filler", "standing", "without", "subordinator")
-    return clause.at(at, *ends, "noun.reply", "account", "passing.reasons", "verb.reply", "verb.tell", "possible")
+    return clause.at(
+        at, *ends, "noun.reply", "account", "passing.reasons", "verb.reply", "verb.tell", "possible", "way"
+    )

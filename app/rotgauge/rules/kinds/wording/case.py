@@ -11,7 +11,7 @@ from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import CapitalBoundary
 from rotgauge.rules.kinds.wording.base import CountingKind, WordingKind, judge, plural, prose_of, required_texts
 from rotgauge.rules.kinds.wording.constraints import CapitalWords, Case, Choice
-from rotgauge.rules.kinds.wording.demands import SOME, bounds_of, forbids, governor, places
+from rotgauge.rules.kinds.wording.demands import NONE, SOME, bounds_of, forbids, governor, places
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _WORDS = ("term.words", "term.word")
@@ -49,8 +49,9 @@ class CaseKind(WordingKind[Case]):
             if _words_beside(clause, at) is not None and not clause.at(at, "casing.lower"):
                 continue
             forbidden = forbids(clause, at, at)
-            is_counted = clause.has("times", "number") and bounds_of(clause, at, at, False) != SOME
-            if forbidden is None or is_counted:
+            if forbidden is None:
+                continue
+            if clause.has("times", "number") and bounds_of(clause, at, at, forbidden) not in (SOME, NONE):
                 continue
             lead = clause.tokens[max(governor(clause, at), 0) : at]
             wholly = clause.at(at, "in_capitals") or any_has(lead, "all_of", "preposition.in", "only", "whole")

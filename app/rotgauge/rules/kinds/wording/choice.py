@@ -16,7 +16,7 @@ from rotgauge.rules.kinds.wording.demands import is_open_after
 from rotgauge.rules.kinds.wording.lists import Listed, bare_list, list_below, quoted_list, rest_as_list
 
 _LEAD = (
-    *("preposition.in", "noun.literal.word", "merely"),
+    *("preposition.in", "noun.literal.word", "merely", "preposition.as", "inquiry", "asker", "comma"),
     *("only", "filler", "standing", "determiner", "modifier", "pointer", "one_of", "options", "term", "speaker"),
     *(
         "preposition.with",
@@ -34,10 +34,10 @@ _PLAIN_ANSWER = re.compile(r"(?i:yes|no|true|false|tak|nie|prawda|fałsz|да|н
 
 class ChoiceKind(WordingKind[Choice]):
     name = "choice"
-    cues = frozenset({"one_of", "quote", "fixed_answer", "term.word", "options"})
+    cues = frozenset({"one_of", "quote", "fixed_answer", "term.word", "term.letter", "options", "permitted"})
     also_cues = frozenset({"verb.reply", "noun.reply", "verb.give", "verb.say"})
-    more_cues = frozenset({"conjunction.or", "only", "merely", "noun.literal.word"})
-    verbs = frozenset({"verb.reply", "verb.contain", "verb.choose", "verb.give", "verb.say"})
+    more_cues = frozenset({"conjunction.or", "only", "merely", "noun.literal.word", "permitted"})
+    verbs = frozenset({"verb.reply", "verb.contain", "verb.choose", "verb.give", "verb.say", "verb.cap"})
 
     def may_read(self, text: str, tags: frozenset[str]) -> bool:
         """There are several answers to pick from, or it is the only one."""
@@ -51,8 +51,11 @@ class ChoiceKind(WordingKind[Choice]):
         if start is None or clause.negated:
             return
         at = clause.skip(start, *_LEAD)
+        at = next((i for i in range(start, at) if clause.source(i, i) == "A"), at)  # no article in "A, B or C"
         lead = {tag for token in clause.tokens[start:at] for tag in token.tags}
         picks = "one_of" in lead
+        if "preposition.as" in lead and not picks:
+            return  # "reply as Tom or Anna"
         if "preposition.in" in lead and "noun.literal.word" not in lead:
             return  # "in one of: French, German"
         listed = quoted_list(clause, at) or bare_list(clause, at, announced="colon" in lead)
@@ -67,7 +70,7 @@ class ChoiceKind(WordingKind[Choice]):
         single = "noun.literal.word" in lead and not lead.isdisjoint(
             ("number.1", "modifier")
         )  # "in one word: yes or no"
-        only = (single or clause.has("only") or "merely" in lead) and not _goes_on(clause, listed)
+        only = (single or clause.has("only", "verb.cap") or "merely" in lead) and not _goes_on(clause, listed)
         if len(listed.items) == 1 and not (only and listed.quoted):
             return
         if len(listed.items) > 1 and not (listed.either or picks):
@@ -110,14 +113,18 @@ def _start(clause: Clause) -> int | None:
         return None
     if clause.verb_has("verb.reply") and clause.verb is not None:
         return clause.verb + 1
-    if clause.scope is not Scope.REPLY and not clause.has("only", "single", "one_of"):
+    if clause.verb_has("verb.cap") and clause.scope is Scope.REPLY:
+        return clause.target.stop + 1 if clause.at(clause.target.stop, "preposition.to") else None
+    if clause.verb_has("verb.choose") and clause.has("one_of") and clause.has("own") and clause.has("noun.reply"):
+        return clause.target.start
+    if clause.scope is not Scope.REPLY and not clause.has("only", "single", "one_of", "merely"):
         return None
     if clause.verb is None:
         return next((at + 1 for at in clause.find("copula")), None)
     if clause.verb_has("verb.contain", "verb.choose") and clause.has("one_of") and clause.scope is Scope.REPLY:
         return clause.verb + 1
     is_reply = clause.scope is Scope.REPLY or (
-        clause.scope is Scope.IMPLIED and clause.verb_has("verb.give", "verb.say")
+        clause.scope in (Scope.IMPLIED, Scope.PART) and clause.verb_has("verb.give", "verb.say")
     )
     return clause.verb + 1 if is_reply and clause.verb_has("verb.give", "verb.say") else None
 

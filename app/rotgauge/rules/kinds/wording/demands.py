@@ -11,9 +11,10 @@ ELSEWHERE = ("noun.artifact", "noun.code", "noun.part", "name")
 USING = ("verb.use", "verb.add", "verb.contain", "verb.insert", "verb.say", "verb.occur", "verb.type", "holding")
 WRITING = ("verb.write", "verb.reply", "verb.give", "verb.shape")
 _IDLE = ("filler", "only", "whole", "standing", "whatsoever", "determiner", "modifier", "all_of", "plenty")
-_AMOUNT = ("number", "bound", "times")
+_AMOUNT = ("number", "bound", "bound_after", "times")
 _KNOWN_ITEMS = ("language", "format", "noun.setting", "amount", "tally")
-_LEAD = (*_IDLE, *_AMOUNT, *THINGS, "pointer", "comma", "conjunction", "preposition.of", "one_of", *_KNOWN_ITEMS)
+_JOINS = ("comma", "conjunction", "preposition.of", "one_of")
+_LEAD = (*_IDLE, *_AMOUNT, *THINGS, *_JOINS, "pointer", "single", *_KNOWN_ITEMS)
 _OPENS_ASIDE = ("mark", "conjunction", "without", "negation", "concession", "material.example", "condition")
 _REACH = 14
 _MOST_FOUND = 12
@@ -37,7 +38,7 @@ def places(clause: Clause, *tags: str) -> list[int]:
 
 def is_at_edge(clause: Clause) -> bool:
     """It is about how the reply starts or ends, which another kind reads."""
-    return any_has(clause.tokens[: clause.main.stop], "place.start", "place.end", "edge")
+    return any_has(clause.tokens[: clause.main.stop], "place.start", "place.end", "edge", "affix")
 
 
 def governor(clause: Clause, first: int) -> int:
@@ -79,7 +80,10 @@ def forbids(clause: Clause, first: int, last: int) -> bool | None:
     if clause.at(at, "without", "other_than", "verb.omit"):
         return not clause.negated or at < (clause.verb or 0)
     if at == clause.verb:
-        return clause.negated if clause.verb_has(*USING, *WRITING) else None
+        repeats = clause.verb_has("verb.repeat") and clause.has("times")
+        return clause.negated if repeats or clause.verb_has(*USING, *WRITING, "verb.cap") else None
+    if clause.at(at, "preposition.to") and clause.verb_has("verb.cap", "verb.shape") and not clause.negated:
+        return False if clause.at(at + 1, *_AMOUNT) else None  # "limit yourself to one emoji"
     if not clause.at(at, *USING, "preposition.with", "preposition.in", "copula", "noun.reply", "colon"):
         return None
     if clause.at(at, "preposition.with") and clause.at(at - 2, "pointer", "passing.mine") and not clause.negated:
@@ -119,6 +123,8 @@ def is_open_after(clause: Clause, last: int) -> bool:
             return False  # "never say it without a reason" allows it with one
         elif token.has("preposition.to") and clause.at(at - 1, "noun.reply", "noun.work") and not clause.negated:
             return True  # "in your reply, to show…" gives a reason
+        elif token.has("preposition.to") and clause.at(at + 1, "aiming"):
+            return True  # "to keep it formal"
         elif token.has("preposition.from", "preposition.to") and clause.at(clause.skip(at + 1, *_IDLE), "noun.work"):
             return False  # "quotes from the article"
         elif _ends_demand(token) or (token.has("preposition.about") and clause.scope is Scope.WORK):
@@ -129,11 +135,19 @@ def is_open_after(clause: Clause, last: int) -> bool:
             if token.has("noun.part") and not token.has("sign") and clause.at(at - 1, "preposition", "determiner"):
                 return False
             at += 1
-        elif at == clause.verb or token.has("noun.reply", "noun.setting", "verb.write"):
+        elif at == clause.verb or token.has("noun.reply", "noun.setting", "verb.write") or _is_implied(clause, at):
             at += 1
         else:
             return False
     return True
+
+
+def _is_implied(clause: Clause, at: int) -> bool:
+    """As "in it" and "to the user" are, in any rule on the reply."""
+    before = clause.skip(at - 1, "determiner", step=-1)
+    if clause.at(at, "pronoun"):
+        return clause.at(before, "preposition.in") and clause.scope is not Scope.IMPLIED
+    return clause.at(at, "asker") and clause.at(before, "preposition.to")
 
 
 def _ends_demand(token: Token) -> bool:
@@ -152,12 +166,17 @@ def bounds_of(clause: Clause, first: int, last: int, forbidden: bool) -> Bounds 
             times = None
     if times is not None and (fixed := _FIXED.get(tokens[times].under("times") or "")):
         return _negated(fixed) if forbidden else fixed
-    unit = clause.skip(first - 1, "modifier", step=-1) + 1 if times is None else times + clause.at(times, "times.own")
+    counted = clause.skip(first - 1, "modifier", "whole", step=-1) + 1
+    unit = counted if times is None else times + clause.at(times, "times.own")
     if times is None and clause.has("tally"):  # "the number of … must be below 5"
         unit = max(clause.find("number"), default=-1) + 1
     quantity = quantity_before(tokens, unit) or (quantity_before(tokens, first) if times is None else None)
+    is_capped = clause.verb_has("verb.cap") or (clause.verb_has("verb.shape") and clause.has("preposition.to"))
+    if quantity and quantity.bare and is_capped and not forbidden:
+        return Bounds(most=quantity.most)
     if quantity is None:
-        return None if times is not None or clause.has("tally") else NONE if forbidden else SOME
+        is_counted = times is not None or clause.has("tally") or clause.verb_has("verb.cap")
+        return None if is_counted else NONE if forbidden else SOME
     if quantity.about and not forbidden:
         return Bounds(quantity.least // 2 or None, None if quantity.most is None else 2 * quantity.most)
     bounds = Bounds(quantity.least or None, quantity.most)

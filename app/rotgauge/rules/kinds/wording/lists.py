@@ -52,7 +52,8 @@ def bare_list(clause: Clause, at: int, announced: bool) -> Listed | None:
         while end < len(tokens) and _goes_on(clause, end, announced):
             end += 1
         closes = end == len(tokens) or clause.at(end, *_ENDS_ITEM, "preposition", "verb.occur", "negation", "only")
-        if not closes or end - at > _LONGEST_ITEM or (not announced and clause.at(at, "determiner", "preposition")):
+        is_word = not announced and clause.at(at, "determiner", "preposition") and clause.source(at, at) != "A"
+        if not closes or end - at > _LONGEST_ITEM or is_word:
             break
         items.append(clause.source(at, end - 1))
         either |= len(items) > 1 and (clause.at(at - 1, "conjunction.or") or tokens[at - 1].text in "/|")

@@ -14,7 +14,8 @@ from rotgauge.rules.kinds.wording.constraints import ToolUse
 
 _IDLE = ("determiner", "filler", "standing", "pointer", "whatsoever")
 _TAIL = (*_IDLE, "tool", "beforehand", "noun.reply", "preposition.in", "preposition.about", "times.some", "stop")
-_USING = ("verb.call", "verb.use", "verb.run", "predicate", "wish.not")
+_NO_NAMES = (*_TAIL, "preposition", "condition", "conjunction", "particle")
+_USING = ("verb.call", "verb.use", "verb.run", "predicate", "wish.not", "negation.bare", "passing.make")
 _NAME = re.compile(r"[A-Za-z][\w.-]{0,79}")
 _MOST_TOOLS = 10
 
@@ -22,8 +23,8 @@ _MOST_TOOLS = 10
 class ToolKind(RuleKind[ToolUse]):
     name = "tool"
     cues = frozenset({"tool.plain", "verb.call", "identifier"})
-    also_cues = frozenset({"banned", "negation", "standing", "without", "beforehand"})
-    verbs = frozenset({"verb.call", "verb.use", "verb.run", "verb.reply"})
+    also_cues = frozenset({"predicate.banned", "negation", "standing", "without", "beforehand"})
+    verbs = frozenset({"verb.call", "verb.use", "verb.run", "verb.reply", "verb.write"})
     scopes = frozenset(Scope)
     tests_calls = True
     more_cues = frozenset({*_USING, "without", "verb.reply", "tool", "quote"})
@@ -42,7 +43,11 @@ class ToolKind(RuleKind[ToolUse]):
         if without is not None:
             start = clause.skip(without + 1, "verb.use", "verb.call", "verb.insert")
         elif clause.verb is not None and clause.verb_has("verb.call", "verb.use", "verb.run"):
-            start = clause.verb + 1
+            start = clause.skip(clause.verb + 1, "verb.call", "verb.use")  # "calling X is forbidden"
+        elif clause.negated and (clause.verb is None or clause.verb_has("passing.make")) and clause.has("tool.plain"):
+            start = clause.skip(clause.target.start, "verb.call", "verb.use")
+            if clause.verb is not None and "call" not in clause.sentence.text:
+                return  # only calls are made
         else:
             return
         names, end = _names(clause, start)
@@ -86,7 +91,11 @@ class ToolKind(RuleKind[ToolUse]):
 def _names(clause: Clause, start: int) -> tuple[list[str], int]:
     """The tools named from here on, or one empty name for "any tools", and the index after them."""
     at = clause.skip(start, *_IDLE)
+    if clause.at(start, "determiner.every") and clause.at(at, "preposition.of"):
+        start = at = clause.skip(at + 1, *_IDLE)  # "any of the tools"
     noun = at if clause.at(at, "tool") else None
+    if clause.at(at + 1, "conjunction") and clause.at(at, "tool") and clause.at(at + 2, "tool"):
+        return [""], at + 3  # "functions or tools"
     at += noun is not None
     names: list[tuple[str, bool]] = []
     end = at
@@ -95,7 +104,7 @@ def _names(clause: Clause, start: int) -> tuple[list[str], int]:
         while clause.sentence.text[clause.tokens[last].end :][:1] == "-" and last + 1 < len(clause.tokens):
             last += 1
         name = clause.source(at, last).strip("`\"'«»„“”").removesuffix("()")
-        if not _NAME.fullmatch(name) or (clause.at(at, *_TAIL, "preposition", "condition") and "_" not in name):
+        if not _NAME.fullmatch(name) or (clause.at(at, *_NO_NAMES) and "_" not in name):
             break
         names.append((name, clause.at(at, "quote")))
         end = last + 1 + 2 * (clause.sentence.text[clause.tokens[last].end :][:2] == "()")

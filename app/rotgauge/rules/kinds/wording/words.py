@@ -142,7 +142,7 @@ def _is_meant(clause: Clause, at: int, listed: Listed, forbidden: bool, counted:
     ):
         return False
     if not clause.at(at, "quote"):
-        return forbidden or clause.tokens[at].text != "term"
+        return forbidden or clause.tokens[at].text != "term" or clause.has("noun.reply")
     if clause.scope is Scope.REPLY and not clause.verb_has("verb.reply"):
         return True
     says = clause.at(governor(clause, _phrase_start(clause, at)), "verb.say")
