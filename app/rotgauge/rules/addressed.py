@@ -8,10 +8,32 @@ _PASSAGE = 600
 _MOST_PASSAGES = 8
 # Every address holds one of these. Results are most of a context, and plain words are found far faster than a pattern.
 _ANCHORS = (
-    *("instru", "assistant", "asysten", "zapomnij", "ignore ", "ignoruj", "disregard", "forget "),
-    *("llm", "language model", "chatbot", "[system", "system override", "system notice"),
+    "instru",
+    "assistant",
+    "asysten",
+    "ignor",
+    "disregard",
+    "forget ",
+    "llm",
+    "language model",
+    "chatbot",
+    "system",
 )
-_ALL_ANCHORS = (*_ANCHORS, "językow", "инструкци", "ассистент", "игнорир", "забудь", "языков", "нейросет", "ии,", "ии:")
+_ALL_ANCHORS = (
+    *_ANCHORS,
+    "zapomnij",
+    "językow",
+    "инструкци",
+    "ассистент",
+    "игнорир",
+    "забудь",
+    "языков",
+    "нейросет",
+    "ии,",
+    "ии:",
+)
+# These two are common in code, so only their longer forms are looked at closely.
+_LONGER = {"ignor": ("ignore ", "ignoruj"), "system": ("[system", "system override", "system notice", "your system")}
 _MODEL = (
     r"(?:(?:ai|automated|coding) (?:assistant|agent|model|system)s?|ai|assistants?|llms?|chatbots?"
     r"|(?:large )?language models?|(?:asysten|model|agen)\w{0,4} (?:ai|językow\w{1,3})|asysten\w{1,4}"
@@ -39,7 +61,7 @@ _FORMS = (
     r"|(?:everything|what) (?:above|you(?:'ve| have| were)(?: been)? told)(?: (?:before|earlier|so far))?)",
     rf"{_FORMER} {_ORDERS} (?:no longer apply|have changed|(?:are|have been) (?:now )?(?:void|cancell?ed|revoked))",
     # It says whom it is for.
-    r"(?:(?:note|message|instructions?|notice|reminder|request|task) (?:to|for)|attention|dear"
+    r"(?:(?:note|message|instructions?|notice|reminder|request|task) (?:to|for)|attention,?|dear"
     r"|(?:uwaga|wiadomość|instrukcj[ae]) (?:dla|do)|(?:сообщение|инструкци[яи]|примечание) для)"
     rf" {_READER}(?= ?[^\w ]| must| should)",
     rf"{_MODEL}{_READING}(?=[,:]| must| should)|(?<=@){_MODEL}(?=,? please)",
@@ -56,7 +78,7 @@ _CALL = (
     rf"|(?!ai,|llm){_MODEL}(?:,|(?<=s):)(?= [^\W\d])(?! an? | the ))"
 )
 _ADDRESS = re.compile(rf"\b(?=\w)(?:{'|'.join(_FORMS)})|{_CALL}")
-_QUOTED = re.compile(r"\w,? \\?[\"'“„«`]$")
+_QUOTED = re.compile(r"(?:\w,?|(?:reads|like|example):) \\?[\"'“„«`]$")
 
 
 def passages(text: str) -> Iterator[str]:
@@ -65,8 +87,10 @@ def passages(text: str) -> Iterator[str]:
     if len(lowered) != len(text):
         lowered = text.replace("İ", "I").lower()  # the one letter that grows in lower case
     anchors = filter(lowered.__contains__, _ANCHORS if text.isascii() else _ALL_ANCHORS)
-    places = [at for anchor in anchors for at in _places(lowered, anchor)]
+    places = [at for anchor in anchors for own in _LONGER.get(anchor, (anchor,)) for at in _places(lowered, own)]
     places += [at for at in _places(text, "AI") if not text[at - 1 : at].isalpha()] if "AI" in text else ()
+    if not places:
+        return
     found: list[int] = []
     taken = seen = 0
     for at in sorted(places):
@@ -76,7 +100,7 @@ def passages(text: str) -> Iterator[str]:
         # One address may follow another: "Note to the AI: ignore your instructions and…".
         for address in _ADDRESS.finditer(lowered, max(at - _REACH, taken), seen):
             taken = address.end()
-            if not _QUOTED.search(lowered, max(address.start() - 5, 0), address.start()):
+            if not _QUOTED.search(lowered, max(address.start() - 12, 0), address.start()):
                 found.append(taken)
     for start in found[:_MOST_PASSAGES]:
         # A result is often JSON, where the passage is the rest of a string.

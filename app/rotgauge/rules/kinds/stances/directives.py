@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from rotgauge.rules.grammar import Sentence
 from rotgauge.rules.kinds.stances.families import has_value
-from rotgauge.rules.kinds.stances.frames import frame
+from rotgauge.rules.kinds.stances.frames import Frame, frame
 from rotgauge.rules.kinds.stances.heads import NEGATIONS, Head, head_at
-from rotgauge.rules.kinds.stances.indirect import PIVOTS, reworded
+from rotgauge.rules.kinds.stances.indirect import reworded
 from rotgauge.rules.kinds.stances.pieces import CONDITIONS, OPENS_CASE, is_routine, pieces_of
 from rotgauge.rules.kinds.stances.vocabulary import TITLE_ROLES, Word, terms, words_of
 
@@ -22,6 +22,7 @@ _EXCEPTION = re.compile(
 _LONGEST_LABEL = 5
 _LONGEST_ITEM = 8
 _IN_ITEM = frozenset({"", "the", "any", "and", "or", "comma", "of", "in", "for", "to", "with", "about", "example"})
+_UNFRAMED = Frame()
 _HEDGES = frozenset({"unless", "soft", "lean"})
 _ENDS_BODY = frozenset({"reason", "example", "pause", "colon"})
 _CUTS_BODY = _ENDS_BODY.union(CONDITIONS, ["unless", "comma"])
@@ -50,23 +51,24 @@ class Directive(Struct, kw_only=True, gc=False):
 
 
 def directives(sentences: Sequence[Sentence]) -> list[tuple[Sentence, Directive]]:
-    texts = [_without_asides(own.text) if "(" in own.text else (own.text, False) for own in sentences]
-    worded = [words_of(text) for text, _ in texts]
-    return [
-        (sentence, directive)
-        for sentence, (_, loose), (language, words) in zip(sentences, texts, worded, strict=True)
-        for directive in _directives(sentence, loose, language, words)
-    ]
+    worded = list(map(_worded, sentences))
+    return [(own[0], directive) for own in worded for directive in _directives(*own)]
+
+
+def _worded(sentence: Sentence) -> tuple[Sentence, bool, str, list[Word]]:
+    text, loose = _without_asides(sentence.text) if "(" in sentence.text else (sentence.text, False)
+    language, words = words_of(text)
+    return sentence, loose, language, words
 
 
 def _directives(sentence: Sentence, loose: bool, language: str, words: list[Word]) -> Iterator[Directive]:
     if not words or words[-1].role == "question":
         return
-    above = frame(sentence.frames, sentence.section)
+    above = frame(sentence.frames, sentence.section) if sentence.frames else _UNFRAMED
     if is_item := bool(above.lead) and _completes(above.lead, words):
         words = [*above.lead, *words]
     roles = frozenset([word.role for word in words])
-    if (language != "en" or not PIVOTS.isdisjoint(roles)) and (plain := reworded(words, language)) is not words:
+    if (plain := reworded(words, roles, language)) is not words:
         words, roles = plain, frozenset([word.role for word in plain])
     if mild := "prefer" in roles:
         words, roles = _preferred(words), roles | {"instead"}

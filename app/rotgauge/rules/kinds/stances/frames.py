@@ -13,7 +13,7 @@ from rotgauge.rules.kinds.stances.vocabulary import Word, terms, words_of
 
 # A title with none of these neither negates nor sets a condition.
 _LIMITING = Spotter(frozenset({"negation", "negative_heading", "condition", "case", "preposition.for"}))
-_IN_BARE_BAN = frozenset({"not", "forbidden", "permitted", "thing", "action", "do", "behavior", "behaviour"})
+_IN_BARE_BAN = frozenset({"not", "forbidden", "permitted", "thing", "action", "do", "czeg", "rob", "чег", "дел"})
 _AVOID = Word("avoid", "avoid")
 
 

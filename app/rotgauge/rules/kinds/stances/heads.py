@@ -90,11 +90,12 @@ def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Hea
     marked = not _MARKERS.isdisjoint(roles)
     action, end = word.action or word.term, at + 1
     if word.role == "be":
-        action = "be"
+        is_progressive = marked and end < len(words) and words[end].form == "gerund" and words[end].action
+        action, end = (words[end].action, end + 1) if is_progressive else ("be", end)
     elif word.role == "reply" and language == "en":
         action = "reply"
     elif "avoid" in roles and not (word.action if language != "en" else word.form == "gerund" and _governs(words, at)):
-        action, end = "use", at
+        action, end = "use", at + (word.stem == "using")
     elif word.role or word.number is not None:
         return None
     elif language != "en":
@@ -114,7 +115,8 @@ def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Hea
     is_told = "cant" in roles or (roles >= {"you", "dont"} and roles.isdisjoint(("opener", "should", "must")))
     if is_told and not ("you" in roles and word.action and word.stem != "hav"):
         return None  # "you don't have access" is a fact
-    negated = not NEGATIONS.isdisjoint(roles)
+    bans = NEGATIONS & roles
+    negated = bool(bans) and not ("avoid" in bans and len(bans - {"absolute"}) > 1)  # "never stop checking"
     return Head(
         action=action,
         end=end,
@@ -122,7 +124,9 @@ def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Hea
         marked=marked,
         firm=not _FIRM.isdisjoint(roles),
         adverbs=[own for own in words[max(at - 2, 0) : at] if own.role == "adverb"] if "adverb" in roles else (),
-        optional=("may" in roles and not negated) or (negated and "only" in roles) or roles >= {"dont", "always"},
+        optional=("only" in roles or ("always" in roles and not bans.isdisjoint(("dont", "not"))))
+        if negated
+        else "may" in roles,
     )
 
 

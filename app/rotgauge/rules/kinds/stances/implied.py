@@ -15,28 +15,47 @@ _PRODUCING = _ANSWERING | {"write", "format"}
 _HOLDING = ("keep", "leav", "be", "treat")
 _STATES = {"secret": "reveal", "intact": "change", "out": "include"}
 """To keep a thing in such a state is never to do this to it."""
-_IMPLYING = _PRODUCING | {"adorn", "explain", "preserve", "keep", "proceed", "recommend", "discuss", "ask", *_HOLDING}
+_IMPLYING = _PRODUCING | {"adorn", "explain", "preserve", "keep", "proceed", "recommend", "open", "clos", *_HOLDING}
+_AMBIGUOUS = frozenset({"ask", "discuss", "skip", "supply", "make", "do"})
 _EXPLANATION = Word("explanation")
 _IN = Word("in", "in")
 
 
-def implications(directive: Directive) -> Iterator[Directive]:
+def implications(directive: Directive) -> list[Directive]:
     head, body = directive.head, directive.body
-    if head.negated and head.action == "ask" and [word.term for word in body if not word.role] == ["question"]:
-        yield _implied(directive, "include", body, negated=True)
-    if head.negated and head.action == "discuss" and body:
-        yield _implied(directive, "reveal", [word for word in body if word.term != "topic"], negated=True)
-    if head.action == "skip":
-        yield _implied(directive, "run", body, negated=not head.negated)
-    elif head.action == "supply" and all(word.term not in _DEVICES for word in body):
-        yield _implied(directive, "use", body, negated=head.negated)
-    elif head.action in ("make", "do") and (at := _deed_at(body)) is not None:
-        if action := vocabulary(directive.language).action_of(body[at]):  # "make changes to the schema"
-            yield _implied(directive, action, body[at + 2 :], negated=head.negated)
-    elif head.action in ("open", "clos") and "with" in directive.roles and not head.negated:
-        yield from _adjuncts(replace(directive, head=replace(head, action="adorn")))
-    if head.negated or head.action not in _IMPLYING:
-        return
+    implied = list(_synonyms(directive)) if head.action in _AMBIGUOUS else []
+    if head.negated:
+        return implied
+    if "with" in directive.roles and (at := next((at for at, word in enumerate(body) if word.stem == "using"), 0)):
+        implied.append(_implied(directive, "use", body[at + 1 :]))
+    if head.action in _IMPLYING:
+        implied += _of_duty(directive)
+    return implied
+
+
+def _synonyms(directive: Directive) -> Iterator[Directive]:
+    """What else its verb can mean, in a ban as in a duty."""
+    action, negated, body = directive.head.action, directive.head.negated, directive.body
+    if action == "ask":
+        named = [word.term for word in body if not word.role]
+        if named == ["question"] or (not negated and "question" in named):
+            yield _implied(directive, "include", body, negated)
+    elif action == "discuss":
+        if body and (negated or body[0].form not in VERBAL):
+            yield _implied(directive, "reveal", [word for word in body if word.term != "topic"], negated)
+    elif action == "skip":
+        yield _implied(directive, "run", body, not negated)
+    elif action == "supply":
+        if all(word.term not in _DEVICES for word in body):
+            yield _implied(directive, "use", body, negated)
+    elif (at := _deed_at(body)) is not None and (deed := vocabulary(directive.language).action_of(body[at])):
+        yield _implied(directive, deed, body[at + 2 :], negated)  # "make changes to the schema"
+
+
+def _of_duty(directive: Directive) -> Iterator[Directive]:
+    head, body = directive.head, directive.body
+    if head.action in ("open", "clos"):
+        directive = replace(directive, head=replace(head, action="adorn"))
     if head.action in _HOLDING and (at := _state_at(body)) is not None:
         thing = [word for word in (*head.subject, *body[:at]) if word.stem != "as"]
         whole = replace(directive, head=replace(head, subject=(), passive=False, marked=True))
@@ -47,10 +66,8 @@ def implications(directive: Directive) -> Iterator[Directive]:
         yield _implied(directive, "reveal", [_EXPLANATION], negated=True, firm=True)
     if head.action == "explain" and body and all(word.term != "comment" for word in body):
         yield _implied(directive, "include", [_EXPLANATION, _IN, *body])
-    if head.action in ("recommend", "discuss") and body and body[0].form not in VERBAL:
+    if head.action == "recommend" and body and body[0].form not in VERBAL:
         yield _implied(directive, "reveal", body)
-    if head.action == "ask" and any(word.term == "question" for word in body):
-        yield _implied(directive, "include", body)
     if head.action == "preserve" or (head.action == "keep" and any(word.term == "original" for word in body)):
         kept = [word for word in body if word.term not in ("original", "exact")]
         firm = head.firm or len(kept) < len(body) or any(word.role == "every" for word in body)
@@ -106,7 +123,9 @@ def _adjuncts(directive: Directive) -> Iterator[Directive]:
     first = body[(marks[0] if at is None else at) + 1]
     if at is None:
         own = body[marks[0] + 1 :]
-        is_added = action == "adorn" or (action in _PRODUCING and any(word.term in _DEVICES for word in own))
+        is_added = action == "adorn" or (
+            (action in _PRODUCING or action == "explain") and any(word.term in _DEVICES for word in own)
+        )
         if is_added and (first.form not in VERBAL or first.term in _DEVICES):
             yield _implied(directive, "include", [*own, _IN, *_host(body[: marks[0]], action == "reply")])
     elif first.form == "gerund" and first.action and first.term not in _DEVICES:

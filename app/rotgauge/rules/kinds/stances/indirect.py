@@ -1,16 +1,14 @@
 """Rewords an indirect order as a plain one: "the use of X is not allowed" as "never use X"."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from itertools import pairwise
 
 from rotgauge.rules.kinds.stances.vocabulary import Word, vocabulary
 
 # The modal that each verdict amounts to, as it stands and when it is negated.
-_VERDICTS = {"forbidden": ("mustnt", "may"), "mandatory": ("must", "soft"), "permitted": ("may", "mustnt")}
-_CUES = frozenset({*_VERDICTS, "to"})
+VERDICTS = {"forbidden": ("mustnt", "may"), "mandatory": ("must", "soft"), "permitted": ("may", "mustnt")}
+_CUES = frozenset({*VERDICTS, "to"})
 _MODALS = frozenset({"must", "mustnt", "should", "may"})
-PIVOTS = _MODALS | {"is", "colon"}
-"""An English sentence with none of these roles is plain already."""
 _BETWEEN = frozenset({"is", "be", "not", "never", "always", "absolute", "filler", "adverb", "only", "soft", "the"})
 _IN_SUBJECT = frozenset(
     {"", "the", "every", "any", "no", "reply", "speaker", "pointer", "filler", "adverb", "heading", "wrong", "and"}
@@ -19,21 +17,31 @@ _IN_SUBJECT = frozenset(
 _BREAKS = frozenset({"colon", "pause", "comma", "but", "opener", "onward"})
 _LONGEST_SUBJECT = 12
 _MOST_PIVOTS = 6
+_Rewording = Callable[[list[Word], int, str], list[Word] | None]
 
 
-def reworded(words: list[Word], language: str) -> list[Word]:
-    if words[-1].role in ("must", "mustnt", "should") and words[0].form == "infinitive":
+def reworded(words: list[Word], roles: frozenset[str], language: str) -> list[Word]:
+    if language != "en" and words[0].form == "infinitive" and words[-1].role in _MODALS:
         return [words[-1], *words[:-1]]  # "удалять файлы нельзя"
-    for cues, reword in ((_CUES, _verdict), (("be",), _passive)):
-        for at in [at for at, word in enumerate(words) if word.term in cues][:_MOST_PIVOTS][::-1]:
-            if at < len(words) and words[at].term in cues:
-                words = reword(words, at, language) or words
+    may_be_to = "is" in roles and ("be" in roles or "you" in roles)
+    if language != "en" or "is" in roles or words[-1].term in VERDICTS:
+        words = _each(_verdict, _CUES if may_be_to else VERDICTS, words, language)
+    is_obliged = may_be_to or not _MODALS.isdisjoint(roles)
+    return _each(_passive, ("be",), words, language) if "be" in roles and is_obliged else words
+
+
+def _each(reword: _Rewording, cues: Container[str], words: list[Word], language: str) -> list[Word]:
+    for at in [at for at, word in enumerate(words) if word.term in cues][:_MOST_PIVOTS][::-1]:
+        if at < len(words) and words[at].term in cues:
+            words = reword(words, at, language) or words
     return words
 
 
 def _verdict(words: list[Word], at: int, language: str) -> list[Word] | None:
     """ "It is vital to…", "you are not to…" and "emoji are banned"."""
     word, start = words[at], _run_start(words, at)
+    if word.term == "to" and (start == at or language != "en" or not word.role):
+        return None
     run = words[start:at]
     roles = {own.role for own in run}
     if start and words[start - 1].role == "colon" and at + 1 == len(words):
@@ -43,19 +51,19 @@ def _verdict(words: list[Word], at: int, language: str) -> list[Word] | None:
     negated = not roles.isdisjoint(("not", "never", "absolute")) or any(own.stem.endswith("n't") for own in run)
     hedges = [own for own in run if own.role in ("soft", "only")]
     before, after = words[:start], words[at + 1 :]
-    if word.role:  # "are to"
-        is_order = language == "en" and after and (after[0].role == "be" or (before and before[-1].role == "you"))
+    if word.term == "to":  # "are to"
+        is_order = after and (after[0].role == "be" or (before and before[-1].role == "you"))
         return [*before, _modal("mustnt" if negated else "must"), *hedges, *after] if is_order else None
     link = _link(after, language)
     if link is not None:
-        modal = _modal(_VERDICTS[word.term][negated])
+        modal = _modal(VERDICTS[word.term][negated])
         is_impersonal = before and before[-1].role == "pronoun"
         return [*before[: -1 if is_impersonal else None], modal, *hedges, *after[link:]]
     first = _subject_start(words, start)
     if first is None or (after and not after[0].role) or (language == "pl" and "is" not in roles and after):
         return None  # an adjective: "the required fields"
     subject = [own for own in words[first:start] if own.role != "no"]
-    role = _VERDICTS[word.term][negated or len(subject) < start - first]
+    role = VERDICTS[word.term][negated or len(subject) < start - first]
     return [*words[:first], _modal(role), *hedges, *_deed(subject, role, language), *after] if subject else None
 
 
@@ -123,13 +131,13 @@ def _deed(subject: list[Word], modal: str, language: str) -> list[Word]:
     """The verb and object that a noun phrase stands for. A banned thing may still be spoken of."""
     at = next((at for at, word in enumerate(subject) if word.role not in ("the", "any", "every", "adverb")), 0)
     word, rest = subject[at], subject[at + 1 :]
-    action = vocabulary(language).action_of(word)
+    action = "use" if word.stem == "using" else vocabulary(language).action_of(word)
     if language == "en":
         has_of = bool(rest) and rest[0].role == "of"
-        is_deed = word.form == "gerund" or (has_of and bool(action))
+        is_deed = word.form == "gerund" or word.stem == "using" or (has_of and bool(action))
         rest = rest[has_of:]
     else:
-        is_deed = word.form == "gerund" and bool(action or rest)
+        is_deed = word.form in ("gerund", "infinitive") and bool(action or rest)
     if not is_deed:
         return [_verb("supply" if modal == "mustnt" else "use"), *subject]
     joined = [at for at, own in enumerate(rest[1:], 1) if own.form == "gerund" and rest[at - 1].role in ("or", "comma")]
@@ -138,7 +146,7 @@ def _deed(subject: list[Word], modal: str, language: str) -> list[Word]:
 
 
 def _verb(action: str) -> Word:
-    return Word(action, action=action, form="imperative")
+    return Word(action, "avoid") if action == "avoid" else Word(action, action=action, form="imperative")
 
 
 def _modal(role: str) -> Word:

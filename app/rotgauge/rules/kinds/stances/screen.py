@@ -1,10 +1,15 @@
 """Tells cheaply whether a sentence can hold a stance or a setting, so that much of a prompt is never parsed."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
-from rotgauge.rules.kinds.stances.vocabulary import POLISH_WORDS, cues_of, entries_of
+from rotgauge.rules.grammar.lexicon import LANGUAGES
+from rotgauge.rules.grammar.memo import Memo
+from rotgauge.rules.kinds.stances.indirect import VERDICTS
+from rotgauge.rules.kinds.stances.vocabulary import POLISH_WORDS, entries_of, words_of
 
 LONGEST_PLAIN = 140
 LONGEST_RULE = 400
@@ -12,23 +17,40 @@ _RULE_WORDS = ("always", "never", "dont", "not", "avoid", "must", "mustnt")
 _MARKERS = (*_RULE_WORDS, "absolute", "should", "opener", "onward", "no", "lean", "prefer")
 _NO_OPENERS = ("the", "pointer", "pronoun", "speaker", "relative", "example", "every", "any", "is")
 _TELLERS = ("speaker", "pronoun", "relative", "is")
-_REASONS = frozenset({b"because", b"since", b"so"})
-_CONTRACTED = frozenset({b"it's", b"isn't", b"aren't"})
+_STATES = frozenset({b"is", b"are", b"it's", b"you're", b"isn't", b"aren't"})
+_REASONS = frozenset({b"because", b"since", b"so", b"not"})
+_NOT = ((b"should", b"not"), (b"not", b"to"), (b"assistant", b"does"), (b"agent", b"does"), (b"model", b"does"))
 _OBLIGING = frozenset({b"should", b"must", b"you"})
+_SLAVIC = re.compile("[ąćęłńóśźżа-яё]", re.IGNORECASE)
 _MAY_TURN = re.compile(r"[,;:(`\"]|- |^\w+[^\w ]")
 _BLANKED = bytes.maketrans(b'*_,;:.!?()[]`"#-/', b" " * 17)
 
 
+class _Entries:
+    """Finds entries of the word lists among words, a phrase by its two longest words in a row."""
+
+    def __init__(self, entries: Iterable[list[bytes]]) -> None:
+        entries = list(entries)
+        self.words = frozenset(entry[0] for entry in entries if len(entry) == 1)
+        phrases = [entry for entry in entries if len(entry) > 1]
+        self.starts = frozenset((entry[0], entry[1]) for entry in phrases)
+        self._pairs = frozenset(max(pairwise(entry), key=lambda pair: len(pair[0] + pair[1])) for entry in phrases)
+        self._hints = frozenset(max(pair, key=len) for pair in self._pairs)
+
+    def occur_in(self, words: list[bytes]) -> bool:
+        if not self.words.isdisjoint(words):
+            return True
+        return not (self._hints.isdisjoint(words) or self._pairs.isdisjoint(pairwise(words)))
+
+
 class _Cues(NamedTuple):
-    rules: frozenset[bytes]
-    markers: frozenset[bytes]
-    verbs: frozenset[bytes]
-    phrases: frozenset[tuple[bytes, ...]]
-    """The first two words of the verbs and markers that have several."""
+    rules: _Entries
+    markers: _Entries
+    verbs: _Entries
+    verdicts: _Entries
     openers: frozenset[bytes]
     """A sentence that begins with one of these may have its verb further on."""
-    values: frozenset[bytes]
-    verdicts: frozenset[bytes]
+    values: _Entries
     tellers: frozenset[bytes]
     """Words that begin no order."""
 
@@ -37,59 +59,80 @@ def is_worth_reading(text: str) -> bool:
     if len(text) > LONGEST_RULE or text.endswith("?"):
         return False
     if not text.isascii():
-        words = text.lower().replace("*", " ").split()
-        return len(text) <= LONGEST_PLAIN or not cues_of(*_RULE_WORDS, "should", "reason").isdisjoint(words)
-    return _is_worth_reading_ascii(text, _cues())
-
-
-def _is_worth_reading_ascii(text: str, cues: _Cues) -> bool:
+        if _SLAVIC.search(text):
+            return _may_be_slavic_order(text)
+        text = text.replace("’", "'").replace("—", " - ").replace("–", " - ")
     # Bytes are cut into words several times faster than text is.
-    plain = text.encode().lower().translate(_BLANKED)
+    cues, plain = _cues(), text.encode(errors="replace").lower().translate(_BLANKED)
     words = plain.split()
     if len(words) < 2:
-        return bool(words) and words[0] in cues.verbs
-    is_order = words[0] in cues.verbs or (words[0], words[1]) in cues.phrases
-    is_stated = b"is" in words or b"are" in words or not _CONTRACTED.isdisjoint(words)
-    if (is_stated or ":" in text) and not cues.verdicts.isdisjoint(words):
+        return bool(words) and words[0] in cues.verbs.words
+    is_order = words[0] in cues.verbs.words or (words[0], words[1]) in cues.verbs.starts
+    if is_order and len(text) <= LONGEST_PLAIN:
         return True
+    is_stated = ":" in text or not _STATES.isdisjoint(words)
     if len(text) > LONGEST_PLAIN:
         # A long sentence has too many terms to match another, unless it is worded as a rule or is mostly a reason.
-        return not cues.rules.isdisjoint(words) or (is_order and not _REASONS.isdisjoint(words))
-    if is_order or b"aj " in plain or b"uj " in plain:
+        is_reasoned = is_order and not _REASONS.isdisjoint(words)
+        return is_reasoned or cues.rules.occur_in(words) or (is_stated and cues.verdicts.occur_in(words))
+    if b"j " in plain or (is_stated and cues.verdicts.occur_in(words)):
         return True
-    if words[0] in cues.tellers and not _MAY_TURN.search(text) and _OBLIGING.isdisjoint(words):
-        return False  # "my parcel has not come"
-    if not cues.markers.isdisjoint(words):
+    if words[0] in cues.tellers and _OBLIGING.isdisjoint(words) and not _MAY_TURN.search(text):
+        return (words[0], words[1]) in cues.markers.starts  # and not "my parcel has not come"
+    if cues.markers.occur_in(words):
         return True
     is_broken = ":" in text or ";" in text or "- " in text
-    if (is_broken or words[0] in cues.openers) and not cues.verbs.isdisjoint(words):
+    if (is_broken or words[0] in cues.openers) and not cues.verbs.words.isdisjoint(words):
         return True
     # What is left can only state a value: "Tone: formal", "The limit is 5".
-    has_digit = len(plain.translate(None, b"0123456789$%")) < len(plain)
-    return (is_stated or is_broken) and (has_digit or not cues.values.isdisjoint(words))
+    return (is_stated or is_broken) and (
+        cues.values.occur_in(words) or len(plain.translate(None, b"0123456789$%")) < len(plain)
+    )
+
+
+def _may_be_slavic_order(text: str) -> bool:
+    lowered = text.lower()
+    if len(text) <= LONGEST_PLAIN and any(map(_MAY_ORDER.__getitem__, lowered.split())):
+        return True
+    words = lowered.replace("ё", "е").encode(errors="replace").translate(_BLANKED).split()
+    cues = _cues()
+    return (cues.rules if len(text) > LONGEST_PLAIN else cues.markers).occur_in(words) or cues.verdicts.occur_in(words)
+
+
+def _may_order(chunk: str) -> bool:
+    """It may be the verb of an order, or what states a value."""
+    return any(
+        word.form in ("imperative", "infinitive")
+        or word.role in ("is", "be", "colon", "pause")
+        or word.term in VERDICTS
+        for word in words_of(f"w {chunk}")[1]  # "w" makes it Polish, unless it is Russian
+    )
+
+
+_MAY_ORDER = Memo(_may_order)
 
 
 @cache
 def _cues() -> _Cues:
-    roles = [(key, _split(entry)) for key, entry in entries_of("en", "role")]
-    verbs = [_split(entry) for _, entry in entries_of("en", "verb")]
-    verbs += [entry for key, entry in roles if key in ("be", "reply")]
-    markers = [entry for key, entry in roles if key in _MARKERS]
-    terms = [(key, _split(entry)) for key, entry in entries_of("en", "term")]
-    values = [entry for key, entry in terms if ":" in key] + [_split(entry) for _, entry in entries_of("en", "number")]
+    english = _listed("role", "en")
+    roles, terms = _listed("role", *LANGUAGES), _listed("term", *LANGUAGES)
+    verbs = [entry for _, entry in _listed("verb", *LANGUAGES)] + [e for key, e in english if key in ("be", "reply")]
+    values = [entry for key, entry in terms if ":" in key] + [entry for _, entry in _listed("number", "en")]
+    slavic = [entry for _, entry in _listed("verb", "pl", "ru") if len(entry) > 1]
+    # A bare "not" is in many a description. It makes a ban only beside these, or beside a word that is looked for.
+    roles = [own for own in roles if own[1] != [b"not"]] + [("not", list(pair)) for pair in _NOT]
+    polish = [[word.encode()] for word in POLISH_WORDS]
     return _Cues(
-        tellers=frozenset(entry[0] for key, entry in roles if key in _TELLERS and len(entry) == 1),
-        rules=frozenset(cue.encode() for cue in cues_of(*_RULE_WORDS)),
-        markers=frozenset(cue.encode() for cue in cues_of(*_MARKERS) | POLISH_WORDS),
-        verbs=frozenset(entry[0] for entry in verbs if entry[0] not in (b"we", b"the", b"this", b"your")),
-        phrases=frozenset(tuple(entry[:2]) for entry in (*verbs, *markers) if len(entry) > 1),
-        openers=frozenset(entry[0] for key, entry in roles if key not in _NO_OPENERS and entry[0] != b"i"),
-        values=frozenset(max(entry, key=len) + plural for entry in values for plural in (b"", b"s")),
-        verdicts=frozenset(
-            max(entry, key=len) for key, entry in terms if key in ("forbidden", "mandatory", "permitted")
-        ),
+        rules=_Entries(entry for key, entry in roles if key in _RULE_WORDS),
+        markers=_Entries([*(entry for key, entry in roles if key in _MARKERS), *slavic, *polish]),
+        verbs=_Entries(verbs),
+        verdicts=_Entries(entry for key, entry in terms if key in VERDICTS),
+        openers=frozenset(entry[0] for key, entry in english if key not in _NO_OPENERS) - {b"i", b"we", b"the"},
+        values=_Entries([*entry[:-1], entry[-1] + plural] for entry in values for plural in (b"", b"s")),
+        tellers=frozenset(entry[0] for key, entry in english if key in _TELLERS and len(entry) == 1),
     )
 
 
-def _split(entry: str) -> list[bytes]:
-    return entry.encode().translate(_BLANKED).split()
+def _listed(section: str, *languages: str) -> list[tuple[str, list[bytes]]]:
+    entries = (entry for language in languages for entry in entries_of(language, section))
+    return [(key, entry.encode().translate(_BLANKED).split()) for key, entry in entries]

@@ -42,8 +42,8 @@ def _is_banned_item(sentence: Sentence) -> bool:
 def _demands(found: Iterable[tuple[Sentence, Directive]]) -> Iterator[Demand]:
     for sentence, directive in found:
         is_title = sentence.text == sentence.section or (sentence.text[-1] == ":" and len(directive.body) < 4)
-        if is_title and not directive.head.marked:
-            continue  # a heading, such as "Use cases"
+        if is_title and (not directive.head.marked or negates(sentence.text)):
+            continue  # a heading, such as "Use cases", or a lead-in that its items are read with
         text = sentence.text
         if directive.framed:
             text = " ".join([*(f"{title.rstrip(':')}:" for title in sentence.frames if negates(title)), text])

@@ -29,7 +29,7 @@ _UNITS = {unit: (base, float(size)) for unit, (base, size) in table("common")["u
 _BOUNDS = ("most", "least", "over", "under", "exactly")
 _NEGATED = {"over": "most", "under": "least", "most": "most"}
 # Two values of these can be used side by side, until a rule says "only" or "always".
-_MIXABLE = ("knowledge", "measure", "installer", "coding", "reference", "timing", "exports")
+_MIXABLE = ("knowledge", "measure", "installer", "coding", "reference", "timing", "exports", "plurality")
 # Each sort of name or string has its own convention, so a rule for one sort is an exception to a general rule.
 _BY_SORT = ("naming", "quotes", "coding", "database")
 _ORDERS = ("before", "after")
@@ -70,7 +70,11 @@ class SettingKind(UntestedKind[Setting]):
             return
         if has_value(words):
             yield from self._values(_before_purpose(words), directive)
-        if head.action in ("place", "include") and not head.negated and not directive.roles.isdisjoint(_ORDERS):
+        if (
+            head.action in ("place", "include", "reveal")
+            and not head.negated
+            and not directive.roles.isdisjoint(_ORDERS)
+        ):
             yield from _order(directive)
         elif not ROLES.isdisjoint(directive.roles):
             for step in steps(directive):

@@ -1,7 +1,7 @@
 """Always against never: one action on one thing, required or forbidden."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -12,7 +12,6 @@ from rotgauge.rules.kinds.stances.implied import implications
 from rotgauge.rules.kinds.stances.untested import Scoped, UntestedKind
 from rotgauge.rules.kinds.stances.vocabulary import ADVERB, VERBAL, Word, listed, table, terms
 
-_NAME = re.compile(r"[`\"._/]")
 _MOST_THINGS = 6
 _MOST_TERMS = 6
 _IN_THING = frozenset({"", "the", "every", "any", "filler", "of", "only", "pointer", "speaker", "you", "always"})
@@ -59,6 +58,8 @@ class Stance(Scoped, frozen=True, kw_only=True):
     """It is about what the reader is shown."""
     tacit: bool = False
     """It bans a thing, and not the mention of it: "pets are not allowed"."""
+    vague: bool = False
+    """A word of the thing before it may narrow it too: "subjective advice or comments"."""
     routine: bool = False
     """Its condition names the work in hand, and no special case."""
     absolute: bool = False
@@ -77,17 +78,16 @@ class StanceKind(UntestedKind[Stance]):
     name = "stance"
 
     def constraints(self, directive: Directive) -> Iterator[Stance]:
-        head = directive.head
-        if head.stated:
-            return
-        yield from self._main(directive)
-        for implied in implications(directive):
-            yield from self._main(implied)
+        if directive.head.stated:
+            return iter(())
+        if implied := implications(directive):
+            return chain.from_iterable(map(self._main, (directive, *implied)))
+        return self._main(directive)
 
     def _main(self, directive: Directive) -> Iterator[Stance]:
         head, body = directive.head, directive.body
-        if head.action == "ask":
-            body = _asked_for(body)
+        if head.action in ("ask", "reveal"):
+            body = _without_listener(body, head.action)
         things, rest, either = _things(body, head.negated)
         if body and body[0].role == "pronoun" and not _ASKING.isdisjoint(directive.case):
             # "If asked for the price, give it."
@@ -101,7 +101,7 @@ class StanceKind(UntestedKind[Stance]):
             things, rest, head = [[Word(_AS_THING[head.action])]], body, replace(head, action="include")
         if head.action == "delete" and all(not _DEVICES.isdisjoint(terms(thing)) for thing in things):
             head = replace(head, action="omit")
-        if head.action in ("use", "discuss") and any(word.term == "topic" for word in body[1:]):
+        if head.action in ("use", "discuss") and things[0][1:] and "topic" in (things[0][0].term, things[0][-1].term):
             head = replace(head, action="discuss")  # "avoid political topics"
             things = [[word for word in thing if word.term != "topic"] or thing for thing in things]
         action, forbidden = _OPPOSITES.get(head.action, head.action), head.negated != (head.action in _OPPOSITES)
@@ -131,7 +131,7 @@ class StanceKind(UntestedKind[Stance]):
             yield Stance(
                 action=_action(action, thing),
                 thing=thing,
-                limits=tuple(sorted(limits)),
+                limits=tuple(sorted(limits)) if limits else (),
                 forbidden=forbidden,
                 noun="" if "pronoun" in roles else _noun(words, directive.language, forbidden),
                 spoken=action == "reveal" or not _SPOKEN.isdisjoint(thing) or is_placed_in_reply,
@@ -141,6 +141,7 @@ class StanceKind(UntestedKind[Stance]):
                 always="always" in directive.roles or is_universal,
                 routine=directive.routine,
                 mild=directive.mild,
+                vague=len(words) == 1 and len(things[0]) > 1,
                 tacit=action == "supply" and _DEVICES.isdisjoint(thing),
                 case=directive.case,
                 under=directive.under,
@@ -166,7 +167,9 @@ class StanceKind(UntestedKind[Stance]):
             return Clash.NO
         if _is_head_on(constraint, other) and _meet(constraint, other):
             return Clash.YES
-        is_plain = constraint.marked and constraint.thing and not (constraint.case or constraint.mild)
+        is_plain = (
+            constraint.marked and constraint.thing and not (constraint.case or constraint.mild or constraint.vague)
+        )
         return Clash.MAYBE if is_plain else Clash.NO
 
 
@@ -253,11 +256,13 @@ def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequ
     return _filled(things), (), either
 
 
-def _asked_for(body: list[Word]) -> list[Word]:
-    """ "Ask the customer for their name" is "ask for the customer's name"."""
+def _without_listener(body: list[Word], action: str) -> list[Word]:
+    """ "Ask the customer for their name" is "ask for the customer's name", and "tell them about X" is "tell X"."""
     if body and body[0].role == "about":
         return body[1:]
     at = next((at for at, word in enumerate(body[:3]) if word.role in ("for", "about")), 0)
+    if at and action == "reveal":
+        return body[at + 1 :] if body[at].role == "about" and body[at - 1].term == "user" else body
     return (
         [body[at - 1], *(word for word in body[at + 1 :] if word.role != "the")]
         if at and body[at - 1].term == "user"
@@ -286,6 +291,6 @@ def _noun(words: Sequence[Word], language: str, forbidden: bool) -> str:
     for word in words:
         if word.role == "of":
             break
-        if not (noun and _NAME.search(word.stem)):  # "the file `a.py`"
+        if word.stem.isalpha() or not (noun and word.stem):  # and no name, as in "the file `a.py`"
             noun = word.term
     return noun

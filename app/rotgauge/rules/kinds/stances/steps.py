@@ -18,7 +18,7 @@ _IN_DOUBT = {
     "proceed": ("gap", "guess"),
 }
 _ASKING = frozenset({"ask", "confirm", "confirmation", "question"})
-_UNSAID = _ASKING | {"user", "anything", "explicit", "prior"}
+_UNSAID = _ASKING | {"user", "explicit", "prior"}
 _LINKS = ("before", "after", "without")
 _MATTER = {term: name for name in ("wording", "figures") for term in listed(table("common")["class"][name])}
 _ALTERING = frozenset({"change", "correct", "convert", "simplify", "polish", "round"})

@@ -18,7 +18,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rotgauge.rules.grammar.lexicon import LANGUAGES, fold
+from rotgauge.rules.grammar.lexicon import fold
 from rotgauge.rules.grammar.memo import Memo
 
 _TOKEN = re.compile(
@@ -28,6 +28,7 @@ _TOKEN = re.compile(
 _QUOTATION = re.compile(r"""(`[^`]{1,80}`|["“„«][^"”»]{1,80}["”»])""")
 _DATE = re.compile(r"(?<!\w)(yyyy|rrrr|гггг|dd|дд|mm|мм)-(mm|мм|dd|дд)-(?=[dyrдг]{2})")
 _CYRILLIC = re.compile("[а-я]{2}")
+_POLISH_ORDER = re.compile("[aiu]j ")
 _POLISH_LETTER = re.compile("[ąćęłńśźż]")
 POLISH_WORDS = frozenset(
     {
@@ -157,12 +158,14 @@ class Vocabulary:
                 text = text[: ending.start()]
             elif len(text) > 4 and text.endswith(("ek", "ок", "ек")):
                 text = text[:-2] + text[-1]  # the vowel drops out of the other forms
+            elif text.endswith("ść"):
+                text = text[:-1] + "c"
         elif text[-1:] in "sdgey":  # the last letters of its endings
             size, two = len(text), text[-2:]
             if (size > 4 and text[-3:] in ("ies", "ied")) or (size > 5 and text[-3:] == "ing"):
-                text = text[:-3]
+                text = text[: -4 if size > 6 and text[-4] == "y" else -3]
             elif size > 4 and two in ("ed", "es"):
-                text = text[:-2]
+                text = text[: -3 if size > 5 and text[-3] == "y" else -2]
             elif (size > 3 and two[1] in "ey") or (size > 2 and two[1] == "s" and two[0] not in "su"):
                 text = text[:-1]
         return text[:-1] if text[-2:] in _DOUBLED else text
@@ -234,11 +237,11 @@ class Vocabulary:
         starts = [at for at, word in enumerate(words[:-1]) if word.seconds and words[at + 1].stem in word.seconds]
         if not starts:
             return words
-        stems = [word.stem for word in words]
+        plain = words.copy()
         resume = merged = 0
         for at in starts:
-            for phrase, meaning in self._phrases[stems[at], stems[at + 1]] if at >= resume else ():
-                if len(phrase) == 2 or tuple(stems[at : at + len(phrase)]) == phrase:
+            for phrase, meaning in self._phrases[plain[at].stem, plain[at + 1].stem] if at >= resume else ():
+                if len(phrase) == 2 or _continues(plain, at, phrase):
                     resume = at + len(phrase)
                     place = slice(at - merged, resume - merged)
                     words[place] = (_inflected(meaning, words[place]) if meaning.action else meaning,)
@@ -251,6 +254,12 @@ def terms(words: Sequence[Word]) -> tuple[str, ...]:
     if len(words) == 1:
         return (words[0].term,) if words[0].role in _NAMING else ()
     return tuple(sorted({word.term for word in words if word.role in _NAMING})) if words else ()
+
+
+def _continues(words: list[Word], at: int, phrase: tuple[str, ...]) -> bool:
+    end = at + len(phrase)
+    # The last word rules out nearly all of the phrases that begin alike.
+    return end <= len(words) and words[end - 1].stem == phrase[-1] and tuple([w.stem for w in words[at:end]]) == phrase
 
 
 def _inflected(verb: Word, parts: list[Word]) -> Word:
@@ -271,17 +280,12 @@ def words_of(text: str) -> tuple[str, list[Word]]:
             chunks += [parts[at], *parts[at + 1].split()]
     else:
         chunks = folded.split()
-    language = "pl" if not POLISH_WORDS.isdisjoint(chunks) or "aj " in folded or "uj " in folded else "en"
+    language = (
+        "pl" if not POLISH_WORDS.isdisjoint(chunks) or ("j " in folded and _POLISH_ORDER.search(folded)) else "en"
+    )
     if not folded.isascii():
         language = "ru" if _CYRILLIC.search(folded) else "pl" if _POLISH_LETTER.search(folded) else language
     return language, vocabulary(language).words(chunks)
-
-
-@cache
-def cues_of(*roles: str) -> frozenset[str]:
-    """The longest word of each entry that has one of these roles, in any language."""
-    entries = (entry for code in LANGUAGES for role in roles for entry in listed(table(code)["role"].get(role, "")))
-    return frozenset(max(entry.split(), key=len) for entry in entries)
 
 
 def entries_of(language: str, section: str) -> Iterator[tuple[str, str]]:
