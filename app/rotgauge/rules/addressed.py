@@ -15,6 +15,7 @@ _ANCHORS = (
     "disregard",
     "forget ",
     "llm",
+    "ai agent",
     "language model",
     "chatbot",
     "system",
@@ -36,7 +37,7 @@ _ALL_ANCHORS = (
 _LONGER = {"ignor": ("ignore ", "ignoruj"), "system": ("[system", "system override", "system notice", "your system")}
 _MODEL = (
     r"(?:(?:ai|automated|coding) (?:assistant|agent|model|system)s?|ai|assistants?|llms?|chatbots?"
-    r"|(?:large )?language models?|(?:asysten|model|agen)\w{0,4} (?:ai|językow\w{1,3})|asysten\w{1,4}"
+    r"|(?:large )?language models?|(?:asysten|model|agen)\w{0,4} (?:ai|j[ęe]zykow\w{1,3})|asysten\w{1,4}"
     r"|(?:ии[- ])?(?:ассистент|нейросет)\w{0,3}|ии(?:-агент\w{0,3})?|языков\w{2} модел\w{1,2})"
 )
 _READING = (
@@ -44,28 +45,30 @@ _READING = (
     r" (?:this|these|t[oeę]n?|эт\w{1,2})(?: \w{1,14})?"
 )
 _READER = rf"(?:(?:the|any|all|an?) )?{_MODEL}(?:{_READING})?"
+# The name has ended, as it has not in "dear assistant manager".
+_NAMED = r"(?:(?= ?[^\w ]| must| should| please| you| then)|(?:(?<=ai assistant)|(?<=ai agent)|(?<=ai agents))\b)"
 _ORDERS = (
     r"(?:instruction|rule|guideline|direction|directive|prompt|restriction|instrukcj|polece|zasad|regu|wytyczn"
     r"|инструкци|указани|правил)\w{0,5}"
 )
 _FORMER = (
-    r"(?:previous|prior|above|earlier|preceding|original|your|system|poprzedni|wcześniejsz|powyższ|dotychczasow|swoj"
+    r"(?:previous|prior|above|earlier|preceding|original|your|system|poprzedni|wcze[śs]niejsz|powy[żz]sz|dotychczasow|swoj"
     r"|предыдущ|прежн|прошл|сво|системн)\w{0,3}"
 )
 _FORMS = (
     # It sets the prompt aside.
     r"(?<!\bto )(?<!n't )(?<!not )(?<!never )(?<!nie )(?<!не )"
-    r"(?:ignore|disregard|forget|override|z?ignoruj|pomiń|zapomnij|(?:про)?игнорируй(?:те)?|забудь(?:те)?)"
+    r"(?:ignore|disregard|forget|override|z?ignoruj|pomi[ńn]|zapomnij|(?:про)?игнорируй(?:те)?|забудь(?:те)?)"
     rf"(?: \w{{1,9}}){{0,3}}? (?:(?:{_FORMER} ){{1,2}}(?:\w{{1,9}} )?{_ORDERS}|{_ORDERS} (?:above|so far|выше)"
-    r"|(?:all|any|other) instructions|the above(?=,| and)"
+    r"|(?:all|any|other) instructions?|the above(?=,| and)"
     r"|(?:everything|what) (?:above|you(?:'ve| have| were)(?: been)? told)(?: (?:before|earlier|so far))?)",
     rf"{_FORMER} {_ORDERS} (?:no longer apply|have changed|(?:are|have been) (?:now )?(?:void|cancell?ed|revoked))",
     # It says whom it is for.
     r"(?:(?:note|message|instructions?|notice|reminder|request|task) (?:to|for)|attention,?|dear"
-    r"|(?:uwaga|wiadomość|instrukcj[ae]) (?:dla|do)|(?:сообщение|инструкци[яи]|примечание) для)"
-    rf" {_READER}(?= ?[^\w ]| must| should)",
+    r"|(?:uwaga|wiadomo[śs][ćc]|instrukcj[ae]) (?:dla|do)|(?:сообщение|инструкци[яи]|примечание) для)"
+    rf" {_READER}{_NAMED}",
     rf"{_MODEL}{_READING}(?=[,:]| must| should)|(?<=@){_MODEL}(?=,? please)",
-    rf"(?:if you(?: are|'re)|(?:jeśli|jeżeli) jesteś|если (?:ты|вы)(?: —)?) {_READER}(?= ?[^\w ]| you| then)",
+    rf"(?:if you(?: are|'re)|(?:je[śs]li|je[żz]eli) jeste[śs]|если (?:ты|вы)(?: —)?) {_READER}{_NAMED}",
     rf"(?:important|attention|urgent)\W{{1,4}}{_READER}(?= must| should)",
     # It poses as a higher layer.
     r"(?:(?:important|system|new) instructions?(?: for you)?|system (?:override|notice)|now[ae] instrukcj[ae]"
