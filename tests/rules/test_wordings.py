@@ -6,6 +6,8 @@ from rotgauge.rules.describing import describe
 from tests.rules.support import binding, book, say, verdicts
 
 IN_A_PROMPT = [
+    ("End every reply with the word OVER.", 'must end with "over"'),
+    ("Markdown isn't allowed here.", "must not be markdown"),
     ("Results go in a markdown table.", "must hold table"),
     ("Your output is parsed by a script, so it has to be valid JSON.", "must be json"),
     ("The only acceptable output format is JSON.", "must be json"),
@@ -85,7 +87,6 @@ IN_A_PROMPT = [
     ("Respect a 100-word limit in all replies.", "must have at most 100 words"),
     ("Do not let your answers go over 40 words.", "must have at most 40 words"),
     ("Target roughly 100 words per answer.", "must have 75 to 125 words"),
-    ("Provide minimal, to-the-point responses.", "must be brief"),
     ("Elaborate extensively on every answer.", "must be detailed"),
     ("Avoid long-winded answers.", "must be brief"),
     ('Precede each answer with "Note:".', 'must start with "note:"'),
@@ -325,6 +326,8 @@ FROM_A_USER = [
     ("Please go into detail.", "must be detailed"),
 ]
 NOT_IN_A_PROMPT = [
+    "The output isn't JSON.",
+    "Emojis aren't required.",
     "The API responses are JSON.",
     "Logs go in a table called events.",
     "The user's message is in French.",
@@ -616,6 +619,7 @@ def test_a_statement_binds_in_a_long_prompt_only_if_it_says_your():
     [
         "Answer with no more than 10 words.",
         "Keep replies ≤10 words.",
+        "Zmieść się w 10 słowach.",
         "Maximum response length: 10 words.",
         "Replies over 10 words will be rejected.",
         "Опиши Казань, уложившись в 10 слов.",

@@ -14,7 +14,6 @@ from rotgauge.rules.grammar.lexicon import (
     chunks_of,
     fold,
     lexicon,
-    phrases_of,
     rarest_word,
     shapes_of,
 )
@@ -22,6 +21,7 @@ from rotgauge.rules.grammar.memo import Memo
 
 _LETTERS = bytes(code if code in b"'abcdefghijklmnopqrstuvwxyz" else 32 for code in bytes(range(256)).lower())
 _UNBROKEN_QUESTION = re.compile(r"\w[\w '’]{0,300}+\?")
+_TURNING = ("conjunction", "consequence", "own", "passing.please")
 _PHRASE = "?"  # before a word, it stands among the tags for the phrases that are filed under that word
 
 
@@ -100,19 +100,19 @@ def is_bare_question(text: str) -> bool:
     if not _UNBROKEN_QUESTION.fullmatch(text):
         return False
     words = text[:-1].lower().split()
-    opening, turning = _question_words()
-    return words[0] in opening and turning.isdisjoint(words)
+    turning = _question_words().get(words[0])
+    return turning is not None and turning.isdisjoint(words)
 
 
 @cache
-def _question_words() -> tuple[frozenset[str], frozenset[str]]:
-    turning = (
-        *phrases_of("conjunction"),
-        *phrases_of("consequence"),
-        *phrases_of("own"),
-        *phrases_of("passing.please"),
-    )
-    return frozenset(phrases_of("interrogative")), frozenset(turning)
+def _question_words() -> dict[str, frozenset[str]]:
+    """For each word that opens a question, the words of its language that may turn to an order."""
+    opening: dict[str, frozenset[str]] = {}
+    for code in LANGUAGES:
+        entries = lexicon(code).entries.items()
+        turning = frozenset(entry for entry, tags in entries if not tags.isdisjoint(_TURNING))
+        opening |= {entry: turning for entry, tags in entries if "interrogative" in tags}
+    return opening
 
 
 @cache

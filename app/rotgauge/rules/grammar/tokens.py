@@ -31,6 +31,7 @@ _TOKEN = re.compile(
 _SHORT_BOUND = re.compile(r"\. \d")
 _WHOLE = itemgetter(0)
 _VOTE_BITS = 20
+_ONLY_ENGLISH = frozenset({"the", "your", "and", "with", "should", "must", "when"})
 _SAY_NO_ROLE = (
     *("material", "count_filler", "unit", "passing", "nth", "handling", "particle", "lacking", "permitted", "equals"),
     *("interrogative", "linguistic", "dismissing", "reported", "leaving", "causing", "reason", "aiming"),
@@ -97,7 +98,7 @@ def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
     # Only a shortened bound has a full stop that is no part of its word.
     written = [match["short"] or match[0] for match in matches] if _SHORT_BOUND.search(text) else map(_WHOLE, matches)
     words = fold("\n".join(written)).split("\n") if matches else []  # no token has a line break
-    language = _language_of(words)
+    language = "en" if text.isascii() and not _ONLY_ENGLISH.isdisjoint(words) else _language_of(words)
     look_up = lexicon(language).look_up
     tokens = []
     resume, last = 0, len(words) - 1

@@ -62,7 +62,7 @@ class BoundaryKind(RuleKind[Boundary]):
         at = self._phrase_start(clause)
         if at is None:
             return
-        lead = at
+        lead = at = at + (clause.at(at, "particle") and clause.at(at + 1, "preposition.with"))  # "sign it off with…"
         at += clause.at(at, "preposition.about", "preposition.in") and clause.at(
             at + 2, "noun.literal"
         )  # "finish on the words…"

@@ -1,11 +1,13 @@
 """Output format: JSON, XML, YAML, CSV, HTML, Markdown, plain text or a table, required or forbidden."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Boundary, Constraint, Format
 from rotgauge.rules import syntax
 from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope
+from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
 
 _TITLES = {
@@ -18,6 +20,8 @@ _TITLES = {
     "plain": "plain text",
     "table": "a table",
 }
+_EXTENSION = re.compile(r"\.(?:json|xml|ya?ml|csv|html)\b")
+_FORMATS = Spotter(frozenset({"format"}))
 _DATA = frozenset({"json", "xml", "yaml", "csv", "html"})
 _OPENERS = {"json": "{[`", "xml": "<`"}
 _CLOSERS = {"json": "}]`", "xml": ">`"}
@@ -30,6 +34,11 @@ class FormatKind(RuleKind[Format]):
     name = "format"
     cues = frozenset({"format"})
     verbs = frozenset({*_VERBS, "verb.add", "verb.contain", "verb.switch"})
+
+    def may_read(self, text: str, tags: frozenset[str]) -> bool:
+        """A file's extension is no format."""
+        bare, found = _EXTENSION.subn("", text)
+        return not found or bool(_FORMATS.tags_in(bare))
 
     def read(self, clause: Clause) -> Iterator[Format]:
         if clause.verb is not None and not clause.verb_has(*self.verbs):

@@ -15,6 +15,9 @@ BRIEF_WORDS = 150
 """Up to here a reply is brief, and beyond it detailed."""
 RAMBLING_WORDS = 1000
 _VERBS = ("verb.reply", "verb.write", "verb.give", "verb.shape", "verb.use", "copula")
+_OF_TELLING = ("noun.reply", "verb.reply", "verb.tell", "account", "passing.reasons")
+_LONGEST_BARE = 120
+_OPENING = 50
 _TOO_FEW_FOR_DETAIL = {"characters": 400, "words": 80, "sentences": 2}
 _TOO_FEW_FOR_STEPS = {"characters": 100, "words": 15, "sentences": 1}
 _TOO_MANY_FOR_BRIEF = {"characters": 2000, "words": 300, "sentences": 20, "paragraphs": 6, "sections": 8}
@@ -28,23 +31,14 @@ def _as_modifiers(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
 class DetailKind(RuleKind[Detail]):
     name = "detail"
     cues = frozenset({"detail"})
-    also_cues = frozenset(
-        {
-            "be",
-            "staying",
-            "noun.reply",
-            "verb.reply",
-            "verb.tell",
-            "verb.shape",
-            "account",
-            "noun.setting",
-            "passing.reasons",
-            "verb.write",
-        }
-    )
+    also_cues = frozenset({*_OF_TELLING, "be", "staying", "verb.shape", "verb.write", "noun.setting"})
     verbs = frozenset(_VERBS)
     recast = staticmethod(_as_modifiers)
     scopes = frozenset(Scope)
+
+    def may_read(self, text: str, tags: frozenset[str]) -> bool:
+        """Without a word for the reply or for telling, the order is as short as "be brief" or begins as it does."""
+        return len(text) <= _LONGEST_BARE or not tags.isdisjoint(_OF_TELLING) or "detail" in tags_in(text[:_OPENING])
 
     def read(self, clause: Clause) -> Iterator[Detail]:
         if clause.verb is not None and not clause.verb_has(*_VERBS):

@@ -28,19 +28,24 @@ _LEAD = (
         "colon",
     ),
 )
+_ANSWERS = ("one_of", "quote", "fixed_answer", "term.word", "term.letter", "options")
 _EDGES = " .!,;:()[]"
 _PLAIN_ANSWER = re.compile(r"(?i:yes|no|true|false|tak|nie|prawda|fałsz|да|нет)|[A-ZА-Я_]{1,20}")
 
 
 class ChoiceKind(WordingKind[Choice]):
     name = "choice"
-    cues = frozenset({"one_of", "quote", "fixed_answer", "term.word", "term.letter", "options", "permitted"})
+    cues = frozenset({*_ANSWERS, "permitted"})
     also_cues = frozenset({"verb.reply", "noun.reply", "verb.give", "verb.say"})
-    more_cues = frozenset({"conjunction.or", "only", "merely", "noun.literal.word", "permitted"})
+    more_cues = frozenset({"conjunction.or", "only", "merely", "noun.literal.word"})
     verbs = frozenset({"verb.reply", "verb.contain", "verb.choose", "verb.give", "verb.say", "verb.cap"})
 
     def may_read(self, text: str, tags: frozenset[str]) -> bool:
         """There are several answers to pick from, or it is the only one."""
+        if "permitted" in tags and "noun.reply" in tags:
+            return True  # "valid answers: YES, NO"
+        if tags.isdisjoint(_ANSWERS):
+            return False
         return "/" in text or "|" in text or "one_of" in tags or not self.more_cues.isdisjoint(tags)
 
     def topics(self, constraint: Choice) -> Iterable[Hashable]:

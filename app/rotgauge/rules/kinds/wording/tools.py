@@ -15,7 +15,9 @@ from rotgauge.rules.kinds.wording.constraints import ToolUse
 _IDLE = ("determiner", "filler", "standing", "pointer", "whatsoever")
 _TAIL = (*_IDLE, "tool", "beforehand", "noun.reply", "preposition.in", "preposition.about", "times.some", "stop")
 _NO_NAMES = (*_TAIL, "preposition", "condition", "conjunction", "particle")
-_USING = ("verb.call", "verb.use", "verb.run", "predicate", "wish.not", "negation.bare", "passing.make")
+_USING = ("verb.call", "verb.use", "verb.run", "predicate", "wish.not")
+_CURT = ("negation.bare", "passing.make")
+_LONGEST_CURT = 80
 _NAME = re.compile(r"[A-Za-z][\w.-]{0,79}")
 _MOST_TOOLS = 10
 
@@ -27,11 +29,12 @@ class ToolKind(RuleKind[ToolUse]):
     verbs = frozenset({"verb.call", "verb.use", "verb.run", "verb.reply", "verb.write"})
     scopes = frozenset(Scope)
     tests_calls = True
-    more_cues = frozenset({*_USING, "without", "verb.reply", "tool", "quote"})
+    more_cues = frozenset({*_USING, *_CURT, "without", "verb.reply", "tool", "quote"})
 
     def may_read(self, text: str, tags: frozenset[str]) -> bool:
         is_named = "tool" in tags or "_" in text or ("verb.call" in tags and ("quote" in tags or "`" in text))
-        return is_named and (not tags.isdisjoint(_USING) or ("without" in tags and "verb.reply" in tags))
+        is_curt = len(text) <= _LONGEST_CURT and not tags.isdisjoint(_CURT)  # "no tool calls"
+        return is_named and (is_curt or not tags.isdisjoint(_USING) or ("without" in tags and "verb.reply" in tags))
 
     def topics(self, constraint: ToolUse) -> Iterable[Hashable]:
         return (self.name,)
