@@ -23,16 +23,7 @@ _DECORATION = str.maketrans("", "", "*_`#\"'“”„«»‘’\ufe0f")
 _TRAILING = " .!?…,;"
 # The words between the verb and the phrase: "with exactly this line of the form".
 _LEAD = (
-    *(
-        "preposition.with",
-        "preposition.from",
-        "particle",
-        "preposition.of",
-        "determiner",
-        "pointer",
-        "modifier",
-        "only",
-    ),
+    *("preposition.with", "preposition.from", "preposition.of", "determiner", "pointer", "modifier", "only"),
     *("filler", "standing", "thus", "noun.literal", "noun.setting", "comma"),
 )
 _WORDS = ("noun.literal.word", "term.word", "term.words")
