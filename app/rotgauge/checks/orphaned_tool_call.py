@@ -8,11 +8,12 @@ accept it leave the model to guess what happened.
 Fix: cut the history only between whole exchanges, and give an interrupted call a result that says so.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rotgauge.checks.wording import counted
 from rotgauge.model.context import Context, Kind, Message, Role, facts_of
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
+from rotgauge.model.size import stretches_of
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -28,18 +29,16 @@ def prepare(context: Context) -> None:
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
-    waiting: dict[str, list[tuple[int, str | None]]] = {}
-    results: list[tuple[int, str, str | None]] = []
-    for index, halves in enumerate(facts_of([entry.message for entry in turn.entries], _halves)):
-        for is_call, call_id, name in halves:
-            if is_call:
-                waiting.setdefault(call_id, []).append((index, name))
-            elif call_id in waiting:
-                # A second result for one call has a call all the same.
-                del waiting[call_id][-1:]
-            else:
-                results.append((index, call_id, name))
-    calls = [(index, call_id, name) for call_id, left in waiting.items() if left for index, name in left]
+    stretches = stretches_of(turn.entries)
+    left = _unpaired([(s.start + at, half) for s in stretches for at, half in s.fact(_unpaired_in)])
+    if not left:
+        return
+    calls = [(index, call_id, name) for index, (is_call, call_id, name) in left if is_call]
+    results = [(index, call_id, name) for index, (is_call, call_id, name) in left if not is_call]
+    if results:
+        # A second result for one call has a call all the same.
+        first = {half[1]: n for n, half in reversed(_placed([entry.message for entry in turn.entries])) if half[0]}
+        results = [result for result in results if first.get(result[1], len(turn.entries)) > result[0]]
     if calls:
         last_input = max((n for n, e in enumerate(turn.entries) if e.message.role is not Role.ASSISTANT), default=-1)
         calls = [call for call in calls if call[0] < last_input and turn.entries[call[0]].item is not None]
@@ -56,6 +55,25 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
                 tuple(Evidence(turn.entries[n].item, f"{name or ''} {key}") for n, key, name in orphans[-_SHOWN:]),
                 subject=f"{noun} {orphans[-1][1]}",
             )
+
+
+def _unpaired_in(messages: Sequence[Message]) -> list[tuple[int, _Half]]:
+    return _unpaired(_placed(messages))
+
+
+def _unpaired(halves: list[tuple[int, _Half]]) -> list[tuple[int, _Half]]:
+    left = dict(enumerate(halves))
+    waiting: dict[str, list[int]] = {}
+    for number, (_, (is_call, call_id, _)) in enumerate(halves):
+        if is_call:
+            waiting.setdefault(call_id, []).append(number)
+        elif waiting.get(call_id):
+            del left[waiting[call_id].pop()], left[number]
+    return list(left.values())
+
+
+def _placed(messages: Sequence[Message]) -> list[tuple[int, _Half]]:
+    return [(at, half) for at, halves in enumerate(facts_of(messages, _halves)) for half in halves]
 
 
 def _halves(message: Message) -> tuple[_Half, ...]:

@@ -9,13 +9,17 @@ Fix: have tools return only the rows and fields that are needed, and replace old
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from operator import itemgetter
 
+from msgspec import Struct
+
+from rotgauge import tokens
 from rotgauge.checks.wording import counted
-from rotgauge.model.context import Block, Kind
+from rotgauge.model.context import Kind, Message
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
+from rotgauge.model.size import stretches_of
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -24,46 +28,73 @@ _SHOWN = 3
 _NAME = re.compile(r"[\w.:-]{1,64}")
 
 
+class _Results(Struct, frozen=True):
+    """Of one stretch."""
+
+    count: int
+    largest: list[tuple[int, int, int]]
+    """Tokens, a message's place and a block's."""
+    sources: dict[tuple[str | None, str | None], int]
+    """The tokens of each tool. Where the call is not in the stretch, its id stands beside an empty name."""
+    names: dict[str | None, str | None]
+    """The tool of each call."""
+
+
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     total, output = turn.tokens.estimated, turn.tokens.tool_output
     if turn.partial or total < settings.checks.tool_output_min_tokens:
         return
     if output <= total * settings.checks.tool_output_share:
         return
-    results, tools = _results(turn)
-    largest = nlargest(_SHOWN, results, key=itemgetter(0))
+    count, largest, tools = _results(turn)
     # The parts may have been corrected by reported usage, and the blocks have not.
     scale = output / max(tools.total(), 1)
     sources = ", ".join(f"{_label(name)} ({round(size * scale):,})" for name, size in tools.most_common(_SHOWN))
     message = f"Tool output is {output / total:.0%} of the context: {output:,} of {total:,} tokens"
-    message += f", in {counted(len(results), 'result')}. Most is from {sources}."
-    if len(results) > 1:
+    message += f", in {counted(count, 'result')}. Most is from {sources}."
+    if count > 1:
         message += f" The largest result has {round(largest[0][0] * scale):,} tokens."
     yield Finding(
         Code.TOOL_OUTPUT_SHARE,
         Severity.WARNING if turn.rule_is_broken else Severity.INFO,
         message,
         "Have tools return only the rows and fields that are needed, and replace old results by a line each.",
-        tuple(Evidence(item, block.text[:1000]) for _, item, block in largest),
+        tuple(Evidence(turn.entries[n].item, turn.entries[n].message.blocks[b].text[:1000]) for _, n, b in largest),
     )
 
 
-def _results(turn: Turn) -> tuple[list[tuple[int, int | None, Block]], Counter[str | None]]:
-    """Each result with its tokens and item, and the tokens of each tool. None stands for pasted output."""
+def _results(turn: Turn) -> tuple[int, list[tuple[int, int, int]], Counter[str | None]]:
+    """How many there are, the largest, and the tokens of each tool. None stands for pasted output."""
+    counter = tokens.counter_for(turn.profile.counting, turn.context.api)
     names: dict[str | None, str | None] = {}
-    results = []
     tools: dict[str | None, int] = {}
-    call, result = Kind.TOOL_CALL, Kind.TOOL_RESULT
-    for entry in turn.entries:
-        for index, block in enumerate(entry.message.blocks):
-            if block.kind is call:
+    count, largest = 0, []
+    for stretch in stretches_of(turn.entries):
+        found = stretch.fact(_results_in, counter)
+        for (name, call_id), size in found.sources.items():
+            name = name if call_id is None else names.get(call_id) or ""
+            tools[name] = tools.get(name, 0) + size
+        names |= found.names
+        count += found.count
+        largest += [(size, stretch.start + at, block) for size, at, block in found.largest]
+    return count, nlargest(_SHOWN, largest, key=itemgetter(0)), Counter(tools)
+
+
+def _results_in(messages: Sequence[Message], counter: tokens.Counter) -> _Results:
+    names: dict[str | None, str | None] = {}
+    sources: dict[tuple[str | None, str | None], int] = {}
+    results = []
+    for at, message in enumerate(messages):
+        for index, block in enumerate(message.blocks):
+            if block.kind is Kind.TOOL_CALL:
                 names[block.call_id] = block.name
-            elif block.kind is result:
-                tokens = entry.block_tokens[index]
+            elif block.kind is Kind.TOOL_RESULT:
+                size = message.fact(counter.count_message).blocks[index]
                 name = None if block.pasted else block.name or names.get(block.call_id) or ""
-                tools[name] = tools.get(name, 0) + tokens
-                results.append((tokens, entry.item, block))
-    return results, Counter(tools)
+                source = name, block.call_id if name == "" else None
+                sources[source] = sources.get(source, 0) + size
+                results.append((size, at, index))
+    return _Results(len(results), nlargest(_SHOWN, results, key=itemgetter(0)), sources, names)
 
 
 def _label(name: str | None) -> str:

@@ -1,8 +1,12 @@
 """One request's history, reduced to the keys by which it is compared with earlier turns."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 
-from rotgauge.conversations.identity import KEY_BYTES, from_model, identify
+from msgspec import Struct
+
+from rotgauge.conversations.identity import KEY_BYTES, Identity, from_model, identify
 from rotgauge.conversations.persona import persona_of
 from rotgauge.conversations.summaries import speaks_of_summary
 from rotgauge.model.context import Context, Message, facts_of
@@ -12,17 +16,27 @@ _OPENING_MESSAGES = 6
 """A summary follows at most the few first messages that a client keeps."""
 
 
+class _Identified(Struct, frozen=True):
+    keyed: list[Identity]
+    keys: bytes
+    exact: bytes
+    images: list[int]
+
+
 class History:
     """Positions here count only the messages that have a key."""
 
     def __init__(self, context: Context, images_total: int | None = None) -> None:
         self.context = context
         self._messages = context.held + context.messages
-        self._identities = facts_of(self._messages, identify)
-        self.keyed = [identity for identity in self._identities if identity.key]
-        self.keys = b"".join([identity.key for identity in self.keyed])
-        self.exact = b"".join([identity.exact for identity in self.keyed])
-        self.images = [image for identity in self._identities if identity.images for image in identity.images]
+        self.keyed: list[Identity] = []
+        self.images: list[int] = []
+        parts = [stretch.fact(_identified) for stretch in context.stretches]
+        for part in parts:
+            self.keyed += part.keyed
+            self.images += part.images
+        self.keys = b"".join([part.keys for part in parts])
+        self.exact = b"".join([part.exact for part in parts])
         self.persona = persona_of(context)
         self.request = combine(digest(self.exact), context.previous_response, images_total, *self.images)
 
@@ -40,16 +54,20 @@ class History:
 
     @cached_property
     def messages(self) -> list[Message]:
-        return [message for message, identity in zip(self._messages, self._identities, strict=True) if identity.key]
+        return [message for message in self._messages if message.fact(identify).key]
 
     @cached_property
     def summary_carriers(self) -> list[Message]:
-        return [message for message in self.messages[:_OPENING_MESSAGES] if message.fact(speaks_of_summary)]
+        return [message for message in self.opening(_OPENING_MESSAGES) if message.fact(speaks_of_summary)]
 
     @cached_property
     def asks_for_summary(self) -> bool:
         asking = (self.context.preamble, *self._messages[:1], *self._messages[-1:])
         return any(message.fact(speaks_of_summary) for message in asking if message)
+
+    def opening(self, count: int) -> list[Message]:
+        """`messages[:count]`, without a pass over the rest."""
+        return list(islice((message for message in self._messages if message.fact(identify).key), count))
 
     def exact_hash(self, length: int) -> int:
         return digest(self.exact[: length * KEY_BYTES])
@@ -70,11 +88,23 @@ class History:
 
     def entry_index(self, position: int) -> int:
         """The index in a turn's entries that follows the first `position` keyed messages."""
-        index = len(self._identities)
-        later = len(self.keyed) - position
-        while index and (later > 0 or not self._identities[index - 1].key):
-            index -= 1
-            later -= bool(self._identities[index].key)
+        messages = self._messages
         if position == 0:
-            index = next((index for index, identity in enumerate(self._identities) if identity.key), 0)
+            index = next((index for index, message in enumerate(messages) if message.fact(identify).key), 0)
+        else:
+            index, later = len(messages), len(self.keyed) - position
+            while index and not ((has_key := bool(messages[index - 1].fact(identify).key)) and later <= 0):
+                index -= 1
+                later -= has_key
         return index + (self.context.preamble is not None)
+
+
+def _identified(messages: Sequence[Message]) -> _Identified:
+    identities = facts_of(messages, identify)
+    keyed = [identity for identity in identities if identity.key]
+    return _Identified(
+        keyed,
+        b"".join([identity.key for identity in keyed]),
+        b"".join([identity.exact for identity in keyed]),
+        [image for identity in identities for image in identity.images],
+    )

@@ -21,7 +21,7 @@ def of_request(history: History) -> list[int]:
     context = history.context
     marks = [digest(history.keys), digest(history.keys[-KEY_BYTES:]), *history.images[-1:]]
     if len(history) > 1:
-        marks += map(as_task, history.messages[0].fact(summaries.opening_endings)[:1])
+        marks += map(as_task, history.opening(1)[0].fact(summaries.opening_endings)[:1])
     return [*marks, combine(context.stored_conversation)] if context.stored_conversation else marks
 
 

@@ -9,11 +9,15 @@ from rotgauge.model.context import Context, Message
 
 def prepare(context: Context) -> tuple[Message, ...]:
     """Returns the messages that had not been prepared."""
-    new = tuple([message for message in context.messages if _prepared not in message.facts])
+    new: list[Message] = []
+    for stretch in context.stretches:
+        if stretch.facts:  # something was derived from it, which comes after this
+            continue
+        new += [message for message in stretch.messages if _prepared not in message.facts]
     for message in new:
         message.fact(_prepared)
     persona_of(context)
-    return new
+    return tuple(new)
 
 
 def _prepared(message: Message) -> None:

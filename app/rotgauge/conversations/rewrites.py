@@ -1,20 +1,21 @@
 """Sees a compaction, or an edit of the cached prefix, by comparing a request with the outline of the turn before."""
 
 import re
+from collections.abc import Sequence
 
 from msgspec import Struct, structs
 
 from rotgauge.catalogue.markers import Meaning, find
 from rotgauge.conversations.compare import Bond
 from rotgauge.conversations.history import History
-from rotgauge.conversations.identity import from_model, split
+from rotgauge.conversations.identity import from_model, identify, split
 from rotgauge.conversations.linker import Link
-from rotgauge.model.context import Kind, Message, Role, Toolbox, facts_of
+from rotgauge.model.context import Kind, Message, Role, Toolbox
 from rotgauge.model.conversation import Trace
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.reply import Reply
 from rotgauge.model.rewriting import Compaction, Manner, Outline, PrefixEdit
-from rotgauge.model.size import Entry
+from rotgauge.model.size import Entry, stretches_of
 from rotgauge.model.turn import Step, Turn
 from rotgauge.settings import Settings
 
@@ -41,21 +42,35 @@ class _Shape(Struct, frozen=True, gc=False):
     client: str | None
 
 
+class _Outlined(Struct, frozen=True):
+    prints: bytes
+    lengths: bytes
+    """Of the messages that have a key."""
+    summary: tuple[int, _Shape] | None
+    """The last, with its place."""
+
+
 def prepare(message: Message) -> None:
     message.fact(_shape)
 
 
 def rewrite_of(link: Link, entries: tuple[Entry, ...], settings: Settings) -> Rewrite:
     history, previous, number = link.history, link.conversation.before, link.conversation.last.number
-    shapes = facts_of([entry.message for entry in entries], _shape)
-    marked = [index for index, shape in enumerate(shapes) if shape.summary]
+    prints, lengths = [], []
+    marked: tuple[int, _Shape] | None = None
+    for stretch in stretches_of(entries):
+        outlined = stretch.fact(_outlined)
+        prints.append(outlined.prints)
+        lengths.append(outlined.lengths)
+        if outlined.summary:
+            marked = stretch.start + outlined.summary[0], outlined.summary[1]
     old = previous.outline if previous else Outline()
     outline = structs.replace(
         old,
-        prints=b"".join([shape.print for shape in shapes]),
-        lengths=b"".join([shape.length for shape in facts_of(history.messages, _shape)]),
+        prints=b"".join(prints),
+        lengths=b"".join(lengths),
         tools=history.context.toolbox.fact(_definitions),
-        summary=shapes[marked[-1]].summary if marked else 0,
+        summary=marked[1].summary if marked else 0,
     )
     compaction = None
     if previous and not link.partial:
@@ -63,10 +78,10 @@ def rewrite_of(link: Link, entries: tuple[Entry, ...], settings: Settings) -> Re
     # A request that only quotes another conversation's history did not compact it.
     is_own = bool(previous) or link.conversation.origin is None
     is_news = link.change.step is not Step.BRANCHED or not old.summary
-    if outline.summary not in (0, old.summary) and is_own and is_news:
-        client = shapes[marked[-1]].client
+    if marked and outline.summary != old.summary and is_own and is_news:
+        client = marked[1].client
         manner = Manner.SUMMARY if client else Manner.PROVIDER
-        compaction = Compaction(manner, number, link.change.removed, marked[-1], client)
+        compaction = Compaction(manner, number, link.change.removed, marked[0], client)
     if compaction:
         is_habit = compaction.manner in (Manner.WINDOW, Manner.MASKED)
         if is_habit and old.compacted_at and number - old.compacted_at <= _SAME_RUN:
@@ -190,6 +205,19 @@ def _index(entries: tuple[Entry, ...], message: Message) -> int:
 
 def _definitions(toolbox: Toolbox) -> int:
     return combine(*(tool for tool in toolbox.tools if not tool.deferred))
+
+
+def _outlined(messages: Sequence[Message]) -> _Outlined:
+    prints, lengths = bytearray(), bytearray()
+    summary = None
+    for at, message in enumerate(messages):
+        shape = message.fact(_shape)
+        prints += shape.print
+        if message.fact(identify).key:
+            lengths += shape.length
+        if shape.summary:
+            summary = at, shape
+    return _Outlined(bytes(prints), bytes(lengths), summary)
 
 
 def _shape(message: Message) -> _Shape:

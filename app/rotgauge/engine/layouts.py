@@ -10,12 +10,15 @@ from rotgauge.model.context import Block, Kind, Message, Toolbox, facts_of
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.layout import Definition, Piece, Shape, short
 from rotgauge.model.record import Capture
+from rotgauge.model.size import stretches_of
 from rotgauge.model.turn import Turn
 
 MOST_CALLED = 256
 LONGEST_NAME = 128
 """No API allows a longer one, so it may be anything."""
 _SHORTEST_SECRET = 6
+_ARRAY = b"\xdd"
+"""In MessagePack, this and a length of four bytes open an array."""
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -31,7 +34,7 @@ def tools_called(before: tuple[int, ...], turn: Turn) -> tuple[int, ...]:
 
 
 def pack(turn: Turn, called: tuple[int, ...], capture: Capture, secrets: Sequence[str]) -> bytes:
-    def joined(shapes: list[Raw], definitions: Raw) -> bytes:
+    def joined(shapes: list[bytes], definitions: Raw) -> bytes:
         context, entries = turn.context, turn.entries
         # In the order of `Layout`'s fields.
         return _encode(
@@ -44,17 +47,17 @@ def pack(turn: Turn, called: tuple[int, ...], capture: Capture, secrets: Sequenc
                 definitions,
                 tokens.tool_sizes(context, turn.profile),
                 called,
-                shapes,
+                Raw(b"".join([_ARRAY, len(entries).to_bytes(4), *shapes])),
                 [entry.tokens for entry in entries],
                 [entry.block_tokens for entry in entries],
             )
         )
 
-    toolbox, messages = turn.context.toolbox, [entry.message for entry in turn.entries]
-    packed = joined(facts_of(messages, _shape), toolbox.fact(_definitions))
+    toolbox = turn.context.toolbox
+    packed = joined([stretch.fact(_shapes) for stretch in stretches_of(turn.entries)], toolbox.fact(_definitions))
     # What a message keeps is shared by all callers, so this caller's own key has not been looked for in it.
     if any(len(secret) >= _SHORTEST_SECRET and secret.encode("utf-8", "replace") in packed for secret in secrets):
-        return joined([_shape(message, secrets) for message in messages], _definitions(toolbox, secrets))
+        return joined([_shape(entry.message, secrets) for entry in turn.entries], _definitions(toolbox, secrets))
     return packed
 
 
@@ -66,10 +69,14 @@ def _name_hash(name: str) -> int:
     return short(digest(_name(name)))
 
 
-def _shape(message: Message, secrets: Sequence[str] = ()) -> Raw:
+def _shapes(messages: Sequence[Message]) -> bytes:
+    return b"".join(facts_of(messages, _shape))
+
+
+def _shape(message: Message, secrets: Sequence[str] = ()) -> bytes:
     read = [(b.kind.value, digest(b.text), b.name, b.call_id, b.image and b.image.id) for b in message.blocks]
     pieces = tuple([_piece(message, block, secrets) for block in message.blocks])
-    return Raw(_encode(Shape(short(combine(message.role, read)), message.role, pieces)))
+    return _encode(Shape(short(combine(message.role, read)), message.role, pieces))
 
 
 def _piece(message: Message, block: Block, secrets: Sequence[str]) -> Piece:

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, TypeVar
 
 from msgspec import Struct, field
+
+from rotgauge.model.stretches import Stretch, cut
 
 T = TypeVar("T")
 _UNKNOWN: Any = object()
@@ -125,7 +128,7 @@ class Toolbox(Struct, eq=False):
         return known
 
 
-class Context(Struct, frozen=True, kw_only=True):
+class Context(Struct, frozen=True, kw_only=True, dict=True):
     api: Api
     model: str
     messages: tuple[Message, ...]
@@ -153,6 +156,11 @@ class Context(Struct, frozen=True, kw_only=True):
     """The model also reads something that cannot be counted: a stored prompt, a hosted tool, a file, a reference."""
     client_id: str | None = None
     """A client's own conversation id, where it is in the body."""
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        """Of the history that the provider holds and the request's messages. Their places count the preamble."""
+        return cut(self.held + self.messages, self.preamble is not None)
 
     @property
     def is_continuation(self) -> bool:

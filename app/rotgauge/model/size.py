@@ -1,12 +1,13 @@
 """How large a context is, and how large it may be."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import TypeVar
 
 from msgspec import Struct
 
 from rotgauge.model.context import Message
+from rotgauge.model.stretches import Stretch, found_in
 
 T = TypeVar("T")
 PARTS = ("instructions", "tool_definitions", "user", "assistant", "tool_output", "media", "overhead")
@@ -44,9 +45,19 @@ class Entry(Struct, frozen=True):
     block_tokens: tuple[int, ...]
 
 
-def entries_with(entries: Iterable[Entry], derive: Callable[[Message], T]) -> list[tuple[Entry, T]]:
-    """Those whose message's `fact` is not empty, each with it. One that is known to be empty costs no call."""
-    return [(e, found) for e in entries if e.message.facts.get(derive, True) and (found := e.message.fact(derive))]
+class Entries(tuple[Entry, ...]):
+    """A whole context."""
+
+    stretches: list[Stretch]
+
+
+def stretches_of(entries: Sequence[Entry]) -> list[Stretch]:
+    return entries.stretches if isinstance(entries, Entries) else [Stretch(0, [entry.message for entry in entries])]
+
+
+def entries_with(entries: Sequence[Entry], derive: Callable[[Message], T | None]) -> list[tuple[Entry, T]]:
+    """Those whose message's `fact` is not empty, each with it."""
+    return [(entries[index], found) for index, found in found_in(stretches_of(entries), derive)]
 
 
 class Basis(StrEnum):

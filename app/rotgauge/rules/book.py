@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from rotgauge.model.context import Context, Role
+from rotgauge.model.context import Context, Message, Role
 from rotgauge.model.rules import Rulebook
-from rotgauge.model.size import Entry
+from rotgauge.model.size import Entry, stretches_of
+from rotgauge.model.stretches import found_in, last_in
 from rotgauge.rules.conflicts import Stated, settle
 from rotgauge.rules.reading import Reading, read
 from rotgauge.rules.recent import Recent, weight_of
@@ -22,20 +23,29 @@ def in_force(entries: Sequence[Entry], context: Context, settings: Settings) -> 
 
 
 def stated_in(entries: Sequence[Entry], has_tools: bool) -> Rulebook:
-    sources: list[_Source] = []
-    asked, current = False, True
-    # Backwards, since the turn under way runs from the user's last words through the tool loop that they began.
-    for entry in reversed(entries):
-        message = entry.message
-        if message.role is Role.ASSISTANT:
-            current = not asked
-            continue
-        reading = message.fact(read)
-        if reading.asks:
-            asked = True
-        if reading.statements:
-            sources.append((reading, entry.item, entry.start, entry.tokens, current and message.role is Role.USER))
-    return _rulebook(tuple(sources), has_tools) if sources else _EMPTY
+    stretches = stretches_of(entries)
+    stating = found_in(stretches, _stating)
+    if not stating:
+        return _EMPTY
+    # The turn under way runs from the user's last words through the tool loop that they began.
+    asked = last_in(stretches, _asks)
+    begun = asked[0] if asked else 0
+    while begun and entries[begun - 1].message.role is not Role.ASSISTANT:
+        begun -= 1
+    sources = []
+    for index, reading in stating:
+        entry = entries[index]
+        is_current = index >= begun and entry.message.role is Role.USER
+        sources.append((reading, entry.item, entry.start, entry.tokens, is_current))
+    return _rulebook(tuple(sources), has_tools)
+
+
+def _stating(message: Message) -> Reading | None:
+    return reading if message.role is not Role.ASSISTANT and (reading := message.fact(read)).statements else None
+
+
+def _asks(message: Message) -> bool:
+    return message.role is not Role.ASSISTANT and message.fact(read).asks
 
 
 def _rulebook(sources: tuple[_Source, ...], has_tools: bool) -> Rulebook:
@@ -44,7 +54,7 @@ def _rulebook(sources: tuple[_Source, ...], has_tools: bool) -> Rulebook:
         return known
     stated = [
         Stated(statement, order, item, start + int(statement.place * tokens), not (current or statement.standing))
-        for order, (reading, item, start, tokens, current) in enumerate(reversed(sources))
+        for order, (reading, item, start, tokens, current) in enumerate(sources)
         for statement in reading.statements
         if current or not statement.once
     ]

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from rotgauge.model.caching import short_cache
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.rules import Boundary, Layer, Rule, Rulebook
-from rotgauge.model.size import Entry
+from rotgauge.model.size import Entry, entries_with
 from rotgauge.rules.reading import read
 from rotgauge.rules.recent import Recent, weight_of
 from rotgauge.signals import WORD, stems
@@ -77,7 +77,7 @@ def restated(rulebook: Rulebook, entries: Sequence[Entry]) -> Rulebook:
     """Marks each rule that is repeated, and moves its position to the last reminder of it."""
     if not rulebook.rules:
         return rulebook
-    sources = tuple((found, entry.start, entry.tokens) for entry in entries if (found := entry.message.fact(_mentions)))
+    sources = tuple([(found, entry.start, entry.tokens) for entry, found in entries_with(entries, _mentions)])
     held = _Book(rulebook)
     if (known := _MARKED.get((held, sources))) is not None:
         return known

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from rotgauge.model.context import Kind, Message, Role
-from rotgauge.model.size import Entry
+from rotgauge.model.size import Entry, stretches_of
+from rotgauge.model.stretches import last_in
 from rotgauge.signals.words import root
 
 MOST_TERMS = 6
@@ -36,14 +37,13 @@ class Question(Struct, frozen=True):
 
 
 def latest_question(entries: Sequence[Entry], before: int | None = None) -> tuple[Entry, Question] | None:
-    for index in reversed(range(len(entries) if before is None else before)):
-        entry = entries[index]
-        if entry.message.role is Role.USER and (question := entry.message.fact(_question)):
-            return entry, question
-    return None
+    last = last_in(stretches_of(entries if before is None else entries[:before]), _question)
+    return last and (entries[last[0]], last[1])
 
 
 def _question(message: Message) -> Question | None:
+    if message.role is not Role.USER:
+        return None
     results = [at for at, block in enumerate(message.blocks) if block.kind is Kind.TOOL_RESULT]
     # A note between two pasted results is material like them, unless it asks something.
     between = range(results[0], results[-1]) if results else ()

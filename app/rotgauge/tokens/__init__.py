@@ -1,8 +1,19 @@
 """Counts a context by part, the way its model's provider does."""
 
 from rotgauge.tokens.correction import corrected, learn
-from rotgauge.tokens.counter import part_of
+from rotgauge.tokens.counter import Counter, counter_for, part_of
 from rotgauge.tokens.measuring import Measure, count_text, measure, tool_sizes
 from rotgauge.tokens.vocabulary import warm
 
-__all__ = ["Measure", "corrected", "count_text", "learn", "measure", "part_of", "tool_sizes", "warm"]
+__all__ = [
+    "Counter",
+    "Measure",
+    "corrected",
+    "count_text",
+    "counter_for",
+    "learn",
+    "measure",
+    "part_of",
+    "tool_sizes",
+    "warm",
+]

@@ -8,16 +8,24 @@ from msgspec import Struct
 
 from rotgauge.model.context import Api, Context, Kind, Message, Role, facts_of
 from rotgauge.model.profile import Profile
-from rotgauge.model.size import PARTS, Entry, Tokens
-from rotgauge.tokens.counter import INSTRUCTIONS, OVERHEAD, TOOL_DEFINITIONS, Count, Counter, counter_for
+from rotgauge.model.size import PARTS, Entries, Entry, Tokens
+from rotgauge.model.stretches import Stretch, last_in
+from rotgauge.tokens.counter import INSTRUCTIONS, OVERHEAD, TOOL_DEFINITIONS, Counter, counter_for
 
 _LONGEST_REMEMBERED_SCHEMA = 32_768
+_NOTHING = (0,) * len(PARTS)
 
 
 class Measure(Struct, frozen=True):
     entries: tuple[Entry, ...]
     """The preamble, the history that the provider holds, then the request's messages."""
     tokens: Tokens
+
+
+class _Counted(Struct, frozen=True):
+    totals: list[int]
+    blocks: list[tuple[int, ...]]
+    parts: list[int]
 
 
 def count_text(text: str, profile: Profile) -> int:
@@ -27,20 +35,29 @@ def count_text(text: str, profile: Profile) -> int:
 def measure(context: Context, profile: Profile) -> Measure:
     counter = counter_for(profile.counting, context.api)
     unlisted = context.held if context.preamble is None else (context.preamble, *context.held)
-    messages = unlisted + context.messages
-    counts = facts_of(messages, counter.count_message)
-    if profile.counting.rereads_reasoning == "tool_loop":
-        _drop_old_reasoning(messages, counts)
+    # Some clients change the preamble on each request, so it is part of no stretch that is kept.
+    stretches = context.stretches if context.preamble is None else [Stretch(0, unlisted[:1]), *context.stretches]
+    # The provider strips the reasoning from before the user last spoke.
+    asked = last_in(stretches, _is_question) if profile.counting.rereads_reasoning == "tool_loop" else None
+    stripped = asked[0] if asked else 0
 
     head = [0] * len(PARTS)
-    head[TOOL_DEFINITIONS] = _tools(context, messages, counter)
+    head[TOOL_DEFINITIONS] = _tools(context, stretches, counter)
     head[INSTRUCTIONS] = _output_schema(context, counter)
-    totals = [count.total for count in counts]
+    totals: list[int] = []
+    blocks: list[tuple[int, ...]] = []
+    rows = [head]
+    for stretch in stretches:
+        counted = stretch.fact(_counted, counter, min(max(stripped - stretch.start, 0), len(stretch.messages)))
+        totals += counted.totals
+        blocks += counted.blocks
+        rows.append(counted.parts)
     items = chain(repeat(None, len(unlisted)), range(len(context.messages)))
     starts = accumulate(totals, initial=sum(head))
-    entries = tuple(map(Entry, items, messages, starts, totals, [count.blocks for count in counts]))
+    entries = Entries(map(Entry, items, unlisted + context.messages, starts, totals, blocks))
+    entries.stretches = stretches
 
-    parts = [sum(column) for column in zip(head, *[count.parts for count in counts], strict=True)]
+    parts = list(map(sum, zip(*rows, strict=True)))
     parts[OVERHEAD] += counter.framing.request
     return Measure(entries, Tokens(sum(parts), None, *parts))
 
@@ -50,30 +67,33 @@ def tool_sizes(context: Context, profile: Profile) -> tuple[int, ...]:
     return context.toolbox.fact(counter_for(profile.counting, context.api).tools).each if context.toolbox.tools else ()
 
 
-def _drop_old_reasoning(messages: Sequence[Message], counts: list[Count]) -> None:
-    """The provider strips the reasoning from before the user last spoke."""
-    asked = next((at for at in reversed(range(len(messages))) if messages[at].fact(_is_question)), 0)
-    counts[:asked] = [count.unreasoned or count for count in counts[:asked]]
+def _counted(messages: Sequence[Message], counter: Counter, stripped: int) -> _Counted:
+    """The first `stripped` count without their reasoning."""
+    counts = facts_of(messages, counter.count_message)
+    if stripped:
+        counts[:stripped] = [count.unreasoned or count for count in counts[:stripped]]
+    parts = list(map(sum, zip(_NOTHING, *[count.parts for count in counts], strict=True)))
+    return _Counted([count.total for count in counts], [count.blocks for count in counts], parts)
 
 
 def _is_question(message: Message) -> bool:
     return message.role is Role.USER and all(b.kind is not Kind.TOOL_RESULT or b.pasted for b in message.blocks)
 
 
-def _tools(context: Context, messages: Sequence[Message], counter: Counter) -> int:
+def _tools(context: Context, stretches: Sequence[Stretch], counter: Counter) -> int:
     if not context.toolbox.tools:
         return 0
     tools = context.toolbox.fact(counter.tools)
     prompt = counter.counting.forced_tool_prompt if context.forces_tool else counter.counting.tool_prompt
     tokens = prompt + counter.framing.tools + tools.loaded
     if tools.deferred:  # a call shows that the definition has been loaded
-        called = {name for message in messages for name in message.fact(_tools_called)}
+        called = {name for stretch in stretches for name in stretch.fact(_tools_called)}
         tokens += sum(tools.deferred.get(name, 0) for name in called)
     return tokens
 
 
-def _tools_called(message: Message) -> tuple[str, ...]:
-    return tuple(block.name for block in message.blocks if block.kind is Kind.TOOL_CALL and block.name)
+def _tools_called(messages: Sequence[Message]) -> set[str]:
+    return {b.name for message in messages for b in message.blocks if b.kind is Kind.TOOL_CALL and b.name}
 
 
 def _output_schema(context: Context, counter: Counter) -> int:

@@ -17,7 +17,7 @@ from rotgauge.wire.values import Json, load, string
 
 # What an entry weighs allows for the facts that are hung on it later: token counts, rules, keys and quotes.
 _PER_BYTE = 2
-_PER_MESSAGE = 2200
+_PER_MESSAGE = 2400
 _PER_BLOCK = 400
 # A schema's dictionaries are several times the size of its JSON.
 _PER_TOOLBOX_BYTE = 8
