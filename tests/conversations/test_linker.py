@@ -358,3 +358,15 @@ def test_usage_shows_whether_a_stored_conversation_began_here(reported, partial)
         dialogue = Dialogue(Api.RESPONSES, SYSTEM, conversation="conv_1").user(f"Order {n}?")
         record = session.send(dialogue, Say(answer(n), input_tokens=reported * n))
         assert (place(record), record.partial) == ((session.records[0].conversation, n), partial)
+
+
+def test_identical_reruns_that_add_their_own_tool_calls_stay_apart(api):
+    session = Session()
+    for _ in range(3):
+        dialogue = Dialogue(api, "Help the port.").user("Which berth is free?")
+        for day in range(4):
+            session.send(dialogue, "Berth four is free.")
+            call = ToolCall("ships", {"day": day}, id=f"c{day}")
+            dialogue.user(f"And on day {day}?").assistant(Say(calls=(call,))).result(call.id, f"rows {day}")
+    assert [record.turn for record in session.records] == [1, 2, 3, 4] * 3
+    assert len({record.conversation for record in session.records}) == 3

@@ -81,7 +81,14 @@ class Search:
 
     def _best(self, candidates: list[Conversation]) -> Found | None:
         matches = [Found(candidate, match) for candidate in candidates if (match := self._match(candidate))]
-        return max(matches, key=self._rank, default=None)
+        best = max(matches, key=self._rank, default=None)
+        if best is None or best.match.bond is not Bond.REPEAT:
+            return best
+        # An identical rerun reaches the request at which the earlier run ended, perhaps with calls that it wrote.
+        recency = self._index.recency
+        since = recency(best.conversation.id)
+        reruns = [one for one in matches if one.match.bond is Bond.WHOLE and recency(one.conversation.id) > since]
+        return max(reruns, key=self._rank, default=best)
 
     def _rank(self, found: Found) -> tuple[object, ...]:
         conversation = found.conversation
