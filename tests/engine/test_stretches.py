@@ -1,0 +1,75 @@
+"""What is kept for a stretch of history must never change a result."""
+
+import random
+
+import pytest
+from msgspec import structs
+
+from rotgauge.model import stretches
+from rotgauge.model.context import Api, Block, Kind, Message, Role
+from rotgauge.model.layout import unpack
+from rotgauge.scripted.replies import Say, ToolCall
+from tests.builders import Dialogue, Session, filler, png
+
+SAID = (
+    "From now on, answer in under 20 words.",
+    "Amounts are in PLN.",
+    "What became of order 100003?",
+    "Remember the limit of words.",
+    "Answer in JSON.",
+    "Go on.",
+)
+RESULTS = ('{"ok": false}', "done", "Warning: truncated output (original token count: 900)", filler(300), filler(700))
+
+
+def grow(dialogue, rng, step):
+    call = ToolCall(rng.choice(["orders", "files"]), {"step": step}, id=f"call_{rng.randrange(step + 1)}")
+    match rng.randrange(12):
+        case 0 | 1 | 2:
+            dialogue.user(f"{rng.choice(SAID)} ({step})")
+        case 3:
+            dialogue.user(f"Here is slide {step}.", [png(step)])
+        case 4:
+            dialogue.assistant(Say(calls=(call,))).user("Never mind.")
+        case 5:
+            dialogue.result(call.id, "late")
+        case _:
+            dialogue.assistant(Say(calls=(call,)))
+            if dialogue.api is Api.MESSAGES:
+                dialogue.items[-1]["content"].insert(0, {"type": "thinking", "thinking": "Hm.", "signature": "s"})
+            dialogue.result(call.id, rng.choice(RESULTS))
+    if len(dialogue.items) > 40 and rng.random() < 0.15:
+        at = rng.randrange(len(dialogue.items) - 5)
+        del dialogue.items[at : at + rng.choice([1, 2, 9])]
+
+
+def outcomes(api, seed):
+    rng, session = random.Random(seed), Session()
+    dialogue = Dialogue(api, "End every reply with the line 'SOURCE: <system>'.", tools=["orders"]).user("Begin.")
+    for step in range(45):
+        record = session.send(dialogue, Say(f"Reply {step}.", id=str(step)))
+        layout = structs.replace(unpack(session.report.layout), after=None)
+        yield record.turn, record.step, record.tokens, record.findings, record.rules, record.image_ids, layout
+        grow(dialogue, rng, step)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_history_in_stretches_gives_the_records_of_an_uncut_one(monkeypatch, api, seed):
+    monkeypatch.setattr(stretches, "SHORTEST_CUT", 2)
+    monkeypatch.setattr(stretches, "_ENDS", 3)
+    cut = list(outcomes(api, seed))
+    monkeypatch.setattr(stretches, "SHORTEST_CUT", 10_000)
+    assert cut == list(outcomes(api, seed))
+
+
+def test_only_the_stretch_that_changed_and_the_open_end_are_derived_again():
+    messages = [Message(Role.USER, (Block(Kind.TEXT),), number, 0) for number in range(1, 61)]
+    derived = []
+
+    def first(held):
+        derived.append(held[0].digest)
+
+    for history in (messages, messages[1:], messages[1:20] + messages[21:]):
+        for stretch in stretches.cut(history):
+            stretch.fact(first)
+    assert derived == [1, 17, 33, 49, 2, 49, 17, 49]
