@@ -8,7 +8,7 @@ from rotgauge.engine import Engine
 from rotgauge.proxy import analysis, relay
 from rotgauge.store import Store
 from rotgauge.telemetry import Metrics
-from tests.builders import Dialogue
+from tests.builders import Dialogue, filler
 from tests.proxy.harness import BODY, CHAT, PATIENCE, reply
 
 REMIND = {"remedy": ["remind"], "remind_when": "always", "reminder": "Be brief."}
@@ -46,6 +46,18 @@ def test_a_large_read_does_not_hold_up_small_turns(start, stall, monkeypatch):
     assert proxy.send(f"/agents/other{CHAT}").headers["x-rotgauge-findings"] == ""
     release.set()
     assert [record.agent for record in proxy.records()] == ["other", "default"]
+
+
+def test_a_long_turn_is_read_aside_only_if_much_of_it_is_new(start, monkeypatch):
+    threads, read = [], Engine.read
+    monkeypatch.setattr(
+        Engine, "read", lambda self, call: (threads.append(threading.current_thread().name), read(self, call))[1]
+    )
+    proxy, dialogue = start(), Dialogue().user("Go.").tool("orders", filler(60_000)).tool("orders", "none")
+    for tokens in (0, 100, 60_000):
+        proxy.send(body=dialogue.tool("orders", filler(tokens, seed=1)).encode())
+        proxy.drain()
+    assert [name == "rotgauge-analysis" for name in threads] == [False, True, False]
 
 
 def test_the_next_turn_begins_after_a_slow_turn_has_finished(start, stall):

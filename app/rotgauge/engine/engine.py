@@ -78,6 +78,10 @@ class Engine:
         inspection = self.begin(reading) if reading else None
         return self.finish(inspection, answer) if inspection else None
 
+    def knows_most_of(self, call: Call, but: int) -> bool:
+        """Whether `read` would meet at most `but` bytes that are new. It costs one hash of the body."""
+        return bool(self._guard("read", self._reader.knows_most_of, call.api, call.body, but))
+
     def read(self, call: Call) -> Reading | None:
         """All the work that grows with new text. None if the body is not a request."""
         return self._guard("read", self._read, call)

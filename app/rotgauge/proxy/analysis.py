@@ -149,10 +149,18 @@ class Analysis:
                 self._backlog.notify_all()
 
     def _dispatch(self, job: Job) -> None:
-        if job.size > LARGE_BODY_BYTES:
+        if job.is_huge:
             self._readers.submit(self._read_aside, job, monotonic())
         else:
-            self._queue.put((self._ready, job, monotonic()))
+            self._queue.put((self._ready if job.size <= LARGE_BODY_BYTES else self._sort, job, monotonic()))
+
+    def _sort(self, job: Job) -> None:
+        """The next turn of a long conversation has little to read, and another thread would only add to that."""
+        if job.call is not None and not self._engine.knows_most_of(job.call, LARGE_BODY_BYTES):
+            with suppress(RuntimeError):  # the readers have been shut down
+                self._readers.submit(self._read_aside, job, monotonic())
+                return
+        self._ready(job)
 
     def _read_aside(self, job: Job, queued: float) -> None:
         self._being_read[job] = queued

@@ -76,6 +76,12 @@ class Reader:
     def cached_bytes(self) -> int:
         return self._cache.weight
 
+    def knows_most_of(self, api: Api, body: bytes, but: int) -> bool:
+        """An earlier request began with the same bytes, up to `but` of them before the end."""
+        opening = self._openings.of(body, _SALTS[api])
+        # The first of its messages is the first to leave the cache.
+        return opening is not None and len(body) - opening.end <= but and all(self._cache.find(opening.keys[:1]))
+
     def request(self, api: Api, body: bytes) -> Context | None:
         """None if the body is not a JSON request of that API."""
         dialect = DIALECTS[api]
