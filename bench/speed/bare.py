@@ -1,46 +1,44 @@
-"""The least that a relay can cost on rotgauge's stack: FastAPI, uvicorn with h11 and uvloop, and httpx on aiohttp.
+"""The least that a relay can cost on rotgauge's stack: FastAPI, uvicorn with h11 and uvloop, and aiohttp.
 
 python -m bench.speed.bare UPSTREAM PORT
 """
 
 import sys
 from collections.abc import AsyncIterator
+from functools import cache
 
 import aiohttp
-import httpx
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
-from httpx_aiohttp import AiohttpTransport
 
-_FRAMING = {b"host", b"content-length", b"connection"}
+_FRAMING = {"host", "content-length", "connection"}
 
 
 def relay_to(upstream: str) -> FastAPI:
     app = FastAPI()
-    # The transport without httpx's client, as in rotgauge: the client would make this baseline slower.
-    transport = AiohttpTransport(client=lambda: aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)))
+
+    @cache
+    def session() -> aiohttp.ClientSession:
+        connector = aiohttp.TCPConnector(limit=0)
+        return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar(), auto_decompress=False)
 
     @app.post("/{path:path}")
     async def relay(request: Request) -> Response:
-        headers = [(name, value) for name, value in request.headers.raw if name not in _FRAMING]
-        answer = await transport.handle_async_request(
-            httpx.Request("POST", upstream + request.scope["path"], headers=headers, content=await request.body())
-        )
+        headers = [(name, value) for name, value in request.headers.items() if name not in _FRAMING]
+        answer = await session().post(upstream + request.scope["path"], headers=headers, data=await request.body())
         kind = answer.headers["content-type"]
         if "content-length" in answer.headers:
-            return Response(await answer.aread(), answer.status_code, media_type=kind)
-        return StreamingResponse(_chunks(answer), answer.status_code, media_type=kind)
+            return Response(await answer.read(), answer.status, media_type=kind)
+        return StreamingResponse(_chunks(answer), answer.status, media_type=kind)
 
     return app
 
 
-async def _chunks(answer: httpx.Response) -> AsyncIterator[bytes]:
-    try:
-        async for chunk in answer.aiter_raw():
+async def _chunks(answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    async with answer:
+        while chunk := await answer.content.readany():
             yield chunk
-    finally:
-        await answer.aclose()
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def test_help_imports_nothing_heavy():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
-    assert imported.isdisjoint({"pydantic", "fastapi", "tiktoken", "sqlalchemy", "httpx", "rich.markdown"})
+    assert imported.isdisjoint({"pydantic", "fastapi", "tiktoken", "sqlalchemy", "aiohttp", "rich.markdown"})
 
 
 def test_every_flag_is_in_the_manual():

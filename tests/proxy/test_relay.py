@@ -95,6 +95,13 @@ def test_only_end_to_end_headers_are_forwarded(proxy):
     assert {name.lower(): value for name, value in proxy.upstream.seen[0].headers.items()} == kept | framing
 
 
+def test_a_repeated_header_and_one_in_utf_8_pass_as_they_are(proxy):
+    name = "Zażółć".encode()
+    proxy.send(headers={"x-beta": "one", "X-Beta": "two", "x-title": name})
+    headers = proxy.upstream.seen[0].headers
+    assert (headers.get_all("x-beta"), headers["x-title"].encode("latin-1")) == (["one", "two"], name)
+
+
 def test_cookies_and_large_headers_reach_the_client_and_no_other_request(proxy):
     given = [("set-cookie", "a=1"), ("set-cookie", "b=" + "2" * 30_000), ("keep-alive", "timeout=5")]
     proxy.upstream.answer = lambda peer: peer.whole(b"{}", 200, *given)
@@ -105,7 +112,9 @@ def test_cookies_and_large_headers_reach_the_client_and_no_other_request(proxy):
 
 
 @pytest.mark.parametrize("method", ["GET", "DELETE", "PUT", "OPTIONS", "POST"])
-@pytest.mark.parametrize("target", ["/v1/models/org%2Fname?a=%2f&b=c+d&a", "/docs", "/openapi.json", "//x/y", "/a/"])
+@pytest.mark.parametrize(
+    "target", ["/v1/models/org%2Fname?a=%2f&b=c+d&a", "/docs", "/openapi.json", "//x/y", '/a/?b={"c"}']
+)
 def test_other_paths_are_relayed_untouched(proxy, method, target):
     response = proxy.send(target, b"data", method=method)
     (seen,) = proxy.upstream.seen

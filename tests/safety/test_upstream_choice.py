@@ -5,12 +5,12 @@ from urllib.parse import unquote
 
 import httpx
 import pytest
-import yarl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rotgauge.settings import Settings
 from rotgauge.upstream import Targets, is_contained
+from rotgauge.upstream.routes import url_of
 from tests.proxy.harness import RawUpstream, proxied
 
 PIECES = [
@@ -63,9 +63,9 @@ def test_no_request_reaches_another_server_or_leaves_the_base_path(tmp_path):
 @settings(max_examples=200)
 @given(start=st.sampled_from(["/", "/v1", ""]), pieces=st.lists(st.sampled_from(PIECES), max_size=6))
 def test_any_path_that_passes_keeps_the_host_and_the_base(upstream, base, start, pieces):
-    """Nothing is sent: the URL is read as the two libraries on its way read it."""
+    """Nothing is sent: this is the URL that the client would be given."""
     if is_contained(path := start + "".join(pieces)):
         target = Targets(Settings(upstream=upstream)).choose("default", None, path, {"host": "a.test"})
-        url = yarl.URL(str(httpx.URL(target.url(path, ""))))
+        url = url_of(target, path, "")
         assert (url.host, url.user, url.is_default_port()) == ("up.test" if upstream else "api.openai.com", None, True)
         assert stays_under(base, url.raw_path)

@@ -61,6 +61,22 @@ def test_https_proxy_is_asked_for_a_tunnel(tmp_path, monkeypatch):
     assert [(seen.method, seen.target) for seen in corporate.seen] == [("CONNECT", url.removeprefix("http://"))]
 
 
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_the_environments_proxy_gets_its_login(tmp_path, monkeypatch, scheme):
+    with RawUpstream() as corporate, refusing_url() as url:
+        corporate.answer = lambda peer: peer.whole(b"", 403)
+        monkeypatch.setenv("ALL_PROXY", corporate.url.replace("//", "//me:p%40ss@"))
+        with proxied(tmp_path, upstream=url.replace("http", scheme)) as proxy:
+            proxy.send()
+    assert [seen.headers.get_all("proxy-authorization") for seen in corporate.seen] == [["Basic bWU6cEBzcw=="]]
+
+
+def test_a_base_path_is_escaped_once(tmp_path):
+    with RawUpstream() as upstream, proxied(tmp_path, upstream=f"{upstream.url}/zespół/a%2Fb") as proxy:
+        proxy.send()
+    assert [seen.target for seen in upstream.seen] == ["/zesp%C3%B3%C5%82/a%2Fb/chat/completions"]
+
+
 def test_a_login_in_the_url_yields_to_the_clients_own(tmp_path):
     with RawUpstream() as upstream, proxied(tmp_path, upstream=upstream.url.replace("//", "//me:p%40ss@")) as proxy:
         proxy.send()

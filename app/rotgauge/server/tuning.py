@@ -5,23 +5,15 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_HTTPX_COMMAND = "httpx._main"
-
 
 @contextmanager
 def quick_imports() -> Iterator[None]:
     """Imports make many objects and almost no garbage. The collector is left as it was found."""
     collecting = gc.isenabled()
     gc.disable()
-    # httpx does without its command line, which would bring in Click, Rich and Pygments.
-    hidden = _HTTPX_COMMAND not in sys.modules
-    if hidden:
-        sys.modules[_HTTPX_COMMAND] = None  # type: ignore[assignment]
     try:
         yield
     finally:
-        if hidden:
-            del sys.modules[_HTTPX_COMMAND]
         if not gc.get_freeze_count():
             # Moves the new objects to the oldest generation without a look at them.
             gc.freeze()

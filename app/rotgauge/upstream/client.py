@@ -3,13 +3,10 @@
 import asyncio
 import ssl
 from collections.abc import AsyncIterator, Iterable
-from functools import lru_cache
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import httpx
-from httpx_aiohttp import AiohttpTransport
 
+from rotgauge.upstream.routes import route_to, trusting, url_of
 from rotgauge.upstream.targets import Target
 
 Headers = list[tuple[bytes, bytes]]
@@ -19,18 +16,14 @@ _MAX_HEADER_BYTES = 256 * 1024
 _MAX_HEADERS = 1024
 # Under the 5 s after which many servers close an idle connection, so that we never write to one as it closes.
 _KEEP_ALIVE_SECONDS = 4
-_LONGEST_KEPT_URL = 1024
-
-_parsed = lru_cache(maxsize=64)(httpx.URL)
 
 
 class UpstreamError(Exception):
     """The upstream gave no answer, or broke it off. The text is safe to show: libraries' own errors hold the URL."""
 
     def __init__(self, target: Target, error: BaseException) -> None:
-        cause = error.__cause__ if isinstance(error, httpx.TransportError) and error.__cause__ else error
-        self.status = 504 if isinstance(cause, TimeoutError) else 502
-        super().__init__(f"The upstream {target.origin} {_describe(cause)} ({type(cause).__name__}).")
+        self.status = 504 if isinstance(error, TimeoutError) else 502
+        super().__init__(f"The upstream {target.origin} {_describe(error)} ({type(error).__name__}).")
 
 
 def _describe(error: BaseException) -> str:
@@ -93,62 +86,64 @@ def _retrieve(closed: "asyncio.Future[None]") -> None:
         closed.exception()
 
 
-class _Slices(httpx.AsyncByteStream):
+async def _slices(body: bytes) -> AsyncIterator[bytes]:
     """A large body, written in steps so that other requests get their turn."""
-
-    def __init__(self, body: bytes) -> None:
-        self._body = body
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        for start in range(0, len(self._body), _SLICE):
-            yield self._body[start : start + _SLICE]
+    for start in range(0, len(body), _SLICE):
+        yield body[start : start + _SLICE]
 
 
 class Client:
     def __init__(self, targets: Iterable[Target], connect_timeout: float, read_timeout: float | None) -> None:
-        proxies = {target: _proxy_for(target) for target in targets}
-        urls = [*(target.origin for target in proxies), *(str(proxy.url) for proxy in proxies.values() if proxy)]
+        self._routes = {target.origin: route_to(target) for target in targets}
         # Loading the authorities takes a while, and a local upstream needs none.
-        secure = any(url.startswith("https:") for url in urls)
-        self._tls = httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        self._extensions = {"timeout": {"connect": connect_timeout, "read": read_timeout}}
-        self._transports = {
-            target.origin: AiohttpTransport(verify=self._tls, proxy=proxy, client=self._open_session)
-            for target, proxy in proxies.items()
-        }
+        secure = any(route.is_secure for route in self._routes.values())
+        self._tls = trusting() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._timeout = aiohttp.ClientTimeout(
+            connect=connect_timeout, sock_connect=connect_timeout, sock_read=read_timeout
+        )
+        self._session: aiohttp.ClientSession | None = None
 
     async def send(self, target: Target, method: str, path: str, query: str, headers: Headers, body: bytes) -> Response:
         """Returns when the answer's headers are in. `headers` must not say how the body is framed."""
+        route = self._routes[target.origin]
+        fields = [(name.decode("latin-1"), _text(value)) for name, value in headers]
         if target.authorization and not any(name == b"authorization" for name, _ in headers):
-            headers = [*headers, (b"authorization", target.authorization)]
+            fields.append(("authorization", target.authorization.decode()))
+        fields += route.headers
+        data: bytes | AsyncIterator[bytes] | None = body or None
+        if len(body) > _SLICE:
+            fields.append(("content-length", str(len(body))))
+            data = _slices(body)
+        self._session = session = self._session or self._open_session()
         try:
-            address = target.url(path, query)
-            # A client's query can hold its key, which must not outlive the request.
-            url = _parsed(address) if not query and len(address) <= _LONGEST_KEPT_URL else httpx.URL(address)
-            if len(body) <= _SLICE:
-                request = httpx.Request(method, url, headers=headers, content=body, extensions=self._extensions)
-            else:
-                headers = [*headers, (b"content-length", b"%d" % len(body))]
-                request = httpx.Request(method, url, headers=headers, stream=_Slices(body), extensions=self._extensions)
-            # The transport, not httpx's client, which keeps cookies, adds headers and logs URLs.
-            answer = await self._transports[target.origin].handle_async_request(request)
+            raw = await session.request(
+                method,
+                url_of(target, path, query),
+                headers=fields,
+                data=data,
+                allow_redirects=False,
+                proxy=route.proxy,
+                proxy_headers=route.proxy_headers,
+            )
         except Exception as error:
             raise UpstreamError(target, error) from None
-        # httpx's stream hides the connection, which `Response` has to watch.
-        response = Response(target, answer.stream._aiohttp_response)  # type: ignore[union-attr]
+        response = Response(target, raw)
         if not 200 <= response.status <= 599:
             response.close()
-            raise UpstreamError(target, httpx.RemoteProtocolError("status"))
+            raise UpstreamError(target, aiohttp.ClientPayloadError())
         return response
 
     async def close(self) -> None:
-        for transport in self._transports.values():
-            await transport.aclose()
+        if self._session is not None:
+            await self._session.close()
 
     def _open_session(self) -> aiohttp.ClientSession:
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS, ssl=self._tls),
             cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
+            auto_decompress=False,
+            timeout=self._timeout,
             max_line_size=_MAX_HEADER_BYTES,
             max_field_size=_MAX_HEADER_BYTES,
             max_headers=_MAX_HEADERS,
@@ -158,13 +153,9 @@ class Client:
         return session
 
 
-def _proxy_for(target: Target) -> httpx.Proxy | None:
-    """The proxy that the environment names. aiohttp's `trust_env` would also send the logins in .netrc."""
-    proxies = getproxies()
-    url = proxies.get(target.origin.partition(":")[0]) or proxies.get("all")
-    if not url or proxy_bypass(f"{target.host}:{target.port}"):
-        return None
-    url = url if "://" in url else f"http://{url}"
-    if not url.startswith(("http://", "https://")):
-        raise ValueError(f"the proxy for {target.origin} in the environment is not an HTTP proxy; NO_PROXY skips it")
-    return httpx.Proxy(url)
+def _text(value: bytes) -> str:
+    """aiohttp writes a header as UTF-8, so one that is not has to change."""
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return value.decode("latin-1")
