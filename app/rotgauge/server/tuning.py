@@ -1,9 +1,13 @@
-"""Sets the interpreter up for a quick start and a cheap request."""
+"""Sets the interpreter up for a quick start, a cheap request and little memory."""
 
 import gc
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+TRIM_SECONDS = 10
 
 
 @contextmanager
@@ -30,3 +34,14 @@ def own_the_process() -> None:
     gc.freeze()
     # Most of a turn's objects are gone before a collection sees them. The middle generation stays small, and so brief.
     gc.set_threshold(5000, 3, 50)
+    threading.Thread(target=_keep_trimming, name="rotgauge-trim", daemon=True).start()
+
+
+def _keep_trimming() -> None:
+    """glibc keeps what a thread has freed for that thread: tens of megabytes after a start or a burst of bodies."""
+    import ctypes
+
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+    while trim:
+        time.sleep(TRIM_SECONDS)
+        trim(0)
