@@ -8,10 +8,9 @@ Fix: have tools return only the rows and fields that are needed, and replace old
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from heapq import nlargest
+from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -24,6 +23,7 @@ from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
 _SHOWN = 3
+_Sized = TypeVar("_Sized", bound=tuple[int, *tuple[object, ...]])
 # A message is kept at every capture level, so it names a tool only by what can be an identifier.
 _NAME = re.compile(r"[\w.:-]{1,64}")
 
@@ -48,8 +48,9 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         return
     count, largest, tools = _results(turn)
     # The parts may have been corrected by reported usage, and the blocks have not.
-    scale = output / max(tools.total(), 1)
-    sources = ", ".join(f"{_label(name)} ({round(size * scale):,})" for name, size in tools.most_common(_SHOWN))
+    scale = output / max(sum(tools.values()), 1)
+    ranked = zip(tools.values(), tools, strict=True)
+    sources = ", ".join(f"{_label(name)} ({round(size * scale):,})" for size, name in _largest(ranked))
     message = f"Tool output is {output / total:.0%} of the context: {output:,} of {total:,} tokens"
     message += f", in {counted(count, 'result')}. Most is from {sources}."
     if count > 1:
@@ -63,7 +64,7 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     )
 
 
-def _results(turn: Turn) -> tuple[int, list[tuple[int, int, int]], Counter[str | None]]:
+def _results(turn: Turn) -> tuple[int, list[tuple[int, int, int]], dict[str | None, int]]:
     """How many there are, the largest, and the tokens of each tool. None stands for pasted output."""
     counter = tokens.counter_for(turn.profile.counting, turn.context.api)
     names: dict[str | None, str | None] = {}
@@ -77,7 +78,7 @@ def _results(turn: Turn) -> tuple[int, list[tuple[int, int, int]], Counter[str |
         names |= found.names
         count += found.count
         largest += [(size, stretch.start + at, block) for size, at, block in found.largest]
-    return count, nlargest(_SHOWN, largest, key=itemgetter(0)), Counter(tools)
+    return count, _largest(largest), tools
 
 
 def _results_in(messages: Sequence[Message], counter: tokens.Counter) -> _Results:
@@ -94,7 +95,11 @@ def _results_in(messages: Sequence[Message], counter: tokens.Counter) -> _Result
                 source = name, block.call_id if name == "" else None
                 sources[source] = sources.get(source, 0) + size
                 results.append((size, at, index))
-    return _Results(len(results), nlargest(_SHOWN, results, key=itemgetter(0)), sources, names)
+    return _Results(len(results), _largest(results), sources, names)
+
+
+def _largest(sized: Iterable[_Sized]) -> list[_Sized]:
+    return sorted(sized, key=itemgetter(0), reverse=True)[:_SHOWN]
 
 
 def _label(name: str | None) -> str:
