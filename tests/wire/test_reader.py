@@ -23,7 +23,6 @@ def test_a_tool_loop_reads_the_same_in_every_api(api):
     assert everything[2].call_id == everything[3].call_id is not None
     (tool,) = context.toolbox.tools
     assert (tool.name, tool.description, tool.schema["type"]) == ("find", "Runs find.", "object")
-    assert not context.hidden_input
 
 
 def test_a_resent_history_gives_the_same_objects(api):
@@ -45,7 +44,6 @@ def test_the_cache_keeps_what_was_used_last():
     for n in range(2, 30):
         message(n)
         assert message(0) is used
-        assert 0 < reader.cached_bytes <= 50_000
     assert message(1) is not unused
 
 
@@ -128,8 +126,6 @@ SCHEMA = {"type": "object"}
         (Api.RESPONSES, {}, "may_be_continued", True),
         (Api.RESPONSES, {"store": False}, "may_be_continued", False),
         (Api.RESPONSES, {"truncation": "auto"}, "provider_edits", True),
-        (Api.RESPONSES, {"prompt": {"id": "p"}}, "hidden_input", True),
-        (Api.RESPONSES, {"tools": [{"type": "web_search"}]}, "hidden_input", True),
         (Api.MESSAGES, {"tool_choice": {"type": "any"}}, "forces_tool", True),
         (Api.MESSAGES, {"tool_choice": {"type": "auto"}}, "forces_tool", False),
         (Api.MESSAGES, {"output_config": {"format": {"type": "json_schema"}}}, "json_mode", True),

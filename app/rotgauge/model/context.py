@@ -152,8 +152,6 @@ class Context(Struct, frozen=True, kw_only=True, dict=True):
     """The provider keeps this turn, so a later request may send only what is new."""
     provider_edits: bool = False
     """The client lets the provider drop or compact context."""
-    hidden_input: bool = False
-    """The model also reads something that cannot be counted: a stored prompt, a hosted tool, a file, a reference."""
     client_id: str | None = None
     """A client's own conversation id, where it is in the body."""
 

@@ -33,7 +33,7 @@ class Tokens(Struct, frozen=True):
         return max(self.estimated, reported) if partial or reported > self.estimated * _UNSEEN else self.estimated
 
 
-class Entry(Struct, frozen=True):
+class Entry(Struct, frozen=True, gc=False):
     """A message at its place in one turn's context."""
 
     item: int | None

@@ -1,7 +1,7 @@
 """Parsed messages and toolboxes, kept under the hash of their bytes."""
 
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Sequence
 from typing import Generic, TypeVar
 
@@ -16,7 +16,7 @@ class Cache(Generic[T]):
         self._values: OrderedDict[int, T] = OrderedDict()
         self._weights: dict[int, int] = {}
         self._lock = threading.Lock()
-        self.weight = 0
+        self._weight = 0
 
     def find(self, keys: Sequence[int]) -> list[T | None]:
         with self._lock:
@@ -27,6 +27,15 @@ class Cache(Generic[T]):
                     touch(key)
         return found
 
+    def find_all(self, keys: Sequence[int]) -> list[T] | None:
+        """None if one is missing. It runs no Python for each key."""
+        with self._lock:
+            try:
+                deque(map(self._values.move_to_end, keys), maxlen=0)
+            except KeyError:
+                return None
+            return list(map(self._values.__getitem__, keys))
+
     def add(self, key: int, value: T, weight: int) -> T:
         """The value to use, which is the earlier one if another thread came first."""
         if weight > self._capacity:
@@ -36,8 +45,8 @@ class Cache(Generic[T]):
                 return self._values[key]
             self._values[key] = value
             self._weights[key] = weight
-            self.weight += weight
-            while self.weight > self._capacity:
+            self._weight += weight
+            while self._weight > self._capacity:
                 oldest, _ = self._values.popitem(last=False)
-                self.weight -= self._weights.pop(oldest)
+                self._weight -= self._weights.pop(oldest)
         return value

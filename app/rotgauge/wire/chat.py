@@ -56,7 +56,6 @@ def read_options(body: Json) -> options.Options:
         "forces_tool": options.forces_tool(body.get("tool_choice") or body.get("function_call")),
         # OpenRouter's and vLLM's ways to ask for a cut
         "provider_edits": bool(body.get("transforms") or body.get("truncate_prompt_tokens")),
-        "hidden_input": body.get("web_search_options") is not None or bool(body.get("data_sources")),
     }
 
 

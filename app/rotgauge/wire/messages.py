@@ -39,7 +39,6 @@ def read_options(body: Json) -> options.Options:
         "previous_response": optional(thread.get("previous_message_id")),
         "may_be_continued": bool(thread),
         "provider_edits": bool(mapping(body.get("context_management")).get("edits") or body.get("compaction")),
-        "hidden_input": bool(body.get("mcp_servers") or mapping(body.get("container")).get("skills")),
     }
 
 

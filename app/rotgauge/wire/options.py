@@ -21,7 +21,6 @@ class Options(TypedDict, total=False):
     stored_conversation: str | None
     may_be_continued: bool
     provider_edits: bool
-    hidden_input: bool
 
 
 def output_format(value: Any) -> Options:

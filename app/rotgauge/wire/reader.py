@@ -28,13 +28,12 @@ _SALTS: dict[object, int] = {name: digest(name) for name in (*Api, "preamble", "
 _BULKY = ("system", "instructions", "tools", "functions")
 # Claude Code opens its system prompt with a line that changes on each request, and that the provider removes.
 _ATTRIBUTION = "x-anthropic-billing-header:"
-_REFERENCES = ("item_reference", "tool_reference")
 
 _OPTIONS = (
     *("model", "stream", "max_tokens", "max_completion_tokens", "max_output_tokens", "tool_choice", "function_call"),
     *("response_format", "text", "output_config", "output_format", "previous_response_id", "conversation", "thread"),
     *("store", "truncation", "context_management", "compaction", "transforms", "truncate_prompt_tokens", "prompt"),
-    *("web_search_options", "data_sources", "mcp_servers", "container", "metadata", "client_metadata"),
+    *("metadata", "client_metadata"),
     *options.SESSION_KEYS,
 )
 
@@ -50,37 +49,28 @@ def _splitter(list_field: str) -> Callable[[bytes], Any]:
 _SPLITTERS = {api: _splitter(dialect.LIST) for api, dialect in DIALECTS.items()}
 
 
-class _Parsed(NamedTuple):
-    value: Any
-    hidden: bool
-    """The model reads something here that cannot be counted."""
-
-
 class _Run(NamedTuple):
     keys: Sequence[int]
-    parsed: list[_Parsed]
+    parsed: list[Any]
+    """Messages, or a toolbox."""
 
 
 _NO_MESSAGES = _Run((), [])
-_Parse = Callable[[Span, int], tuple[_Parsed, int]]
+_Parse = Callable[[Span, int], tuple[Message | Toolbox, int]]
 
 
 class Reader:
     """Thread-safe."""
 
     def __init__(self, cache_bytes: int) -> None:
-        self._cache: Cache[_Parsed] = Cache(cache_bytes)
+        self._cache: Cache[Message | Toolbox] = Cache(cache_bytes)
         self._openings = Openings(cache_bytes // 32)
-
-    @property
-    def cached_bytes(self) -> int:
-        return self._cache.weight
 
     def knows_most_of(self, api: Api, body: bytes, but: int) -> bool:
         """An earlier request began with the same bytes, up to `but` of them before the end."""
         opening = self._openings.of(body, _SALTS[api])
         # The first of its messages is the first to leave the cache.
-        return opening is not None and len(body) - opening.end <= but and all(self._cache.find(opening.keys[:1]))
+        return opening is not None and len(body) - opening.end <= but and bool(self._cache.find_all(opening.keys[:1]))
 
     def request(self, api: Api, body: bytes) -> Context | None:
         """None if the body is not a JSON request of that API."""
@@ -98,17 +88,14 @@ class Reader:
         items = items or ()
         new = self._read(api, items, lambda span, key: _message(dialect.read_message, span, key))
         self._openings.keep(body, _SALTS[api], rest, items, [*known.keys, *new.keys])
-        parsed = known.parsed + new.parsed
         preamble = self._field("preamble", fields.get(dialect.PREAMBLE or ""), _preamble)
         toolbox = self._field("tools", fields.get("tools") or fields.get("functions"), _toolbox)
-        if preamble.hidden or toolbox.hidden or any([entry.hidden for entry in parsed]):  # noqa: C419 (faster)
-            chosen["hidden_input"] = True
         return Context(
             api=api,
             model=string(fields.get("model")),
-            messages=tuple([entry.value for entry in parsed]),
-            preamble=preamble.value,
-            toolbox=toolbox.value or _NO_TOOLS,
+            messages=(*known.parsed, *new.parsed),
+            preamble=preamble if preamble and preamble.blocks else None,
+            toolbox=toolbox if toolbox and toolbox.tools else _NO_TOOLS,
             stream=fields.get("stream") is True,
             client_id=options.client_id(fields),
             **chosen,
@@ -119,8 +106,8 @@ class Reader:
         opening = self._openings.of(body, _SALTS[api])
         if opening is None:
             return None
-        parsed = list(filter(None, self._cache.find(opening.keys)))
-        if len(parsed) < len(opening.keys):
+        parsed = self._cache.find_all(opening.keys)
+        if parsed is None:
             return None
         rest = opening.cut_from(body)
         fields = _split(api, rest)
@@ -129,8 +116,8 @@ class Reader:
             return _Run(opening.keys, parsed), rest, fields
         return None
 
-    def _field(self, name: str, span: Span | None, parse: _Parse) -> _Parsed:
-        return self._read(name, [span], parse).parsed[0] if span else _Parsed(None, False)
+    def _field(self, name: str, span: Span | None, parse: _Parse) -> Any:
+        return self._read(name, [span], parse).parsed[0] if span else None
 
     def _read(self, where: object, items: Sequence[Span], parse: _Parse) -> _Run:
         salt = _SALTS[where]
@@ -158,7 +145,7 @@ def _split(api: Api, body: bytes) -> Json | None:
     return fields
 
 
-def _message(read: Callable[[Json, int], Message], span: Span, key: int) -> tuple[_Parsed, int]:
+def _message(read: Callable[[Json, int], Message], span: Span, key: int) -> tuple[Message, int]:
     item = load(span)
     if isinstance(item, str):
         item = {"role": "user", "content": item}
@@ -168,35 +155,24 @@ def _message(read: Callable[[Json, int], Message], span: Span, key: int) -> tupl
         message = None
     message = message or Message(Role.USER, (Block(Kind.OTHER, name="unreadable"),), key, 0)
     weight = _PER_MESSAGE + _PER_BYTE * message.size + _PER_BLOCK * len(message.blocks)
-    return _Parsed(message, any(map(_is_hidden, message.blocks))), weight
+    return message, weight
 
 
-def _is_hidden(block: Block) -> bool:
-    if block.image:
-        return block.image.width is None
-    if block.kind is Kind.OTHER:
-        return block.name in _REFERENCES or block.name == "unreadable"
-    return block.hosted or (block.kind in (Kind.FILE, Kind.COMPACTION) and not block.text)
-
-
-def _preamble(span: Span, key: int) -> tuple[_Parsed, int]:
+def _preamble(span: Span, key: int) -> tuple[Message, int]:
     def read(item: Json, key: int) -> Message:
         blocks = [block for block in content.parts(item["content"]) if not _is_attribution(block)]
         return content.message(Role.SYSTEM, blocks, key)
 
-    parsed, weight = _message(read, spans.join_members({"content": span}), key)
-    return parsed if parsed.value.blocks else _Parsed(None, False), weight
+    return _message(read, spans.join_members({"content": span}), key)
 
 
 def _is_attribution(block: Block) -> bool:
     return block.text.startswith(_ATTRIBUTION) and "\n" not in block.text.strip()
 
 
-def _toolbox(span: Span, key: int) -> tuple[_Parsed, int]:
-    value = load(span)
+def _toolbox(span: Span, key: int) -> tuple[Toolbox, int]:
     try:
-        found = tuple(tools.definitions(value))
+        found = tuple(tools.definitions(load(span)))
     except RecursionError:
         found = ()
-    parsed = _Parsed(Toolbox(found, key) if found else None, tools.has_hidden_definition(value))
-    return parsed, _PER_MESSAGE + _PER_TOOLBOX_BYTE * len(span)
+    return Toolbox(found, key), _PER_MESSAGE + _PER_TOOLBOX_BYTE * len(span)

@@ -98,7 +98,6 @@ def read_options(body: Json) -> options.Options:
         "stored_conversation": conversation,
         "may_be_continued": body.get("store") is not False or conversation is not None,
         "provider_edits": body.get("truncation") == "auto" or bool(body.get("context_management")),
-        "hidden_input": bool(body.get("prompt")),
     }
     return form | chosen
 

@@ -24,8 +24,3 @@ def definitions(value: Any) -> Iterator[Tool]:
         else:
             hosted = not kind.startswith(_RUN_BY_CLIENT) and tool.get("execution") != "client"
             yield Tool(string(tool.get("name")) or kind, hosted=hosted, deferred=deferred)
-
-
-def has_hidden_definition(value: Any) -> bool:
-    """The provider writes the definition of a built-in tool, so its size is not known."""
-    return any(tool.get("type") not in (None, "function", "custom", "namespace") for tool in mappings(value))
