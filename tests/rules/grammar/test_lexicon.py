@@ -1,6 +1,6 @@
 import pytest
 
-from rotgauge.rules.grammar import phrases_of, tags_in, tokenise
+from rotgauge.rules.grammar import tags_in, tokenise
 from rotgauge.rules.grammar.lexicon import LANGUAGES, SHORTEST_STEM, lexicon
 from rotgauge.rules.kinds import KINDS
 
@@ -16,11 +16,6 @@ def test_every_entry_can_match(language):
 def test_every_kind_has_words_in_every_language(language):
     tags = set().union(*lexicon(language).entries.values())
     assert [kind.name for kind in KINDS if kind.cues and not kind.cues & tags] == []
-
-
-def test_every_address_holds_an_anchor():
-    anchors = phrases_of("address_anchor")
-    assert [phrase for phrase in phrases_of("address") if not any(anchor in phrase for anchor in anchors)] == []
 
 
 def test_a_phrase_and_a_quote_are_one_token_each():

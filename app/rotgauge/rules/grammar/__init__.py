@@ -1,7 +1,7 @@
 """From text to clauses: what every kind of rule shares, and nothing about any one of them."""
 
 from rotgauge.rules.grammar.clause import Clause, Force, Scope
-from rotgauge.rules.grammar.lexicon import phrases_of, tags_in
+from rotgauge.rules.grammar.lexicon import tags_in
 from rotgauge.rules.grammar.parser import parse
 from rotgauge.rules.grammar.quantities import Quantity, quantity_before
 from rotgauge.rules.grammar.segments import Sentence, sentences
@@ -15,7 +15,6 @@ __all__ = [
     "Sentence",
     "Token",
     "parse",
-    "phrases_of",
     "quantity_before",
     "sentences",
     "tags_in",

@@ -75,7 +75,7 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
     if asks and token.has("preposition.in") and any_has(following, "amount"):
         return Head(None, at)  # "In ten words, why…?"
     # After "must" or "never", an unknown word is the verb.
-    if commanded and not token.tags - {"infinitive"} and not any_has(before[-1:], "opener.ensure"):
+    if commanded and (not token.is_known or token.tags == {"infinitive"}) and not any_has(before[-1:], "opener.ensure"):
         return Head(at, at + 1)
     return None
 

@@ -176,12 +176,6 @@ def _function_words() -> frozenset[str]:
 
 
 @cache
-def phrases_of(tag: str) -> tuple[str, ...]:
-    """The entries that have a tag, in all languages."""
-    return tuple(sorted({e for code in LANGUAGES for e, tags in lexicon(code).entries.items() if tag in tags}))
-
-
-@cache
 def _hint_index() -> tuple[Patterns, dict[str, frozenset[str]]]:
     entries = [item for code in LANGUAGES for item in lexicon(code).entries.items()]
     index: dict[str, set[str]] = defaultdict(set)

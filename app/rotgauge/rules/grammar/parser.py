@@ -5,6 +5,13 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from rotgauge.rules.grammar.clause import Clause, Force, Scope
+from rotgauge.rules.grammar.force import (
+    has_condition_after_aside,
+    is_hedged,
+    is_standing,
+    opens_with_exception,
+    states_a_case,
+)
 from rotgauge.rules.grammar.heads import Head, head_at
 from rotgauge.rules.grammar.rewrites import direct
 from rotgauge.rules.grammar.scope import (
@@ -14,21 +21,17 @@ from rotgauge.rules.grammar.scope import (
     is_narrowed,
     is_topical,
     phrase_at,
-    picks_whom,
     scope_named,
     scope_of,
 )
 from rotgauge.rules.grammar.segments import Sentence
-from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.statements import defines
-from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
+from rotgauge.rules.grammar.tokens import Token, any_has, first_with, tokenise
 
 _LONGEST_LABEL = 5
 _ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
 _MAY_CUT = frozenset({*_ENDS_MAIN, "colon", "conjunction"})
-_CONDITION = Spotter(frozenset({"condition"}))
 _AFTER_TASK = ("verb.reply", "verb.give", "verb.tell", "verb.shape", "verb.cap", "negation.verbal")
-_RESTRICTING = ("only", "negation", "capped", "bound.most", "times.single")
 _BREAKS = frozenset({"comma", "pause", "colon"})
 _PAUSES = frozenset({"mark", "consequence"})
 
@@ -57,20 +60,20 @@ def parse(
     if label:
         frames.append(frame_in(tokens[:label]))
     clauses: list[Clause] = []
-    conditional = any(frame.conditional for frame in frames) or _opens_with_exception(sentence.after)
+    conditional = any(frame.conditional for frame in frames) or opens_with_exception(sentence.after)
     for piece, start, head in pieces:
         # What is fronted holds for the rest of the sentence.
         if start and not conditional:
             fronted = piece[:start]
             conditional = (
-                any_has(fronted, "condition") or is_narrowed(piece, range(start), start) or _states_a_case(fronted)
+                any_has(fronted, "condition") or is_narrowed(piece, range(start), start) or states_a_case(fronted)
             )
         clause = _clause(sentence, language, piece, start, head, frames, clauses[-1] if clauses else None)
         is_alternative = any_has(piece[: min(head.end, 2)], "conjunction.or") and not clause.negated
         if is_alternative or any_has(piece, "condition.exception"):
             clauses = [_weakened(earlier) for earlier in clauses]
             conditional = True
-        if _has_condition_after_aside(piece):
+        if has_condition_after_aside(piece):
             clauses = [_weakened(earlier) for earlier in clauses]
         clauses.append(_weakened(clause) if conditional else clause)
     if not clauses and (setting := _setting(sentence, language, tokens, label, frames)):
@@ -78,20 +81,6 @@ def parse(
     if len(clauses) > 1 and sum(map(_asks_for_a_piece, clauses)) > 1:
         return [replace(clause, is_one_of_several=True) for clause in clauses]
     return clauses
-
-
-def _states_a_case(fronted: Sequence[Token]) -> bool:
-    """With no "if": "they write in German - answer in German". Or a reason that shows the order to be about a file."""
-    if len(fronted) < 3:
-        return False
-    if fronted[-1].has("consequence"):
-        return any_has(fronted, "noun.artifact", "noun.part", "soft")
-    return fronted[-1].text in "—–--" and any_has(fronted, "language", "asker")
-
-
-def _has_condition_after_aside(piece: Sequence[Token]) -> bool:
-    """It belongs to the order before the brackets: "use JSON (no comments) when asked"."""
-    return any(token.text == ")" and any_has(piece[at:], "condition") for at, token in enumerate(piece))
 
 
 def _restarts(text: str, token: Token) -> bool:
@@ -195,7 +184,7 @@ def _clause(
     frames: Sequence[Frame],
     previous: Clause | None,
 ) -> Clause:
-    stop = _first(tokens, head.end, _ENDS_MAIN)
+    stop = first_with(tokens, head.end, _ENDS_MAIN)
     main = range(start, stop)
     verb = None if head.verb is None else tokens[head.verb]
     before = tokens[start : head.end]
@@ -221,11 +210,11 @@ def _clause(
     if scope in (None, Scope.WORK):
         scope = next((frame.scope for frame in reversed(frames) if frame.scope and not scope), scope)
     refers_back = scope is None and bool(head.subject) and tokens[head.subject.start].has("pronoun")
-    standing = _is_standing(tokens[:stop]) or any(frame.standing for frame in frames)
+    standing = is_standing(tokens[:stop]) or any(frame.standing for frame in frames)
     force = Force.BINDING
     if any_has(before, "waiver"):
         force = Force.WAIVED
-    elif _is_hedged(tokens, main, head, scope) or (previous and adjunct and previous.force is not Force.BINDING):
+    elif is_hedged(tokens, main, head, scope) or (previous and adjunct and previous.force is not Force.BINDING):
         force = Force.CONDITIONAL
     return Clause(
         sentence=sentence,
@@ -243,57 +232,12 @@ def _clause(
     )
 
 
-def _first(tokens: Sequence[Token], start: int, tags: tuple[str, ...]) -> int:
-    """The index of the first token from here on with any of the tags, or else the end."""
-    for at in range(start, len(tokens)):
-        if not tokens[at].tags.isdisjoint(tags):
-            return at
-    return len(tokens)
-
-
 def _is_someone_else(tokens: Sequence[Token], subject: range) -> bool:
     """As in "students must answer in French"."""
     words = tokens[subject.start : subject.stop]
     if any(word.has("asker") and word.text.endswith("'s") for word in words):
         return True  # "the customer's answer must…"
     return not any_has(words, "noun", "you", "edge") and any(not w.is_known or w.has("asker") for w in words)
-
-
-def _is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | None) -> bool:
-    own = tokens[: main.stop]
-    colon = _first(tokens, head.end, ("colon",))
-    # "Even if…" and "with nothing after it" make a rule stricter.
-    conceded = _first(tokens, head.end, ("concession",))
-    excluded = _first(tokens, head.end, ("without", "negation.bare"))
-    for at in range(head.end, min(colon, conceded)):
-        tags = tokens[at].tags
-        if tokens[at - 1].has("preposition.with") and tokens[at - 2].has("verb.start", "verb.end"):
-            continue  # "starting with Before I go" names the words
-        if at > excluded and "adjoining" in tags:
-            continue
-        if "condition" in tags and not ("gloss" in tags and any_has(tokens[at + 1 : at + 2], "placeholder", "quote")):
-            return True
-    if any_has(own[:colon], "soft.prefer") or (tokens[-1].text == "?" and tokens[main.start].has("you")):
-        return True
-    if any_has(own[main.start : head.end], "negation") and any_has(own, "only", "merely"):
-        return True  # "not only in English" forbids nothing
-    if head.verb is not None and tokens[head.verb].has("verb.reply") and picks_whom(tokens, main, head.verb):
-        return True
-    if any_has(own[main.start : head.end], "soft.may") and not any_has(own, *_RESTRICTING):
-        return True
-    is_for_some = bool(head.subject) and tokens[head.subject.start].has("preposition.for")
-    return (is_for_some or scope is not Scope.WORK) and is_narrowed(tokens, range(min(main.stop, colon)), head.end)
-
-
-def _is_standing(tokens: Sequence[Token]) -> bool:
-    if not any_has(tokens, "standing", "noun.reply") or any_has(tokens, "once"):
-        return False
-    for at, token in enumerate(tokens):
-        if token.has("standing", "noun.reply.plural"):
-            return not token.has("noun") or not any_has(tokens[max(at - 2, 0) : at], "number", "determiner.the")
-        if token.has("determiner.every") and any_has(tokens[at + 1 : at + 4], "noun.reply.one"):
-            return True
-    return False
 
 
 def _setting(
@@ -317,18 +261,9 @@ def _setting(
         verb=None,
         target=range(label - 1),
         negated=False,
-        standing=_is_standing(tokens),
+        standing=is_standing(tokens),
         force=Force.CONDITIONAL if hedged else Force.BINDING,
         scope=scope or Scope.IMPLIED,
-    )
-
-
-def _opens_with_exception(text: str) -> bool:
-    if not _CONDITION.tags_in(text[:40]):
-        return False
-    first = tokenise(text[:40])[1][:4]
-    return any_has(first, "condition.exception") or (
-        any_has(first[:1], "conjunction.but") and any_has(first, "condition")
     )
 
 

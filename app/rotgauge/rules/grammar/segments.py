@@ -10,25 +10,16 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from rotgauge.model.caching import short_cache
 from rotgauge.rules.grammar.lexicon import tags_in
-from rotgauge.rules.grammar.spotting import Spotter
+from rotgauge.rules.grammar.material import BLOCK, FENCES, TAG, material_of, own_lines
 from rotgauge.rules.grammar.tokens import QUOTE, any_has, tokenise
 
 LONGEST_SENTENCE = 1200
 _LONGEST_HEADING = 200
 _DEEPEST = 8
 _WRAPPED = 60
-_LONGEST_SPEAKER = 4
-_ANNOUNCING = ("material.example", "material.document", "material.handle", "material.report")
-_MATERIAL = Spotter(frozenset({*_ANNOUNCING, "material.speaker"}))
-_BLOCK = "\x00"  # stands for a fenced block that was left out
-_FENCES = ("```", "~~~", '"""', "'''")
-_FENCE_MARKS = "".join(_FENCES)
-_OPENERS = (*_FENCES, '"')
 _HEADING = re.compile(r"(#{1,6})\s+(.+)|\*\*([^*]{1,80})\*\*:?$")
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,3}[.)]|[a-z]\))\s+")
-_TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?:\s[^<>=\n]{1,40}=[^<>\n]{0,200})?>")
 _CLOSING_TAG = re.compile(r"</([^\W\d][\w-]{0,40})>")
 _MAY_BREAK = re.compile(r"""[.!?…:][*_"'”“»’`]{0,2}\s""")
 _PLAIN_LINE = re.compile(r"[^\W\d_]{2}[^\n:<`~\"]*")
@@ -125,11 +116,11 @@ class _Outline:
                 self._material = None
             return ""
         if self._material and not self._material_began:
-            if line == _BLOCK:
+            if line == BLOCK:
                 self._material = None
             elif _BULLET.match(line):
                 self._material = "example"  # a list shows where it ends
-        if line[0] == "<" and (tag := _TAG.fullmatch(line)):
+        if line[0] == "<" and (tag := TAG.fullmatch(line)):
             if not tag[1] and tag[2] not in self._closed:
                 return ""  # a placeholder, which would hide the rest of the text
             self._leads.clear()
@@ -190,7 +181,7 @@ class _Outline:
 
     def _note_headings(self) -> None:
         self._titles = tuple([title for _, title in self._headings])
-        self._under_material = any(map(_material_of, self._titles))
+        self._under_material = any(map(material_of, self._titles))
         self.section = self._titles[-1] if self._titles else ""
 
     def _close_tag(self) -> None:
@@ -204,71 +195,12 @@ def _depth(raw: str, is_item: bool) -> int:
 
 def _next_line(text: str, start: int) -> str:
     lines = (line.strip() for line in text[start : start + LONGEST_SENTENCE].split("\n"))
-    return next((line for line in lines if line and not line.startswith(_FENCES)), "")
+    return next((line for line in lines if line and not line.startswith(FENCES)), "")
 
 
 def _list_at(text: str, start: int) -> tuple[str, ...]:
     lines = text[start : start + LONGEST_SENTENCE].strip().split("\n")
     return tuple(takewhile(_BULLET.match, map(str.strip, lines)))
-
-
-def own_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Lines outside fences, quotes and tags of material, with a section's tags on lines of their own."""
-    closers = {match[2]: match.start() for match in _TAG.finditer(text) if match[1]}
-    unclosed: set[str] = set()
-    start = line_end = 0
-    while start < len(text):
-        if start >= line_end:
-            found = text.find("\n", start)
-            line_end = found if found >= 0 else len(text)
-        end = line_end
-        tag = _TAG.search(text, start, end) if closers else None
-        while tag and (closers.get(tag[2], -1) < tag.start() or not _is_section(text, tag, start, end)):
-            tag = _TAG.search(text, tag.end(), end)
-        if tag:
-            if tag.start() > start:
-                yield start, text[start : tag.start()]
-            name = re.sub("[_-]", " ", tag[2])
-            if not tag[1] and _material_of(name):
-                start = text.find(f"</{tag[2]}", tag.end()) + len(tag[2]) + 3
-            else:
-                yield tag.start(), tag[0]
-                start = tag.end()
-            continue
-        line = text[start:end]
-        bare = line.strip()
-        closer = _closer(bare) if bare and (bare[0] in _FENCE_MARKS or bare[-1] in _FENCE_MARKS) else None
-        closed = text.find(closer, end) if closer and closer not in unclosed else -1
-        if closer and closed >= 0:
-            if not line.lstrip().startswith(closer):
-                yield start, line[: line.rfind(closer)]
-            yield end, _BLOCK
-            yield end, ""
-            start = closed + len(closer)
-            continue
-        if closer:
-            unclosed.add(closer)
-        if bare[:1] != ">":
-            yield start, line
-        start = end + 1
-
-
-def _is_section(text: str, tag: re.Match[str], start: int, end: int) -> bool:
-    """A tag in the middle of a sentence is spoken of, unless it wraps material."""
-    before, after = text[max(start, tag.start() - 8) : tag.start()], text[tag.end() : min(end, tag.end() + 8)]
-    if not before.strip() or (not after.strip() and bool(tag[1])):
-        return True
-    return before.rstrip().endswith((":", ".", "?", ">")) and bool(_material_of(re.sub("[_-]", " ", tag[2])))
-
-
-def _closer(line: str) -> str | None:
-    """The mark that ends the block which this line opens."""
-    if not line.startswith(_OPENERS) and not line.endswith(_FENCES):
-        return None
-    for fence in _FENCES:
-        if fence in line and line.count(fence) == 1 and (line.startswith(fence) or line.endswith(fence)):
-            return fence
-    return '"' if line.startswith('"') and line.count('"') == 1 else None
 
 
 def split(line: str, through_material: bool = False) -> tuple[list[str], str | None]:
@@ -285,7 +217,7 @@ def split(line: str, through_material: bool = False) -> tuple[list[str], str | N
         if match is None:
             continue
         if match.lastgroup == "colon":
-            if not through_material and end - start <= _LONGEST_HEADING and (material := _material_of(line[start:end])):
+            if not through_material and end - start <= _LONGEST_HEADING and (material := material_of(line[start:end])):
                 return [*parts, line[start:end].strip() + ("…" if line[end:].strip("*_ ") else "")], material
             continue
         if match.lastgroup == "quote" and not (line[end - 2] in ".!?" and _CAPITAL_NEXT.match(line, end)):
@@ -297,7 +229,7 @@ def split(line: str, through_material: bool = False) -> tuple[list[str], str | N
     if rest := line[start:].strip():
         parts.append(rest)
     is_lead = rest.rstrip("*_").endswith(":") and len(rest) <= _LONGEST_HEADING
-    return parts, _material_of(rest) if is_lead else None
+    return parts, material_of(rest) if is_lead else None
 
 
 def _may_break(line: str) -> bool:
@@ -305,23 +237,3 @@ def _may_break(line: str) -> bool:
     inner = line[:-1]
     has_mark = "." in inner or ":" in inner or "!" in inner or "?" in inner or "…" in inner
     return has_mark and _MAY_BREAK.search(line) is not None
-
-
-@short_cache(1024)
-def _material_of(title: str) -> str | None:
-    """`example` or `document`, if this heading, tag name or lead-in announces one."""
-    found = _MATERIAL.tags_in(title)
-    if found.isdisjoint(_ANNOUNCING) and not ("material.speaker" in found and len(title.split()) <= _LONGEST_SPEAKER):
-        return None
-    words = [token for token in tokenise(title)[1] if not token.has("mark", "number", "symbol")]
-    if not words:
-        return None
-    if words[-1].has("material.example") or (len(words) <= 4 and any_has(words, "material.example")):
-        return "example"
-    if len(words) <= 2 and words[-1].has("material.document") and not any_has(words, "verb", "format"):
-        return "document"
-    if len(words) == 1 and words[0].has("material.speaker"):
-        return "example"
-    if any_has(words, "material.handle") and any_has(words[-4:], "material.document", "pointer"):
-        return None if any_has(words[-3:], "generic") and not words[-1].has("material") else "document"
-    return "document" if words[-1].has("material.report") else None

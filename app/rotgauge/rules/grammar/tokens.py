@@ -84,6 +84,14 @@ def skip(tokens: Sequence[Token], at: int, *tags: str) -> int:
     return at
 
 
+def first_with(tokens: Sequence[Token], start: int, tags: tuple[str, ...]) -> int:
+    """The index of the first token from here on with any of the tags, or else the end."""
+    for at in range(start, len(tokens)):
+        if not tokens[at].tags.isdisjoint(tags):
+            return at
+    return len(tokens)
+
+
 def any_has(tokens: Sequence[Token], *tags: str) -> bool:
     for token in tokens:  # noqa: SIM110 - the most called function here, and a generator takes twice as long
         if not token.tags.isdisjoint(tags):

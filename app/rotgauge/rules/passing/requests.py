@@ -7,8 +7,9 @@ from typing import NamedTuple
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.grammar import Sentence, Token, tokenise
 from rotgauge.rules.grammar.heads import head_at
+from rotgauge.rules.grammar.material import own_lines
 from rotgauge.rules.grammar.scope import frame_of
-from rotgauge.rules.grammar.segments import own_lines, split
+from rotgauge.rules.grammar.segments import split
 from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.passing.phrases import TAGS, demands_in, readers_for
