@@ -1,4 +1,6 @@
+import re
 import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -31,3 +33,16 @@ def test_every_dependency_is_locked_at_a_version_that_it_allows():
     wanted = [Requirement(line) for lines in lists for line in lines]
     unmet = [str(w) for w in wanted if not any(w.specifier.filter(locked.get(canonicalize_name(w.name), [])))]
     assert not unmet, "run scripts/lock"
+
+
+def test_what_runs_in_the_image_imports_nothing_that_only_tests_install():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    shipped = project["project"]["dependencies"] + project["project"]["optional-dependencies"]["postgres"]
+    extra = {Requirement(line).name for lines in project["dependency-groups"].values() for line in lines}
+    extra -= {Requirement(line).name for line in shipped}
+    # The fixture is loaded only by pytest.
+    files = [file for file in (ROOT / "app").rglob("*.py") if file.parent.name != "testing"]
+    source = "\n".join(file.read_text() for file in [*files, ROOT / "deploy/try_image.py"])
+    owners = packages_distributions()
+    imported = set(re.findall(r"^ *(?:from|import) (\w+)", source, re.MULTILINE))
+    assert not {canonicalize_name(owner) for name in imported for owner in owners.get(name, ())} & extra
