@@ -7,6 +7,7 @@ import pytest
 
 from rotgauge.settings import Settings
 from rotgauge.upstream import Client, Target
+from rotgauge.upstream.routes import url_of
 from tests.proxy.harness import CHAT, RawUpstream, error_of, proxied, refusing_url
 
 
@@ -69,6 +70,35 @@ def test_the_environments_proxy_gets_its_login(tmp_path, monkeypatch, scheme):
         with proxied(tmp_path, upstream=url.replace("http", scheme)) as proxy:
             proxy.send()
     assert [seen.headers.get_all("proxy-authorization") for seen in corporate.seen] == [["Basic bWU6cEBzcw=="]]
+
+
+@pytest.mark.parametrize("password", ["hunter/2", "hunter#2", "hunter[2", "hunter℀2"])
+def test_a_malformed_proxy_is_named_without_its_password(monkeypatch, password):
+    monkeypatch.setenv("HTTP_PROXY", f"http://me:{password}@127.0.0.1:1")
+    with pytest.raises(ValueError, match="in the environment is not a valid URL") as caught:
+        Client([Target.parse("http://127.0.0.1:2")], 1, None)
+    assert "hunter" not in str(caught.value)
+
+
+@pytest.mark.parametrize(("name", "why"), [("missing.pem", "cannot be read"), ("junk.pem", "holds no certificates")])
+def test_a_bad_ssl_cert_file_is_named(tmp_path, monkeypatch, name, why):
+    (tmp_path / "junk.pem").write_text("junk")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / name))
+    with pytest.raises(ValueError, match=f"SSL_CERT_FILE names .*{name}, which {why}"):
+        Client([Target.parse("https://127.0.0.1:2")], 1, None)
+
+
+@pytest.mark.parametrize(
+    ("base", "url"),
+    [
+        ("https://api.openai.com", "https://api.openai.com/v1/a%2Fb?q=%zz"),
+        ("HTTPS://API.Example.com:443/V2", "https://api.example.com/V2/a%2Fb?q=%zz"),
+        ("http://[::1]:8000/v1", "http://[::1]:8000/v1/a%2Fb?q=%zz"),
+        ("http://bücher.example/v1?k=ż", "http://xn--bcher-kva.example/v1/a%2Fb?k=%C5%BC&q=%zz"),
+    ],
+)
+def test_the_host_is_normalised_and_the_clients_part_is_not(base, url):
+    assert str(url_of(Target.parse(base), "/v1/a%2Fb", "q=%zz")) == url
 
 
 def test_a_base_path_is_escaped_once(tmp_path):

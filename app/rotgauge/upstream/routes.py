@@ -33,22 +33,32 @@ def route_to(target: Target) -> Route:
     named = proxies.get(scheme) or proxies.get("all")
     if not named or proxy_bypass(f"{target.host}:{target.port}"):
         return Route(scheme == "https")
-    proxy = URL(named if "://" in named else f"http://{named}")
+    where = f"the proxy for {target.origin} in the environment"
+    try:
+        proxy = URL(named if "://" in named else f"http://{named}")
+        origin = proxy.origin()
+    except ValueError:
+        # yarl's own words can quote the password.
+        raise ValueError(f"{where} is not a valid URL; a login's special characters need percent-encoding") from None
     if proxy.scheme not in ("http", "https"):
-        raise ValueError(f"the proxy for {target.origin} in the environment is not an HTTP proxy; NO_PROXY skips it")
+        raise ValueError(f"{where} is not an HTTP proxy; NO_PROXY skips it")
     login = []
     if proxy.user or proxy.password:
         pair = f"{proxy.user or ''}:{proxy.password or ''}"
         login.append(("proxy-authorization", f"Basic {b64encode(pair.encode()).decode()}"))
     if scheme == "https":
-        return Route(True, proxy.origin(), proxy_headers=login)
-    return Route(proxy.scheme == "https", proxy.origin(), headers=login)
+        return Route(True, origin, proxy_headers=login)
+    return Route(proxy.scheme == "https", origin, headers=login)
 
 
 def trusting() -> ssl.SSLContext:
     """The authorities that the providers' SDKs trust."""
     if file := os.environ.get("SSL_CERT_FILE"):
-        return ssl.create_default_context(cafile=file)
+        try:
+            return ssl.create_default_context(cafile=file)
+        except OSError as error:
+            why = "holds no certificates in PEM form" if isinstance(error, ssl.SSLError) else "cannot be read"
+            raise ValueError(f"SSL_CERT_FILE names {file}, which {why}") from None
     if folder := os.environ.get("SSL_CERT_DIR"):
         return ssl.create_default_context(capath=folder)
     import certifi
