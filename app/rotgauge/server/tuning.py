@@ -39,7 +39,10 @@ def own_the_process() -> None:
 
 def _keep_trimming() -> None:
     """glibc keeps what a thread has freed for that thread: tens of megabytes after a start or a burst of bodies."""
-    import ctypes
+    try:
+        import ctypes
+    except ImportError:  # a Python that was built without libffi
+        return
 
     trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
     while trim:
