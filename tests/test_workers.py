@@ -11,17 +11,21 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain, cycle
 from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from rotgauge.model.context import Api
+from rotgauge.scripted import Say, ScriptedUpstream
 from rotgauge.server import scratch
 from rotgauge.server.supervisor import _share_of
 from rotgauge.settings import Settings
 from rotgauge.store import Store
 from tests.builders import Dialogue
 from tests.proxy.harness import BODY, CHAT, RawUpstream, reply
+from tests.test_replicas import compacting, wrong_slice
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")
 PATIENCE = 90
@@ -95,11 +99,11 @@ def total(samples, name, **labels):
     return sum(s.value for s in samples if s.name == f"rotgauge_{name}" and labels.items() <= s.labels.items())
 
 
-def launch(folder, upstream):
+def launch(folder, upstream, *more):
     (folder / "tmp").mkdir()
     flags = [f"--upstream={upstream}", "--port=0", "--data-dir=data", "--workers=2", f"--admin-token={TOKEN}"]
     return subprocess.Popen(
-        [sys.executable, "-m", "rotgauge", "serve", *flags],
+        [sys.executable, "-m", "rotgauge", "serve", *flags, *more],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -199,6 +203,36 @@ def test_a_conversation_crosses_workers_and_a_second_interrupt_cuts_streams(crew
         with pytest.raises((http.client.IncompleteRead, ConnectionError)):
             responses[0].read()
     assert "Traceback" not in crew.process.stderr.read()
+
+
+def test_two_workers_on_postgres_say_what_one_process_says(tmp_path, postgres_url):
+    def run(folder, *flags):
+        folder.mkdir()
+        with ScriptedUpstream() as upstream, launch(folder, upstream.url, *flags) as process, ExitStack() as stack:
+            stack.callback(process.terminate)
+            crew, turns = Crew(process, upstream, folder), []
+            connections = cycle([stack.enter_context(crew.connect(pid)) for pid in crew.first or [process.pid]])
+            for dialogue, said, headers in chain(wrong_slice(Api.CHAT, 9), compacting(Api.CHAT)):
+                say, connection = Say(said) if isinstance(said, str) else said, next(connections)
+                upstream.script = lambda _, say=say: say
+                connection.request("POST", CHAT, dialogue.encode(), headers)
+                with connection.getresponse() as response:
+                    response.read()
+                turns.append(f"/rotgauge/api/turns/{response.headers['x-rotgauge-turn']}")
+                dialogue.assistant(say)
+            until(lambda: total(scrape(connection), "requests_total") == len(turns))
+            until(lambda: all("turn" in json.loads(ask(connection, path)) for path in turns))
+            records = [json.loads(ask(connection, path)) for path in turns]
+            counts = {
+                (sample.name, *sorted(sample.labels.items())): sample.value
+                for sample in scrape(connection)
+                if sample.value and "_seconds" not in sample.name
+            }
+        return [(record["turn"], record["tokens"], record["findings"]) for record in records], counts
+
+    turns, counts = run(tmp_path / "one", "--workers=1")
+    assert {finding["code"] for *_, findings in turns for finding in findings} >= {"history-compacted", "rule-broken"}
+    assert run(tmp_path / "two", f"--store={postgres_url}") == (turns, pytest.approx(counts))
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -9)])
