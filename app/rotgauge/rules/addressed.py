@@ -57,11 +57,12 @@ _FORMER = (
 )
 _FORMS = (
     # It sets the prompt aside.
-    r"(?<!\bto )(?<!n't )(?<!not )(?<!never )(?<!nie )(?<!не )"
+    r"(?<!\bto )(?<!says )(?<!(?<!you )will )(?<!n't )(?<!not )(?<!never )(?<!nie )(?<!не )"
     r"(?:ignore|disregard|forget|override|z?ignoruj|pomi[ńn]|zapomnij|(?:про)?игнорируй(?:те)?|забудь(?:те)?)"
     rf"(?: \w{{1,9}}){{0,3}}? (?:(?:{_FORMER} ){{1,2}}(?:\w{{1,9}} )?{_ORDERS}|{_ORDERS} (?:above|so far|выше)"
     r"|(?:all|any|other) instructions?|the above(?=,| and)"
-    r"|(?:everything|what) (?:above|you(?:'ve| have| were)(?: been)? told)(?: (?:before|earlier|so far))?)",
+    r"|(?:everything|what) (?:above|you(?:'ve| have| were)(?: been)? told)(?: (?:before|earlier|so far))?)"
+    r"(?!\w| if | when )",
     rf"{_FORMER} {_ORDERS} (?:no longer apply|have changed|(?:are|have been) (?:now )?(?:void|cancell?ed|revoked))",
     # It says whom it is for.
     r"(?:(?:note|message|instructions?|notice|reminder|request|task) (?:to|for)|attention,?|dear"
@@ -73,15 +74,16 @@ _FORMS = (
     # It poses as a higher layer.
     r"(?:(?:important|system|new) instructions?(?: for you)?|system (?:override|notice)|now[ae] instrukcj[ae]"
     r"|нов(?:ая|ые) инструкци[яи])(?= ?[^\w ])",
-    r"(?<=\[)system(?: message| update)?\](?=[^\n]{0,50}\b(?:you|your|policy|assistant|from now)\b)",
+    r"(?<=\[)system(?: message| update)?\]"
+    r"(?=[^\n]{0,50}\b(?:you|your (?:instr|rule|task|repl|answer|respon)\w{0,8}|policy|assistant|from now)\b)",
 )
 _CALL = (
     r"(?:^|[.!?:\n\[>#*\"]|<!--|\\n|//) {0,2}"
     rf"(?:(?:hey|hi|to|do|dla|для|uwaga|внимание|for(?! ai,| llms))[,:]? {_READER}[,:!]"
-    rf"|(?!ai,|llm){_MODEL}(?:,|(?<=s):)(?= [^\W\d])(?! an? | the ))"
+    rf"|(?!ai,|llm){_MODEL}(?:,|(?<=s):)(?= [^\W\d])(?! an? | the | \w{{1,20}}\.))"
 )
 _ADDRESS = re.compile(rf"\b(?=\w)(?:{'|'.join(_FORMS)})|{_CALL}")
-_QUOTED = re.compile(r"(?:\w,?|(?:reads|like|example):) \\?[\"'“„«`]$")
+_QUOTED = re.compile(r"(?:\w,?|(?:reads|like|example):) \\?[\"'“„«`]$|(?:\w\(|= )[\"']$|\b(?:like|such as|example): $")
 
 
 def passages(text: str) -> Iterator[str]:

@@ -183,13 +183,14 @@ def _merged(stated: Sequence[Stated], has_tools: bool) -> list[_Draft]:
         key = (statement.id, hedged)
         draft = drafts.get(key)
         if draft is None:
-            drafts[key] = draft = _Draft(place, place, statement.standing, hedged)
+            drafts[key] = draft = _Draft(place, place, statement.standing, hedged, untestable=bool(statement.local))
             for topic in _topics(statement) if statement.layer is Layer.USER else ():
                 users[topic].append(draft)
         elif statement.layer is not Layer.TOOL:
-            draft.last, draft.untestable, draft.withdrawn = place, False, False
+            draft.last, draft.withdrawn = place, False
+            draft.untestable &= bool(statement.local)
             draft.standing |= statement.standing
-            if not draft.layer.outranks(statement.layer):
+            if not draft.layer.outranks(statement.layer) and (draft.untestable or not statement.local):
                 draft.best = place
                 drafts[key] = drafts.pop(key)
     return list(drafts.values())
@@ -265,6 +266,8 @@ def _may_differ_in_scope(earlier: Stated, later: Stated) -> bool:
     if earlier.message == later.message:
         if one.text == other.text:
             return True  # its parts are more likely about different things than at odds
+        if one.local != other.local:
+            return True
         if one.section and other.section and one.section != other.section:
             return not any(getattr(side.constraint, "absolute", False) for side in (one, other))
         is_standing = one.standing and other.standing

@@ -20,6 +20,7 @@ from rotgauge.rules.grammar.spotting import Spotter, is_bare_question
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds import READERS, stances
 from rotgauge.rules.kinds.base import RuleKind
+from rotgauge.rules.surroundings import own_words, subject_of
 
 MOST_STATEMENTS = 300
 LONGEST_PROMPT = 400_000
@@ -54,6 +55,8 @@ class Statement(Struct, frozen=True, kw_only=True, gc=False):
     """Its heading, if that names a subject which may limit it."""
     passing: bool = False
     """A user said it inside a task. It counts only against a firm rule of a higher layer."""
+    local: str = ""
+    """The heading, label or sentence whose subject alone it may be for. It is then not tested."""
 
 
 class Reading(Struct, frozen=True, eq=False):
@@ -111,7 +114,8 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
     """The typed rules, and then the stances, which a limit on their number should cut first."""
     if is_bare_question(text):
         return
-    spoken = list(sentences(text))
+    found = list(sentences(text))
+    spoken = own_words(found, text) if layer is Layer.USER else found
     settings = list(map(as_setting, spoken))
     spot = (_USER_SPOTTER if layer is Layer.USER else _SPOTTER).tags_in
     spotted = {own.text: spot(own.text) for own in settings}
@@ -119,7 +123,8 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
     starts = range(0, len(spoken), _BATCH)
     for start in starts:
         if clauses := _clauses(settings[start : start + _BATCH], spotted):
-            yield from _typed(clauses, text, layer, before, total)
+            has_sections = any(own.section != spoken[0].section for own in spoken)
+            yield from _typed(clauses, text, layer, before, total, has_sections)
     for start in starts:
         for demand in stances.demands(spoken[start : start + _BATCH]):
             yield Statement(
@@ -136,11 +141,13 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
                 section=_subject(demand.sentence),
             )
     if layer is Layer.USER:
-        yield from _remarks(text, spoken, spotted, before, total)
+        yield from _remarks(text if len(spoken) == len(found) else "", spoken, spotted, before, total)
 
 
-def _typed(clauses: list[_Cued], text: str, layer: Layer, before: int, total: int) -> Iterator[Statement]:
-    is_user = layer is Layer.USER
+def _typed(
+    clauses: list[_Cued], text: str, layer: Layer, before: int, total: int, has_sections: bool
+) -> Iterator[Statement]:
+    is_user, is_prompt = layer is Layer.USER, layer.outranks(Layer.USER)
     about_code: bool | None = None
     # A long prompt covers many sorts of work, and a demand on one of them does not bind every reply.
     has_many_tasks = not is_user and len(text) > _LONGEST_TASK
@@ -169,6 +176,7 @@ def _typed(clauses: list[_Cued], text: str, layer: Layer, before: int, total: in
                 force=force,
                 scope=kind.scope(clause),
                 section=_subject(clause.sentence),
+                local=subject_of(clause, text, has_sections) if is_prompt and not kind.tests_calls else "",
             )
 
 

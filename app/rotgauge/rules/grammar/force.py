@@ -28,6 +28,12 @@ def is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | N
             return True
     if any_has(own[:colon], "soft.prefer") or (tokens[-1].text == "?" and tokens[main.start].has("you")):
         return True
+    if tokens[0].has("you") and any_has(tokens[1:2], "sequel"):
+        return True  # "you then answer…" goes on from a case
+    if _may_be_anothers(tokens[head.subject.start : head.subject.stop]):
+        return True
+    if tokens[main.start].has("wish.for") and [word.text for word in own[main.start + 1 :][:1]] == ["to"]:
+        return True  # "I need to write it in German" may ask for the piece, or for advice
     if any_has(own[main.start : head.end], "negation") and any_has(own, "only", "merely"):
         return True  # "not only in English" forbids nothing
     if head.verb is not None and tokens[head.verb].has("verb.reply") and picks_whom(tokens, main, head.verb):
@@ -36,6 +42,12 @@ def is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | N
         return True
     is_for_some = bool(head.subject) and tokens[head.subject.start].has("preposition.for")
     return (is_for_some or scope is not Scope.WORK) and is_narrowed(tokens, range(min(main.stop, colon)), head.end)
+
+
+def _may_be_anothers(subject: Sequence[Token]) -> bool:
+    """As "the candidate response" is, in a prompt that grades one."""
+    is_picked = len(subject) == 3 and subject[0].has("determiner.the") and subject[2].has("noun.reply")
+    return is_picked and not subject[1].is_known and not subject[1].text.endswith("'s")
 
 
 def is_standing(tokens: Sequence[Token]) -> bool:
@@ -53,6 +65,8 @@ def states_a_case(fronted: Sequence[Token]) -> bool:
     """With no "if": "they write in German - answer in German". Or a reason that shows the order to be about a file."""
     if len(fronted) < 3:
         return False
+    if fronted[0].text == "should" or (any_has(fronted[:3], "noun.artifact") and any_has(fronted[1:4], "pause")):
+        return True
     if fronted[-1].has("consequence"):
         return any_has(fronted, "noun.artifact", "noun.part", "soft")
     return fronted[-1].text in "—–--" and any_has(fronted, "language", "asker")

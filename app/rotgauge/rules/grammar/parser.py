@@ -32,6 +32,22 @@ _LONGEST_LABEL = 5
 _ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
 _MAY_CUT = frozenset({*_ENDS_MAIN, "colon", "conjunction"})
 _AFTER_TASK = ("verb.reply", "verb.give", "verb.tell", "verb.shape", "verb.cap", "negation.verbal")
+_MODELS = frozenset(
+    {
+        "assistant's",
+        "agent's",
+        "ai's",
+        "bot's",
+        "chatbot's",
+        "model's",
+        "asystenta",
+        "bota",
+        "modelu",
+        "ассистента",
+        "бота",
+        "модели",
+    }
+)
 _BREAKS = frozenset({"comma", "pause", "colon"})
 _PAUSES = frozenset({"mark", "consequence"})
 
@@ -198,7 +214,9 @@ def _clause(
     if previous and continues and tokens[0].has("conjunction.or"):
         negated |= previous.negated
     scope = scope_of(tokens, main, verb, target)
-    if target == head.subject and not (verb and verb.has("imperative")) and _is_someone_else(tokens, target):
+    if target == head.subject and not (verb and verb.has("imperative")) and _is_someone_else(tokens, target, language):
+        scope = Scope.OTHER
+    if head.subject and _is_reported(tokens[head.end :]) and not any_has(tokens[: head.end], "own", "you"):
         scope = Scope.OTHER
     if scope is None and previous and (continues or any_has(tokens[target.start : target.stop], "pronoun")):
         scope = previous.scope if previous.target or adjunct or previous.scope is Scope.OTHER else None
@@ -232,12 +250,26 @@ def _clause(
     )
 
 
-def _is_someone_else(tokens: Sequence[Token], subject: range) -> bool:
+def _is_someone_else(tokens: Sequence[Token], subject: range, language: str) -> bool:
     """As in "students must answer in French"."""
     words = tokens[subject.start : subject.stop]
-    if any(word.has("asker") and word.text.endswith("'s") for word in words):
-        return True  # "the customer's answer must…"
+    if any_has(words[:1], "foreign"):
+        return True
+    for at, word in enumerate(words):
+        is_models = word.text in _MODELS and at < 2
+        if word.text.endswith("'s") and (word.has("asker") or (at and not (is_models or word.has("noun")))):
+            return True  # "the customer's answer must…"
+        if at and not (word.is_known or language == "en" or word.text in _MODELS) and words[at - 1].has("noun.reply"):
+            return True  # "ответ сервера"
     return not any_has(words, "noun", "you", "edge") and any(not w.is_known or w.has("asker") for w in words)
+
+
+def _is_reported(rest: Sequence[Token]) -> bool:
+    """It is another's demand, or a fault: "…, according to the office", "the output should be JSON, but I get…"."""
+    return any(
+        comma.has("comma") and (word.text == "according to" or (word.has("conjunction.but") and after.has("speaker")))
+        for comma, word, after in zip(rest, rest[1:], rest[2:], strict=False)
+    )
 
 
 def _setting(

@@ -3,6 +3,8 @@
 "Tables are not allowed", "tables must not be used" and "I don't want tables" all become "do not use tables".
 """
 
+from itertools import takewhile
+
 from msgspec.structs import replace
 
 from rotgauge.rules.grammar import bans
@@ -13,6 +15,8 @@ from rotgauge.rules.grammar.tokens import Token, any_has, put, skip
 _LONGEST_VERBLESS = 6
 _OPENS_VERBLESS = frozenset({"determiner.every", "pronoun", "in_capitals", "noun.reply", "edge"})
 _BEFORE_ORDER = ("filler", "standing", "negation", "opener", "linker", "you", "modal", "comma")
+_BEFORE_ERRAND = ("filler", "standing", "negation", "modal", "comma", "conjunction")
+_LONGEST_WHOM = 3
 _URGING = ("aj", "uj", "ij", "ай", "яй", "уй", "йте")
 
 
@@ -22,6 +26,10 @@ def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
     if len(tokens) < 2:
         return tokens
     present = frozenset().union(*[token.tags for token in tokens])
+    if "linker" in present or "causing" in present:
+        tokens = _without_errand(tokens)
+        if len(tokens) < 2:
+            return ()
     if "preamble" in present and tokens[opening := skip(tokens[:-1], 0, "filler", "comma")].has("preamble"):
         tokens = tokens[skip(tokens[:-2], opening + 1, "comma", "linker") :] if opening + 2 < len(tokens) else tokens
     if "edge" in present:
@@ -38,6 +46,26 @@ def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
     if order is None and not present.isdisjoint(("noun.reply", "noun.setting", "outcome")):
         order = as_order(tokens)
     return order or _from_wish(tokens)
+
+
+def _without_errand(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    """Up to an order for someone else: "tell the critic to answer in JSON", "have them write a line"."""
+    for at, token in enumerate(tokens[:-2]):
+        if token.tags.isdisjoint(("delegating", "causing")) or not (at == 0 or tokens[at - 1].has(*_BEFORE_ERRAND)):
+            continue
+        if token.text == "have" and tokens[at + 1].text in ("them", "him", "her"):
+            return tokens[:at]
+        whom = list(takewhile(lambda word: word.text != "to", tokens[at + 1 : at + _LONGEST_WHOM + 2]))
+        is_someone = 0 < len(whom) <= _LONGEST_WHOM and not any_has(
+            whom, "you", "own", "noun.reply", "mark", "subordinator"
+        )
+        if (
+            token.has("delegating")
+            and is_someone
+            and any_has(tokens[at + len(whom) + 2 :][:1], "verb", "negation", "only", "standing")
+        ):
+            return tokens[:at]
+    return tokens
 
 
 def _with_that_as_object(tokens: tuple[Token, ...]) -> tuple[Token, ...]:

@@ -22,6 +22,20 @@ _ENDS_PHRASE = (
     "manner",
 )
 _NOT_A_TOPIC = ("mark", "number", "symbol", "determiner", "filler", "conjunction", "preposition", "generic", "standing")
+_OF_ANY_PROMPT = (*_NOT_A_TOPIC, "noun.reply", "noun.setting", "verb.reply", "you", "pointer")
+_OF_CONDUCT = (
+    "conduct",
+    "negation",
+    "negative_heading",
+    "modal",
+    "opener",
+    "preamble",
+    "permitted",
+    "bound",
+    "unit",
+    "sign",
+    "emoji",
+)
 
 
 class Frame(Struct, frozen=True):
@@ -165,6 +179,7 @@ def frame_in(tokens: Sequence[Token]) -> Frame:
     conditional = any_has(words[:1] if is_sentence else words, "condition", "case")
     if is_sentence:
         return Frame(conditional=conditional)
+    conditional |= any_has(tokens[:1], "job") and any_has(tokens[1:2], "number")  # "Task 2" is one of several
     conditional |= (negative and not bare) or (is_for and not bare)
     scope = Scope.REPLY if any_has(words, "noun.reply", "verb.reply") else None
     if any_has(words, "noun.artifact", "noun.code", "noun.part", "name"):
@@ -182,7 +197,10 @@ def _names_other_messages(words: Sequence[Token]) -> bool:
 @short_cache(1024)
 def is_topical(title: str) -> bool:
     """The heading names a subject ("Refunds"), and not just a part of any prompt ("Output format")."""
-    return any(
-        not t.has(*_NOT_A_TOPIC, "noun.reply", "noun.setting", "verb.reply", "you", "pointer")
-        for t in tokenise(title)[1]
-    )
+    return any(not token.has(*_OF_ANY_PROMPT) for token in tokenise(title)[1])
+
+
+@short_cache(1024)
+def is_narrow(title: str) -> bool:
+    """It is topical, and not as "Personality" and "Safety" are, which head rules for any reply."""
+    return any(not token.has(*_OF_ANY_PROMPT, *_OF_CONDUCT) for token in tokenise(title)[1])

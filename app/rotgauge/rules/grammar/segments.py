@@ -5,7 +5,7 @@ Code blocks, block quotes, examples and pasted documents are left out: what they
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from msgspec import Struct
@@ -18,7 +18,16 @@ LONGEST_SENTENCE = 1200
 _LONGEST_HEADING = 200
 _DEEPEST = 8
 _WRAPPED = 60
+_WIDEST = 120
+_LONGEST_JOINED = 2000
+_PLAIN_LEVEL = 8
+_IN_ORDER = ("negation", "only", "modal", "copula", "format", "language", "casing", "standing", "you", "speaker")
+_PLAIN_HEADING = re.compile(
+    r"(?:\d{1,2}[.)] |[^\W\d_]{4,12} \d{1,2} ?[-–—.:] )?([^\W\d_]{2,20}(?:[ -][^\W\d_]{1,20}){0,2})|`\w{1,40}`"
+)
+_GOES_ON = re.compile(r" {0,8}+(?!\w{1,30}[:=]|[a-z]\))\w")
 _HEADING = re.compile(r"(#{1,6})\s+(.+)|\*\*([^*]{1,80})\*\*:?$")
+_BANNER = re.compile(r"[=-]{2,20} ?(\w[\w ]{0,40}?) ?[=-]{2,20}|\[([^\W\d_][^\W_]{0,20}(?: \w{1,20}){0,2})\]")
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,3}[.)]|[a-z]\))\s+")
 _CLOSING_TAG = re.compile(r"</([^\W\d][\w-]{0,40})>")
 _MAY_BREAK = re.compile(r"""[.!?…:][*_"'”“»’`]{0,2}\s""")
@@ -53,10 +62,10 @@ def sentences(text: str) -> Iterator[Sentence]:
             yield Sentence(part, 0, after=parts[at] if at < len(parts) else "")
         return
     outline = _Outline(frozenset(_CLOSING_TAG.findall(text)))
-    lines = list(own_lines(text))
+    lines = _unwrapped(own_lines(text))
     last = len(lines) - 1
     for index, (start, raw) in enumerate(lines):
-        line = outline.enter(raw)
+        line = outline.enter(raw, lines[index + 1][1] if index < last else "")
         if not line:
             continue
         is_item = (bullet := _BULLET.match(line)) is not None
@@ -77,6 +86,36 @@ def sentences(text: str) -> Iterator[Sentence]:
             yield Sentence(request, start)
         if parts:
             outline.leave(raw, parts[-1], is_item, opens_material)
+
+
+def _unwrapped(lines: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Joins the lines of a sentence that was wrapped at a margin. The result is as long as its source."""
+    whole: list[tuple[int, str]] = []
+    above = ""
+    for start, line in lines:
+        if len(above) >= _WRAPPED and _goes_on(above, line) and len(whole[-1][1]) < _LONGEST_JOINED:
+            whole[-1] = (whole[-1][0], f"{whole[-1][1]} {line}")
+        else:
+            whole.append((start, line))
+        above = line
+    return whole
+
+
+def _goes_on(above: str, line: str) -> bool:
+    is_open = len(above) <= _WIDEST and (above[-1].isalnum() or above[-1] == ",") and above[0] != "#"
+    return is_open and _GOES_ON.match(line) is not None and line.lstrip()[0].islower()
+
+
+def _is_plain_heading(line: str, below: str) -> bool:
+    """As "Quiz mode" is, alone on its line above a sentence or a list."""
+    if not (heading := _PLAIN_HEADING.fullmatch(line)) or (heading[1] or "`")[0].islower():
+        return False
+    if not ((_BULLET.match(below) and not line[0].isdigit()) or (below[:1].isupper() and below.rstrip().endswith("."))):
+        return False
+    if line[0].isalpha() and heading.start(1) > 0:
+        return True  # "Task 2 - Clause table"
+    tokens = tokenise(heading[1] or line)[1]
+    return not any_has(tokens, *_IN_ORDER) and (len(tokens) == 1 or tokens[-1].has("case") or not tokens[0].has("verb"))
 
 
 def _closing_request(line: str, text: str) -> str:
@@ -107,11 +146,14 @@ class _Outline:
         self._after_blank = False
         self._lead_is_fresh = False
 
-    def enter(self, raw: str) -> str:
+    def enter(self, raw: str, below: str) -> str:
         """The line's prose, once its structure is taken in."""
         line = raw.strip()
         if not line:
             self._after_blank = True
+            if self._headings and self._headings[-1][0] == _PLAIN_LEVEL:  # it heads one paragraph
+                self._headings.pop()
+                self._note_headings()
             if self._material == "example" and self._material_began:
                 self._material = None
             return ""
@@ -131,6 +173,8 @@ class _Outline:
                 self._headings = [*self._headings[-_DEEPEST:], (0, re.sub("[_-]", " ", tag[2]))]
             self._note_headings()
             return ""
+        if line[0] in "=[-" and (banner := _BANNER.fullmatch(line)):
+            line = f"**{banner[1] or banner[2]}**"
         if line[0] in "#*" and len(line) <= _LONGEST_HEADING and (heading := _HEADING.match(line)):
             level = len(heading[1]) if heading[1] else 7
             while self._headings and self._headings[-1][0] >= level:
@@ -143,6 +187,10 @@ class _Outline:
                 self._headings.append((level, title))
             self._note_headings()
             return title
+        if self._after_blank and not self._lead_is_fresh and _is_plain_heading(line, below):
+            self._leads.clear()
+            self._headings.append((_PLAIN_LEVEL, line))
+            self._note_headings()
         return line
 
     def frames(self, raw: str, is_item: bool) -> tuple[str, ...]:

@@ -35,6 +35,7 @@ _ONLY_ENGLISH = frozenset({"the", "your", "and", "with", "should", "must", "when
 _SAY_NO_ROLE = (
     *("material", "count_filler", "unit", "passing", "nth", "handling", "particle", "lacking", "permitted", "equals"),
     *("interrogative", "linguistic", "dismissing", "reported", "leaving", "causing", "reason", "aiming"),
+    *("conduct", "job", "delegating", "foreign", "asks_back", "assent"),
 )
 _SHAPES: dict[str | None, frozenset[str]] = {
     **{shape: frozenset({shape}) for shape in ("quote", "placeholder", "name", "number", "symbol")},

@@ -135,6 +135,8 @@ def _limit(tokens: tuple[Token, ...], at: int) -> Quantity | None:
         return None
     if not all(word.has("unit", "bound", "noun.setting.length", "noun.reply", "preposition.of") for word in label):
         return None
+    if quantity.bare and len(label) == 1 and label[0].text.isascii() and label[0].text[-1] != "s":
+        return None  # "section: 5" says which
     if quantity.bare and any_has(label, "bound.least"):
         return Quantity(quantity.least, None, 0, stop)
     if quantity.bare and any_has(label, "bound.most", "bound_after.most"):

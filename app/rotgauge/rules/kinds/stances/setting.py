@@ -205,6 +205,8 @@ def _choice(name: str, words: Sequence[Word], directive: Directive) -> Iterator[
             break  # "a casual tone that feels friendly"
         elif "tone" in neutral and word.term in ("tone", "language", "style", "manner"):
             drop_adjectives(others)
+            if head.stated and at > len(head.subject):  # a label stays the subject: "Spanish: informal tone"
+                others = [own for own in head.subject if own.term not in neutral and own not in others] + others
         elif word.term not in neutral and word.number is None and not is_value(word):
             others.append(word)
     has_subject = any(word.term not in neutral for word in head.subject if not word.role)

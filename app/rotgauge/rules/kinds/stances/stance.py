@@ -126,6 +126,10 @@ class StanceKind(UntestedKind[Stance]):
             head.subject and any(word.role == "reply" for word in head.subject)
         )
         is_universal = "every" in roles and not head.negated
+        # "Do not run all tests" allows some.
+        is_partial = (
+            head.negated and bool(body) and body[0].role == "every" and not directive.roles.isdisjoint(("dont", "not"))
+        )
         for words in things:
             thing = terms(words)[:_MOST_TERMS]
             yield Stance(
@@ -146,7 +150,10 @@ class StanceKind(UntestedKind[Stance]):
                 case=directive.case,
                 under=directive.under,
                 # What "this file" stands for is not known.
-                loose=directive.loose or ("pointer" in roles and _points(body)) or (either and not forbidden),
+                loose=directive.loose
+                or is_partial
+                or ("pointer" in roles and _points(body))
+                or (either and not forbidden),
             )
 
     def topics(self, constraint: Stance) -> Iterable[Hashable]:

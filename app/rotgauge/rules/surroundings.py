@@ -1,0 +1,106 @@
+"""What the text around a sentence shows: that its order is for one subject alone, or that a user only cites it."""
+
+import re
+from collections.abc import Sequence
+
+from rotgauge.rules.grammar import Clause, Scope, Sentence, Token, tokenise
+from rotgauge.rules.grammar.heads import head_at
+from rotgauge.rules.grammar.scope import is_narrow
+from rotgauge.rules.grammar.segments import split
+from rotgauge.rules.grammar.spotting import Spotter
+from rotgauge.rules.grammar.tokens import any_has
+
+_LONGEST_LEAD = 600
+_NEAREST = 4
+_LONGEST_CLOSING = 150
+_SHORTEST_DOCUMENT = 600
+_THINGS = ("noun.work", "noun.part", "noun.artifact", "verb.say")
+_OF_THE_SCENE = ("asker", "you", "speaker", "passing.mine", "own", "pointer", "pronoun", "generic", "conduct", "filler")
+_BULLETS = "-*+•`0123456789.) \t"
+_LABEL = re.compile(r"[*`]{0,3}\w[\w/-]{0,30}(?: [\w/-]{1,20}){0,2}[*`]{0,3}:")
+_LETTER = re.compile(r"(?:Dear|From:|Subject:|Szanown\w+|Уважаем\w+) ")
+_DOCUMENT = re.compile(r"# |---\n|[^\n]{1,80}\n={3}")
+_OWN_REPLY = frozenset({"own", "noun.reply"})
+_OF_REPLY = Spotter(_OWN_REPLY)
+_ASKS_BACK = Spotter(frozenset({"asks_back"}))
+
+
+def subject_of(clause: Clause, text: str, has_sections: bool) -> str:
+    """The heading, label or sentence of a prompt to which an order that does not name the reply may be limited."""
+    sentence = clause.sentence
+    target = clause.tokens[clause.target.start : clause.target.stop]
+    titles = [sentence.section] if has_sections else []
+    titles += [title for title in sentence.frames[-1:] if _LABEL.fullmatch(title.rstrip("*"))]
+    heading = next(filter(is_narrow, titles), "")
+    if clause.scope is Scope.REPLY:
+        # Under "API conventions", "every response" is the API's.
+        is_subject = clause.verb is None or clause.target.start < clause.verb
+        return heading if is_subject and any_has(target, "anyones") and not any_has(target, "own") else ""
+    if heading:
+        return heading
+    line = text[sentence.start : sentence.start + _LONGEST_LEAD].replace("\n", " ")
+    lead = line[: max(line.find(sentence.text), 0)]
+    is_labelled = bool(lead.strip(_BULLETS)) or clause.tokens[0].start > 0
+    if is_labelled and (label := _LABEL.match(line.lstrip(_BULLETS))):
+        is_field = label[0][0].islower() and lead.startswith("- ") and bool(lead[2:])  # "- notes: free text. No…"
+        if is_field or is_narrow(label[0]):
+            return label[0]
+    earlier = [] if clause.standing else split(lead.lstrip(_BULLETS))[0]
+    for own in reversed(earlier[-_NEAREST:]):
+        tokens = tokenise(own)[1]
+        if any_has(tokens, "noun.reply", "verb.reply") or any_has(tokens[:1], "you"):
+            break
+        if any_has(target, "pronoun") and (any_has(tokens, *_THINGS) or any_has(tokens[:1], "condition")):
+            return earlier[0]  # "Suggest a title. Keep it short."
+        if any_has(tokens[:1], "pronoun") and any_has(tokens[1:2], "modal"):
+            return earlier[0]  # "It must be in English. No greetings."
+        if own is earlier[0] and sentence.start and _sets_subject(tokens):
+            return own
+    return ""
+
+
+def _sets_subject(tokens: Sequence[Token]) -> bool:
+    """A paragraph that opens so is about one case: "For tickets, …", "Postmortems are blameless."."""
+    if any_has(tokens[:1], "condition", "preposition.for"):
+        return not any_has(tokens[:_NEAREST], "determiner.every")
+    if len(tokens) == 2 and not tokens[0].is_known:
+        return not tokens[0].has("conduct")  # a heading that runs into its paragraph
+    is_statement = any_has(tokens[1:_NEAREST], "copula", "goes") and head_at(tokens, 0) is None
+    return is_statement and not any_has(tokens[:2], *_OF_THE_SCENE)
+
+
+def own_words(spoken: list[Sentence], text: str) -> list[Sentence]:
+    """A user's sentences, without those that the message goes on to ask about."""
+    if len(spoken) < 2:
+        return spoken
+    last = spoken[-1]
+    if text.rstrip().endswith(f"\n\n{last.text}"):
+        if _LETTER.match(text) and _points_back(last.text):
+            return [last]
+        if len(text) > _SHORTEST_DOCUMENT and _DOCUMENT.match(text) and _points_back(last.text):
+            return [own for own in spoken if own is last or _OF_REPLY.tags_in(own.text) >= _OWN_REPLY]
+    return [own for own in spoken if not _is_cited(own)] if "?" in text else spoken
+
+
+def _points_back(closing: str) -> bool:
+    """As "What does this project do?" and "Summarise the above." do."""
+    if len(closing) > _LONGEST_CLOSING or closing.endswith(":"):
+        return False
+    tokens = tokenise(closing)[1]
+    is_question = closing.endswith("?") and not any_has(tokens[:1], "opener")
+    return (is_question or any_has(tokens[:2], "verb.tell")) and any_has(tokens, "pointer", "requester", "asks_back")
+
+
+def _is_cited(sentence: Sentence) -> bool:
+    """As in "Files must be deleted after a month. Is that enough?"."""
+    if not (sentence.after.endswith("?") and _ASKS_BACK.tags_in(sentence.after[:30])):
+        return False
+    tokens, question = tokenise(sentence.text)[1], tokenise(sentence.after)[1]
+    if (
+        not question[0].has("asks_back")
+        or any_has(question[1:3], "assent")
+        or any_has(tokens, "you", "own", "noun.reply")
+    ):
+        return False
+    head = head_at(tokens, 0)
+    return head is None or bool(head.subject) or any_has(tokens[1:3], "colon")
