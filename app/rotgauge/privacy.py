@@ -96,7 +96,7 @@ _BREAKS = re.compile(r"[\t-\r\x85\u2028\u2029]+")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _decoder = json.JSONDecoder(strict=False)
-_MAX_CLEAN = 50_000
+_MAX_CLEAN = 18_000
 _clean: set[int] = set()
 """Hashes of strings in which no pattern matched. Agents resend their history, and it is scanned once."""
 

@@ -119,7 +119,7 @@ class Settings(AgentSettings):
     """Seconds to wait for a connection to the upstream."""
     read_timeout: Annotated[Annotated[float, Field(gt=0)] | None, _SECONDS] = None
     """Seconds to wait for the upstream's next byte. By default there is no limit."""
-    cache_bytes: Annotated[int, Field(ge=0), _SIZE] = 48 * 1024 * 1024
+    cache_bytes: Annotated[int, Field(ge=0), _SIZE] = 40 * 1024 * 1024
     """The size of the cache of parsed messages, which spares the work on a history that is sent again."""
     max_label_values: int = Field(default=50, ge=1)
     """How many agents, and how many models, get a metric label of their own. The rest are `other`."""

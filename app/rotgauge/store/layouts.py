@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from zstandard import ZstdCompressionDict
 
 LONGEST_CHAIN = 64
-REMEMBERED_BYTES = 8 * 1024 * 1024
+REMEMBERED_BYTES = 2 * 1024 * 1024
 _ENTRY_BYTES = 400
 
 
