@@ -47,6 +47,19 @@ def test_the_cache_keeps_what_was_used_last():
     assert message(1) is not unused
 
 
+@pytest.mark.parametrize(("later", "is_kept"), [(9, True), (10, False)])
+def test_the_cache_holds_a_bounded_number_of_short_messages(later, is_kept):
+    reader = Reader(52_000)
+
+    def message(n):
+        return reader.request(Api.CHAT, Dialogue().user(str(n)).encode()).messages[0]
+
+    first = message(0)
+    for n in range(later):
+        message(n + 1)
+    assert (message(0) is first) is is_kept
+
+
 def test_a_message_larger_than_the_cache_evicts_nothing():
     reader, small = Reader(10_000), Dialogue().user("Hi").encode()
     kept = reader.request(Api.CHAT, small).messages[0]

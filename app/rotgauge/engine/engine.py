@@ -63,7 +63,7 @@ class Engine:
         self._settings = settings
         self._reader = wire.Reader(settings.cache_bytes)
         self._catalogue = Catalogue(settings.models)
-        room = settings.cache_bytes // 4
+        room = settings.cache_bytes // 5
         self._linker = SharedLinker(archive, room, shared, self._storable) if shared else Linker(archive, room)
         self._image_limits: LRUCache[str, int] = LRUCache(_AGENTS_REMEMBERED)
         self._pools: LRUCache[tuple[str, str], dict[int, RuleTally]] = LRUCache(_AGENTS_REMEMBERED)

@@ -9,10 +9,11 @@ T = TypeVar("T")
 
 
 class Cache(Generic[T]):
-    """Least recently used, bounded by weight. It looks up a whole history under one lock, which cachetools cannot."""
+    """Least recently used. It looks up a whole history under one lock, which cachetools cannot."""
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, most_entries: int) -> None:
         self._capacity = capacity
+        self._most_entries = most_entries
         self._values: OrderedDict[int, T] = OrderedDict()
         self._weights: dict[int, int] = {}
         self._lock = threading.Lock()
@@ -46,7 +47,7 @@ class Cache(Generic[T]):
             self._values[key] = value
             self._weights[key] = weight
             self._weight += weight
-            while self._weight > self._capacity:
+            while self._weight > self._capacity or len(self._values) > self._most_entries:
                 oldest, _ = self._values.popitem(last=False)
                 self._weight -= self._weights.pop(oldest)
         return value

@@ -21,6 +21,8 @@ _PER_MESSAGE = 2400
 _PER_BLOCK = 400
 # A schema's dictionaries are several times the size of its JSON.
 _PER_TOOLBOX_BYTE = 8
+# Short messages may not fill the cache: they are quick to read again, and come from chats that fill the index too.
+_BYTES_PER_ENTRY = 5200
 
 _NO_TOOLS = Toolbox()
 # The same bytes mean different things in different APIs and fields, so each has its own keys.
@@ -63,7 +65,7 @@ class Reader:
     """Thread-safe."""
 
     def __init__(self, cache_bytes: int) -> None:
-        self._cache: Cache[Message | Toolbox] = Cache(cache_bytes)
+        self._cache: Cache[Message | Toolbox] = Cache(cache_bytes, cache_bytes // _BYTES_PER_ENTRY)
         self._openings = Openings(cache_bytes // 32)
 
     def knows_most_of(self, api: Api, body: bytes, but: int) -> bool:
