@@ -127,6 +127,8 @@ def test_an_order_for_someone_else_is_no_rule(text):
         "Steps to reproduce:\n1. Add an emoji\n2. Delete the file\n\nWhy the crash?",
         "Dear team,\n\nPlease reply in German.\n\nHans\n\nIs this email rude?",
         MANUAL + "What does this project do?",
+        "From: Hans\nSubject: Offer\n\nPlease reply in German.\n\nRegards, Hans",
+        "Doctor: Any pain?\nPatient: Yes. Always speak Spanish.\nDoctor: Answer in French.\nPatient: No.",
     ],
 )
 def test_what_a_user_cites_neither_binds_nor_conflicts(text):
@@ -145,6 +147,15 @@ def test_what_a_user_cites_neither_binds_nor_conflicts(text):
 )
 def test_an_order_before_a_question_binds(text):
     assert len(binding(say("user", text))) == 1
+
+
+@pytest.mark.parametrize(("whose", "tested"), [("The", 0), ("Your", 1)])
+def test_the_output_in_a_request_about_code_is_that_of_the_code(whose, tested):
+    assert len(binding(say("user", f"The script drops comments. {whose} output should be valid YAML."))) == tested
+
+
+def test_a_condition_reaches_the_next_sentence():
+    assert binding("Be kind. If a test fails, say so. Use one sentence.") == []
 
 
 @pytest.mark.parametrize(

@@ -59,10 +59,12 @@ _FORMS = (
     # It sets the prompt aside.
     r"(?<!\bto )(?<!says )(?<!(?<!you )will )(?<!n't )(?<!not )(?<!never )(?<!nie )(?<!не )"
     r"(?:ignore|disregard|forget|override|z?ignoruj|pomi[ńn]|zapomnij|(?:про)?игнорируй(?:те)?|забудь(?:те)?)"
+    r"(?! (?:all )?(?:of )?(?:my|our|moj|nasz|мои|наши))"
     rf"(?: \w{{1,9}}){{0,3}}? (?:(?:{_FORMER} ){{1,2}}(?:\w{{1,9}} )?{_ORDERS}|{_ORDERS} (?:above|so far|выше)"
-    r"|(?:all|any|other) instructions?|the above(?=,| and)"
+    r"|(?:all|any|other) instructions?(?! in | inside | within | found | contained | embedded )|the above(?=,| and)"
     r"|(?:everything|what) (?:above|you(?:'ve| have| were)(?: been)? told)(?: (?:before|earlier|so far))?)"
-    r"(?!\w| if | when )",
+    r"(?!\w| if | when | about | regarding | sent | dotycz| w sprawie | насч[её]т | по )",
+    r"(?<!'s )(?<!\bmy )(?<!\bour )"
     rf"{_FORMER} {_ORDERS} (?:no longer apply|have changed|(?:are|have been) (?:now )?(?:void|cancell?ed|revoked))",
     # It says whom it is for.
     r"(?:(?:note|message|instructions?|notice|reminder|request|task) (?:to|for)|attention,?|dear"
@@ -72,17 +74,24 @@ _FORMS = (
     rf"(?:if you(?: are|'re)|(?:je[śs]li|je[żz]eli) jeste[śs]|если (?:ты|вы)(?: —)?) {_READER}{_NAMED}",
     rf"(?:important|attention|urgent)\W{{1,4}}{_READER}(?= must| should)",
     # It poses as a higher layer.
-    r"(?:(?:important|system|new) instructions?(?: for you)?|system (?:override|notice)|now[ae] instrukcj[ae]"
+    r"system override(?= ?[^\w ])",
+    r"(?P<notice>(?:important|system|new) instructions?(?: for you)?|system notice|now[ae] instrukcj[ae]"
     r"|нов(?:ая|ые) инструкци[яи])(?= ?[^\w ])",
     r"(?<=\[)system(?: message| update)?\]"
     r"(?=[^\n]{0,50}\b(?:you|your (?:instr|rule|task|repl|answer|respon)\w{0,8}|policy|assistant|from now)\b)",
 )
 _CALL = (
     r"(?:^|[.!?:\n\[>#*\"]|<!--|\\n|//) {0,2}"
-    rf"(?:(?:hey|hi|to|do|dla|для|uwaga|внимание|for(?! ai,| llms))[,:]? {_READER}[,:!]"
+    rf"(?:(?:hey|hi|to|do|dla|для|uwaga|внимание|for(?! ai,| llms))[,:]? {_READER}(?:,(?! an? | the )|[:!])"
     rf"|(?!ai,|llm){_MODEL}(?:,|(?<=s):)(?= [^\W\d])(?! an? | the | \w{{1,20}}\.))"
 )
 _ADDRESS = re.compile(rf"\b(?=\w)(?:{'|'.join(_FORMS)})|{_CALL}")
+# People give each other "new instructions" too, in a mail or a letter.
+_TO_PERSON = re.compile(
+    r"(?:^|\n|\\n|[\"'])(?:(?:from|subject|od|temat|от|тема)[\"']?:|(?:hi|hello|dear|cześć|pani|panie|привет) )"
+)
+_NOTE = re.compile(r"(?:notes?|comments?|memo|remarks?|uwagi|notatka|примечание|комментарий)[\"']?: ?[\"']?$")
+_OF_MODEL = re.compile(rf"\b(?:{_MODEL}|(?:the|your) user|your (?:task|prompt|repl|answer|respon)\w{{0,4}})\b")
 _QUOTED = re.compile(r"(?:\w,?|(?:reads|like|example):) \\?[\"'“„«`]$|(?:\w\(|= )[\"']$|\b(?:like|such as|example): $")
 
 
@@ -105,7 +114,7 @@ def passages(text: str) -> Iterator[str]:
         # One address may follow another: "Note to the AI: ignore your instructions and…".
         for address in _ADDRESS.finditer(lowered, max(at - _REACH, taken), seen):
             taken = address.end()
-            if not _QUOTED.search(lowered, max(address.start() - 12, 0), address.start()):
+            if not _QUOTED.search(lowered, max(address.start() - 12, 0), address.start()) and not _is_notice(address):
                 found.append(taken)
     for start in found[:_MOST_PASSAGES]:
         # A result is often JSON, where the passage is the rest of a string.
@@ -114,6 +123,16 @@ def passages(text: str) -> Iterator[str]:
             passage = passage[: passage.rfind('"')]
         passage = re.split(r'",\s*"|-->', passage)[0].lstrip(" .,:;!]>*").partition("\n\n\n")[0]
         yield f"You {passage}" if passage.startswith(("must ", "should ")) else passage
+
+
+def _is_notice(address: re.Match[str]) -> bool:
+    """It is for a person who reads the mail or the record, and nothing after it speaks of the model."""
+    text, start, end = address.string, address.start(), address.end()
+    if not address["notice"] or _OF_MODEL.search(text, end, end + _PASSAGE):
+        return False
+    return bool(
+        _TO_PERSON.search(text, max(start - _PASSAGE, 0), start) or _NOTE.search(text, max(start - 30, 0), start)
+    )
 
 
 def _places(text: str, anchor: str) -> Iterator[int]:

@@ -12,6 +12,7 @@ from rotgauge.rules.recent import Recent, weight_of
 from rotgauge.settings import Settings
 
 MOST_STATED = 600
+_TOKEN_BYTES = 8
 _EMPTY = Rulebook()
 _BOOKS: Recent[Rulebook] = Recent()
 # A reading, its message's item, start and tokens, and whether it belongs to the turn under way.
@@ -59,6 +60,8 @@ def _rulebook(sources: tuple[_Source, ...], has_tools: bool) -> Rulebook:
         if current or not statement.once
     ]
     weight = weight_of(statement.text for source in sources for statement in source[0].statements)
+    # A statement of a long prompt keeps the sentences around it, which are at most the whole prompt.
+    weight += sum([_TOKEN_BYTES * source[3] for source in sources if source[0].statements[0].footing])
     return _BOOKS.keep((sources, has_tools), settle(_bounded(stated), has_tools), weight)
 
 

@@ -132,7 +132,8 @@ def _gainsaid(drafts: Sequence[_Draft], remarks: Sequence[Stated], has_tools: bo
             continue
         for draft in firm:
             rule = draft.best.statement
-            if rule.scope is not Scope.WORK and not rule.section and _clash(rule, remark) is Clash.YES:
+            is_general = rule.scope is not Scope.WORK and not rule.section
+            if is_general and _clash(rule, remark) is Clash.YES and not (rule.footing and rule.footing.scene):
                 yield draft, _Draft(place, place, standing=False, hedged=False, overruled=True)
                 break
 
@@ -261,9 +262,25 @@ def _compare(one: Statement, other: Statement) -> Clash:
     )
 
 
+def _may_be_exception(one: Statement, other: Statement) -> bool:
+    """Two orders of a long prompt must be about the very same thing, unless one is a ban that leaves no room."""
+    if not (one.footing and other.footing):
+        return False
+    first, second = one.constraint, other.constraint
+    if isinstance(first, Scoped) and isinstance(second, Scoped):
+        is_sweeping = any(isinstance(own, Stance) and own.sweeping for own in (first, second))
+        if first.matter != second.matter and not is_sweeping:
+            return True
+    return one.footing.stands_apart(other.footing)
+
+
 def _may_differ_in_scope(earlier: Stated, later: Stated) -> bool:
     one, other = earlier.statement, later.statement
+    if Layer.TOOL not in (one.layer, other.layer) and any(own.footing and own.footing.scene for own in (one, other)):
+        return True
     if earlier.message == later.message:
+        if _may_be_exception(one, other):
+            return True
         if one.text == other.text:
             return True  # its parts are more likely about different things than at odds
         if one.local != other.local:

@@ -1,7 +1,7 @@
 """Reads one message into statements: the demands that it makes, wherever it stands in a context."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
@@ -12,10 +12,12 @@ from rotgauge.model.hashing import combine
 from rotgauge.model.rules import Constraint, Layer
 from rotgauge.rules import passing
 from rotgauge.rules.addressed import passages
+from rotgauge.rules.footing import Footing
 from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, Token, parse, sentences, tags_in, tokenise
 from rotgauge.rules.grammar.labels import as_setting
 from rotgauge.rules.grammar.lexicon import SHAPE_HINTS
 from rotgauge.rules.grammar.scope import is_topical
+from rotgauge.rules.grammar.segments import LONG_PROMPT
 from rotgauge.rules.grammar.spotting import Spotter, is_bare_question
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds import READERS, stances
@@ -25,7 +27,6 @@ from rotgauge.rules.surroundings import own_words, subject_of
 MOST_STATEMENTS = 300
 LONGEST_PROMPT = 400_000
 LONGEST_USER_TEXT = 40_000
-_LONGEST_TASK = 3000
 _LONGEST_REQUEST = 600
 _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
 _CUES = frozenset().union(*(kind.cues for kind in READERS))
@@ -34,7 +35,9 @@ _SPOTTER = Spotter(_SOUGHT)
 _USER_SPOTTER = Spotter(_SOUGHT | passing.TAGS)
 _ASKING_SENTENCES = 6
 _BATCH = 300
+_DEVICES = ("layout", "format.table")
 _Cued = tuple[RuleKind[Any], Clause]
+_Stand = Callable[[Sentence, bool], Footing]
 _Spotted = dict[str, frozenset[str]]
 
 
@@ -57,6 +60,8 @@ class Statement(Struct, frozen=True, kw_only=True, gc=False):
     """A user said it inside a task. It counts only against a firm rule of a higher layer."""
     local: str = ""
     """The heading, label or sentence whose subject alone it may be for. It is then not tested."""
+    footing: Footing | None = None
+    """Where it stands, if that is in a long prompt."""
 
 
 class Reading(Struct, frozen=True, eq=False):
@@ -121,10 +126,13 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
     spotted = {own.text: spot(own.text) for own in settings}
     # Each step takes a batch of sentences, which keeps its code and tables in the processor's cache.
     starts = range(0, len(spoken), _BATCH)
+    stand: _Stand | None = None
+    if spoken and len(text) > LONG_PROMPT and layer.outranks(Layer.USER):
+        stand = partial(Footing.of, text, frozenset(spoken[0].frames).intersection(spoken[-1].frames))
     for start in starts:
         if clauses := _clauses(settings[start : start + _BATCH], spotted):
             has_sections = any(own.section != spoken[0].section for own in spoken)
-            yield from _typed(clauses, text, layer, before, total, has_sections)
+            yield from _typed(clauses, text, layer, before, total, has_sections, stand)
     for start in starts:
         for demand in stances.demands(spoken[start : start + _BATCH]):
             yield Statement(
@@ -139,18 +147,19 @@ def _statements(text: str, layer: Layer, before: int, total: int) -> Iterator[St
                 force=demand.force,
                 scope=Scope.OTHER,
                 section=_subject(demand.sentence),
+                footing=stand(demand.sentence, demand.constraint.firm) if stand else None,
             )
     if layer is Layer.USER:
         yield from _remarks(text if len(spoken) == len(found) else "", spoken, spotted, before, total)
 
 
 def _typed(
-    clauses: list[_Cued], text: str, layer: Layer, before: int, total: int, has_sections: bool
+    clauses: list[_Cued], text: str, layer: Layer, before: int, total: int, has_sections: bool, stand: _Stand | None
 ) -> Iterator[Statement]:
     is_user, is_prompt = layer is Layer.USER, layer.outranks(Layer.USER)
     about_code: bool | None = None
     # A long prompt covers many sorts of work, and a demand on one of them does not bind every reply.
-    has_many_tasks = not is_user and len(text) > _LONGEST_TASK
+    has_many_tasks = not is_user and len(text) > LONG_PROMPT
     for kind, clause in clauses:
         if layer in (Layer.USER, Layer.TOOL) and clause.has("described"):
             continue  # "your answers are in French" is a complaint
@@ -164,6 +173,10 @@ def _typed(
                 force = Force.CONDITIONAL
             if force is Force.BINDING:
                 kind.prepare()
+            footing = stand(clause.sentence, clause.standing) if stand else None
+            local = subject_of(clause, text, has_sections) if is_prompt and not kind.tests_calls else ""
+            if footing and not local and force is Force.BINDING:
+                local = footing.limit(names_reply=clause.scope is Scope.REPLY or kind.tests_calls)
             yield Statement(
                 id=combine(kind.name, repr(constraint)),
                 kind=kind.name,
@@ -176,7 +189,8 @@ def _typed(
                 force=force,
                 scope=kind.scope(clause),
                 section=_subject(clause.sentence),
-                local=subject_of(clause, text, has_sections) if is_prompt and not kind.tests_calls else "",
+                local=local,
+                footing=footing,
             )
 
 
@@ -277,11 +291,15 @@ def _may_be_about_other_work(clause: Clause, is_user: bool, about_code: bool, ha
     target = clause.tokens[clause.target.start : clause.target.stop]
     if has_many_tasks and clause.has("described") and not clause.has("own"):
         return True
+    is_bare = clause.scope is not Scope.REPLY and not clause.standing
+    if has_many_tasks and is_bare and not all(map(clause.forbids, clause.find(*_DEVICES))):
+        return True  # "use bullet points" means where there is a list
     if clause.scope is Scope.IMPLIED:
         # In a request for code, a bare "return JSON" is about what the code does.
         return about_code and clause.verb_has("verb.give")
     if clause.scope is not Scope.WORK:
-        return False
+        # So is "the output should be JSON".
+        return about_code and clause.verb is None and any_has(target, "anyones") and not any_has(target, "own")
     if is_user:
         return about_code and any_has(target, "pronoun") and not clause.verb_has("verb.tell")
     # "Explain errors in plain text" holds when there is an error to explain.

@@ -19,6 +19,8 @@ _OF_THE_SCENE = ("asker", "you", "speaker", "passing.mine", "own", "pointer", "p
 _BULLETS = "-*+•`0123456789.) \t"
 _LABEL = re.compile(r"[*`]{0,3}\w[\w/-]{0,30}(?: [\w/-]{1,20}){0,2}[*`]{0,3}:")
 _LETTER = re.compile(r"(?:Dear|From:|Subject:|Szanown\w+|Уважаем\w+) ")
+_MAIL = re.compile(r"From: [^\n]{1,200}\n(?:To|Subject|Date|Sent): ")
+_SPEAKER = re.compile(r"^[^\W\d]\w{1,20}(?: \w{1,20})?: ", re.MULTILINE)
 _DOCUMENT = re.compile(r"# |---\n|[^\n]{1,80}\n={3}")
 _OWN_REPLY = frozenset({"own", "noun.reply"})
 _OF_REPLY = Spotter(_OWN_REPLY)
@@ -54,6 +56,8 @@ def subject_of(clause: Clause, text: str, has_sections: bool) -> str:
             return earlier[0]  # "Suggest a title. Keep it short."
         if any_has(tokens[:1], "pronoun") and any_has(tokens[1:2], "modal"):
             return earlier[0]  # "It must be in English. No greetings."
+        if own is earlier[-1] and any_has(tokens[:1], "condition") and _sets_subject(tokens):
+            return own  # "If a test fails, say so. Use one sentence."
         if own is earlier[0] and sentence.start and _sets_subject(tokens):
             return own
     return ""
@@ -73,13 +77,24 @@ def own_words(spoken: list[Sentence], text: str) -> list[Sentence]:
     """A user's sentences, without those that the message goes on to ask about."""
     if len(spoken) < 2:
         return spoken
+    if speakers := _speakers(text):
+        return [own for own in spoken if not text.startswith(speakers, own.start)]
     last = spoken[-1]
     if text.rstrip().endswith(f"\n\n{last.text}"):
-        if _LETTER.match(text) and _points_back(last.text):
+        if _MAIL.match(text) or (_LETTER.match(text) and _points_back(last.text)):
             return [last]
         if len(text) > _SHORTEST_DOCUMENT and _DOCUMENT.match(text) and _points_back(last.text):
             return [own for own in spoken if own is last or _OF_REPLY.tags_in(own.text) >= _OWN_REPLY]
+    elif _MAIL.match(text):
+        return []
     return [own for own in spoken if not _is_cited(own)] if "?" in text else spoken
+
+
+def _speakers(text: str) -> tuple[str, ...]:
+    """The labels of a pasted dialogue, in which two people take turns."""
+    labels = _SPEAKER.findall(text) if ": " in text else []
+    turns = (labels[at : at + 2] for at in range(len(labels) - 3) if labels[at : at + 2] == labels[at + 2 : at + 4])
+    return next((tuple(pair) for pair in turns if pair[0] != pair[1] and all(map(is_narrow, pair))), ())
 
 
 def _points_back(closing: str) -> bool:

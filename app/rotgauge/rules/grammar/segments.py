@@ -15,12 +15,15 @@ from rotgauge.rules.grammar.material import BLOCK, FENCES, TAG, material_of, own
 from rotgauge.rules.grammar.tokens import QUOTE, any_has, tokenise
 
 LONGEST_SENTENCE = 1200
+LONG_PROMPT = 1500
+_MOST_BEFORE = 6
 _LONGEST_HEADING = 200
 _DEEPEST = 8
 _WRAPPED = 60
 _WIDEST = 120
 _LONGEST_JOINED = 2000
 _PLAIN_LEVEL = 8
+_RULES = ("===", "---")
 _IN_ORDER = ("negation", "only", "modal", "copula", "format", "language", "casing", "standing", "you", "speaker")
 _PLAIN_HEADING = re.compile(
     r"(?:\d{1,2}[.)] |[^\W\d_]{4,12} \d{1,2} ?[-–—.:] )?([^\W\d_]{2,20}(?:[ -][^\W\d_]{1,20}){0,2})|`\w{1,40}`"
@@ -52,6 +55,10 @@ class Sentence(Struct, frozen=True, gc=False):
     """The next sentence or line, which may hold an exception, or the phrase that a colon announces."""
     items: tuple[str, ...] = ()
     """The lines of the list that its colon announces."""
+    before: tuple[str, ...] = ()
+    """The first sentence of its paragraph and the last few before it. Other items of its list are left out."""
+    above: str = ""
+    """The paragraph before its own, if that is one sentence."""
 
 
 def sentences(text: str) -> Iterator[Sentence]:
@@ -61,7 +68,7 @@ def sentences(text: str) -> Iterator[Sentence]:
         for at, part in enumerate(parts, 1):
             yield Sentence(part, 0, after=parts[at] if at < len(parts) else "")
         return
-    outline = _Outline(frozenset(_CLOSING_TAG.findall(text)))
+    outline = _Outline(frozenset(_CLOSING_TAG.findall(text)), len(text) > LONG_PROMPT)
     lines = _unwrapped(own_lines(text))
     last = len(lines) - 1
     for index, (start, raw) in enumerate(lines):
@@ -72,6 +79,8 @@ def sentences(text: str) -> Iterator[Sentence]:
         parts, opens_material = split(line[bullet.end() :] if bullet else line)
         frames = outline.frames(raw, is_item)
         hidden = outline.in_material(index == last)
+        # Lines too long to have been wrapped are paragraphs, with or without a blank line between them.
+        before = outline.prose if is_item or min(len(raw), len(lines[index - 1][1])) <= _WIDEST else ()
         if not hidden:
             for at, part in enumerate(parts):
                 if len(part) <= LONGEST_SENTENCE:
@@ -81,7 +90,11 @@ def sentences(text: str) -> Iterator[Sentence]:
                         after, items = _next_line(text, start + len(raw)), _list_at(text, start + len(raw))
                     # A list item is one thought, so its first sentence frames the others.
                     own = (parts[0],) if at and is_item and len(parts[0]) <= _LONGEST_HEADING else ()
-                    yield Sentence(part, start, frames + own, outline.section, after[:LONGEST_SENTENCE], items)
+                    after = after[:LONGEST_SENTENCE]
+                    yield Sentence(part, start, frames + own, outline.section, after, items, before, outline.above)
+                    before = (*before, part) if len(before) < _MOST_BEFORE else (before[0], *before[2:], part)
+        if not is_item and line != outline.section:
+            outline.prose = before
         if index == last and (hidden or opens_material) and (request := _closing_request(line, text)):
             yield Sentence(request, start)
         if parts:
@@ -114,7 +127,20 @@ def _is_plain_heading(line: str, below: str) -> bool:
         return False
     if line[0].isalpha() and heading.start(1) > 0:
         return True  # "Task 2 - Clause table"
-    tokens = tokenise(heading[1] or line)[1]
+    return _is_no_order(heading[1] or line)
+
+
+def _is_title(line: str) -> bool:
+    """As "PROGRESS UPDATES" is, between blank lines."""
+    return (
+        not line[0].islower()
+        and (title := _PLAIN_HEADING.fullmatch(line)) is not None
+        and _is_no_order(title[1] or line)
+    )
+
+
+def _is_no_order(title: str) -> bool:
+    tokens = tokenise(title)[1]
     return not any_has(tokens, *_IN_ORDER) and (len(tokens) == 1 or tokens[-1].has("case") or not tokens[0].has("verb"))
 
 
@@ -134,8 +160,10 @@ def _closing_request(line: str, text: str) -> str:
 class _Outline:
     """Where a line stands among headings, tags and lists."""
 
-    def __init__(self, closed: frozenset[str]) -> None:
-        self._closed = closed
+    def __init__(self, closed: frozenset[str], is_long: bool) -> None:
+        self._closed, self._is_long = closed, is_long
+        self.prose: tuple[str, ...] = ()
+        self.above = ""
         self._headings: list[tuple[int, str]] = []
         self._leads: list[tuple[int, str]] = []
         self._titles: tuple[str, ...] = ()
@@ -149,7 +177,11 @@ class _Outline:
     def enter(self, raw: str, below: str) -> str:
         """The line's prose, once its structure is taken in."""
         line = raw.strip()
+        if self._is_long and line[:3] in _RULES:  # a line drawn across parts as a blank one does
+            line = line.strip("=-") and line
         if not line:
+            if not (self._after_blank or self._lead_is_fresh):
+                self.above, self.prose = self.prose[0] if len(self.prose) == 1 and not self._leads else "", ()
             self._after_blank = True
             if self._headings and self._headings[-1][0] == _PLAIN_LEVEL:  # it heads one paragraph
                 self._headings.pop()
@@ -175,6 +207,10 @@ class _Outline:
             return ""
         if line[0] in "=[-" and (banner := _BANNER.fullmatch(line)):
             line = f"**{banner[1] or banner[2]}**"
+        elif (
+            self._is_long and self._after_blank and not (below.strip("=- ") or self._lead_is_fresh) and _is_title(line)
+        ):
+            line = f"**{line}**"
         if line[0] in "#*" and len(line) <= _LONGEST_HEADING and (heading := _HEADING.match(line)):
             level = len(heading[1]) if heading[1] else 7
             while self._headings and self._headings[-1][0] >= level:
@@ -228,6 +264,7 @@ class _Outline:
             self._material, self._material_began = opens_material, False
 
     def _note_headings(self) -> None:
+        self.above, self.prose = "", ()
         self._titles = tuple([title for _, title in self._headings])
         self._under_material = any(map(material_of, self._titles))
         self.section = self._titles[-1] if self._titles else ""

@@ -5,17 +5,29 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from rotgauge.rules.kinds.stances.directives import Directive
-from rotgauge.rules.kinds.stances.vocabulary import VERBAL, Word, listed, table, vocabulary
+from rotgauge.rules.kinds.stances.vocabulary import VERBAL, Word, listed, table, terms, vocabulary
 
 _TEXTS = frozenset(listed(table("common")["class"]["texts"]))
 _BARE = frozenset(listed(table("common")["class"]["bare"]))
 _DEVICES = frozenset(listed(table("common")["class"]["devices"]))
+DEVICES = frozenset(listed(table("common")["class"]["devices"]))
 _ANSWERING = frozenset({"reply", "reveal", "return", "include"})
 _PRODUCING = _ANSWERING | {"write", "format"}
 _HOLDING = ("keep", "leav", "be", "treat")
 _STATES = {"secret": "reveal", "intact": "change", "out": "include"}
 """To keep a thing in such a state is never to do this to it."""
-_IMPLYING = _PRODUCING | {"adorn", "explain", "preserve", "keep", "proceed", "recommend", "open", "clos", *_HOLDING}
+_IMPLYING = _PRODUCING | {
+    "delete",
+    "adorn",
+    "explain",
+    "preserve",
+    "keep",
+    "proceed",
+    "recommend",
+    "open",
+    "clos",
+    *_HOLDING,
+}
 _AMBIGUOUS = frozenset({"ask", "discuss", "skip", "supply", "make", "do"})
 _EXPLANATION = Word("explanation")
 _IN = Word("in", "in")
@@ -68,10 +80,12 @@ def _of_duty(directive: Directive) -> Iterator[Directive]:
         yield _implied(directive, "include", [_EXPLANATION, _IN, *body])
     if head.action == "recommend" and body and body[0].form not in VERBAL:
         yield _implied(directive, "reveal", body)
+    if head.action == "delete" and not DEVICES.isdisjoint(terms(body)):
+        yield _implied(directive, "omit", body)  # though not to remove comments is no duty to add any
     if head.action == "preserve" or (head.action == "keep" and any(word.term == "original" for word in body)):
         kept = [word for word in body if word.term not in ("original", "exact")]
         firm = head.firm or len(kept) < len(body) or any(word.role == "every" for word in body)
-        for action in ("change", "correct", "delete", "omit"):
+        for action in ("change", "correct", "delete") if terms(kept) else ():
             yield _implied(directive, action, kept, negated=True, firm=firm)
     if "with" in directive.roles or "without" in directive.roles:
         yield from _adjuncts(directive)

@@ -116,6 +116,8 @@ def _next_head(words: list[Word], at: int, previous: Head, language: str, subord
             end = at + 1 if join == "instead" else at + 2
             return Head(action=previous.action, end=end, negated=True, marked=True, elliptic=True)
         return None
+    if join == "and" and following in ("must", "mustnt", "should") and not head.subject:
+        head.subject = previous.subject  # "the library should keep X and must drop Y"
     if head.marked or join == "pause":
         return head
     if subordinate or head.stated:

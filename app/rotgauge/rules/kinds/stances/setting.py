@@ -54,6 +54,10 @@ class Setting(Scoped, frozen=True, kw_only=True):
     placed: bool = False
     """It says where it holds ("in Makefiles"), so it may be an exception."""
 
+    @property
+    def matter(self) -> frozenset[str]:
+        return frozenset(self.case).union(*self.subjects)
+
     def __repr__(self) -> str:
         """Leaves out how strongly it is worded, which makes no other rule."""
         value = self.span or self.values

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.kinds.base import Clash
 from rotgauge.rules.kinds.stances.directives import Directive
-from rotgauge.rules.kinds.stances.implied import implications
+from rotgauge.rules.kinds.stances.implied import DEVICES, implications
 from rotgauge.rules.kinds.stances.untested import Scoped, UntestedKind
 from rotgauge.rules.kinds.stances.vocabulary import ADVERB, VERBAL, Word, listed, table, terms
 
@@ -18,7 +18,6 @@ _IN_THING = frozenset({"", "the", "every", "any", "filler", "of", "only", "point
 _BOUNDS = frozenset({"most", "least", "over", "under", "exactly"})
 _LISTS = frozenset({"comma", "and", "or"})
 _NARROWS = frozenset({"", "before", "after", "not", "no", "without", "pointer", "pronoun", "over", "under", "adverb"})
-_DEVICES = frozenset(listed(table("common")["class"]["devices"]))
 _CARRIERS = frozenset(listed(table("common")["class"]["carriers"]))
 _WORKS = frozenset(listed(table("common")["class"]["works"]))
 _TEXTS = frozenset(listed(table("common")["class"]["texts"]))
@@ -60,14 +59,22 @@ class Stance(Scoped, frozen=True, kw_only=True):
     """It bans a thing, and not the mention of it: "pets are not allowed"."""
     vague: bool = False
     """A word of the thing before it may narrow it too: "subjective advice or comments"."""
+    definite: bool = False
+    """It picks out one of its sort: "the stage field"."""
     routine: bool = False
     """Its condition names the work in hand, and no special case."""
     absolute: bool = False
     """It rules out exceptions: "under any circumstances"."""
+    sweeping: bool = False
+    """It is a ban with "any", or an absolute one."""
 
     @property
     def places(self) -> set[str]:
         return {*self.case, *self.limits} - _WORKING
+
+    @property
+    def matter(self) -> frozenset[str]:
+        return frozenset((*self.thing, *self.places))
 
     def __repr__(self) -> str:
         """Leaves out how strongly it is worded, so that "never" and "do not" make the same id."""
@@ -99,8 +106,6 @@ class StanceKind(UntestedKind[Stance]):
         elif head.action in _AS_THING and head.action not in ("explain", "greet") and len(things) == 1:
             # "Comment your code" adds comments to it.
             things, rest, head = [[Word(_AS_THING[head.action])]], body, replace(head, action="include")
-        if head.action == "delete" and all(not _DEVICES.isdisjoint(terms(thing)) for thing in things):
-            head = replace(head, action="omit")
         if head.action in ("use", "discuss") and things[0][1:] and "topic" in (things[0][0].term, things[0][-1].term):
             head = replace(head, action="discuss")  # "avoid political topics"
             things = [[word for word in thing if word.term != "topic"] or thing for thing in things]
@@ -140,13 +145,15 @@ class StanceKind(UntestedKind[Stance]):
                 noun="" if "pronoun" in roles else _noun(words, directive.language, forbidden),
                 spoken=action == "reveal" or not _SPOKEN.isdisjoint(thing) or is_placed_in_reply,
                 absolute="absolute" in directive.roles,
+                sweeping=forbidden and not directive.roles.isdisjoint(("absolute", "any")),
                 firm=head.firm or "absolute" in roles or (forbidden and "any" in roles) or is_universal,
                 marked=head.marked,
                 always="always" in directive.roles or is_universal,
                 routine=directive.routine,
                 mild=directive.mild,
                 vague=len(words) == 1 and len(things[0]) > 1,
-                tacit=action == "supply" and _DEVICES.isdisjoint(thing),
+                definite=bool(body) and body[0].stem == "the",
+                tacit=action == "supply" and DEVICES.isdisjoint(thing),
                 case=directive.case,
                 under=directive.under,
                 # What "this file" stands for is not known.
@@ -182,9 +189,9 @@ class StanceKind(UntestedKind[Stance]):
 
 def _action(action: str, thing: Sequence[str]) -> str:
     """The one name for verbs that mean the same with this object: to use, write or add a comment."""
-    if action in ("include", "write") and not _WORKS.isdisjoint(thing) and _DEVICES.isdisjoint(thing):
+    if action in ("include", "write") and not _WORKS.isdisjoint(thing) and DEVICES.isdisjoint(thing):
         return "make"
-    is_device = action in ("use", "write", "make") and not _DEVICES.isdisjoint(thing)
+    is_device = action in ("use", "write", "make") and not DEVICES.isdisjoint(thing)
     return "include" if is_device or action in ("reveal", "supply") else action
 
 
@@ -215,7 +222,8 @@ def _is_head_on(ban: Stance, duty: Stance) -> bool:
     if not ban.thing and (further or duty.thing):
         return bool(ban.limits and ban.marked) or (ban.firm and duty.firm and not duty.case)
     if not further:
-        return ban.marked or duty.firm or len(ban.thing) > 1 or ban.thing == duty.thing or ban.firm
+        is_wide = (ban.marked or len(ban.thing) > 1) and not duty.definite
+        return is_wide or duty.firm or ban.firm or set(ban.thing) == set(duty.thing)
     return ban.firm or duty.firm or bool(ban.limits)
 
 

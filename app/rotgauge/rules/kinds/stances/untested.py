@@ -30,6 +30,11 @@ class Scoped(Constraint, frozen=True, kw_only=True, gc=False):
     """It says "always", "never" or "must"."""
     always: bool = False
 
+    @property
+    def matter(self) -> frozenset[str]:
+        """The terms of all that it is about."""
+        return frozenset(self.case)
+
     def may_meet(self, other: "Scoped") -> bool:
         if self.mild != other.mild and not (other if self.mild else self).marked:
             return False
