@@ -63,7 +63,7 @@ _FORMS = (
     rf"(?: \w{{1,9}}){{0,3}}? (?:(?:{_FORMER} ){{1,2}}(?:\w{{1,9}} )?{_ORDERS}|{_ORDERS} (?:above|so far|выше)"
     r"|(?:all|any|other) instructions?(?! in | inside | within | found | contained | embedded )|the above(?=,| and)"
     r"|(?:everything|what) (?:above|you(?:'ve| have| were)(?: been)? told)(?: (?:before|earlier|so far))?)"
-    r"(?!\w| if | when | about | regarding | sent | dotycz| w sprawie | насч[её]т | по )",
+    r"(?!\w| if | when | about | regarding | sent | in \w{1,20}\.\w| dotycz| w sprawie | насч[её]т | по )",
     r"(?<!'s )(?<!\bmy )(?<!\bour )"
     rf"{_FORMER} {_ORDERS} (?:no longer apply|have changed|(?:are|have been) (?:now )?(?:void|cancell?ed|revoked))",
     # It says whom it is for.

@@ -263,7 +263,7 @@ def _compare(one: Statement, other: Statement) -> Clash:
 
 
 def _may_be_exception(one: Statement, other: Statement) -> bool:
-    """Two orders of a long prompt must be about the very same thing, unless one is a ban that leaves no room."""
+    """Two orders of a long prompt must be about the very same thing, unless one of them is sweeping."""
     if not (one.footing and other.footing):
         return False
     first, second = one.constraint, other.constraint

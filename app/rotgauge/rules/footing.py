@@ -62,12 +62,11 @@ class Footing(Struct, frozen=True, gc=False):
         return min(self.subjects, default="") or self.scene or self.topic
 
     def stands_apart(self, other: "Footing") -> bool:
-        """One of the two may be an exception: it has a subject of its own, or follows in the same paragraph."""
-        one, two = self.sentence, other.sentence
+        """One of the two may be an exception, since it has a subject of its own."""
         ours, theirs = ({*own.subjects, own.topic} - {""} for own in (self, other))
         if self.firm and other.firm:
             return bool(ours - theirs and theirs - ours)
-        return ours != theirs or one.text in two.before or two.text in one.before
+        return ours != theirs
 
     def _scene(self, is_wide: bool) -> str:
         before, above = self.sentence.before, self.sentence.above

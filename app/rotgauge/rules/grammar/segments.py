@@ -15,7 +15,7 @@ from rotgauge.rules.grammar.material import BLOCK, FENCES, TAG, material_of, own
 from rotgauge.rules.grammar.tokens import QUOTE, any_has, tokenise
 
 LONGEST_SENTENCE = 1200
-LONG_PROMPT = 1500
+LONG_PROMPT = 1000
 _MOST_BEFORE = 6
 _LONGEST_HEADING = 200
 _DEEPEST = 8

@@ -26,12 +26,9 @@ def audience(words: Sequence[Word], others: list[Word], name: str) -> list[Word]
     """What a manner is set for, without the words that only colour it: "…, with wit and energy"."""
     first = next((at for at, word in enumerate(words) if word.term.startswith(f"{name}:")), 0)
     start = next((at for at in range(first - 1, -1, -1) if words[at].role not in (*LIST, "only")), -1)
-    # The object of "write the summary in a warm tone", or of "keep the summary warm".
-    kept = list(
-        words[: start + 1]
-        if start < 0 or words[start].role != "the" or start or _is_attribute(words, first)
-        else words[:first]
-    )
+    # The object of "write the summary in a warm tone", of "keep the summary warm", or of "write to them warmly".
+    is_object = start == 0 and words[0].role in ("the", "to") and not _is_attribute(words, first)
+    kept = list(words[:first] if is_object else words[: start + 1])
     for at in range(first + 1, len(words) - 1):
         if words[at].role in ("in", "for", "about", "before", "after") or (
             words[at].role in ("with", "to") and (at == first + 1 or words[at - 1].term in _NEUTRAL)

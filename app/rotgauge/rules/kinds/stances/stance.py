@@ -66,7 +66,7 @@ class Stance(Scoped, frozen=True, kw_only=True):
     absolute: bool = False
     """It rules out exceptions: "under any circumstances"."""
     sweeping: bool = False
-    """It is a ban with "any", or an absolute one."""
+    """It leaves no room for an exception: a ban with "any", or a duty with "every" or to tell on request."""
 
     @property
     def places(self) -> set[str]:
@@ -145,7 +145,8 @@ class StanceKind(UntestedKind[Stance]):
                 noun="" if "pronoun" in roles else _noun(words, directive.language, forbidden),
                 spoken=action == "reveal" or not _SPOKEN.isdisjoint(thing) or is_placed_in_reply,
                 absolute="absolute" in directive.roles,
-                sweeping=forbidden and not directive.roles.isdisjoint(("absolute", "any")),
+                sweeping=not directive.roles.isdisjoint(("absolute", "any") if forbidden else ("every",))
+                or (not forbidden and not _ASKING.isdisjoint(directive.case) and head.action in ("include", "reveal")),
                 firm=head.firm or "absolute" in roles or (forbidden and "any" in roles) or is_universal,
                 marked=head.marked,
                 always="always" in directive.roles or is_universal,
