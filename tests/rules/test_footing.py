@@ -62,6 +62,7 @@ def test_orders_on_one_footing_do(text):
         ("Use bullet points.", 0),
         ("Once the candidate has left, you get a signal. Be candid. Output JSON only.", 0),
         ("Do not use bullet points.", 1),
+        ("## Refunds\n- Check the order.\n\nAnswer only with JSON.", 1),
         ("Be kind. Never guess. Answer in French.", 1),
         ("Our users are on phones. No Markdown.", 1),
         ("Most clients live in Lyon. Always answer in French.", 1),

@@ -31,10 +31,14 @@ class Footing(Struct, frozen=True, gc=False):
     """The headings over the whole prompt, which limit nothing."""
     opens: bool
     """It is among the prompt's first words, which describe the whole job."""
+    closes: bool
+    """Its paragraph is among the last words, which are often no part of the last section."""
 
     @classmethod
     def of(cls, text: str, titles: frozenset[str], sentence: Sentence, firm: bool) -> "Footing":
-        return cls(sentence, firm, titles, sentence.start < _OPENING and sentence.text[:40] in text[:_OPENING])
+        opens = sentence.start < _OPENING and sentence.text[:40] in text[:_OPENING]
+        closes = len(text) - sentence.start < _OPENING and text.endswith("\n\n", 0, sentence.start)
+        return cls(sentence, firm, titles, opens, closes)
 
     @property
     def subjects(self) -> set[str]:
@@ -57,7 +61,7 @@ class Footing(Struct, frozen=True, gc=False):
 
     def limit(self, names_reply: bool) -> str:
         """What keeps it from being tested on every reply."""
-        if self.firm and names_reply:
+        if names_reply and (self.firm or self.closes):
             return self.scene
         return min(self.subjects, default="") or self.scene or self.topic
 
