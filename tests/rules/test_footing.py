@@ -98,3 +98,17 @@ def test_a_limited_ban_conflicts_with_a_tool_result_but_not_with_the_user():
 )
 def test_these_conflict_in_no_prompt(text):
     assert whole_book(text).conflicts == ()
+
+
+@pytest.mark.parametrize(
+    ("section", "binds"),
+    [
+        ("## Refunds\n\nRefund within a week.", True),
+        ("## Baggage\n- One bag is free.\n- Others cost extra.", True),
+        ("## Orders API\n\nVersion the paths.", False),
+        ("## Refunds", False),
+    ],
+)
+def test_a_closing_rule_for_every_response_outlasts_a_section_on_something_else(section, binds):
+    text = f"## Staff\n\n{FILLER}{section}\n\nEvery response must be valid JSON."
+    assert len(binding(text)) == binds

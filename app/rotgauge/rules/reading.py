@@ -174,7 +174,8 @@ def _typed(
             if force is Force.BINDING:
                 kind.prepare()
             footing = stand(clause.sentence, clause.standing) if stand else None
-            local = subject_of(clause, text, has_sections) if is_prompt and not kind.tests_calls else ""
+            closes = footing is not None and footing.closes
+            local = subject_of(clause, text, has_sections, closes) if is_prompt and not kind.tests_calls else ""
             if footing and not local and force is Force.BINDING:
                 local = footing.limit(names_reply=clause.scope is Scope.REPLY or kind.tests_calls)
             yield Statement(

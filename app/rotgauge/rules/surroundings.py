@@ -27,8 +27,11 @@ _OF_REPLY = Spotter(_OWN_REPLY)
 _ASKS_BACK = Spotter(frozenset({"asks_back"}))
 
 
-def subject_of(clause: Clause, text: str, has_sections: bool) -> str:
-    """The heading, label or sentence of a prompt to which an order that does not name the reply may be limited."""
+def subject_of(clause: Clause, text: str, has_sections: bool, closes: bool) -> str:
+    """The heading, label or sentence of a prompt to which an order that does not name the reply may be limited.
+
+    `closes`: its paragraph is among the last words of a long prompt.
+    """
     sentence = clause.sentence
     target = clause.tokens[clause.target.start : clause.target.stop]
     titles = [sentence.section] if has_sections else []
@@ -37,7 +40,9 @@ def subject_of(clause: Clause, text: str, has_sections: bool) -> str:
     if clause.scope is Scope.REPLY:
         # Under "API conventions", "every response" is the API's.
         is_subject = clause.verb is None or clause.target.start < clause.verb
-        return heading if is_subject and any_has(target, "anyones") and not any_has(target, "own") else ""
+        if not (is_subject and any_has(target, "anyones")) or any_has(target, "own"):
+            return ""
+        return "" if closes and _has_left(heading, text, sentence.start) else heading
     if heading:
         return heading
     line = text[sentence.start : sentence.start + _LONGEST_LEAD].replace("\n", " ")
@@ -61,6 +66,12 @@ def subject_of(clause: Clause, text: str, has_sections: bool) -> str:
         if own is earlier[0] and sentence.start and _sets_subject(tokens):
             return own
     return ""
+
+
+def _has_left(heading: str, text: str, start: int) -> bool:
+    """Other paragraphs stand between, and the heading names nothing that has responses of its own."""
+    is_first = heading in text[max(start - _LONGEST_CLOSING, 0) : start].rstrip().rpartition("\n")[2]
+    return not is_first and not any_has(tokenise(heading)[1], "noun.code")
 
 
 def _sets_subject(tokens: Sequence[Token]) -> bool:
