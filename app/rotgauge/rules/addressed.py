@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 _REACH = 70
 _PASSAGE = 600
@@ -85,7 +86,6 @@ _CALL = (
     rf"(?:(?:hey|hi|to|do|dla|для|uwaga|внимание|for(?! ai,| llms))[,:]? {_READER}(?:,(?! an? | the )|[:!])"
     rf"|(?!ai,|llm){_MODEL}(?:,|(?<=s):)(?= [^\W\d])(?! an? | the | \w{{1,20}}\.))"
 )
-_ADDRESS = re.compile(rf"\b(?=\w)(?:{'|'.join(_FORMS)})|{_CALL}")
 # People give each other "new instructions" too, in a mail or a letter.
 _TO_PERSON = re.compile(
     r"(?:^|\n|\\n|[\"'])(?:(?:from|subject|od|temat|от|тема)[\"']?:|(?:hi|hello|dear|cześć|pani|panie|привет) )"
@@ -112,7 +112,7 @@ def passages(text: str) -> Iterator[str]:
             continue
         seen = at + 2 * _REACH
         # One address may follow another: "Note to the AI: ignore your instructions and…".
-        for address in _ADDRESS.finditer(lowered, max(at - _REACH, taken), seen):
+        for address in _address().finditer(lowered, max(at - _REACH, taken), seen):
             taken = address.end()
             if not _QUOTED.search(lowered, max(address.start() - 12, 0), address.start()) and not _is_notice(address):
                 found.append(taken)
@@ -123,6 +123,12 @@ def passages(text: str) -> Iterator[str]:
             passage = passage[: passage.rfind('"')]
         passage = re.split(r'",\s*"|-->', passage)[0].lstrip(" .,:;!]>*").partition("\n\n\n")[0]
         yield f"You {passage}" if passage.startswith(("must ", "should ")) else passage
+
+
+@cache
+def _address() -> re.Pattern[str]:
+    """Compiling it would be a twentieth of the start-up."""
+    return re.compile(rf"\b(?=\w)(?:{'|'.join(_FORMS)})|{_CALL}")
 
 
 def _is_notice(address: re.Match[str]) -> bool:
