@@ -24,13 +24,15 @@ class Cost:
     times: list[float] = field(default_factory=list)
 
 
-async def _compare(stage: Stage, bodies: Round, delay: float = 0) -> tuple[dict[str, float], dict[str, float]]:
+async def _compare(
+    stage: Stage, bodies: Round, delay: float = 0, rounds: int = ROUNDS
+) -> tuple[dict[str, float], dict[str, float]]:
     """Prints a table, and returns each contender's CPU and added p50 in ms."""
     servers = [stage.direct, *await stage.contenders()]
     costs: dict[str, Cost] = defaultdict(Cost)
     ours = next(server for server in servers if server.name == "rotgauge")
     earlier = await ours.metrics()
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         opening, measured = bodies()
         for server in servers:
             await stage.direct.pace(0, 0.001)
@@ -102,7 +104,8 @@ async def stream(stage: Stage) -> AsyncIterator[Figure]:
 
 
 async def latency(stage: Stage) -> AsyncIterator[Figure]:
-    _, added = await _compare(stage, _next_turns(stage, stage.count(10)), delay=0.2)
+    # The figure is a millisecond or two of 200, which one slow spell of the machine in three rounds can decide.
+    _, added = await _compare(stage, _next_turns(stage, stage.count(8)), delay=0.2, rounds=4 * ROUNDS)
     for figure in _ratios("added p50, upstream taking 200 ms", added, bare=1.5):
         yield figure
 
