@@ -54,7 +54,7 @@ class History:
 
     @cached_property
     def messages(self) -> list[Message]:
-        return [message for message in self._messages if message.fact(identify).key]
+        return list(filter(_has_key, self._messages))
 
     @cached_property
     def summary_carriers(self) -> list[Message]:
@@ -67,7 +67,7 @@ class History:
 
     def opening(self, count: int) -> list[Message]:
         """`messages[:count]`, without a pass over the rest."""
-        return list(islice((message for message in self._messages if message.fact(identify).key), count))
+        return list(islice(filter(_has_key, self._messages), count))
 
     def exact_hash(self, length: int) -> int:
         return digest(self.exact[: length * KEY_BYTES])
@@ -90,13 +90,17 @@ class History:
         """The index in a turn's entries that follows the first `position` keyed messages."""
         messages = self._messages
         if position == 0:
-            index = next((index for index, message in enumerate(messages) if message.fact(identify).key), 0)
+            index = next((index for index, message in enumerate(messages) if _has_key(message)), 0)
         else:
             index, later = len(messages), len(self.keyed) - position
-            while index and not ((has_key := bool(messages[index - 1].fact(identify).key)) and later <= 0):
+            while index and (later > 0 or not _has_key(messages[index - 1])):
                 index -= 1
-                later -= has_key
+                later -= _has_key(messages[index])
         return index + (self.context.preamble is not None)
+
+
+def _has_key(message: Message) -> bool:
+    return bool(message.fact(identify).key)
 
 
 def _identified(messages: Sequence[Message]) -> _Identified:

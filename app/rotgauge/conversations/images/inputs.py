@@ -9,7 +9,8 @@ from rotgauge.catalogue.markers import Meaning, find
 from rotgauge.conversations.images.cues import Cue, read, words_of
 from rotgauge.model.context import Block, Kind, Message, Role
 from rotgauge.model.hashing import combine, digest
-from rotgauge.model.size import Entry, entries_with
+from rotgauge.model.size import Entry, entries_with, stretches_of
+from rotgauge.model.stretches import last_in
 
 USER, PASTED, ANY_TOOL = 0, 1, 2
 """Sources. A tool's own is a hash of its name."""
@@ -55,8 +56,8 @@ class Sight(Struct, frozen=True):
 
 def look(entries: Sequence[Entry]) -> Sight:
     start = input_start(entries, len(entries))
-    last = next((entry.message for entry in reversed(entries) if entry.message.fact(_image_ids)), None)
-    given = last is not None and last.role in (Role.USER, Role.TOOL)
+    last = last_in(stretches_of(entries), _image_ids)
+    given = last is not None and entries[last[0]].message.role in (Role.USER, Role.TOOL)
     return Sight(ids_in(entries), len(ids_in(entries[start:])), given, _read_inputs(entries, start), not start)
 
 
