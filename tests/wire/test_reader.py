@@ -47,12 +47,14 @@ def test_the_cache_keeps_what_was_used_last():
     assert message(1) is not unused
 
 
-@pytest.mark.parametrize(("later", "is_kept"), [(9, True), (10, False)])
-def test_the_cache_holds_a_bounded_number_of_short_messages(later, is_kept):
+@pytest.mark.parametrize(
+    ("length", "later", "is_kept"), [(2, 9, True), (2, 10, False), (5000, 3, True), (5000, 4, False)]
+)
+def test_the_cache_is_bounded_in_number_and_in_weight(length, later, is_kept):
     reader = Reader(52_000)
 
     def message(n):
-        return reader.request(Api.CHAT, Dialogue().user(str(n)).encode()).messages[0]
+        return reader.request(Api.CHAT, Dialogue().user(str(n).ljust(length, "x")).encode()).messages[0]
 
     first = message(0)
     for n in range(later):
