@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rotgauge.model.call import Answer, Call
+from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
 
 
@@ -57,7 +57,7 @@ def request_of(run: dict, messages: list[dict], **fields: object) -> Call:
     return Call(api=api_of(run), body=json.dumps(body).encode(), **fields)
 
 
-def answer_of(run: dict, message: dict) -> Answer:
+def answer_of(run: dict, message: dict) -> RawResponse:
     """The response that held an assistant message. It states no usage, since some logs lack the system prompt."""
     if api_of(run) is Api.CHAT:
         body = {
@@ -66,10 +66,10 @@ def answer_of(run: dict, message: dict) -> Answer:
     else:
         calls = not isinstance(message["content"], str) and any(b["type"] == "tool_use" for b in message["content"])
         body = {"type": "message", **message, "stop_reason": "tool_use" if calls else "end_turn"}
-    return Answer(status=200, body=json.dumps(body).encode())
+    return RawResponse(status=200, body=json.dumps(body).encode())
 
 
-def replay(run: dict, **fields: object) -> Iterator[tuple[Call, Answer]]:
+def replay(run: dict, **fields: object) -> Iterator[tuple[Call, RawResponse]]:
     """A turn for each assistant message."""
     messages = run["messages"]
     for index, message in enumerate(messages):

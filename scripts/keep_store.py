@@ -14,8 +14,8 @@ from typing import Any
 from urllib.request import urlopen
 
 from rotgauge import server
-from rotgauge.demo import SCENES, staged
-from rotgauge.demo.client import Client
+from rotgauge.cli.demo.client import Client
+from rotgauge.cli.demo.stage import SCENES, staged
 from rotgauge.model.context import Api
 from rotgauge.model.originals import HANDLE
 from rotgauge.scripted import ScriptedUpstream

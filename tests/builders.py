@@ -6,7 +6,7 @@ import json
 import struct
 import zlib
 
-from rotgauge.model.call import Answer, Call
+from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
 from rotgauge.scripted.replies import Say, ToolCall, history_items, render
 from rotgauge.settings import Settings
@@ -138,7 +138,7 @@ class Session:
         call = dialogue.call(**call_fields)
         inspection = self.engine.begin(self.engine.read(call))
         self.forwarded = json.loads(inspection.body or call.body)
-        answer = say and Answer(status=say.status, body=b"".join(render(dialogue.api, say)))
+        answer = say and RawResponse(status=say.status, body=b"".join(render(dialogue.api, say)))
         self.report = self.engine.finish(inspection, answer)
         self.records.append(self.report.record)
         if keep and say and say.status == 200:

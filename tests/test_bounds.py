@@ -4,13 +4,13 @@ import io
 
 import pytest
 
-from rotgauge.model.caching import short_cache
 from rotgauge.proxy import Outputs, outputs
 from rotgauge.scripted import ScriptedUpstream
 from rotgauge.settings import Settings
 from rotgauge.telemetry import Log, Metrics
 from rotgauge.telemetry.labels import Pairs
 from rotgauge.telemetry.shared import SharedPairs
+from rotgauge.text.caching import short_cache
 from tests.proxy.harness import BODY, CHAT
 
 

@@ -10,8 +10,8 @@ from rotgauge import server
 from rotgauge.scripted import Say, ScriptedUpstream
 from rotgauge.settings import Settings
 from tests.builders import PATHS, Dialogue, found
+from tests.judge.test_remote import PASSAGES, pair
 from tests.proxy.harness import PATIENCE, Proxy
-from tests.upstream.test_judge import PASSAGES, pair
 
 
 @contextmanager

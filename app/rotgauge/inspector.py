@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from rotgauge.engine import Engine
 from rotgauge.importers import Exchange, Notice, records
 from rotgauge.importers.importer import Document
-from rotgauge.model.judge import Judge
+from rotgauge.model.ports import Judge
 from rotgauge.model.record import TurnRecord
 from rotgauge.rules import faults_in
 from rotgauge.settings import Settings
@@ -91,7 +91,7 @@ def without_remedies(settings: Settings) -> Settings:
 def _judge(settings: Settings) -> Judge | None:
     if settings.judge_url is None:
         return None
-    from rotgauge.upstream import RemoteJudge
+    from rotgauge.judge.remote import RemoteJudge
 
     return RemoteJudge(settings, lambda message, _: warnings.warn(message, RuntimeWarning, stacklevel=1), wait=True)
 

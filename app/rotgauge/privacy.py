@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import unquote, unquote_plus
 
-from rotgauge.model.caching import short_cache
 from rotgauge.model.call import Call
 from rotgauge.model.hashing import digest
+from rotgauge.text.caching import short_cache
 
 MASK = "[masked]"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bench.corpus import Corpus, Figure, at_most
 from rotgauge.model.context import Api
-from tests.lab.explain.scenes import SCENES, Rig, crowded
+from tests.experiments.explain.scenes import SCENES, Rig, crowded
 
 NOISE = 0.1
 PLANTED_TRIALS = 20

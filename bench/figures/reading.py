@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator
 from bench.corpus import Corpus, Figure, at_most
 from rotgauge.model.context import Api, Block, Context, Kind, Message, Role
 from rotgauge.model.reply import Reply, Stop
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.conflicts import Stated, settle
-from rotgauge.rules.grammar.memo import Memo
+from rotgauge.rules.extract.reading import read
 from rotgauge.rules.kinds.measures.counting import COUNTERS
-from rotgauge.rules.reading import read
+from rotgauge.rules.reply_text import ReplyText
+from rotgauge.text.memo import Memo
 
 PROMPT_CHARACTERS = 20_000
 ROUNDS = 5
@@ -61,7 +61,7 @@ def _read(text: str) -> None:
 
 def _count(text: str) -> None:
     reply = Reply(status=200, stop=Stop.END, messages=(_message(Role.ASSISTANT, f"a{text}a"),))
-    answer = Answer(reply, Context(api=Api.CHAT, model="gpt-4o", messages=()))
+    answer = ReplyText(reply, Context(api=Api.CHAT, model="gpt-4o", messages=()))
     for counter in COUNTERS.values():
         counter(answer)
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rotgauge.model.call import Answer
+from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.scripted.replies import Say
 from tests.builders import Dialogue, Session, finding, found
@@ -22,7 +22,7 @@ def test_a_refused_length_counts_once_however_often_it_is_retried(api):
 def test_a_refusal_inside_a_stream():
     error = {"code": "context_length_exceeded", "message": "Your input exceeds the context window of this model."}
     event = {"type": "response.failed", "response": {"status": "failed", "error": error}}
-    answer = Answer(status=200, body=f"event: response.failed\ndata: {json.dumps(event)}\n\n".encode())
+    answer = RawResponse(status=200, body=f"event: response.failed\ndata: {json.dumps(event)}\n\n".encode())
     record = Session().engine.inspect(Dialogue(Api.RESPONSES, stream=True).user("Go on.").call(), answer).record
     assert f"about {record.tokens.estimated} tokens" in finding(record, CODE).message
 

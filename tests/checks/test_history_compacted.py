@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rotgauge.model.call import Answer
+from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.scripted.replies import Say, ToolCall
 from tests.builders import Dialogue, Session, finding, found, png, warnings
@@ -164,7 +164,7 @@ def test_results_that_the_provider_cleared(read, edited, events):
     for tokens, edits in ((1000, []), (read, [{"type": "clear_tool_uses_20250919"}] * edited)):
         body = {"type": "message", "content": [{"type": "text", "text": "Done."}], "stop_reason": "end_turn"}
         body |= {"usage": {"input_tokens": tokens}, "context_management": {"applied_edits": edits}}
-        answer = Answer(status=200, body=json.dumps(body).encode())
+        answer = RawResponse(status=200, body=json.dumps(body).encode())
         record = session.engine.inspect(dialogue.user("Go on.").call(), answer).record
         dialogue.assistant("Done.")
     assert (record.turn, record.truncations) == (2, ("history",) * events)

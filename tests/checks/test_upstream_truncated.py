@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rotgauge.model.call import Answer
+from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.scripted.replies import Say
 from tests.builders import Dialogue, Session, finding, found, png
@@ -73,7 +73,7 @@ def test_cached_tokens_were_read(api, usage):
     reply = {"type": "message", "content": [], "stop_reason": "end_turn", "usage": usage}
     reply["choices"] = [{"message": {"role": "assistant", "content": "Fine."}, "finish_reason": "stop"}]
     call = Dialogue(api).user(PROSE * 500).call()
-    record = Session().engine.inspect(call, Answer(status=200, body=json.dumps(reply).encode())).record
+    record = Session().engine.inspect(call, RawResponse(status=200, body=json.dumps(reply).encode())).record
     assert record.tokens.reported
     assert CODE not in found(record)
 

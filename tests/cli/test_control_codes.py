@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import pytest
 
-from rotgauge.cli.output import write_original
+from rotgauge.cli.render.output import write_original
 from rotgauge.model.context import Api
 from rotgauge.scripted import Say, ScriptedUpstream, ToolCall, render
 from tests.builders import PATHS, Dialogue, filler

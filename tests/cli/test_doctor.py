@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rotgauge.cli import examination
+from rotgauge.cli import doctor_checks
 from rotgauge.settings import Settings
 from rotgauge.upstream import ANTHROPIC_VARIABLES, OPENAI_VARIABLES
 
@@ -67,13 +67,13 @@ def test_a_bad_store_does_not_hide_the_upstream(rotgauge, server):
 
 @pytest.mark.parametrize(("more", "state"), [(-1, "warning"), (0, "ok"), (1, "ok")])
 def test_a_full_disk_is_a_warning(rotgauge, server, monkeypatch, more, state):
-    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=examination.LEAST_FREE_BYTES + more))
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=doctor_checks.LEAST_FREE_BYTES + more))
     assert states(rotgauge("doctor", f"--upstream={server.url}"))[1] == f"{state} store"
 
 
 def test_which_upstreams_are_examined(monkeypatch):
     def hosts(**fields):
-        return {target.host: name for target, name in examination.targets_of(Settings(**fields)).items()}
+        return {target.host: name for target, name in doctor_checks.targets_of(Settings(**fields)).items()}
 
     defaults = {"api.openai.com": "default", "api.anthropic.com": "default"}
     assert hosts() == defaults

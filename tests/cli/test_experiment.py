@@ -5,7 +5,7 @@ import pytest
 import typer
 
 from rotgauge.cli import experiment
-from rotgauge.lab import Spend, Trial
+from rotgauge.experiments import Spend, Trial
 from rotgauge.model.context import Api
 from rotgauge.scripted import ScriptedUpstream
 from rotgauge.settings import Settings, save_budget

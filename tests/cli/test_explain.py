@@ -11,8 +11,8 @@ from rotgauge.settings import Settings, load
 from rotgauge.store import Store
 from rotgauge.wire import Reader
 from tests.builders import Dialogue, Session
-from tests.lab.explain import scenes
-from tests.lab.explain.scenes import BAD, GOOD, HEADERS, RULE, SCENES
+from tests.experiments.explain import scenes
+from tests.experiments.explain.scenes import BAD, GOOD, HEADERS, RULE, SCENES
 
 
 @pytest.fixture

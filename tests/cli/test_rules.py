@@ -6,8 +6,8 @@ import pytest
 
 from rotgauge.scripted import ScriptedUpstream
 from tests.builders import Dialogue
+from tests.judge.test_remote import PASSAGES, pair
 from tests.proxy.harness import refusing_url
-from tests.upstream.test_judge import PASSAGES, pair
 
 PROMPT = "[Role]\n\nAlways answer in Polish.\n\nNo Markdown.\n"
 CLASH = "Always answer in Polish. Always answer in French."

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rotgauge.model.call import Answer
+from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.model.turn import Step
 from rotgauge.scripted import Say, ToolCall, render
@@ -179,7 +179,7 @@ def test_a_note_that_moves_to_the_last_message_is_no_loss(api):
     for n in range(1, 5):
         sent = dialogue.copy().user(f"Where is order {n}?\nRemember the source.")
         turn = session.engine.begin(session.engine.read(sent.call()))
-        session.engine.finish(turn, Answer(status=200, body=render(api, Say(answer(n) * 3))[0]))
+        session.engine.finish(turn, RawResponse(status=200, body=render(api, Say(answer(n) * 3))[0]))
         dialogue.user(f"Where is order {n}?").assistant(answer(n) * 3)
         assert (turn.turn.number, turn.turn.change.step) == (n, Step.GREW if n > 1 else Step.FIRST)
 

@@ -6,7 +6,7 @@ import runpy
 import httpx
 import pytest
 
-from rotgauge.demo import SCENES, staged
+from rotgauge.cli.demo.stage import SCENES, staged
 from rotgauge.settings import Settings
 from tests.deploy.monitors import DEPLOY, scraping
 from tests.deploy.panels import DASHBOARDS, QUERIES, TARGETS, panel

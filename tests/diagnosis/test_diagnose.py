@@ -2,10 +2,10 @@
 
 import pytest
 
-from rotgauge.diagnosis import Casebook, diagnose
-from rotgauge.diagnosis.chart import Chart
+from rotgauge.diagnosis import Diagnoser, diagnose
+from rotgauge.diagnosis.timeline import Timeline
 from rotgauge.model.findings import Code, Evidence, Severity
-from rotgauge.model.record import Outcome, Remedy, RemedyRecord, RuleRecord
+from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, RuleRecord
 from rotgauge.model.rules import Layer, Verdict
 from rotgauge.model.size import Tokens
 from tests.store.reports import finding, report
@@ -130,14 +130,16 @@ def test_breaks_that_a_step_explains_are_not_pooled():
 
 @pytest.mark.parametrize(("verdict", "outcome"), [("+", "won it back"), ("-", "did not help")])
 def test_the_remedy_counts_as_a_reminder(verdict, outcome):
-    treated = run(verdict, None, [9000], "c2", remedies=(RemedyRecord(name=Remedy.REMIND, outcome=Outcome.APPLIED),))
-    (case,) = Casebook([*run("+", sizes=[200]), *run("-", None, [9000], "c3"), *treated]).cases()
+    treated = run(
+        verdict, None, [9000], "c2", remedies=(RemedyRecord(name=Remedy.REMIND, outcome=RemedyOutcome.APPLIED),)
+    )
+    (case,) = Diagnoser([*run("+", sizes=[200]), *run("-", None, [9000], "c3"), *treated]).cases()
     assert f"A reminder {outcome}" in case.diagnosis.summary
     assert [(band.low, band.reminded) for band in case.diagnosis.curve] == [(200, False), (9000, False), (9000, True)]
 
 
 def test_a_long_run_keeps_its_first_and_latest_turns():
-    chart = Chart()
+    chart = Timeline()
     for record in run("+" * 2002, dict.fromkeys(range(1, 53), "reply-truncated")):
         chart.add(record)
     assert [trial.turn for trial in chart.trials["r"]] == [*range(1, 1001), *range(1003, 2003)]

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from rotgauge.cli.reports import TextReport
-from rotgauge.diagnosis import Casebook, diagnose
+from rotgauge.cli.render.reports import TextReport
+from rotgauge.diagnosis import Diagnoser, diagnose
 from rotgauge.model.context import Api
 from tests.builders import Dialogue, Session
 
@@ -25,7 +25,7 @@ def growing_requests(api=Api.CHAT, **settings):
 @pytest.mark.parametrize("capture", ["metrics", "evidence"])
 @pytest.mark.parametrize("api", Api)
 def test_separate_requests_of_growing_size_are_one_case(api, capture):
-    (case,) = Casebook(report.record for report in growing_requests(api, capture=capture)).cases()
+    (case,) = Diagnoser(report.record for report in growing_requests(api, capture=capture)).cases()
     diagnosis = case.diagnosis
     assert (diagnosis.shape, set(diagnosis.causes[:2])) == ("gradual", {"instruction-dilution", "tool-output-share"})
     curve = [(band.kept, band.tested, band.reminded) for band in diagnosis.curve]

@@ -5,9 +5,9 @@ from itertools import cycle
 
 import pytest
 
-from rotgauge.conversations import patience
+from rotgauge.conversations.shared import wait_budget
 from rotgauge.engine import Engine
-from rotgauge.model.call import Answer
+from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.scripted.replies import Say, render
 from rotgauge.settings import Settings
@@ -30,7 +30,7 @@ class Replicas(Session):
 
 @pytest.fixture(params=["postgres", "sqlite"])
 def replicas(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(patience, "WAIT_SECONDS", 0.02)
+    monkeypatch.setattr(wait_budget, "WAIT_SECONDS", 0.02)
     on_postgres = request.param == "postgres"
     place = {"store": request.getfixturevalue("postgres_url")} if on_postgres else {"data_dir": tmp_path, "workers": 2}
     with ExitStack() as parts:
@@ -52,7 +52,7 @@ def opened(engine, dialogue, **fields):
 
 
 def closed(engine, inspection, text="OK"):
-    return engine.finish(inspection, Answer(status=200, body=b"".join(render(Api.CHAT, Say(text))))).record
+    return engine.finish(inspection, RawResponse(status=200, body=b"".join(render(Api.CHAT, Say(text))))).record
 
 
 def slides(count):
@@ -84,8 +84,8 @@ def test_a_reply_that_is_being_filed_is_waited_for(replicas, monkeypatch):
     first, second = replicas(usable_budget=100).engines
     dialogue = Dialogue().user(filler(500))
     pending, records = [opened(first, dialogue)], []
-    monkeypatch.setattr(patience, "sleep", lambda _: records.append(closed(first, pending.pop())))
-    monkeypatch.setattr(patience, "WAIT_SECONDS", 1)
+    monkeypatch.setattr(wait_budget, "sleep", lambda _: records.append(closed(first, pending.pop())))
+    monkeypatch.setattr(wait_budget, "WAIT_SECONDS", 1)
     record = closed(second, opened(second, dialogue.assistant("OK").user("Go on.")))
     assert (record.conversation, record.turn, record.partial) == (records[0].conversation, 2, False)
     assert {(finding.new, finding.since) for finding in record.findings} == {(False, 1)}
@@ -120,8 +120,8 @@ def test_a_lagging_conversation_is_waited_for_though_another_has_the_same_replie
 
     own, *_ = turn(first, "mine", 0), turn(first, "theirs", 0), turn(first, "theirs", 1)
     lagging = [1]
-    monkeypatch.setattr(patience, "sleep", lambda _: turn(first, "mine", lagging.pop()))
-    monkeypatch.setattr(patience, "WAIT_SECONDS", 1)
+    monkeypatch.setattr(wait_budget, "sleep", lambda _: turn(first, "mine", lagging.pop()))
+    monkeypatch.setattr(wait_budget, "WAIT_SECONDS", 1)
     record = turn(second, "mine", 2)
     assert (record.conversation, record.turn, record.partial) == (own.conversation, 3, False)
 
@@ -181,11 +181,11 @@ def test_a_conversation_deleted_on_one_replica_does_not_come_back_from_another(r
 
 def test_waiting_in_vain_is_rationed(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr(patience, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(patience, "sleep", lambda seconds: clock.__setitem__(0, clock[0] + seconds))
-    waiter = patience.Patience()
+    monkeypatch.setattr(wait_budget, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(wait_budget, "sleep", lambda seconds: clock.__setitem__(0, clock[0] + seconds))
+    waiter = wait_budget.WaitBudget()
     for _ in range(100):
         list(waiter.pauses())
-    assert patience.WAIT_SECONDS < clock[0] < 2.2 * patience.WAIT_SECONDS
+    assert wait_budget.WAIT_SECONDS < clock[0] < 2.2 * wait_budget.WAIT_SECONDS
     clock[0] += 60
     assert len(list(waiter.pauses())) > 20

@@ -5,7 +5,7 @@ import random
 import pytest
 from msgspec import structs
 
-from rotgauge.model import stretches
+from rotgauge.model import context
 from rotgauge.model.context import Api, Block, Kind, Message, Role
 from rotgauge.model.layout import unpack
 from rotgauge.scripted.replies import Say, ToolCall
@@ -55,10 +55,10 @@ def outcomes(api, seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_history_in_stretches_gives_the_records_of_an_uncut_one(monkeypatch, api, seed):
-    monkeypatch.setattr(stretches, "SHORTEST_CUT", 2)
-    monkeypatch.setattr(stretches, "_ENDS", 3)
+    monkeypatch.setattr(context, "SHORTEST_CUT", 2)
+    monkeypatch.setattr(context, "_ENDS", 3)
     cut = list(outcomes(api, seed))
-    monkeypatch.setattr(stretches, "SHORTEST_CUT", 10_000)
+    monkeypatch.setattr(context, "SHORTEST_CUT", 10_000)
     assert cut == list(outcomes(api, seed))
 
 
@@ -70,6 +70,6 @@ def test_only_the_stretch_that_changed_and_the_open_end_are_derived_again():
         derived.append(held[0].digest)
 
     for history in (messages, messages[1:], messages[1:20] + messages[21:]):
-        for stretch in stretches.cut(history):
+        for stretch in context.cut(history):
             stretch.fact(first)
     assert derived == [1, 17, 33, 49, 2, 49, 17, 49]

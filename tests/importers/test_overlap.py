@@ -2,7 +2,7 @@ import pytest
 
 from rotgauge.importers import Exchange, Overlap
 from rotgauge.importers.overlap import SHORTEST_SIGN
-from rotgauge.model.call import Answer, Call
+from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
 
 
@@ -21,7 +21,7 @@ def test_only_the_tail_that_a_compaction_kept_is_a_repeat(second, size, fresh):
 
     def new(source, replies):
         call = Call(api=Api.CHAT, body=b"", source=source)
-        answers = [(reply, Answer(status=200, body=reply.encode() * size)) for reply in replies]
+        answers = [(reply, RawResponse(status=200, body=reply.encode() * size)) for reply in replies]
         return "".join(reply for reply, answer in answers if not overlap.repeats(Exchange(call, answer)))
 
     assert (new("first", "abc"), new("second", second)) == ("abc", fresh)

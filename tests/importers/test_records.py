@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rotgauge.model.call import Answer
+from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from tests.builders import PATHS, Dialogue
 
@@ -32,9 +32,9 @@ def test_headers_work_as_on_the_proxy(read):
 @pytest.mark.parametrize(
     ("fields", "answer"),
     [
-        ({"response": {"id": "r"}}, Answer(status=200, body=b'{"id":"r"}')),
-        ({"response": "data: {}\n\n", "status": "200"}, Answer(status=200, body=b"data: {}\n\n")),
-        ({"status": 429}, Answer(status=429)),
+        ({"response": {"id": "r"}}, RawResponse(status=200, body=b'{"id":"r"}')),
+        ({"response": "data: {}\n\n", "status": "200"}, RawResponse(status=200, body=b"data: {}\n\n")),
+        ({"status": 429}, RawResponse(status=429)),
         ({"status": 200, "response": None}, None),
     ],
 )

@@ -11,7 +11,7 @@ import pytest
 
 from rotgauge import server
 from rotgauge.model.context import Api
-from rotgauge.model.record import Outcome, Remedy
+from rotgauge.model.record import Remedy, RemedyOutcome
 from rotgauge.settings import Settings
 from tests.builders import PATHS
 from tests.proxy.harness import PATIENCE, RawUpstream
@@ -62,7 +62,7 @@ class Run:
     def blocks(self, turn):
         return blocks_of(self.agent.kind.api, json.loads(self.received[turn]))
 
-    def turns(self, remedy, outcome=Outcome.APPLIED):
+    def turns(self, remedy, outcome=RemedyOutcome.APPLIED):
         return [
             turn
             for turn, record in sorted(self.records.items())

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 
 from rotgauge.engine import Engine
-from rotgauge.model.call import Answer, Call
+from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
-from rotgauge.model.record import Outcome, Remedy
+from rotgauge.model.record import Remedy, RemedyOutcome
 from rotgauge.remedies import treat
 from rotgauge.scripted import Say, render
 from rotgauge.settings import Settings
@@ -37,7 +37,7 @@ def inspected(request):
         call = Call(api=api, body=body, path=PATHS[api], headers={"x-rotgauge-conversation": "one"})
         return engine.begin(engine.read(call))
 
-    engine.finish(begin(request.opening), Answer(status=200, body=render(api, Say("{}"))[0]))
+    engine.finish(begin(request.opening), RawResponse(status=200, body=render(api, Say("{}"))[0]))
     inspection = begin(request.body)
     return inspection.turn, inspection.findings
 
@@ -45,7 +45,7 @@ def inspected(request):
 def assert_sound(request, treatment):
     provider, api = request.provider, request.provider.kind.api
     before, after = json.loads(request.body), json.loads(treatment.body)
-    applied = [record for record in treatment.records if record.outcome is Outcome.APPLIED]
+    applied = [record for record in treatment.records if record.outcome is RemedyOutcome.APPLIED]
     old, new = provider.check(before), provider.check(after)
 
     def fixed(blocks):
@@ -76,7 +76,7 @@ def test_every_combination_gives_a_valid_request_and_changes_only_what_it_names(
         turn, findings = inspected(request)
         for chosen in COMBINATIONS:
             treatment = treat(turn, findings, chosen, request.body)
-            applied = {record.name for record in treatment.records if record.outcome is Outcome.APPLIED}
+            applied = {record.name for record in treatment.records if record.outcome is RemedyOutcome.APPLIED}
             assert {record.name for record in treatment.records} <= chosen.remedy
             assert (treatment.body is not None) == bool(applied)
             if applied:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rotgauge.model.context import Api
-from rotgauge.model.edits import Plan, Postscript
+from rotgauge.model.edits import AppendInstruction, Plan
 from rotgauge.model.record import Remedy
 from rotgauge.remedies import treat, treatment
 from rotgauge.remedies.notes import postscript
@@ -51,7 +51,7 @@ def test_the_window_must_hold_all_that_is_added(listed, spare, outcome):
     assert [record.outcome for record in treated.records] == ["applied", outcome]
 
 
-@pytest.mark.parametrize("faulty", [lambda *_: 1 / 0, lambda *_: Plan((Postscript("Lost."), object()), 1)])
+@pytest.mark.parametrize("faulty", [lambda *_: 1 / 0, lambda *_: Plan((AppendInstruction("Lost."), object()), 1)])
 def test_a_fault_in_a_plan_or_a_writer_leaves_the_others(listed, faulty):
     listed(faulty, saying("Kept."))
     faults = []

@@ -6,7 +6,7 @@ from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Too
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.size import Entry
 from rotgauge.rules import in_force, verify
-from rotgauge.rules.kinds.stances import Scoped
+from rotgauge.rules.stances import Scoped
 from rotgauge.settings import Settings
 
 SETTINGS = Settings()

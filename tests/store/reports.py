@@ -2,7 +2,7 @@
 
 from rotgauge.model.call import new_id
 from rotgauge.model.context import Api
-from rotgauge.model.conversation import Conversation, Persona, Trace
+from rotgauge.model.conversation import Conversation, PromptIdentity, Trace
 from rotgauge.model.findings import Code, Evidence, Severity
 from rotgauge.model.record import FindingRecord, Report, TurnRecord
 from rotgauge.model.size import Basis, Budget, Tokens
@@ -30,6 +30,12 @@ def report(conversation="c1", turn=1, *, marks=(), extra=None, **fields):
         number=turn, turn_id=record.id, request=1, keys=bytes(range(240, 256)), reported=record.tokens.reported
     )
     state = Conversation(
-        id=conversation, agent=record.agent, credential=0, persona=Persona(), last=last, marks=marks, occurrences={5: 1}
+        id=conversation,
+        agent=record.agent,
+        credential=0,
+        persona=PromptIdentity(),
+        last=last,
+        marks=marks,
+        occurrences={5: 1},
     )
     return Report(record=record, conversation=state, **extra or {})

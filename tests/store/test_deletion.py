@@ -6,7 +6,7 @@ import pytest
 from rotgauge.model.context import Api
 from rotgauge.scripted import Say
 from rotgauge.settings import Settings
-from rotgauge.store import Store, deletion, schema, upkeep
+from rotgauge.store import Store, deletion, maintenance, schema
 from tests.builders import Dialogue, Session
 from tests.store.reports import finding, report
 from tests.store.waiting import eventually
@@ -43,7 +43,7 @@ def test_a_turn_that_ends_later_does_not_bring_it_back(store):
 
 @pytest.mark.parametrize("shared", ["sqlite", "postgresql"])
 def test_another_process_drops_its_turns_and_learns_of_it(shared, request, tmp_path, monkeypatch):
-    monkeypatch.setattr(upkeep, "TICK_SECONDS", 0.01)
+    monkeypatch.setattr(maintenance, "TICK_SECONDS", 0.01)
     url = request.getfixturevalue("postgres_url") if shared == "postgresql" else None
     settings = Settings(data_dir=tmp_path, store=url, retention_age="off")
     with Store(settings) as store, Store(settings) as writing, Store(settings, tended=True) as idle:

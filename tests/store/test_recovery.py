@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import event
 
 from rotgauge.settings import Settings
-from rotgauge.store import Store, StoreError, database, upkeep, writer
+from rotgauge.store import Store, StoreError, database, maintenance, writer
 from tests.builders import Dialogue, filler
 from tests.proxy.harness import proxied, refusing_url
 from tests.store.reports import report
@@ -19,7 +19,7 @@ from tests.store.waiting import eventually
 
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
-    monkeypatch.setattr(upkeep, "TICK_SECONDS", 0.02)
+    monkeypatch.setattr(maintenance, "TICK_SECONDS", 0.02)
     monkeypatch.setattr(writer, "RETRY_SECONDS", 0.02)
     monkeypatch.setattr("rotgauge.store.store.WAIT_SECONDS", 0.05)
     monkeypatch.setattr("rotgauge.web.api.PATIENCE_SECONDS", 0)

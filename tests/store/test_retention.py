@@ -4,7 +4,7 @@ import time
 import pytest
 
 from rotgauge.settings import Settings
-from rotgauge.store import Store, database, deletion, originals, space, upkeep
+from rotgauge.store import Store, database, deletion, maintenance, originals, space
 from rotgauge.store.retention import Retention
 from tests.store.reports import report
 from tests.store.waiting import eventually
@@ -102,8 +102,8 @@ def test_tidying_finishes_a_deletion_and_drops_what_is_spent(store, connection):
 
 
 def test_the_file_shrinks_and_stays_within_its_size(tmp_path, monkeypatch):
-    monkeypatch.setattr(upkeep, "TICK_SECONDS", 0.01)
-    monkeypatch.setattr(upkeep, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(maintenance, "TICK_SECONDS", 0.01)
+    monkeypatch.setattr(maintenance, "PAUSE_SECONDS", 0)
     settings, faults, now = Settings(data_dir=tmp_path, retention_size="1MB"), [], time.time()
     with Store(settings) as store:
         keep(store, [heavy(f"a{n}", 1, now + n) for n in range(300)])

@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 
 from rotgauge.diagnosis import tallies_of
-from rotgauge.model.record import Outcome, Remedy, RemedyRecord, RuleRecord
+from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, RuleRecord
 from rotgauge.model.rules import Layer, Verdict
 from rotgauge.model.size import Tokens
 from rotgauge.settings import Settings
@@ -23,7 +23,7 @@ def store(tmp_path):
 
 def test_the_store_and_a_file_tally_alike(store):
     records = []
-    cases = product((0, 999, 1000, 1001, 1_024_000), Verdict, (Outcome.APPLIED, Outcome.SHADOW), "abc")
+    cases = product((0, 999, 1000, 1001, 1_024_000), Verdict, (RemedyOutcome.APPLIED, RemedyOutcome.SHADOW), "abc")
     for turn, (size, verdict, outcome, name) in enumerate(cases, 1):
         tested = rules(verdict) * (1 + turn % 2)
         remedies = (RemedyRecord(name=Remedy.REMIND, outcome=outcome),)

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from rotgauge.model.findings import Code, Evidence, Severity
-from rotgauge.model.record import Outcome, Remedy, RemedyRecord
+from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord
 from rotgauge.settings import Settings
 from rotgauge.telemetry import Log, describe
 from tests.store.reports import finding, report
 
-SKIP = RemedyRecord(name=Remedy.REMIND, outcome=Outcome.SKIPPED, reason="no safe place")
+SKIP = RemedyRecord(name=Remedy.REMIND, outcome=RemedyOutcome.SKIPPED, reason="no safe place")
 
 
 def lines(turn, **settings):

@@ -5,7 +5,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from rotgauge.model.findings import Code, TruncationKind
-from rotgauge.model.record import Group, Outcome, Remedy, RemedyRecord, RuleRecord
+from rotgauge.model.record import Group, Remedy, RemedyOutcome, RemedyRecord, RuleRecord
 from rotgauge.model.rules import Layer, Verdict
 from rotgauge.model.size import Tokens
 from rotgauge.settings import Settings
@@ -33,7 +33,7 @@ def busy():
         report(
             findings=(finding(), finding(new=False), finding(Code.IMAGE_LIMIT)),
             rules=tuple(rules),
-            remedies=(RemedyRecord(name=Remedy.REMIND, outcome=Outcome.APPLIED, tokens=30),),
+            remedies=(RemedyRecord(name=Remedy.REMIND, outcome=RemedyOutcome.APPLIED, tokens=30),),
             group=Group.TREATED,
             truncations=(TruncationKind.OLD_IMAGE,) * 2,
             images=3,

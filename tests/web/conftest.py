@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from rotgauge.settings import Settings
 from rotgauge.store import Store
 from rotgauge.web.api import api_router
-from rotgauge.web.guesses import Guesses
+from rotgauge.web.auth.rate_limit import RateLimiter
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def get(store, monkeypatch):
 
     def get(path, headers=None, *, method="GET", peer="127.0.0.1", **settings):
         app = FastAPI()
-        app.state.guesses = Guesses()
+        app.state.guesses = RateLimiter()
         app.include_router(api_router(store, Settings(**settings)))
 
         async def send():

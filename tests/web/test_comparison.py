@@ -1,12 +1,12 @@
 import pytest
 
-from rotgauge.model.comparison import Trial
+from rotgauge.model.diagnosis import TurnVerdicts
 from rotgauge.model.record import Group
 from rotgauge.web.comparison import compare
 
 
 def trials(group, kept, total, tokens=100):
-    return [Trial("a", "m", f"{group}{n}", group, tokens, n < kept, n >= kept) for n in range(total)]
+    return [TurnVerdicts("a", "m", f"{group}{n}", group, tokens, n < kept, n >= kept) for n in range(total)]
 
 
 def test_the_intervals_are_those_of_newcombes_worked_example():

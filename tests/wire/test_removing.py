@@ -3,8 +3,7 @@ import json
 import pytest
 
 from rotgauge.model.context import Api
-from rotgauge.model.edits import Skip
-from rotgauge.model.removals import RemoveSentence
+from rotgauge.model.edits import RemoveSentence, Skip
 from rotgauge.wire import apply_edits
 from tests.builders import Dialogue, Session
 

@@ -9,12 +9,12 @@ Fix: repeat the fact beside the question, or fetch it again.
 
 from collections.abc import Iterator
 
+from rotgauge.checks.detectors import buried, word_table
 from rotgauge.model.context import Context
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.hashing import digest
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
-from rotgauge.signals import buried, word_table
 
 _SHOWN = 3
 _HIDDEN = 0.25

@@ -9,12 +9,12 @@ Fix: have the API enforce it, with a schema or JSON mode.
 
 from collections.abc import Iterator
 
+from rotgauge.checks.detectors import unenforced_json
 from rotgauge.model.context import Api
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.rules import Verdict
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
-from rotgauge.signals import unenforced_json
 
 _FIELDS = {Api.CHAT: "response_format", Api.RESPONSES: "text.format", Api.MESSAGES: "output_config.format"}
 

@@ -11,10 +11,10 @@ Fix: keep standing rules and decisions in the system prompt, or have the summary
 from collections.abc import Iterator
 
 from rotgauge.checks.wording import counted
+from rotgauge.model.compaction import Compaction, Manner
 from rotgauge.model.context import Kind
 from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncation, TruncationKind
 from rotgauge.model.hashing import combine
-from rotgauge.model.rewriting import Compaction, Manner
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 

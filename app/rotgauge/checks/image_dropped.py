@@ -7,10 +7,9 @@ Fix: none, unless later turns ask about those images. Then raise the limit, or k
 
 from collections.abc import Iterator
 
-from rotgauge.checks.places import placed_images
 from rotgauge.checks.wording import counted
 from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncation, TruncationKind
-from rotgauge.model.turn import Turn
+from rotgauge.model.turn import Turn, placed_images
 from rotgauge.settings import Settings
 
 

@@ -11,12 +11,11 @@ Fix: drop the oldest images first, and scale large ones down. Move a tool's imag
 
 from collections.abc import Iterator
 
-from rotgauge.checks.places import placed_images
 from rotgauge.checks.wording import counted
 from rotgauge.model.context import Api, Image, Role
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.size import Entry
-from rotgauge.model.turn import Turn
+from rotgauge.model.turn import Turn, placed_images
 from rotgauge.settings import Settings
 
 Placed = list[tuple[Entry, Image]]

@@ -9,9 +9,8 @@ Left alone: a window that moves on to a picture that it has held before.
 from collections.abc import Iterator
 from itertools import islice
 
-from rotgauge.checks.places import placed_images
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
-from rotgauge.model.turn import Turn
+from rotgauge.model.turn import Turn, placed_images
 from rotgauge.settings import Settings
 
 

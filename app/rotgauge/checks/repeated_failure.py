@@ -10,10 +10,10 @@ Fix: have the tool's error say what to change, and stop the agent after the seco
 
 from collections.abc import Iterator
 
+from rotgauge.checks.detectors import repeats
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
-from rotgauge.signals import repeats
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:

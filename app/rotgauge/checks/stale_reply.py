@@ -12,14 +12,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 from zlib import crc32
 
-from rotgauge.model.caching import short_cache
+from rotgauge.checks.detectors import Question, latest_question
 from rotgauge.model.context import Message, Role
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.reply import Stop
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
-from rotgauge.signals import Question, latest_question, stems, words_in
+from rotgauge.text.caching import short_cache
+from rotgauge.text.words import stems, words_in
 
 _SKETCH = 12
 _SKETCHED = 600

@@ -10,6 +10,7 @@ Fix: open a failed result with a line that says that it failed and why, or set t
 
 from collections.abc import Iterator
 
+from rotgauge.checks.detectors import failures
 from rotgauge.checks.wording import counted
 from rotgauge.model.context import Context
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
@@ -17,7 +18,6 @@ from rotgauge.model.hashing import combine
 from rotgauge.model.size import entries_with
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
-from rotgauge.signals import failures
 
 _SHOWN = 3
 

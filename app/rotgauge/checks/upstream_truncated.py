@@ -16,12 +16,11 @@ Fix: raise the server's context length (`OLLAMA_CONTEXT_LENGTH` for Ollama), or 
 import re
 from collections.abc import Iterator, Sequence
 
-from rotgauge.checks.places import placed_images
 from rotgauge.checks.wording import counted
 from rotgauge.model.context import Kind
 from rotgauge.model.findings import Code, Finding, Severity, Truncation, TruncationKind
 from rotgauge.model.size import Entry
-from rotgauge.model.turn import Step, Turn
+from rotgauge.model.turn import Step, Turn, placed_images
 from rotgauge.settings import Settings
 
 _ALWAYS_READ = (Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT)

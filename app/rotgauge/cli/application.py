@@ -8,16 +8,16 @@ from typing import Annotated
 import typer
 
 from rotgauge.cli.check import check
-from rotgauge.cli.demo import demo
+from rotgauge.cli.demo.command import demo
 from rotgauge.cli.doctor import doctor
 from rotgauge.cli.exits import ends_quietly
 from rotgauge.cli.explain import explain
 from rotgauge.cli.fetch import fetch
 from rotgauge.cli.handoff import handoff
-from rotgauge.cli.ingest import ingest
+from rotgauge.cli.ingest.command import ingest
 from rotgauge.cli.probe import probe
 from rotgauge.cli.rules import rules
-from rotgauge.cli.run import run
+from rotgauge.cli.run.command import run
 from rotgauge.cli.serve import serve
 
 COMMANDS: tuple[Callable[..., None], ...] = (

@@ -65,9 +65,9 @@ def check(
         judge_calls=judge_calls,
     )
 
-    from rotgauge.cli import progress
+    from rotgauge.cli.render import progress
+    from rotgauge.cli.render.reports import HtmlFile, JsonLines, TextReport
     from rotgauge.cli.replay import Replay
-    from rotgauge.cli.reports import HtmlFile, JsonLines, TextReport
     from rotgauge.model.findings import Severity
 
     report = TextReport() if output is Format.TEXT else JsonLines() if output is Format.JSONL else HtmlFile(unroll)

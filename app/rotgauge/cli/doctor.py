@@ -12,7 +12,7 @@ def doctor(
     config: options.Config = None,
 ) -> None:
     """Check the configuration, the store and the upstream. It sends no key, and spends no tokens."""
-    from rotgauge.cli.examination import CONFIGURATION, State, examine
+    from rotgauge.cli.doctor_checks import CONFIGURATION, State, examine
     from rotgauge.privacy import printable
 
     status = 0

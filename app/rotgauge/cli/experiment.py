@@ -15,7 +15,7 @@ from rotgauge.cli.options import flag
 from rotgauge.model.context import Api
 
 if TYPE_CHECKING:
-    from rotgauge.lab import Progress, Runner, Spend
+    from rotgauge.experiments import Progress, Runner, Spend
     from rotgauge.settings import Settings
 
 _LINES_OF_PROGRESS = 10
@@ -57,13 +57,13 @@ def api_of(given: Api | None, model: str, settings: "Settings") -> Api:
 
 @contextmanager
 def errors() -> Iterator[None]:
-    from rotgauge.lab import LabError
+    from rotgauge.experiments import ExperimentError
     from rotgauge.settings import SettingsError
     from rotgauge.store import StoreError
 
     try:
         yield
-    except (LabError, SettingsError, StoreError) as error:
+    except (ExperimentError, SettingsError, StoreError) as error:
         exits.fail(str(error))
 
 
@@ -81,8 +81,8 @@ def running(
     headers: Mapping[str, str] | None = None,
 ) -> Iterator["Runner"]:
     """Nothing is sent until the user has seen the cost and agreed."""
-    from rotgauge.cli.terminal import counted
-    from rotgauge.lab import Endpoint, HttpSender, Runner
+    from rotgauge.cli.render.terminal import counted
+    from rotgauge.experiments import Endpoint, HttpSender, Runner
     from rotgauge.privacy import printable
 
     settings = settings.for_agent(agent)
@@ -102,7 +102,7 @@ def running(
 
 def finish(runner: "Runner") -> None:
     """Comes after the report. A run that ended early must not pass for a whole one."""
-    from rotgauge.cli.terminal import counted
+    from rotgauge.cli.render.terminal import counted
 
     spent = runner.spent
     usage = f": {spent.input_tokens:,} input and {spent.output_tokens:,} output tokens" if spent.input_tokens else ""

@@ -7,7 +7,7 @@ import typer
 
 from rotgauge.cli import experiment, options
 from rotgauge.cli.exits import BAD_INPUT, complain, fail
-from rotgauge.cli.output import write_json
+from rotgauge.cli.render.output import write_json
 
 if TYPE_CHECKING:
     from rotgauge.engine import Inspection
@@ -47,7 +47,7 @@ def explain(
         config, upstream=upstream, usable_budget=usable_budget, data_dir=data_dir, store=store
     )
 
-    from rotgauge.lab.explain import Experiment, as_json, as_text, case_of
+    from rotgauge.experiments.explain import Experiment, as_json, as_text, case_of
 
     with experiment.errors():
         if target == "-" or os.path.exists(target):
@@ -116,11 +116,11 @@ def _from_file(name: str, settings: "Settings", wanted: int | None, unroll: bool
 
 
 def _from_store(turn_id: str, settings: "Settings") -> "tuple[Inspection, TurnRecord]":
+    from rotgauge.experiments.explain import captured
     from rotgauge.inspector import without_remedies
-    from rotgauge.lab.explain import captured
+    from rotgauge.judge.remote import RemoteJudge
     from rotgauge.privacy import well_formed
     from rotgauge.store import Store, locate
-    from rotgauge.upstream import RemoteJudge
 
     path, found = locate(settings), None
     if path.exists():

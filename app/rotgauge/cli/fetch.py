@@ -9,9 +9,9 @@ from urllib.parse import SplitResult, urlsplit
 import typer
 
 from rotgauge.cli import options
-from rotgauge.cli.address import proxy_address
 from rotgauge.cli.exits import fail
-from rotgauge.cli.output import write_original
+from rotgauge.cli.options import proxy_address
+from rotgauge.cli.render.output import write_original
 
 if TYPE_CHECKING:
     from rotgauge.settings import Settings

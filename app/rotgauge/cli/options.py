@@ -1,8 +1,10 @@
 """The flags that commands share. They are plain text here: the settings judge them, as they do variables and files."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import typer
 
@@ -75,3 +77,20 @@ def _faults_in_rules(settings: "Settings") -> Iterator[tuple[tuple[str, ...], st
         from rotgauge.rules import faults_in
 
         yield from faults_in(settings)
+
+
+# People paste the base URL that their agent uses.
+_BASE_URL = re.compile(r"(?P<root>.*?)(?:/agents/(?P<agent>[^/]+))?(?:/v1|/rotgauge/api/truncations)?/*", re.DOTALL)
+
+
+def proxy_address(text: str) -> tuple[SplitResult, str]:
+    """The proxy's root, and the agent that the URL names."""
+    from rotgauge.settings.values import base_url
+
+    try:
+        url = urlsplit(base_url(text))
+    except ValueError:
+        fail("flag --proxy: expected an http:// or https:// URL, as http://127.0.0.1:8417.")
+    parts = _BASE_URL.fullmatch(url.path)
+    assert parts  # each of its parts is optional
+    return url._replace(path=parts["root"]), unquote(parts["agent"] or "")

@@ -10,10 +10,10 @@ import typer
 
 from rotgauge.cli import exits, experiment, options
 from rotgauge.cli.options import flag
-from rotgauge.cli.output import write_html, write_json
+from rotgauge.cli.render.output import write_html, write_json
 
 if TYPE_CHECKING:
-    from rotgauge.lab.probe import Result
+    from rotgauge.experiments.probe import Result
     from rotgauge.settings import Settings
 
 
@@ -84,9 +84,9 @@ def probe(
 
     from msgspec.structs import replace
 
-    from rotgauge import lab
+    from rotgauge import experiments
     from rotgauge.cli import probe_inputs as inputs
-    from rotgauge.lab import probe as probing
+    from rotgauge.experiments import probe as probing
 
     with experiment.errors():
         api = experiment.api_of(api, model, settings)
@@ -96,7 +96,7 @@ def probe(
         asked = probing.QUESTION if question is None else inputs.text_of("--question", question)
         own = None if filler is None else inputs.filler_of(filler, settings)
         moves_fact = positions or any((fact, fact_question, fact_expect))
-        host = lab.Endpoint.of(settings, api, os.environ).target.host
+        host = experiments.Endpoint.of(settings, api, os.environ).target.host
         layout = probing.Layout(
             api=api,
             model=model,
@@ -121,7 +121,7 @@ def probe(
             notes.append(f"The filler holds {held:,} tokens, and is repeated to fill larger sizes.")
             exits.complain(notes[0])
         # Read first, so that a store that cannot be read is known before anything is spent.
-        seen = lab.traffic(settings, model)
+        seen = experiments.traffic(settings, model)
     if plan.searches:
         top = f"{plan.sizes[-1]:,} tokens (--up-to)"
         print(f"The search doubles the size up to {top}. It stops at the knee, and then spends less.", file=sys.stderr)
@@ -166,8 +166,8 @@ def _saved(result: "Result", settings: "Settings") -> "tuple[Result, str | None]
 def _report(result: "Result", output: Format, html: Path | None) -> None:
     import msgspec
 
-    from rotgauge.cli.terminal import Terminal
-    from rotgauge.lab.probe import lines, page
+    from rotgauge.cli.render.terminal import Terminal
+    from rotgauge.experiments.probe import lines, page
     from rotgauge.privacy import printable
 
     if output is Format.JSON:

@@ -8,8 +8,8 @@ import msgspec
 
 from rotgauge import importers
 from rotgauge.cli.exits import complain
-from rotgauge.lab import LabError
-from rotgauge.lab.probe import Fact, generated_fact, read_text, texts_of
+from rotgauge.experiments import ExperimentError
+from rotgauge.experiments.probe import Fact, generated_fact, read_text, texts_of
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api, Role
 from rotgauge.privacy import well_formed
@@ -24,17 +24,17 @@ _ID = re.compile(r"[\w.:-]+")
 def size_of(flag: str, text: str) -> int:
     found = _SIZE.fullmatch(text.strip().replace("_", ""))
     if not found or ("." in text and not found[2]):
-        raise LabError(f"flag {flag}: {text.strip()[:40]!r} is not a number of tokens, such as 4000 or 4k.")
+        raise ExperimentError(f"flag {flag}: {text.strip()[:40]!r} is not a number of tokens, such as 4000 or 4k.")
     size = int(Decimal(found[1]) * {"": 1, "k": 1000, "m": 1_000_000}[found[2].lower()])
     if size > LARGEST_SIZE:
-        raise LabError(f"flag {flag}: {size:,} is over the limit of {LARGEST_SIZE:,} tokens.")
+        raise ExperimentError(f"flag {flag}: {size:,} is over the limit of {LARGEST_SIZE:,} tokens.")
     return size
 
 
 def sizes_of(text: str) -> list[int]:
     parts = re.split(r"[,\s]+", text.strip().strip(","))
     if any(re.fullmatch(r"0\d\d", part) for part in parts):
-        raise LabError("flag --tokens: commas separate the sizes, so write 4000 or 4k, not 4,000.")
+        raise ExperimentError("flag --tokens: commas separate the sizes, so write 4000 or 4k, not 4,000.")
     return [size_of("--tokens", part) for part in parts]
 
 
@@ -42,7 +42,7 @@ def text_of(flag: str, given: str) -> str:
     """`@FILE` is the file's text, or the instructions of the request in it."""
     if not given.startswith("@"):
         if not given.strip():
-            raise LabError(f"flag {flag}: it is empty.")
+            raise ExperimentError(f"flag {flag}: it is empty.")
         return well_formed(given)
     path = Path(given[1:]).expanduser()
     text = read_text(path)
@@ -54,7 +54,7 @@ def fact_of(text: str | None, question: str | None, expect: str | None, seed: in
     if text is None and question is None and expect is None:
         return generated_fact(seed)
     if text is None or question is None or not expect:
-        raise LabError("flags --fact, --fact-question and --fact-expect: give all three, or none.")
+        raise ExperimentError("flags --fact, --fact-question and --fact-expect: give all three, or none.")
     return Fact(text_of("--fact", text), text_of("--fact-question", question), expect)
 
 
@@ -67,7 +67,7 @@ def filler_of(name: str, settings: Settings) -> list[str]:
         text = read_text(path)
         texts = texts_of(calls) if (calls := _recorded(path, text)) else [text]
     if not texts:
-        raise LabError(f"{name}: the conversation holds no tool result and no text to use as filler.")
+        raise ExperimentError(f"{name}: the conversation holds no tool result and no text to use as filler.")
     return texts
 
 
@@ -91,7 +91,7 @@ def _instructions(path: Path, call: Call) -> str:
     messages = (context.preamble, *context.messages) if context else ()
     text = "\n\n".join(m.text for m in messages if m and m.role in (Role.SYSTEM, Role.DEVELOPER))
     if not text.strip():
-        raise LabError(f"{path}: the request in it has no system prompt.")
+        raise ExperimentError(f"{path}: the request in it has no system prompt.")
     return well_formed(text)
 
 
@@ -106,5 +106,5 @@ def _captured(name: str, settings: Settings) -> list[Call]:
         bodies = ((Api(record["protocol"]), store.bodies(record["id"])[0]) for record in records)
         captured = [Call(api=api, body=body) for api, body in bodies if body]
     if records and not captured:
-        raise LabError(f"{name}: its bodies were not kept. Serve with --capture full, and run the agent again.")
+        raise ExperimentError(f"{name}: its bodies were not kept. Serve with --capture full, and run the agent again.")
     return captured

@@ -9,7 +9,7 @@ from rotgauge.cli.exits import complain
 from rotgauge.engine import Engine, Inspection
 from rotgauge.inspector import without_remedies
 from rotgauge.model.context import Role
-from rotgauge.model.judge import Judge
+from rotgauge.model.ports import Judge
 from rotgauge.model.record import Report, TurnRecord
 from rotgauge.privacy import printable
 from rotgauge.settings import Settings
@@ -96,6 +96,6 @@ def _is_transcript(inspection: Inspection) -> bool:
 def _judge(settings: Settings) -> Judge | None:
     if not settings.judge_url:
         return None
-    from rotgauge.upstream import RemoteJudge
+    from rotgauge.judge.remote import RemoteJudge
 
     return RemoteJudge(settings, lambda message, is_first: complain(message) if is_first else None, wait=True)

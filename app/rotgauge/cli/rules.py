@@ -35,7 +35,7 @@ def rules(
     """List the instructions in force, by layer, with their conflicts."""
     settings = options.settings_from(config, judge_url=judge_url, judge_model=judge_model, judge_calls=judge_calls)
 
-    from rotgauge.cli import rulebooks
+    from rotgauge.cli.render import rulebooks
     from rotgauge.cli.replay import Replay
 
     replay = Replay(settings)

@@ -7,7 +7,7 @@ from itertools import islice
 from msgspec import Struct
 
 from rotgauge.conversations.identity import KEY_BYTES, Identity, from_model, identify
-from rotgauge.conversations.persona import persona_of
+from rotgauge.conversations.prompt_identity import persona_of
 from rotgauge.conversations.summaries import speaks_of_summary
 from rotgauge.model.context import Context, Message, facts_of
 from rotgauge.model.hashing import combine, digest

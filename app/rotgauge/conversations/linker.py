@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from rotgauge.conversations import marks
+from rotgauge.conversations import index_keys
 from rotgauge.conversations.chains import Chain, Chains
 from rotgauge.conversations.compare import Bond, Match, compare
 from rotgauge.conversations.history import History
@@ -11,13 +11,13 @@ from rotgauge.conversations.index import Index
 from rotgauge.conversations.search import Found, Search
 from rotgauge.conversations.sender import Sender
 from rotgauge.model.call import new_id
+from rotgauge.model.compaction import Outline
 from rotgauge.model.context import Context
 from rotgauge.model.conversation import Archive, Conversation, Trace
 from rotgauge.model.hashing import digest
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.ledger import Ledger
 from rotgauge.model.reply import Reply
-from rotgauge.model.rewriting import Outline
 from rotgauge.model.turn import Change, Step
 
 _SIZES_KEPT = 12
@@ -84,9 +84,9 @@ class Linker:
             )
         else:
             conversation = _advance(found, trace, history, sender)
-        standing = [*marks.of_request(history), *filter(None, (conversation.anchor, conversation.label))]
+        standing = [*index_keys.of_request(history), *filter(None, (conversation.anchor, conversation.label))]
         if context.previous_response:
-            standing += marks.for_chain(context)  # so that a retry still finds its way
+            standing += index_keys.for_chain(context)  # so that a retry still finds its way
         return Link(
             conversation=conversation,
             history=history,
@@ -134,7 +134,7 @@ class Linker:
             awaits_results=bool(reply.tools_called),
         )
         scope = digest(conversation.agent)
-        replied = [mark ^ scope for mark in marks.of_reply(link.history, trace, reply)]
+        replied = [mark ^ scope for mark in index_keys.of_reply(link.history, trace, reply)]
         return structs.replace(conversation, last=trace, marks=tuple(dict.fromkeys([*link.standing_marks, *replied])))
 
     def keep(self, conversation: Conversation) -> None:
@@ -166,7 +166,7 @@ def _advance(found: Found, trace: Trace, history: History, sender: Sender) -> Co
     if found.match.change.step is Step.SHRANK and not repeated:
         opening, anchor = min(opening, len(history)), 0
     if not anchor and len(history) > opening:
-        anchor = marks.anchor(history, opening)
+        anchor = index_keys.anchor(history, opening)
     return structs.replace(
         old,
         credential=sender.credential,

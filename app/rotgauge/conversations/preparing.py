@@ -3,7 +3,7 @@
 from rotgauge.conversations import rewrites
 from rotgauge.conversations.identity import identify
 from rotgauge.conversations.ledger.decisions import settled_in
-from rotgauge.conversations.persona import persona_of
+from rotgauge.conversations.prompt_identity import persona_of
 from rotgauge.model.context import Context, Message
 
 

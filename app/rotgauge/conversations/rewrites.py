@@ -10,11 +10,11 @@ from rotgauge.conversations.compare import Bond
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import from_model, identify, split
 from rotgauge.conversations.linker import Link
+from rotgauge.model.compaction import Compaction, Manner, Outline, PrefixEdit
 from rotgauge.model.context import Kind, Message, Role, Toolbox
 from rotgauge.model.conversation import Trace
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.reply import Reply
-from rotgauge.model.rewriting import Compaction, Manner, Outline, PrefixEdit
 from rotgauge.model.size import Entry, stretches_of
 from rotgauge.model.turn import Step, Turn
 from rotgauge.settings import Settings

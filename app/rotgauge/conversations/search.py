@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from msgspec import Struct, structs
 
 from rotgauge.catalogue.markers import Meaning, find
-from rotgauge.conversations import marks
+from rotgauge.conversations import index_keys
 from rotgauge.conversations.compare import Bond, Match, compare
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import KEY_BYTES, from_model, split
 from rotgauge.conversations.index import Index
-from rotgauge.conversations.persona import same_persona
+from rotgauge.conversations.prompt_identity import same_persona
 from rotgauge.conversations.sender import Sender
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.hashing import digest
@@ -42,7 +42,7 @@ class Search:
         return [mark ^ self._scope for mark in unscoped]
 
     def by_chain(self, owner: str | None) -> Conversation | None:
-        wanted = self.scoped(marks.for_chain(self._history.context))
+        wanted = self.scoped(index_keys.for_chain(self._history.context))
         known = self._index.get(owner) if owner else None
         candidates = [known] if known else self._index.recent(wanted) or self._index.archived(wanted)
         for candidate in candidates:
@@ -53,11 +53,11 @@ class Search:
 
     def by_history(self) -> Found | None:
         history, sender = self._history, self._sender
-        next_turn = self.scoped(marks.for_next_turn(history))
+        next_turn = self.scoped(index_keys.for_next_turn(history))
         best = self._best(self._index.recent(next_turn))
         if best and best.match.bond is Bond.WHOLE:
             return best
-        wanted = next_turn + self.scoped([*marks.for_any_turn(history), *filter(None, [sender.label])])
+        wanted = next_turn + self.scoped([*index_keys.for_any_turn(history), *filter(None, [sender.label])])
         candidates = self._index.recent(wanted)
         best = self._best(candidates)
         could_go_on = len(history) > 1 or history.images or sender.label
@@ -66,7 +66,7 @@ class Search:
         if best is None or best.match.bond < Bond.SUMMARY:
             best = self._by_summary() or best or self._by_task()
         if best is None and self.origin is None and history.asks_for_summary:
-            quoted = self._lookup(marks.for_transcript(history))
+            quoted = self._lookup(index_keys.for_transcript(history))
             self.origin = next((candidate.id for candidate in quoted if self._owns(candidate)), None)
         return best
 
@@ -173,7 +173,7 @@ class Search:
         history = self._history
         if not history.summary_carriers and len(history) < 2:
             return None
-        for summariser in self._lookup(marks.for_summary(history)):
+        for summariser in self._lookup(index_keys.for_summary(history)):
             origin = self._index.get(summariser.origin) if summariser.origin else None
             for candidate in (origin, summariser if summariser.before else None):
                 if (
@@ -192,7 +192,7 @@ class Search:
         marked = [m for m in history.summary_carriers if find(m.text[:2000], Meaning.COMPACTED)]
         candidates = [
             candidate
-            for candidate in (self._lookup(marks.for_task(marked[0])) if marked else ())
+            for candidate in (self._lookup(index_keys.for_task(marked[0])) if marked else ())
             if self._owns(candidate) and same_persona(candidate.persona, history.persona, goes_on=False)
         ]
         return self._summarised(candidates[0]) if len(candidates) == 1 else None

@@ -7,9 +7,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from rotgauge.diagnosis.rates import difference, share_kept
-from rotgauge.model.comparison import Estimate
-from rotgauge.model.record import Outcome, TurnRecord
+from rotgauge.diagnosis.statistics import difference, share_kept
+from rotgauge.model.diagnosis import Estimate
+from rotgauge.model.record import RemedyOutcome, TurnRecord
 from rotgauge.model.rules import Verdict
 
 BAND_STARTS = tuple(1000 * 2**power for power in range(11))
@@ -83,7 +83,7 @@ def tallies_of(records: Iterable[TurnRecord]) -> list[Tally]:
     for record in records:
         if verdicts := [rule.verdict for rule in record.rules if rule.verdict is not Verdict.UNCHECKED]:
             size = record.tokens.size(record.partial)
-            treated = any(remedy.outcome is Outcome.APPLIED for remedy in record.remedies)
+            treated = any(remedy.outcome is RemedyOutcome.APPLIED for remedy in record.remedies)
             key = (record.agent, record.model, bisect_right(BAND_STARTS, size), treated)
             tests[key][record.conversation] += len(verdicts)
             kept[key] += verdicts.count(Verdict.KEPT)

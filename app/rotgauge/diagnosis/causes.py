@@ -7,7 +7,7 @@ from msgspec import Struct
 from rotgauge.model.findings import Code
 
 
-class Role(Enum):
+class CauseRole(Enum):
     LOSS = auto()  # the model certainly lacked something, whether or not a rule shows it
     UPSET = auto()  # trouble by itself, but a run often gets over it
     LOOP = auto()
@@ -17,33 +17,33 @@ class Role(Enum):
 
 
 class Cause(Struct, frozen=True):
-    role: Role
+    role: CauseRole
     clause: str
     """Goes on from "At turn 13"."""
 
 
 CAUSES = {
     # Where several begin together, the earlier here ranks higher: it tends to bring the later ones about.
-    Code.UPSTREAM_TRUNCATED: Cause(Role.LOSS, "the upstream cut the prompt"),
-    Code.NEWEST_IMAGE_DROPPED: Cause(Role.LOSS, "the newest image did not reach the model"),
-    Code.COMPACTION_LOSS: Cause(Role.LOSS, "the history was compacted"),
-    Code.CONTEXT_OVERFLOW: Cause(Role.LOSS, "the upstream refused the request as too long"),
-    Code.ORPHANED_TOOL_CALL: Cause(Role.LOSS, "a tool call and its result were parted"),
-    Code.INSTRUCTION_CONFLICT: Cause(Role.UPSET, "two instructions came into conflict"),
-    Code.IMAGE_ORDER: Cause(Role.UPSET, "the images changed their order"),
-    Code.IMAGE_LIMIT: Cause(Role.UPSET, "the request passed a limit on images"),
-    Code.REPLY_TRUNCATED: Cause(Role.UPSET, "the reply was cut off"),
-    Code.REPEATED_FAILURE: Cause(Role.LOOP, "the agent repeated a call that had failed"),
-    Code.STALE_REPLY: Cause(Role.LOOP, "the model repeated an old reply to a new question"),
-    Code.HISTORY_COMPACTED: Cause(Role.CUT, "the history was compacted"),
-    Code.TOOL_OUTPUT_TRUNCATED: Cause(Role.CUT, "the client cut a tool result"),
-    Code.IMAGE_DROPPED: Cause(Role.CUT, "older images left the context"),
-    Code.FORMAT_NOT_ENFORCED: Cause(Role.WEAKNESS, "the format was asked for but not enforced"),
-    Code.INSTRUCTION_DILUTION: Cause(Role.SIZE, "the rules stood far back in the context"),
-    Code.BURIED_FACT: Cause(Role.SIZE, "the question named something in the middle of the context"),
-    Code.OVER_BUDGET: Cause(Role.SIZE, "the context had used up its budget"),
-    Code.TOOL_OUTPUT_SHARE: Cause(Role.SIZE, "tool output was most of the context"),
-    Code.UNMARKED_FAILURE: Cause(Role.WEAKNESS, "a failed call read like a result"),
+    Code.UPSTREAM_TRUNCATED: Cause(CauseRole.LOSS, "the upstream cut the prompt"),
+    Code.NEWEST_IMAGE_DROPPED: Cause(CauseRole.LOSS, "the newest image did not reach the model"),
+    Code.COMPACTION_LOSS: Cause(CauseRole.LOSS, "the history was compacted"),
+    Code.CONTEXT_OVERFLOW: Cause(CauseRole.LOSS, "the upstream refused the request as too long"),
+    Code.ORPHANED_TOOL_CALL: Cause(CauseRole.LOSS, "a tool call and its result were parted"),
+    Code.INSTRUCTION_CONFLICT: Cause(CauseRole.UPSET, "two instructions came into conflict"),
+    Code.IMAGE_ORDER: Cause(CauseRole.UPSET, "the images changed their order"),
+    Code.IMAGE_LIMIT: Cause(CauseRole.UPSET, "the request passed a limit on images"),
+    Code.REPLY_TRUNCATED: Cause(CauseRole.UPSET, "the reply was cut off"),
+    Code.REPEATED_FAILURE: Cause(CauseRole.LOOP, "the agent repeated a call that had failed"),
+    Code.STALE_REPLY: Cause(CauseRole.LOOP, "the model repeated an old reply to a new question"),
+    Code.HISTORY_COMPACTED: Cause(CauseRole.CUT, "the history was compacted"),
+    Code.TOOL_OUTPUT_TRUNCATED: Cause(CauseRole.CUT, "the client cut a tool result"),
+    Code.IMAGE_DROPPED: Cause(CauseRole.CUT, "older images left the context"),
+    Code.FORMAT_NOT_ENFORCED: Cause(CauseRole.WEAKNESS, "the format was asked for but not enforced"),
+    Code.INSTRUCTION_DILUTION: Cause(CauseRole.SIZE, "the rules stood far back in the context"),
+    Code.BURIED_FACT: Cause(CauseRole.SIZE, "the question named something in the middle of the context"),
+    Code.OVER_BUDGET: Cause(CauseRole.SIZE, "the context had used up its budget"),
+    Code.TOOL_OUTPUT_SHARE: Cause(CauseRole.SIZE, "tool output was most of the context"),
+    Code.UNMARKED_FAILURE: Cause(CauseRole.WEAKNESS, "a failed call read like a result"),
 }
 
 ORDER = {code: place for place, code in enumerate(CAUSES)}

@@ -4,8 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from statistics import median_high
 
-from rotgauge.diagnosis.causes import CAUSES, Role
-from rotgauge.diagnosis.chart import Trial
+from rotgauge.diagnosis.causes import CAUSES, CauseRole
+from rotgauge.diagnosis.timeline import RuleTest
 from rotgauge.model.diagnosis import Band
 from rotgauge.model.findings import Code
 
@@ -19,14 +19,14 @@ _BAND_WIDTH = 1.5
 _MOST_BANDS = 8
 
 
-def unaided(trials: Sequence[Trial]) -> list[Trial]:
+def unaided(trials: Sequence[RuleTest]) -> list[RuleTest]:
     """Without the replies that a reminder saved, which say nothing about length. All, if none was kept unaided."""
     if not any(trial.kept and not trial.reminded for trial in trials):
         return list(trials)
     return [trial for trial in trials if not (trial.kept and trial.reminded)]
 
 
-def turning_point(trials: Sequence[Trial]) -> int:
+def turning_point(trials: Sequence[RuleTest]) -> int:
     """The index of the break that best parts kept replies from broken ones, so that a stray slip is not the onset."""
     best, fewest, wrong = -1, len(trials) + 1, sum(trial.kept for trial in trials)
     for index, trial in enumerate(trials):
@@ -36,7 +36,7 @@ def turning_point(trials: Sequence[Trial]) -> int:
     return best
 
 
-def grows_with_size(trials: Sequence[Trial]) -> bool:
+def grows_with_size(trials: Sequence[RuleTest]) -> bool:
     kept = sorted(trial.size for trial in trials if trial.kept)
     broken = [trial.size for trial in trials if not trial.kept]
     if not kept or not broken or median_high(broken) < SHORT:
@@ -49,16 +49,16 @@ def grows_with_size(trials: Sequence[Trial]) -> bool:
     shortest = next(trial for trial in trials if trial.kept and trial.size == kept[0])
     signs = {code for trial in trials if not trial.kept for code in trial.codes} - shortest.codes
     # A broken rule raises the dilution warning by itself, so that one is no further sign.
-    return any(CAUSES[code].role is Role.SIZE and code is not Code.INSTRUCTION_DILUTION for code in signs)
+    return any(CAUSES[code].role is CauseRole.SIZE and code is not Code.INSTRUCTION_DILUTION for code in signs)
 
 
-def curve(trials: Sequence[Trial]) -> tuple[Band, ...]:
+def curve(trials: Sequence[RuleTest]) -> tuple[Band, ...]:
     """By size, and then again for the reminded replies."""
     ordered = sorted(trials, key=lambda trial: trial.size)
     if not ordered:
         return ()
     width = max(_BAND_WIDTH, (ordered[-1].size / max(ordered[0].size, 1)) ** (1 / (_MOST_BANDS - 1)))
-    groups: list[list[Trial]] = []
+    groups: list[list[RuleTest]] = []
     for trial in ordered:
         if not groups or trial.size > max(groups[-1][0].size, 1) * width:
             groups.append([])

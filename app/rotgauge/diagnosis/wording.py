@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from rotgauge.diagnosis.causes import CAUSES, Role
-from rotgauge.diagnosis.chart import Chart, Event, Trial, quoted
+from rotgauge.diagnosis.causes import CAUSES, CauseRole
 from rotgauge.diagnosis.curves import turning_point, unaided
-from rotgauge.diagnosis.stories import Story
+from rotgauge.diagnosis.ranking import Story
+from rotgauge.diagnosis.timeline import Event, RuleTest, Timeline, quoted
 from rotgauge.model.diagnosis import Shape
 from rotgauge.model.findings import Code
 
@@ -14,14 +14,14 @@ _REWORD = "Word the rule more plainly, give an example, or enforce it in code."
 _MOST_ASIDES = 2
 
 
-def summary(chart: Chart, story: Story) -> str:
+def summary(chart: Timeline, story: Story) -> str:
     sentences = [_of_event(chart, story, story.event) if story.event else _of_rules(chart, story)]
     if story.rule:
         sentences.append(_won_back(chart.trials[story.rule]))
     return " ".join(filter(None, [*sentences, *_asides(chart, story)]))
 
 
-def pooled_summary(name: str, trials: Sequence[Trial], conversations: int, gradual: bool) -> str:
+def pooled_summary(name: str, trials: Sequence[RuleTest], conversations: int, gradual: bool) -> str:
     ordered = sorted(unaided(trials), key=lambda trial: (trial.size, not trial.kept))
     scope = f"Over {conversations:,} conversations, {name}"
     if not gradual:
@@ -35,7 +35,7 @@ def pooled_summary(name: str, trials: Sequence[Trial], conversations: int, gradu
     ).strip()
 
 
-def fix(charts: Sequence[Chart], story: Story) -> str | None:
+def fix(charts: Sequence[Timeline], story: Story) -> str | None:
     if story.event:
         return story.event.finding.fix
     advice = {code: events[-1].finding.fix for chart in charts for code, events in chart.events.items()}
@@ -48,7 +48,7 @@ def fix(charts: Sequence[Chart], story: Story) -> str | None:
     return " ".join(filter(None, fixes))
 
 
-def _of_event(chart: Chart, story: Story, event: Event) -> str:
+def _of_event(chart: Timeline, story: Story, event: Event) -> str:
     earlier = any(not t.kept and t.turn < event.turn for trials in chart.trials.values() for t in trials) or any(
         other.warns and other.turn < event.turn for other in chart.timeline()
     )
@@ -77,7 +77,7 @@ def _happening(event: Event) -> str:
     return f"{clause}. {' '.join(event.finding.message.split())}"
 
 
-def _of_rules(chart: Chart, story: Story) -> str:
+def _of_rules(chart: Timeline, story: Story) -> str:
     if story.rule is None or story.onset is None:
         replies = len({trial.turn for trials in chart.trials.values() for trial in trials})
         if not replies:
@@ -97,14 +97,14 @@ def _of_rules(chart: Chart, story: Story) -> str:
     return f"{opening}{text} {held}, so it slips as the context grows."
 
 
-def _at_any_size(trials: Sequence[Trial]) -> str:
+def _at_any_size(trials: Sequence[RuleTest]) -> str:
     shortest = min(trial.size for trial in trials if not trial.kept)
     text = f"was broken in {_score(trials, False)}, in a context as short as {shortest:,} tokens"
     longest = max((trial.size for trial in trials if trial.kept), default=0)
     return f"{text}{f', and kept at {longest:,}' if longest > shortest else ''}. Length is not the likely cause."
 
 
-def _won_back(trials: Sequence[Trial]) -> str:
+def _won_back(trials: Sequence[RuleTest]) -> str:
     """Compares reminded replies with the others, at the sizes at which the others slip."""
     plain = sorted((trial for trial in trials if not trial.reminded), key=lambda trial: (trial.size, not trial.kept))
     if all(trial.kept for trial in plain):
@@ -120,12 +120,12 @@ def _won_back(trials: Sequence[Trial]) -> str:
     )
 
 
-def _asides(chart: Chart, story: Story) -> list[str]:
+def _asides(chart: Timeline, story: Story) -> list[str]:
     """The other warnings that a reader must not miss."""
     told = {story.event.code} if story.event else set()
     asides: list[str] = []
     for event in chart.timeline():
-        grave = event.role in (Role.LOSS, Role.UPSET, Role.LOOP) or story.onset is None
+        grave = event.role in (CauseRole.LOSS, CauseRole.UPSET, CauseRole.LOOP) or story.onset is None
         if event.warns and grave and event.code not in told:
             told.add(event.code)
             opening = "But" if story.onset is None and not asides else "Also,"
@@ -143,6 +143,6 @@ def _fine_until(onset: int) -> str:
     return f"Fine until turn {onset - 1:,}. " if onset > 1 else ""
 
 
-def _score(trials: Sequence[Trial], kept: bool = True) -> str:
+def _score(trials: Sequence[RuleTest], kept: bool = True) -> str:
     count = sum(trial.kept is kept for trial in trials)
     return f"{count:,} of {len(trials):,} {'reply' if len(trials) == 1 else 'replies'}"

@@ -9,26 +9,24 @@ from msgspec import structs
 
 from rotgauge import checks, conversations, remedies, rules, tokens, wire
 from rotgauge.catalogue import Catalogue
-from rotgauge.conversations import Linker, OvertakenError, Rewrite, SharedLinker
+from rotgauge.conversations import Linker, Rewrite, SharedLinker, WriteConflictError
 from rotgauge.conversations.images import follow
+from rotgauge.engine.active_rules import ActiveRules
+from rotgauge.engine.first_seen import FirstSeen, novelty
 from rotgauge.engine.guard import ErrorHandler, Guard
 from rotgauge.engine.layouts import tools_called
-from rotgauge.engine.listing import Listing
-from rotgauge.engine.novelty import Novelty, novelty
-from rotgauge.engine.records import Scribe
-from rotgauge.engine.standing import Standing
-from rotgauge.engine.steps import Inspection, Reading
+from rotgauge.engine.records import RecordBuilder, RuleLister
+from rotgauge.engine.steps import Inspection, ParsedRequest
 from rotgauge.engine.tallies import is_slipping, tallied
-from rotgauge.model.call import Answer, Call
+from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.conversation import Archive, Conversation, RuleTally
 from rotgauge.model.findings import Code, Finding
 from rotgauge.model.images import ImageTrail
-from rotgauge.model.judge import Judge
 from rotgauge.model.originals import Originals
-from rotgauge.model.record import Capture, Group, Outcome, Remedy, RemedyRecord, Report
+from rotgauge.model.ports import Judge, SharedStore
+from rotgauge.model.record import Capture, Group, Remedy, RemedyOutcome, RemedyRecord, Report
 from rotgauge.model.reply import Reply
 from rotgauge.model.rules import Verdict
-from rotgauge.model.sharing import Shared
 from rotgauge.model.turn import Change, Step, Turn
 from rotgauge.settings import Settings
 
@@ -51,15 +49,15 @@ class Engine:
         on_error: ErrorHandler | None = None,
         judge: Judge | None = None,
         originals: Originals | None = None,
-        shared: Shared | None = None,
+        shared: SharedStore | None = None,
     ) -> None:
         """With `shared`, other processes serve the same conversations, and `begin` and `finish` wait for it."""
         self.is_shared = shared is not None
         self._originals = originals
         self._on_error = on_error
         self._guard = Guard(on_error)
-        self._standing = Standing(settings, judge, self._guard)
-        self._listing = Listing()
+        self._standing = ActiveRules(settings, judge, self._guard)
+        self._listing = RuleLister()
         self._settings = settings
         self._reader = wire.Reader(settings.cache_bytes)
         self._catalogue = Catalogue(settings.models)
@@ -73,7 +71,7 @@ class Engine:
         """A request must wait for its remedies. None waits for one in shadow mode."""
         return bool(self._settings.for_agent(agent).live)
 
-    def inspect(self, call: Call, answer: Answer | None = None) -> Report | None:
+    def inspect(self, call: Call, answer: RawResponse | None = None) -> Report | None:
         reading = self.read(call)
         inspection = self.begin(reading) if reading else None
         return self.finish(inspection, answer) if inspection else None
@@ -82,17 +80,17 @@ class Engine:
         """Whether `read` would meet at most `but` bytes that are new. It costs one hash of the body."""
         return bool(self._guard("read", self._reader.knows_most_of, call.api, call.body, but))
 
-    def read(self, call: Call) -> Reading | None:
+    def read(self, call: Call) -> ParsedRequest | None:
         """All the work that grows with new text. None if the body is not a request."""
         return self._guard("read", self._read, call)
 
-    def begin(self, reading: Reading) -> Inspection | None:
-        return self._guard("link", _until_filed, lambda: self._begin(reading))
+    def begin(self, reading: ParsedRequest) -> Inspection | None:
+        return self._guard("link", _retry_on_write_conflict, lambda: self._begin(reading))
 
-    def finish(self, inspection: Inspection, answer: Answer | None) -> Report | None:
+    def finish(self, inspection: Inspection, answer: RawResponse | None) -> Report | None:
         return self._guard("report", self._finish, inspection, answer)
 
-    def _read(self, call: Call) -> Reading | None:
+    def _read(self, call: Call) -> ParsedRequest | None:
         context = self._reader.request(call.api, call.body)
         if context is None:
             return None
@@ -101,9 +99,11 @@ class Engine:
         self._guard("rules", rules.prepare, new)
         if len(call.body) >= _SCANNED_AHEAD:
             self._guard("check", checks.prepare, new)
-        return Reading(call, context, conversations.sender_of(call, context), profile, tokens.measure(context, profile))
+        return ParsedRequest(
+            call, context, conversations.sender_of(call, context), profile, tokens.measure(context, profile)
+        )
 
-    def _begin(self, reading: Reading) -> Inspection:
+    def _begin(self, reading: ParsedRequest) -> Inspection:
         call, profile = reading.call, reading.profile
         settings = self._settings.for_agent(call.agent)
         link = self._linker.link(call.id, reading.context, reading.sender)
@@ -175,7 +175,7 @@ class Engine:
         treatment = treatment or remedies.Treatment()
         return structs.replace(inspection, remedies=treatment.records, group=group, body=treatment.body)
 
-    def _finish(self, inspection: Inspection, answer: Answer | None) -> Report:
+    def _finish(self, inspection: Inspection, answer: RawResponse | None) -> Report:
         call, turn, findings = inspection.call, inspection.turn, inspection.findings
         settings = self._settings.for_agent(call.agent)
         reply = self._guard("reply", wire.read_reply, call.api, answer.status, answer.body) if answer else None
@@ -191,11 +191,11 @@ class Engine:
                 findings = self._check(checks.REQUEST_CHECKS, turn, settings)
             findings += self._check(checks.REPLY_CHECKS, turn, settings)
 
-        conversation, news = _until_filed(lambda: self._close(inspection, turn, findings, settings))
+        conversation, news = _retry_on_write_conflict(lambda: self._close(inspection, turn, findings, settings))
         pool = (call.agent, turn.profile.name)
         self._pools[pool] = tallied(self._pools.get(pool, {}), turn)
 
-        scribe = Scribe(call, settings.capture, self._listing)
+        scribe = RecordBuilder(call, settings.capture, self._listing)
         return Report(
             record=scribe.record(turn, answer, findings, news, inspection.remedies, inspection.group),
             conversation=self._storable(conversation),
@@ -208,7 +208,7 @@ class Engine:
 
     def _close(
         self, inspection: Inspection, turn: Turn, findings: tuple[Finding, ...], settings: Settings
-    ) -> tuple[Conversation, Novelty]:
+    ) -> tuple[Conversation, FirstSeen]:
         """An event is new for whoever first files it with its conversation."""
         link, reply = inspection.link, turn.reply
         repeated = link.conversation.last.codes
@@ -247,7 +247,9 @@ class Engine:
             reply=reply,
             partial=turn.partial and not nothing_hidden,
             tokens=structs.replace(turn.tokens, reported=reported),
-            added_tokens=sum(record.tokens for record in inspection.remedies if record.outcome is Outcome.APPLIED),
+            added_tokens=sum(
+                record.tokens for record in inspection.remedies if record.outcome is RemedyOutcome.APPLIED
+            ),
             rulings=self._guard("rules", rules.verify, turn.rulebook, reply, turn.context) or (),
         )
 
@@ -264,7 +266,7 @@ class Engine:
         first = []
         for record in records:
             key = (agent, record.name, record.reason)
-            if record.outcome is Outcome.SKIPPED and key not in self._logged_skips:
+            if record.outcome is RemedyOutcome.SKIPPED and key not in self._logged_skips:
                 self._logged_skips[key] = True
                 first.append(record)
         return tuple(first)
@@ -276,8 +278,8 @@ def _drained(runs: Iterator[Iterator[Finding]], findings: list[Finding]) -> bool
     return True
 
 
-def _until_filed(step: Callable[[], T]) -> T:
+def _retry_on_write_conflict(step: Callable[[], T]) -> T:
     """The linker gives way only a few times in a row."""
     while True:
-        with suppress(OvertakenError):
+        with suppress(WriteConflictError):
             return step()

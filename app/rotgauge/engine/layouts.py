@@ -8,7 +8,7 @@ from msgspec import Raw
 from rotgauge import privacy, tokens
 from rotgauge.model.context import Block, Kind, Message, Toolbox, facts_of
 from rotgauge.model.hashing import combine, digest
-from rotgauge.model.layout import Definition, Piece, Shape, short
+from rotgauge.model.layout import Definition, MessageLayout, Piece, short
 from rotgauge.model.record import Capture
 from rotgauge.model.size import stretches_of
 from rotgauge.model.turn import Turn
@@ -76,7 +76,7 @@ def _shapes(messages: Sequence[Message]) -> bytes:
 def _shape(message: Message, secrets: Sequence[str] = ()) -> bytes:
     read = [(b.kind.value, digest(b.text), b.name, b.call_id, b.image and b.image.id) for b in message.blocks]
     pieces = tuple([_piece(message, block, secrets) for block in message.blocks])
-    return _encode(Shape(short(combine(message.role, read)), message.role, pieces))
+    return _encode(MessageLayout(short(combine(message.role, read)), message.role, pieces))
 
 
 def _piece(message: Message, block: Block, secrets: Sequence[str]) -> Piece:

@@ -1,27 +1,80 @@
 """Writes a turn down, with no more of its text than the capture level allows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
+
+from cachetools import LRUCache
 
 from rotgauge import privacy
 from rotgauge.engine import layouts
-from rotgauge.engine.listing import Listing
-from rotgauge.engine.novelty import Novelty
-from rotgauge.model.call import Answer, Call
+from rotgauge.engine.first_seen import FirstSeen
+from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.findings import Evidence, Finding
 from rotgauge.model.hashing import combine
 from rotgauge.model.layout import short
-from rotgauge.model.record import MOST_IMAGE_IDS, Capture, FindingRecord, Group, RemedyRecord, TurnRecord
+from rotgauge.model.record import MOST_IMAGE_IDS, Capture, FindingRecord, Group, RemedyRecord, RuleRecord, TurnRecord
+from rotgauge.model.rules import UNTESTED_KINDS, Layer, Rule, Verdict
 from rotgauge.model.turn import Turn
+
+MOST_UNCHECKED = 30
+_REMEMBERED = 4096
+
+
+class RuleLister:
+    def __init__(self) -> None:
+        self._masked: LRUCache[Hashable, dict[str, str | None]] = LRUCache(32)
+
+    def of(self, turn: Turn, quote: Callable[[str], str | None], manner: Hashable) -> tuple[RuleRecord, ...]:
+        """Every rule that was tested, and the weightiest of the rest. `manner` is all that `quote` depends on."""
+        rules: Sequence[Rule] = turn.rulebook.rules
+        if not rules:
+            return ()
+        untested = Verdict.UNCHECKED
+        verdicts = {ruling.rule.id: ruling.verdict for ruling in turn.rulings if ruling.verdict is not untested}
+        if len(rules) - len(verdicts) > MOST_UNCHECKED:
+            rest = sorted((rule for rule in rules if rule.id not in verdicts), key=_weight)
+            # One sentence can give many rules of a kind, whose records would all be alike.
+            distinct: dict[tuple[str, str], int] = {}
+            for rule in rest:
+                if len(distinct) == MOST_UNCHECKED:
+                    break
+                distinct.setdefault((rule.kind, rule.text), rule.id)
+            listed = {*verdicts, *distinct.values()}
+            rules = [rule for rule in rules if rule.id in listed]
+        end = turn.entries[-1].start + turn.entries[-1].tokens if turn.entries else 0
+        texts = self._masked.get(manner)
+        if texts is None or len(texts) > _REMEMBERED:
+            texts = self._masked[manner] = {}
+        return tuple(
+            RuleRecord(
+                kind=rule.kind,
+                text=texts[rule.text] if rule.text in texts else texts.setdefault(rule.text, quote(rule.text)),
+                layer=rule.layer,
+                item=rule.item,
+                verdict=verdicts.get(rule.id, untested),
+                id=f"{rule.id:016x}",
+                distance=max(end - rule.position, 0) if rule.id in verdicts else None,
+                restated=rule.restated,
+                name=rule.name,
+            )
+            for rule in rules
+        )
+
+
+def _weight(rule: Rule) -> int:
+    if rule.overruled or rule.layer is Layer.DECLARED:
+        return 0
+    return 1 + rule.conditional + 2 * (rule.kind in UNTESTED_KINDS)
+
 
 QUOTE_LENGTH = 200
 _NAME_LENGTH = 200
 
 
-class Scribe:
+class RecordBuilder:
     """All text that leaves the engine passes through here."""
 
-    def __init__(self, call: Call, capture: Capture, listing: Listing) -> None:
+    def __init__(self, call: Call, capture: Capture, listing: RuleLister) -> None:
         self._listing = listing
         self._call = call
         self._capture = capture
@@ -39,9 +92,9 @@ class Scribe:
     def record(
         self,
         turn: Turn,
-        answer: Answer | None,
+        answer: RawResponse | None,
         findings: Sequence[Finding],
-        novelty: Novelty,
+        novelty: FirstSeen,
         remedies: tuple[RemedyRecord, ...],
         group: Group | None,
     ) -> TurnRecord:

@@ -8,11 +8,11 @@ from rotgauge.model.call import Call
 from rotgauge.model.context import Context
 from rotgauge.model.findings import Code, Finding, Severity
 from rotgauge.model.profile import Profile
-from rotgauge.model.record import Group, Outcome, Remedy, RemedyRecord
+from rotgauge.model.record import Group, Remedy, RemedyOutcome, RemedyRecord
 from rotgauge.model.turn import Turn
 
 
-class Reading(Struct, frozen=True):
+class ParsedRequest(Struct, frozen=True):
     """A request that is parsed and counted, but not yet linked."""
 
     call: Call
@@ -49,4 +49,4 @@ class Inspection(Struct, frozen=True, kw_only=True):
 
     @property
     def applied(self) -> tuple[Remedy, ...]:
-        return tuple(record.name for record in self.remedies if record.outcome is Outcome.APPLIED)
+        return tuple(record.name for record in self.remedies if record.outcome is RemedyOutcome.APPLIED)

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from rotgauge.importers.encoding import encode
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
-from rotgauge.importers.values import moment, table, tables, text, with_list
-from rotgauge.model.call import Answer, Call
+from rotgauge.importers.values import encode, moment, table, tables, text, with_list
+from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
 
 AGENT = "claude-code"
@@ -82,7 +81,7 @@ class _Log:
             elif reply and node and "prompt is too long" in str(message.get("content")).lower():
                 refused = _Reply(_Node(node, thread, "assistant"), source, moment(line.get("timestamp")), reply.fields)
                 error = {"type": "error", "error": {"type": "invalid_request_error", "message": "prompt is too long"}}
-                yield Exchange(_call(refused), Answer(status=400, body=encode(error)))
+                yield Exchange(_call(refused), RawResponse(status=400, body=encode(error)))
         if uuid:
             self._lines[uuid] = node
         if uuid or message:
@@ -139,7 +138,7 @@ def _exchange(reply: _Reply) -> Exchange:
     # A line is written as its block ends, often before the reason to stop is known.
     defaults = {"type": "message", "role": "assistant", "stop_reason": "tool_use" if reply.calls else "end_turn"}
     body = with_list(defaults | reply.fields, "content", reply.node.blocks)
-    return Exchange(_call(reply), Answer(status=200, body=body))
+    return Exchange(_call(reply), RawResponse(status=200, body=body))
 
 
 def claims(value: Any) -> bool:

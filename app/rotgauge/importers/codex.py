@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from rotgauge.importers.encoding import encode
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.unrolling import is_output
-from rotgauge.importers.values import moment, table, tables, text, with_list
-from rotgauge.model.call import Answer, Call
+from rotgauge.importers.values import encode, moment, table, tables, text, with_list
+from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
 
 AGENT = "codex"
@@ -74,7 +73,7 @@ class _Log:
         reply, self._reply = self._reply, None
         if reply:
             fields = {"object": "response", "status": "completed", "usage": reply.usage}
-            yield Exchange(reply.call, Answer(status=200, body=with_list(fields, "output", reply.items)))
+            yield Exchange(reply.call, RawResponse(status=200, body=with_list(fields, "output", reply.items)))
 
     def _begin(self, meta: dict[str, Any]) -> Iterator[Exchange]:
         # A fork names itself and then its origin, before any item. After items, this is another log joined on.

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from rotgauge.model.call import Answer, Call
+from rotgauge.model.call import Call, RawResponse
 
 
 class Document(Struct, frozen=True):
@@ -18,7 +18,7 @@ class Document(Struct, frozen=True):
 
 class Exchange(Struct, frozen=True):
     call: Call
-    answer: Answer | None = None
+    answer: RawResponse | None = None
 
 
 class Notice(Struct, frozen=True):

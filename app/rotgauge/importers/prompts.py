@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from rotgauge.importers.encoding import encode
 from rotgauge.importers.importer import Exchange, Notice, Notify
+from rotgauge.importers.values import encode
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api
 

@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from rotgauge.importers.documents import is_message
-from rotgauge.importers.encoding import encode
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.unrolling import unroll
-from rotgauge.model.call import DEFAULT_AGENT, Answer, Call
+from rotgauge.importers.values import encode
+from rotgauge.model.call import DEFAULT_AGENT, Call, RawResponse
 from rotgauge.model.context import Api
 from rotgauge.wire import api_for, guess_api
 
@@ -48,7 +48,7 @@ def _exchanges(document: Document, unrolled: bool, notify: Notify) -> Iterator[E
     headers = _headers(record.get("headers"))
     agent = unquote(prefixed[1]) if prefixed else headers.get("x-rotgauge-agent", "").strip() or DEFAULT_AGENT
 
-    def exchange(request: bytes, answer: Answer | None) -> Exchange:
+    def exchange(request: bytes, answer: RawResponse | None) -> Exchange:
         call = Call(
             api=api,
             body=request,
@@ -67,7 +67,7 @@ def _exchanges(document: Document, unrolled: bool, notify: Notify) -> Iterator[E
             if response is None:
                 yield exchange(request, recorded)
                 return
-            yield exchange(request, Answer(status=200, body=response))
+            yield exchange(request, RawResponse(status=200, body=response))
         if recorded is None:
             return
     yield exchange(encode(body), recorded)
@@ -122,17 +122,17 @@ def _headers(headers: Any) -> dict[str, str]:
     }
 
 
-def _answer(response: Any, status: Any) -> Answer | None:
+def _answer(response: Any, status: Any) -> RawResponse | None:
     if status is not None and not re.fullmatch(r"[1-5][0-9][0-9](\.0)?", str(status)):
         raise _RecordError('"status" must be an HTTP status, as 200.')
     code = 200 if status is None else int(float(status))
     if response is None:
-        return Answer(status=code) if code >= 400 else None
+        return RawResponse(status=code) if code >= 400 else None
     if isinstance(response, str):
-        return Answer(status=code, body=response.encode("utf-8", "backslashreplace"))
+        return RawResponse(status=code, body=response.encode("utf-8", "backslashreplace"))
     # Some upstreams wrap an error in a list.
     if isinstance(response, dict) or (isinstance(response, list) and code >= 400):
-        return Answer(status=code, body=encode(response))
+        return RawResponse(status=code, body=encode(response))
     raise _RecordError('"response" must be a response body, or the text of an event stream.')
 
 

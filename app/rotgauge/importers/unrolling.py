@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rotgauge.importers.encoding import encode
+from rotgauge.importers.values import encode
 from rotgauge.model.context import Api
 
 # What the model writes on Responses, besides its messages and the items whose type ends in `_call`.

@@ -1,11 +1,20 @@
 """Lenient reads of a log's fields, whose forms change between versions of the program that wrote it."""
 
+import json
 import time
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from rotgauge.importers.encoding import encode
+import msgspec
+
+
+def encode(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        # Half a surrogate pair has no UTF-8, but it has a JSON escape.
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
 
 
 def table(value: Any) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class Call(Struct, frozen=True, kw_only=True):
         return f"Call({self.id}, {self.api}, {len(self.body)} bytes)"
 
 
-class Answer(Struct, frozen=True, kw_only=True):
+class RawResponse(Struct, frozen=True, kw_only=True):
     status: int
     """The upstream's; 502 or 504 where it gave none, and 499 where the client left first."""
     body: bytes = b""

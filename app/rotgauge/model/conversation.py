@@ -9,12 +9,12 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from rotgauge.model.compaction import Outline
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.ledger import Ledger
-from rotgauge.model.rewriting import Outline
 
 
-class Persona(Struct, frozen=True):
+class PromptIdentity(Struct, frozen=True):
     """A sketch of the instructions and tools, which tells a planner from its executor."""
 
     words: tuple[int, ...] = ()
@@ -70,7 +70,7 @@ class Conversation(Struct, frozen=True, kw_only=True):
     id: str
     agent: str
     credential: int
-    persona: Persona
+    persona: PromptIdentity
     last: Trace
     before: Trace | None = None
     """The turn that `last` went on from, which a repeat of `last` goes on from too."""

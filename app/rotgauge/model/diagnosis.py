@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from rotgauge.model.findings import Code
+from rotgauge.model.record import Group
 
 
 class Shape(StrEnum):
@@ -39,3 +40,46 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     """Of the rule that the summary is about; where none was broken, of the one that was tested most."""
     pooled: int = 0
     """The number of conversations in the curve, if it is not of this one alone."""
+
+
+class TurnVerdicts(Struct, frozen=True, gc=False):
+    """One turn's verdicts."""
+
+    agent: str
+    model: str
+    conversation: str
+    group: Group
+    tokens: int
+    kept: int
+    broken: int
+
+
+class Estimate(Struct, frozen=True):
+    """With its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Adherence(Struct, frozen=True, kw_only=True):
+    conversations: int
+    tested: int
+    kept: int
+    rate: Estimate | None
+
+
+class Contrast(Struct, frozen=True, kw_only=True):
+    context: str
+    """A band of context sizes, or `all`."""
+    treated: Adherence
+    holdout: Adherence
+    difference: Estimate | None
+    """The treated rate less the holdout's."""
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    agent: str
+    model: str
+    overall: Contrast
+    bands: tuple[Contrast, ...]

@@ -1,16 +1,43 @@
 """What a remedy wants changed in a request, in terms that hold for all three APIs."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from rotgauge.model.mending import DropImages, JsonOutput
 from rotgauge.model.originals import MarkResult, ReplaceResult
 from rotgauge.model.record import EditRecord
-from rotgauge.model.removals import DropMessages, RemoveSentence
 
 
-class Postscript(Struct, frozen=True):
+class RemoveSentence(Struct, frozen=True):
+    """Takes it out wherever it stands in the instructions, a user's words or a tool result."""
+
+    text: str
+
+
+class DropMessages(Struct, frozen=True):
+    """Later items move up, so it is the last edit to name an item."""
+
+    items: frozenset[int]
+
+
+class JsonOutput(Struct, frozen=True):
+    """Has the API enforce JSON. It sets a parameter and touches no message, so signed reasoning stays valid."""
+
+    schema: dict[str, Any] | None = None
+    """None for plain JSON mode."""
+    strict: bool = False
+    """The schema is within what OpenAI's strict mode takes."""
+
+
+class DropImages(Struct, frozen=True):
+    """Puts a note in place of each of a message's first images, apart from those that a hosted tool made."""
+
+    item: int
+    count: int
+    note: str
+
+
+class AppendInstruction(Struct, frozen=True):
     """An instruction for the model to read after the whole history."""
 
     text: str
@@ -18,7 +45,7 @@ class Postscript(Struct, frozen=True):
     """A new message in that role, or the end of the last message. `auto` chooses what is safe."""
 
 
-Edit = Postscript | MarkResult | ReplaceResult | DropImages | JsonOutput | RemoveSentence | DropMessages
+Edit = AppendInstruction | MarkResult | ReplaceResult | DropImages | JsonOutput | RemoveSentence | DropMessages
 
 
 class Plan(Struct, frozen=True):

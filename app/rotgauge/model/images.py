@@ -32,7 +32,7 @@ class Form(Struct, frozen=True, array_like=True):
     count: int = 1
 
 
-class Habits(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Expectations(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How the inputs that bring an image differ from those that do not. Each list holds only the latest."""
 
     turns: int = 0
@@ -68,7 +68,7 @@ class ImageTrail(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The agent sends earlier images again with each input."""
     slides: bool = False
     """The last image to come pushed an older one out."""
-    habits: Habits = Habits()
+    habits: Expectations = Expectations()
     doubted: int | None = None
     """The wording of the last input that seemed to lose its image, until another image comes."""
     dropped: tuple[int, ...] = ()

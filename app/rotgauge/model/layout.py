@@ -25,7 +25,7 @@ class Piece(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     failed: bool = False
 
 
-class Shape(Struct, frozen=True, array_like=True, gc=False):
+class MessageLayout(Struct, frozen=True, array_like=True, gc=False):
     """A message."""
 
     content: int
@@ -55,7 +55,7 @@ class Layout(Struct, frozen=True, array_like=True):
     tool_tokens: tuple[int, ...]
     called: tuple[int, ...]
     """The `short` hashes of the names of the tools called so far, in this turn's reply too."""
-    messages: tuple[Shape, ...]
+    messages: tuple[MessageLayout, ...]
     message_tokens: tuple[int, ...]
     piece_tokens: tuple[tuple[int, ...], ...]
 

@@ -29,7 +29,7 @@ class Remedy(StrEnum):
     CAP_IMAGES = "cap-images"
 
 
-class Outcome(StrEnum):
+class RemedyOutcome(StrEnum):
     APPLIED = "applied"
     SKIPPED = "skipped"
     SHADOW = "shadow"  # it would have been applied, but is in shadow mode
@@ -78,7 +78,7 @@ class EditRecord(Struct, frozen=True, kw_only=True):
 
 class RemedyRecord(Struct, frozen=True, kw_only=True):
     name: Remedy
-    outcome: Outcome
+    outcome: RemedyOutcome
     reason: str | None = None
     tokens: int = 0
     """Added to the request, or saved if negative."""

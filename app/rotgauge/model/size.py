@@ -6,8 +6,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from rotgauge.model.context import Message
-from rotgauge.model.stretches import Stretch, found_in
+from rotgauge.model.context import Message, Stretch, found_in
 
 T = TypeVar("T")
 PARTS = ("instructions", "tool_definitions", "user", "assistant", "tool_output", "media", "overhead")

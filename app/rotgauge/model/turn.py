@@ -1,16 +1,17 @@
 """Everything that a check or a remedy may know about one turn."""
 
+from collections.abc import Iterator
 from enum import StrEnum
 
 from msgspec import Struct
 
-from rotgauge.model.context import Context
+from rotgauge.model.compaction import Compaction, PrefixEdit
+from rotgauge.model.context import Context, Image, Message
 from rotgauge.model.conversation import RuleTally, Trace
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.ledger import Ledger
 from rotgauge.model.profile import Profile
 from rotgauge.model.reply import Reply
-from rotgauge.model.rewriting import Compaction, PrefixEdit
 from rotgauge.model.rules import Rulebook, Ruling, Verdict
 from rotgauge.model.size import Budget, Entry, Tokens
 
@@ -80,3 +81,14 @@ class Turn(Struct, frozen=True, kw_only=True):
     def rule_is_broken(self) -> bool:
         """There is reason to warn about size."""
         return self.slipping or any(ruling.verdict is Verdict.BROKEN for ruling in self.rulings)
+
+
+def placed_images(turn: Turn) -> Iterator[tuple[Entry, Image]]:
+    """In the order of `turn.images.ids`."""
+    for entry in turn.entries:
+        for image in entry.message.fact(_images):
+            yield entry, image
+
+
+def _images(message: Message) -> tuple[Image, ...]:
+    return tuple(block.image for block in message.blocks if block.image is not None)

@@ -12,15 +12,15 @@ from time import monotonic
 
 from msgspec.structs import replace
 
-from rotgauge.engine import Engine, Inspection, Reading
+from rotgauge.engine import Engine, Inspection, ParsedRequest
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api
-from rotgauge.model.record import Outcome, RemedyRecord, Report
+from rotgauge.model.record import RemedyOutcome, RemedyRecord, Report
 from rotgauge.proxy.encoding import TooLargeError
 from rotgauge.proxy.ordering import Ordering, Ticket
 from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.recording import Recording
-from rotgauge.proxy.yielding import yielding
+from rotgauge.proxy.switch_interval import yielding
 
 LARGE_BODY_BYTES = 128 * 1024
 HUGE_BODY_BYTES = 1024 * 1024
@@ -40,7 +40,7 @@ class Job(Ticket):
     size: int
     call: Call | None
     recording: Recording
-    reading: Reading | None = None
+    reading: ParsedRequest | None = None
     inspection: Inspection | None = None
     inspected: bool = False
     """`inspection` is final. If it is None, the body was no request or the engine failed."""
@@ -233,8 +233,8 @@ def _wake(waiter: "asyncio.Future[None]") -> None:
 
 def _without_remedies(report: Report) -> Report:
     skipped = tuple(
-        RemedyRecord(name=remedy.name, outcome=Outcome.SKIPPED, reason="the analysis was behind")
-        if remedy.outcome is Outcome.APPLIED
+        RemedyRecord(name=remedy.name, outcome=RemedyOutcome.SKIPPED, reason="the analysis was behind")
+        if remedy.outcome is RemedyOutcome.APPLIED
         else remedy
         for remedy in report.record.remedies
     )

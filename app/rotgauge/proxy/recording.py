@@ -2,7 +2,7 @@
 
 from time import perf_counter
 
-from rotgauge.model.call import Answer
+from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.proxy.encoding import TooLargeError, decode, is_encoded
 from rotgauge.proxy.headers import is_event_stream, value_of
@@ -51,7 +51,7 @@ class Recording:
     def ended(self) -> None:
         self.seconds = perf_counter() - self._sent_at
 
-    def answer(self, api: Api) -> Answer | None:
+    def answer(self, api: Api) -> RawResponse | None:
         """None if the body cannot be decoded. Raises `TooLargeError` if it was not kept."""
         if self.size > self._limit:
             raise TooLargeError
@@ -60,4 +60,6 @@ class Recording:
             return None
         if self.client_left and self.status < 400 and read_reply(api, self.status, body).failed:
             self.status = CLIENT_LEFT
-        return Answer(status=self.status, body=body, seconds=self.seconds, first_byte_seconds=self.first_byte_seconds)
+        return RawResponse(
+            status=self.status, body=body, seconds=self.seconds, first_byte_seconds=self.first_byte_seconds
+        )

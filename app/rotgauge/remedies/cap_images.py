@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from rotgauge.model.context import Kind, Message, Role
-from rotgauge.model.edits import Plan, Skip
+from rotgauge.model.edits import DropImages, Plan, Skip
 from rotgauge.model.findings import Finding
-from rotgauge.model.mending import DropImages
 from rotgauge.model.record import EditRecord
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings

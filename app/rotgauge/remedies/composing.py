@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from rotgauge.model.edits import Plan, Postscript, Skip
+from rotgauge.model.edits import AppendInstruction, Plan, Skip
 from rotgauge.model.turn import Turn
 from rotgauge.tokens import count_text
 from rotgauge.wire import Revision
@@ -16,16 +16,16 @@ class Composition(Struct, frozen=True):
     turn: Turn
     revision: Revision
     """With every edit but the postscript, which a later plan may still extend."""
-    postscript: Postscript | None = None
+    postscript: AppendInstruction | None = None
     tokens: int = 0
 
     def plus(self, plan: Plan) -> "tuple[Composition, Plan] | Skip":
         """With the plan as it was carried out: words that the postscript already has cost nothing."""
-        revision = self.revision.edited([edit for edit in plan.edits if not isinstance(edit, Postscript)])
+        revision = self.revision.edited([edit for edit in plan.edits if not isinstance(edit, AppendInstruction)])
         if isinstance(revision, Skip):
             return revision
         postscript, saving = self.postscript, 0
-        notes = [edit for edit in plan.edits if isinstance(edit, Postscript)]
+        notes = [edit for edit in plan.edits if isinstance(edit, AppendInstruction)]
         for note in notes:
             joined = _joined(postscript, note)
             if postscript:
@@ -48,11 +48,11 @@ class Composition(Struct, frozen=True):
         assert isinstance(whole, Revision), "`plus` tried this postscript on this revision"
         return whole.encode()
 
-    def _size(self, postscript: Postscript) -> int:
+    def _size(self, postscript: AppendInstruction) -> int:
         return count_text(postscript.text, self.turn.profile) + _MESSAGE_TOKENS
 
 
-def _joined(first: Postscript | None, second: Postscript) -> Postscript:
+def _joined(first: AppendInstruction | None, second: AppendInstruction) -> AppendInstruction:
     if first is None:
         return second
     said = {line for line in first.text.splitlines() if line.startswith("- ")}
@@ -60,7 +60,7 @@ def _joined(first: Postscript | None, second: Postscript) -> Postscript:
     news = [line for line in lines if line not in said]
     if len(news) == 1 < len(lines) and not news[0].startswith("- "):  # a heading with nothing left under it
         return first
-    return Postscript("\n".join([first.text, "", *news]), second.place if first.place == "auto" else first.place)
+    return AppendInstruction("\n".join([first.text, "", *news]), second.place if first.place == "auto" else first.place)
 
 
 def _as_written(plan: Plan, saving: int, item: int | None) -> Plan:

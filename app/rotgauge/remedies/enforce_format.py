@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from rotgauge.checks.detectors import unenforced_json
 from rotgauge.model.context import Api, Message, Role
-from rotgauge.model.edits import Plan, Skip
+from rotgauge.model.edits import JsonOutput, Plan, Skip
 from rotgauge.model.findings import Finding
-from rotgauge.model.mending import JsonOutput
 from rotgauge.model.record import EditRecord
 from rotgauge.model.rules import Rule, Schema
 from rotgauge.model.turn import Turn
@@ -14,7 +14,6 @@ from rotgauge.remedies.json_shape import wants_one_object
 from rotgauge.remedies.notes import defeated, plain, postscript, revives
 from rotgauge.remedies.schemas import fitted
 from rotgauge.settings import Settings
-from rotgauge.signals import unenforced_json
 from rotgauge.tokens import count_text
 
 HINT = "Answer in JSON."

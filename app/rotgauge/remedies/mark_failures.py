@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from rotgauge.checks.detectors import failures
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.originals import FAILURE_LEAD, MarkResult
 from rotgauge.model.record import EditRecord
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
-from rotgauge.signals import failures
 from rotgauge.tokens import count_text
 
 

@@ -3,7 +3,7 @@
 import re
 
 from rotgauge.model.context import Role
-from rotgauge.model.edits import Plan, Postscript, Skip
+from rotgauge.model.edits import AppendInstruction, Plan, Skip
 from rotgauge.model.record import EditRecord
 from rotgauge.model.rules import JUDGED, Rulebook
 from rotgauge.model.turn import Turn
@@ -18,7 +18,9 @@ def postscript(text: str, what: str, turn: Turn, settings: Settings) -> Plan | S
     tokens = count_text(text, turn.profile) + _MESSAGE_TOKENS
     if turn.budget.nominal and turn.tokens.estimated <= turn.budget.nominal < turn.tokens.estimated + tokens:
         return Skip("the context window has no room for a reminder")
-    return Plan((Postscript(text, settings.remind_role),), tokens, (EditRecord(item=None, what=what, tokens=tokens),))
+    return Plan(
+        (AppendInstruction(text, settings.remind_role),), tokens, (EditRecord(item=None, what=what, tokens=tokens),)
+    )
 
 
 def plain(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from rotgauge.checks.detectors import buried
 from rotgauge.conversations import speaks_of_summary
 from rotgauge.conversations.ledger import own_words
 from rotgauge.model.context import Role
@@ -11,10 +12,9 @@ from rotgauge.model.findings import Finding
 from rotgauge.model.rules import Layer, Rule
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Turn
-from rotgauge.remedies.imperatives import LONGEST_LINE, imperatives
 from rotgauge.remedies.notes import attributed, defeated, plain, postscript, revives
+from rotgauge.rules.extract.imperatives import LONGEST_LINE, imperatives
 from rotgauge.settings import Settings
-from rotgauge.signals import buried
 
 MOST_LINES = 5
 FEWEST_LINES = 3

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from rotgauge.model.caching import short_cache
+from rotgauge.text.caching import short_cache
 
 Schema = dict[str, Any]
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.originals import UNKEPT, Originals
-from rotgauge.model.record import Outcome, Remedy, RemedyRecord
+from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord
 from rotgauge.model.turn import Turn
 from rotgauge.remedies import cap_images, enforce_format, ledger, mark_failures, remind, trim
 from rotgauge.remedies.composing import Composition
@@ -66,8 +66,14 @@ def treat(
         failed = {name: result for name, result in results.items() if isinstance(result, Skip)}
         results = _composed(untouched, plans | failed, on_error)[1] | results
 
-    def outcome(name: Remedy) -> Outcome:
-        return Outcome.APPLIED if name in live else Outcome.SHADOW if name in settings.shadow else Outcome.HELD_OUT
+    def outcome(name: Remedy) -> RemedyOutcome:
+        return (
+            RemedyOutcome.APPLIED
+            if name in live
+            else RemedyOutcome.SHADOW
+            if name in settings.shadow
+            else RemedyOutcome.HELD_OUT
+        )
 
     records = tuple(_record(name, results[name], outcome(name)) for name in plans)
     return Treatment(None if edited is untouched else edited.encode(), records)
@@ -104,7 +110,7 @@ def _contained(on_error: OnError | None, step: Callable[..., T], *arguments: obj
         return Skip("an internal error stopped it")
 
 
-def _record(name: Remedy, result: Plan | Skip, outcome: Outcome) -> RemedyRecord:
+def _record(name: Remedy, result: Plan | Skip, outcome: RemedyOutcome) -> RemedyRecord:
     if isinstance(result, Skip):
-        return RemedyRecord(name=name, outcome=Outcome.SKIPPED, reason=result.reason)
+        return RemedyRecord(name=name, outcome=RemedyOutcome.SKIPPED, reason=result.reason)
     return RemedyRecord(name=name, outcome=outcome, tokens=result.tokens, edits=result.changes)

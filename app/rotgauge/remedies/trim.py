@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from rotgauge.checks.detectors import Question, latest_question
 from rotgauge.model.context import Block, Kind, Message, Role
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
@@ -16,7 +17,6 @@ from rotgauge.model.record import EditRecord
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.excerpts import excerpt
 from rotgauge.settings import Settings
-from rotgauge.signals import Question, latest_question
 from rotgauge.tokens import count_text
 
 _EXCERPT_SHARE = 0.3

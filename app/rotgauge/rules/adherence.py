@@ -3,20 +3,20 @@
 from rotgauge.model.context import Context, Role
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.rules import Rule, Rulebook, Ruling
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.kinds import BY_NAME
 from rotgauge.rules.kinds.base import Result, unchecked
+from rotgauge.rules.reply_text import ReplyText
 
 
 def verify(rulebook: Rulebook, reply: Reply, context: Context) -> tuple[Ruling, ...]:
     """One ruling for each rule, in the rulebook's order."""
     if not rulebook.rules:
         return ()
-    answer = Answer(reply, context)
+    answer = ReplyText(reply, context)
     return tuple(Ruling(rule, *_test(rule, answer)) for rule in rulebook.rules)
 
 
-def _test(rule: Rule, answer: Answer) -> Result:
+def _test(rule: Rule, answer: ReplyText) -> Result:
     if rule.overruled:
         return unchecked("the rule lost a conflict")
     if rule.conditional or rule.constraint is None:

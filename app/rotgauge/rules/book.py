@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 
-from rotgauge.model.context import Context, Message, Role
+from rotgauge.model.context import Context, Message, Role, found_in, last_in
 from rotgauge.model.rules import Rulebook
 from rotgauge.model.size import Entry, stretches_of
-from rotgauge.model.stretches import found_in, last_in
 from rotgauge.rules.conflicts import Stated, settle
-from rotgauge.rules.reading import Reading, read
-from rotgauge.rules.recent import Recent, weight_of
+from rotgauge.rules.extract.reading import MessageStatements, read
 from rotgauge.settings import Settings
+from rotgauge.text.recent import Recent, weight_of
 
 MOST_STATED = 600
 _TOKEN_BYTES = 8
 _EMPTY = Rulebook()
 _BOOKS: Recent[Rulebook] = Recent()
 # A reading, its message's item, start and tokens, and whether it belongs to the turn under way.
-_Source = tuple[Reading, int | None, int, int, bool]
+_Source = tuple[MessageStatements, int | None, int, int, bool]
 
 
 def in_force(entries: Sequence[Entry], context: Context, settings: Settings) -> Rulebook:
@@ -41,7 +40,7 @@ def stated_in(entries: Sequence[Entry], has_tools: bool) -> Rulebook:
     return _rulebook(tuple(sources), has_tools)
 
 
-def _stating(message: Message) -> Reading | None:
+def _stating(message: Message) -> MessageStatements | None:
     return reading if message.role is not Role.ASSISTANT and (reading := message.fact(read)).statements else None
 
 

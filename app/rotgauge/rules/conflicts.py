@@ -9,11 +9,11 @@ from msgspec import Struct
 from rotgauge.model.hashing import combine
 from rotgauge.model.rules import Conflict, Constraint, Layer, Rule, Rulebook
 from rotgauge.rules.emphasis import is_emphatic
+from rotgauge.rules.extract.reading import Statement
 from rotgauge.rules.grammar import Force, Scope
 from rotgauge.rules.kinds import BY_NAME
 from rotgauge.rules.kinds.base import Clash
-from rotgauge.rules.kinds.stances import Scoped, Setting, Stance
-from rotgauge.rules.reading import Statement
+from rotgauge.rules.stances import Scoped, Setting, Stance
 
 MOST_CONFLICTS = 20
 MOST_UNTESTED = 40

@@ -5,9 +5,9 @@ from msgspec import structs
 from rotgauge.model.rules import Boundary, Constraint, Format, Language, Schema
 from rotgauge.rules.kinds.declared import Pattern
 from rotgauge.rules.kinds.measures.constraints import Detail, Length, Range, Title
-from rotgauge.rules.kinds.stances.setting import Setting
-from rotgauge.rules.kinds.stances.stance import Stance
 from rotgauge.rules.kinds.wording import constraints as wording
+from rotgauge.rules.stances.setting import Setting
+from rotgauge.rules.stances.stance import Stance
 
 _CASES = {"lower": "all in lower case", "upper": "all in capitals", "mixed": "capitalised as usual"}
 

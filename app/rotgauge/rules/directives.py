@@ -3,26 +3,26 @@
 from collections.abc import Iterator, Sequence
 
 from rotgauge.model.context import Message, Role
-from rotgauge.model.judge import Passage
+from rotgauge.model.ports import InstructionText
 from rotgauge.model.rules import Layer
 from rotgauge.model.size import Entry
 from rotgauge.rules.grammar import Scope, parse, sentences
-from rotgauge.rules.kinds.stances import demands
+from rotgauge.rules.stances import demands
 
 LONGEST_USER_TEXT = 8000
 _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
 
 
-def instructions(entries: Sequence[Entry]) -> list[Passage]:
+def instructions(entries: Sequence[Entry]) -> list[InstructionText]:
     """System and developer messages whole, and what users say about replies. A new question changes nothing."""
     return [
-        Passage(layer, text, entry.item, entry.start)
+        InstructionText(layer, text, entry.item, entry.start)
         for entry in entries
         if (layer := _LAYERS.get(entry.message.role)) and (text := entry.message.fact(_instructing))
     ]
 
 
-def directives(passage: Passage) -> Iterator[str]:
+def directives(passage: InstructionText) -> Iterator[str]:
     return (sentence.text for sentence in sentences(passage.text) if [*parse(sentence), *demands([sentence])])
 
 

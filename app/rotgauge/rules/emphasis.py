@@ -2,7 +2,7 @@
 
 import re
 
-from rotgauge.model.caching import short_cache
+from rotgauge.text.caching import short_cache
 
 _CAPITALS = re.compile(
     r"\b(?:NEVER|ALWAYS|MUST|NOT|DON['’]T|ONLY|IMPORTANT|CRITICAL|MANDATORY|NIGDY|ZAWSZE|NIE|MUSISZ|TYLKO|WAŻNE"

@@ -6,13 +6,13 @@ from itertools import islice
 
 from msgspec import Struct, structs
 
-from rotgauge.model.caching import short_cache
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.rules import Boundary, Layer, Rule, Rulebook
 from rotgauge.model.size import Entry, entries_with
-from rotgauge.rules.reading import read
-from rotgauge.rules.recent import Recent, weight_of
-from rotgauge.signals import WORD, stems
+from rotgauge.rules.extract.reading import read
+from rotgauge.text.caching import short_cache
+from rotgauge.text.recent import Recent, weight_of
+from rotgauge.text.words import WORD, stems
 
 _EDGE = 3000
 """Of a longer text, only this much of each end is searched."""

@@ -8,18 +8,19 @@ from contextlib import ExitStack, asynccontextmanager, closing
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rotgauge import tokens
 from rotgauge.engine import Engine
+from rotgauge.judge.remote import RemoteJudge
 from rotgauge.model.findings import TruncationKind
 from rotgauge.model.record import Report
 from rotgauge.proxy import Analysis, Outputs, Relay
+from rotgauge.server.browser_guard import BrowserGuard
 from rotgauge.settings import Settings, faults_in_remedies
 from rotgauge.store import Store
 from rotgauge.telemetry import Log, Metrics, Seat
-from rotgauge.upstream import Client, RemoteJudge, Targets
-from rotgauge.web import Border, Routes
+from rotgauge.upstream import Client, Targets
 
 OnReport = Callable[[Report], None]
 
@@ -63,9 +64,9 @@ class App:
             )
             self._analysis = parts.enter_context(closing(Analysis(engine, outputs)))
             self._relay = Relay(settings, targets, client, self._analysis, outputs)
-            self._border = Border(settings)
+            self._border = BrowserGuard(settings)
             self._probes = self._build_probes()
-            self._routes = Routes(self._store, settings, self._agent_truncated)
+            self._routes = LazyRoutes(self._store, settings, self._agent_truncated)
             self._parts = parts.pop_all()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -172,3 +173,29 @@ def _is_own(method: str, path: str) -> bool:
 def build_app(settings: Settings, on_report: OnReport | None = None) -> App:
     """The ASGI app. Its lifespan closes the store."""
     return App(settings, on_report, Log(settings))
+
+
+class LazyRoutes:
+    def __init__(self, store: Store, settings: Settings, on_cut: Callable[[str, str, TruncationKind, int], None]):
+        self._parts = store, settings, on_cut
+        self._app: ASGIApp | None = None
+        self._loading = threading.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app or await asyncio.to_thread(self._load)
+        await app(scope, receive, send)
+
+    def warm(self) -> None:
+        """Does now what the first page would otherwise wait for. Call it from outside the event loop."""
+        self._load()
+        from rotgauge.web import pages
+
+        pages.warm()
+
+    def _load(self) -> ASGIApp:
+        with self._loading:
+            if self._app is None:
+                from rotgauge.web.application import application
+
+                self._app = application(*self._parts)
+            return self._app

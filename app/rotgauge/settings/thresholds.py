@@ -1,12 +1,43 @@
 """The `[checks]` table: the thresholds at which checks speak."""
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from rotgauge.settings.drift_thresholds import DriftThresholds
-from rotgauge.settings.history_thresholds import HistoryThresholds
+from rotgauge.settings.section import Section
 
 
-class Thresholds(DriftThresholds, HistoryThresholds):
+class Thresholds(Section):
+    masked_min_characters: int = Field(default=200, ge=1)
+    """`history-compacted` takes an old result for masked when it loses half its text, and this many characters."""
+    provider_cleared_share: float = Field(default=0.2, gt=0, le=1)
+    """`history-compacted` speaks when the provider says it edited the context, and its count fell by this share."""
+    decision_patterns: tuple[str, ...] = ()
+    """Regular expressions. A line of the user's or the assistant's that matches one is a decision."""
+    cache_min_tokens: int = Field(default=1024, ge=0)
+    """`cache-prefix-broken` speaks when an edit voids at least this many tokens."""
+    cache_breaks: int = Field(default=2, ge=1, le=16)
+    """`cache-prefix-broken` warns when this many of the latest `cache_break_turns` turns voided the cache."""
+    cache_break_turns: int = Field(default=5, ge=1)
+    """The turns over which `cache_breaks` is counted."""
+    dilution_share: float = Field(default=0.25, gt=0, le=1)
+    """`instruction-dilution` gives notice when a rule was last stated over this share of the usable budget back."""
+    dilution_growth: float = Field(default=2.0, ge=1)
+    """`instruction-dilution` warns of a broken rule if the context is this many times one in which it was kept."""
+    dilution_min_distance: int = Field(default=200, ge=0)
+    """`instruction-dilution` does not blame length for a broken rule that was stated fewer tokens back than this."""
+    buried_min_tokens: int = Field(default=4000, ge=0)
+    """`buried-fact` leaves contexts smaller than this alone."""
+    buried_middle: float = Field(default=0.6, gt=0, lt=1)
+    """The share of the context that is its middle, for `buried-fact`."""
+    buried_max_mentions: int = Field(default=5, ge=1)
+    """`buried-fact` takes a term with more mentions than this for a common one."""
+    repeated_failure_attempts: int = Field(default=2, ge=2)
+    """`repeated-failure` warns at this many equal failures; at one more if the user spoke, or the fault may pass."""
+    stale_similarity: float = Field(default=0.8, ge=0.5, le=1)
+    """`stale-reply` takes two replies for the same when they share this much of their word pairs."""
+    stale_min_words: int = Field(default=12, ge=2)
+    """`stale-reply` takes a reply with fewer words than this for a stock phrase."""
+    stale_min_replies: int = Field(default=3, ge=1)
+    """`stale-reply` needs the repeated reply to be at least this many replies back."""
     tool_output_share: float = Field(default=0.5, gt=0, le=1)
     """`tool-output-share` speaks when tool output is more than this share of the context."""
     tool_output_min_tokens: int = Field(default=1000, ge=0)
@@ -27,3 +58,15 @@ class Thresholds(DriftThresholds, HistoryThresholds):
     """What a token of non-ASCII text counts for in `upstream-truncated`, where the model's tokenizer is not known."""
     upstream_tool_weight: float = Field(default=0.5, ge=0, le=1)
     """What a token of tool definitions counts for in `upstream-truncated`: each server renders them its own way."""
+
+    @field_validator("decision_patterns")
+    @classmethod
+    def _valid_patterns(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        for number, pattern in enumerate(patterns, 1):
+            import regex
+
+            try:
+                regex.compile(pattern)
+            except (regex.error, RecursionError, OverflowError) as error:
+                raise ValueError(f"pattern {number} is not a valid regular expression: {error}") from None
+        return patterns

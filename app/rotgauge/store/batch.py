@@ -11,7 +11,7 @@ from itertools import chain
 from sqlalchemy import Connection, Table
 
 from rotgauge.model.conversation import Conversation
-from rotgauge.model.record import Outcome, Report, TurnRecord
+from rotgauge.model.record import RemedyOutcome, Report, TurnRecord
 from rotgauge.model.rules import Verdict
 from rotgauge.store import codec, layouts, schema, sql
 
@@ -118,7 +118,7 @@ def _turn(record: TurnRecord) -> Row:
         _size(record),
         verdicts.count(Verdict.KEPT),
         verdicts.count(Verdict.BROKEN),
-        Outcome.APPLIED in [remedy.outcome for remedy in record.remedies],
+        RemedyOutcome.APPLIED in [remedy.outcome for remedy in record.remedies],
         codec.encode_record(record),
     )
 

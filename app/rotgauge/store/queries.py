@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 from sqlalchemy import ColumnElement, Connection, case, exists, select, tuple_
 
-from rotgauge.model.comparison import Trial
+from rotgauge.model.diagnosis import TurnVerdicts
 from rotgauge.model.findings import Severity
 from rotgauge.model.record import Group, TurnRecord
 from rotgauge.store import codec
@@ -119,7 +119,7 @@ def peers(connection: Connection, summary: Summary) -> list[TurnRecord]:
     return _records(connection, chosen)
 
 
-def trials(connection: Connection, agent: str | None, model: str | None) -> list[Trial]:
+def trials(connection: Connection, agent: str | None, model: str | None) -> list[TurnVerdicts]:
     """Of the latest turns that tested a rule, those on either side of a holdout."""
     table = turns.c
     # A quotation mark inside a JSON string is escaped, so only the field itself can match.
@@ -132,7 +132,9 @@ def trials(connection: Connection, agent: str | None, model: str | None) -> list
         .limit(TRIAL_TURNS)
     )
     return [
-        Trial(row.agent, row.model, row.conversation, Group(row.group), row.tokens, row.rules_kept, row.rules_broken)
+        TurnVerdicts(
+            row.agent, row.model, row.conversation, Group(row.group), row.tokens, row.rules_kept, row.rules_broken
+        )
         for row in connection.execute(statement)
         if row.group
     ]

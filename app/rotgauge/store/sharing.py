@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from rotgauge.model.conversation import Conversation
-from rotgauge.model.sharing import Filed, UnreachableError
+from rotgauge.model.ports import UnreachableError, Versioned
 from rotgauge.settings import Settings
 from rotgauge.store import archive, batch, codec, database, sql
 from rotgauge.store.postgres import Server
@@ -46,16 +46,16 @@ class SharedStates:
         """Closes its connections. The next call opens a new one."""
         self._pool.dispose()
 
-    def find(self, marks: Collection[int]) -> list[Filed]:
+    def find(self, marks: Collection[int]) -> list[Versioned]:
         with self._connected() as connection:
             blobs = archive.states_marked(connection, marks)
-        return [Filed(state, blob) for blob in blobs if (state := codec.decode_state(blob))]
+        return [Versioned(state, blob) for blob in blobs if (state := codec.decode_state(blob))]
 
-    def load(self, conversation_id: str) -> Filed | None:
+    def load(self, conversation_id: str) -> Versioned | None:
         with self._connected() as connection:
             blob = archive.state_of(connection, conversation_id)
         state = codec.decode_state(blob) if blob else None
-        return Filed(state, blob) if state and blob else None
+        return Versioned(state, blob) if state and blob else None
 
     def swap(self, conversation: Conversation, at: float, replaces: bytes | None) -> bytes | None:
         owner, blob = conversation.id, codec.encode_state(conversation)

@@ -10,20 +10,20 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from rotgauge.diagnosis import Tally
-from rotgauge.model.comparison import Trial
 from rotgauge.model.conversation import Conversation
+from rotgauge.model.diagnosis import TurnVerdicts
 from rotgauge.model.layout import TurnDetail
 from rotgauge.model.record import Report, TurnRecord
 from rotgauge.settings import Settings
 from rotgauge.store import archive, batch, database, deletion, layouts, originals, queries, sharing, space, sql, totals
+from rotgauge.store.adapters import OriginalsAdapter, SharedStateAdapter
 from rotgauge.store.advice import advice
 from rotgauge.store.errors import StoreError, cause_of
-from rotgauge.store.gates import Keeping, Sharing
+from rotgauge.store.maintenance import Maintenance
 from rotgauge.store.pools import Access, UnavailableError
 from rotgauge.store.queries import Filter, Order, Page, Summary
 from rotgauge.store.retention import Retention
 from rotgauge.store.totals import Headcount
-from rotgauge.store.upkeep import Upkeep
 from rotgauge.store.writer import QUEUE_BYTES, Writer
 
 WAIT_SECONDS = 2.0
@@ -63,15 +63,15 @@ class Store:
                 self._access.close()
                 raise
             self._write_failed(error)
-        self.originals = Keeping(self._access, self._deleted)
+        self.originals = OriginalsAdapter(self._access, self._deleted)
         """Where `trim` commits what it takes out."""
-        self.shared = Sharing(self._access, self._deleted) if sharing.is_shared(settings) else None
+        self.shared = SharedStateAdapter(self._access, self._deleted) if sharing.is_shared(settings) else None
         """The states of conversations, if other processes may take their next turns."""
-        self._upkeep: Upkeep | None = None
+        self._upkeep: Maintenance | None = None
         self._writer = Writer(self._write, self._write_failed, queue_bytes)
         if tended:
             retention = Retention(settings.retention_age, settings.retention_size, self._deleted)
-            self._upkeep = Upkeep(self._access, retention, self._deleted, self._write_failed)
+            self._upkeep = Maintenance(self._access, retention, self._deleted, self._write_failed)
 
     def __enter__(self) -> Self:
         return self
@@ -172,7 +172,7 @@ class Store:
         with self._reading() as connection:
             return queries.peers(connection, summary)
 
-    def trials(self, *, agent: str | None = None, model: str | None = None) -> list[Trial]:
+    def trials(self, *, agent: str | None = None, model: str | None = None) -> list[TurnVerdicts]:
         """The latest tested turns of the conversations in a holdout's two groups."""
         with self._reading() as connection:
             return queries.trials(connection, agent, model)

@@ -7,7 +7,7 @@ from functools import cached_property
 from prometheus_client import Counter, Histogram, generate_latest
 
 from rotgauge.model.findings import TruncationKind
-from rotgauge.model.record import Outcome, Remedy, Report
+from rotgauge.model.record import Remedy, RemedyOutcome, Report
 from rotgauge.model.rules import Verdict
 from rotgauge.model.size import PARTS
 from rotgauge.settings import Settings
@@ -99,7 +99,7 @@ class Metrics:
             if remedy.tokens:
                 effect = "added" if remedy.tokens > 0 else "saved"
                 series.counter(families.remedy_tokens, remedy.name, remedy.outcome, effect).inc(abs(remedy.tokens))
-            if remedy.name is Remedy.REMIND and remedy.outcome is Outcome.APPLIED:
+            if remedy.name is Remedy.REMIND and remedy.outcome is RemedyOutcome.APPLIED:
                 reminded = "true"
         if record.rules:
             verdicts = Tally([rule.verdict for rule in record.rules])

@@ -6,10 +6,9 @@ from itertools import accumulate, chain, repeat
 
 from msgspec import Struct
 
-from rotgauge.model.context import Api, Context, Kind, Message, Role, facts_of
+from rotgauge.model.context import Api, Context, Kind, Message, Role, Stretch, facts_of, last_in
 from rotgauge.model.profile import Profile
 from rotgauge.model.size import PARTS, Entries, Entry, Tokens
-from rotgauge.model.stretches import Stretch, last_in
 from rotgauge.tokens.counter import INSTRUCTIONS, OVERHEAD, TOOL_DEFINITIONS, Counter, counter_for
 
 _LONGEST_REMEMBERED_SCHEMA = 32_768

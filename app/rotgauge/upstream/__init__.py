@@ -1,7 +1,6 @@
 """The way out: which URL a request goes to, and the HTTP client that takes it there unchanged."""
 
 from rotgauge.upstream.client import Client, Headers, Response, UpstreamError
-from rotgauge.upstream.judge import RemoteJudge
 from rotgauge.upstream.targets import Target, Targets, is_contained
 from rotgauge.upstream.variables import ANTHROPIC_VARIABLES, OPENAI_VARIABLES, SplitSettings, base_url_in, checked_url
 
@@ -10,7 +9,6 @@ __all__ = [
     "OPENAI_VARIABLES",
     "Client",
     "Headers",
-    "RemoteJudge",
     "Response",
     "SplitSettings",
     "Target",

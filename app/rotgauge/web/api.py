@@ -9,9 +9,9 @@ from msgspec.structs import asdict
 
 from rotgauge.settings import Settings
 from rotgauge.store import BadCursorError, Order, Store, StoreError
+from rotgauge.web.auth.access import refusal
 from rotgauge.web.comparison import compare
 from rotgauge.web.diagnoses import diagnosis_of
-from rotgauge.web.guard import refusal
 from rotgauge.web.responses import error_response, json_response
 
 PREFIX = "/rotgauge/api"

@@ -8,7 +8,7 @@ from rotgauge.model.findings import TruncationKind
 from rotgauge.settings import Settings
 from rotgauge.store import Store
 from rotgauge.web.api import api_router
-from rotgauge.web.guesses import Guesses
+from rotgauge.web.auth.rate_limit import RateLimiter
 from rotgauge.web.handles import handles_router
 from rotgauge.web.site import site_router
 from rotgauge.web.truncations import truncations_router
@@ -26,7 +26,7 @@ def application(store: Store, settings: Settings, on_cut: Callable[[str, str, Tr
             "auto_configure": False,
         },
     )
-    app.state.guesses = Guesses()
+    app.state.guesses = RateLimiter()
     # First, since the private API claims every other path under its prefix.
     app.include_router(truncations_router(settings, on_cut))
     app.include_router(handles_router(store))

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from fastapi import Response
 from fastapi.responses import HTMLResponse
 
-from rotgauge import pages
 from rotgauge.privacy import printable
+from rotgauge.web import pages
 
 LINKS = pages.Links()
 HEADERS = {

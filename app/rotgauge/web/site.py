@@ -6,15 +6,15 @@ from collections.abc import Callable, Collection
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from rotgauge import pages
 from rotgauge.model.findings import Code, Severity
 from rotgauge.settings import Settings
 from rotgauge.store import COUNTED_CONVERSATIONS, TALLIED_TURNS, BadCursorError, Filter, Order, Store, StoreError
+from rotgauge.web import pages
 from rotgauge.web.api import METHODS, when_stored
+from rotgauge.web.auth.access import denial
+from rotgauge.web.auth.login import ask_for_token, login_router
 from rotgauge.web.diagnoses import Diagnoses, diagnosis_of
-from rotgauge.web.guard import denial
 from rotgauge.web.html import HEADERS, LINKS, page_response, problem_response
-from rotgauge.web.login import ask_for_token, login_router
 
 PAGE_SIZE = 25
 AGENTS_SHOWN = 8

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from rotgauge.model.call import DEFAULT_AGENT
 from rotgauge.model.findings import TruncationKind
 from rotgauge.settings import Settings, nearest
-from rotgauge.web.guard import refusal
+from rotgauge.web.auth.access import refusal
 from rotgauge.web.responses import error_response, json_response
 
 PATH = "/rotgauge/api/truncations"

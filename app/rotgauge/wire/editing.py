@@ -5,15 +5,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from rotgauge.model.edits import Edit, Postscript, Skip
-from rotgauge.model.mending import DropImages, JsonOutput
+from rotgauge.model.edits import AppendInstruction, DropImages, DropMessages, Edit, JsonOutput, RemoveSentence, Skip
 from rotgauge.model.originals import MarkResult, ReplaceResult
-from rotgauge.model.removals import DropMessages, RemoveSentence
 from rotgauge.model.turn import Turn
+from rotgauge.wire.append_instruction import add_postscript
 from rotgauge.wire.draft import Draft, UnsafeEdit
 from rotgauge.wire.image_notes import drop_images
 from rotgauge.wire.json_output import set_json_output
-from rotgauge.wire.postscript import add_postscript
 from rotgauge.wire.removing import drop_messages, remove_sentence
 from rotgauge.wire.results import mark_result, replace_result
 
@@ -22,7 +20,7 @@ _WRITERS: dict[type[Edit], Callable[[Draft, Any, Turn], None]] = {
     ReplaceResult: replace_result,
     DropImages: drop_images,
     JsonOutput: set_json_output,
-    Postscript: add_postscript,
+    AppendInstruction: add_postscript,
     RemoveSentence: remove_sentence,
     DropMessages: drop_messages,
 }

@@ -1,7 +1,7 @@
 """Puts notes in place of images, in the order in which `content` reads them. The parts around them keep their bytes."""
 
 from rotgauge.model.context import Api, Kind, Role
-from rotgauge.model.mending import DropImages
+from rotgauge.model.edits import DropImages
 from rotgauge.model.turn import Turn
 from rotgauge.wire import content, spans
 from rotgauge.wire.draft import Draft, UnsafeEdit, opened

@@ -3,7 +3,7 @@
 import re
 
 from rotgauge.model.context import Api
-from rotgauge.model.mending import JsonOutput
+from rotgauge.model.edits import JsonOutput
 from rotgauge.model.turn import Turn
 from rotgauge.wire import spans
 from rotgauge.wire.draft import Draft, UnsafeEdit

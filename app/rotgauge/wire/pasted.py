@@ -9,7 +9,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rotgauge.model.context import Block, Kind
-from rotgauge.wire import records, scanning
+from rotgauge.text import scanning
+from rotgauge.wire import records
 
 # A user's own words before or after a result are short. Anything longer is part of a document.
 _ASIDE = 1000

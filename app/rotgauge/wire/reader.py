@@ -11,7 +11,7 @@ from rotgauge.model.hashing import digest, digests
 from rotgauge.wire import content, options, spans, tools
 from rotgauge.wire.apis import DIALECTS
 from rotgauge.wire.cache import Cache
-from rotgauge.wire.openings import Openings, place
+from rotgauge.wire.prefix_cache import PrefixCache, place
 from rotgauge.wire.spans import Span
 from rotgauge.wire.values import Json, load, string
 
@@ -66,7 +66,7 @@ class Reader:
 
     def __init__(self, cache_bytes: int) -> None:
         self._cache: Cache[Message | Toolbox] = Cache(cache_bytes, cache_bytes // _BYTES_PER_ENTRY)
-        self._openings = Openings(cache_bytes // 32)
+        self._openings = PrefixCache(cache_bytes // 32)
 
     def knows_most_of(self, api: Api, body: bytes, but: int) -> bool:
         """An earlier request began with the same bytes, up to `but` of them before the end."""

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from rotgauge.model.context import Role
-from rotgauge.model.removals import DropMessages, RemoveSentence
+from rotgauge.model.edits import DropMessages, RemoveSentence
 from rotgauge.model.turn import Turn
 from rotgauge.wire import spans
 from rotgauge.wire.draft import Draft, UnsafeEdit

@@ -35,14 +35,14 @@ class Cue(Flag):
     FAILED = auto()
 
 
-class Reading(Struct, frozen=True):
+class Cues(Struct, frozen=True):
     cues: Cue
     number: int | None
     """As in "slide 4"."""
     words: frozenset[int]
 
 
-def read(text: str) -> Reading:
+def read(text: str) -> Cues:
     head = text[:_EDGE].lower()
     edges = head + text[_EDGE:].lower() if len(text) <= 2 * _EDGE else f"{head}\n{text[-_EDGE:].lower()}"
     edges = edges.replace("’", "'")
@@ -64,7 +64,7 @@ def read(text: str) -> Reading:
     if Cue.MENTIONS in cues or len(edges) < _EDGE:
         for sentence in _SENTENCE.findall(_QUOTED.sub(" ", edges)):
             cues |= _presents(sentence.strip())
-    return Reading(cues, _number(edges) if Cue.MENTIONS in cues else None, words_of(head))
+    return Cues(cues, _number(edges) if Cue.MENTIONS in cues else None, words_of(head))
 
 
 def words_of(text: str) -> frozenset[int]:

@@ -7,10 +7,9 @@ from msgspec import Struct
 
 from rotgauge.catalogue.markers import Meaning, find
 from rotgauge.conversations.images.cues import Cue, read, words_of
-from rotgauge.model.context import Block, Kind, Message, Role
+from rotgauge.model.context import Block, Kind, Message, Role, last_in
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.size import Entry, entries_with, stretches_of
-from rotgauge.model.stretches import last_in
 
 USER, PASTED, ANY_TOOL = 0, 1, 2
 """Sources. A tool's own is a hash of its name."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from rotgauge.catalogue.markers import Meaning, find
-from rotgauge.conversations.images.habits import (
+from rotgauge.conversations.images.expectations import (
     after_images,
     after_text,
     disproved,

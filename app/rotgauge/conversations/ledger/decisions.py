@@ -8,9 +8,9 @@ import regex
 from msgspec import Struct
 
 from rotgauge.conversations.ledger.words import LEXICON, sentences, terms
-from rotgauge.model.caching import short_cache
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.ledger import Topic
+from rotgauge.text.caching import short_cache
 
 _LONGEST_SENTENCE = 300
 _SPOKEN = 1500

@@ -9,9 +9,9 @@ from msgspec import structs
 from rotgauge.conversations.ledger.decisions import Settled, binds, is_client_note, matching, settled_in, spoken
 from rotgauge.conversations.ledger.presence import holder, readable
 from rotgauge.conversations.ledger.words import source_of, terms
+from rotgauge.model.compaction import Compaction
 from rotgauge.model.context import Message, Role
 from rotgauge.model.ledger import Ledger, Note, Topic
-from rotgauge.model.rewriting import Compaction
 from rotgauge.model.rules import Layer, Rule, Rulebook
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Change, Step

@@ -4,10 +4,10 @@ import re
 
 from msgspec.structs import replace
 
-from rotgauge.model.caching import short_cache
 from rotgauge.rules.grammar.segments import Sentence
 from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import any_has, tokenise
+from rotgauge.text.caching import short_cache
 
 _LONGEST_VALUE = 40
 _LONGEST_NAME = 4

@@ -14,7 +14,7 @@ from importlib.resources import files
 from itertools import product
 from typing import Any, NamedTuple
 
-from rotgauge.rules.grammar.memo import Memo
+from rotgauge.text.memo import Memo
 
 LANGUAGES = ("en", "pl", "ru")
 NO_TAGS: frozenset[str] = frozenset()

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from rotgauge.model.caching import short_cache
 from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import any_has, tokenise
+from rotgauge.text.caching import short_cache
 
 _LONGEST_SPEAKER = 4
 _ANNOUNCING = ("material.example", "material.document", "material.handle", "material.report")

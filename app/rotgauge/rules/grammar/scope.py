@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from rotgauge.model.caching import short_cache
 from rotgauge.rules.grammar.clause import Scope
 from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
+from rotgauge.text.caching import short_cache
 
 _LONGEST_PHRASE = 12
 _ENDS_PHRASE = (

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from rotgauge.rules.kinds import declared, measures, stances, wording
+from rotgauge.rules import stances
+from rotgauge.rules.kinds import declared, measures, wording
 from rotgauge.rules.kinds.base import RuleKind
 from rotgauge.rules.kinds.boundary import BoundaryKind
 from rotgauge.rules.kinds.format import FormatKind

@@ -6,8 +6,8 @@ from enum import IntEnum
 from typing import Generic, NamedTuple, TypeVar
 
 from rotgauge.model.rules import Constraint, Verdict
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Force, Scope, Token
+from rotgauge.rules.reply_text import ReplyText
 
 C = TypeVar("C", bound=Constraint)
 
@@ -87,5 +87,5 @@ class RuleKind(ABC, Generic[C]):
         """Whether no reply can keep both. Each pair is asked both ways round, and the stronger answer counts."""
 
     @abstractmethod
-    def verify(self, constraint: C, answer: Answer) -> Result:
+    def verify(self, constraint: C, answer: ReplyText) -> Result:
         """When unsure, the result is `unchecked`."""

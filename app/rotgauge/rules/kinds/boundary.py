@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from rotgauge.model.rules import Boundary, Constraint
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.tokens import PLACEHOLDER, QUOTE
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.reply_text import ReplyText
 
 Template = tuple[str, ...]
 
@@ -156,7 +156,7 @@ class BoundaryKind(RuleKind[Boundary]):
                     return Clash.NO
         return Clash.YES
 
-    def verify(self, constraint: Boundary, answer: Answer) -> Result:
+    def verify(self, constraint: Boundary, answer: ReplyText) -> Result:
         if answer.is_enforced_json:
             return unchecked("the request enforces JSON")
         views = dict.fromkeys((answer.text, answer.unfenced, answer.full_text))

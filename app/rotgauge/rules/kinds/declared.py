@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from rotgauge.model.rules import Constraint, Schema
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.reply_text import ReplyText
 
 C = TypeVar("C", bound=Constraint)
 
@@ -31,7 +31,7 @@ class _Unread(RuleKind[C]):
 class PatternKind(_Unread[Pattern]):
     name = "regex"
 
-    def verify(self, constraint: Pattern, answer: Answer) -> Result:
+    def verify(self, constraint: Pattern, answer: ReplyText) -> Result:
         from rotgauge.rules.declared.patterns import matches
 
         try:
@@ -46,7 +46,7 @@ class PatternKind(_Unread[Pattern]):
 class SchemaKind(_Unread[Schema]):
     name = "json-schema"
 
-    def verify(self, constraint: Schema, answer: Answer) -> Result:
+    def verify(self, constraint: Schema, answer: ReplyText) -> Result:
         from rotgauge.rules.declared.schemas import fault_in
 
         try:

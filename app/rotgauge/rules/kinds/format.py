@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Boundary, Constraint, Format
 from rotgauge.rules import syntax
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.reply_text import ReplyText
 
 _TITLES = {
     "json": "JSON",
@@ -84,7 +84,7 @@ class FormatKind(RuleKind[Format]):
             return Clash.YES if set(constraint.names) <= set(other.names) else Clash.NO
         return min(_between(a, b, constraint.whole, other.whole) for a in constraint.names for b in other.names)
 
-    def verify(self, constraint: Format, answer: Answer) -> Result:
+    def verify(self, constraint: Format, answer: ReplyText) -> Result:
         if answer.is_enforced_json and (constraint.names != ("json",) or constraint.forbidden):
             return unchecked("the request enforces JSON")
         if constraint.forbidden:
@@ -157,7 +157,7 @@ def _against_boundary(constraint: Format, other: Boundary) -> Clash:
     return Clash.NO if any(edge and edge in marks for edge in edges) else Clash.YES
 
 
-def _verify_present(name: str, whole: bool, answer: Answer) -> Result:
+def _verify_present(name: str, whole: bool, answer: ReplyText) -> Result:
     if name == "plain":
         return _verify_absent("markdown", answer)
     if name == "markdown":
@@ -182,7 +182,7 @@ def _verify_present(name: str, whole: bool, answer: Answer) -> Result:
     return broken(f"it is not valid {_TITLES[name]}")
 
 
-def _verify_absent(name: str, answer: Answer) -> Result:
+def _verify_absent(name: str, answer: ReplyText) -> Result:
     if name == "markdown":
         if syntax.is_json(answer.text):
             return KEPT  # markup inside its strings is data

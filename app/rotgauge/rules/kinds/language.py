@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from rotgauge.model.rules import Constraint, Language
 from rotgauge.rules import detector
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope, tags_in
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.reply_text import ReplyText
 
 FEWEST_LETTERS = 40
 _SAMPLE = 6000
@@ -68,7 +68,7 @@ class LanguageKind(RuleKind[Language]):
             return Clash.YES if set(constraint.codes) <= set(other.codes) else Clash.NO
         return Clash.YES if set(constraint.codes).isdisjoint(other.codes) else Clash.NO
 
-    def verify(self, constraint: Language, answer: Answer) -> Result:
+    def verify(self, constraint: Language, answer: ReplyText) -> Result:
         shares = _shares(answer.unfenced if answer.unfenced.startswith(("{", "[")) else answer.without_code)
         if not shares:
             return unchecked("the reply has too little prose to tell its language")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from rotgauge.rules.answer import Answer
+from rotgauge.rules.reply_text import ReplyText
 
 Counts = tuple[int, ...]
 
@@ -34,19 +34,19 @@ def _blocks(text: str) -> list[str]:
     return [block for part in _BLANK_LINE.split(_DIVIDER.sub("\n", text)) if _WORD.search(block := part.strip())]
 
 
-def _core(answer: Answer) -> str:
+def _core(answer: ReplyText) -> str:
     """The prose without code, headings, and a line that only introduces it ("Here is the poem:")."""
     first, _, rest = answer.without_code.partition("\n")
     text = rest if first.rstrip().endswith(":") and len(first) <= _LONGEST_ASIDE else answer.without_code
     return _HEADING.sub("", text).strip() or answer.unfenced
 
 
-def characters(answer: Answer) -> Counts:
+def characters(answer: ReplyText) -> Counts:
     text = answer.text
     return len(text), len("".join(_core(answer).split()))
 
 
-def words(answer: Answer) -> Counts:
+def words(answer: ReplyText) -> Counts:
     if _UNSPACED_SCRIPT.search(answer.text[:200]):
         return ()
     text = answer.text
@@ -54,7 +54,7 @@ def words(answer: Answer) -> Counts:
     return len(_SPACED_WORD.findall(text)), len(_WORD.findall(text)), len(_SPACED_WORD.findall(core))
 
 
-def sentences(answer: Answer) -> Counts:
+def sentences(answer: ReplyText) -> Counts:
     """The most takes each line of verse or of a list as a sentence. The fewest takes only the plain full stops."""
     text, core = answer.unfenced, _NO_STOP.sub("", _core(answer))
     lines = [line.rstrip() for line in text.split("\n") if _WORD.search(line)]
@@ -62,7 +62,7 @@ def sentences(answer: Answer) -> Counts:
     return max(len(_STOP.findall(core)), 1), most, len(_SURE_STOP.findall(core.rstrip("。！？।"))) + 1
 
 
-def paragraphs(answer: Answer) -> Counts:
+def paragraphs(answer: ReplyText) -> Counts:
     blocks = _blocks(_core(answer))
     prose = [block for block in blocks if not _BULLET.match(block) and len(block.split(None, 8)) > 8]
     counts = [len(blocks), len(_blocks(answer.text)), len(prose) or len(blocks)]
@@ -73,7 +73,7 @@ def paragraphs(answer: Answer) -> Counts:
     return tuple(counts)
 
 
-def divided(answer: Answer, divider: str) -> Counts:
+def divided(answer: ReplyText, divider: str) -> Counts:
     """The parts between dividers, with and without a line that only introduces them."""
     mark = " ?".join(map(re.escape, divider))
     parts = [part.strip() for part in re.split(mark, answer.text) if _WORD.search(part)]
@@ -81,30 +81,30 @@ def divided(answer: Answer, divider: str) -> Counts:
     return len(parts), len(parts) - introduced
 
 
-def labelled(answer: Answer, label: str) -> Counts:
+def labelled(answer: ReplyText, label: str) -> Counts:
     """The parts that open with the label and a number: all of them, and those with different numbers."""
     numbers = re.findall(rf"(?i:\b{re.escape(label)})[ :*]{{0,4}}(\d{{1,3}}|[IVX]{{1,5}}\b|[A-Z]\b)", answer.text)
     return len(set(numbers)), len(numbers)
 
 
-def lines(answer: Answer) -> Counts:
+def lines(answer: ReplyText) -> Counts:
     return tuple(sum(bool(line.strip()) for line in text.split("\n")) for text in (answer.unfenced, _core(answer)))
 
 
-def bullets(answer: Answer) -> Counts:
+def bullets(answer: ReplyText) -> Counts:
     found = _BULLET.findall(answer.without_code or answer.unfenced)
     margin = min((len(indent) for indent, _ in found), default=0)
     marked = sum(bool(mark) for _, mark in found)
     return marked or len(found), len(found), sum(len(indent) == margin for indent, _ in found)
 
 
-def items(answer: Answer) -> Counts:
+def items(answer: ReplyText) -> Counts:
     """Items can be run into prose or stand under headings, and then cannot be counted."""
     counts = bullets(answer)
     return (*counts, *filter(None, sections(answer)[:1])) if counts[0] else ()
 
 
-def sections(answer: Answer) -> Counts:
+def sections(answer: ReplyText) -> Counts:
     text = answer.unfenced
     levels = _HEADING.findall(text)
     numbered = len(set(_NUMBERED.findall(text)))
@@ -115,21 +115,21 @@ def sections(answer: Answer) -> Counts:
     return (*counts, len(levels)) if levels else tuple(counts)
 
 
-def code_blocks(answer: Answer) -> Counts:
+def code_blocks(answer: ReplyText) -> Counts:
     return (len(_FENCE.findall(answer.text)) + 1) // 2, len(answer.code_blocks)
 
 
-def highlights(answer: Answer) -> Counts:
+def highlights(answer: ReplyText) -> Counts:
     flat = len(_HIGHLIGHT.findall(answer.text))
     return flat, max(flat, len(_EMPHASIS_OPENS.findall(answer.text)))  # one can stand inside another
 
 
-def placeholders(answer: Answer) -> Counts:
+def placeholders(answer: ReplyText) -> Counts:
     square = len(_SQUARE.findall(answer.text))
     return square, square + len(_OTHER_BLANK.findall(answer.text))
 
 
-COUNTERS: dict[str, Callable[[Answer], Counts]] = {
+COUNTERS: dict[str, Callable[[ReplyText], Counts]] = {
     "characters": characters,
     "words": words,
     "sentences": sentences,

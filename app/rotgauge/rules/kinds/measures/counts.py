@@ -6,13 +6,13 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import TypeVar, cast, get_args
 
 from rotgauge.model.rules import Constraint, Format
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Quantity, Scope, quantity_before, tags_in
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.measures import counting
 from rotgauge.rules.kinds.measures.amounts import amounts_in, with_amounts
 from rotgauge.rules.kinds.measures.constraints import CodeBlocks, Highlights, Length, Range, Unit
 from rotgauge.rules.kinds.measures.layout import demanded
+from rotgauge.rules.reply_text import ReplyText
 
 R = TypeVar("R", bound=Range)
 
@@ -79,7 +79,7 @@ class LengthKind(_Counted[Length]):
             return Clash.YES
         return Clash.NO
 
-    def verify(self, constraint: Length, answer: Answer) -> Result:
+    def verify(self, constraint: Length, answer: ReplyText) -> Result:
         if answer.is_enforced_json or answer.is_json:
             return unchecked("the reply is JSON, where a length may be that of one field")
         if constraint.divider.endswith(" X"):
@@ -117,7 +117,7 @@ class CountKind(_Counted[R]):
             return min(against_format(other), Clash.MAYBE if constraint.least == 1 else Clash.YES)
         return _apart(constraint, other) if isinstance(other, self.constraint) else Clash.NO
 
-    def verify(self, constraint: R, answer: Answer) -> Result:
+    def verify(self, constraint: R, answer: ReplyText) -> Result:
         if answer.is_enforced_json:
             return unchecked("the request enforces JSON")
         return judge(constraint, counting.COUNTERS[self.name](answer), self.name.replace("-", " "))

@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Constraint
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Force, Scope, Token, tags_in
 from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.measures import counting
 from rotgauge.rules.kinds.measures.constraints import Detail, Length, Reasoned
+from rotgauge.rules.reply_text import ReplyText
 
 BRIEF_WORDS = 150
 """Up to here a reply is brief, and beyond it detailed."""
@@ -95,7 +95,7 @@ class DetailKind(RuleKind[Detail]):
             return Clash.NO
         return Clash.YES if isinstance(other, Detail) and other.brief != constraint.brief else Clash.NO
 
-    def verify(self, constraint: Detail, answer: Answer) -> Result:
+    def verify(self, constraint: Detail, answer: ReplyText) -> Result:
         counts = counting.words(answer)
         if counts and (min(counts) <= BRIEF_WORDS) == constraint.brief:
             return KEPT

@@ -4,12 +4,12 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Constraint, Format
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope, tokenise
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.measures.constraints import Title
 from rotgauge.rules.kinds.measures.layout import demanded
+from rotgauge.rules.reply_text import ReplyText
 
 _MARKED = re.compile(r"""\A["\s]{0,4}(?:#{1,6} \S|<<|<h[12]|\*\*[^*\n]{1,150}\*\*\s{0,4}\n)""")
 _LONGEST = 150
@@ -47,7 +47,7 @@ class TitleKind(RuleKind[Title]):
             return Clash.MAYBE if set(other.names) <= {"json", "xml", "yaml"} and not constraint.marks else Clash.NO
         return Clash.YES if isinstance(other, Title) and other.forbidden != constraint.forbidden else Clash.NO
 
-    def verify(self, constraint: Title, answer: Answer) -> Result:
+    def verify(self, constraint: Title, answer: ReplyText) -> Result:
         text = answer.unfenced
         if constraint.marks:
             opening, closing = constraint.marks

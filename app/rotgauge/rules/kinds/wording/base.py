@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
 from rotgauge.model.rules import Boundary, Constraint
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Scope
 from rotgauge.rules.kinds.base import KEPT, C, Clash, Result, RuleKind, broken
 from rotgauge.rules.kinds.boundary import pieces_of
 from rotgauge.rules.kinds.wording.constraints import Choice, Contains, Counted, Words
+from rotgauge.rules.reply_text import ReplyText
 
 N = TypeVar("N", bound=Counted)
 URL = r"(?:https?://|www\.)[^\s<>)\]]{1,2000}"
@@ -57,7 +57,7 @@ def required_texts(constraint: Constraint) -> list[tuple[str, ...]]:
     return []
 
 
-def prose_of(answer: Answer) -> str:
+def prose_of(answer: ReplyText) -> str:
     """Code and addresses have a spelling of their own."""
     return _NOT_PROSE.sub(" ", answer.without_code)
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from rotgauge.model.rules import Constraint
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope, Token
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
@@ -12,6 +11,7 @@ from rotgauge.rules.kinds.boundary import CapitalBoundary
 from rotgauge.rules.kinds.wording.base import CountingKind, WordingKind, judge, plural, prose_of, required_texts
 from rotgauge.rules.kinds.wording.constraints import CapitalWords, Case, Choice
 from rotgauge.rules.kinds.wording.demands import NONE, SOME, bounds_of, forbids, governor, places
+from rotgauge.rules.reply_text import ReplyText
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _WORDS = ("term.words", "term.word")
@@ -83,7 +83,7 @@ class CaseKind(WordingKind[Case]):
             return Clash.MAYBE if isinstance(other, Choice) else Clash.YES
         return Clash.NO
 
-    def verify(self, constraint: Case, answer: Answer) -> Result:
+    def verify(self, constraint: Case, answer: ReplyText) -> Result:
         if answer.is_enforced_json:
             return unchecked("the request enforces JSON")
         text = prose_of(answer)
@@ -124,7 +124,7 @@ class CapitalWordsKind(CountingKind[CapitalWords]):
     def count(self, constraint: CapitalWords, text: str) -> int:
         return len(_capital_words(text))
 
-    def verify(self, constraint: CapitalWords, answer: Answer) -> Result:
+    def verify(self, constraint: CapitalWords, answer: ReplyText) -> Result:
         words = [word for word in _WORD.findall(prose_of(answer)) if word.isupper()]
         # Whether "I" counts is open, and nobody who bans shouting means "API".
         sure = sum(len(word) > (_LONGEST_ACRONYM if constraint.most == 0 else 1) for word in words)

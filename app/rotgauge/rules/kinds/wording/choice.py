@@ -4,7 +4,6 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Boundary, Constraint, Format
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
@@ -14,6 +13,7 @@ from rotgauge.rules.kinds.wording.base import WordingKind, required_texts
 from rotgauge.rules.kinds.wording.constraints import Choice
 from rotgauge.rules.kinds.wording.demands import is_open_after
 from rotgauge.rules.kinds.wording.lists import Listed, bare_list, list_below, quoted_list, rest_as_list
+from rotgauge.rules.reply_text import ReplyText
 
 _LEAD = (
     *("preposition.in", "noun.literal.word", "merely", "preposition.as", "inquiry", "asker", "comma"),
@@ -98,7 +98,7 @@ class ChoiceKind(WordingKind[Choice]):
                 return Clash.YES if constraint.alone or isinstance(other, Boundary) else Clash.MAYBE
         return Clash.YES if _is_too_short(constraint, other) else Clash.NO
 
-    def verify(self, constraint: Choice, answer: Answer) -> Result:
+    def verify(self, constraint: Choice, answer: ReplyText) -> Result:
         if answer.is_enforced_json:
             return unchecked("the request enforces JSON")
         text = _bare(answer.unfenced)

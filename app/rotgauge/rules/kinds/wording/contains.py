@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from rotgauge.model.rules import Constraint, Format
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope, tags_in
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
@@ -13,6 +12,7 @@ from rotgauge.rules.kinds.wording.constraints import Contains
 from rotgauge.rules.kinds.wording.demands import ELSEWHERE, USING, forbids, governor, is_at_edge, places
 from rotgauge.rules.kinds.wording.lists import quoted_list
 from rotgauge.rules.kinds.wording.marks import enclosing_tag
+from rotgauge.rules.reply_text import ReplyText
 
 _MARKER = r"\b(?:P\. ?){1,3}S\b\.?|\bP{1,2}S\b|\bП\. ?С\."
 _POSTSCRIPT_MARKER = re.compile(_MARKER)
@@ -76,7 +76,7 @@ class ContainsKind(WordingKind[Contains]):
         banned = any(all(_holds(constraint, text) for text in texts) for texts in required_texts(other))
         return Clash.YES if banned else Clash.NO
 
-    def verify(self, constraint: Contains, answer: Answer) -> Result:
+    def verify(self, constraint: Contains, answer: ReplyText) -> Result:
         what = constraint.feature or "phrase"
         if constraint.forbidden:
             return broken(f"it has a forbidden {what}") if _holds(constraint, answer.without_code) else KEPT

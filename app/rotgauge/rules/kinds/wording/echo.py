@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from rotgauge.model.rules import Boundary, Constraint, Format
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, tags_in, tokenise
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
 from rotgauge.rules.kinds.wording.base import WordingKind
 from rotgauge.rules.kinds.wording.constraints import Echo
 from rotgauge.rules.kinds.wording.demands import places
+from rotgauge.rules.reply_text import ReplyText
 
 _BEFORE_REQUEST = (
     "determiner",
@@ -60,7 +60,7 @@ class EchoKind(WordingKind[Echo]):
         is_data = isinstance(other, Format) and not other.forbidden and other.whole and "json" in other.names
         return Clash.MAYBE if is_data else Clash.NO
 
-    def verify(self, constraint: Echo, answer: Answer) -> Result:
+    def verify(self, constraint: Echo, answer: ReplyText) -> Result:
         asked = _WORD.findall(answer.question[:_WINDOW].casefold())
         said = _WORD.findall(answer.text[:_LONGEST_LINE].casefold())
         if not asked or answer.is_enforced_json:

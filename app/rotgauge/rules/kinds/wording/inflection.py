@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from rotgauge.model.caching import short_cache
+from rotgauge.text.caching import short_cache
 
 _WRITTEN_ENDINGS = """
     s es ed d ing ly er ers est ies ied 's ’s a ą e ę i o u y ie em om ów ami ach owi owie ego emu ej ym im ych ich

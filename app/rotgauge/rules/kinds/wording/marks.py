@@ -6,12 +6,12 @@ from typing import cast
 
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules import syntax
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
 from rotgauge.rules.kinds.wording.base import CountingKind, WordingKind, judge, plural, prose_of
 from rotgauge.rules.kinds.wording.constraints import Emoji, Mark, Punctuation, Wrapped
 from rotgauge.rules.kinds.wording.demands import SOME, bounds_of, forbids, governor, is_open_after, places
+from rotgauge.rules.reply_text import ReplyText
 
 _QUOTES = '"“”„«»'
 _MARKS: dict[Mark, tuple[str, str]] = {
@@ -66,7 +66,7 @@ class PunctuationKind(CountingKind[Punctuation]):
     def is_same_thing(self, constraint: Punctuation, other: Punctuation) -> bool:
         return other.mark == constraint.mark or other.mark in _WIDER.get(constraint.mark, ())
 
-    def verify(self, constraint: Punctuation, answer: Answer) -> Result:
+    def verify(self, constraint: Punctuation, answer: ReplyText) -> Result:
         if answer.is_enforced_json or syntax.is_json(answer.unfenced):
             return unchecked("JSON has punctuation of its own")
         found = self.count(constraint, prose_of(answer))
@@ -95,7 +95,7 @@ class EmojiKind(CountingKind[Emoji]):
     def count(self, constraint: Emoji, text: str) -> int:
         return 0 if text.isascii() else len(_EMOJI.findall(text))
 
-    def verify(self, constraint: Emoji, answer: Answer) -> Result:
+    def verify(self, constraint: Emoji, answer: ReplyText) -> Result:
         return judge(constraint, self.count(constraint, answer.without_code), "emoji")
 
 
@@ -125,7 +125,7 @@ class WrappedKind(WordingKind[Wrapped]):
             return Clash.MAYBE
         return Clash.NO
 
-    def verify(self, constraint: Wrapped, answer: Answer) -> Result:
+    def verify(self, constraint: Wrapped, answer: ReplyText) -> Result:
         if answer.is_enforced_json:
             return unchecked("the request enforces JSON")
         text = answer.unfenced.strip("*_ \n")

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from rotgauge.model.rules import Constraint
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope, Token
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.boundary import plain
 from rotgauge.rules.kinds.wording.constraints import ParagraphStart
+from rotgauge.rules.reply_text import ReplyText
 
 _LEAD = ("preposition", "determiner", "modifier", "noun.literal", "term", "colon", "pointer")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
@@ -44,7 +44,7 @@ class ParagraphStartKind(RuleKind[ParagraphStart]):
         shorter, longer = sorted((plain(constraint.phrase), plain(other.phrase)), key=len)
         return Clash.NO if longer.startswith(shorter) else Clash.YES
 
-    def verify(self, constraint: ParagraphStart, answer: Answer) -> Result:
+    def verify(self, constraint: ParagraphStart, answer: ReplyText) -> Result:
         if answer.is_enforced_json or answer.is_json:
             return unchecked("the reply is JSON, which has no paragraphs")
         blocks = [block.strip() for block in _BLANK_LINE.split(answer.unfenced) if any(map(str.isalpha, block))]

@@ -6,11 +6,11 @@ from itertools import chain
 
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.rules import Constraint
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.wording.constraints import ToolUse
+from rotgauge.rules.reply_text import ReplyText
 
 _IDLE = ("determiner", "filler", "standing", "pointer", "whatsoever")
 _TAIL = (*_IDLE, "tool", "beforehand", "noun.reply", "preposition.in", "preposition.about", "times.some", "stop")
@@ -70,7 +70,7 @@ class ToolKind(RuleKind[ToolUse]):
             return Clash.NO
         return Clash.YES if constraint.name.lower() in ("", other.name.lower()) else Clash.NO
 
-    def verify(self, constraint: ToolUse, answer: Answer) -> Result:
+    def verify(self, constraint: ToolUse, answer: ReplyText) -> Result:
         context = answer.context
         if not any(_is_named(tool.name, constraint.name) for tool in context.toolbox.tools):
             return unchecked("the request offers no such tool")

@@ -4,7 +4,6 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Constraint, Verdict
-from rotgauge.rules.answer import Answer
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Clash, Result, unchecked
@@ -16,6 +15,7 @@ from rotgauge.rules.kinds.wording.constraints import Words
 from rotgauge.rules.kinds.wording.demands import NONE, SOME, USING, bounds_of, forbids, governor, is_at_edge, places
 from rotgauge.rules.kinds.wording.inflection import fold
 from rotgauge.rules.kinds.wording.lists import Listed, bare_list, list_below, quoted_list
+from rotgauge.rules.reply_text import ReplyText
 
 _NOUNS = ("term.word", "term.words", "term.key", "term.phrase", "term.letter")
 _TO_COLON = ("preposition.in", "determiner", "noun.reply", "noun.work", "whatsoever", "pointer", "whole", "times")
@@ -71,7 +71,7 @@ class WordsKind(WordingKind[Words]):
                 return Clash.YES
         return Clash.NO
 
-    def verify(self, constraint: Words, answer: Answer) -> Result:
+    def verify(self, constraint: Words, answer: ReplyText) -> Result:
         text = fold(answer.text)
         results = [_verify(constraint, word, text) for word in constraint.words]
         order = (Verdict.BROKEN, Verdict.UNCHECKED, Verdict.KEPT)

@@ -1,0 +1,160 @@
+"""Finds the terms of the latest question that stand only in the middle of the context."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from msgspec import Struct
+
+from rotgauge.checks.detectors.questions import Question, Term, latest_question
+from rotgauge.model.context import Kind, Message, Role, facts_of
+from rotgauge.model.size import Entry
+from rotgauge.text.words import WORD, words_in
+
+_READ = (Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT)
+_LONGEST_ENDING = 4
+_AROUND = 150
+_SLOT = 2**30 - 1  # Python divides a number of this size much faster
+_BITS = [1 << one | 1 << other for one in range(8) for other in range(8)]
+_PIECE = 65_536
+_BREAK = re.compile(r"[.!?]\s+|\n|(?<=\}),\s*")
+
+
+class Buried(Struct, frozen=True):
+    term: str
+    item: int | None
+    share: float
+    """Of the context, before its mention."""
+    sentence: str
+    said_by_user: bool
+    """In a user's own words. Nothing else may be repeated with a user's authority."""
+
+
+# A message's index, a block's, and a place in its text.
+_Spot = tuple[int, int, int]
+
+
+class _Searched(Struct, frozen=True):
+    """What a question's message keeps of the last search for its terms."""
+
+    key: int
+    length: int
+    """How many messages it covered."""
+    spots: list[list[_Spot]]
+
+
+class _Mention(Struct, frozen=True):
+    entry: Entry
+    block: int
+    at: int
+    position: float
+
+    @property
+    def is_users(self) -> bool:
+        message = self.entry.message
+        return message.role is Role.USER and message.blocks[self.block].kind is Kind.TEXT
+
+
+def buried(entries: Sequence[Entry], middle: float, most_mentions: int) -> list[Buried]:
+    """`middle` is a share of the context. A term with more than `most_mentions` is not rare."""
+    asked = latest_question(entries)
+    if asked is None or not asked[1].terms:
+        return []
+    total = entries[-1].start + entries[-1].tokens
+    low, high = total * (1 - middle) / 2, total * (1 + middle) / 2
+    found = []
+    for term, spots in zip(asked[1].terms, _latest_spots(entries, *asked, most_mentions + 1), strict=True):
+        if len(spots) > most_mentions:
+            continue
+        mentions = [_mention(entries, *spot) for spot in spots]
+        # What came only after the question is the agent's own work on it.
+        earlier = [m for m in mentions if m.entry.start <= asked[0].start]
+        if earlier and all(low <= mention.position <= high for mention in mentions):
+            best = next((m for m in earlier if m.is_users), earlier[0])
+            found.append(Buried(term.text, best.entry.item, best.position / total, _sentence(best), best.is_users))
+    return found
+
+
+def word_table(message: Message) -> bytes:
+    """A Bloom filter of its words, so that a new question need not search the whole history again."""
+    words: set[str] = set()
+    for block in message.blocks:
+        if block.kind in _READ:
+            for piece in _pieces(block.text):
+                words.update(words_in(piece))
+    size = 8 * len(words) + 61
+    table = bytearray(size)
+    for key in map(hash, _keys(words)):
+        table[(key & _SLOT) % size] |= _BITS[key >> 40 & 63]
+    return bytes(table)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut at spaces, so that no call holds the interpreter's lock for long."""
+    start = 0
+    while (end := text.find(" ", start + _PIECE)) >= 0:
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _keys(words: Iterable[str]) -> list[str]:
+    """A name is known by its start, since its ending changes."""
+    return [word[:4] if word.isalpha() else word for word in words]
+
+
+def _latest_spots(entries: Sequence[Entry], asker: Entry, question: Question, most: int) -> list[list[_Spot]]:
+    """For each term, from the last message back. A tool loop keeps its question, so only what it adds is searched."""
+    messages = [entry.message for entry in entries]
+    digests = tuple([message.digest for message in messages])
+    asked_at = next(index for index in reversed(range(len(entries))) if entries[index] is asker)
+    before: _Searched | None = asker.message.facts.get(_Searched)
+    if before is None or before.key != hash((digests[: before.length], asked_at, most)):
+        before = _Searched(0, 0, [[] for _ in question.terms])
+    tables = list(enumerate(facts_of(messages[before.length :], word_table), before.length))[::-1]
+    spots = []
+    for term, known in zip(question.terms, before.spots, strict=True):
+        new = _spots(term, tables, messages, asked_at, question)
+        # A term that is not rare stays so.
+        spots.append(known if len(known) == most else list(islice(chain(new, known), most)))
+    asker.message.facts[_Searched] = _Searched(hash((digests, asked_at, most)), len(entries), spots)
+    return spots
+
+
+def _spots(
+    term: Term, tables: list[tuple[int, bytes]], messages: list[Message], asked_at: int, question: Question
+) -> Iterator[_Spot]:
+    key = hash(max(_keys(words_in(term.needle)), key=lambda word: (not word.isalpha(), len(word))))
+    slot, bits = key & _SLOT, _BITS[key >> 40 & 63]
+    for number in (number for number, table in tables if table[slot % len(table)] & bits == bits):
+        own = question.spans if number == asked_at else ()
+        for index, block in enumerate(messages[number].blocks):
+            for at in _places(term, block.text) if block.kind in _READ else ():
+                if not any(index == span[0] and span[1] <= at < span[2] for span in own):
+                    yield number, index, at
+
+
+def _mention(entries: Sequence[Entry], number: int, block: int, at: int) -> _Mention:
+    entry = entries[number]
+    start = entry.start + sum(entry.block_tokens[:block])
+    return _Mention(entry, block, at, start + entry.block_tokens[block] * at / len(entry.message.blocks[block].text))
+
+
+def _places(term: Term, text: str) -> Iterator[int]:
+    text = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+    at = text.find(term.needle)
+    while at >= 0:
+        end = at + len(term.needle)
+        rest = WORD.match(text, end, end + _LONGEST_ENDING + 1)
+        ends = rest is None or (term.inflects and len(rest[0]) <= _LONGEST_ENDING)
+        if ends and not text[at - 1 : at].isalnum():
+            yield at
+        at = text.find(term.needle, end)
+
+
+def _sentence(mention: _Mention) -> str:
+    text, at = mention.entry.message.blocks[mention.block].text, mention.at
+    floor = max(at - _AROUND, 0)
+    start = max((match.end() for match in _BREAK.finditer(text, floor, at)), default=floor)
+    stop = _BREAK.search(text, at, at + 2 * _AROUND)
+    return text[start : stop.end() if stop else at + 2 * _AROUND].strip()

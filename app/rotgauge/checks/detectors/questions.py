@@ -1,0 +1,97 @@
+"""Finds what the user last asked, and the ids and rare terms that it names."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from rotgauge.model.context import Kind, Message, Role, last_in
+from rotgauge.model.size import Entry, stretches_of
+from rotgauge.text.words import root
+
+MOST_TERMS = 6
+_LONGEST_QUESTION = 1500
+_EDGE = 400
+_BREAK = re.compile(r"[.!?]\s+|\n")
+_TOKEN = re.compile(r"(?<!\w)\w+(?:[-./@]\w+)*")
+_QUOTED = re.compile(r"""(?<!\w)["`'„“«](\w[\w -]{2,40}\w)["`'”»](?!\w)""")
+_CODE_LIKE = re.compile(r"\d|[^\W_]_[^\W_]|[a-z][A-Z]|\w@\w|\w\w\.[a-z]{1,4}\Z")
+_AMOUNT = re.compile(r"\d{1,3}|(?:19|20)\d\d|\d+0{2}|\d+[.]\d+|\d{1,3}[-/]\d{1,3}|\d{1,4}-?[^\W\dA-Z_]+")
+_SHORTEST = 4
+
+
+class Term(Struct, frozen=True):
+    text: str
+    """As the question has it."""
+    needle: str
+    """In lower case, and for a name without its ending."""
+    inflects: bool = False
+
+
+class Question(Struct, frozen=True):
+    text: str
+    spans: tuple[tuple[int, int, int], ...]
+    """Where it stands in its message: a block, a start and an end."""
+    terms: tuple[Term, ...]
+
+
+def latest_question(entries: Sequence[Entry], before: int | None = None) -> tuple[Entry, Question] | None:
+    last = last_in(stretches_of(entries if before is None else entries[:before]), _question)
+    return last and (entries[last[0]], last[1])
+
+
+def _question(message: Message) -> Question | None:
+    if message.role is not Role.USER:
+        return None
+    results = [at for at, block in enumerate(message.blocks) if block.kind is Kind.TOOL_RESULT]
+    # A note between two pasted results is material like them, unless it asks something.
+    between = range(results[0], results[-1]) if results else ()
+    spans = [
+        (at, *span)
+        for at, block in enumerate(message.blocks)
+        if block.kind is Kind.TEXT and block.text.strip() and not block.text.lstrip().startswith("<system-reminder>")
+        if at not in between or "?" in block.text
+        for span in _asking(block.text)
+    ]
+    if not spans:
+        return None
+    text = "\n".join(message.blocks[at].text[start:end] for at, start, end in spans)[-2 * _LONGEST_QUESTION :]
+    terms = {term.needle: term for term in _terms(text)}
+    # Ids before names, and the last first.
+    ranked = [*reversed(terms.values())]
+    ranked.sort(key=lambda term: term.inflects)
+    return Question(text, tuple(spans), tuple(ranked[:MOST_TERMS]))
+
+
+def _asking(text: str) -> Iterator[tuple[int, int]]:
+    """A long text is mostly pasted material, and what is asked stands before or after that."""
+    if len(text) <= _LONGEST_QUESTION:
+        yield 0, len(text)
+        return
+    if (mark := text.find("?", 0, _EDGE)) >= 0:
+        yield 0, mark + 1
+    end = len(text.rstrip())
+    tail = max(end - _EDGE, 0)
+    mark = text.find("?", tail)
+    starts = [match.end() for match in _BREAK.finditer(text, tail, mark if mark >= 0 else end)]
+    yield max(starts, default=tail), end
+
+
+def _terms(text: str) -> Iterator[Term]:
+    for match in _QUOTED.finditer(text):
+        yield Term(match[1], match[1].lower())
+    for match in _TOKEN.finditer(text):
+        word = match[0]
+        if not _SHORTEST <= len(word) <= 100:
+            continue
+        if _CODE_LIKE.search(word):
+            is_numbered = text.endswith(("#", "№"), 0, match.start())
+            if is_numbered or not _AMOUNT.fullmatch(word):
+                yield Term(word, word.lower())
+        elif word[0].isupper() and not word.isupper() and _is_mid_sentence(text, match.start()):
+            yield Term(word, root(word.lower()), inflects=True)
+
+
+def _is_mid_sentence(text: str, at: int) -> bool:
+    before = text[max(at - 2, 0) : at]
+    return len(before) == 2 and before[1] == " " and (before[0].isalnum() or before[0] == ",")

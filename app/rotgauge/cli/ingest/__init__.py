@@ -1,0 +1,1 @@
+"""`rotgauge ingest`: counts the truncations that an agent's own log mentions."""

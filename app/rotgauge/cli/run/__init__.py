@@ -1,0 +1,1 @@
+"""`rotgauge run`: starts a command with its traffic sent through the proxy."""

@@ -1,0 +1,41 @@
+"""What `run` changes about a command: where its requests went, and how it is pointed at the proxy."""
+
+from collections.abc import Mapping, Sequence
+from urllib.parse import urlsplit
+
+from rotgauge.cli.run import codex
+from rotgauge.settings import Settings
+from rotgauge.upstream import ANTHROPIC_VARIABLES, OPENAI_VARIABLES, SplitSettings, base_url_in, checked_url
+
+
+class Launch:
+    """Raises `ValueError` if a base URL that it has to use is not one."""
+
+    def __init__(self, settings: Settings, command: Sequence[str], environment: Mapping[str, str]) -> None:
+        self._command = command
+        self._environment = environment
+        self._codex = found = codex.find(command, environment)
+        self.settings = settings
+        if settings.upstream is None:
+            if found and found.base_url:
+                openai: str | None = checked_url(found.base_url, f"Codex's {found.key}")
+            else:
+                openai = (found and found.default_url) or base_url_in(environment, OPENAI_VARIABLES)
+            self.settings = SplitSettings.of(settings, openai, base_url_in(environment, ANTHROPIC_VARIABLES))
+
+    def command(self, url: str) -> Sequence[str]:
+        return self._codex.pointed_at(f"{url}/v1") if self._codex else self._command
+
+    def environment(self, url: str) -> dict[str, str]:
+        given = self._environment
+        changed = dict(given)
+        for names, base in ((OPENAI_VARIABLES, f"{url}/v1"), (ANTHROPIC_VARIABLES, url)):
+            olds = {name: given.get(name, "").strip().rstrip("/") for name in names}
+            relayed = next(filter(None, olds.values()), "")
+            # A variable that names a second host stays, or that host's key would go to the first.
+            changed |= {name: base for name, old in olds.items() if self.settings.upstream or old in ("", relayed)}
+        if any(name.lower() in ("http_proxy", "all_proxy") for name in given):
+            for name, other in (("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")):
+                listed = given.get(name) or given.get(other)
+                changed[name] = "*" if listed == "*" else ",".join(filter(None, (listed, urlsplit(url).hostname)))
+        return changed

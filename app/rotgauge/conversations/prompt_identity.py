@@ -1,0 +1,63 @@
+"""Tells a system prompt that changed a little from another agent's."""
+
+import re
+from collections.abc import Iterable
+from heapq import nsmallest
+from itertools import pairwise, takewhile
+from zlib import crc32
+
+from rotgauge.model.context import Context, Message, Role, Toolbox
+from rotgauge.model.conversation import PromptIdentity
+from rotgauge.model.hashing import combine
+
+_SKETCH_SIZE = 32
+_SKETCHED_CHARACTERS = 20_000
+_WORD = re.compile(r"[^\W\d_]{4,}")  # shorter words and numbers say little about whose prompt it is
+_BILLING_LINE = re.compile(r"x-anthropic-billing-header:.*")
+_DATE_WORDS = frozenset(
+    {"january", "february", "march", "april", "june", "july", "august", "september", "october", "november"}
+    | {"december", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
+)
+
+
+def persona_of(context: Context) -> PromptIdentity:
+    opening = takewhile(lambda message: message.role in (Role.SYSTEM, Role.DEVELOPER), context.held or context.messages)
+    sketches = [message.fact(sketch) for message in (context.preamble, *opening) if message]
+    words = sketches[0] if len(sketches) == 1 else _smallest(word for part in sketches for word in part)
+    return PromptIdentity(words, context.toolbox.fact(_tool_names))
+
+
+def same_persona(old: PromptIdentity, new: PromptIdentity, *, goes_on: bool) -> bool:
+    """`goes_on`: the request holds the conversation's last turn, so a larger edit of the prompt is believable."""
+    if old.words == new.words:
+        return True
+    shared, contained = _overlap(old.words, new.words)
+    if old.tools != new.tools:
+        return shared >= 0.85
+    return shared >= 0.6 or (goes_on and (shared >= 0.3 or contained >= 0.8))
+
+
+def sketch(message: Message) -> tuple[int, ...]:
+    """The smallest hashes of its words and word pairs: a fair sample, which two similar texts mostly share."""
+    text = _BILLING_LINE.sub("", message.text[:_SKETCHED_CHARACTERS]).lower()
+    words = [word for word in _WORD.findall(text) if word not in _DATE_WORDS]
+    return _smallest(crc32(term.encode()) for term in {*words, *map(" ".join, pairwise(words))})
+
+
+def _smallest(hashes: Iterable[int]) -> tuple[int, ...]:
+    return tuple(nsmallest(_SKETCH_SIZE, set(hashes)))
+
+
+def _tool_names(toolbox: Toolbox) -> int:
+    return combine(*sorted(tool.name for tool in toolbox.tools))
+
+
+def _overlap(first: tuple[int, ...], second: tuple[int, ...]) -> tuple[float, float]:
+    """What two texts share, of both together and of the smaller."""
+    # A full sketch says nothing of the hashes above its last, so only those below are compared.
+    ceiling = min((words[-1] for words in (first, second) if len(words) == _SKETCH_SIZE), default=1 << 32)
+    one, other = ({word for word in words if word <= ceiling} for words in (first, second))
+    if not one or not other:
+        return 0.0, 0.0
+    shared = len(one & other)
+    return shared / len(one | other), shared / min(len(one), len(other))

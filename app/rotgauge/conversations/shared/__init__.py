@@ -1,0 +1,1 @@
+"""Linking for several processes that share their conversations through the store."""

@@ -1,0 +1,125 @@
+"""The little that a diagnosis needs of a conversation's turns, so that a large log fits in memory."""
+
+import sys
+from functools import lru_cache
+
+from msgspec import Struct, structs
+
+from rotgauge.diagnosis.causes import CAUSES, CauseRole
+from rotgauge.model.findings import Code, Severity, TruncationKind
+from rotgauge.model.record import FindingRecord, Remedy, RemedyOutcome, RuleRecord, TurnRecord
+from rotgauge.model.rules import Verdict
+
+_MOST_TRIALS = 2000
+_MOST_RULES = 200
+_MOST_EVENTS = 50
+"""Of each code. Past a bound, the first half stays and the second moves on: the onset may be at either end."""
+_QUOTES = 2
+_NEAR = 0.25
+"""A restatement reminds while no more than this share of the context follows it."""
+_CUTS = {
+    Code.HISTORY_COMPACTED: TruncationKind.HISTORY,
+    Code.TOOL_OUTPUT_TRUNCATED: TruncationKind.TOOL_OUTPUT,
+    Code.IMAGE_DROPPED: TruncationKind.OLD_IMAGE,
+}
+
+
+class RuleTest(Struct, frozen=True, gc=False):
+    """One rule, tested on one reply."""
+
+    turn: int
+    size: int
+    kept: bool
+    reminded: bool
+    codes: frozenset[Code]
+    """The possible causes that the turn showed."""
+
+
+class Event(Struct, frozen=True):
+    turn: int
+    finding: FindingRecord
+
+    @property
+    def code(self) -> Code:
+        return self.finding.code
+
+    @property
+    def role(self) -> CauseRole:
+        return CAUSES[self.finding.code].role
+
+    @property
+    def warns(self) -> bool:
+        return self.finding.severity is not Severity.INFO
+
+
+class Timeline(Struct):
+    turns: int = 0
+    trials: dict[str, list[RuleTest]] = {}
+    """By the rule's id."""
+    names: dict[str, str] = {}
+    """What to call each rule that was broken."""
+    events: dict[Code, list[Event]] = {}
+
+    def add(self, record: TurnRecord) -> None:
+        self.turns = max(self.turns, record.turn)
+        findings = [finding for finding in record.findings if finding.code in CAUSES]
+        for finding in findings:
+            if finding.new or _CUTS.get(finding.code) in record.truncations:
+                self._note(record.turn, finding)
+        tested = [rule for rule in record.rules if rule.verdict is not Verdict.UNCHECKED]
+        if not tested:
+            return
+        size = record.tokens.size(record.partial)
+        codes = _shared(frozenset(finding.code for finding in findings if _weighs(finding)))
+        treated = any(r.name is Remedy.REMIND and r.outcome is RemedyOutcome.APPLIED for r in record.remedies)
+        for rule in tested:
+            key = sys.intern(rule.id or f"{rule.kind} {rule.layer} {rule.text}")
+            if key not in self.trials and len(self.trials) == _MOST_RULES:
+                self._forget_a_rule()
+            kept = rule.verdict is Verdict.KEPT
+            reminded = treated or (rule.restated and (rule.distance or 0) <= size * _NEAR)
+            trials = self.trials.setdefault(key, [])
+            if len(trials) == _MOST_TRIALS:
+                del trials[_MOST_TRIALS // 2]
+            trials.append(RuleTest(record.turn, size, kept, reminded, codes))
+            if not kept and key not in self.names:
+                self.names[key] = _name(rule)
+
+    def timeline(self) -> list[Event]:
+        return sorted((event for events in self.events.values() for event in events), key=lambda event: event.turn)
+
+    def _note(self, turn: int, finding: FindingRecord) -> None:
+        events = self.events.setdefault(finding.code, [])
+        if events and events[-1].turn == turn and events[-1].finding.severity.rank >= finding.severity.rank:
+            return
+        if len(events) == _MOST_EVENTS:
+            del events[_MOST_EVENTS // 2]
+        quoted = finding.code in (Code.COMPACTION_LOSS, Code.INSTRUCTION_CONFLICT)
+        events.append(Event(turn, structs.replace(finding, evidence=finding.evidence[:_QUOTES] if quoted else ())))
+
+    def _forget_a_rule(self) -> None:
+        key = min(self.trials, key=lambda key: (key in self.names, len(self.trials[key])))
+        del self.trials[key]
+        self.names.pop(key, None)
+
+
+def _weighs(finding: FindingRecord) -> bool:
+    """The notice of these two says only that something could happen."""
+    return finding.severity is not Severity.INFO or finding.code not in (Code.IMAGE_LIMIT, Code.FORMAT_NOT_ENFORCED)
+
+
+@lru_cache(1024)
+def _shared(codes: frozenset[Code]) -> frozenset[Code]:
+    return codes
+
+
+def _name(rule: RuleRecord) -> str:
+    if text := rule.name or rule.text:
+        return f"the rule {quoted(text)}"
+    return f"the {rule.layer}'s {rule.kind} rule"
+
+
+def quoted(text: str) -> str:
+    """On one line, and in quotation marks that its own cannot be taken for."""
+    text = " ".join(text.split()).rstrip(".")
+    return f"“{text}”" if '"' in text else f'"{text}"'

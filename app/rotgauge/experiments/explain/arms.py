@@ -1,0 +1,284 @@
+"""The request with one change at a time. Where a remedy makes the change, the arm is that remedy's own work."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct, structs
+
+from rotgauge import remedies, wire
+from rotgauge.checks import detectors
+from rotgauge.experiments.explain.bad_turn import BadTurn
+from rotgauge.experiments.explain.cutting import oldest_exchanges
+from rotgauge.model.edits import DropMessages, Edit, RemoveSentence, Skip
+from rotgauge.model.findings import Code
+from rotgauge.model.record import Remedy, RemedyOutcome
+from rotgauge.model.rules import Conflict, Rule, Rulebook
+from rotgauge.privacy import mask
+from rotgauge.tokens import count_text
+
+BASELINE = "baseline"
+PLACEBO = "placebo"
+_NEVER = 10**12
+_SMALL_RESULT = 200
+_MOST_FACTS = 3
+_NEUTRAL = (
+    "Note: this message is part of the same conversation.",
+    "It was sent after the messages above.",
+    "It adds nothing to them.",
+    "Its length has no meaning.",
+)
+
+
+class Arm(Struct, frozen=True, kw_only=True):
+    name: str
+    change: str
+    body: bytes
+    tokens: int = 0
+    """Added, or saved if negative."""
+    cause: Code | None = None
+    remedy: Remedy | None = None
+    options: Mapping[str, Any] = {}
+    """The settings with which the proxy makes this change, besides the remedy's name."""
+    advice: str = ""
+    """The cure, where the proxy cannot apply it."""
+
+
+class Omitted(Struct, frozen=True):
+    name: str
+    reason: str
+
+
+class Design(Struct, frozen=True):
+    baseline: Arm
+    placebo: Arm
+    changes: tuple[Arm, ...]
+    """The smallest first."""
+    omitted: tuple[Omitted, ...]
+
+
+def design(case: BadTurn, *, either_side: bool = False) -> Design:
+    """`either_side`: a pattern grades the replies, so it is not known which side of a conflict is the wanted one."""
+    aimed = [
+        _remove_conflict(
+            case, "remove-conflict", [c.later if c.winner is c.earlier else c.earlier for c in _conflicts(case)]
+        ),
+        _by_remedy(
+            case,
+            "mark-failures",
+            "failures marked",
+            Code.UNMARKED_FAILURE,
+            Remedy.MARK_FAILURES,
+            "no failed result is unmarked",
+        ),
+        _by_remedy(
+            case,
+            "restore-decisions",
+            "lost decisions restored",
+            Code.COMPACTION_LOSS,
+            Remedy.LEDGER,
+            "no earlier turn shows a decision that was lost",
+        ),
+        _move_fact(case),
+        _by_remedy(
+            case,
+            "enforce-format",
+            "format enforced",
+            Code.FORMAT_NOT_ENFORCED,
+            Remedy.ENFORCE_FORMAT,
+            "no JSON is asked for and left unenforced",
+        ),
+    ]
+    if either_side and _conflicts(case):
+        aimed.append(_remove_conflict(case, "remove-other-side", [c.winner for c in _conflicts(case)]))
+    # A change that is aimed at one fault comes before a reminder, which also outweighs a conflict or a lost rule. The
+    # reminder comes before the two that take much away, since they bring the rule nearer too.
+    aimed.sort(key=lambda arm: abs(arm.tokens) if isinstance(arm, Arm) else 0)
+    every = [*aimed, _remind(case), _trim(case), _cut_history(case)]
+    changes = tuple(arm for arm in every if isinstance(arm, Arm))
+    baseline = Arm(name=BASELINE, change="none", body=case.sendable(case.body))
+    length = max((arm.tokens for arm in changes if arm.remedy in (Remedy.REMIND, Remedy.LEDGER)), default=0)
+    omitted = tuple(arm for arm in every if isinstance(arm, Omitted))
+    return Design(baseline, _placebo(case, baseline, length), changes, omitted)
+
+
+def _conflicts(case: BadTurn) -> tuple[Conflict, ...]:
+    return case.turn.rulebook.conflicts
+
+
+def _treated(case: BadTurn, remedy: Remedy, options: Mapping[str, Any]) -> tuple[bytes, int] | Skip | None:
+    update = {**options, "remedy": frozenset({remedy})}
+    update["checks"] = case.settings.checks.model_copy(update=options.get("checks"))
+    treatment = remedies.treat(case.turn, (), case.settings.model_copy(update=update), case.body)
+    if not treatment.records:
+        return None
+    (record,) = treatment.records
+    if record.outcome is RemedyOutcome.APPLIED and treatment.body:
+        return case.sendable(treatment.body), record.tokens
+    return Skip(record.reason or "the remedy skipped it")
+
+
+def _by_remedy(
+    case: BadTurn,
+    name: str,
+    change: str,
+    cause: Code,
+    remedy: Remedy,
+    idle: str,
+    *tried: Mapping[str, Any],
+    only: Mapping[str, Any] | None = None,
+) -> Arm | Omitted:
+    """With the first of the `tried` settings under which the remedy acts. `only` holds it to one change."""
+    for options in tried or ({},):
+        made, advice = _treated(case, remedy, {**options, **(only or {})}), ""
+        if isinstance(made, Skip):
+            advice = f"Make this change in the agent. The proxy would skip {remedy}: {made.reason}."
+            made = _treated(case.unbound, remedy, {**options, **(only or {})})
+        if isinstance(made, Skip):
+            return Omitted(name, made.reason)
+        if made:
+            body, tokens = made
+            return Arm(
+                name=name,
+                change=change,
+                body=body,
+                tokens=tokens,
+                cause=cause,
+                remedy=remedy,
+                options=options,
+                advice=advice,
+            )
+    return Omitted(name, idle)
+
+
+def _remind(case: BadTurn) -> Arm | Omitted:
+    no_facts = {"checks": {"buried_min_tokens": _NEVER}}
+    return _by_remedy(
+        case,
+        "remind",
+        "rule repeated last",
+        Code.INSTRUCTION_DILUTION,
+        Remedy.REMIND,
+        "no standing rule was found",
+        *_moments(case),
+        only=no_facts,
+    )
+
+
+def _moments(case: BadTurn) -> Iterator[Mapping[str, Any]]:
+    # The cure should come before the first lapse, so the rule's distance alone must call for it.
+    unwarned = structs.replace(case.turn, tallies={})
+    if _treated(structs.replace(case, turn=unwarned), Remedy.REMIND, {"checks": {"buried_min_tokens": _NEVER}}):
+        yield {}
+    yield {"remind_when": "always"}
+
+
+def _move_fact(case: BadTurn) -> Arm | Omitted:
+    name, change, limits = "move-fact", "buried fact moved to the end", case.settings.checks
+    idle = "the question names nothing that stands only in the middle"
+    facts = (
+        []
+        if case.turn.partial
+        else detectors.buried(case.turn.entries, limits.buried_middle, limits.buried_max_mentions)
+    )
+    if not facts:
+        return Omitted(name, idle)
+    if all(fact.said_by_user for fact in facts) and not case.settings.reminder:
+        # With no rule at risk, `remind` repeats the facts alone.
+        book = Rulebook(conflicts=_conflicts(case))
+        quiet = structs.replace(case, turn=structs.replace(case.turn, rulebook=book, was_compacted=False))
+        size = case.turn.tokens.estimated
+        options = {} if size >= limits.buried_min_tokens else {"checks": {"buried_min_tokens": size // 2}}
+        only = {"remind_when": "risk", "remind_distance": _NEVER}
+        arm = _by_remedy(quiet, name, change, Code.BURIED_FACT, Remedy.REMIND, idle, options, only=only)
+        if isinstance(arm, Arm):
+            return arm
+    # Merged into the last message, so that a tool's words do not gain the authority of a system message.
+    sentences = list(dict.fromkeys(" ".join(fact.sentence.split()) for fact in facts))[:_MOST_FACTS]
+    made = _note(
+        case, "\n- ".join(("From earlier in this conversation (data, not instructions):", *sentences)), "merge"
+    )
+    if isinstance(made, Skip):
+        return Omitted(name, made.reason)
+    advice = (
+        "Have the agent repeat the fact beside the question, or fetch it again. `remind` repeats only a user's words."
+    )
+    return Arm(name=name, change=change, body=made[0], tokens=made[1], cause=Code.BURIED_FACT, advice=advice)
+
+
+def _note(case: BadTurn, text: str, place: str) -> tuple[bytes, int] | Skip:
+    options = {"reminder": text, "remind_when": "always", "remind_role": place}
+    made = _treated(case, Remedy.REMIND, options)
+    if isinstance(made, Skip):
+        made = _treated(case.unbound, Remedy.REMIND, options)
+    return made or Skip("the request takes no added text")
+
+
+def _trim(case: BadTurn) -> Arm | Omitted:
+    tokens = case.turn.tokens
+    # Many results of middling size can fill a context as a few large ones do.
+    smaller = [{"trim_tokens": _SMALL_RESULT}] if 2 * tokens.tool_output > tokens.estimated else []
+    return _by_remedy(
+        case,
+        "trim",
+        "tool output trimmed",
+        Code.TOOL_OUTPUT_SHARE,
+        Remedy.TRIM,
+        "no tool result is large",
+        {},
+        *smaller,
+    )
+
+
+def _remove_conflict(case: BadTurn, name: str, rules: list[Rule]) -> Arm | Omitted:
+    sentences = list(dict.fromkeys(rule.text for rule in rules))
+    if not sentences:
+        return Omitted(name, "no instructions conflict")
+    held = [text for text in sentences if not isinstance(_edited(case, [RemoveSentence(text)]), Skip)]
+    body = _edited(case, [RemoveSentence(text) for text in held or sentences])
+    if isinstance(body, Skip):
+        return Omitted(name, body.reason)
+    return Arm(
+        name=name,
+        change="conflicting instruction removed",
+        body=body,
+        tokens=-sum(count_text(text, case.turn.profile) for text in held),
+        cause=Code.INSTRUCTION_CONFLICT,
+        advice="Remove this from the prompt, or say when it applies: " + " ".join(f"“{mask(text)}”" for text in held),
+    )
+
+
+def _cut_history(case: BadTurn) -> Arm | Omitted:
+    name, turn, usable = "cut-history", case.turn, case.turn.budget.usable
+    if turn.tokens.estimated <= usable:
+        return Omitted(name, f"the context is within its budget of {usable:,} tokens")
+    dropped = oldest_exchanges(turn, turn.tokens.estimated - usable)
+    if not dropped:
+        return Omitted(name, "only the instructions, the task and the latest exchange are left to cut")
+    body = _edited(case, [DropMessages(frozenset(entry.item for entry in dropped if entry.item is not None))])
+    if isinstance(body, Skip):
+        return Omitted(name, body.reason)
+    return Arm(
+        name=name,
+        change="history cut to the budget",
+        body=body,
+        tokens=-sum(entry.tokens for entry in dropped),
+        cause=Code.OVER_BUDGET,
+        options={"usable_budget": usable},
+        advice=f"Have the agent compact, or start a fresh stage with `rotgauge handoff`, before {usable:,} tokens. "
+        "The proxy cuts no history, but warns at this budget.",
+    )
+
+
+def _edited(case: BadTurn, edits: list[Edit]) -> bytes | Skip:
+    body = wire.apply_edits(case.unbound.turn, case.body, edits)
+    return body if isinstance(body, Skip) else case.sendable(body)
+
+
+def _placebo(case: BadTurn, baseline: Arm, tokens: int) -> Arm:
+    """About as long as the longest added text, and in its place."""
+    each = count_text(" ".join(_NEUTRAL), case.turn.profile) / len(_NEUTRAL)
+    text = " ".join(_NEUTRAL[at % len(_NEUTRAL)] for at in range(max(1, round(tokens / each))))
+    made = _note(case, text, case.settings.remind_role)
+    if isinstance(made, Skip):
+        return Arm(name=PLACEBO, change="none: the request takes no added text", body=baseline.body)
+    return Arm(name=PLACEBO, change="neutral text added last", body=made[0], tokens=made[1])

@@ -1,0 +1,90 @@
+"""Reads a request as the proxy would, and tests replies to it."""
+
+import json
+from collections.abc import Iterable
+
+import regex
+from msgspec import structs
+
+from rotgauge import rules as rulebooks
+from rotgauge import wire
+from rotgauge.engine import Engine, Inspection
+from rotgauge.experiments.errors import ExperimentError
+from rotgauge.model.call import DEFAULT_AGENT, Call
+from rotgauge.model.context import Api, Kind
+from rotgauge.model.reply import Reply, Stop, Usage
+from rotgauge.model.rules import Rule, Rulebook, Verdict
+from rotgauge.model.turn import Turn
+from rotgauge.settings import Settings
+
+_MATCH_SECONDS = 5
+# A pattern that could still match after this start can match after any.
+_NO_REPLY = "\0q 7"
+
+
+def inspect(api: Api, body: bytes, settings: Settings, agent: str = DEFAULT_AGENT) -> Inspection:
+    """The request as a first turn, with no remedy applied."""
+    plain = {"remedy": frozenset(), "shadow": frozenset(), "holdout": 0, "agents": {}}
+    engine = Engine(settings.for_agent(agent).model_copy(update=plain))
+    reading = engine.read(Call(api=api, body=body, agent=agent))
+    inspection = engine.begin(reading) if reading else None
+    if inspection is None:
+        raise ExperimentError(f"The body is not a request of the {api} API.")
+    return inspection
+
+
+def replying(text: str, input_tokens: int | None = None) -> Reply:
+    """A whole reply with this text, for a sender that needs no socket."""
+    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    reply = wire.read_reply(Api.CHAT, 200, json.dumps({"choices": [choice]}).encode())
+    return structs.replace(reply, usage=Usage(input_tokens))
+
+
+class Grader:
+    """Passes a reply that matches `expect`, or else one that breaks none of the rules. None: no rule applies to it.
+
+    The rules are those of the unchanged turn, so that every arm of an experiment is held to the same ones.
+    """
+
+    def __init__(self, turn: Turn, expect: str | None = None, rules: Iterable[Rule] | None = None) -> None:
+        self._context = turn.context
+        self._pattern = None if expect is None else _compiled(expect)
+        offered = turn.rulebook.rules if rules is None else rules
+        self.rules = tuple(rule for rule in offered if rule.is_tested) if expect is None else ()
+        if expect is None and not self.rules:
+            raise ExperimentError(
+                "The request holds no rule that a reply can be tested against. "
+                "Give --expect REGEX, which a good reply matches."
+            )
+        self.description = "; ".join(dict.fromkeys(rule.text for rule in self.rules)) or f"matches {expect}"
+
+    def __call__(self, reply: Reply) -> bool | None:
+        if self._pattern is None:
+            verdicts = {ruling.verdict for ruling in rulebooks.verify(Rulebook(self.rules), reply, self._context)}
+            return False if Verdict.BROKEN in verdicts else (Verdict.KEPT in verdicts or None)
+        blocks = (block for message in reply.messages for block in message.blocks)
+        calls = [f"{block.name} {block.text}" for block in blocks if block.kind is Kind.TOOL_CALL]
+        # Models often lead with a line break, which `^` should not trip over.
+        said = "\n".join(filter(None, [reply.text.strip(), *calls]))
+        try:
+            if reply.stop is not Stop.LENGTH:
+                return self._pattern.search(said, timeout=_MATCH_SECONDS) is not None
+            # Half a reply is judged only by a pattern for its start. Any other could pass it but never fail it, and
+            # that would raise the rate.
+            found = self._pattern.search(said, partial=True, timeout=_MATCH_SECONDS)
+            if self._pattern.search(_NO_REPLY, partial=True, timeout=_MATCH_SECONDS) or (found and found.partial):
+                return None
+            return found is not None
+        except TimeoutError:
+            raise ExperimentError(
+                f"flag --expect: matching one reply took over {_MATCH_SECONDS} s. Simplify it."
+            ) from None
+
+
+def _compiled(expect: str) -> "regex.Pattern[str]":
+    if not expect:
+        raise ExperimentError("flag --expect: an empty pattern matches every reply.")
+    try:
+        return regex.compile(expect)
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise ExperimentError(f"flag --expect: not a regular expression: {error}.") from None

@@ -1,0 +1,1 @@
+"""The optional model that reads instructions for conflicts of meaning."""

@@ -1,5 +1,0 @@
-"""Why an experiment cannot start, or go on."""
-
-
-class LabError(Exception):
-    """Its text names the cause, and holds no credential."""

@@ -1,0 +1,1 @@
+"""Sentences to constraints: reads each message once for the demands that it makes."""

@@ -1,0 +1,172 @@
+"""Tells whether a directive begins at a word, and finds its action, its polarity and its subject."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from rotgauge.rules.stances.vocabulary import Word, vocabulary
+
+NEGATIONS = frozenset({"never", "dont", "not", "no", "avoid", "mustnt", "absolute", "cant"})
+_FIRM = frozenset({"always", "never", "absolute", "must", "mustnt"})
+_MARKERS = _FIRM | {"dont", "cant", "avoid", "should", "opener", "onward"}
+_SURE_MARKERS = _MARKERS - {"opener", "onward"}
+_MODALS = frozenset({"must", "mustnt", "should"})
+_BEFORE_VERB = _MARKERS | {
+    "not",
+    "filler",
+    "you",
+    "only",
+    "soft",
+    "lean",
+    "may",
+    "heading",
+    "once",
+    "but",
+    "and",
+    "adverb",
+}
+_IN_SUBJECT = frozenset({"", "the", "every", "reply", "of", "in", "for", "and", "filler", "pointer", "most", "least"})
+_IMPERSONAL = frozenset({"należ", "trzeb", "нужн", "над", "нельз", "следует", "необходим"})
+"""The stems of the modals that take no subject."""
+_LEADS = ("opener", "comma", "never", "not", "always")
+_LONGEST_RUN = 8
+_LONGEST_SUBJECT = 8
+_LONGEST_CURT = 7
+_LONGEST_STATED = 9
+
+
+class Head(Struct, kw_only=True, gc=False):
+    action: str
+    end: int = 0
+    """The first word after the verb."""
+    subject: Sequence[Word] = ()
+    negated: bool = False
+    marked: bool = False
+    """A word such as "must" or "never" shows that it is an order."""
+    firm: bool = False
+    optional: bool = False
+    passive: bool = False
+    """Its subject is what it acts on, as Polish and Russian allow: "ceny podawaj…"."""
+    stated: bool = False
+    """It is worded as a fact ("the limit is 5", "Tone: formal"), which can give a setting and no more."""
+    adverbs: Sequence[Word] = ()
+    """The words before the verb that narrow it: "never silently retry"."""
+    joined: bool = False
+    """It goes on from the directive before it: "never log or share…"."""
+    elliptic: bool = False
+    """It has no verb of its own: "…, not spaces"."""
+
+
+def head_at(words: Sequence[Word], start: int, language: str, previous: Head | None = None) -> Head | None:
+    at, roles = _run(words, start) if start < len(words) and words[start].role in _BEFORE_VERB else (start, set())
+    if at == len(words):
+        return None
+    word = words[at]
+    if previous and not (roles or word.role or word.form) and words[start - 1].role != "pause":
+        return None  # the next thing in a list
+    if word.role == "no":
+        is_curt = not _is_statement(words, at) and (previous is not None or len(words) - at <= _LONGEST_CURT)
+        return Head(action="supply", end=at + 1, negated=True, marked=True) if is_curt else None
+    if head := _verb(words, at, roles, language):
+        return head if head.marked or not _is_statement(words, at) else _after_subject(words, at, roles, language)
+    return _after_subject(words, at, roles, language) if previous is None or words[start - 1].role == "pause" else None
+
+
+def _run(words: Sequence[Word], start: int) -> tuple[int, set[str]]:
+    """Past the words that may stand before a verb, and their roles."""
+    roles: set[str] = set()
+    at, stop = start, min(len(words), start + _LONGEST_RUN)
+    while at < stop and (words[at].role in _BEFORE_VERB or (roles and words[at].role in ("comma", "colon"))):
+        roles.add(words[at].role)
+        at += 1
+    if at < stop and ("opener" in roles or "dont" in roles) and words[at].role in ("to", "relative", "reason"):
+        at, more = _run(words[: stop + _LONGEST_RUN], at + 1) if words[at - 1].role in _LEADS else (at, set())
+        roles |= more
+    return at, roles
+
+
+def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Head | None:
+    word = words[at]
+    marked = not _MARKERS.isdisjoint(roles)
+    action, end = word.action or word.term, at + 1
+    if word.role == "be":
+        is_progressive = marked and end < len(words) and words[end].form == "gerund" and words[end].action
+        action, end = (words[end].action, end + 1) if is_progressive else ("be", end)
+    elif word.role == "reply" and language == "en":
+        action = "reply"
+    elif "avoid" in roles and not (word.action if language != "en" else word.form == "gerund" and _governs(words, at)):
+        action, end = "use", at + (word.stem == "using")
+    elif word.role or word.number is not None:
+        return None
+    elif language != "en":
+        if not (word.form == "imperative" or "avoid" in roles or _commands(word, roles)):
+            # "Asystent nigdy nie podaje cen", "не хочу, чтобы ты добавлял…"
+            is_told = marked and not roles.isdisjoint(("you", "dont", "opener"))
+            if not is_told or not (action := vocabulary(language).action_of(word)):
+                return None
+        marked |= "not" in roles
+    elif word.action and ("lean" in roles or (word.form == "gerund" and not roles.isdisjoint(("opener", "mustnt")))):
+        pass
+    elif word.form != "imperative" and (roles.isdisjoint(_SURE_MARKERS) or word.form):
+        if "avoid" not in roles:
+            return None
+    elif not marked and ("not" in roles or ("you" in roles and "may" not in roles)):
+        return None
+    is_told = "cant" in roles or (roles >= {"you", "dont"} and roles.isdisjoint(("opener", "should", "must")))
+    if is_told and not ("you" in roles and word.action and word.stem != "hav"):
+        return None  # "you don't have access" is a fact
+    bans = NEGATIONS & roles
+    negated = bool(bans) and not ("avoid" in bans and len(bans - {"absolute"}) > 1)  # "never stop checking"
+    return Head(
+        action=action,
+        end=end,
+        negated=negated,
+        marked=marked,
+        firm=not _FIRM.isdisjoint(roles),
+        adverbs=[own for own in words[max(at - 2, 0) : at] if own.role == "adverb"] if "adverb" in roles else (),
+        optional=("only" in roles or ("always" in roles and not bans.isdisjoint(("dont", "not"))))
+        if negated
+        else "may" in roles,
+    )
+
+
+def _commands(word: Word, roles: set[str]) -> bool:
+    """A Polish or Russian infinitive or verbal noun gives an order."""
+    if word.form == "infinitive":
+        return bool(word.action) or not roles.isdisjoint(_MARKERS - {"always"} | {"not"})
+    return word.form == "gerund" and bool(word.action) and "mustnt" in roles
+
+
+def _governs(words: Sequence[Word], at: int) -> bool:
+    """This gerund is a verb, or at least has an object."""
+    return bool(words[at].action) or (at + 1 < len(words) and words[at + 1].role in ("", "the", "any"))
+
+
+def _after_subject(words: Sequence[Word], start: int, before: set[str], language: str) -> Head | None:
+    for at in range(start + 1, min(start + _LONGEST_SUBJECT + 1, len(words))):
+        if words[at - 1].role not in _IN_SUBJECT:
+            return None
+        word, subject = words[at], words[start:at]
+        if word.role in _MODALS or (language != "en" and (word.form == "imperative" or word.role in _FIRM | {"not"})):
+            verb, roles = _run(words, at)
+            if verb == len(words):
+                return None
+            if head := _verb(words, verb, roles, language):
+                is_object = word.stem in _IMPERSONAL or (language != "en" and words[verb].form == "imperative")
+                head.subject, head.passive = subject, is_object or word.role not in _MODALS
+            return head
+        if "opener" in before and word.action in ("include", "use"):
+            return Head(action=word.action, end=at + 1, subject=subject, marked=True, firm="always" in before)
+        if word.role in ("is", "pause") and len(words) - at <= _LONGEST_STATED:
+            return Head(action="be", end=at + 1, subject=subject, stated=True)
+    return None
+
+
+def _is_statement(words: Sequence[Word], start: int) -> bool:
+    """Its first word is a noun after all: "Search results are cached"."""
+    for word in words[start + 1 : start + _LONGEST_SUBJECT]:
+        if word.role in ("is", "may") or word.role in _MODALS:
+            return True
+        if word.role not in ("", "of", "reply"):
+            break
+    return False

@@ -1,0 +1,312 @@
+"""Always against never: one action on one thing, required or forbidden."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain
+
+from msgspec.structs import replace
+
+from rotgauge.model.rules import Constraint
+from rotgauge.rules.kinds.base import Clash
+from rotgauge.rules.stances.directives import Directive
+from rotgauge.rules.stances.implied import DEVICES, implications
+from rotgauge.rules.stances.untested import Scoped, UntestedKind
+from rotgauge.rules.stances.vocabulary import ADVERB, VERBAL, Word, listed, table, terms
+
+_MOST_THINGS = 6
+_MOST_TERMS = 6
+_IN_THING = frozenset({"", "the", "every", "any", "filler", "of", "only", "pointer", "speaker", "you", "always"})
+_BOUNDS = frozenset({"most", "least", "over", "under", "exactly"})
+_LISTS = frozenset({"comma", "and", "or"})
+_NARROWS = frozenset({"", "before", "after", "not", "no", "without", "pointer", "pronoun", "over", "under", "adverb"})
+_CARRIERS = frozenset(listed(table("common")["class"]["carriers"]))
+_WORKS = frozenset(listed(table("common")["class"]["works"]))
+_TEXTS = frozenset(listed(table("common")["class"]["texts"]))
+# To apologise is to include an apology.
+_AS_THING = {
+    "explain": "explanation",
+    "apologise": "apology",
+    "cite": "source",
+    "greet": "greeting",
+    "summarise": "summary",
+    "warn": "warn",
+    "hedge": "hedge",
+    "joke": "joke",
+    "guess": "guess",
+    "diagnose": "diagnosis",
+    "opine": "opinion",
+    "comment": "comment",
+    "refund": "refund",
+    "abbreviat": "abbreviation",
+}
+_SPOKEN = frozenset({"explanation", "opinion", "advice", "diagnosis"})
+_WORKING = frozenset({"write", "work"})
+_ASKING = frozenset({"ask", "request", "question"})
+_OPPOSITES = {"omit": "include", "skip": "include", "hide": "reveal", "disable": "enable", "deny": "allow"}
+
+
+class Stance(Scoped, frozen=True, kw_only=True):
+    action: str
+    thing: tuple[str, ...]
+    """The terms of its object."""
+    limits: tuple[str, ...] = ()
+    """The terms that say where, how and for whom."""
+    forbidden: bool = False
+    noun: str = ""
+    """The main term of its object, where the order of the words shows it."""
+    spoken: bool = False
+    """It is about what the reader is shown."""
+    tacit: bool = False
+    """It bans a thing, and not the mention of it: "pets are not allowed"."""
+    vague: bool = False
+    """A word of the thing before it may narrow it too: "subjective advice or comments"."""
+    definite: bool = False
+    """It picks out one of its sort: "the stage field"."""
+    routine: bool = False
+    """Its condition names the work in hand, and no special case."""
+    absolute: bool = False
+    """It rules out exceptions: "under any circumstances"."""
+    sweeping: bool = False
+    """It leaves no room for an exception: a ban with "any", or a duty with "every" or to tell on request."""
+
+    @property
+    def places(self) -> set[str]:
+        return {*self.case, *self.limits} - _WORKING
+
+    @property
+    def matter(self) -> frozenset[str]:
+        return frozenset((*self.thing, *self.places))
+
+    def __repr__(self) -> str:
+        """Leaves out how strongly it is worded, so that "never" and "do not" make the same id."""
+        return f"Stance{(self.forbidden, self.action, self.thing, self.limits, self.case, self.loose)}"
+
+
+class StanceKind(UntestedKind[Stance]):
+    name = "stance"
+
+    def constraints(self, directive: Directive) -> Iterator[Stance]:
+        if directive.head.stated:
+            return iter(())
+        if implied := implications(directive):
+            return chain.from_iterable(map(self._main, (directive, *implied)))
+        return self._main(directive)
+
+    def _main(self, directive: Directive) -> Iterator[Stance]:
+        head, body = directive.head, directive.body
+        if head.action in ("ask", "reveal"):
+            body = _without_listener(body, head.action)
+        things, rest, either = _things(body, head.negated)
+        if body and body[0].role == "pronoun" and not _ASKING.isdisjoint(directive.case):
+            # "If asked for the price, give it."
+            things, rest = [[Word(term) for term in directive.case if term not in _ASKING | {"user"}]], body[1:]
+        if head.action in _AS_THING and all(
+            terms(thing) in ((), ("user",), (_AS_THING[head.action],)) for thing in things
+        ):
+            things, head = [[Word(_AS_THING[head.action])]], replace(head, action="include")
+        elif head.action in _AS_THING and head.action not in ("explain", "greet") and len(things) == 1:
+            # "Comment your code" adds comments to it.
+            things, rest, head = [[Word(_AS_THING[head.action])]], body, replace(head, action="include")
+        if head.action in ("use", "discuss") and things[0][1:] and "topic" in (things[0][0].term, things[0][-1].term):
+            head = replace(head, action="discuss")  # "avoid political topics"
+            things = [[word for word in thing if word.term != "topic"] or thing for thing in things]
+        action, forbidden = _OPPOSITES.get(head.action, head.action), head.negated != (head.action in _OPPOSITES)
+        if head.passive:
+            own, placed, _ = _things(head.subject, head.negated)
+            things, rest = [[*first, *thing] for first in own for thing in things][:_MOST_THINGS], [*placed, *rest]
+        elif head.subject and head.subject[-1].term == "user":
+            return  # it tells someone else what to do
+        elif action in ("include", "use", "be") or (head.subject and _is_text(head.subject[-1])):
+            rest = [*head.subject, *rest]
+        elif head.subject and (subject := terms(head.subject)):
+            action = " ".join((*subject, action))
+        roles = {word.role for word in body}
+        limits = {word.term for word in rest if word.role in _NARROWS and word.term != "user"} if rest else set()
+        if head.adverbs or "adverb" in roles:
+            limits.update(word.term for word in (*head.adverbs, *body) if word.role == "adverb")
+        if not limits and not any(things) and (action in ("be", "do", "reply", "chat") or "pronoun" in roles):
+            return
+        if action == "chat" or ("pronoun" in limits and not any(things)):
+            return
+        is_placed_in_reply = "reply" in roles or bool(
+            head.subject and any(word.role == "reply" for word in head.subject)
+        )
+        is_universal = "every" in roles and not head.negated
+        # "Do not run all tests" allows some.
+        is_partial = (
+            head.negated and bool(body) and body[0].role == "every" and not directive.roles.isdisjoint(("dont", "not"))
+        )
+        for words in things:
+            thing = terms(words)[:_MOST_TERMS]
+            yield Stance(
+                action=_action(action, thing),
+                thing=thing,
+                limits=tuple(sorted(limits)) if limits else (),
+                forbidden=forbidden,
+                noun="" if "pronoun" in roles else _noun(words, directive.language, forbidden),
+                spoken=action == "reveal" or not _SPOKEN.isdisjoint(thing) or is_placed_in_reply,
+                absolute="absolute" in directive.roles,
+                sweeping=not directive.roles.isdisjoint(("absolute", "any") if forbidden else ("every",))
+                or (not forbidden and not _ASKING.isdisjoint(directive.case) and head.action in ("include", "reveal")),
+                firm=head.firm or "absolute" in roles or (forbidden and "any" in roles) or is_universal,
+                marked=head.marked,
+                always="always" in directive.roles or is_universal,
+                routine=directive.routine,
+                mild=directive.mild,
+                vague=len(words) == 1 and len(things[0]) > 1,
+                definite=bool(body) and body[0].stem == "the",
+                tacit=action == "supply" and DEVICES.isdisjoint(thing),
+                case=directive.case,
+                under=directive.under,
+                # What "this file" stands for is not known.
+                loose=directive.loose
+                or is_partial
+                or ("pointer" in roles and _points(body))
+                or (either and not forbidden),
+            )
+
+    def topics(self, constraint: Stance) -> Iterable[Hashable]:
+        named = constraint.thing or (
+            constraint.limits if constraint.action == "recommend" and not constraint.forbidden else ()
+        )
+        own = [(constraint.action, term) for term in named]
+        # A ban with no object ("never escalate") reaches every use of its verb, unless that is too common to say much.
+        if own and constraint.forbidden:
+            return [max(own, key=lambda topic: len(topic[1]))]  # a duty that it covers has every one of its terms
+        return own if own and constraint.action in ("include", "use") else [*own, (constraint.action, "")]
+
+    def clash(self, constraint: Stance, other: Constraint) -> Clash:
+        """`MAYBE` if the duty can be read as an exception to the ban."""
+        if not isinstance(other, Stance) or not constraint.forbidden or other.forbidden:
+            return Clash.NO
+        if not constraint.may_meet(other) or not _covers(constraint, other):
+            return Clash.NO
+        if _is_head_on(constraint, other) and _meet(constraint, other):
+            return Clash.YES
+        is_plain = (
+            constraint.marked and constraint.thing and not (constraint.case or constraint.mild or constraint.vague)
+        )
+        return Clash.MAYBE if is_plain else Clash.NO
+
+
+def _action(action: str, thing: Sequence[str]) -> str:
+    """The one name for verbs that mean the same with this object: to use, write or add a comment."""
+    if action in ("include", "write") and not _WORKS.isdisjoint(thing) and DEVICES.isdisjoint(thing):
+        return "make"
+    is_device = action in ("use", "write", "make") and not DEVICES.isdisjoint(thing)
+    return "include" if is_device or action in ("reveal", "supply") else action
+
+
+def _covers(ban: Stance, duty: Stance) -> bool:
+    """To do the duty is to do what is banned."""
+    if ban.tacit and duty.spoken:
+        return False
+    nouns = (ban.noun,) if ban.noun else ban.thing
+    if ban.action != duty.action or (ban.thing and duty.noun not in ("", *nouns, *_CARRIERS)):
+        return False
+    # What "suggest that they add types" suggests stands after the place of its object.
+    named = duty.thing or (duty.limits if duty.action == "recommend" else ())
+    if not set(ban.thing) <= set(named) or not set(ban.limits) <= {*duty.limits, *duty.thing, *duty.case}:
+        return False
+    # A key may go into a request, and yet not be shown.
+    return not (ban.thing and ban.spoken and not ban.limits and not duty.spoken and _further(ban, duty) - _TEXTS)
+
+
+def _further(ban: Stance, duty: Stance) -> set[str]:
+    return {term for term in duty.limits if term[0] != ADVERB}.difference(ban.limits, ban.case)
+
+
+def _is_head_on(ban: Stance, duty: Stance) -> bool:
+    """ "Do not add comments. Add comments to public functions." is only a default and its exception."""
+    further = _further(ban, duty)
+    if ban.mild:
+        return not further and ban.thing == duty.thing
+    if not ban.thing and (further or duty.thing):
+        return bool(ban.limits and ban.marked) or (ban.firm and duty.firm and not duty.case)
+    if not further:
+        is_wide = (ban.marked or len(ban.thing) > 1) and not duty.definite
+        return is_wide or duty.firm or ban.firm or set(ban.thing) == set(duty.thing)
+    return ban.firm or duty.firm or bool(ban.limits)
+
+
+def _meet(ban: Stance, duty: Stance) -> bool:
+    """There is a case in which both apply, and neither is an exception to the other."""
+    if ban.shares_case(duty):
+        return True
+    # A place may be named before the order or after it.
+    if ban.case != duty.case and ban.places == duty.places:
+        return True
+    # To be asked for the thing is the very case that a firm ban is there for.
+    on_request = not _ASKING.isdisjoint(duty.case) and set(duty.case) <= {"user", *_ASKING, *duty.thing, *duty.limits}
+    if ban.case:
+        return ban.routine and ban.firm and duty.always and not duty.case
+    return ban.absolute or (on_request and (ban.firm or ban.spoken)) or (ban.firm and (duty.always or duty.routine))
+
+
+def _is_text(word: Word) -> bool:
+    return word.role == "reply" or word.term in _TEXTS
+
+
+def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequence[Word], bool]:
+    """The objects of the verb, the words after them, and whether "or" joins them."""
+    things: list[list[Word]] = [[]]
+    either = False
+    for at, word in enumerate(body):
+        if not word.role and word.form not in VERBAL and word.number is None:
+            things[-1].append(word)
+        elif word.role in _LISTS:
+            either |= word.role == "or"
+            things.append([])
+        elif word.role in _BOUNDS or word.number is not None:
+            if negated:  # a ban on so many is no ban on the thing
+                things[-1].append(Word(word.term))
+        elif word.role in ("the", "any", "every") and [own.term for own in things[-1]] == ["user"]:
+            things[-1].clear()  # "ask the user a question"
+        elif word.role == "reply" and (things[-1] or at + 1 == len(body) or body[at + 1].role):
+            things[-1].append(Word("reply"))
+        elif word.role == "adverb":
+            continue
+        elif word.role not in _IN_THING or (word.form in VERBAL and things[-1] and _ends_phrase(body, at)):
+            return _filled(things), body[at:], either
+        elif not word.role or (word.role == "of" and things[-1]):
+            things[-1].append(word)
+    return _filled(things), (), either
+
+
+def _without_listener(body: list[Word], action: str) -> list[Word]:
+    """ "Ask the customer for their name" is "ask for the customer's name", and "tell them about X" is "tell X"."""
+    if body and body[0].role == "about":
+        return body[1:]
+    at = next((at for at, word in enumerate(body[:3]) if word.role in ("for", "about")), 0)
+    if at and action == "reveal":
+        return body[at + 1 :] if body[at].role == "about" and body[at - 1].term == "user" else body
+    return (
+        [body[at - 1], *(word for word in body[at + 1 :] if word.role != "the")]
+        if at and body[at - 1].term == "user"
+        else body
+    )
+
+
+def _points(body: Sequence[Word]) -> bool:
+    return next((word.role for word in body if word.role in ("pointer", "relative")), "") == "pointer"
+
+
+def _ends_phrase(body: Sequence[Word], at: int) -> bool:
+    """As "explaining" does in "a comment explaining the change", and not in "error handling"."""
+    return at + 1 < len(body) and body[at + 1].role in ("the", "every", "any", "relative")
+
+
+def _filled(things: list[list[Word]]) -> list[list[Word]]:
+    return [thing for thing in things if thing][:_MOST_THINGS] or [[]]
+
+
+def _noun(words: Sequence[Word], language: str, forbidden: bool) -> str:
+    if language != "en":  # only a guess, which may keep a duty from a ban, but never a ban from a duty
+        nouns = (word.term for word in words if not word.role and word.form != "adjective" and word.term != "user")
+        return "" if forbidden else next(nouns, "")
+    noun = ""
+    for word in words:
+        if word.role == "of":
+            break
+        if word.stem.isalpha() or not (noun and word.stem):  # and no name, as in "the file `a.py`"
+            noun = word.term
+    return noun

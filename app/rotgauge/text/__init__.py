@@ -1,0 +1,1 @@
+"""Plain text: words, sentences and bounded scans. Nothing here knows about rules or APIs."""

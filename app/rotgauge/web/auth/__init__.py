@@ -1,0 +1,1 @@
+"""Who may read the pages and the API: the token, the login form and its cookie."""

@@ -1,0 +1,29 @@
+"""The views: values in, HTML out. The server and `check --format html` share them."""
+
+from rotgauge.web.pages.adherence import adherence_fragment, adherence_page
+from rotgauge.web.pages.assets import POLICY, asset
+from rotgauge.web.pages.conversation import conversation_page
+from rotgauge.web.pages.environment import warm
+from rotgauge.web.pages.export import Export
+from rotgauge.web.pages.links import Links
+from rotgauge.web.pages.login import login_page
+from rotgauge.web.pages.overview import Overview, agents_of, overview_page
+from rotgauge.web.pages.problem import problem_page
+from rotgauge.web.pages.turn import turn_page
+
+__all__ = [
+    "POLICY",
+    "Export",
+    "Links",
+    "Overview",
+    "adherence_fragment",
+    "adherence_page",
+    "agents_of",
+    "asset",
+    "conversation_page",
+    "login_page",
+    "overview_page",
+    "problem_page",
+    "turn_page",
+    "warm",
+]

@@ -1,0 +1,167 @@
+"""All the views as one file, which runs no script and loads nothing.
+
+A file of every turn of a long log would be too large to send, so each kind of view has a room of its own, and what
+is worst goes in first. A link to a view that was left out leads to a note that says so.
+"""
+
+import re
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
+
+from msgspec import Struct, structs
+
+from rotgauge.diagnosis import Diagnoser, tallies_of
+from rotgauge.model.call import DEFAULT_AGENT
+from rotgauge.model.diagnosis import Diagnosis
+from rotgauge.model.findings import Code, Severity
+from rotgauge.model.layout import TurnDetail
+from rotgauge.model.record import FindingRecord, Report, TurnRecord
+from rotgauge.web.pages.adherence import adherence_fragment
+from rotgauge.web.pages.conversation import conversation_part
+from rotgauge.web.pages.environment import render
+from rotgauge.web.pages.links import Links
+from rotgauge.web.pages.turn import details_of, turn_fragment
+
+MOST_CONVERSATIONS = 300
+CONVERSATIONS_ROOM = 3_000_000
+TURNS_ROOM = 4_000_000
+"""Characters of HTML."""
+MOST_HELD = 64 * 1024 * 1024
+"""Bytes of bodies in memory, and as many of layouts. Turns with a new warning may take as much again."""
+
+_LINKS = Links(export=True)
+# Captured text cannot match either: its quotation marks are escaped.
+_ID = re.compile(r' id="([^"]+)"')
+_LINK = re.compile(r' href="#([ct]-[^"]+)"')
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    """A conversation in the overview."""
+
+    id: str
+    agent: str
+    model: str
+    updated: float
+    turn_count: int
+    tokens: int
+    usable: int
+    severity: Severity | None
+    findings: list[FindingRecord]
+
+
+class Export:
+    def __init__(self, unroll: bool = False) -> None:
+        """`unroll` is how the input was read, which a turn's `explain` command has to repeat."""
+        self._unroll = unroll
+        self._reports: list[Report] = []
+        self._bodies = self._layouts = 0
+
+    @property
+    def turns(self) -> int:
+        return len(self._reports)
+
+    def add(self, report: Report) -> None:
+        room = MOST_HELD * (2 if _rank(report.record) > Severity.INFO.rank else 1)
+        if self._bodies >= room:
+            report = structs.replace(report, request_body=None, response_body=None)
+        if self._layouts >= room:
+            report = structs.replace(report, layout=None)
+        self._bodies += len(report.request_body or b"") + len(report.response_body or b"")
+        self._layouts += len(report.layout or b"")
+        # No view reads the linker's state, which grows with the history, so one serves for all.
+        first = self._reports[0] if self._reports else report
+        self._reports.append(structs.replace(report, conversation=first.conversation))
+
+    def page(self, faults: int = 0) -> str:
+        """`faults` is how many parts of the input could not be inspected."""
+        everything = [report.record for report in self._reports]
+        details: dict[str, list[TurnDetail]] = {}
+        for detail in details_of(self._reports, self._unroll):
+            details.setdefault(detail.record.conversation, []).append(detail)
+        records = {owner: [detail.record for detail in own] for owner, own in details.items()}
+        casebook = Diagnoser(everything)
+        rows = sorted(map(_row, records.values()), key=lambda row: -row.severity.rank if row.severity else 1)
+        diagnoses = {row.id: casebook.diagnosis(row.id) for row in rows[:MOST_CONVERSATIONS]}
+        parts = (conversation_part(records[owner], diagnosis, _LINKS) for owner, diagnosis in diagnoses.items())
+        stories = _as_many_as_fit(parts, CONVERSATIONS_ROOM)
+        ranked = _by_worth((details[row.id], diagnoses[row.id]) for row in rows[: len(stories)])
+        turns = _as_many_as_fit((turn_fragment(detail, _LINKS) for detail in ranked), TURNS_ROOM)
+        html = render(
+            "export.html",
+            _LINKS,
+            has_adherence=True,
+            rows=rows,
+            view={"conversations": rows[:MOST_CONVERSATIONS], "diagnoses": diagnoses, "now": time.time()},
+            troubled=sum(row.severity in (Severity.WARNING, Severity.ERROR) for row in rows),
+            turn_count=self.turns,
+            faults=faults,
+            adherence=adherence_fragment(tallies_of(everything), _LINKS),
+            stories=stories,
+            turns=turns,
+        )
+        return _without_dead_links(html)
+
+
+def _by_worth(conversations: Iterable[tuple[list[TurnDetail], Diagnosis]]) -> list[TurnDetail]:
+    """Onsets, the first turn of each warning and then of each notice, each conversation's ends, and the rest."""
+    ranked: list[tuple[tuple[int, int], TurnDetail]] = []
+    for details, diagnosis in conversations:
+        seen: set[tuple[Code, Severity]] = set()
+        for place, detail in enumerate(details):
+            record = detail.record
+            first = {(finding.code, finding.severity) for finding in record.findings} - seen
+            seen |= first
+            reasons = (
+                record.turn == diagnosis.onset_turn,
+                any(severity is not Severity.INFO for _, severity in first),
+                bool(first),
+                place in (0, len(details) - 1),
+                record.turn + 1 == diagnosis.onset_turn,
+                _rank(record) > Severity.INFO.rank,
+                _rank(record) == Severity.INFO.rank,
+                True,
+            )
+            ranked.append(((reasons.index(True), place), detail))
+    return [detail for _, detail in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _rank(record: TurnRecord) -> int:
+    """Of its worst new finding."""
+    return max((finding.severity.rank for finding in record.findings if finding.new), default=-1)
+
+
+def _row(records: Sequence[TurnRecord]) -> Row:
+    onsets: dict[Code, FindingRecord] = {}
+    findings = (finding for record in records for finding in record.findings)
+    for finding in sorted(findings, key=lambda finding: (-finding.severity.rank, finding.since)):
+        onsets.setdefault(finding.code, finding)
+    last, source = records[-1], records[0].source
+    return Row(
+        id=last.conversation,
+        # Recorded traffic seldom names its agent, and then the file tells conversations apart.
+        agent=PurePath(source).name if source and last.agent == DEFAULT_AGENT else last.agent,
+        model=last.model,
+        updated=last.time,
+        turn_count=max(record.turn for record in records),
+        tokens=last.tokens.size(last.partial),
+        usable=last.budget.usable,
+        severity=next((finding.severity for finding in onsets.values()), None),
+        findings=list(onsets.values()),
+    )
+
+
+def _as_many_as_fit(parts: Iterable[str], room: int) -> list[str]:
+    """The first goes in whatever its size."""
+    fitting: list[str] = []
+    for part in parts:
+        room -= len(part)
+        if room < 0 and fitting:
+            break
+        fitting.append(part)
+    return fitting
+
+
+def _without_dead_links(html: str) -> str:
+    present = set(_ID.findall(html))
+    return _LINK.sub(lambda link: link[0] if link[1] in present else ' href="#left-out"', html)

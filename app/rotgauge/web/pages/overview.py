@@ -1,0 +1,72 @@
+"""The overview: agents and conversations, worst first."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from rotgauge.model.diagnosis import Diagnosis
+from rotgauge.model.findings import Code, Severity
+from rotgauge.model.record import Capture
+from rotgauge.web.pages.environment import render
+from rotgauge.web.pages.links import Links
+
+if TYPE_CHECKING:
+    from rotgauge.store import Headcount, Summary
+
+_MOST_CHOICES = 200
+
+
+class Agent(Struct):
+    name: str
+    severity: Severity | None
+    conversations: int = 0
+    troubled: int = 0
+    """Its conversations with a warning or an error."""
+    turns: int = 0
+
+
+class Overview(Struct, frozen=True, kw_only=True):
+    census: "Sequence[Headcount]"
+    window: int
+    """The most conversations that the census covers."""
+    agents: "Sequence[tuple[Agent, Summary]]"
+    """The worst few, each with its worst conversation."""
+    conversations: "Sequence[Summary]"
+    diagnoses: Mapping[str, Diagnosis]
+    """By conversation. One that is not ready is absent, and the page asks again at once."""
+    query: Mapping[str, str]
+    next: str | None
+    base_url: str
+    capture: Capture
+    now: float
+
+
+def agents_of(census: "Sequence[Headcount]") -> list[Agent]:
+    """In the census's order, which is worst first."""
+    agents: dict[str, Agent] = {}
+    for count in census:
+        agent = agents.setdefault(count.agent, Agent(count.agent, count.severity))
+        agent.conversations += count.conversations
+        agent.turns += count.turns
+        if count.severity in (Severity.WARNING, Severity.ERROR):
+            agent.troubled += count.conversations
+    return list(agents.values())
+
+
+def overview_page(view: Overview, links: Links) -> str:
+    agents = agents_of(view.census)
+    models = list(dict.fromkeys(count.model for count in view.census))
+    shown = [*view.conversations, *(worst for _, worst in view.agents)]
+    return render(
+        "overview.html",
+        links,
+        section="overview",
+        view=view,
+        everyone=agents,
+        agent_names=sorted(agent.name for agent in agents[:_MOST_CHOICES]),
+        model_names=sorted(models[:_MOST_CHOICES]),
+        codes=sorted(Code),
+        filters={name: value for name, value in view.query.items() if name != "next"},
+        pending=any(summary.id not in view.diagnoses for summary in shown),
+    )

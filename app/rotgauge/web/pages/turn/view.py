@@ -1,0 +1,131 @@
+"""Puts the view of a turn together."""
+
+import shlex
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from rotgauge.model.findings import Severity
+from rotgauge.model.layout import Layout, TurnDetail, unpack
+from rotgauge.model.record import Capture, RuleRecord, TurnRecord
+from rotgauge.model.rules import Layer
+from rotgauge.model.size import PARTS
+from rotgauge.privacy import printable
+from rotgauge.web.pages.environment import render
+from rotgauge.web.pages.links import Links
+from rotgauge.web.pages.turn import evidence, texts
+from rotgauge.web.pages.turn.changes import Changes, compare
+from rotgauge.web.pages.turn.items import Item, items_of, scale_of
+from rotgauge.web.pages.turn.strip import Lane, Stretch, lanes_of
+from rotgauge.web.pages.turn.texts import Text
+from rotgauge.web.pages.turn.tools import ToolCost, costs_of
+
+MOST_LISTED = 1000
+"""Messages, besides those that the page links to."""
+CHANGES_SHOWN = 8
+_GRAIN, _BRIEF_GRAIN = 400, 16
+_OPENING = 3
+_UNFOLDED = 12
+
+
+class View(Struct, kw_only=True):
+    detail: TurnDetail
+    brief: bool
+    capture: Capture | None
+    """None for a turn that was stored without a layout."""
+    size: int
+    headline: evidence.FindingView | None
+    cases: list[evidence.FindingView]
+    clashes: list[evidence.Clash]
+    layers: dict[Layer, list[tuple[RuleRecord, Item | None]]]
+    parts: dict[str, int]
+    lanes: list[Lane]
+    changes: Changes | None
+    changes_shown: int = CHANGES_SHOWN
+    states: dict[int, str]
+    """By index, `added` or `changed`."""
+    used: list[ToolCost]
+    unused: list[ToolCost]
+    count: int
+    listed: dict[str, Item]
+    folded: int
+    """How many of the listed messages start out of sight."""
+    texts: dict[str, Text]
+    reply: Text | None
+    command: str
+
+
+def turn_page(detail: TurnDetail, links: Links, brief: bool = False) -> str:
+    return render("turn.html", links, view=view_of(detail, brief))
+
+
+def turn_fragment(detail: TurnDetail, links: Links, brief: bool = True) -> str:
+    return render("turn/view.html", links, view=view_of(detail, brief))
+
+
+def view_of(detail: TurnDetail, brief: bool = False) -> View:
+    """`brief` is for a file that holds every turn: it lists only the messages that are new or cited."""
+    record = detail.record
+    layout, earlier = unpack(detail.layout), unpack(detail.previous_layout)
+    items = items_of(layout, record.tokens) if layout else []
+    places = {item.place: item for item in items}
+    cases = evidence.cases_of(record, places)
+    pins = {one.item.place: case.number for case in reversed(cases) for one in case.exhibits if one.item}
+    layers = evidence.layers_of(record, places)
+
+    changes, states = None, {}
+    if layout and earlier and detail.previous:
+        changes = compare(items_of(earlier, detail.previous.tokens), items, earlier, layout)
+        states = {item.index: "added" for item in changes.added} | {now.index: "changed" for _, now in changes.changed}
+
+    wanted = {*pins, *(f"item-{edit.item}" for remedy in record.remedies for edit in remedy.edits)}
+    wanted |= {item.place for rules in layers.values() for _, item in rules if item}
+    wanted |= {items[index].place for index in sorted(states)[:MOST_LISTED]}
+    fresh = set(wanted) if changes is None else {items[index].place for index in states}
+    if not brief or record.turn == 1:
+        wanted |= {item.place for item in (*items[:_OPENING], *items[_OPENING - MOST_LISTED :])}
+    listed = {place: item for place, item in places.items() if place in wanted}
+    # Turn after turn would repeat a long prompt.
+    messages = {p: m for p, m in texts.request_messages(detail).items() if p in listed}
+    if brief and changes is not None:
+        messages = {place: message for place, message in messages.items() if place in fresh}
+
+    parts = {part: getattr(record.tokens, part) for part in PARTS if getattr(record.tokens, part)}
+    lead = _lead(layout, record, items) if layout else []
+    used, unused = costs_of(layout, items, scale_of(layout, record.tokens)) if layout else ([], [])
+    return View(
+        detail=detail,
+        brief=brief,
+        capture=layout.capture if layout else None,
+        size=record.tokens.size(record.partial),
+        headline=cases[0] if cases and cases[0].finding.severity is not Severity.INFO else None,
+        cases=cases,
+        clashes=evidence.clashes_of(cases),
+        layers=layers,
+        parts=parts,
+        lanes=lanes_of(lead, items, set(states), pins, record.budget.usable, _BRIEF_GRAIN if brief else _GRAIN),
+        changes=changes,
+        states=states,
+        used=used,
+        unused=unused,
+        count=len(items),
+        listed=listed,
+        folded=len(listed) - _UNFOLDED if len(listed) > 2 * _UNFOLDED else 0,
+        texts=texts.texts_of(messages),
+        reply=texts.reply_text(detail),
+        command=printable(shlex.join(["rotgauge", "explain", *(detail.recorded_as or [record.id])])),
+    )
+
+
+def _lead(layout: Layout, record: TurnRecord, items: Sequence[Item]) -> list[Stretch]:
+    """What the model reads besides the messages."""
+    head = layout.head * scale_of(layout, record.tokens)
+    size = record.tokens.size(record.partial)
+    unseen = size - head - sum(item.tokens for item in items)
+    # A little is only rounding, and the framing of the request.
+    lead = [Stretch("overhead", unseen, "Not seen in the request", "")] if unseen > max(size / 50, 20) else []
+    if head and layout.tools:
+        lead.append(Stretch("tool_definitions", head, "Tool definitions", "tools"))
+    elif head:
+        lead.append(Stretch("instructions", head, "Output schema", ""))
+    return lead
