@@ -26,6 +26,15 @@ class Layer(StrEnum):
 _RANKS = {layer: rank for rank, layer in enumerate(Layer)}
 
 
+class Origin(StrEnum):
+    """Who wrote a rule. `Layer` is the role of the message that carries it."""
+
+    DECLARED = "declared"  # rotgauge's settings
+    PROJECT = "project"  # a rule file or skill that a client loaded, or that `--rules` names
+    CLIENT = "client"  # a known client's own prompt and notes, which its user cannot change
+    OWN = "own"  # any other system, developer or user text
+
+
 class Verdict(StrEnum):
     KEPT = "kept"
     BROKEN = "broken"
@@ -75,6 +84,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     item: int | None
     position: int
     """Tokens before the place where it was last stated."""
+    origin: Origin = Origin.OWN
     standing: bool = True
     """It binds every reply, not only the next."""
     overruled: bool = False

@@ -10,7 +10,7 @@ from msgspec import inspect
 
 from rotgauge.model.context import Block, Kind, Message, Role
 from rotgauge.model.hashing import combine
-from rotgauge.model.rules import UNTESTED_KINDS, Boundary, Constraint, Layer, Rule
+from rotgauge.model.rules import UNTESTED_KINDS, Boundary, Constraint, Layer, Origin, Rule
 from rotgauge.model.size import Entry
 from rotgauge.rules.book import stated_in
 from rotgauge.rules.declared.values import boundary_of, vetted
@@ -51,6 +51,7 @@ def rules_of(name: str, table: Mapping[str, Any] | str | bool) -> list[Rule]:
             kind=kind,
             text=text.strip() if text else describe(kind, constraint),
             layer=Layer.DECLARED,
+            origin=Origin.DECLARED,
             item=None,
             position=0,
             constraint=constraint,

@@ -1,0 +1,71 @@
+import pytest
+
+from rotgauge.catalogue.clients import own_words, passages, user_speaks
+from rotgauge.model.context import Block, Kind, Message, Role
+
+CLAUDE_MD = (
+    "<system-reminder>\nContext follows.\n"
+    "Contents of /srv/shop/CLAUDE.md (project instructions, checked into the codebase):\n\nUse uv.\n\n"
+    "Contents of /home/a/.claude/CLAUDE.md (user's private global instructions for all projects):\n\nNo emoji.\n"
+    "</system-reminder>"
+)
+
+
+def message(role, *texts, kind=Kind.TEXT):
+    return Message(role, tuple(Block(kind, text) for text in texts), 0, 0)
+
+
+def said(sent, origin):
+    return [passage.text.strip() for passage in passages(sent) if passage.origin == origin]
+
+
+def test_claude_codes_rule_files_are_the_projects():
+    sent = message(Role.USER, CLAUDE_MD, "Fix the cart.")
+    assert said(sent, "project") == ["Use uv.", "No emoji."]
+    assert [passage.path for passage in passages(sent) if passage.path] == [
+        "/srv/shop/CLAUDE.md",
+        "/home/a/.claude/CLAUDE.md",
+    ]
+    assert own_words(sent) == "Fix the cart."
+    whole = CLAUDE_MD + "Fix the cart."
+    assert all(whole[passage.offset :].startswith(passage.text) for passage in passages(sent))
+
+
+@pytest.mark.parametrize(
+    ("role", "text"),
+    [
+        (Role.USER, "# AGENTS.md instructions for /srv/shop\n\n<INSTRUCTIONS>\nUse uv.\n</INSTRUCTIONS>"),
+        (Role.USER, "<user_instructions>\nUse uv.\n</user_instructions>"),
+        (Role.USER, "Base directory for this skill: /srv/skills/python\n\nUse uv."),
+        (Role.USER, "<skill>\n<name>python</name>\n<path>/srv/SKILL.md</path>\nUse uv.\n</skill>"),
+        (Role.SYSTEM, "--- Context from: GEMINI.md ---\nUse uv."),
+    ],
+)
+def test_other_rule_files(role, text):
+    assert said(message(role, text), "project") == ["Use uv."]
+    assert not user_speaks(message(role, text))
+
+
+def test_a_tool_result_cannot_pass_for_a_rule_file():
+    assert passages(message(Role.USER, CLAUDE_MD, kind=Kind.TOOL_RESULT)) == ()
+    assert passages(message(Role.TOOL, CLAUDE_MD)) == ()
+
+
+def test_a_clients_prompt_takes_the_rest_of_its_message_and_a_note_only_its_block():
+    assert own_words(message(Role.SYSTEM, "You are Claude Code, a tool.", "Be brief.")) == ""
+    assert own_words(message(Role.SYSTEM, "x-anthropic-billing-header: a=1", "Be brief.")) == "Be brief."
+    assert own_words(message(Role.USER, "You are Codex.")) == "You are Codex."
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Go on.<system-reminder>The date changed.</system-reminder>", "Go on."),
+        ("<environment_context><cwd>/srv</cwd></environment_context>", ""),
+        ("<system-reminder>It was cut off", ""),
+        ("What is a <system-reminder> tag?", "What is a <system-reminder> tag?"),
+    ],
+)
+def test_a_clients_notes_are_not_the_users_words(text, words):
+    assert own_words(message(Role.USER, text)) == words
+    assert user_speaks(message(Role.USER, text)) is bool(words)
