@@ -3,10 +3,10 @@ import pytest
 
 from rotgauge import checks
 from rotgauge.engine import Engine
-from rotgauge.model.call import Call
+from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
 from rotgauge.model.size import PARTS
-from rotgauge.scripted import Say
+from rotgauge.scripted import Say, render
 from rotgauge.settings import Settings
 from tests.builders import Dialogue, Session, filler, finding, found
 
@@ -73,6 +73,20 @@ def test_a_faulty_check_is_reported_and_the_others_go_on(monkeypatch):
     engine = Engine(Settings(usable_budget=10), on_error=lambda stage, error: errors.append((stage, type(error))))
     record = engine.inspect(Dialogue(Api.CHAT).user("word " * 50).call()).record
     assert (errors, found(record)) == ([("check", ZeroDivisionError)], {"over-budget": "warning"})
+
+
+@pytest.mark.parametrize(
+    ("stage", "label"),
+    [("images.follow_images", "images"), ("active_rules.verify_reply", "rules"), ("tallies.count_verdicts", "report")],
+)
+def test_a_faulty_stage_is_reported_and_the_later_ones_run(monkeypatch, stage, label):
+    monkeypatch.setattr(f"rotgauge.engine.{stage}", lambda state: 1 / 0)
+    errors = []
+    engine = Engine(Settings(usable_budget=10), on_error=lambda stage, error: errors.append(stage))
+    dialogue = Dialogue(Api.CHAT).user("word " * 50)
+    answer = RawResponse(status=200, body=b"".join(render(Api.CHAT, Say("Hello."))))
+    record = engine.inspect(dialogue.call(), answer).record
+    assert (errors, found(record)) == ([label], {"over-budget": "warning"})
 
 
 def test_a_body_that_is_no_request_gives_no_record():

@@ -1,6 +1,6 @@
-"""Runs a turn: reads it, links it, checks it, treats it, and reports it. The proxy and every command use this."""
+"""Analyses one request and its reply, for the proxy and every command. `pipeline.py` lists the stages."""
 
 from rotgauge.engine.engine import Engine
-from rotgauge.engine.steps import Inspection, ParsedRequest
+from rotgauge.engine.state import Inspection, ParsedRequest
 
 __all__ = ["Engine", "Inspection", "ParsedRequest"]

@@ -1,59 +1,85 @@
-"""What binds a turn: the rules that are stated, declared or remembered, and the conversation's ledger."""
-
-from collections.abc import Sequence
+"""The stages that collect the rules in force on a turn, test the reply against them, and update the ledger."""
 
 from rotgauge import privacy, rules
-from rotgauge.conversations import Link
 from rotgauge.conversations.ledger import Keeper, revived
-from rotgauge.engine.guard import Guard
+from rotgauge.engine.state import ReplyState, RequestState, TurnState
 from rotgauge.judge.conflicts import judged
-from rotgauge.model.call import Call
-from rotgauge.model.compaction import Compaction
 from rotgauge.model.findings import Code
-from rotgauge.model.ledger import Ledger
 from rotgauge.model.ports import Judge
-from rotgauge.model.reply import Reply
-from rotgauge.model.rules import Rulebook
-from rotgauge.model.size import Entry
 from rotgauge.settings import Settings
 
 
-class ActiveRules:
-    def __init__(self, settings: Settings, judge: Judge | None, guard: Guard) -> None:
+def read_rules(state: RequestState) -> None:
+    """Starts the rulebook with the rules that the request's messages state."""
+    turn = state.turn
+    state.update_turn(rulebook=rules.in_force(turn.entries, turn.context, state.settings))
+    state.rules_were_read = True
+
+
+def add_request_to_ledger(state: RequestState) -> None:
+    """Adds the request's new rules and decisions to the ledger, and marks those that left the context."""
+    if not state.rules_were_read:  # every rule would seem to have been withdrawn
+        return
+    turn = state.turn
+    ledger = _keeper(state).after_request(
+        turn.entries, turn.change, turn.compaction, turn.rulebook, partial=turn.partial
+    )
+    state.update_turn(ledger=ledger)
+
+
+def add_remembered_rules(state: RequestState) -> None:
+    """Adds the rules that have left the context but are still in the ledger."""
+    turn = state.turn
+    book, ledger = revived(turn.rulebook, turn.ledger, turn.entries, turn.context, state.settings)
+    state.update_turn(rulebook=book, ledger=ledger)
+
+
+class DeclaredRules:
+    """Adds the rules that the settings declare for the turn's agent."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._default = rules.Declared(settings)
+        self._by_agent = {name: rules.Declared(settings.for_agent(name)) for name in settings.agents}
+
+    def add(self, state: RequestState) -> None:
+        declared = self._by_agent.get(state.call.agent, self._default)
+        state.update_turn(rulebook=declared.added_to(state.turn.rulebook, state.turn.entries))
+
+
+def mark_restated_rules(state: RequestState) -> None:
+    """Marks the rules that a later message repeats."""
+    state.update_turn(rulebook=rules.restated(state.turn.rulebook, state.turn.entries))
+
+
+class JudgedConflicts:
+    """Adds the conflicts between rules that the judge model has found so far."""
+
+    def __init__(self, judge: Judge | None) -> None:
         self._judge = judge
-        self._guard = guard
-        self._declared = rules.Declared(settings)
-        self._declared_by_agent = {name: rules.Declared(settings.for_agent(name)) for name in settings.agents}
 
-    def of(
-        self, call: Call, link: Link, entries: Sequence[Entry], compaction: Compaction | None, settings: Settings
-    ) -> tuple[Rulebook, Ledger]:
-        guard, context, ledger = self._guard, link.context, link.conversation.ledger
-        book = guard("rules", rules.in_force, entries, context, settings)
-        if book is not None:  # or every rule would seem to have been withdrawn
-            update = _keeper(call, ledger, link, settings).after_request
-            ledger = guard("link", update, entries, link.change, compaction, book, partial=link.partial) or ledger
-        book = book or Rulebook()
-        book, ledger = guard("rules", revived, book, ledger, entries, context, settings) or (book, ledger)
-        declared = self._declared_by_agent.get(call.agent, self._declared)
-        book = guard("rules", declared.added_to, book, entries) or book
-        book = guard("rules", rules.restated, book, entries) or book
-        return self.judged(book, entries, call, settings), ledger
-
-    def judged(self, book: Rulebook, entries: Sequence[Entry], call: Call, settings: Settings) -> Rulebook:
-        if self._judge is None or Code.INSTRUCTION_CONFLICT in settings.disable:
-            return book
-        return self._guard("judge", judged, self._judge, book, entries, call) or book
-
-    def after_reply(self, call: Call, link: Link, ledger: Ledger, reply: Reply | None, settings: Settings) -> Ledger:
-        """The next request may be the compacted one, which no longer holds this reply."""
-        if reply is None or reply.failed or link.history.asks_for_summary:
-            return ledger
-        return self._guard("link", _keeper(call, ledger, link, settings).after_reply, reply.messages) or ledger
+    def add(self, state: TurnState) -> None:
+        if self._judge is not None and Code.INSTRUCTION_CONFLICT not in state.settings.disable:
+            state.update_turn(rulebook=judged(self._judge, state.turn.rulebook, state.turn.entries, state.call))
 
 
-def _keeper(call: Call, ledger: Ledger, link: Link, settings: Settings) -> Keeper:
+def verify_reply(state: ReplyState) -> None:
+    """Gives each rule its verdict on the reply."""
+    turn = state.turn
+    if turn.reply:
+        state.update_turn(rulings=rules.verify(turn.rulebook, turn.reply, turn.context))
+
+
+def add_reply_to_ledger(state: ReplyState) -> None:
+    """Adds the reply's decisions now, since the next request may be a compacted one that no longer holds it."""
+    reply = state.turn.reply
+    if reply and not reply.failed and not state.link.history.asks_for_summary:
+        state.update_conversation(ledger=_keeper(state).after_reply(reply.messages))
+
+
+def _keeper(state: TurnState) -> Keeper:
+    call = state.call
+
     def mask(text: str) -> str:
         return privacy.mask(text, privacy.secrets_of(call))
 
-    return Keeper(ledger, link.conversation.last.number, mask, settings.checks.decision_patterns)
+    return Keeper(state.conversation.ledger, state.turn.number, mask, state.settings.checks.decision_patterns)

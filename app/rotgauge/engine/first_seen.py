@@ -1,4 +1,4 @@
-"""Tells what a turn shows for the first time from what its conversation has already reported."""
+"""Works out which of a turn's findings are new, and on which turn each of the others was first reported."""
 
 from collections.abc import Sequence
 
@@ -9,10 +9,12 @@ from rotgauge.model.findings import Finding, TruncationKind
 from rotgauge.model.hashing import combine
 
 _REMEMBERED = 500
-"""Beside what the turn itself shows, which is never forgotten."""
+"""How many earlier findings a conversation remembers. Those of the current turn are kept as well."""
 
 
 class FirstSeen(Struct, frozen=True):
+    """When each finding began, the truncations to count now, and the conversation's updated memory of both."""
+
     since: tuple[int, ...]
     """For each finding, the turn on which it first showed."""
     events: tuple[TruncationKind, ...]
@@ -20,7 +22,9 @@ class FirstSeen(Struct, frozen=True):
     truncations: tuple[int, ...]
 
 
-def novelty(findings: Sequence[Finding], number: int, conversation: Conversation, repeated: Sequence[str]) -> FirstSeen:
+def first_seen(
+    findings: Sequence[Finding], number: int, conversation: Conversation, repeated: Sequence[str]
+) -> FirstSeen:
     """`repeated`: the codes that a failed attempt at this turn reported."""
     if not findings:
         return FirstSeen((), (), conversation.occurrences, conversation.truncations)

@@ -1,4 +1,7 @@
-"""Packs a turn's `Layout`. Each message is packed once, so a turn only joins what its history already has."""
+"""Encodes a turn's `Layout`, the outline of its messages and tools that the pages draw, as MessagePack.
+
+Each message is encoded once and cached, so a turn only joins the pieces.
+"""
 
 from collections.abc import Sequence
 
@@ -6,6 +9,7 @@ import msgspec
 from msgspec import Raw
 
 from rotgauge import privacy, tokens
+from rotgauge.engine.state import ReplyState
 from rotgauge.model.context import Block, Kind, Message, Toolbox, facts_of
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.layout import Definition, MessageLayout, Piece, short
@@ -15,7 +19,7 @@ from rotgauge.model.turn import Turn
 
 MOST_CALLED = 256
 LONGEST_NAME = 128
-"""No API allows a longer one, so it may be anything."""
+"""No API allows a longer tool name, so a longer one may be private text, and is not stored."""
 _SHORTEST_SECRET = 6
 _ARRAY = b"\xdd"
 """In MessagePack, this and a length of four bytes open an array."""
@@ -23,14 +27,16 @@ _ARRAY = b"\xdd"
 _encode = msgspec.msgpack.Encoder().encode
 
 
-def tools_called(before: tuple[int, ...], turn: Turn) -> tuple[int, ...]:
-    """`before`, with the calls that are new on this turn. A compaction takes calls out of the context, not of this."""
+def note_tools_called(state: ReplyState) -> None:
+    """Adds the tools called on this turn to the conversation, where they stay after a compaction removes the calls."""
+    turn = state.turn
     if not turn.context.toolbox.tools:
-        return before
+        return
     messages = [entry.message for entry in turn.entries[turn.change.first_new :]]
     messages += turn.reply.messages if turn.reply else ()
     names = {block.name for m in messages for block in m.blocks if block.kind is Kind.TOOL_CALL and block.name}
-    return tuple(dict.fromkeys([*before, *(_name_hash(name) for name in sorted(names))]))[-MOST_CALLED:]
+    called = dict.fromkeys([*state.conversation.called, *(_name_hash(name) for name in sorted(names))])
+    state.update_conversation(called=tuple(called)[-MOST_CALLED:])
 
 
 def pack(turn: Turn, called: tuple[int, ...], capture: Capture, secrets: Sequence[str]) -> bytes:

@@ -1,4 +1,4 @@
-"""Writes a turn down, with no more of its text than the capture level allows."""
+"""Builds a turn's record for the store, the metrics and the log, with only the text that the capture level allows."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
@@ -21,18 +21,20 @@ _REMEMBERED = 4096
 
 
 class RuleLister:
+    """Chooses the rules that a record lists, and caches their masked text between turns."""
+
     def __init__(self) -> None:
         self._masked: LRUCache[Hashable, dict[str, str | None]] = LRUCache(32)
 
-    def of(self, turn: Turn, quote: Callable[[str], str | None], manner: Hashable) -> tuple[RuleRecord, ...]:
-        """Every rule that was tested, and the weightiest of the rest. `manner` is all that `quote` depends on."""
+    def of(self, turn: Turn, quote: Callable[[str], str | None], cache_key: Hashable) -> tuple[RuleRecord, ...]:
+        """Every tested rule, and the most important untested ones. `cache_key` covers all that `quote` depends on."""
         rules: Sequence[Rule] = turn.rulebook.rules
         if not rules:
             return ()
         untested = Verdict.UNCHECKED
         verdicts = {ruling.rule.id: ruling.verdict for ruling in turn.rulings if ruling.verdict is not untested}
         if len(rules) - len(verdicts) > MOST_UNCHECKED:
-            rest = sorted((rule for rule in rules if rule.id not in verdicts), key=_weight)
+            rest = sorted((rule for rule in rules if rule.id not in verdicts), key=_priority)
             # One sentence can give many rules of a kind, whose records would all be alike.
             distinct: dict[tuple[str, str], int] = {}
             for rule in rest:
@@ -42,9 +44,9 @@ class RuleLister:
             listed = {*verdicts, *distinct.values()}
             rules = [rule for rule in rules if rule.id in listed]
         end = turn.entries[-1].start + turn.entries[-1].tokens if turn.entries else 0
-        texts = self._masked.get(manner)
+        texts = self._masked.get(cache_key)
         if texts is None or len(texts) > _REMEMBERED:
-            texts = self._masked[manner] = {}
+            texts = self._masked[cache_key] = {}
         return tuple(
             RuleRecord(
                 kind=rule.kind,
@@ -61,7 +63,7 @@ class RuleLister:
         )
 
 
-def _weight(rule: Rule) -> int:
+def _priority(rule: Rule) -> int:
     if rule.overruled or rule.layer is Layer.DECLARED:
         return 0
     return 1 + rule.conditional + 2 * (rule.kind in UNTESTED_KINDS)
@@ -72,7 +74,7 @@ _NAME_LENGTH = 200
 
 
 class RecordBuilder:
-    """All text that leaves the engine passes through here."""
+    """Builds one turn's record, bodies and layout. It masks secrets in all text that leaves the engine."""
 
     def __init__(self, call: Call, capture: Capture, listing: RuleLister) -> None:
         self._listing = listing
@@ -94,13 +96,13 @@ class RecordBuilder:
         turn: Turn,
         answer: RawResponse | None,
         findings: Sequence[Finding],
-        novelty: FirstSeen,
+        first_seen: FirstSeen,
         remedies: tuple[RemedyRecord, ...],
         group: Group | None,
     ) -> TurnRecord:
-        manner = combine(self._capture, *self._secrets)
-        rules = self._listing.of(turn, self._quote, manner)
-        dated = sorted(zip(findings, novelty.since, strict=True), key=lambda pair: -pair[0].severity.rank)
+        cache_key = combine(self._capture, *self._secrets)
+        rules = self._listing.of(turn, self._quote, cache_key)
+        dated = sorted(zip(findings, first_seen.since, strict=True), key=lambda pair: -pair[0].severity.rank)
         return TurnRecord(
             id=turn.id,
             conversation=turn.conversation,
@@ -122,7 +124,7 @@ class RecordBuilder:
             rules_omitted=len(turn.rulebook.rules) - len(rules),
             remedies=remedies,
             group=group,
-            truncations=novelty.events,
+            truncations=first_seen.events,
         )
 
     def _finding(self, finding: Finding, since: int, number: int) -> FindingRecord:

@@ -1,7 +1,9 @@
-"""Adds a reply's verdicts to what is known of each rule."""
+"""The stages that count how often each rule was kept and broken, by conversation and by agent."""
 
+from cachetools import LRUCache
 from msgspec import structs
 
+from rotgauge.engine.state import AGENTS_REMEMBERED, ReplyState, RequestState
 from rotgauge.model.conversation import RuleTally
 from rotgauge.model.rules import Verdict
 from rotgauge.model.turn import Turn
@@ -9,7 +11,31 @@ from rotgauge.model.turn import Turn
 _RULES_REMEMBERED = 500
 
 
-def tallied(tallies: dict[int, RuleTally], turn: Turn) -> dict[int, RuleTally]:
+def count_verdicts(state: ReplyState) -> None:
+    """Adds the reply's verdicts to the conversation's counts."""
+    if state.turn.rulings:
+        old = state.conversation
+        state.update_conversation(
+            rules=_tallied(old.rules, state.turn), slipping=_is_slipping(state.turn, old.slipping)
+        )
+
+
+class Pools:
+    """The counts over all conversations of one agent and model, kept in memory."""
+
+    def __init__(self) -> None:
+        self._pools: LRUCache[tuple[str, str], dict[int, RuleTally]] = LRUCache(AGENTS_REMEMBERED)
+
+    def add_to_turn(self, state: RequestState) -> None:
+        if pooled := self._pools.get((state.turn.agent, state.turn.profile.name)):
+            state.update_turn(pooled=pooled)
+
+    def count_verdicts(self, state: ReplyState) -> None:
+        key = (state.turn.agent, state.turn.profile.name)
+        self._pools[key] = _tallied(self._pools.get(key, {}), state.turn)
+
+
+def _tallied(tallies: dict[int, RuleTally], turn: Turn) -> dict[int, RuleTally]:
     tested = [ruling for ruling in turn.rulings if ruling.verdict is not Verdict.UNCHECKED]
     if not tested:
         return tallies
@@ -25,7 +51,7 @@ def tallied(tallies: dict[int, RuleTally], turn: Turn) -> dict[int, RuleTally]:
     return tallies
 
 
-def is_slipping(turn: Turn, was_slipping: bool) -> bool:
-    """The last reply that could be tested broke a rule."""
+def _is_slipping(turn: Turn, was_slipping: bool) -> bool:
+    """Whether the last reply that could be tested broke a rule."""
     verdicts = {ruling.verdict for ruling in turn.rulings} - {Verdict.UNCHECKED}
     return Verdict.BROKEN in verdicts if verdicts else was_slipping

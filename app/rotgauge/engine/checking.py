@@ -1,0 +1,75 @@
+"""The stages that run the checks, and the remedies for what they find."""
+
+from collections.abc import Iterator, Sequence
+
+from rotgauge import checks, remedies
+from rotgauge.engine.guard import ErrorHandler, Guard
+from rotgauge.engine.state import ReplyState, RequestState, TurnState
+from rotgauge.model.findings import Finding
+from rotgauge.model.originals import Originals
+from rotgauge.model.record import Group
+from rotgauge.model.rules import Verdict
+
+
+class Checks:
+    """Runs the checks that are not disabled. A fault in one does not stop the others."""
+
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+
+    def check_request(self, state: TurnState) -> None:
+        state.findings = self._run(checks.REQUEST_CHECKS, state)
+
+    def recheck_request(self, state: ReplyState) -> None:
+        """Runs the request's checks again if the reply's stages changed something that those checks read."""
+        before, turn = state.request_turn, state.turn
+        if (
+            before.partial
+            or turn.rulebook is not before.rulebook
+            or turn.compaction is not before.compaction
+            or any(ruling.verdict is Verdict.BROKEN for ruling in turn.rulings)
+        ):
+            self.check_request(state)
+
+    def check_reply(self, state: ReplyState) -> None:
+        state.findings += self._run(checks.REPLY_CHECKS, state)
+
+    def _run(self, listed: Sequence[checks.Check], state: TurnState) -> tuple[Finding, ...]:
+        findings: list[Finding] = []
+        turn, settings = state.turn, state.settings
+        disabled = settings.disable
+        # A check is a generator, so its code runs inside `extend`. After a fault, the next round takes the rest.
+        runs = iter([check.run(turn, settings) for check in listed if check.code not in disabled])
+        while self._guard("check", _collect, runs, findings) is None:
+            pass
+        return tuple(findings)
+
+
+def _collect(runs: Iterator[Iterator[Finding]], findings: list[Finding]) -> bool:
+    for run in runs:
+        findings.extend(run)
+    return True
+
+
+class Remedies:
+    """Applies the remedies that are on, and records what those in shadow mode would have done."""
+
+    def __init__(self, originals: Originals | None, on_error: ErrorHandler | None) -> None:
+        self._originals = originals
+        self._on_error = on_error
+
+    def apply(self, state: RequestState) -> None:
+        settings = state.settings
+        if not settings.remedy and not settings.shadow:
+            return
+        state.group = remedies.group_of(state.conversation.lot, settings)
+        treatment = remedies.treat(
+            state.turn,
+            state.findings,
+            settings,
+            state.call.body,
+            held_out=state.group is Group.HOLDOUT,
+            originals=self._originals,
+            on_error=self._on_error,
+        )
+        state.remedies, state.body = treatment.records, treatment.body

@@ -1,0 +1,73 @@
+"""The stages of a turn, in the order in which they run.
+
+To add one, write a function that takes the state and sets its own fields with `state.update_turn(...)` or
+`state.update_conversation(...)`, and add a line here. A stage that remembers something between turns is a method.
+
+Another replica may update the conversation first. The stages up to `save_request`, and those of `save`, then
+run again on the conversation as it now is, so they should change nothing outside the state.
+"""
+
+from rotgauge.engine import active_rules, images, layouts, linking, tallies, usage
+from rotgauge.engine.checking import Checks, Remedies
+from rotgauge.engine.guard import ErrorHandler, Guard, Stage
+from rotgauge.engine.state import ReplyState, RequestState
+from rotgauge.model.originals import Originals
+from rotgauge.model.ports import Judge
+from rotgauge.settings import Settings
+
+
+class Pipeline:
+    """Builds the stages' long-lived parts, and lists the stages of each step."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        conversations: linking.Conversations,
+        judge: Judge | None,
+        originals: Originals | None,
+        on_error: ErrorHandler | None,
+    ) -> None:
+        declared = active_rules.DeclaredRules(settings)
+        conflicts = active_rules.JudgedConflicts(judge)
+        image_limits = images.AgentLimits(conversations.is_shared)
+        pools = tallies.Pools()
+        checks = Checks(Guard(on_error))
+        remedies = Remedies(originals, on_error)
+
+        self.request: tuple[Stage[RequestState], ...] = (
+            Stage("images", images.follow_images),
+            Stage("link", linking.find_rewrite),
+            Stage("rules", active_rules.read_rules),
+            Stage("link", active_rules.add_request_to_ledger),
+            Stage("rules", active_rules.add_remembered_rules),
+            Stage("rules", declared.add),
+            Stage("rules", active_rules.mark_restated_rules),
+            Stage("judge", conflicts.add),
+            Stage("link", conversations.save_request, required=True),
+            Stage("images", image_limits.exchange),
+            Stage("rules", pools.add_to_turn),
+            Stage("check", checks.check_request),
+            Stage("remedy", remedies.apply),
+        )
+        """`Engine.begin` runs these on the linked request."""
+
+        self.reply: tuple[Stage[ReplyState], ...] = (
+            Stage("reply", usage.read_usage),
+            Stage("rules", active_rules.verify_reply),
+            Stage("judge", conflicts.add),  # the judge may have answered while the model did
+            Stage("link", linking.find_provider_compaction),
+            Stage("check", checks.recheck_request),
+            Stage("check", checks.check_reply),
+        )
+        """`Engine.finish` runs these if there is a reply, which is then in `state.turn.reply`."""
+
+        self.save: tuple[Stage[ReplyState], ...] = (
+            Stage("report", conversations.close_turn, required=True),
+            Stage("report", usage.learn_correction),
+            Stage("report", tallies.count_verdicts),
+            Stage("report", layouts.note_tools_called),
+            Stage("link", active_rules.add_reply_to_ledger),
+            Stage("report", conversations.save_reply, required=True),
+            Stage("report", pools.count_verdicts),
+        )
+        """Then these, with or without a reply, to update `state.conversation` for the next turn."""
