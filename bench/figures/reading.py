@@ -16,7 +16,7 @@ from rotgauge.rules.conflicts import Stated, settle
 from rotgauge.rules.extract.reading import read
 from rotgauge.rules.kinds.measures.counting import COUNTERS
 from rotgauge.rules.reply_text import ReplyText
-from rotgauge.text.memo import Memo
+from rotgauge.text.caching import Memo
 
 PROMPT_CHARACTERS = 20_000
 ROUNDS = 5

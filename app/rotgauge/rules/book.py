@@ -8,12 +8,12 @@ from rotgauge.model.size import Entry, stretches_of
 from rotgauge.rules.conflicts import Stated, settle
 from rotgauge.rules.extract.reading import MessageStatements, read
 from rotgauge.settings import Settings
-from rotgauge.text.recent import Recent, weight_of
+from rotgauge.text.caching import SizedCache, size_of
 
 MOST_STATED = 600
 _TOKEN_BYTES = 8
 _EMPTY = Rulebook()
-_BOOKS: Recent[Rulebook] = Recent()
+_BOOKS: SizedCache[Rulebook] = SizedCache()
 # A reading, its message's item, start and tokens, and whether it belongs to the turn under way.
 _Source = tuple[MessageStatements, int | None, int, int, bool]
 
@@ -58,7 +58,7 @@ def _rulebook(sources: tuple[_Source, ...], has_tools: bool) -> Rulebook:
         for statement in reading.statements
         if current or not statement.once
     ]
-    weight = weight_of(statement.text for source in sources for statement in source[0].statements)
+    weight = size_of(statement.text for source in sources for statement in source[0].statements)
     # A statement of a long prompt keeps the sentences around it, which are at most the whole prompt.
     weight += sum([_TOKEN_BYTES * source[3] for source in sources if source[0].statements[0].footing])
     return _BOOKS.keep((sources, has_tools), settle(_bounded(stated), has_tools), weight)

@@ -10,8 +10,7 @@ from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.rules import Boundary, Layer, Rule, Rulebook
 from rotgauge.model.size import Entry, entries_with
 from rotgauge.rules.extract.reading import read
-from rotgauge.text.caching import short_cache
-from rotgauge.text.recent import Recent, weight_of
+from rotgauge.text.caching import SizedCache, short_cache, size_of
 from rotgauge.text.words import WORD, stems
 
 _EDGE = 3000
@@ -22,7 +21,7 @@ _MOST_IN_MESSAGE = 10
 _MOST_REMINDERS = 30
 _SOURCE_BYTES = 200
 _ID_BYTES = 40
-_MARKED: Recent[Rulebook] = Recent()
+_MARKED: SizedCache[Rulebook] = SizedCache()
 # Searched in a lower-case copy, without boundaries, so that the regex engine can skip to a first letter.
 _CUE = re.compile(
     r"remember|reminder|(?:don['’]?t|do not|never) (?:forget|omit|skip)|keep in mind|bear in mind|mind the|stick to"
@@ -81,8 +80,8 @@ def restated(rulebook: Rulebook, entries: Sequence[Entry]) -> Rulebook:
     held = _Book(rulebook)
     if (known := _MARKED.get((held, sources))) is not None:
         return known
-    weight = weight_of(rule.text for rule in rulebook.rules)
-    weight += weight_of(reminder.text for found, _, _ in sources for reminder in found.reminders)
+    weight = size_of(rule.text for rule in rulebook.rules)
+    weight += size_of(reminder.text for found, _, _ in sources for reminder in found.reminders)
     weight += sum([_SOURCE_BYTES + _ID_BYTES * len(found.stated) for found, _, _ in sources])
     return _MARKED.keep((held, sources), _restated(held, sources), weight)
 

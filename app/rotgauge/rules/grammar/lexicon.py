@@ -14,7 +14,7 @@ from importlib.resources import files
 from itertools import product
 from typing import Any, NamedTuple
 
-from rotgauge.text.memo import Memo
+from rotgauge.text.caching import Memo
 
 LANGUAGES = ("en", "pl", "ru")
 NO_TAGS: frozenset[str] = frozenset()

@@ -17,7 +17,7 @@ from rotgauge.rules.grammar.lexicon import (
     rarest_word,
     shapes_of,
 )
-from rotgauge.text.memo import Memo
+from rotgauge.text.caching import Memo
 
 _LETTERS = bytes(code if code in b"'abcdefghijklmnopqrstuvwxyz" else 32 for code in bytes(range(256)).lower())
 _UNBROKEN_QUESTION = re.compile(r"\w[\w '’]{0,300}+\?")

@@ -9,7 +9,7 @@ from operator import itemgetter
 from msgspec import Struct
 
 from rotgauge.rules.grammar.lexicon import LANGUAGES, WORD, Patterns, fold, lexicon
-from rotgauge.text.memo import Memo
+from rotgauge.text.caching import Memo
 
 # Every repetition has a bound, so a mark that is never closed costs a constant.
 QUOTE = (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rotgauge.rules.grammar.lexicon import LANGUAGES
 from rotgauge.rules.stances.indirect import VERDICTS
 from rotgauge.rules.stances.vocabulary import POLISH_WORDS, entries_of, words_of
-from rotgauge.text.memo import Memo
+from rotgauge.text.caching import Memo
 
 LONGEST_PLAIN = 140
 LONGEST_RULE = 400

@@ -19,7 +19,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rotgauge.rules.grammar.lexicon import fold
-from rotgauge.text.memo import Memo
+from rotgauge.text.caching import Memo
 
 _TOKEN = re.compile(
     r"""[^\W\d_]{1,40}+(?![\w'./])|[dmyдмгr]{2,4}[./-][dmдм]{2}[./-][dmyдмгr]{2,4}\b|\d{1,12}(?:[.,]\d{1,6}){0,3}(?!\w)"""

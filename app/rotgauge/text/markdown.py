@@ -1,0 +1,225 @@
+"""Reads Markdown, as prompts and rule files are written, into a flat list of blocks.
+
+It departs from CommonMark in four ways, which are all habits of prompts:
+
+- A line break ends a block, unless the line was only wrapped at a margin.
+- A line in bold is a heading of the lowest level.
+- An XML tag that opens a line, such as `<rules>`, is a heading until its closing tag.
+- Indented text is prose. Only a fence makes code.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from functools import cache
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?:\s[^<>=\n]{1,40}=[^<>\n]{0,200})?>")
+"""An opening or closing XML tag. The groups are its slash and its name."""
+_CLOSING_TAG = re.compile(r"</([^\W\d][\w-]{0,40})>")
+_NEWLINE = re.compile(r"\r\n?|\n")
+_BOLD_LINE = re.compile(r"\*\*([^*]{0,79}[^*.!])\*\*:?")
+_OTHER_BULLET = re.compile(r"(?:[-*+•–]|[a-z]\)|\d{1,3}[.)])\s+")
+_CONTINUATION = re.compile(r"(?!\w{1,30}[:=]|[a-z]\))[\w`(]")
+_WRAPPED_WIDTHS = range(60, 121)
+_TAG_LEVEL, _BOLD_LEVEL = 0, 7
+_DEEPEST = 8
+
+
+class BlockKind(StrEnum):
+    PARAGRAPH = "paragraph"
+    ITEM = "item"
+    HEADING = "heading"
+    CODE = "code"
+    ROW = "row"
+    QUOTE = "quote"
+
+
+class Block(Struct, frozen=True, gc=False):
+    kind: BlockKind
+    text: str
+    """Without its list marker, hashes or fence. Inline markup stays. Only code has line breaks."""
+    offset: int
+    """Where its first line starts in the source."""
+    headings: tuple[str, ...] = ()
+    """The headings and tag names above it, outermost first. A heading is among its own."""
+    leads: tuple[str, ...] = ()
+    """The lead-in lines ("Before you commit:") and parent items that introduce it, outermost first."""
+    info: str = ""
+    """The info string of code, such as `bash`."""
+    cells: tuple[str, ...] = ()
+    """Of a table row. Its text is these, joined by ` | `."""
+    continues: bool = False
+    """It is a further line of the paragraph or table before it."""
+
+    @property
+    def lead(self) -> str:
+        """The nearest lead-in line or parent item, or an empty string."""
+        return self.leads[-1] if self.leads else ""
+
+
+class _Line(Struct, gc=False):
+    """A block, before it is placed under its headings and lead-ins."""
+
+    kind: BlockKind
+    text: str
+    offset: int
+    depth: int = 0
+    """How many lists it is inside, or a heading's level."""
+    info: str = ""
+    cells: tuple[str, ...] = ()
+    continues: bool = False
+
+
+def blocks(text: str) -> list[Block]:
+    """Every block of the text, in order."""
+    outline = _Outline(frozenset(_CLOSING_TAG.findall(text)))
+    return [block for line in _lines(text) if (block := outline.place(line))]
+
+
+def is_lead_in(text: str) -> bool:
+    """Whether the line ends in a colon, and so introduces what follows."""
+    return text.rstrip("*_").endswith(":")
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # imported late, to keep start-up short
+
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "reference", "inline"])
+
+
+def _lines(text: str) -> Iterator[_Line]:
+    starts = [0, *[match.end() for match in _NEWLINE.finditer(text)]]
+    tokens = _parser().parse(text)
+    depth = quoted = 0
+    opens_item = False
+    for at, token in enumerate(tokens):
+        row = token.map[0] if token.map else 0
+        if token.tag == "li":
+            depth, opens_item = depth + token.nesting, token.nesting > 0
+        elif token.tag == "blockquote":
+            quoted += token.nesting
+        elif token.type == "fence":
+            yield _Line(BlockKind.CODE, token.content.rstrip("\n"), starts[row], depth, token.info.strip())
+        elif token.type == "tr_open":
+            end = next(end for end in range(at, len(tokens)) if tokens[end].type == "tr_close")
+            cells = tuple(cell.content for cell in tokens[at:end] if cell.type == "inline")
+            yield _Line(
+                BlockKind.ROW,
+                " | ".join(cells),
+                starts[row],
+                depth,
+                cells=cells,
+                continues=tokens[at - 1].tag != "thead",
+            )
+        elif token.type in ("heading_open", "paragraph_open") and (content := tokens[at + 1].content):
+            # A line of dashes under a sentence is a divider, and does not make it a heading.
+            is_title = token.markup.startswith("#") or not ("\n" in content or content.endswith((".", ":", ">")))
+            if token.type == "heading_open" and is_title and not quoted:
+                yield _Line(BlockKind.HEADING, content, starts[row], int(token.tag[1]))
+            else:
+                kind = BlockKind.QUOTE if quoted else BlockKind.ITEM if opens_item else BlockKind.PARAGRAPH
+                yield from _paragraph(kind, content, text, starts[row : row + content.count("\n") + 1], depth)
+            opens_item = False
+
+
+def _paragraph(kind: BlockKind, content: str, source: str, starts: list[int], depth: int) -> list[_Line]:
+    """One entry for each line, with wrapped lines joined."""
+    lines: list[_Line] = []
+    parts: list[list[str]] = []
+    above = ""
+    for raw, start in zip(content.split("\n"), starts, strict=True):
+        text = raw.strip()
+        if _is_wrapped(above, text):
+            parts[-1].append(text)
+        elif bullet := kind is not BlockKind.QUOTE and _OTHER_BULLET.match(text):
+            lines.append(_Line(BlockKind.ITEM, "", start, max(depth, 1)))
+            parts.append([text[bullet.end() :]])
+        elif not lines:
+            lines.append(_Line(kind, "", start, depth))
+            parts.append([text])
+        else:  # a line at the margin has left the item or the quote above it
+            is_inside = source[start] in " \t>"
+            own = BlockKind.QUOTE if kind is BlockKind.QUOTE and is_inside else BlockKind.PARAGRAPH
+            lines.append(_Line(own, "", start, depth if is_inside else 0, continues=True))
+            parts.append([text])
+        above = text
+    for line, pieces in zip(lines, parts, strict=True):
+        line.text = " ".join(pieces)
+    return lines
+
+
+def _is_wrapped(above: str, line: str) -> bool:
+    if len(above) not in _WRAPPED_WIDTHS or not (above[-1].isalnum() or above[-1] in ",`"):
+        return False
+    return _CONTINUATION.match(line) is not None and (line[0].islower() or line[0] in "`(")
+
+
+class _Outline:
+    """The headings and lead-ins that are open at the current line."""
+
+    def __init__(self, closed_tags: frozenset[str]) -> None:
+        self._closed_tags = closed_tags
+        self._headings: list[tuple[int, str]] = []
+        self._leads: list[tuple[int, str]] = []
+        self._after_lead_in = False
+
+    def place(self, line: _Line) -> Block | None:
+        """None for a line that holds only tags."""
+        closings = 0
+        if line.kind in (BlockKind.PARAGRAPH, BlockKind.ITEM):
+            line.text, closings = self._without_tags(line.text)
+        if line.kind is BlockKind.PARAGRAPH and not line.depth and (bold := _BOLD_LINE.fullmatch(line.text)):
+            line = _Line(BlockKind.HEADING, bold[1], line.offset, _BOLD_LEVEL)
+        if line.kind is BlockKind.HEADING:
+            self._open(line.depth, line.text)
+        leads = self._leads_of(line) if line.text and line.kind is not BlockKind.HEADING else ()
+        headings = tuple([title for _, title in self._headings])
+        for _ in range(closings):
+            self._close_tag()
+        if not line.text:
+            return None
+        return Block(line.kind, line.text, line.offset, headings, leads, line.info, line.cells, line.continues)
+
+    def _without_tags(self, text: str) -> tuple[str, int]:
+        """Opens the tags at the start of the text. Returns the rest, and how many tags close at its end."""
+        at, closings = 0, 0
+        while (tag := TAG.match(text, at)) and not tag[1] and tag[2] in self._closed_tags:
+            self._open(_TAG_LEVEL, re.sub("[_-]", " ", tag[2]))
+            at = tag.end()
+        text = text[at:].lstrip()
+        names = [title for level, title in self._headings if level == _TAG_LEVEL]
+        while names and (tag := _CLOSING_TAG.fullmatch(text, max(text.rfind("</"), 0))):
+            if re.sub("[_-]", " ", tag[1]) != names.pop():
+                break
+            text, closings = text[: tag.start()].rstrip(), closings + 1
+        return text, closings
+
+    def _open(self, level: int, title: str) -> None:
+        while level != _TAG_LEVEL and self._headings and self._headings[-1][0] >= level:
+            self._headings.pop()
+        self._headings = [*self._headings[-_DEEPEST:], (level, title)]
+        self._leads, self._after_lead_in = [], False
+
+    def _close_tag(self) -> None:
+        while self._headings and self._headings.pop()[0] != _TAG_LEVEL:
+            pass
+        self._leads, self._after_lead_in = [], False
+
+    def _leads_of(self, line: _Line) -> tuple[str, ...]:
+        # An item ranks between the prose that introduces its list and the prose inside it.
+        is_item = line.kind is BlockKind.ITEM
+        rank = 2 * line.depth - is_item
+        if is_item or not self._after_lead_in:
+            self._leads = [lead for lead in self._leads if lead[0] < rank + line.continues]
+        leads = tuple([text for _, text in self._leads])
+        self._after_lead_in = line.kind is not BlockKind.CODE and is_lead_in(line.text)
+        if is_item or self._after_lead_in:
+            self._leads = [*[lead for lead in self._leads if lead[0] < rank], (rank, line.text)]
+        return leads

@@ -1,0 +1,80 @@
+import pytest
+
+from rotgauge.text.markdown import blocks
+
+FILE = """\
+# Shop
+## Before you commit
+Run these:
+- `make test`
+  - with coverage
+- `make lint`
+Then push.
+
+Build with:
+
+```bash
+make all
+```
+
+| Task | Command |
+| --- | --- |
+| test | `pytest` |
+
+> Be kind.
+Go on.
+"""
+
+
+def test_each_block_has_its_kind_and_what_introduces_it():
+    assert [(block.kind, block.text, block.leads) for block in blocks(FILE)] == [
+        ("heading", "Shop", ()),
+        ("heading", "Before you commit", ()),
+        ("paragraph", "Run these:", ()),
+        ("item", "`make test`", ("Run these:",)),
+        ("item", "with coverage", ("Run these:", "`make test`")),
+        ("item", "`make lint`", ("Run these:",)),
+        ("paragraph", "Then push.", ("Run these:",)),
+        ("paragraph", "Build with:", ()),
+        ("code", "make all", ("Build with:",)),
+        ("row", "Task | Command", ()),
+        ("row", "test | `pytest`", ()),
+        ("quote", "Be kind.", ()),
+        ("paragraph", "Go on.", ()),
+    ]
+
+
+def test_code_has_its_info_string_and_headings():
+    (code,) = [block for block in blocks(FILE) if block.kind == "code"]
+    assert (code.info, code.lead, code.headings) == ("bash", "Build with:", ("Shop", "Before you commit"))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_offset_is_the_start_of_the_line(newline):
+    text = FILE.replace("\n", newline)
+    offsets = {block.text: block.offset for block in blocks(text)}
+    assert offsets["`make lint`"] == text.index("- `make lint`")
+    assert offsets["Go on."] == text.index("Go on.")
+
+
+def test_only_a_wrapped_line_is_joined():
+    wrapped = "- Always run the whole suite of tests, with the slow ones among them, by\n  `make test`.\n  Then stop."
+    assert [block.text[-15:] for block in blocks(wrapped)] == ["by `make test`.", "Then stop."]
+
+
+def test_tags_and_bold_lines_are_headings():
+    text = "# A\n<house_rules>\n**Tone**\n- Be calm.\n</house_rules>\nSmile.\n<note>Nod.</note>\n<name>"
+    assert {block.text: block.headings for block in blocks(text)} == {
+        "A": ("A",),
+        "Tone": ("A", "house rules", "Tone"),
+        "Be calm.": ("A", "house rules", "Tone"),
+        "Smile.": ("A",),
+        "Nod.": ("A", "note"),
+        "<name>": ("A",),
+    }
+
+
+@pytest.mark.parametrize("marker", ["- ", "* ", "• ", "1. ", "2) ", "a) ", "        - "])
+def test_any_list_marker_makes_an_item(marker):
+    item = blocks(f"Never:\n{marker}push")[-1]
+    assert (item.kind, item.text, item.lead) == ("item", "push", "Never:")
