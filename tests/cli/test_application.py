@@ -31,7 +31,7 @@ def test_every_flag_is_in_the_manual():
     pages = {path.stem: path.read_text(encoding="utf-8") for path in (Path(__file__).parents[2] / "docs").glob("*.md")}
     sections = dict(part.split("\n", 1) for part in pages["commands"].split("\n## "))
     sections["run"] += sections["serve"]
-    sections |= {name: pages[name] + pages["experiments"] for name in ("probe", "explain")}
+    sections |= dict.fromkeys(("probe", "explain"), pages["experiments"])
     for name, command in typer.main.get_command(app).commands.items():
         section = sections[name]
         flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")]

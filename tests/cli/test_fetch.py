@@ -65,9 +65,9 @@ def test_no_store_is_made(tmp_path):
 
 def test_the_documented_tool_works(proxy):
     handle, places = proxy
-    page = (Path(__file__).parents[2] / "docs/trim.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/remedies.md").read_text()
     tools = [json.loads(text) for text in re.findall(r"```json\n(.*?)```", page, re.DOTALL)]
-    assert [tool.get("function", tool)["name"] for tool in tools] == ["rotgauge_fetch"] * 3
+    assert [tool["function"]["name"] for tool in tools] == ["rotgauge_fetch"]
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert names["rotgauge_fetch"](handle, proxy=places["--proxy"]) == TEXT

@@ -46,5 +46,5 @@ def test_the_rules_name_only_codes_and_metrics_that_exist():
     codes = {code for selector in re.findall(r'code[=!~]+"([^"]+)"', expressions) for code in selector.split("|")}
     assert set() < codes <= set(Code)
     metrics = set(re.findall(r"(?<![:\w])(rotgauge_\w+?)(?:_count)?\b", expressions))
-    exposed = set(re.findall(r"`(rotgauge_\w+)` \|", (ROOT / "docs/metrics.md").read_text()))
+    exposed = set(re.findall(r"`(rotgauge_\w+)` \|", (ROOT / "docs/monitoring.md").read_text()))
     assert set() < metrics <= exposed

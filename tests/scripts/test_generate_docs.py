@@ -2,6 +2,8 @@ import re
 
 from rotgauge.model.findings import Code
 from rotgauge.settings import load
+from rotgauge.settings.models import ModelOverride
+from rotgauge.settings.thresholds import Thresholds
 from scripts import generate_docs
 
 
@@ -23,3 +25,10 @@ def test_the_example_file_loads(tmp_path):
     example.write_text(generate_docs.settings_page().split("```toml\n")[1].split("```")[0])
     checks = load({}, example).for_agent("translator").checks
     assert (checks.tool_output_share, checks.budget_near) == (0.6, 0.9)
+
+
+def test_every_key_is_on_the_settings_page_as_a_row_or_as_advanced():
+    rows, advanced = generate_docs.settings_page().split("## Advanced")
+    keys = {*Thresholds.model_fields, *ModelOverride.model_fields}
+    assert {key for key in keys if f"| `{key}` |" not in rows} == generate_docs.ADVANCED
+    assert {key for key in keys if f"`{key}`" in advanced} == generate_docs.ADVANCED

@@ -50,7 +50,7 @@ def test_the_manual_lists_the_json_fields():
     log.turn(report(findings=(finding(),), extra={"first_skips": (SKIP,)}))
     log.internal_error("store", ValueError())
     log.event("info", "Listening")
-    manual = (Path(__file__).parents[2] / "docs/metrics.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/monitoring.md").read_text()
     entries = [json.loads(line) for line in stream.getvalue().splitlines()]
     assert len(entries) == 4
     for entry in entries:

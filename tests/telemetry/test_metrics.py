@@ -13,7 +13,7 @@ from rotgauge.telemetry import Metrics
 from rotgauge.telemetry.labels import BANDS, band
 from tests.store.reports import finding, report
 
-MANUAL = Path(__file__).parents[2] / "docs/metrics.md"
+MANUAL = Path(__file__).parents[2] / "docs/monitoring.md"
 
 
 def families(metrics):

@@ -81,7 +81,7 @@ class AgentSettings(Section):
     image_batch: int = Field(default=1, ge=1)
     """How many images `cap-images` drops at once, at most `max_images`. More keeps the prompt cache for longer."""
     rules: dict[str, Any] = {}
-    """[Declared rules](declared-rules.md), by name. An agent's are added to the top level's."""
+    """[Declared rules](rules.md#declare-a-rule), by name. An agent's are added to the top level's."""
 
 
 class Settings(AgentSettings):
@@ -100,7 +100,7 @@ class Settings(AgentSettings):
     store: SecretStr | None = None
     """`sqlite:///PATH` or `postgresql://USER:PASSWORD@HOST/DATABASE`. By default, SQLite in the data folder."""
     retention_age: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(values.age)] = 30 * 86_400
-    """How long a conversation is [kept](storage.md#retention) after its last turn: `30d`, `12h`, or `off`."""
+    """How long a conversation is [kept](production.md#retention) after its last turn: `30d`, `12h`, or `off`."""
     retention_size: Annotated[Annotated[int, Field(ge=1024**2)] | None, BeforeValidator(values.size_or_off)] = (
         2 * 1024**3
     )
@@ -135,7 +135,7 @@ class Settings(AgentSettings):
     judge_timeout: Annotated[float, Field(gt=0), _SECONDS] = 60
     """Seconds to wait for the judge's whole answer."""
     ingest_patterns: Annotated[dict[str, list[str]], BeforeValidator(log_patterns)] = {}
-    """The regular expressions that [`ingest`](truncations.md#patterns) tries before its own, by kind of truncation."""
+    """The regular expressions that [`ingest`](context.md#patterns) tries before its own, by kind of truncation."""
     agents: dict[str, AgentSettings] = {}
     """Overrides for one agent, by its name."""
     models: dict[str, ModelOverride] = {}

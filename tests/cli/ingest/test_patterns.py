@@ -5,7 +5,7 @@ import pytest
 
 from rotgauge.cli.ingest.patterns import kind_of
 
-MANUAL = (Path(__file__).parents[3] / "docs/truncations.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs/context.md").read_text()
 LINES = {
     "newest_image": """
         2026-03-02 09:14:05,120 WARNING agent.history: Multi-image turn truncated: 14 images, sending first 10
