@@ -1,0 +1,149 @@
+"""Reads the actions of a reply, and those of the history before it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from rotgauge.actions import text_calls
+from rotgauge.actions.calls import Call, read_call
+from rotgauge.actions.results import Result, effects, results_in
+from rotgauge.actions.steps import is_absolute
+from rotgauge.catalogue.tools import known_tools
+from rotgauge.model.actions import Action, PastAction
+from rotgauge.model.context import Kind, Message, Role, Stretch
+from rotgauge.model.size import Entry, stretches_of
+from rotgauge.settings import Settings
+from rotgauge.settings.tools import ToolSettings
+
+_OPENING = 12
+"""The first messages, which show the project's root and how the agent acts."""
+
+_Waiting = dict[str | None, Result]
+"""Results whose calls lie further back: by the call's id, or by `process ID` for a command that ran on."""
+
+
+class ActionReader:
+    """Reads actions with one agent's `[tools]` settings. Any thread may use it.
+
+    With `offers_tools`, which says that the request defines tools, nothing in a reply's text is taken for a call.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._tools = frozenset[tuple[str, ToolSettings]]()
+
+    def in_reply(
+        self, messages: Sequence[Message], entries: Sequence[Entry], *, offers_tools: bool = False
+    ) -> tuple[Action, ...]:
+        """The actions of a reply's messages. `entries` is the context that it answers."""
+        parser = self._parser(entries, offers_tools or any(message.fact(_has_calls) for message in messages))
+        return tuple(step.action for message in messages for call in message.fact(parser) for step in call.steps)
+
+    def history(self, entries: Sequence[Entry], *, offers_tools: bool = False) -> Sequence[PastAction]:
+        """The actions of the earlier replies in a context, oldest first."""
+        parser, waiting = self._parser(entries, offers_tools), _Waiting()
+        found = []
+        for stretch in reversed(stretches_of(entries)):
+            # A stretch keeps only its latest answer, since its place and the results after it may change every turn.
+            facts = {} if stretch.facts is None else stretch.facts
+            given = (parser, stretch.start, waiting)
+            kept = facts.get(PastAction)
+            if kept is None or kept[0] != given:
+                kept = facts[PastAction] = (given, *_past_actions(stretch, parser, waiting))
+            _, past, waiting = kept
+            found.append(past)
+        return list(chain.from_iterable(reversed(found)))
+
+    def _parser(self, entries: Sequence[Entry], has_tools: bool) -> "_Parser":
+        opening = [entry.message for entry in entries[:_OPENING]]
+        root = min(filter(None, (m.fact(_root) for m in opening)), key=lambda found: found[0], default=(0, None))[1]
+        in_text = not has_tools and not any(message.fact(_has_calls) for message in opening)
+        return _Parser(self._tools, root, in_text, in_text and _blocks_are_run(opening))
+
+
+class _Parser(Struct, frozen=True):
+    """Gives a message's calls. Equal parsers share one `Message.fact`."""
+
+    tools: frozenset[tuple[str, ToolSettings]]
+    root: str | None
+    reads_xml: bool
+    reads_blocks: bool
+
+    def __call__(self, message: Message) -> tuple[Call, ...]:
+        if message.role is not Role.ASSISTANT:
+            return ()
+        own = dict(self.tools)
+        return tuple(read_call(*call, self.root, own) for call in self._written(message, own))
+
+    def _written(self, message: Message, own: dict[str, ToolSettings]) -> Iterator[tuple[str, Any, str | None]]:
+        if message.fact(_has_calls):
+            calls = [block for block in message.blocks if block.kind is Kind.TOOL_CALL]
+            yield from ((block.name or "?", _decoded(block.text), block.call_id) for block in calls)
+        elif self.reads_xml:
+            found: list[tuple[str, Any]] = list(text_calls.xml_calls(message.text, own))
+            if self.reads_blocks and not found:
+                found = [text_calls.block_call(script) for script in text_calls.shell_blocks(message.text)]
+            yield from ((name, arguments, None) for name, arguments in found)
+
+
+def _past_actions(stretch: Stretch, parser: _Parser, later: _Waiting) -> tuple[list[PastAction], _Waiting]:
+    """Walks backwards, so that a result is in hand when its call comes. Also returns the results still waiting."""
+    past, waiting = list[PastAction](), dict(later)
+    for at, message in reversed(list(enumerate(stretch.messages, stretch.start))):
+        waiting.update(message.fact(results_in))
+        calls = message.fact(parser)
+        for call in reversed(calls):
+            call_id = call.steps[0].action.call_id
+            result = waiting.pop(call_id, None) if call_id or len(calls) == 1 else None
+            if result and result.running:
+                result = waiting.pop(f"process {result.running}", result)
+            if result and result.exit_codes and call.asks_about:
+                waiting[f"process {call.asks_about}"] = result
+            paired = zip(call.steps, effects(call, result), strict=True)
+            past += reversed([PastAction(step.action, at, effect) for step, effect in paired])
+        if message.role is Role.ASSISTANT:
+            waiting.pop(None, None)  # a result without an id answers the message just before it
+    return past[::-1], waiting
+
+
+def _decoded(arguments: str) -> Any:
+    try:
+        return msgspec.json.decode(arguments)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return arguments
+
+
+def _has_calls(message: Message) -> bool:
+    return any(block.kind is Kind.TOOL_CALL for block in message.blocks)
+
+
+def _root(message: Message) -> tuple[int, str] | None:
+    """The root that a prompt states, after the rank of the pattern that found it."""
+    if message.role is Role.ASSISTANT:
+        return None
+    text = message.text
+    for rank, pattern in enumerate(known_tools().roots):
+        if (found := pattern.search(text)) and is_absolute(root := found[1].strip(" \r`")):
+            return rank, root
+    return None
+
+
+def _blocks_are_run(opening: Sequence[Message]) -> bool:
+    return any(message.fact(_says_blocks_are_run) for message in opening) or any(
+        following.fact(_is_block_result) and reply.fact(_has_block) for reply, following in pairwise(opening)
+    )
+
+
+def _says_blocks_are_run(message: Message) -> bool:
+    return message.role in (Role.SYSTEM, Role.DEVELOPER) and bool(known_tools().blocks.prompt.search(message.text))
+
+
+def _has_block(message: Message) -> bool:
+    return message.role is Role.ASSISTANT and bool(text_calls.shell_blocks(message.text))
+
+
+def _is_block_result(message: Message) -> bool:
+    text = "".join(block.text for block in message.blocks)
+    return message.role is Role.USER and bool(known_tools().blocks.result.search(text[:100] + text[100:][-100:]))
