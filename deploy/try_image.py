@@ -7,8 +7,8 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from urllib.request import urlopen
 
+import httpx
 import psycopg
 
 from rotgauge.scripted import ScriptedUpstream
@@ -42,8 +42,8 @@ def main(config: dict) -> None:
                 time.sleep(0.5)
             require(healthy(), "the health check passes once the proxy runs")
             body = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hello."}]}
-            with urlopen(f"http://127.0.0.1:{port}/v1/chat/completions", json.dumps(body).encode(), 60) as reply:
-                require(b"Hello from the model." in reply.read(), "a request is relayed")
+            reply = httpx.post(f"http://127.0.0.1:{port}/v1/chat/completions", json=body, timeout=60)
+            require("Hello from the model." in reply.text, "a request is relayed")
             proxy.terminate()
             require(proxy.wait(60) == 0, "SIGTERM stops it with status 0")
         finally:

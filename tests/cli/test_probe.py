@@ -1,6 +1,10 @@
 import gzip
 import json
 import re
+import signal
+import subprocess
+import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -162,3 +166,24 @@ def test_bad_input_is_named_before_anything_is_sent(probe, upstream, arguments, 
     result = probe(*arguments)
     assert (result.exit_code, upstream.received) == (2, [])
     assert cause in result.stderr
+
+
+def test_ctrl_c_does_not_wait_for_parallel_requests(upstream, tmp_path):
+    asked, released = threading.Event(), threading.Event()
+
+    def first_only(request):
+        if len(upstream.received) > 1:
+            asked.set()
+            released.wait()
+        return "ACK: Wait."
+
+    upstream.script = first_only
+    start = "import signal; signal.signal(2, signal.default_int_handler); from rotgauge.cli import main; main()"
+    flags = ["--upstream", upstream.url, "--model", "gpt-4o", "--parallel", "2", "--yes"]
+    with subprocess.Popen([sys.executable, "-c", start, "probe", *flags], cwd=tmp_path) as process:
+        try:
+            assert asked.wait(60)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            released.set()

@@ -21,12 +21,10 @@ OK = (200, "Ahoy", {})
 
 
 @pytest.fixture
-def serving():
+def serving(monkeypatch):
     """Answers with each (status, text, headers) in turn, and then repeats the last. Status 0 hangs up."""
     stack, seen = ExitStack(), SimpleNamespace(bodies=[], waits=[], notes=[])
-
-    async def sleep(seconds):
-        seen.waits.append(seconds)
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=seen.waits.append))
 
     def start(*answers):
         class Handler(BaseHTTPRequestHandler):
@@ -45,7 +43,8 @@ def serving():
         stack.callback(server.shutdown)
         settings = Settings(upstream=f"http://127.0.0.1:{server.server_port}")
         endpoint = Endpoint.of(settings, Api.CHAT, {"OPENAI_API_KEY": KEY})
-        send = stack.enter_context(HttpSender(endpoint, settings, seen.notes.append, sleep))
+        send = stack.enter_context(HttpSender(endpoint, settings, seen.notes.append))
+        seen.sender = send
         seen.ask = lambda: send(Api.CHAT, BODY)
         return seen
 
@@ -70,13 +69,25 @@ def test_it_waits_as_long_as_it_is_asked_to(serving):
     )
     assert seen.ask().text == "Ahoy"
     assert seen.waits == [LONGEST_WAIT, 0.02, 2]
+    assert [note.rpartition(" in ")[2] for note in seen.notes] == ["300 s.", "0.02 s.", "2 s."]
+
+
+def test_a_retry_may_be_asked_for_at_once_and_is_not_logged(serving, caplog):
+    seen = serving((429, "Slow", {"retry-after": "0"}), OK)
+    assert (seen.ask().text, seen.waits, caplog.records) == ("Ahoy", [0], [])
+
+
+def test_nothing_is_retried_after_the_end(serving, monkeypatch):
+    seen = serving((500, "Down", {}), OK)
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=lambda _: seen.sender.__exit__()))
+    with pytest.raises(ExperimentError, match="has ended"):
+        seen.ask()
+    assert len(seen.bodies) == 1
 
 
 def test_retry_after_may_be_a_date_or_nonsense():
-    assert retry_after({b"retry-after": formatdate(time.time() + 100, usegmt=True).encode()}) == pytest.approx(
-        100, abs=10
-    )
-    assert [retry_after({b"retry-after": value}) for value in (b"-1", b"nan", b"\xff", b"")] == [None] * 4
+    assert retry_after({"retry-after": formatdate(time.time() + 100, usegmt=True)}) == pytest.approx(100, abs=10)
+    assert [retry_after({"retry-after": value}) for value in ("-1", "nan", "²", "")] == [None] * 4
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 """What `doctor` examines. No result holds more of a URL than its origin, since the rest can hold a key."""
 
-import asyncio
 import os
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,8 @@ from rotgauge import upstream
 from rotgauge.cli import options
 from rotgauge.settings import Settings, SettingsError
 from rotgauge.store import Store, StoreError
-from rotgauge.upstream import Client, SplitSettings, Target, Targets, UpstreamError
+from rotgauge.upstream import SplitSettings, Target, Targets
+from rotgauge.upstream.api_client import ApiClient, RequestError
 from rotgauge.wire import api_for
 
 CONFIGURATION = "configuration"
@@ -46,7 +48,7 @@ def examine(config: Path | None, flags: dict[str, object]) -> Iterator[Result]:
     file = config or os.environ.get("ROTGAUGE_CONFIG") or next(Path().glob("rotgauge.toml"), None)
     yield Result(State.OK, CONFIGURATION, f"{file} is valid." if file else "Valid, with no settings file.")
     yield _store(settings)
-    yield from asyncio.run(_upstreams(targets, settings))
+    yield from _upstreams(targets, settings)
 
 
 def targets_of(settings: Settings) -> dict[Target, str]:
@@ -86,33 +88,31 @@ def _store(settings: Settings) -> Result:
     return Result(State.OK, "store", f"{store.path} opens, and may be written.")
 
 
-async def _upstreams(targets: dict[Target, str], settings: Settings) -> list[Result]:
-    async def result(target: Target, name: str) -> Result:
-        state, text, fix = await _probe(target, settings)
+def _upstreams(targets: dict[Target, str], settings: Settings) -> list[Result]:
+    def result(target: Target, name: str) -> Result:
+        state, text, fix = _probe(target, settings)
         return Result(state, "upstream", text if name == "upstream" else f"({name}) {text}", fix)
 
-    return await asyncio.gather(*(result(target, name) for target, name in targets.items()))
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(result, targets, targets.values()))
 
 
-async def _probe(target: Target, settings: Settings) -> tuple[State, str, str]:
-    """Asks for the list of models, through the client that the proxy uses."""
+def _probe(target: Target, settings: Settings) -> tuple[State, str, str]:
+    """Asks for the list of models, with the HTTP proxy and the certificates that the relay would use."""
     origin = target.origin
     if _is_proxy(target, settings):
         return State.FAILED, f"{origin} is rotgauge's own address.", "give the URL that the agent used before."
     if api_for(target.path):
         return State.FAILED, f"The URL at {origin} is an endpoint's.", "give its base, which often ends in /v1."
     try:
-        client = Client([target], min(settings.connect_timeout, _SECONDS), _SECONDS)
+        client = ApiClient(target, min(settings.connect_timeout, _SECONDS), _SECONDS)
     except (ValueError, OSError) as error:
         return State.FAILED, f"Cannot set up {origin}: {error}.", "look at HTTPS_PROXY and SSL_CERT_FILE."
     try:
-        response = await client.send(target, "GET", "/v1/models", "", [(b"user-agent", b"rotgauge")], b"")
-        response.close()
-    except UpstreamError as error:
+        with closing(client), client.stream("GET", "/v1/models", {}) as response:
+            status = response.status_code
+    except RequestError as error:
         return State.FAILED, str(error), "start the server, or mend the URL's scheme, host and port."
-    finally:
-        await client.close()
-    status = response.status
     said = f"{origin} answers {status} for its list of models"
     if status >= 500 and status != 501:
         return State.FAILED, f"{said}.", "look at the server's log or status page."
@@ -122,7 +122,7 @@ async def _probe(target: Target, settings: Settings) -> tuple[State, str, str]:
         return State.WARNING, f"{said}: a redirect, which takes a client past the proxy.", "give the final URL."
     if status >= 300:
         return State.WARNING, f"{said}. Not every server has one.", "if calls fail too, mend the URL's path."
-    if b"html" in dict(response.headers).get(b"content-type", b""):
+    if "html" in response.headers.get("content-type", ""):
         return State.WARNING, f"{origin} answers with a web page.", "give the API's base URL, not the site's."
     return State.OK, f"{origin} answers.", ""
 

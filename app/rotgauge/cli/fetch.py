@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import SplitResult, urlsplit
 
@@ -73,25 +73,20 @@ def _local_base_urls() -> Iterator[SplitResult]:
 
 
 def _from_proxy(url: SplitResult, handle: str) -> bytes:
-    from http.client import HTTPConnection, HTTPException, HTTPSConnection
+    from rotgauge.cli import proxy_client
 
-    place = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
-    connect = HTTPSConnection if url.scheme == "https" else HTTPConnection
+    place = proxy_client.origin_of(url)
     try:
-        with closing(connect(url.hostname or "", url.port, timeout=_TIMEOUT_SECONDS)) as link:
-            link.request("GET", f"{url.path}/rotgauge/api/handles/{handle}")
-            with link.getresponse() as response:
-                status, body, echoed = response.status, response.read(), response.getheader("x-rotgauge-handle")
-    except (OSError, HTTPException, ValueError) as error:
-        cause = getattr(error, "strerror", None) or type(error).__name__
-        raise _Unavailable(f"cannot reach the proxy at {place}: {cause}.") from None
-    if status == 404:
+        response = proxy_client.request(url, "GET", f"/rotgauge/api/handles/{handle}", _TIMEOUT_SECONDS)
+    except proxy_client.ProxyRequestError as error:
+        raise _Unavailable(f"cannot reach the proxy at {place}: {error}.") from None
+    if response.status_code == 404:
         raise _Unavailable(f"the proxy at {place} has no result with this handle. {_LIFE}")
-    if status != 200:
-        raise _Unavailable(f"the proxy at {place} answered with status {status}.")
-    if echoed != handle:  # some servers answer every path with a page of their own
+    if response.status_code != 200:
+        raise _Unavailable(f"the proxy at {place} answered with status {response.status_code}.")
+    if response.headers.get("x-rotgauge-handle") != handle:  # some servers answer every path with a page of their own
         raise _Unavailable(f"the server at {place} is not rotgauge.")
-    return body
+    return response.content
 
 
 def _from_store(settings: "Settings", handle: str) -> bytes:

@@ -1,7 +1,8 @@
 """Samples each trial, and tells an answer from a reply that says nothing about the model."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from msgspec import structs
 
@@ -79,17 +80,27 @@ class Runner:
                 break
         else:
             return
-        pool, pending = ThreadPoolExecutor(self._parallel), set[Future[Reply]]()
-        try:
-            while True:
-                while len(pending) < self._parallel and wanted(len(pending)):
-                    pending.add(pool.submit(self._send, trial.api, body))
-                if not pending:
-                    return
-                done, pending = wait(pending, return_when=FIRST_COMPLETED)
-                yield from (future.result() for future in sorted(done, key=lambda f: f.exception() is not None))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        pending = set[Future[Reply]]()
+        while True:
+            while len(pending) < self._parallel and wanted(len(pending)):
+                pending.add(self._send_in_background(trial, body))
+            if not pending:
+                return
+            done, pending = wait(pending, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in sorted(done, key=lambda f: f.exception() is not None))
+
+    def _send_in_background(self, trial: Trial, body: bytes) -> Future[Reply]:
+        """Uses a daemon thread. After Ctrl-C, a `ThreadPoolExecutor` would hold up the exit until the model answers."""
+        future = Future[Reply]()
+
+        def send() -> None:
+            try:
+                future.set_result(self._send(trial.api, body))
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=send, name="rotgauge-experiment", daemon=True).start()
+        return future
 
     def _judged(self, trial: Trial, turn: Turn | None, reply: Reply) -> Sample:
         if reply.stop is Stop.OVERFLOW:

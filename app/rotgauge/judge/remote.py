@@ -1,11 +1,11 @@
 """Asks an OpenAI-compatible endpoint for the conflicts in a set of instructions."""
 
-import asyncio
 import json
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 
 from cachetools import LRUCache, TTLCache
@@ -13,7 +13,8 @@ from cachetools import LRUCache, TTLCache
 from rotgauge.judge.claims import claims_in, question
 from rotgauge.model.ports import Claim, InstructionText
 from rotgauge.settings import Settings
-from rotgauge.upstream.client import Client, UpstreamError
+from rotgauge.upstream.api_client import AnswerTooLongError, ApiClient, RequestError
+from rotgauge.upstream.routes import Failure
 from rotgauge.upstream.targets import Target
 
 HOUR = 3600
@@ -88,7 +89,7 @@ class RemoteJudge:
         claims, fault = None, "gave no list of conflicts"
         try:
             masked = passages()
-            claims = claims_in(_content(asyncio.run(self._post(masked))), masked)
+            claims = claims_in(_content(self._post(masked)), masked)
         except _JudgeError as error:
             fault = str(error)
         except Exception as error:
@@ -109,36 +110,27 @@ class RemoteJudge:
         self._said[fault] = True
         self._on_fault(f"The judge at {self._target.origin} {fault}. Some instructions go unjudged.", is_first)
 
-    async def _post(self, passages: Sequence[InstructionText]) -> bytes:
+    def _post(self, passages: Sequence[InstructionText]) -> bytes:
         settings = self._settings
         # No temperature and no token limit: reasoning models refuse the usual names and values.
         body = json.dumps({"model": settings.judge_model, "messages": question(passages)}).encode()
         # If the judge stands behind rotgauge, its own prompt must not be judged in turn.
-        headers = [(b"content-type", b"application/json"), (b"x-rotgauge-bypass", b"1")]
+        headers = {"content-type": "application/json", "x-rotgauge-bypass": "1"}
         if settings.judge_key:
-            headers.append((b"authorization", f"Bearer {settings.judge_key.get_secret_value()}".encode()))
-        client = Client([self._target], settings.judge_timeout, None)
+            headers["authorization"] = f"Bearer {settings.judge_key.get_secret_value()}"
+        seconds = settings.judge_timeout
         try:
-            async with asyncio.timeout(settings.judge_timeout):
-                response = await client.send(self._target, "POST", "/v1/chat/completions", "", headers, body)
-                try:
-                    if response.status != 200:
-                        hint = "; its key goes in ROTGAUGE_JUDGE_KEY" if response.status in (401, 403) else ""
-                        raise _JudgeError(f"answered with status {response.status}{hint}")
-                    answer = bytearray()
-                    while chunk := await response.read():
-                        answer += chunk
-                        if len(answer) > _LONGEST_ANSWER:
-                            raise _JudgeError("gave too long an answer")
-                    return bytes(answer)
-                finally:
-                    response.close()
-        except TimeoutError:
-            raise _JudgeError(f"did not answer in {settings.judge_timeout:g} s") from None
-        except UpstreamError as error:
-            raise _JudgeError(str(error).partition(f"{self._target.origin} ")[2].rstrip(".")) from None
-        finally:
-            await client.close()
+            with closing(ApiClient(self._target, seconds, seconds)) as client:
+                answer = client.post("/v1/chat/completions", headers, body, _LONGEST_ANSWER, seconds)
+        except AnswerTooLongError:
+            raise _JudgeError("gave too long an answer") from None
+        except RequestError as error:
+            is_late = error.failure is Failure.TIMEOUT
+            raise _JudgeError(f"did not answer in {seconds:g} s" if is_late else error.reason) from None
+        if answer.status != 200:
+            hint = "; its key goes in ROTGAUGE_JUDGE_KEY" if answer.status in (401, 403) else ""
+            raise _JudgeError(f"answered with status {answer.status}{hint}")
+        return answer.body
 
 
 def _content(body: bytes) -> str:

@@ -1,7 +1,7 @@
 """Which headers cross the proxy, and the ones that it adds."""
 
 from rotgauge.engine import Inspection
-from rotgauge.upstream import Headers
+from rotgauge.upstream.relay_client import Headers
 
 _OURS = b"x-rotgauge-"
 _HOP_BY_HOP = frozenset(

@@ -6,7 +6,7 @@ from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.proxy.encoding import TooLargeError, decode, is_encoded
 from rotgauge.proxy.headers import is_event_stream, value_of
-from rotgauge.upstream import Headers
+from rotgauge.upstream.relay_client import Headers
 from rotgauge.wire import EndWatch, read_reply
 
 CLIENT_LEFT = 499

@@ -14,7 +14,8 @@ from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.recording import Recording
 from rotgauge.proxy.request import Request
 from rotgauge.settings import Settings
-from rotgauge.upstream import Client, Headers, Response, Target, Targets, UpstreamError, is_contained
+from rotgauge.upstream import Target, Targets, is_contained
+from rotgauge.upstream.relay_client import Client, Headers, Response, UpstreamError
 from rotgauge.wire import error_body
 
 HEADER_WAIT_SECONDS = 0.25

@@ -8,7 +8,7 @@ from rotgauge.model.call import DEFAULT_AGENT
 from rotgauge.model.context import Api
 from rotgauge.privacy import mask_name, printable
 from rotgauge.proxy.encoding import TooLargeError
-from rotgauge.upstream import Headers
+from rotgauge.upstream.relay_client import Headers
 from rotgauge.wire import api_for
 
 _AGENTS = "/agents/"

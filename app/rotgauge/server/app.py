@@ -20,7 +20,8 @@ from rotgauge.server.browser_guard import BrowserGuard
 from rotgauge.settings import Settings, faults_in_remedies
 from rotgauge.store import Store
 from rotgauge.telemetry import Log, Metrics, Seat
-from rotgauge.upstream import Client, Targets
+from rotgauge.upstream import Targets
+from rotgauge.upstream.relay_client import Client
 
 OnReport = Callable[[Report], None]
 

@@ -1,19 +1,18 @@
-"""The way out: which URL a request goes to, and the HTTP client that takes it there unchanged."""
+"""Chooses the URL that a request goes to.
 
-from rotgauge.upstream.client import Client, Headers, Response, UpstreamError
+Import a client from its own module, since each library is slow to load: `relay_client` (aiohttp) forwards an agent's
+requests unchanged, and `api_client` (httpx) sends rotgauge's own.
+"""
+
 from rotgauge.upstream.targets import Target, Targets, is_contained
 from rotgauge.upstream.variables import ANTHROPIC_VARIABLES, OPENAI_VARIABLES, SplitSettings, base_url_in, checked_url
 
 __all__ = [
     "ANTHROPIC_VARIABLES",
     "OPENAI_VARIABLES",
-    "Client",
-    "Headers",
-    "Response",
     "SplitSettings",
     "Target",
     "Targets",
-    "UpstreamError",
     "base_url_in",
     "checked_url",
     "is_contained",

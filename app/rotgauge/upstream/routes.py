@@ -1,10 +1,11 @@
-"""How an upstream is reached: its URL on the wire, the proxy that the environment names, and whom to trust."""
+"""What both HTTP clients need to reach an upstream: its URL, the environment's proxy, and the trusted authorities."""
 
 import os
 import ssl
 import string
 from base64 import b64encode
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import lru_cache
 from urllib.parse import quote
 from urllib.request import getproxies, proxy_bypass
@@ -13,11 +14,25 @@ from yarl import URL
 
 from rotgauge.upstream.targets import Target
 
-_LONGEST_KEPT_URL = 1024
+KEEP_ALIVE_SECONDS = 4
+"""Under the 5 s after which many servers close an idle connection, so that we never write to one as it closes."""
+_LONGEST_CACHED_URL = 1024
+
+
+class Failure(StrEnum):
+    """Why a request got no answer, as the end of the sentence "The upstream…"."""
+
+    TIMEOUT = "timed out"
+    CERTIFICATE = "has a certificate that is not trusted; SSL_CERT_FILE can name its authority"
+    PROXY = "is unreachable through the proxy in HTTP_PROXY or HTTPS_PROXY"
+    UNREACHABLE = "is unreachable"
+    BROKEN_OFF = "gave no whole HTTP answer"
 
 
 @dataclass(frozen=True)
 class Route:
+    """Whether an upstream needs TLS, and the HTTP proxy on the way to it, with that proxy's login."""
+
     is_secure: bool
     proxy: URL | None = None
     headers: list[tuple[str, str]] = field(default_factory=list, repr=False)
@@ -27,7 +42,7 @@ class Route:
 
 
 def route_to(target: Target) -> Route:
-    """aiohttp's own `trust_env` would also send the logins in .netrc."""
+    """Reads HTTP_PROXY and its kin. aiohttp's own `trust_env` would also send the logins in .netrc."""
     scheme = target.origin.partition(":")[0]
     proxies = getproxies()
     named = proxies.get(scheme) or proxies.get("all")
@@ -51,8 +66,10 @@ def route_to(target: Target) -> Route:
     return Route(proxy.scheme == "https", origin, headers=login)
 
 
-def trusting() -> ssl.SSLContext:
-    """The authorities that the providers' SDKs trust."""
+def tls_context(is_needed: bool) -> ssl.SSLContext:
+    """Trusts the authorities that the providers' SDKs trust. Loading them is slow, and a local upstream needs none."""
+    if not is_needed:
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if file := os.environ.get("SSL_CERT_FILE"):
         try:
             return ssl.create_default_context(cafile=file)
@@ -69,7 +86,7 @@ def trusting() -> ssl.SSLContext:
 def url_of(target: Target, path: str, query: str) -> URL:
     address = target.url(path, query)
     # A client's query can hold its key, which must not outlive the request.
-    return (_kept if not query and len(address) <= _LONGEST_KEPT_URL else _parsed)(target.origin, address)
+    return (_cached if not query and len(address) <= _LONGEST_CACHED_URL else _parsed)(target.origin, address)
 
 
 def _parsed(origin: str, address: str) -> URL:
@@ -78,4 +95,4 @@ def _parsed(origin: str, address: str) -> URL:
     return URL(f"{URL(origin).origin()}{rest}", encoded=True)
 
 
-_kept = lru_cache(maxsize=64)(_parsed)
+_cached = lru_cache(maxsize=64)(_parsed)

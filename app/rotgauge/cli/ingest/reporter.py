@@ -1,12 +1,11 @@
 """Posts an agent's truncations to the proxy from a thread of its own, so that the log never waits."""
 
-import json
 import threading
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import SplitResult
+
+from rotgauge.cli import proxy_client
 
 TIMEOUT_SECONDS = 5.0
 RETRY_SECONDS = 1.0
@@ -15,7 +14,7 @@ _MOST_AT_ONCE = 1_000_000
 
 
 class Reporter:
-    """What waits is one count for each kind, however long the proxy is away. It warns once."""
+    """Queues one count for each kind of truncation, and retries for as long as the proxy is down. It warns once."""
 
     def __init__(self, proxy: SplitResult, agent: str, warn: Callable[[str], None]) -> None:
         self._proxy = proxy
@@ -56,25 +55,19 @@ class Reporter:
 
     def _post(self, kind: str, count: int) -> int:
         """How many need not be sent again."""
-        body = json.dumps({"agent": self._agent, "kind": kind, "count": count})
-        connect = HTTPSConnection if self._proxy.scheme == "https" else HTTPConnection
-        sent = False
+        body = {"agent": self._agent, "kind": kind, "count": count}
         try:
-            with closing(connect(self._proxy.hostname or "", self._proxy.port, timeout=TIMEOUT_SECONDS)) as link:
-                path = f"{self._proxy.path}/rotgauge/api/truncations"
-                link.request("POST", path, body.encode(), {"content-type": "application/json"})
-                sent = True
-                with link.getresponse() as response:
-                    status = response.status
-        except (OSError, HTTPException, ValueError) as error:
-            self._failed(getattr(error, "strerror", None) or type(error).__name__)
+            response = proxy_client.request(self._proxy, "POST", "/rotgauge/api/truncations", TIMEOUT_SECONDS, body)
+        except proxy_client.ProxyRequestError as error:
+            self._failed(str(error))
             # A slow proxy still counts what it was sent, and would count it twice.
-            return count if sent and isinstance(error, TimeoutError) else 0
+            return count if error.was_sent else 0
+        status = response.status_code
         if status >= 300:
             self._failed(f"it answered with status {status}")
         return 0 if status >= 500 else count
 
     def _failed(self, cause: str) -> None:
         if self._warned.acquire(blocking=False):
-            place = f"{self._proxy.scheme}://{self._proxy.netloc.rpartition('@')[2]}"
+            place = proxy_client.origin_of(self._proxy)
             self._warn(f"cannot report to the proxy at {place}: {cause}. The log is still copied.")

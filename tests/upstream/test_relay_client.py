@@ -1,20 +1,12 @@
 import asyncio
-import os
-import ssl
-import subprocess
 
 import pytest
 
 from rotgauge.settings import Settings
-from rotgauge.upstream import Client, Target
+from rotgauge.upstream import Target
+from rotgauge.upstream.relay_client import Client
 from rotgauge.upstream.routes import url_of
 from tests.proxy.harness import CHAT, RawUpstream, error_of, proxied, refusing_url
-
-
-@pytest.fixture(autouse=True)
-def _no_proxies(monkeypatch):
-    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
 
 
 def test_ten_minutes_before_the_first_byte_is_no_time_out():
@@ -114,13 +106,8 @@ def test_a_login_in_the_url_yields_to_the_clients_own(tmp_path):
     assert [seen.headers["authorization"] for seen in upstream.seen] == ["Basic bWU6cEBzcw==", "Bearer k"]
 
 
-def test_ssl_cert_file_names_the_trusted_authority(tmp_path, monkeypatch, program):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([program("openssl"), *request.split(), *files], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+def test_ssl_cert_file_names_the_trusted_authority(tmp_path, monkeypatch, self_signed):
+    tls, certificate = self_signed
     with proxied(tmp_path / "data", tls) as proxy:
         assert "not trusted" in error_of(proxy.send())
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))

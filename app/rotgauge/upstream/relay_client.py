@@ -1,12 +1,14 @@
-"""An HTTP client that adds nothing: no cookies, default headers, redirects, retries, decoding or pool limit."""
+"""The relay's HTTP client. It adds nothing: no cookies, default headers, redirects, retries, decoding or pool limit.
+
+It uses two private members of aiohttp, `_read_nowait` and `_retry_connection`, so aiohttp's version has an upper bound.
+"""
 
 import asyncio
-import ssl
 from collections.abc import AsyncIterator, Iterable
 
 import aiohttp
 
-from rotgauge.upstream.routes import route_to, trusting, url_of
+from rotgauge.upstream.routes import KEEP_ALIVE_SECONDS, Failure, route_to, tls_context, url_of
 from rotgauge.upstream.targets import Target
 
 Headers = list[tuple[bytes, bytes]]
@@ -14,8 +16,6 @@ Headers = list[tuple[bytes, bytes]]
 _SLICE = 512 * 1024
 _MAX_HEADER_BYTES = 256 * 1024
 _MAX_HEADERS = 1024
-# Under the 5 s after which many servers close an idle connection, so that we never write to one as it closes.
-_KEEP_ALIVE_SECONDS = 4
 
 
 class UpstreamError(Exception):
@@ -23,21 +23,21 @@ class UpstreamError(Exception):
 
     def __init__(self, target: Target, error: BaseException) -> None:
         self.status = 504 if isinstance(error, TimeoutError) else 502
-        super().__init__(f"The upstream {target.origin} {_describe(error)} ({type(error).__name__}).")
+        super().__init__(f"The upstream {target.origin} {_failure(error)} ({type(error).__name__}).")
 
 
-def _describe(error: BaseException) -> str:
+def _failure(error: BaseException) -> Failure:
     match error:
         case TimeoutError():
-            return "timed out"
+            return Failure.TIMEOUT
         case aiohttp.ClientConnectorCertificateError():
-            return "has a certificate that is not trusted; SSL_CERT_FILE can name its authority"
+            return Failure.CERTIFICATE
         case aiohttp.ClientProxyConnectionError() | aiohttp.ClientHttpProxyError():
-            return "is unreachable through the proxy in HTTP_PROXY or HTTPS_PROXY"
+            return Failure.PROXY
         case aiohttp.ClientConnectorError():
-            return "is unreachable"
+            return Failure.UNREACHABLE
         case _:
-            return "gave no whole HTTP answer"
+            return Failure.BROKEN_OFF
 
 
 class Response:
@@ -93,11 +93,11 @@ async def _slices(body: bytes) -> AsyncIterator[bytes]:
 
 
 class Client:
+    """Forwards requests to the configured upstreams, over one pool of connections."""
+
     def __init__(self, targets: Iterable[Target], connect_timeout: float, read_timeout: float | None) -> None:
         self._routes = {target.origin: route_to(target) for target in targets}
-        # Loading the authorities takes a while, and a local upstream needs none.
-        secure = any(route.is_secure for route in self._routes.values())
-        self._tls = trusting() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._tls = tls_context(any(route.is_secure for route in self._routes.values()))
         self._timeout = aiohttp.ClientTimeout(
             connect=connect_timeout, sock_connect=connect_timeout, sock_read=read_timeout
         )
@@ -139,7 +139,7 @@ class Client:
 
     def _open_session(self) -> aiohttp.ClientSession:
         session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS, ssl=self._tls),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE_SECONDS, ssl=self._tls),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
             auto_decompress=False,
