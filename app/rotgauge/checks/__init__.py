@@ -18,6 +18,7 @@ from rotgauge.checks import (
     image_order,
     instruction_conflict,
     instruction_dilution,
+    invalid_tool_call,
     newest_image_dropped,
     orphaned_tool_call,
     over_budget,
@@ -76,6 +77,7 @@ REPLY_CHECKS = (
     _check(Code.REPLY_TRUNCATED, reply_truncated),
     _check(Code.RULE_BROKEN, rule_broken),
     _check(Code.STALE_REPLY, stale_reply),
+    _check(Code.INVALID_TOOL_CALL, invalid_tool_call),
 )
 
 _SCANS = tuple(check.scan for check in (*REQUEST_CHECKS, *REPLY_CHECKS) if check.scan)

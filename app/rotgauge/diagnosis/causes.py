@@ -33,6 +33,7 @@ CAUSES = {
     Code.IMAGE_ORDER: Cause(CauseRole.UPSET, "the images changed their order"),
     Code.IMAGE_LIMIT: Cause(CauseRole.UPSET, "the request passed a limit on images"),
     Code.REPLY_TRUNCATED: Cause(CauseRole.UPSET, "the reply was cut off"),
+    Code.INVALID_TOOL_CALL: Cause(CauseRole.UPSET, "the model made a tool call that was not valid"),
     Code.REPEATED_FAILURE: Cause(CauseRole.LOOP, "the agent repeated a call that had failed"),
     Code.STALE_REPLY: Cause(CauseRole.LOOP, "the model repeated an old reply to a new question"),
     Code.HISTORY_COMPACTED: Cause(CauseRole.CUT, "the history was compacted"),

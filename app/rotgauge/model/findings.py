@@ -28,6 +28,7 @@ class Code(StrEnum):
     ORPHANED_TOOL_CALL = "orphaned-tool-call"
     CACHE_PREFIX_BROKEN = "cache-prefix-broken"
     STALE_REPLY = "stale-reply"
+    INVALID_TOOL_CALL = "invalid-tool-call"
 
 
 class Severity(StrEnum):
