@@ -73,7 +73,7 @@ def read_call(
     else:
         steps = [_UNREAD]
     steps.insert(0, Step(Action(op=Op.CALL, arguments=_plain(arguments), command=script)))
-    steps = [Step(replace(s.action, tool=s.action.tool or name, call_id=call_id), s.proof) for s in steps]
+    steps = [Step(_completed(step.action, name, call_id, root), step.proof) for step in steps]
     return Call(tuple(steps), tool, str(process) if isinstance(process, str | int) else None)
 
 
@@ -90,13 +90,18 @@ def tool_named(name: str, own: Mapping[str, ToolSettings]) -> ToolSettings:
     return ToolSettings(kind=kinds[0]) if kinds else _OTHER
 
 
+def _completed(action: Action, tool: str, call_id: str | None, root: str | None) -> Action:
+    path = action.path or ""
+    outside = path.startswith(("~", "../")) or (root is not None and is_absolute(path))
+    return replace(action, tool=action.tool or tool, call_id=call_id, outside=outside)
+
+
 def _script_calls(script: Any, call_id: str | None, root: str | None, own: Mapping[str, ToolSettings]) -> list[Call]:
     try:
         found = javascript.tool_calls(script) if isinstance(script, str) else []
     except Unparsable:
         return [Call((_UNREAD,))]
-    nested = [name for name, _ in found if tool_named(name, own).kind == "javascript"]
-    if nested:
+    if any(tool_named(name, own).kind == "javascript" for name, _ in found):
         return [Call((_UNREAD,))]
     calls = [read_call(name, arguments, call_id, root, own) for name, arguments in found]
     if len(calls) == 1:

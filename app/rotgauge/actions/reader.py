@@ -32,7 +32,7 @@ class ActionReader:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self._tools = frozenset[tuple[str, ToolSettings]]()
+        self._tools = frozenset(settings.tools.items())
 
     def in_reply(
         self, messages: Sequence[Message], entries: Sequence[Entry], *, offers_tools: bool = False

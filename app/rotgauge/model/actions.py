@@ -32,9 +32,11 @@ class Action(Struct, frozen=True, kw_only=True):
     variables: tuple[str, ...] = ()
     """On a `RUN`: the `NAME=value` settings made for it."""
     command: str = ""
-    """The shell command as it was written, also on the file actions that it gives."""
+    """The simple command as it was written, also on the file actions that it gives. On a `CALL`: the whole script."""
     path: str | None = None
     """From the project's root, with `/`. It is absolute if it lies outside the root, or no root is known."""
+    outside: bool = False
+    """The path is known to lie outside the project."""
     text: str | None = None
     """The lines added to a file, a commit's message, or a pull request's title and body. None: not known."""
 

@@ -106,7 +106,8 @@ def _variables() -> Iterator[_Source]:
 def _variable(name: str, text: str) -> _Source:
     path = name.removeprefix(PREFIX).lower().split("__")
     value: Any = text
-    if path[0] in ("agents", "models", "checks", "rules") and path[-1] not in _TEXTS and text.startswith(("{", '["')):
+    is_table = path[0] in ("agents", "models", "checks", "rules", "tools")
+    if is_table and path[-1] not in _TEXTS and text.startswith(("{", '["')):
         try:
             value = json.loads(text)
         except ValueError:

@@ -14,6 +14,7 @@ from rotgauge.settings import values
 from rotgauge.settings.models import ModelOverride
 from rotgauge.settings.section import Section
 from rotgauge.settings.thresholds import Thresholds
+from rotgauge.settings.tools import ToolSettings
 
 S = TypeVar("S", bound=Section)
 
@@ -82,6 +83,8 @@ class AgentSettings(Section):
     """How many images `cap-images` drops at once, at most `max_images`. More keeps the prompt cache for longer."""
     rules: dict[str, Any] = {}
     """[Declared rules](rules.md#declare-a-rule), by name. An agent's are added to the top level's."""
+    tools: dict[str, ToolSettings] = {}
+    """What the agent's own tools do, by name, so that their commands and files are read."""
 
 
 class Settings(AgentSettings):
