@@ -81,6 +81,8 @@ def test_a_session_ends_and_cannot_be_prolonged():
     valid = [session.is_logged_in(f"{session.COOKIE}={value}", b"token", now) for now in (end - 1, end, end + 1)]
     assert valid == [True, False, False]
     assert not session.is_logged_in(f"{session.COOKIE}=9{value}", b"token", 1000)
+    assert not session.is_logged_in(f"{session.COOKIE}={value}", b"another token", 1000)
+    assert session.is_logged_in(f"{session.COOKIE}=9999.x; {session.COOKIE}={value}", b"token", 999)
 
 
 @pytest.mark.parametrize("origin", ["http://a.test", "http://gauge.test:3000", "http://a.gauge.test", "null"])

@@ -1,33 +1,29 @@
 """The login cookie: its expiry, signed with a key from the admin token, so that every replica accepts it."""
 
 import hashlib
-import hmac
 import re
 from functools import lru_cache
 
+from itsdangerous import Signer
+
 COOKIE = "rotgauge_session"
 LIFETIME_SECONDS = 7 * 24 * 3600
-_SESSION = re.compile(rf"(?:^|;)\s*{COOKIE}=([0-9]{{1,12}})\.([0-9a-f]{{64}})")
+_SESSION = re.compile(rf"(?:^|;)\s*{COOKIE}=(([0-9]{{1,12}})\.[\w-]+)", re.ASCII)
 
 
 def issue(token: bytes, now: float) -> str:
-    expires = str(int(now) + LIFETIME_SECONDS)
-    return f"{expires}.{_signature(token, expires)}"
+    """The cookie's value for a login at `now`."""
+    return _signer(token).sign(str(int(now) + LIFETIME_SECONDS)).decode()
 
 
 def is_logged_in(cookies: str, token: bytes, now: float) -> bool:
-    """Another server on this host can set a cookie of the same name, so each one is tried."""
-    return any(
-        now < int(expires) and hmac.compare_digest(signature, _signature(token, expires))
-        for expires, signature in _SESSION.findall(cookies)
-    )
-
-
-def _signature(token: bytes, expires: str) -> str:
-    return hmac.new(_key(token), expires.encode(), "sha256").hexdigest()
+    """Tries each login cookie in a Cookie header, since another server on this host can set one of the same name."""
+    return any(now < int(expires) and _signer(token).validate(value) for value, expires in _SESSION.findall(cookies))
 
 
 @lru_cache(maxsize=8)
-def _key(token: bytes) -> bytes:
-    """Slow, so that a stolen cookie is a poor way to guess a short token."""
-    return hashlib.pbkdf2_hmac("sha256", token, COOKIE.encode(), 100_000)
+def _signer(token: bytes) -> Signer:
+    # A slow key derivation makes a stolen cookie a poor way to guess a short token.
+    key = hashlib.pbkdf2_hmac("sha256", token, COOKIE.encode(), 100_000)
+    # Not `TimestampSigner`, which refuses a cookie from a replica whose clock is ahead.
+    return Signer(key, digest_method=hashlib.sha256)
