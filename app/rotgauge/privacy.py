@@ -13,7 +13,9 @@ from urllib.parse import unquote, unquote_plus
 
 from rotgauge.model.call import Call
 from rotgauge.model.hashing import digest
+from rotgauge.text import unicode
 from rotgauge.text.caching import short_cache
+from rotgauge.text.unicode import well_formed as well_formed
 
 MASK = "[masked]"
 
@@ -91,7 +93,6 @@ _DELTA_FIELDS = frozenset(
 )
 _EVENT_STREAM = re.compile(r"\ufeff?\s*+(?:data|event|id|retry)?:")
 _JSON = re.compile(r"\ufeff?\s*+[\[{]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _BREAKS = re.compile(r"[\t-\r\x85\u2028\u2029]+")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -121,7 +122,7 @@ def credential_of(call: Call) -> int:
         return 0
     # An AWS signature differs on every request, but its key id does not.
     keys = {found[1] if (found := _SIGNED_BY.search(value)) else value.rpartition(" ")[2] for value in values}
-    hashed = hashlib.blake2b("\n".join(sorted(keys)).encode("utf-8", "surrogatepass"), digest_size=8)
+    hashed = hashlib.blake2b(unicode.encode_exact("\n".join(sorted(keys))), digest_size=8)
     return int.from_bytes(hashed.digest()) >> 1
 
 
@@ -133,7 +134,7 @@ def mask(text: str, secrets: Sequence[str] = ()) -> str:
 
 def mask_body(body: bytes, secrets: Sequence[str] = ()) -> bytes:
     """Masks inside the strings of JSON or of an event stream, and leaves every other byte as it was."""
-    text = body.decode("utf-8", "surrogateescape")
+    text = unicode.escape_exact(body)
     streamed = _EVENT_STREAM.match(text) is not None
     if streamed or _JSON.match(text):
         # Strings land at the odd indices. No parser is used, so a cut-off or deeply nested body is masked too.
@@ -146,17 +147,12 @@ def mask_body(body: bytes, secrets: Sequence[str] = ()) -> bytes:
         text = _cut(text, _own_spans(text, _unmistakable(secrets)))
     else:
         text = _cut(text, _spans(text, secrets))
-    return text.encode("utf-8", "surrogateescape")
+    return unicode.unescape_exact(text)
 
 
 def printable(text: str) -> str:
     """One line, with nothing that a terminal would act on."""
     return text if text.isprintable() else _CONTROLS.sub("\ufffd", _BREAKS.sub(" ", text))
-
-
-def well_formed(text: str) -> str:
-    """Replaces halves of surrogate pairs, which JSON can carry and UTF-8 cannot."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 @short_cache(512, longest=100)

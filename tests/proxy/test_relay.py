@@ -95,6 +95,11 @@ def test_only_end_to_end_headers_are_forwarded(proxy):
     assert {name.lower(): value for name, value in proxy.upstream.seen[0].headers.items()} == kept | framing
 
 
+def test_a_header_that_is_not_utf_8_is_relayed_with_its_bad_byte_replaced(proxy):
+    assert proxy.send(headers={"x-title": b"caf\xe9"}).status == 200
+    assert proxy.upstream.seen[0].headers["x-title"].encode("latin-1") == "caf\ufffd".encode()
+
+
 def test_a_repeated_header_and_one_in_utf_8_pass_as_they_are(proxy):
     name = "Zażółć".encode()
     proxy.send(headers={"x-beta": "one", "X-Beta": "two", "x-title": name})

@@ -119,8 +119,8 @@ def _from_store(turn_id: str, settings: "Settings") -> "tuple[Inspection, TurnRe
     from rotgauge.experiments.explain import captured
     from rotgauge.inspector import without_remedies
     from rotgauge.judge.remote import RemoteJudge
-    from rotgauge.privacy import well_formed
     from rotgauge.store import Store, locate
+    from rotgauge.text.unicode import well_formed
 
     path, found = locate(settings), None
     if path.exists():

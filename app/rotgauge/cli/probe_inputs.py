@@ -12,8 +12,8 @@ from rotgauge.experiments import ExperimentError
 from rotgauge.experiments.probe import Fact, generated_fact, read_text, texts_of
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api, Role
-from rotgauge.privacy import well_formed
 from rotgauge.settings import Settings
+from rotgauge.text.unicode import well_formed
 from rotgauge.wire import Reader
 
 LARGEST_SIZE = 10_000_000

@@ -16,6 +16,7 @@ from rotgauge.model.layout import Definition, MessageLayout, Piece, short
 from rotgauge.model.record import Capture
 from rotgauge.model.size import stretches_of
 from rotgauge.model.turn import Turn
+from rotgauge.text import unicode
 
 MOST_CALLED = 256
 LONGEST_NAME = 128
@@ -62,7 +63,7 @@ def pack(turn: Turn, called: tuple[int, ...], capture: Capture, secrets: Sequenc
     toolbox = turn.context.toolbox
     packed = joined([stretch.fact(_shapes) for stretch in stretches_of(turn.entries)], toolbox.fact(_definitions))
     # What a message keeps is shared by all callers, so this caller's own key has not been looked for in it.
-    if any(len(secret) >= _SHORTEST_SECRET and secret.encode("utf-8", "replace") in packed for secret in secrets):
+    if any(len(secret) >= _SHORTEST_SECRET and unicode.encode(secret) in packed for secret in secrets):
         return joined([_shape(entry.message, secrets) for entry in turn.entries], _definitions(toolbox, secrets))
     return packed
 

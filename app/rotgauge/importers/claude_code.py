@@ -6,9 +6,10 @@ from itertools import groupby
 from typing import Any
 
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
-from rotgauge.importers.values import encode, moment, table, tables, text, with_list
+from rotgauge.importers.values import moment, table, tables, text, with_list
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
+from rotgauge.text import unicode
 
 AGENT = "claude-code"
 
@@ -81,7 +82,7 @@ class _Log:
             elif reply and node and "prompt is too long" in str(message.get("content")).lower():
                 refused = _Reply(_Node(node, thread, "assistant"), source, moment(line.get("timestamp")), reply.fields)
                 error = {"type": "error", "error": {"type": "invalid_request_error", "message": "prompt is too long"}}
-                yield Exchange(_call(refused), RawResponse(status=400, body=encode(error)))
+                yield Exchange(_call(refused), RawResponse(status=400, body=unicode.encode_json(error)))
         if uuid:
             self._lines[uuid] = node
         if uuid or message:
@@ -94,7 +95,7 @@ class _Log:
         own: list[bytes] = []
         for block in blocks:
             caller = self._callers.pop(text(block.get("tool_use_id")), None)
-            (caller.results if caller else own).append(encode(block))
+            (caller.results if caller else own).append(unicode.encode_json(block))
         return _Node(parent, thread, "user", own) if own else parent
 
     def _assistant(
@@ -104,7 +105,7 @@ class _Log:
         is_first = not reply.fields
         reply.fields |= {key: value for key, value in message.items() if key != "content" and value is not None}
         for block in _blocks(message.get("content")):
-            reply.node.blocks.append(encode(block))
+            reply.node.blocks.append(unicode.encode_json(block))
             if block.get("type") == "tool_use":
                 reply.calls = True
                 self._callers[text(block.get("id")) or "unnamed"] = reply.node

@@ -6,9 +6,10 @@ from typing import Any
 
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.unrolling import is_output
-from rotgauge.importers.values import encode, moment, table, tables, text, with_list
+from rotgauge.importers.values import moment, table, tables, text, with_list
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
+from rotgauge.text import unicode
 
 AGENT = "codex"
 
@@ -28,7 +29,9 @@ class _Item:
     def of(cls, item: dict[str, Any]) -> "_Item":
         role = text(item.get("role"))
         sent = {key: value for key, value in item.items() if not key.startswith("internal_")}
-        return cls(encode(sent), role, role == "user" and not _words(item).lstrip().startswith(_CONTEXT_OPENINGS))
+        return cls(
+            unicode.encode_json(sent), role, role == "user" and not _words(item).lstrip().startswith(_CONTEXT_OPENINGS)
+        )
 
 
 @dataclass

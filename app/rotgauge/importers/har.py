@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from rotgauge.importers import records
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.values import moment, table, tables, text
+from rotgauge.text import unicode
 from rotgauge.wire import api_for
 
 _LARGEST_BODY = 128 * 1024 * 1024
@@ -93,7 +94,7 @@ def _text(content: dict[str, Any], side: str) -> str:
             raw = zstandard.ZstdDecompressor().stream_reader(raw).read(_LARGEST_BODY)
     except (ValueError, OSError, EOFError, zlib.error, zstandard.ZstdError):
         raise _BodyError(f"the {side}'s body is marked as base64, but cannot be decoded.") from None
-    return raw.decode("utf-8", "replace")
+    return unicode.decode(raw)
 
 
 IMPORTER = Importer(claims=claims, read=read)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from rotgauge.importers.importer import Exchange, Notice, Notify
-from rotgauge.importers.values import encode
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api
+from rotgauge.text import unicode
 
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson|har)(\.gz)?$", re.IGNORECASE)
 # A prompt may begin with "[Role]" or "{{name}}".
@@ -28,5 +28,5 @@ def read(text: str, label: str, notify: Notify) -> Iterator[Exchange]:
     elif not text.strip():
         notify(Notice(label, "it is empty."))
     else:
-        body = encode({"messages": [{"role": "system", "content": text}]})
+        body = unicode.encode_json({"messages": [{"role": "system", "content": text}]})
         yield Exchange(Call(api=Api.CHAT, body=body, source=label))

@@ -9,9 +9,9 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from rotgauge.importers.documents import is_message
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.unrolling import unroll
-from rotgauge.importers.values import encode
 from rotgauge.model.call import DEFAULT_AGENT, Call, RawResponse
 from rotgauge.model.context import Api
+from rotgauge.text import unicode
 from rotgauge.wire import api_for, guess_api
 
 _AGENT_PREFIX = re.compile(r"/agents/([^/]+)(/.*)")
@@ -70,7 +70,7 @@ def _exchanges(document: Document, unrolled: bool, notify: Notify) -> Iterator[E
             yield exchange(request, RawResponse(status=200, body=response))
         if recorded is None:
             return
-    yield exchange(encode(body), recorded)
+    yield exchange(unicode.encode_json(body), recorded)
 
 
 def _body(request: Any, api: Api | None, quoted: bool) -> dict[str, Any]:
@@ -129,10 +129,10 @@ def _answer(response: Any, status: Any) -> RawResponse | None:
     if response is None:
         return RawResponse(status=code) if code >= 400 else None
     if isinstance(response, str):
-        return RawResponse(status=code, body=response.encode("utf-8", "backslashreplace"))
+        return RawResponse(status=code, body=unicode.encode(response))
     # Some upstreams wrap an error in a list.
     if isinstance(response, dict) or (isinstance(response, list) and code >= 400):
-        return RawResponse(status=code, body=encode(response))
+        return RawResponse(status=code, body=unicode.encode_json(response))
     raise _RecordError('"response" must be a response body, or the text of an event stream.')
 
 

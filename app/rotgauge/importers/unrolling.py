@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rotgauge.importers.values import encode
 from rotgauge.model.context import Api
+from rotgauge.text import unicode
 
 # What the model writes on Responses, besides its messages and the items whose type ends in `_call`.
 _OUTPUT_ITEMS = ("reasoning", "mcp_list_tools", "mcp_approval_request")
@@ -15,13 +15,15 @@ def unroll(api: Api, body: dict[str, Any]) -> Iterator[tuple[bytes, bytes | None
     key = "input" if api is Api.RESPONSES else "messages"
     items = body.get(key)
     if not isinstance(items, list):
-        yield encode(body), None
+        yield unicode.encode_json(body), None
         return
-    opening = encode({name: value for name, value in body.items() if name != key} | {key: []}).removesuffix(b"]}")
-    encoded = [encode(item) for item in items]
+    opening = unicode.encode_json(
+        {name: value for name, value in body.items() if name != key} | {key: []}
+    ).removesuffix(b"]}")
+    encoded = [unicode.encode_json(item) for item in items]
     end = None
     for start, end in _replies(api, items):
-        yield opening + b",".join(encoded[:start]) + b"]}", encode(_response(api, items[start:end]))
+        yield opening + b",".join(encoded[:start]) + b"]}", unicode.encode_json(_response(api, items[start:end]))
     if end != len(items):
         yield opening + b",".join(encoded) + b"]}", None
 

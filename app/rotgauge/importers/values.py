@@ -1,20 +1,11 @@
 """Lenient reads of a log's fields, whose forms change between versions of the program that wrote it."""
 
-import json
 import time
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-import msgspec
-
-
-def encode(value: Any) -> bytes:
-    try:
-        return msgspec.json.encode(value)
-    except UnicodeEncodeError:
-        # Half a surrogate pair has no UTF-8, but it has a JSON escape.
-        return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
+from rotgauge.text import unicode
 
 
 def table(value: Any) -> dict[str, Any]:
@@ -38,4 +29,4 @@ def moment(value: Any) -> float:
 
 def with_list(fields: dict[str, Any], key: str, encoded: Iterable[bytes]) -> bytes:
     """An object with a list whose items are already JSON, so that a history is encoded once, not on every turn."""
-    return encode(fields | {key: []}).removesuffix(b"]}") + b",".join(encoded) + b"]}"
+    return unicode.encode_json(fields | {key: []}).removesuffix(b"]}") + b",".join(encoded) + b"]}"

@@ -5,6 +5,8 @@ from typing import Any
 
 from xxhash import xxh3_64, xxh3_64_intdigest
 
+from rotgauge.text import unicode
+
 _SLICE = 2**18
 
 
@@ -13,7 +15,7 @@ def digest(data: str | bytes | memoryview) -> int:
     if isinstance(data, str):
         if len(data) > _SLICE:
             return _in_slices(data)
-        data = data.encode("utf-8", "surrogatepass")
+        data = unicode.encode_exact(data)
     return xxh3_64_intdigest(data) >> 1
 
 
@@ -21,7 +23,7 @@ def _in_slices(text: str) -> int:
     """Encoding megabytes in one call would keep other threads waiting."""
     state = xxh3_64()
     for start in range(0, len(text), _SLICE):
-        state.update(text[start : start + _SLICE].encode("utf-8", "surrogatepass"))
+        state.update(unicode.encode_exact(text[start : start + _SLICE]))
     return state.intdigest() >> 1
 
 

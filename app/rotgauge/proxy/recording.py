@@ -6,6 +6,7 @@ from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.proxy.encoding import TooLargeError, decode, is_encoded
 from rotgauge.proxy.headers import is_event_stream, value_of
+from rotgauge.text import unicode
 from rotgauge.upstream.relay_client import Headers
 from rotgauge.wire import EndWatch, read_reply
 
@@ -36,7 +37,7 @@ class Recording:
     def opened(self, status: int, headers: Headers) -> None:
         self.status = status
         self.first_byte_seconds = perf_counter() - self._sent_at
-        self._encoding = value_of(headers, b"content-encoding").decode("latin-1")
+        self._encoding = unicode.decode(value_of(headers, b"content-encoding"))
         self._watch = EndWatch() if is_event_stream(headers) and not is_encoded(self._encoding) else None
 
     def add(self, chunk: bytes) -> bool:

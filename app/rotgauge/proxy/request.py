@@ -8,6 +8,7 @@ from rotgauge.model.call import DEFAULT_AGENT
 from rotgauge.model.context import Api
 from rotgauge.privacy import mask_name, printable
 from rotgauge.proxy.encoding import TooLargeError
+from rotgauge.text import unicode
 from rotgauge.upstream.relay_client import Headers
 from rotgauge.wire import api_for
 
@@ -21,10 +22,10 @@ class Request:
     def __init__(self, scope: Scope) -> None:
         self.method: str = scope["method"]
         self.raw_headers: Headers = scope["headers"]
-        self.headers = {name.decode("latin-1"): value.decode("utf-8", "replace") for name, value in self.raw_headers}
-        self.query: str = scope["query_string"].decode("latin-1")
+        self.headers = {unicode.decode(name): unicode.decode(value) for name, value in self.raw_headers}
+        self.query = unicode.decode(scope["query_string"])
         # The raw path, since decoding would turn a model's `%2F` into a slash.
-        path: str = scope["raw_path"].decode("latin-1")
+        path = unicode.decode(scope["raw_path"])
         name = self.headers.get("x-rotgauge-agent")
         if path.startswith(_AGENTS):
             name, _, rest = path.removeprefix(_AGENTS).partition("/")

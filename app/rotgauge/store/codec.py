@@ -1,19 +1,17 @@
 """Values as the database holds them."""
 
-import json
-
 import msgspec
 
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.findings import Severity
 from rotgauge.model.record import TurnRecord
-from rotgauge.privacy import printable, well_formed
+from rotgauge.privacy import printable
+from rotgauge.text import unicode
 
 SEVERITIES = (None, Severity.INFO, Severity.WARNING, Severity.ERROR)
 """By their stored number."""
 MAX_NAME = 200
 
-_json = msgspec.json.Encoder()
 _msgpack = msgspec.msgpack.Encoder()
 _records = msgspec.json.Decoder(TurnRecord)
 _states = msgspec.msgpack.Decoder(Conversation)
@@ -30,10 +28,7 @@ def count(number: int) -> int:
 
 
 def encode_record(record: TurnRecord) -> str:
-    try:
-        return _json.encode(record).decode()
-    except UnicodeEncodeError:
-        return well_formed(json.dumps(msgspec.to_builtins(record), ensure_ascii=False, separators=(",", ":")))
+    return unicode.encode_json(record).decode()
 
 
 def decode_record(text: str) -> TurnRecord | None:
@@ -74,7 +69,7 @@ def decompress(frame: bytes | None) -> bytes | None:
 def _encodable(value: object) -> object:
     match value:
         case str():
-            return well_formed(value)
+            return unicode.well_formed(value)
         case int() if value.bit_length() > 63:
             return count(value)
         case dict():

@@ -14,6 +14,7 @@ from rotgauge.model.originals import HANDLE_DIGITS, HANDLE_PREFIX
 from rotgauge.store import codec, sql
 from rotgauge.store.errors import StoreError, cause_of
 from rotgauge.store.schema import conversations, holdings, originals, secrets
+from rotgauge.text import unicode
 
 WAIT_SECONDS = 0.5
 """For the write lock. A request is waiting."""
@@ -50,7 +51,7 @@ class StoredOriginals:
             raise StoreError(f"Cannot read the store: {cause_of(error)}.") from error
 
     def handle(self, text: str) -> str:
-        return HANDLE_PREFIX + hmac.digest(self._secret, _encoded(text), "sha256").hex()[:HANDLE_DIGITS]
+        return HANDLE_PREFIX + hmac.digest(self._secret, unicode.encode_exact(text), "sha256").hex()[:HANDLE_DIGITS]
 
     def keep(self, conversation: str, texts: Mapping[str, str]) -> Collection[str]:
         """If the database fails, those stored before are still given, so that the prompt's prefix stays as it was."""
@@ -71,7 +72,11 @@ class StoredOriginals:
             with self._pool.connect() as connection:
                 sql.begin_writing(connection)
                 present = _present(connection, list(texts))
-                new = [{"handle": h, "body": codec.compress(_encoded(t))} for h, t in texts.items() if h not in present]
+                new = [
+                    {"handle": h, "body": codec.compress(unicode.encode_exact(t))}
+                    for h, t in texts.items()
+                    if h not in present
+                ]
                 if new:
                     connection.execute(_ADD, new)
                 connection.execute(_HOLD, [{"handle": h, "conversation": conversation, "used": now} for h in texts])
@@ -104,7 +109,3 @@ def _present(connection: Connection, handles: list[str]) -> set[str]:
         wanted = originals.c.handle.in_(handles[start : start + _MOST_AT_ONCE])
         found.update(connection.scalars(select(originals.c.handle).where(wanted)))
     return found
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterable
 
 import aiohttp
 
+from rotgauge.text import unicode
 from rotgauge.upstream.routes import KEEP_ALIVE_SECONDS, Failure, route_to, tls_context, url_of
 from rotgauge.upstream.targets import Target
 
@@ -106,7 +107,8 @@ class Client:
     async def send(self, target: Target, method: str, path: str, query: str, headers: Headers, body: bytes) -> Response:
         """Returns when the answer's headers are in. `headers` must not say how the body is framed."""
         route = self._routes[target.origin]
-        fields = [(name.decode("latin-1"), _text(value)) for name, value in headers]
+        # aiohttp takes text and writes UTF-8, so this is the one place where a byte that is not UTF-8 changes.
+        fields = [(unicode.decode(name), unicode.decode(value)) for name, value in headers]
         if target.authorization and not any(name == b"authorization" for name, _ in headers):
             fields.append(("authorization", target.authorization.decode()))
         fields += route.headers
@@ -151,11 +153,3 @@ class Client:
         # Otherwise a GET, PUT or DELETE is sent twice when its connection drops. There is no public switch.
         session._retry_connection = False
         return session
-
-
-def _text(value: bytes) -> str:
-    """aiohttp writes a header as UTF-8, so one that is not has to change."""
-    try:
-        return value.decode()
-    except UnicodeDecodeError:
-        return value.decode("latin-1")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from rotgauge.model.context import Api, Kind
 from rotgauge.model.hashing import digest
 from rotgauge.model.reply import Reply, Stop
+from rotgauge.text import unicode
 from rotgauge.wire import sse
 from rotgauge.wire.apis import DIALECTS
 from rotgauge.wire.errors import with_error
@@ -34,7 +35,7 @@ def _read(api: Api, status: int, body: bytes) -> Reply:
     else:
         value = load(body)
         if refused and body.strip():
-            return with_error(broken, value or body[:_LONGEST_PLAIN_ERROR].decode(errors="replace"))
+            return with_error(broken, value or unicode.decode(body[:_LONGEST_PLAIN_ERROR]))
         if not isinstance(value, dict):
             return broken if not refused or status in (502, 504) else with_error(broken, None)
         document, whole = value, True

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 import msgspec
 from msgspec import Raw
 
+from rotgauge.text import unicode
+
 Span = bytes | Raw
 
 _object = msgspec.json.Decoder(dict[str, Raw]).decode
@@ -57,7 +59,7 @@ def join_elements(spans: Iterable[Span]) -> bytes:
 def _cut(raw: Span, brackets: str) -> list[tuple[str, Span]] | None:
     """The slow way, for what msgspec refuses: half a surrogate pair, NaN, a byte order mark."""
     try:
-        return list(_walk(bytes(raw).decode("utf-8-sig", "surrogateescape"), brackets))
+        return list(_walk(unicode.escape_exact(bytes(raw)).removeprefix("\ufeff"), brackets))
     except (ValueError, RecursionError):
         return None
 
@@ -74,7 +76,7 @@ def _walk(text: str, brackets: str) -> Iterator[tuple[str, Span]]:
             key, at = _scan(text, at)
             _, at = _expect(text, at, ":")
         _, end = _scan(text, at)
-        yield key, text[at:end].encode("utf-8", "surrogateescape")
+        yield key, unicode.unescape_exact(text[at:end])
         token, at = _expect(text, end, "," + closing)
     if at != len(text):
         raise ValueError("text after the value")

@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from rotgauge.text import unicode
+
 Json = dict[str, Any]
 
 _decode = msgspec.json.Decoder().decode
@@ -21,7 +23,7 @@ def load(raw: bytes | msgspec.Raw, *, mend: bool = True) -> Any:
     except (ValueError, RecursionError):
         pass
     try:
-        value = json.loads(bytes(raw).decode("utf-8-sig", "replace"), strict=False)
+        value = json.loads(unicode.decode(bytes(raw)).removeprefix("\ufeff"), strict=False)
     except (ValueError, RecursionError):
         return None
     return mended(value) if mend else value
@@ -30,8 +32,7 @@ def load(raw: bytes | msgspec.Raw, *, mend: bool = True) -> Any:
 def mended(value: Any) -> Any:
     """With surrogate halves joined or replaced, so that every string can be encoded later."""
     try:
-        text = json.dumps(value, ensure_ascii=False)
-        return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+        return json.loads(unicode.well_formed(json.dumps(value, ensure_ascii=False)))
     except RecursionError:
         return None
 

@@ -3,6 +3,8 @@
 import re
 import sys
 
+from rotgauge.text import unicode
+
 # JSON escapes the codes under 0x20 itself, but not these, on which a terminal acts too.
 _IN_JSON = r"\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
 _JSON_CONTROL = re.compile(f"[{_IN_JSON}]")
@@ -25,7 +27,7 @@ def write_html(page: str) -> None:
 def write_original(text: bytes) -> None:
     """A pipe gets every byte, since an agent must have its result back as it was."""
     if sys.stdout.isatty():
-        _write(_CONTROL.sub("\ufffd", text.decode(errors="replace").replace("\r\n", "\n")))
+        _write(_CONTROL.sub("\ufffd", unicode.decode(text).replace("\r\n", "\n")))
     else:
         sys.stdout.buffer.write(text)
 

@@ -49,5 +49,4 @@ def texts_of(calls: Iterable[Call]) -> list[str]:
                     results[block.text] = None
                 elif block.kind is Kind.TEXT and message.role in (Role.USER, Role.ASSISTANT):
                     talk[block.text] = None
-    # Half a surrogate pair can be read from JSON, but not sent again.
-    return [text.encode("utf-8", "replace").decode() for text in results or talk]
+    return list(results or talk)

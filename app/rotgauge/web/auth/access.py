@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fastapi import Request, Response
 
 from rotgauge.settings import Settings
+from rotgauge.text import unicode
 from rotgauge.web.auth import cookie
 from rotgauge.web.auth.origins import has_other_origin, is_loopback, names_loopback
 from rotgauge.web.auth.rate_limit import RateLimiter, TooManyGuessesError
@@ -40,8 +41,8 @@ def denial(request: Request, settings: Settings) -> Denial | None:
     known = (local and names_loopback(request.headers)) or has_session(request, token)
     if known and not has_other_origin(request.headers):
         return None
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    denied = token_denial(request, given, token) if token and scheme.lower() == "bearer" else NEEDS_TOKEN
+    scheme, _, given = next((v for name, v in request.headers.raw if name == b"authorization"), b"").partition(b" ")
+    denied = token_denial(request, given, token) if token and scheme.lower() == b"bearer" else NEEDS_TOKEN
     if denied is None:
         return None
     if known:
@@ -55,19 +56,19 @@ def denial(request: Request, settings: Settings) -> Denial | None:
 
 def token_of(settings: Settings) -> bytes:
     """Empty if there is none."""
-    return settings.admin_token.get_secret_value().encode("utf-8", "surrogateescape") if settings.admin_token else b""
+    return unicode.unescape_exact(settings.admin_token.get_secret_value()) if settings.admin_token else b""
 
 
 def has_session(request: Request, token: bytes) -> bool:
     return bool(token) and cookie.is_logged_in(";".join(request.headers.getlist("cookie")), token, time.time())
 
 
-def token_denial(request: Request, given: str, token: bytes) -> Denial | None:
-    """None if `given` is the token. It has a character for each byte, as Starlette reads a header."""
+def token_denial(request: Request, given: bytes, token: bytes) -> Denial | None:
+    """None if `given` is the admin token. Wrong guesses are rate limited."""
     guesses: RateLimiter = request.app.state.guesses
     peer = request.client.host if request.client else ""
     try:
-        right = guesses.is_right(given.encode("latin-1").strip(), token, peer, time.monotonic())
+        right = guesses.is_right(given.strip(), token, peer, time.monotonic())
     except TooManyGuessesError as error:
         return Denial(429, str(error), {"retry-after": str(error.seconds)})
     return None if right else NEEDS_TOKEN

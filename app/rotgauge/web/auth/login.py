@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 from starlette.requests import ClientDisconnect
 
 from rotgauge.settings import Settings
+from rotgauge.text import unicode
 from rotgauge.web import pages
 from rotgauge.web.auth import access, cookie
 from rotgauge.web.auth.origins import has_other_origin
@@ -35,7 +36,7 @@ def login_router(settings: Settings) -> APIRouter:
         if (form := await _form(request)) is None:
             return problem_response(413, f"The form is over {MAX_FORM_BYTES:,} bytes.")
         destination = _destination(form.get("next", ""))
-        denied = access.token_denial(request, form.get("token", ""), token)
+        denied = access.token_denial(request, unicode.unescape_exact(form.get("token", "")), token)
         if denied is access.NEEDS_TOKEN:
             return page_response(pages.login_page(LINKS, destination, wrong=True), 401, access.CHALLENGE)
         if denied is not None:
@@ -56,7 +57,7 @@ def login_router(settings: Settings) -> APIRouter:
 
 def ask_for_token(request: Request) -> Response:
     """The form in a private page's place. It leads back to that page."""
-    path, query = request.scope["raw_path"].decode("latin-1"), request.scope["query_string"].decode("latin-1")
+    path, query = unicode.decode(request.scope["raw_path"]), unicode.decode(request.scope["query_string"])
     destination = _destination(f"{path}?{query}" if query else path)
     return page_response(pages.login_page(LINKS, destination), 401, access.CHALLENGE)
 
@@ -68,14 +69,14 @@ def _destination(wanted: str) -> str:
 
 
 async def _form(request: Request) -> dict[str, str] | None:
-    """A character for each byte, or None if there are too many."""
+    """The form's fields, or None if it is too large. Malformed bytes are kept, so that a token is compared exactly."""
     body = b""
     with suppress(ClientDisconnect):
         async for chunk in request.stream():
             body += chunk
             if len(body) > MAX_FORM_BYTES:
                 return None
-    return dict(parse_qsl(body.decode("latin-1"), encoding="latin-1"))
+    return dict(parse_qsl(unicode.escape_exact(body), errors="surrogateescape"))
 
 
 def _with_cookie(request: Request, destination: str, value: str, seconds: int) -> Response:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rotgauge.model.size import PARTS
-from rotgauge.privacy import well_formed
+from rotgauge.text.unicode import well_formed
 from rotgauge.web.pages import assets, formats
 from rotgauge.web.pages.links import Links
 

@@ -4,6 +4,8 @@ from urllib.parse import quote, urlencode
 
 from msgspec import Struct
 
+from rotgauge.text import unicode
+
 PREFIX = "/rotgauge"
 
 
@@ -37,7 +39,7 @@ class Links(Struct, frozen=True):
 
 
 def _escaped(name: str) -> str:
-    return quote(name, safe="", errors="replace")
+    return quote(unicode.encode(name), safe="")
 
 
 def _query(values: dict[str, object]) -> str:
