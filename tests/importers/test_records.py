@@ -43,9 +43,9 @@ def test_the_response_becomes_the_answer(fields, answer, read):
     assert exchange.answer == answer
 
 
-def test_half_a_surrogate_pair_survives(read):
+def test_half_a_surrogate_pair_is_replaced(read):
     (exchange,), _ = read({"input": "ż\ud83c"})
-    assert (exchange.call.api, json.loads(exchange.call.body)) == (Api.RESPONSES, {"input": "ż\ud83c"})
+    assert (exchange.call.api, json.loads(exchange.call.body)) == (Api.RESPONSES, {"input": "ż\ufffd"})
 
 
 def test_another_route_is_skipped_but_not_broken(read):
