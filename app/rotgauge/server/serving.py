@@ -1,28 +1,18 @@
 """Listens on a port and runs the app, in the foreground or on a thread."""
 
-import asyncio
 import errno
-import logging
 import os
-import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-import uvicorn
-
-from rotgauge.server.app import App, OnReport, ServeError
-from rotgauge.server.tuning import own_the_process
+from rotgauge.server.app import OnReport, ServeError
+from rotgauge.server.http_server import UNATTENDED_STOP_SECONDS, prepared, run_until_signal
 from rotgauge.settings import Settings
-from rotgauge.telemetry import Log, Seat
-from rotgauge.upstream import Targets
-
-UNATTENDED_STOP_SECONDS = 30
-# What uvicorn says when the relay breaks a stream or declines an upgrade, both on purpose.
-_EXPECTED = ("ASGI callable returned without completing", "Unsupported upgrade", "No supported WebSocket")
+from rotgauge.telemetry import Log
 
 
 def serve(settings: Settings, on_ready: Callable[[str], None] | None = None) -> None:
@@ -47,15 +37,6 @@ def serve(settings: Settings, on_ready: Callable[[str], None] | None = None) -> 
             from rotgauge.server.supervisor import supervise
 
             supervise(settings, listener, log, announce)
-
-
-def run_until_signal(server: uvicorn.Server, listener: socket.socket) -> None:
-    own_the_process()
-    if threading.current_thread() is threading.main_thread():
-        # uvicorn raises the signal again once it has shut down, and an orderly stop is no failure.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        server.run([listener])
 
 
 @dataclass(frozen=True)
@@ -98,37 +79,6 @@ def _listening(settings: Settings) -> Iterator[tuple[socket.socket, Settings]]:
         yield listener, settings.model_copy(update={"port": listener.getsockname()[1]})
 
 
-@contextmanager
-def prepared(
-    settings: Settings, on_report: OnReport | None, log: Log | None, seat: Seat | None = None
-) -> Iterator[tuple[uvicorn.Server, App]]:
-    logging.getLogger("uvicorn.error").addFilter(_is_news)
-    with closing(App(settings, on_report, log, seat)) as app:
-        _refuse_loop(settings)
-        config = uvicorn.Config(
-            app,
-            http="h11",  # httptools hangs on a POST with `Upgrade: h2c`
-            h11_max_incomplete_event_size=256 * 1024,
-            ws="none",
-            lifespan="on",
-            timeout_keep_alive=650,  # longer than any client keeps a connection, so that the client closes first
-            proxy_headers=False,
-            date_header=False,  # the upstream's own pass through
-            server_header=False,
-            access_log=False,  # a query string can hold a key
-            log_config=None,
-            log_level="error",
-        )
-        yield uvicorn.Server(config), app
-
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """A second Ctrl-C cancels the open requests and the lifespan, which uvicorn reports with their tracebacks."""
-    text, error = str(record.msg), record.exc_info[1] if record.exc_info else None
-    cancelled = isinstance(error, asyncio.CancelledError) or text.rstrip().endswith("CancelledError")
-    return not cancelled and not text.startswith(_EXPECTED)
-
-
 def is_free(host: str, port: int) -> bool:
     try:
         _listen(host, port).close()
@@ -157,16 +107,6 @@ def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def _refuse_loop(settings: Settings) -> None:
-    """A base URL that already points at the proxy is easily pasted into --upstream."""
-    local = {"localhost", "127.0.0.1", "::1", "0.0.0.0", "::"}
-    for target in Targets(settings).all():
-        if target.port == settings.port and (target.host == settings.host or {target.host, settings.host} <= local):
-            raise ServeError(
-                f"The upstream {target.origin} is rotgauge itself. Give the URL that the agent used before."
-            )
 
 
 def _allow_many_connections() -> None:

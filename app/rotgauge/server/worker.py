@@ -12,7 +12,7 @@ import uvicorn
 
 from rotgauge.server import scratch
 from rotgauge.server.app import ServeError
-from rotgauge.server.serving import UNATTENDED_STOP_SECONDS, prepared, run_until_signal
+from rotgauge.server.http_server import UNATTENDED_STOP_SECONDS, prepared, run_until_signal
 from rotgauge.settings import Settings
 from rotgauge.store import StoreError
 from rotgauge.telemetry import Log, Seat
