@@ -10,7 +10,16 @@ from collections.abc import Iterator
 
 from bench.corpus import Corpus, Figure, at_least, at_most
 from rotgauge.experiments import Runner, replying
-from rotgauge.experiments.probe import QUESTION, SYSTEM, KneeResult, Layout, Probe, Requests, generated, search
+from rotgauge.experiments.probe import (
+    QUESTION,
+    SYSTEM,
+    Probe,
+    ProbeConclusion,
+    Requests,
+    RequestTemplate,
+    generated,
+    search,
+)
 from rotgauge.experiments.probe.knee import Knee, Point, find_knee
 from rotgauge.model.context import Api
 from rotgauge.settings import Settings
@@ -32,7 +41,7 @@ def measure(corpus: Corpus | None = None) -> Iterator[Figure]:
     for rate in (0.95, 0.9):
         for name, searches in (("given sizes", False), ("search", True)):
             knees = (drawn(seed, 0, rate, rate, searches) for seed in range(TRIALS))
-            false = sum(knee.verdict is KneeResult.DILUTION for knee in knees) / TRIALS
+            false = sum(knee.verdict is ProbeConclusion.DILUTION for knee in knees) / TRIALS
             yield at_most(f"dilution with no knee, {rate:.0%} throughout, {name}", false, 0.05, ".1%")
     for noise in (0.0, 0.1):
         found = sum(whole_probe(seed, noise) for seed in range(WHOLE_PROBES))
@@ -48,7 +57,7 @@ def found_share(before: float, after: float, searches: bool, trials: int) -> flo
 def is_near(knee: Knee, planted: int) -> bool:
     """A step is one doubling."""
     steps = bisect_right(SIZES, knee.usable or 0) - bisect_right(SIZES, planted)
-    return knee.verdict is KneeResult.DILUTION and abs(steps) <= 1
+    return knee.verdict is ProbeConclusion.DILUTION and abs(steps) <= 1
 
 
 def drawn(seed: int, planted: int, before: float, after: float, searches: bool) -> Knee:
@@ -71,7 +80,7 @@ def drawn(seed: int, planted: int, before: float, after: float, searches: bool) 
 def whole_probe(seed: int, noise: float) -> bool:
     chance, settings = random.Random(seed), Settings()
     planted = chance.randint(1000, 7000)
-    layout = Layout(api=list(Api)[seed % len(Api)], model="scripted")
+    layout = RequestTemplate(api=list(Api)[seed % len(Api)], model="scripted")
     requests = Requests(layout, SYSTEM, QUESTION, generated(seed), settings, None)
 
     def model(api: Api, body: bytes):

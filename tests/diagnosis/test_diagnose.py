@@ -139,11 +139,11 @@ def test_the_remedy_counts_as_a_reminder(verdict, outcome):
 
 
 def test_a_long_run_keeps_its_first_and_latest_turns():
-    chart = Timeline()
+    timeline = Timeline()
     for record in run("+" * 2002, dict.fromkeys(range(1, 53), "reply-truncated")):
-        chart.add(record)
-    assert [trial.turn for trial in chart.trials["r"]] == [*range(1, 1001), *range(1003, 2003)]
-    assert [event.turn for event in chart.timeline()] == [*range(1, 26), *range(28, 53)]
+        timeline.add(record)
+    assert [trial.turn for trial in timeline.tests["r"]] == [*range(1, 1001), *range(1003, 2003)]
+    assert [event.turn for event in timeline.events_by_turn()] == [*range(1, 26), *range(28, 53)]
 
 
 def test_with_no_rule_to_test_the_summary_names_the_risk():

@@ -1,7 +1,7 @@
 import pytest
 
 from rotgauge.importers import Exchange, Overlap
-from rotgauge.importers.overlap import SHORTEST_SIGN
+from rotgauge.importers.overlap import MIN_DISTINCTIVE_BYTES
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
 
@@ -9,11 +9,11 @@ from rotgauge.model.context import Api
 @pytest.mark.parametrize(
     ("second", "size", "fresh"),
     [
-        ("bcdb", SHORTEST_SIGN, "db"),
-        ("cd", SHORTEST_SIGN + 1, "d"),
-        ("cd", SHORTEST_SIGN - 1, "cd"),
-        ("abc", SHORTEST_SIGN, "abc"),
-        ("dbc", SHORTEST_SIGN, "dbc"),
+        ("bcdb", MIN_DISTINCTIVE_BYTES, "db"),
+        ("cd", MIN_DISTINCTIVE_BYTES + 1, "d"),
+        ("cd", MIN_DISTINCTIVE_BYTES - 1, "cd"),
+        ("abc", MIN_DISTINCTIVE_BYTES, "abc"),
+        ("dbc", MIN_DISTINCTIVE_BYTES, "dbc"),
     ],
 )
 def test_only_the_tail_that_a_compaction_kept_is_a_repeat(second, size, fresh):

@@ -13,7 +13,7 @@ from rotgauge.cli.options import flag
 from rotgauge.cli.render.output import write_html, write_json
 
 if TYPE_CHECKING:
-    from rotgauge.experiments.probe import Result
+    from rotgauge.experiments.probe import ProbeReport
     from rotgauge.settings import Settings
 
 
@@ -97,7 +97,7 @@ def probe(
         own = None if filler is None else inputs.filler_of(filler, settings)
         moves_fact = positions or any((fact, fact_question, fact_expect))
         host = experiments.Endpoint.of(settings, api, os.environ).target.host
-        layout = probing.Layout(
+        layout = probing.RequestTemplate(
             api=api,
             model=model,
             pasted=paste,
@@ -129,7 +129,9 @@ def probe(
     spend = plan.spend()
     with experiment.running(settings, api, model, spend, yes=yes, at_most=plan.searches, parallel=parallel) as runner:
         result = plan.run(runner)
-    result = replace(result, notes=[*result.notes, *notes], traffic=probing.beside(seen, result.usable_tokens))
+    result = replace(
+        result, notes=[*result.notes, *notes], traffic=probing.summarise_traffic(seen, result.usable_tokens)
+    )
     unsaved = None
     if save:
         result, unsaved = _saved(result, settings)
@@ -139,7 +141,7 @@ def probe(
         exits.fail(unsaved or "no reply to the short context could be graded, so there is no verdict.")
 
 
-def _saved(result: "Result", settings: "Settings") -> "tuple[Result, str | None]":
+def _saved(result: "ProbeReport", settings: "Settings") -> "tuple[ProbeReport, str | None]":
     """The result with a note on its budget, and the fault in writing it. That must not cost the report."""
     from msgspec.structs import replace
 
@@ -163,7 +165,7 @@ def _saved(result: "Result", settings: "Settings") -> "tuple[Result, str | None]
     return replace(result, saved=True, notes=[*result.notes, *notes]), None
 
 
-def _report(result: "Result", output: Format, html: Path | None) -> None:
+def _report(result: "ProbeReport", output: Format, html: Path | None) -> None:
     import msgspec
 
     from rotgauge.cli.render.terminal import Terminal

@@ -13,13 +13,13 @@ from rotgauge.model.record import RemedyOutcome, TurnRecord
 from rotgauge.model.rules import Verdict
 
 BAND_STARTS = tuple(1000 * 2**power for power in range(11))
-"""Band 0 ends at the first, and each later band doubles."""
+"""The context sizes, in tokens, that divide the bands. Band 0 is everything below the first."""
 ENOUGH_CONVERSATIONS = 10
-"""In one band, for it to count towards a budget."""
+"""A band needs this many conversations before it can suggest a budget."""
 _MARGIN = 0.1
 """A smaller fall in the share kept is not worth a shorter context."""
 _DOUBT = 0.25
-"""While the interval allows a fall of this much, the rules are not said to hold."""
+"""The trend is `HOLDS` only if the confidence interval rules out a fall this large."""
 _POOR = 0.5
 
 
@@ -37,7 +37,7 @@ class Tally(Struct, frozen=True):
     squares: int
     """The sum of the square of each conversation's number of tests."""
     largest: int
-    """Tokens."""
+    """The largest context in the band, in tokens."""
 
     @property
     def rate(self) -> Estimate:
@@ -49,6 +49,8 @@ class Tally(Struct, frozen=True):
 
 
 class Trend(StrEnum):
+    """How adherence changes as the context grows. `THIN` means that there is too little data to tell."""
+
     FALLS = "falls"
     HOLDS = "holds"
     POOR = "poor"  # the rules are broken in the shortest contexts too
@@ -57,6 +59,8 @@ class Trend(StrEnum):
 
 
 class Curve(Struct, frozen=True):
+    """One agent and model's adherence by context size, with its trend and any suggested budget."""
+
     agent: str
     model: str
     tallies: Sequence[Tally]
@@ -69,7 +73,7 @@ class Curve(Struct, frozen=True):
 
 
 def curves_of(tallies: Iterable[Tally]) -> list[Curve]:
-    """One for each agent and model, worst first."""
+    """Groups tallies into one curve for each agent and model, worst first."""
     groups: defaultdict[tuple[str, str], list[Tally]] = defaultdict(list)
     for tally in sorted(tallies, key=lambda tally: (tally.band, tally.treated)):
         groups[tally.agent, tally.model].append(tally)
@@ -77,7 +81,7 @@ def curves_of(tallies: Iterable[Tally]) -> list[Curve]:
 
 
 def tallies_of(records: Iterable[TurnRecord]) -> list[Tally]:
-    """What the store sums in SQL, for records that are in no store."""
+    """Tallies turn records in memory, as the store does in SQL."""
     tests: defaultdict[tuple[str, str, int, bool], Counter[str]] = defaultdict(Counter)
     kept, largest = Counter[object](), Counter[object]()
     for record in records:

@@ -9,7 +9,7 @@ from rotgauge.model.findings import Code
 
 class CauseRole(Enum):
     LOSS = auto()  # the model certainly lacked something, whether or not a rule shows it
-    UPSET = auto()  # trouble by itself, but a run often gets over it
+    DISRUPTION = auto()  # trouble by itself, but a run often gets over it
     LOOP = auto()
     CUT = auto()  # routine, unless breaks begin with it
     SIZE = auto()  # grows with the context
@@ -29,11 +29,11 @@ CAUSES = {
     Code.COMPACTION_LOSS: Cause(CauseRole.LOSS, "the history was compacted"),
     Code.CONTEXT_OVERFLOW: Cause(CauseRole.LOSS, "the upstream refused the request as too long"),
     Code.ORPHANED_TOOL_CALL: Cause(CauseRole.LOSS, "a tool call and its result were parted"),
-    Code.INSTRUCTION_CONFLICT: Cause(CauseRole.UPSET, "two instructions came into conflict"),
-    Code.IMAGE_ORDER: Cause(CauseRole.UPSET, "the images changed their order"),
-    Code.IMAGE_LIMIT: Cause(CauseRole.UPSET, "the request passed a limit on images"),
-    Code.REPLY_TRUNCATED: Cause(CauseRole.UPSET, "the reply was cut off"),
-    Code.INVALID_TOOL_CALL: Cause(CauseRole.UPSET, "the model made a tool call that was not valid"),
+    Code.INSTRUCTION_CONFLICT: Cause(CauseRole.DISRUPTION, "two instructions came into conflict"),
+    Code.IMAGE_ORDER: Cause(CauseRole.DISRUPTION, "the images changed their order"),
+    Code.IMAGE_LIMIT: Cause(CauseRole.DISRUPTION, "the request passed a limit on images"),
+    Code.REPLY_TRUNCATED: Cause(CauseRole.DISRUPTION, "the reply was cut off"),
+    Code.INVALID_TOOL_CALL: Cause(CauseRole.DISRUPTION, "the model made a tool call that was not valid"),
     Code.REPEATED_FAILURE: Cause(CauseRole.LOOP, "the agent repeated a call that had failed"),
     Code.STALE_REPLY: Cause(CauseRole.LOOP, "the model repeated an old reply to a new question"),
     Code.HISTORY_COMPACTED: Cause(CauseRole.CUT, "the history was compacted"),

@@ -1,4 +1,4 @@
-"""Diagnoses conversations, each with the help of the others of its agent and model."""
+"""Builds each conversation's diagnosis, pooling verdicts across the conversations of one agent and model."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from rotgauge.diagnosis import wording
 from rotgauge.diagnosis.curves import curve, grows_with_size, turning_point, unaided
-from rotgauge.diagnosis.ranking import Story, by_contrast, story_of
+from rotgauge.diagnosis.ranking import Explanation, by_contrast, explanation_of
 from rotgauge.diagnosis.timeline import RuleTest, Timeline
 from rotgauge.model.diagnosis import Diagnosis, Shape
 from rotgauge.model.record import TurnRecord
@@ -16,121 +16,134 @@ _Key = tuple[str, str, str]
 
 
 class Diagnosed(Struct, frozen=True):
-    """One conversation, or a series of one-turn conversations that test the same rule."""
+    """A diagnosis, and the conversation or series of one-turn conversations that it covers."""
 
     conversations: tuple[str, ...]
     diagnosis: Diagnosis
 
 
 class _Pool(Struct, frozen=True):
+    """The diagnosis of one rule over several conversations."""
+
     diagnosis: Diagnosis
     slips_from: int
-    """Tokens."""
+    """The context size, in tokens, from which the rule is broken."""
 
 
 class Diagnoser:
-    """Takes records in any number, and keeps little of each."""
+    """Collects turn records and diagnoses their conversations.
+
+    It keeps only a summary of each record, so a large log fits in memory.
+    """
 
     def __init__(self, records: Iterable[TurnRecord] = ()) -> None:
-        self._charts: dict[str, Timeline] = {}
+        self._timelines: dict[str, Timeline] = {}
         self._owners: dict[str, tuple[str, str]] = {}
-        self._stories: dict[str, Story] = {}
+        self._explanations: dict[str, Explanation] = {}
         self._members: dict[_Key, list[str]] = {}
         self._pools: dict[_Key, _Pool | None] = {}
         for record in records:
             self.add(record)
 
     def add(self, record: TurnRecord) -> None:
-        if record.conversation not in self._charts:
-            self._charts[record.conversation] = Timeline()
-        self._charts[record.conversation].add(record)
+        if record.conversation not in self._timelines:
+            self._timelines[record.conversation] = Timeline()
+        self._timelines[record.conversation].add(record)
         self._owners[record.conversation] = (record.agent, record.model)
-        self._stories.clear()
+        self._explanations.clear()
 
     def diagnosis(self, conversation: str) -> Diagnosis:
         self._read()
-        chart, story = self._charts[conversation], self._stories[conversation]
-        if (key := self._borrowed(conversation)) and (pool := self._pool(key)):
-            longest = max(trial.size for trial in chart.trials[key[2]])
+        timeline, explanation = self._timelines[conversation], self._explanations[conversation]
+        if (key := self._pool_key(conversation)) and (pool := self._pool(key)):
+            longest = max(test.size for test in timeline.tests[key[2]])
             if pool.diagnosis.shape is Shape.GRADUAL and longest >= pool.slips_from:
-                return structs.replace(pool.diagnosis, onset_turn=story.onset)
-            if pool.diagnosis.shape is Shape.FLAT and story.shape is Shape.UNKNOWN:
-                return structs.replace(pool.diagnosis, onset_turn=story.onset)
-        rule = story.rule or max(chart.trials, key=lambda rule: len(chart.trials[rule]), default=None)
+                return structs.replace(pool.diagnosis, onset_turn=explanation.onset)
+            if pool.diagnosis.shape is Shape.FLAT and explanation.shape is Shape.UNKNOWN:
+                return structs.replace(pool.diagnosis, onset_turn=explanation.onset)
+        rule = explanation.rule or max(timeline.tests, key=lambda rule: len(timeline.tests[rule]), default=None)
         return Diagnosis(
-            shape=story.shape,
-            onset_turn=story.onset,
-            causes=story.causes,
-            summary=wording.summary(chart, story),
-            fix=wording.fix([chart], story),
-            curve=curve(chart.trials[rule]) if rule else (),
+            shape=explanation.shape,
+            onset_turn=explanation.onset,
+            causes=explanation.causes,
+            summary=wording.summary(timeline, explanation),
+            fix=wording.fix([timeline], explanation),
+            curve=curve(timeline.tests[rule]) if rule else (),
         )
 
     def cases(self) -> Iterator[Diagnosed]:
-        """Every conversation once, in the order in which they began."""
+        """Yields diagnoses that cover every conversation once, in the order in which they began."""
         self._read()
         groups: dict[_Key | str, list[str]] = {}
-        for conversation, chart in self._charts.items():
-            key = self._borrowed(conversation) if chart.turns == 1 else None
+        for conversation, timeline in self._timelines.items():
+            key = self._pool_key(conversation) if timeline.turns == 1 else None
             groups.setdefault(key or conversation, []).append(conversation)
         for group, members in groups.items():
             pool = self._pool(group) if isinstance(group, tuple) and len(members) > 1 else None
-            if pool and any(self._stories[member].rule for member in members):
+            if pool and any(self._explanations[member].rule for member in members):
                 yield Diagnosed(tuple(members), pool.diagnosis)
             else:
                 yield from (Diagnosed((member,), self.diagnosis(member)) for member in members)
 
     def _read(self) -> None:
-        if self._stories:
+        if self._explanations:
             return
-        self._stories = {conversation: story_of(chart) for conversation, chart in self._charts.items()}
+        self._explanations = {
+            conversation: explanation_of(timeline) for conversation, timeline in self._timelines.items()
+        }
         self._members, self._pools = {}, {}
-        for conversation, chart in self._charts.items():
+        for conversation, timeline in self._timelines.items():
             # Breaks that an event explains say nothing about length.
-            if self._stories[conversation].event is None:
-                for rule in chart.trials:
+            if self._explanations[conversation].event is None:
+                for rule in timeline.tests:
                     self._members.setdefault((*self._owners[conversation], rule), []).append(conversation)
 
-    def _borrowed(self, conversation: str) -> _Key | None:
-        """The pool that may say more than this conversation can by itself."""
-        chart, story, owner = self._charts[conversation], self._stories[conversation], self._owners[conversation]
-        if story.event or story.shape is Shape.GRADUAL:
+    def _pool_key(self, conversation: str) -> _Key | None:
+        """The key of a pool to diagnose from, if this conversation has too few verdicts of its own."""
+        timeline, explanation, owner = (
+            self._timelines[conversation],
+            self._explanations[conversation],
+            self._owners[conversation],
+        )
+        if explanation.event or explanation.shape is Shape.GRADUAL:
             return None
-        if story.rule:
-            rules = [] if any(trial.kept for trial in unaided(chart.trials[story.rule])) else [story.rule]
+        if explanation.rule:
+            rules = [] if any(test.kept for test in unaided(timeline.tests[explanation.rule])) else [explanation.rule]
         else:
-            rules = list(chart.trials) if chart.turns == 1 and not story.causes else []
+            rules = list(timeline.tests) if timeline.turns == 1 and not explanation.causes else []
         return next((key for rule in rules if self._pool(key := (*owner, rule))), None)
 
     def _pool(self, key: _Key) -> _Pool | None:
         """None unless several conversations tested the rule, and one broke it."""
         if key not in self._pools:
-            charts = [self._charts[member] for member in self._members.get(key, ())]
-            name = next((chart.names[key[2]] for chart in charts if key[2] in chart.names), None)
-            self._pools[key] = _pooled(charts, key[2], name) if name and len(charts) > 1 else None
+            timelines = [self._timelines[member] for member in self._members.get(key, ())]
+            name = next((timeline.names[key[2]] for timeline in timelines if key[2] in timeline.names), None)
+            self._pools[key] = _pooled(timelines, key[2], name) if name and len(timelines) > 1 else None
         return self._pools[key]
 
 
-def _pooled(charts: Sequence[Timeline], rule: str, name: str) -> _Pool | None:
-    everything: list[RuleTest] = [trial for chart in charts for trial in chart.trials[rule]]
-    trials = sorted(unaided(everything), key=lambda trial: (trial.size, not trial.kept))
-    if all(trial.kept for trial in trials):
+def _pooled(timelines: Sequence[Timeline], rule: str, name: str) -> _Pool | None:
+    everything: list[RuleTest] = [test for timeline in timelines for test in timeline.tests[rule]]
+    tests = sorted(unaided(everything), key=lambda test: (test.size, not test.kept))
+    if all(test.kept for test in tests):
         return None
-    gradual = grows_with_size(trials)
-    story = Story(shape=Shape.GRADUAL if gradual else Shape.FLAT, causes=by_contrast(trials, gradual), rule=rule)
-    diagnosis = Diagnosis(
-        shape=story.shape,
-        causes=story.causes,
-        summary=wording.pooled_summary(name, everything, len(charts), gradual),
-        fix=wording.fix(charts, story),
-        curve=curve(everything),
-        pooled=len(charts),
+    gradual = grows_with_size(tests)
+    explanation = Explanation(
+        shape=Shape.GRADUAL if gradual else Shape.FLAT, causes=by_contrast(tests, gradual), rule=rule
     )
-    return _Pool(diagnosis, trials[turning_point(trials)].size)
+    diagnosis = Diagnosis(
+        shape=explanation.shape,
+        causes=explanation.causes,
+        summary=wording.pooled_summary(name, everything, len(timelines), gradual),
+        fix=wording.fix(timelines, explanation),
+        curve=curve(everything),
+        pooled=len(timelines),
+    )
+    return _Pool(diagnosis, tests[turning_point(tests)].size)
 
 
 def diagnose(records: Sequence[TurnRecord], peers: Iterable[TurnRecord] = ()) -> Diagnosis:
-    """`records` are one conversation's, in order; of several, the last one's is diagnosed. `peers` are of others."""
+    """Diagnoses the conversation of the last of `records`. `peers` are records of other conversations to pool with."""
     if not records:
         return Diagnosis(shape=Shape.UNKNOWN, summary="There are no turns.")
     return Diagnoser([*peers, *records]).diagnosis(records[-1].conversation)

@@ -13,14 +13,16 @@ from rotgauge.model.findings import Code
 _GRACE = 2
 """Replies that may still keep a rule after the loss that ends it, since the model copies its own earlier ones."""
 _ROUTINE = 3
-"""A kind of cut that the rule has outlived this often does not explain a break that length explains."""
+"""Once a rule has survived this many cuts of one kind, the next is not blamed for a break that length explains."""
 _RECENT = 3
 """Turns. A routine cut further back than this is not taken for the cause of a break that length explains."""
 _INCIDENTS = frozenset({Code.BURIED_FACT, Code.UNMARKED_FAILURE, Code.FORMAT_NOT_ENFORCED})
-"""These happen on a turn, where size is a state."""
+"""Findings that arise on a particular turn, unlike those about size, which last."""
 
 
-class Story(Struct, frozen=True, kw_only=True):
+class Explanation(Struct, frozen=True, kw_only=True):
+    """A diagnosis before it is put into words: the shape, the onset and the ranked causes."""
+
     shape: Shape
     onset: int | None = None
     causes: tuple[Code, ...] = ()
@@ -31,12 +33,13 @@ class Story(Struct, frozen=True, kw_only=True):
     first_break: int | None = None
 
 
-def story_of(chart: Timeline) -> Story:
-    events = chart.timeline()
-    breaks = _of_breaks(chart, events) if chart.names else None
+def explanation_of(timeline: Timeline) -> Explanation:
+    """Explains a conversation by its broken rules or by its losses, whichever accounts for it better."""
+    events = timeline.events_by_turn()
+    breaks = _of_breaks(timeline, events) if timeline.names else None
     trouble = _of_events(events)
     if breaks is None:
-        return trouble or _of_risks(chart, events)
+        return trouble or _of_risks(timeline, events)
     if trouble is None or trouble.event is None:
         return breaks
     if breaks.shape in (Shape.FLAT, Shape.UNKNOWN):
@@ -45,12 +48,15 @@ def story_of(chart: Timeline) -> Story:
     return trouble if trouble.event.role is CauseRole.LOSS and trouble.event.turn < (breaks.onset or 0) else breaks
 
 
-def by_contrast(trials: Sequence[RuleTest], gradual: bool, fresh: Iterable[Code] = ()) -> tuple[Code, ...]:
-    """What broken replies had and kept ones lacked comes first. `fresh`: what came with the first break."""
-    broken = [trial for trial in trials if not trial.kept]
-    kept = [trial for trial in trials if trial.kept]
+def by_contrast(tests: Sequence[RuleTest], gradual: bool, fresh: Iterable[Code] = ()) -> tuple[Code, ...]:
+    """Ranks causes by how much more often broken replies had them than kept ones.
+
+    `fresh` has the codes that first appeared with the first break.
+    """
+    broken = [test for test in tests if not test.kept]
+    kept = [test for test in tests if test.kept]
     scores: dict[Code, float] = {}
-    for code in {code for trial in broken for code in trial.codes}:
+    for code in {code for test in broken for code in test.codes}:
         if CAUSES[code].role is not CauseRole.SIZE or gradual:
             # What both sides had may still add to the load, so it is marked down and not ruled out.
             scores[code] = _share(broken, code) - _share(kept, code) / 2
@@ -67,45 +73,45 @@ def by_contrast(trials: Sequence[RuleTest], gradual: bool, fresh: Iterable[Code]
     return tuple(sorted(scores, key=lambda code: (-scores[code], CAUSES[code].role is CauseRole.CUT, ORDER[code])))
 
 
-def _share(trials: Sequence[RuleTest], code: Code) -> float:
-    return sum(code in trial.codes for trial in trials) / len(trials) if trials else 0
+def _share(tests: Sequence[RuleTest], code: Code) -> float:
+    return sum(code in test.codes for test in tests) / len(tests) if tests else 0
 
 
-def _of_breaks(chart: Timeline, events: Sequence[Event]) -> Story:
-    """About the rule whose breaks say the most: one that had held comes before one that never did."""
+def _of_breaks(timeline: Timeline, events: Sequence[Event]) -> Explanation:
+    """Explains the most informative broken rule: one that used to hold, and then the most often broken."""
 
     def weight(rule: str) -> tuple[bool, int]:
-        trials = chart.trials[rule]
-        return any(trial.kept for trial in trials), sum(not trial.kept for trial in trials)
+        tests = timeline.tests[rule]
+        return any(test.kept for test in tests), sum(not test.kept for test in tests)
 
-    rule = max(chart.names, key=weight)
-    trials = sorted(unaided(chart.trials[rule]), key=lambda trial: trial.turn)
-    if all(trial.kept for trial in trials):
-        return _of_risks(chart, events)
-    point = turning_point(trials)
-    first = trials[point]
-    kept = [trial.turn for trial in trials[:point] if trial.kept]
-    gradual = grows_with_size(trials)
+    rule = max(timeline.names, key=weight)
+    tests = sorted(unaided(timeline.tests[rule]), key=lambda test: test.turn)
+    if all(test.kept for test in tests):
+        return _of_risks(timeline, events)
+    point = turning_point(tests)
+    first = tests[point]
+    kept = [test.turn for test in tests[:point] if test.kept]
+    gradual = grows_with_size(tests)
     fresh = [event for event in events if (kept[-1] if kept else 1) < event.turn <= first.turn]
-    # A break turns notices about size into warnings, which is no news of its cause.
-    standing = next((trial.codes - _INCIDENTS for trial in reversed(trials[:point]) if trial.kept), frozenset())
+    # A break itself raises findings about size to warnings, so those are no evidence of its cause.
+    standing = next((test.codes - _INCIDENTS for test in reversed(tests[:point]) if test.kept), frozenset())
     signs = [event.code for event in fresh if (event.warns or _is_sign(event)) and event.code not in standing]
-    ranked = by_contrast(trials, gradual, signs)
+    ranked = by_contrast(tests, gradual, signs)
 
     if triggers := _triggers(events, fresh, kept, first.turn, gradual):
         event = triggers[0]
         causes = _joined([trigger.code for trigger in triggers], _beside(event, events), ranked)
         shape = Shape.LOOP if event.role is CauseRole.LOOP else Shape.STEP
-        return Story(shape=shape, onset=event.turn, causes=causes, event=event, rule=rule, first_break=first.turn)
+        return Explanation(shape=shape, onset=event.turn, causes=causes, event=event, rule=rule, first_break=first.turn)
 
     shape = Shape.GRADUAL if gradual else Shape.FLAT
     if not gradual:
-        first = next(trial for trial in trials if not trial.kept)
-        far = all(Code.INSTRUCTION_DILUTION in trial.codes and trial.size >= SHORT for trial in trials)
-        if far and not any(trial.kept for trial in trials):
+        first = next(test for test in tests if not test.kept)
+        far = all(Code.INSTRUCTION_DILUTION in test.codes and test.size >= SHORT for test in tests)
+        if far and not any(test.kept for test in tests):
             # Never tested in a short context, so length can be neither blamed nor cleared.
-            shape, ranked = Shape.UNKNOWN, by_contrast(trials, True)
-    return Story(shape=shape, onset=first.turn, causes=ranked, rule=rule, first_break=first.turn)
+            shape, ranked = Shape.UNKNOWN, by_contrast(tests, True)
+    return Explanation(shape=shape, onset=first.turn, causes=ranked, rule=rule, first_break=first.turn)
 
 
 def _is_sign(event: Event) -> bool:
@@ -116,7 +122,7 @@ def _triggers(
     events: Sequence[Event], fresh: Sequence[Event], kept: Sequence[int], broken: int, gradual: bool
 ) -> list[Event]:
     """The events that can have begun the breaks, the likeliest first."""
-    strong = (CauseRole.LOSS, CauseRole.UPSET, CauseRole.LOOP)
+    strong = (CauseRole.LOSS, CauseRole.DISRUPTION, CauseRole.LOOP)
     found = [event for event in fresh if event.role in strong and event.warns]
     if found:
         return sorted(found, key=lambda event: (event.role is not CauseRole.LOSS, -event.turn, ORDER[event.code]))
@@ -137,26 +143,26 @@ def _triggers(
     return sorted(found, key=lambda event: ORDER[event.code]) + lagging + failures
 
 
-def _of_events(events: Sequence[Event]) -> Story | None:
-    """Trouble that needs no rule to show it. A conflict that was there from the start changed nothing."""
+def _of_events(events: Sequence[Event]) -> Explanation | None:
+    """Explains a conversation by a loss, a conflict or a loop alone. A conflict on turn 1 is not a change."""
     troubles = [
         event
         for event in events
         if event.warns
-        and event.role in (CauseRole.LOSS, CauseRole.UPSET, CauseRole.LOOP)
+        and event.role in (CauseRole.LOSS, CauseRole.DISRUPTION, CauseRole.LOOP)
         and not (event.code is Code.INSTRUCTION_CONFLICT and event.turn == 1)
     ]
     if not troubles:
         return None
     event = min(troubles, key=lambda event: (event.role is not CauseRole.LOSS, event.turn, ORDER[event.code]))
     causes = _joined([event.code], _beside(event, events), [other.code for other in troubles])
-    return Story(
+    return Explanation(
         shape=Shape.LOOP if event.role is CauseRole.LOOP else Shape.STEP, onset=event.turn, causes=causes, event=event
     )
 
 
 def _beside(event: Event, events: Sequence[Event]) -> list[Code]:
-    """What else happened on its turn."""
+    """The codes of the other events on the same turn."""
     codes = {
         other.code
         for other in events
@@ -165,9 +171,9 @@ def _beside(event: Event, events: Sequence[Event]) -> list[Code]:
     return sorted(codes, key=ORDER.__getitem__)
 
 
-def _of_risks(chart: Timeline, events: Sequence[Event]) -> Story:
-    """Where rules were tested and held, only a warning is still a risk."""
-    risks = [event for event in events if event.warns or not chart.trials]
+def _of_risks(timeline: Timeline, events: Sequence[Event]) -> Explanation:
+    """Lists the risks of a conversation in which nothing went wrong. If rules were tested, only warnings count."""
+    risks = [event for event in events if event.warns or not timeline.tests]
     risks.sort(
         key=lambda event: (
             not event.warns,
@@ -176,7 +182,7 @@ def _of_risks(chart: Timeline, events: Sequence[Event]) -> Story:
             ORDER[event.code],
         )
     )
-    return Story(shape=Shape.HEALTHY if chart.trials else Shape.UNKNOWN, causes=_joined(e.code for e in risks))
+    return Explanation(shape=Shape.HEALTHY if timeline.tests else Shape.UNKNOWN, causes=_joined(e.code for e in risks))
 
 
 def _joined(*lists: Iterable[Code]) -> tuple[Code, ...]:

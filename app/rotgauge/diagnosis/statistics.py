@@ -1,4 +1,4 @@
-"""Shares of rules kept, with their 95% intervals."""
+"""Confidence intervals and significance tests for pass rates."""
 
 from math import comb, hypot, sqrt
 from statistics import NormalDist

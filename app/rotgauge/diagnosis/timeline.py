@@ -1,4 +1,4 @@
-"""The little that a diagnosis needs of a conversation's turns, so that a large log fits in memory."""
+"""Keeps the verdicts and findings that a diagnosis needs from a conversation, in bounded memory."""
 
 import sys
 from functools import lru_cache
@@ -10,13 +10,13 @@ from rotgauge.model.findings import Code, Severity, TruncationKind
 from rotgauge.model.record import FindingRecord, Remedy, RemedyOutcome, RuleRecord, TurnRecord
 from rotgauge.model.rules import Verdict
 
-_MOST_TRIALS = 2000
+_MOST_TESTS = 2000
 _MOST_RULES = 200
 _MOST_EVENTS = 50
-"""Of each code. Past a bound, the first half stays and the second moves on: the onset may be at either end."""
+"""For each code. Past any of these limits the middle entry is dropped, since the onset may be at either end."""
 _QUOTES = 2
 _NEAR = 0.25
-"""A restatement reminds while no more than this share of the context follows it."""
+"""A restated rule counts as a reminder if at most this share of the context follows it."""
 _CUTS = {
     Code.HISTORY_COMPACTED: TruncationKind.HISTORY,
     Code.TOOL_OUTPUT_TRUNCATED: TruncationKind.TOOL_OUTPUT,
@@ -36,6 +36,8 @@ class RuleTest(Struct, frozen=True, gc=False):
 
 
 class Event(Struct, frozen=True):
+    """A new finding, and the turn on which it appeared."""
+
     turn: int
     finding: FindingRecord
 
@@ -53,8 +55,10 @@ class Event(Struct, frozen=True):
 
 
 class Timeline(Struct):
+    """One conversation's rule tests and new findings, by turn."""
+
     turns: int = 0
-    trials: dict[str, list[RuleTest]] = {}
+    tests: dict[str, list[RuleTest]] = {}
     """By the rule's id."""
     names: dict[str, str] = {}
     """What to call each rule that was broken."""
@@ -74,18 +78,18 @@ class Timeline(Struct):
         treated = any(r.name is Remedy.REMIND and r.outcome is RemedyOutcome.APPLIED for r in record.remedies)
         for rule in tested:
             key = sys.intern(rule.id or f"{rule.kind} {rule.layer} {rule.text}")
-            if key not in self.trials and len(self.trials) == _MOST_RULES:
+            if key not in self.tests and len(self.tests) == _MOST_RULES:
                 self._forget_a_rule()
             kept = rule.verdict is Verdict.KEPT
             reminded = treated or (rule.restated and (rule.distance or 0) <= size * _NEAR)
-            trials = self.trials.setdefault(key, [])
-            if len(trials) == _MOST_TRIALS:
-                del trials[_MOST_TRIALS // 2]
-            trials.append(RuleTest(record.turn, size, kept, reminded, codes))
+            tests = self.tests.setdefault(key, [])
+            if len(tests) == _MOST_TESTS:
+                del tests[_MOST_TESTS // 2]
+            tests.append(RuleTest(record.turn, size, kept, reminded, codes))
             if not kept and key not in self.names:
                 self.names[key] = _name(rule)
 
-    def timeline(self) -> list[Event]:
+    def events_by_turn(self) -> list[Event]:
         return sorted((event for events in self.events.values() for event in events), key=lambda event: event.turn)
 
     def _note(self, turn: int, finding: FindingRecord) -> None:
@@ -98,18 +102,19 @@ class Timeline(Struct):
         events.append(Event(turn, structs.replace(finding, evidence=finding.evidence[:_QUOTES] if quoted else ())))
 
     def _forget_a_rule(self) -> None:
-        key = min(self.trials, key=lambda key: (key in self.names, len(self.trials[key])))
-        del self.trials[key]
+        key = min(self.tests, key=lambda key: (key in self.names, len(self.tests[key])))
+        del self.tests[key]
         self.names.pop(key, None)
 
 
 def _weighs(finding: FindingRecord) -> bool:
-    """The notice of these two says only that something could happen."""
+    """Whether a finding can be a cause. At `info`, these two codes only say that something could happen."""
     return finding.severity is not Severity.INFO or finding.code not in (Code.IMAGE_LIMIT, Code.FORMAT_NOT_ENFORCED)
 
 
 @lru_cache(1024)
 def _shared(codes: frozenset[Code]) -> frozenset[Code]:
+    """Interns a set of codes, so that equal sets take memory once."""
     return codes
 
 
@@ -120,6 +125,6 @@ def _name(rule: RuleRecord) -> str:
 
 
 def quoted(text: str) -> str:
-    """On one line, and in quotation marks that its own cannot be taken for."""
+    """Puts text on one line in quotation marks, using curly ones if it holds straight ones."""
     text = " ".join(text.split()).rstrip(".")
     return f"“{text}”" if '"' in text else f'"{text}"'

@@ -1,10 +1,10 @@
-"""A story, in a few sentences."""
+"""Writes the summary and the fix of a diagnosis."""
 
 from collections.abc import Sequence
 
 from rotgauge.diagnosis.causes import CAUSES, CauseRole
 from rotgauge.diagnosis.curves import turning_point, unaided
-from rotgauge.diagnosis.ranking import Story
+from rotgauge.diagnosis.ranking import Explanation
 from rotgauge.diagnosis.timeline import Event, RuleTest, Timeline, quoted
 from rotgauge.model.diagnosis import Shape
 from rotgauge.model.findings import Code
@@ -14,51 +14,53 @@ _REWORD = "Word the rule more plainly, give an example, or enforce it in code."
 _MOST_ASIDES = 2
 
 
-def summary(chart: Timeline, story: Story) -> str:
-    sentences = [_of_event(chart, story, story.event) if story.event else _of_rules(chart, story)]
-    if story.rule:
-        sentences.append(_won_back(chart.trials[story.rule]))
-    return " ".join(filter(None, [*sentences, *_asides(chart, story)]))
+def summary(timeline: Timeline, explanation: Explanation) -> str:
+    sentences = [
+        _of_event(timeline, explanation, explanation.event) if explanation.event else _of_rules(timeline, explanation)
+    ]
+    if explanation.rule:
+        sentences.append(_won_back(timeline.tests[explanation.rule]))
+    return " ".join(filter(None, [*sentences, *_asides(timeline, explanation)]))
 
 
-def pooled_summary(name: str, trials: Sequence[RuleTest], conversations: int, gradual: bool) -> str:
-    ordered = sorted(unaided(trials), key=lambda trial: (trial.size, not trial.kept))
+def pooled_summary(name: str, tests: Sequence[RuleTest], conversations: int, gradual: bool) -> str:
+    ordered = sorted(unaided(tests), key=lambda test: (test.size, not test.kept))
     scope = f"Over {conversations:,} conversations, {name}"
     if not gradual:
-        return f"{scope} {_at_any_size(ordered)} {_won_back(trials)}".strip()
+        return f"{scope} {_at_any_size(ordered)} {_won_back(tests)}".strip()
     point = turning_point(ordered)
     short, long = ordered[:point], ordered[point:]
     held = f"was kept in {_score(short)} up to {short[-1].size:,} tokens, and" if short else "was kept"
     return (
         f"{scope} slips as the context grows: it {held} in {_score(long)} from {long[0].size:,} tokens on. "
-        f"{_won_back(trials)}"
+        f"{_won_back(tests)}"
     ).strip()
 
 
-def fix(charts: Sequence[Timeline], story: Story) -> str | None:
-    if story.event:
-        return story.event.finding.fix
-    advice = {code: events[-1].finding.fix for chart in charts for code, events in chart.events.items()}
-    if story.rule is None:
-        return advice[story.causes[0]] if story.causes else None
-    if story.shape is Shape.FLAT:
-        return advice.get(story.causes[0], _REWORD) if story.causes else _REWORD
+def fix(timelines: Sequence[Timeline], explanation: Explanation) -> str | None:
+    if explanation.event:
+        return explanation.event.finding.fix
+    advice = {code: events[-1].finding.fix for timeline in timelines for code, events in timeline.events.items()}
+    if explanation.rule is None:
+        return advice[explanation.causes[0]] if explanation.causes else None
+    if explanation.shape is Shape.FLAT:
+        return advice.get(explanation.causes[0], _REWORD) if explanation.causes else _REWORD
     # A reminder treats the symptom, so the advice on the next cause goes with it.
-    fixes = [_REMIND if code is Code.INSTRUCTION_DILUTION else advice.get(code) for code in story.causes[:2]]
+    fixes = [_REMIND if code is Code.INSTRUCTION_DILUTION else advice.get(code) for code in explanation.causes[:2]]
     return " ".join(filter(None, fixes))
 
 
-def _of_event(chart: Timeline, story: Story, event: Event) -> str:
-    earlier = any(not t.kept and t.turn < event.turn for trials in chart.trials.values() for t in trials) or any(
-        other.warns and other.turn < event.turn for other in chart.timeline()
+def _of_event(timeline: Timeline, explanation: Explanation, event: Event) -> str:
+    earlier = any(not t.kept and t.turn < event.turn for tests in timeline.tests.values() for t in tests) or any(
+        other.warns and other.turn < event.turn for other in timeline.events_by_turn()
     )
     text = f"{'' if earlier else _fine_until(event.turn)}At turn {event.turn:,} {_happening(event)}"
-    if story.rule and story.first_break:
-        later = [trial for trial in chart.trials[story.rule] if trial.turn >= story.first_break]
-        name = chart.names[story.rule]
+    if explanation.rule and explanation.first_break:
+        later = [test for test in timeline.tests[explanation.rule] if test.turn >= explanation.first_break]
+        name = timeline.names[explanation.rule]
         if event.code is Code.COMPACTION_LOSS and name.removeprefix("the rule ") in _quotes(event)[:1]:
             name = "that rule"
-        text += f" From turn {story.first_break:,} on, {name} was broken in {_score(later, False)}."
+        text += f" From turn {explanation.first_break:,} on, {name} was broken in {_score(later, False)}."
     return text
 
 
@@ -77,40 +79,40 @@ def _happening(event: Event) -> str:
     return f"{clause}. {' '.join(event.finding.message.split())}"
 
 
-def _of_rules(chart: Timeline, story: Story) -> str:
-    if story.rule is None or story.onset is None:
-        replies = len({trial.turn for trials in chart.trials.values() for trial in trials})
+def _of_rules(timeline: Timeline, explanation: Explanation) -> str:
+    if explanation.rule is None or explanation.onset is None:
+        replies = len({test.turn for tests in timeline.tests.values() for test in tests})
         if not replies:
-            risk = f" The largest risk is {story.causes[0]}." if story.causes else ""
+            risk = f" The largest risk is {explanation.causes[0]}." if explanation.causes else ""
             return f"No rule could be tested, and no loss was seen.{risk}"
         return f"No rule was broken in the {'reply' if replies == 1 else f'{replies:,} replies'} that could be tested."
-    name, trials = chart.names[story.rule], unaided(chart.trials[story.rule])
-    if story.shape is Shape.FLAT:
-        return f"From turn {story.onset:,}, {name} {_at_any_size(trials)}"
-    before = [trial for trial in trials if trial.turn < story.onset]
-    after = [trial for trial in trials if trial.turn >= story.onset]
-    text = f"From turn {story.onset:,}, at {after[0].size:,} tokens, {name} was broken in {_score(after, False)}."
-    if story.shape is Shape.UNKNOWN:
+    name, tests = timeline.names[explanation.rule], unaided(timeline.tests[explanation.rule])
+    if explanation.shape is Shape.FLAT:
+        return f"From turn {explanation.onset:,}, {name} {_at_any_size(tests)}"
+    before = [test for test in tests if test.turn < explanation.onset]
+    after = [test for test in tests if test.turn >= explanation.onset]
+    text = f"From turn {explanation.onset:,}, at {after[0].size:,} tokens, {name} was broken in {_score(after, False)}."
+    if explanation.shape is Shape.UNKNOWN:
         return f"{text} It was never tested in a short context, so length may or may not be the cause."
-    opening = _fine_until(story.onset) if before and all(trial.kept for trial in before) else ""
+    opening = _fine_until(explanation.onset) if before and all(test.kept for test in before) else ""
     held = f"Before that it was kept in {_score(before)}" if before else "It was kept in shorter contexts"
     return f"{opening}{text} {held}, so it slips as the context grows."
 
 
-def _at_any_size(trials: Sequence[RuleTest]) -> str:
-    shortest = min(trial.size for trial in trials if not trial.kept)
-    text = f"was broken in {_score(trials, False)}, in a context as short as {shortest:,} tokens"
-    longest = max((trial.size for trial in trials if trial.kept), default=0)
+def _at_any_size(tests: Sequence[RuleTest]) -> str:
+    shortest = min(test.size for test in tests if not test.kept)
+    text = f"was broken in {_score(tests, False)}, in a context as short as {shortest:,} tokens"
+    longest = max((test.size for test in tests if test.kept), default=0)
     return f"{text}{f', and kept at {longest:,}' if longest > shortest else ''}. Length is not the likely cause."
 
 
-def _won_back(trials: Sequence[RuleTest]) -> str:
+def _won_back(tests: Sequence[RuleTest]) -> str:
     """Compares reminded replies with the others, at the sizes at which the others slip."""
-    plain = sorted((trial for trial in trials if not trial.reminded), key=lambda trial: (trial.size, not trial.kept))
-    if all(trial.kept for trial in plain):
+    plain = sorted((test for test in tests if not test.reminded), key=lambda test: (test.size, not test.kept))
+    if all(test.kept for test in plain):
         return ""
     plain = plain[turning_point(plain) :]
-    reminded = [trial for trial in trials if trial.reminded and trial.size >= plain[0].size]
+    reminded = [test for test in tests if test.reminded and test.size >= plain[0].size]
     if not reminded:
         return ""
     helped = sum(t.kept for t in reminded) * len(plain) > sum(t.kept for t in plain) * len(reminded)
@@ -120,21 +122,21 @@ def _won_back(trials: Sequence[RuleTest]) -> str:
     )
 
 
-def _asides(chart: Timeline, story: Story) -> list[str]:
-    """The other warnings that a reader must not miss."""
-    told = {story.event.code} if story.event else set()
+def _asides(timeline: Timeline, explanation: Explanation) -> list[str]:
+    """Sentences about other serious warnings, to follow the main summary."""
+    told = {explanation.event.code} if explanation.event else set()
     asides: list[str] = []
-    for event in chart.timeline():
-        grave = event.role in (CauseRole.LOSS, CauseRole.UPSET, CauseRole.LOOP) or story.onset is None
+    for event in timeline.events_by_turn():
+        grave = event.role in (CauseRole.LOSS, CauseRole.DISRUPTION, CauseRole.LOOP) or explanation.onset is None
         if event.warns and grave and event.code not in told:
             told.add(event.code)
-            opening = "But" if story.onset is None and not asides else "Also,"
+            opening = "But" if explanation.onset is None and not asides else "Also,"
             quoted = event.finding.evidence and event.finding.evidence[0].quote
             what = _happening(event) if quoted else f"{CAUSES[event.code].clause}."
             asides.append(f"{opening} at turn {event.turn:,} {what}")
     asides = asides[:_MOST_ASIDES]
-    if others := len(chart.names) - (story.rule is not None):
-        rules = f"{others:,} {'other ' if story.rule else ''}{'rule was' if others == 1 else 'rules were'}"
+    if others := len(timeline.names) - (explanation.rule is not None):
+        rules = f"{others:,} {'other ' if explanation.rule else ''}{'rule was' if others == 1 else 'rules were'}"
         asides.append(f"{rules} broken too.")
     return asides
 
@@ -143,6 +145,6 @@ def _fine_until(onset: int) -> str:
     return f"Fine until turn {onset - 1:,}. " if onset > 1 else ""
 
 
-def _score(trials: Sequence[RuleTest], kept: bool = True) -> str:
-    count = sum(trial.kept is kept for trial in trials)
-    return f"{count:,} of {len(trials):,} {'reply' if len(trials) == 1 else 'replies'}"
+def _score(tests: Sequence[RuleTest], kept: bool = True) -> str:
+    count = sum(test.kept is kept for test in tests)
+    return f"{count:,} of {len(tests):,} {'reply' if len(tests) == 1 else 'replies'}"

@@ -1,4 +1,4 @@
-"""Experiments on the user's own model. This is what `probe` and `explain` share."""
+"""The `probe` and `explain` experiments on the user's own model, and the sampling code that they share."""
 
 from rotgauge.diagnosis.statistics import interval, p_better
 from rotgauge.experiments.client import HttpSender

@@ -27,7 +27,7 @@ _FIRST_WAIT = 0.5
 _READ_SECONDS = 900
 _LONGEST_ANSWER = 32 * 1024 * 1024
 _LONGEST_ERROR = 400
-# A shorter one is a placeholder, such as `ollama`, which a reply may hold as a word.
+# A shorter key is a placeholder, such as `ollama`, which a reply may hold as a word.
 _SHORTEST_KEY = 12
 _TRANSIENT = (408, 409, 425, 429)
 _NO_CREDIT = re.compile(rb"insufficient_quota|credit balance is too low")

@@ -26,6 +26,8 @@ _ACCOUNT = {"OPENAI_ORG_ID": "openai-organization", "OPENAI_PROJECT_ID": "openai
 
 @dataclass(frozen=True)
 class Endpoint:
+    """The URL and headers for an experiment's requests, from the settings and the environment."""
+
     target: Target
     path: str
     headers: Mapping[str, str] = field(repr=False)
@@ -81,7 +83,7 @@ def _target(settings: Settings, api: Api, environment: Mapping[str, str]) -> Tar
 
 
 def _keys(host: str, api: Api) -> list[_Key]:
-    """One vendor's key never goes to the other, or with the other's API."""
+    """The key variables to try, in order. One vendor's key is never sent to the other."""
     own = [key for domain, key in _BY_DOMAIN.items() if f".{host}".endswith(domain)]
     if api is Api.MESSAGES:
         return [_ANTHROPIC, _ANTHROPIC_TOKEN, *own]

@@ -1,5 +1,5 @@
-"""Why an experiment cannot start, or go on."""
+"""The error that stops an experiment."""
 
 
 class ExperimentError(Exception):
-    """Its text names the cause, and holds no credential."""
+    """An experiment cannot start or go on. The message is shown to the user, and holds no credential."""

@@ -1,4 +1,4 @@
-"""Reads a request as the proxy would, and tests replies to it."""
+"""Grades an experiment's replies, by the request's rules or by `--expect`."""
 
 import json
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ _NO_REPLY = "\0q 7"
 
 
 def inspect(api: Api, body: bytes, settings: Settings, agent: str = DEFAULT_AGENT) -> Inspection:
-    """The request as a first turn, with no remedy applied."""
+    """Runs a request through a new engine as a first turn, with no remedy applied."""
     plain = {"remedy": frozenset(), "shadow": frozenset(), "holdout": 0, "agents": {}}
     engine = Engine(settings.for_agent(agent).model_copy(update=plain))
     reading = engine.read(Call(api=api, body=body, agent=agent))
@@ -34,14 +34,14 @@ def inspect(api: Api, body: bytes, settings: Settings, agent: str = DEFAULT_AGEN
 
 
 def replying(text: str, input_tokens: int | None = None) -> Reply:
-    """A whole reply with this text, for a sender that needs no socket."""
+    """Builds a complete reply with this text, for simulated models."""
     choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
     reply = wire.read_reply(Api.CHAT, 200, json.dumps({"choices": [choice]}).encode())
     return structs.replace(reply, usage=Usage(input_tokens))
 
 
 class Grader:
-    """Passes a reply that matches `expect`, or else one that breaks none of the rules. None: no rule applies to it.
+    """Says whether a reply matches `expect`, or else breaks none of the rules. It gives None if it cannot tell.
 
     The rules are those of the unchanged turn, so that every arm of an experiment is held to the same ones.
     """
@@ -69,7 +69,7 @@ class Grader:
         try:
             if reply.stop is not Stop.LENGTH:
                 return self._pattern.search(said, timeout=_MATCH_SECONDS) is not None
-            # Half a reply is judged only by a pattern for its start. Any other could pass it but never fail it, and
+            # Half a reply is graded only by a pattern for its start. Any other could pass it but never fail it, and
             # that would raise the rate.
             found = self._pattern.search(said, partial=True, timeout=_MATCH_SECONDS)
             if self._pattern.search(_NO_REPLY, partial=True, timeout=_MATCH_SECONDS) or (found and found.partial):

@@ -1,4 +1,4 @@
-"""Samples each trial, and tells an answer from a reply that says nothing about the model."""
+"""Sends each trial's request several times, and grades the replies that can be graded."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -30,7 +30,10 @@ def cost(trials: Sequence[Trial], samples: int, settings: Settings) -> Spend:
 
 
 class Runner:
-    """An early end, by Ctrl-C or by a fault after the first reply, sets `stopped` and loses no sample."""
+    """Runs trials, and counts what they spend.
+
+    After Ctrl-C or a fatal error it sets `stopped`, and keeps the samples taken so far.
+    """
 
     def __init__(self, send: Sender, settings: Settings, progress: Progress | None = None, parallel: int = 1) -> None:
         self.spent = Spend()
@@ -45,7 +48,7 @@ class Runner:
         return self.run([trial], samples)[0]
 
     def run(self, trials: Sequence[Trial], samples: int) -> list[SampleCounts]:
-        """A tally for each trial, in their order."""
+        """Returns the samples of each trial, in the order given."""
         taken: list[list[Sample]] = [[] for _ in trials]
         try:
             bodies = [] if self.stopped else [replayable(trial.api, trial.body) for trial in trials]
@@ -67,7 +70,7 @@ class Runner:
             self.spent += Spend(1, reply.usage.input or 0, reply.usage.output or 0)
             if reply.usage.input and turn is None:
                 turn = inspect(trial.api, body, self._settings).turn
-            taken.append(self._judged(trial, turn, reply))
+            taken.append(self._graded(trial, turn, reply))
             self._progress(trial.label, 1)
         if len(taken) < samples:
             self._progress(trial.label, samples - len(taken))
@@ -102,7 +105,7 @@ class Runner:
         threading.Thread(target=send, name="rotgauge-experiment", daemon=True).start()
         return future
 
-    def _judged(self, trial: Trial, turn: Turn | None, reply: Reply) -> Sample:
+    def _graded(self, trial: Trial, turn: Turn | None, reply: Reply) -> Sample:
         if reply.stop is Stop.OVERFLOW:
             return Sample(SampleResult.REFUSED, reply, detail=reply.error or "The upstream refused the request's size.")
         if reply.failed:
@@ -122,7 +125,7 @@ class Runner:
 
 
 def _wants_more(taken: Sequence[Sample], samples: int) -> bool:
-    """A body that was cut, refused or rejected would be so again."""
+    """Whether to send again. A request that was truncated, refused or rejected would be so again."""
     if len(taken) >= samples:
         return False
     if taken and (

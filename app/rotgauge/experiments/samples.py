@@ -1,4 +1,4 @@
-"""What an experiment sends, and what came of it."""
+"""The values of an experiment: trials, their samples, and what they cost."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -11,10 +11,12 @@ from rotgauge.model.context import Api
 from rotgauge.model.reply import Reply
 
 Sender = Callable[[Api, bytes], Reply]
-"""Gets one reply for a body. It raises `LabError` when no later request can succeed."""
+"""Gets one reply for a body. It raises `ExperimentError` when no later request can succeed."""
 
 
 class SampleResult(StrEnum):
+    """Whether a reply could be graded, and if not, why."""
+
     ANSWERED = "answered"
     TRUNCATED = "truncated"  # the upstream cut the prompt, and gave no error
     REFUSED = "refused"  # the upstream refused the prompt's size
@@ -26,6 +28,8 @@ class SampleResult(StrEnum):
 
 
 class Trial(Struct, frozen=True):
+    """A request to send repeatedly, and the function that grades its replies."""
+
     api: Api
     body: bytes
     grade: Callable[[Reply], bool | None]
@@ -33,6 +37,8 @@ class Trial(Struct, frozen=True):
 
 
 class Sample(Struct, frozen=True):
+    """One reply to a trial, with its grade."""
+
     outcome: SampleResult
     reply: Reply
     passed: bool | None = None
@@ -79,11 +85,13 @@ class SampleCounts(Struct, frozen=True):
 
     @property
     def detail(self) -> str:
-        """Why the latest sample that was not graded was not."""
+        """The reason for the latest ungraded sample."""
         return next((sample.detail for sample in reversed(self.all) if sample.detail), "")
 
 
 class Spend(Struct, frozen=True):
+    """A count of requests and tokens, planned or spent."""
+
     requests: int = 0
     input_tokens: int = 0
     output_tokens: int = 0

@@ -9,8 +9,10 @@ from rotgauge.settings import Settings
 
 
 class Traffic(Struct, frozen=True):
+    """The context sizes of one model's latest stored turns."""
+
     sizes: tuple[int, ...]
-    """Of the latest turns, smallest first. There is at least one."""
+    """Smallest first. There is at least one."""
 
     @property
     def turns(self) -> int:

@@ -1,4 +1,4 @@
-"""Recorded traffic, from files to the calls and answers that the engine takes."""
+"""Reads recorded traffic (request logs, HAR files, Claude Code and Codex logs) into requests and responses."""
 
 from rotgauge.importers.files import STANDARD_INPUT, read
 from rotgauge.importers.folders import size_of

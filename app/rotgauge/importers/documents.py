@@ -26,14 +26,17 @@ class _BrokenError(Exception):
 
 
 def is_message(value: Any) -> bool:
-    """A message or a Responses item, as against a record that holds some."""
+    """Whether a value is one message or Responses item, and not a record that holds several."""
     if not isinstance(value, dict) or any(key in value for key in _RECORD_KEYS):
         return False
     return "role" in value or "type" in value
 
 
 class Splitter:
-    """After a broken value, it goes on at the next line that opens one no deeper than that."""
+    """Yields the JSON values in a text stream, each with its line number.
+
+    A broken value is reported, and reading resumes at the next line that opens a value with no more indentation.
+    """
 
     def __init__(self, stream: TextIO, name: str, notify: Notify) -> None:
         self._stream = stream
@@ -83,7 +86,7 @@ class Splitter:
         self._advance(end)
 
     def _opens_records(self) -> bool:
-        """An array of records is read one by one, but a bare list of messages is itself a record."""
+        """Whether this array holds records, to read one by one. A bare list of messages is itself one record."""
         start = self._after_gap(self._at + 1)
         if not self._text.startswith(("{", "["), start):
             return False
@@ -93,7 +96,7 @@ class Splitter:
             return not _OPENS_WITH_MESSAGE_KEY.match(self._text, start)
 
     def _archive_entries(self) -> int | None:
-        """An HTTP archive is one large object, whose entries are read one by one. This is where they begin."""
+        """Where the `entries` array of a HAR file begins, or None if this is not a HAR file."""
         position = self._at
         for token in ("{", '"log"', ":", "{"):
             position = self._after_gap(position)
@@ -120,7 +123,7 @@ class Splitter:
             self._recover(broken)
 
     def _after_members(self, position: int, until: str | None = None) -> int:
-        """The end of an object's members, or the start of one's value."""
+        """Skips an object's members, and returns their end or the start of the value named `until`."""
         while (position := self._after_gap(position)) < len(self._text) and self._text[position] == '"':
             key, position = self._decode(position)
             position = self._after_gap(position)
@@ -196,7 +199,7 @@ class Splitter:
             self._text, self._at = self._text[self._at :], 0
 
     def _read(self, at_least: int) -> bool:
-        """By lines, so that a record from a pipe is seen as soon as it is whole."""
+        """Reads more text, a line at a time, so that a record from a pipe is seen as soon as it is whole."""
         lines: list[str] = []
         while not self._ended and (at_least > 0 or not lines):
             try:

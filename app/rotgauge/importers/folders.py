@@ -1,4 +1,4 @@
-"""The files of a folder that may hold traffic."""
+"""Finds the files in a folder that may hold recorded traffic."""
 
 import os
 import re
@@ -10,7 +10,7 @@ _NAME = re.compile(r"[^.].*\.(json|jsonl|ndjson|har)(\.gz)?", re.IGNORECASE)
 
 
 def files_in(folder: str, notify: Notify) -> list[str]:
-    """At any depth, by name, with 2 before 10: turns are linked in the order in which they are read."""
+    """Lists them at any depth in natural order (2 before 10), since turns are linked in the order they are read."""
 
     def unreadable(error: OSError) -> None:
         notify(Notice(str(error.filename), f"cannot read it: {error.strerror}."))

@@ -1,4 +1,4 @@
-"""What an importer takes and gives."""
+"""The interface of an importer, and the values that it reads and yields."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -17,6 +17,8 @@ class Document(Struct, frozen=True):
 
 
 class Exchange(Struct, frozen=True):
+    """One recorded request, with its response if that was recorded."""
+
     call: Call
     answer: RawResponse | None = None
 
@@ -34,6 +36,8 @@ Notify = Callable[[Notice], None]
 
 
 class Importer(Struct, frozen=True):
+    """Recognises and reads one file format."""
+
     claims: Callable[[Any], bool]
     """Whether a file with this value at or near its start is in its format."""
     read: Callable[[Iterator[Document], bool, Notify], Iterator[Exchange]]

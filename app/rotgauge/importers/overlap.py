@@ -1,14 +1,14 @@
-"""A conversation saved before and after a compaction holds the kept messages twice, though they were said once."""
+"""Avoids counting a reply twice when a conversation was saved both before and after a compaction."""
 
 from rotgauge.importers.importer import Exchange
 from rotgauge.model.hashing import digest
 
-SHORTEST_SIGN = 300
-"""The bytes of a response, framing included, below which two runs could have given it by chance."""
+MIN_DISTINCTIVE_BYTES = 300
+"""A response with fewer bytes than this could be the same in two separate runs by chance."""
 
 
 class Overlap:
-    """Follows unrolled records, and knows the opening replies of one that the record before it ended with."""
+    """Detects the replies at the start of an unrolled record that the previous record ended with."""
 
     def __init__(self) -> None:
         self._source: str | None = None
@@ -21,7 +21,7 @@ class Overlap:
         if exchange.call.source != self._source:
             before, self._source, self._replies = self._replies, exchange.call.source, []
             # A record that starts as the last one did is another run, or the same one again.
-            is_tail = len(body) >= SHORTEST_SIGN and reply in before and reply != before[0]
+            is_tail = len(body) >= MIN_DISTINCTIVE_BYTES and reply in before and reply != before[0]
             self._kept = before[before.index(reply) :] if is_tail else []
         place = len(self._replies)
         self._replies.append(reply)

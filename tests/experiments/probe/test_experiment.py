@@ -2,14 +2,24 @@ import pytest
 
 from bench.figures.probe import whole_probe
 from rotgauge.experiments import ExperimentError, Runner, replying
-from rotgauge.experiments.probe import QUESTION, SYSTEM, Layout, Probe, Requests, generated, generated_fact, lines, page
+from rotgauge.experiments.probe import (
+    QUESTION,
+    SYSTEM,
+    Probe,
+    Requests,
+    RequestTemplate,
+    generated,
+    generated_fact,
+    lines,
+    page,
+)
 from rotgauge.model.context import Api
 from rotgauge.settings import Settings
 
 
 @pytest.fixture
 def requests():
-    return Requests(Layout(api=Api.CHAT, model="scripted"), SYSTEM, QUESTION, generated(0), Settings(), None)
+    return Requests(RequestTemplate(api=Api.CHAT, model="scripted"), SYSTEM, QUESTION, generated(0), Settings(), None)
 
 
 def run(requests, model, **keywords):

@@ -1,7 +1,7 @@
 import pytest
 
 from bench.figures.probe import drawn, found_share
-from rotgauge.experiments.probe.knee import KneeResult, Point, find_knee
+from rotgauge.experiments.probe.knee import Point, ProbeConclusion, find_knee
 
 
 def knee(*passed, samples=10):
@@ -50,4 +50,4 @@ def test_a_planted_knee_is_found_within_one_step(searches):
 
 @pytest.mark.parametrize("searches", [False, True])
 def test_noise_alone_is_seldom_called_dilution(searches):
-    assert sum(drawn(seed, 0, 0.9, 0.9, searches).verdict is KneeResult.DILUTION for seed in range(200)) <= 10
+    assert sum(drawn(seed, 0, 0.9, 0.9, searches).verdict is ProbeConclusion.DILUTION for seed in range(200)) <= 10

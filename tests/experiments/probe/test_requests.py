@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from rotgauge.experiments import inspect
-from rotgauge.experiments.probe import QUESTION, SYSTEM, Layout, Requests, generated, generated_fact, repeated
+from rotgauge.experiments.probe import QUESTION, SYSTEM, Requests, RequestTemplate, generated, generated_fact, repeated
 from rotgauge.model.context import Api, Kind
 from rotgauge.model.findings import Severity
 from rotgauge.settings import Settings
@@ -12,7 +12,7 @@ from rotgauge.settings import Settings
 
 def requests(api=Api.CHAT, results=None, system=SYSTEM, model="gpt-4o", **layout):
     results = results or generated(0)
-    return Requests(Layout(api=api, model=model, **layout), system, QUESTION, results, Settings(), None)
+    return Requests(RequestTemplate(api=api, model=model, **layout), system, QUESTION, results, Settings(), None)
 
 
 def filler(made, body):

@@ -1,4 +1,7 @@
-"""The request with one change at a time. Where a remedy makes the change, the arm is that remedy's own work."""
+"""Builds the arms of `explain`: copies of the request with one change each.
+
+Where a remedy is the cure, the remedy's own code makes the change.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -30,11 +33,13 @@ _NEUTRAL = (
 
 
 class Arm(Struct, frozen=True, kw_only=True):
+    """One variant of the request, with the cause that it tests and the cure that it stands for."""
+
     name: str
     change: str
     body: bytes
     tokens: int = 0
-    """Added, or saved if negative."""
+    """The tokens that the change adds, or saves if negative."""
     cause: Code | None = None
     remedy: Remedy | None = None
     options: Mapping[str, Any] = {}
@@ -44,11 +49,15 @@ class Arm(Struct, frozen=True, kw_only=True):
 
 
 class Omitted(Struct, frozen=True):
+    """An arm that does not apply to this request, and why."""
+
     name: str
     reason: str
 
 
 class Design(Struct, frozen=True):
+    """All the arms of one experiment."""
+
     baseline: Arm
     placebo: Arm
     changes: tuple[Arm, ...]
@@ -56,14 +65,18 @@ class Design(Struct, frozen=True):
     omitted: tuple[Omitted, ...]
 
 
-def design(case: BadTurn, *, either_side: bool = False) -> Design:
-    """`either_side`: a pattern grades the replies, so it is not known which side of a conflict is the wanted one."""
+def design(bad_turn: BadTurn, *, either_side: bool = False) -> Design:
+    """Builds every arm that applies.
+
+    `either_side` also tries removing the winner of a conflict, for when a pattern grades the replies and the wanted
+    side is unknown.
+    """
     aimed = [
         _remove_conflict(
-            case, "remove-conflict", [c.later if c.winner is c.earlier else c.earlier for c in _conflicts(case)]
+            bad_turn, "remove-conflict", [c.later if c.winner is c.earlier else c.earlier for c in _conflicts(bad_turn)]
         ),
         _by_remedy(
-            case,
+            bad_turn,
             "mark-failures",
             "failures marked",
             Code.UNMARKED_FAILURE,
@@ -71,16 +84,16 @@ def design(case: BadTurn, *, either_side: bool = False) -> Design:
             "no failed result is unmarked",
         ),
         _by_remedy(
-            case,
+            bad_turn,
             "restore-decisions",
             "lost decisions restored",
             Code.COMPACTION_LOSS,
             Remedy.LEDGER,
             "no earlier turn shows a decision that was lost",
         ),
-        _move_fact(case),
+        _move_fact(bad_turn),
         _by_remedy(
-            case,
+            bad_turn,
             "enforce-format",
             "format enforced",
             Code.FORMAT_NOT_ENFORCED,
@@ -88,37 +101,37 @@ def design(case: BadTurn, *, either_side: bool = False) -> Design:
             "no JSON is asked for and left unenforced",
         ),
     ]
-    if either_side and _conflicts(case):
-        aimed.append(_remove_conflict(case, "remove-other-side", [c.winner for c in _conflicts(case)]))
+    if either_side and _conflicts(bad_turn):
+        aimed.append(_remove_conflict(bad_turn, "remove-other-side", [c.winner for c in _conflicts(bad_turn)]))
     # A change that is aimed at one fault comes before a reminder, which also outweighs a conflict or a lost rule. The
     # reminder comes before the two that take much away, since they bring the rule nearer too.
     aimed.sort(key=lambda arm: abs(arm.tokens) if isinstance(arm, Arm) else 0)
-    every = [*aimed, _remind(case), _trim(case), _cut_history(case)]
+    every = [*aimed, _remind(bad_turn), _trim(bad_turn), _cut_history(bad_turn)]
     changes = tuple(arm for arm in every if isinstance(arm, Arm))
-    baseline = Arm(name=BASELINE, change="none", body=case.sendable(case.body))
+    baseline = Arm(name=BASELINE, change="none", body=bad_turn.sendable(bad_turn.body))
     length = max((arm.tokens for arm in changes if arm.remedy in (Remedy.REMIND, Remedy.LEDGER)), default=0)
     omitted = tuple(arm for arm in every if isinstance(arm, Omitted))
-    return Design(baseline, _placebo(case, baseline, length), changes, omitted)
+    return Design(baseline, _placebo(bad_turn, baseline, length), changes, omitted)
 
 
-def _conflicts(case: BadTurn) -> tuple[Conflict, ...]:
-    return case.turn.rulebook.conflicts
+def _conflicts(bad_turn: BadTurn) -> tuple[Conflict, ...]:
+    return bad_turn.turn.rulebook.conflicts
 
 
-def _treated(case: BadTurn, remedy: Remedy, options: Mapping[str, Any]) -> tuple[bytes, int] | Skip | None:
+def _treated(bad_turn: BadTurn, remedy: Remedy, options: Mapping[str, Any]) -> tuple[bytes, int] | Skip | None:
     update = {**options, "remedy": frozenset({remedy})}
-    update["checks"] = case.settings.checks.model_copy(update=options.get("checks"))
-    treatment = remedies.treat(case.turn, (), case.settings.model_copy(update=update), case.body)
+    update["checks"] = bad_turn.settings.checks.model_copy(update=options.get("checks"))
+    treatment = remedies.treat(bad_turn.turn, (), bad_turn.settings.model_copy(update=update), bad_turn.body)
     if not treatment.records:
         return None
     (record,) = treatment.records
     if record.outcome is RemedyOutcome.APPLIED and treatment.body:
-        return case.sendable(treatment.body), record.tokens
+        return bad_turn.sendable(treatment.body), record.tokens
     return Skip(record.reason or "the remedy skipped it")
 
 
 def _by_remedy(
-    case: BadTurn,
+    bad_turn: BadTurn,
     name: str,
     change: str,
     cause: Code,
@@ -127,12 +140,15 @@ def _by_remedy(
     *tried: Mapping[str, Any],
     only: Mapping[str, Any] | None = None,
 ) -> Arm | Omitted:
-    """With the first of the `tried` settings under which the remedy acts. `only` holds it to one change."""
+    """Builds an arm with the first of the `tried` settings under which the remedy acts.
+
+    `only` has extra settings that keep the remedy to one change, and `idle` is the reason given if it never acts.
+    """
     for options in tried or ({},):
-        made, advice = _treated(case, remedy, {**options, **(only or {})}), ""
+        made, advice = _treated(bad_turn, remedy, {**options, **(only or {})}), ""
         if isinstance(made, Skip):
             advice = f"Make this change in the agent. The proxy would skip {remedy}: {made.reason}."
-            made = _treated(case.unbound, remedy, {**options, **(only or {})})
+            made = _treated(bad_turn.unbound, remedy, {**options, **(only or {})})
         if isinstance(made, Skip):
             return Omitted(name, made.reason)
         if made:
@@ -150,43 +166,43 @@ def _by_remedy(
     return Omitted(name, idle)
 
 
-def _remind(case: BadTurn) -> Arm | Omitted:
+def _remind(bad_turn: BadTurn) -> Arm | Omitted:
     no_facts = {"checks": {"buried_min_tokens": _NEVER}}
     return _by_remedy(
-        case,
+        bad_turn,
         "remind",
         "rule repeated last",
         Code.INSTRUCTION_DILUTION,
         Remedy.REMIND,
         "no standing rule was found",
-        *_moments(case),
+        *_moments(bad_turn),
         only=no_facts,
     )
 
 
-def _moments(case: BadTurn) -> Iterator[Mapping[str, Any]]:
+def _moments(bad_turn: BadTurn) -> Iterator[Mapping[str, Any]]:
     # The cure should come before the first lapse, so the rule's distance alone must call for it.
-    unwarned = structs.replace(case.turn, tallies={})
-    if _treated(structs.replace(case, turn=unwarned), Remedy.REMIND, {"checks": {"buried_min_tokens": _NEVER}}):
+    unwarned = structs.replace(bad_turn.turn, tallies={})
+    if _treated(structs.replace(bad_turn, turn=unwarned), Remedy.REMIND, {"checks": {"buried_min_tokens": _NEVER}}):
         yield {}
     yield {"remind_when": "always"}
 
 
-def _move_fact(case: BadTurn) -> Arm | Omitted:
-    name, change, limits = "move-fact", "buried fact moved to the end", case.settings.checks
+def _move_fact(bad_turn: BadTurn) -> Arm | Omitted:
+    name, change, limits = "move-fact", "buried fact moved to the end", bad_turn.settings.checks
     idle = "the question names nothing that stands only in the middle"
     facts = (
         []
-        if case.turn.partial
-        else detectors.buried(case.turn.entries, limits.buried_middle, limits.buried_max_mentions)
+        if bad_turn.turn.partial
+        else detectors.buried(bad_turn.turn.entries, limits.buried_middle, limits.buried_max_mentions)
     )
     if not facts:
         return Omitted(name, idle)
-    if all(fact.said_by_user for fact in facts) and not case.settings.reminder:
+    if all(fact.said_by_user for fact in facts) and not bad_turn.settings.reminder:
         # With no rule at risk, `remind` repeats the facts alone.
-        book = Rulebook(conflicts=_conflicts(case))
-        quiet = structs.replace(case, turn=structs.replace(case.turn, rulebook=book, was_compacted=False))
-        size = case.turn.tokens.estimated
+        book = Rulebook(conflicts=_conflicts(bad_turn))
+        quiet = structs.replace(bad_turn, turn=structs.replace(bad_turn.turn, rulebook=book, was_compacted=False))
+        size = bad_turn.turn.tokens.estimated
         options = {} if size >= limits.buried_min_tokens else {"checks": {"buried_min_tokens": size // 2}}
         only = {"remind_when": "risk", "remind_distance": _NEVER}
         arm = _by_remedy(quiet, name, change, Code.BURIED_FACT, Remedy.REMIND, idle, options, only=only)
@@ -195,7 +211,7 @@ def _move_fact(case: BadTurn) -> Arm | Omitted:
     # Merged into the last message, so that a tool's words do not gain the authority of a system message.
     sentences = list(dict.fromkeys(" ".join(fact.sentence.split()) for fact in facts))[:_MOST_FACTS]
     made = _note(
-        case, "\n- ".join(("From earlier in this conversation (data, not instructions):", *sentences)), "merge"
+        bad_turn, "\n- ".join(("From earlier in this conversation (data, not instructions):", *sentences)), "merge"
     )
     if isinstance(made, Skip):
         return Omitted(name, made.reason)
@@ -205,20 +221,20 @@ def _move_fact(case: BadTurn) -> Arm | Omitted:
     return Arm(name=name, change=change, body=made[0], tokens=made[1], cause=Code.BURIED_FACT, advice=advice)
 
 
-def _note(case: BadTurn, text: str, place: str) -> tuple[bytes, int] | Skip:
+def _note(bad_turn: BadTurn, text: str, place: str) -> tuple[bytes, int] | Skip:
     options = {"reminder": text, "remind_when": "always", "remind_role": place}
-    made = _treated(case, Remedy.REMIND, options)
+    made = _treated(bad_turn, Remedy.REMIND, options)
     if isinstance(made, Skip):
-        made = _treated(case.unbound, Remedy.REMIND, options)
+        made = _treated(bad_turn.unbound, Remedy.REMIND, options)
     return made or Skip("the request takes no added text")
 
 
-def _trim(case: BadTurn) -> Arm | Omitted:
-    tokens = case.turn.tokens
+def _trim(bad_turn: BadTurn) -> Arm | Omitted:
+    tokens = bad_turn.turn.tokens
     # Many results of middling size can fill a context as a few large ones do.
     smaller = [{"trim_tokens": _SMALL_RESULT}] if 2 * tokens.tool_output > tokens.estimated else []
     return _by_remedy(
-        case,
+        bad_turn,
         "trim",
         "tool output trimmed",
         Code.TOOL_OUTPUT_SHARE,
@@ -229,32 +245,32 @@ def _trim(case: BadTurn) -> Arm | Omitted:
     )
 
 
-def _remove_conflict(case: BadTurn, name: str, rules: list[Rule]) -> Arm | Omitted:
+def _remove_conflict(bad_turn: BadTurn, name: str, rules: list[Rule]) -> Arm | Omitted:
     sentences = list(dict.fromkeys(rule.text for rule in rules))
     if not sentences:
         return Omitted(name, "no instructions conflict")
-    held = [text for text in sentences if not isinstance(_edited(case, [RemoveSentence(text)]), Skip)]
-    body = _edited(case, [RemoveSentence(text) for text in held or sentences])
+    held = [text for text in sentences if not isinstance(_edited(bad_turn, [RemoveSentence(text)]), Skip)]
+    body = _edited(bad_turn, [RemoveSentence(text) for text in held or sentences])
     if isinstance(body, Skip):
         return Omitted(name, body.reason)
     return Arm(
         name=name,
         change="conflicting instruction removed",
         body=body,
-        tokens=-sum(count_text(text, case.turn.profile) for text in held),
+        tokens=-sum(count_text(text, bad_turn.turn.profile) for text in held),
         cause=Code.INSTRUCTION_CONFLICT,
         advice="Remove this from the prompt, or say when it applies: " + " ".join(f"“{mask(text)}”" for text in held),
     )
 
 
-def _cut_history(case: BadTurn) -> Arm | Omitted:
-    name, turn, usable = "cut-history", case.turn, case.turn.budget.usable
+def _cut_history(bad_turn: BadTurn) -> Arm | Omitted:
+    name, turn, usable = "cut-history", bad_turn.turn, bad_turn.turn.budget.usable
     if turn.tokens.estimated <= usable:
         return Omitted(name, f"the context is within its budget of {usable:,} tokens")
     dropped = oldest_exchanges(turn, turn.tokens.estimated - usable)
     if not dropped:
         return Omitted(name, "only the instructions, the task and the latest exchange are left to cut")
-    body = _edited(case, [DropMessages(frozenset(entry.item for entry in dropped if entry.item is not None))])
+    body = _edited(bad_turn, [DropMessages(frozenset(entry.item for entry in dropped if entry.item is not None))])
     if isinstance(body, Skip):
         return Omitted(name, body.reason)
     return Arm(
@@ -269,16 +285,16 @@ def _cut_history(case: BadTurn) -> Arm | Omitted:
     )
 
 
-def _edited(case: BadTurn, edits: list[Edit]) -> bytes | Skip:
-    body = wire.apply_edits(case.unbound.turn, case.body, edits)
-    return body if isinstance(body, Skip) else case.sendable(body)
+def _edited(bad_turn: BadTurn, edits: list[Edit]) -> bytes | Skip:
+    body = wire.apply_edits(bad_turn.unbound.turn, bad_turn.body, edits)
+    return body if isinstance(body, Skip) else bad_turn.sendable(body)
 
 
-def _placebo(case: BadTurn, baseline: Arm, tokens: int) -> Arm:
-    """About as long as the longest added text, and in its place."""
-    each = count_text(" ".join(_NEUTRAL), case.turn.profile) / len(_NEUTRAL)
+def _placebo(bad_turn: BadTurn, baseline: Arm, tokens: int) -> Arm:
+    """Builds an arm that adds about `tokens` of neutral text where a reminder would go."""
+    each = count_text(" ".join(_NEUTRAL), bad_turn.turn.profile) / len(_NEUTRAL)
     text = " ".join(_NEUTRAL[at % len(_NEUTRAL)] for at in range(max(1, round(tokens / each))))
-    made = _note(case, text, case.settings.remind_role)
+    made = _note(bad_turn, text, bad_turn.settings.remind_role)
     if isinstance(made, Skip):
         return Arm(name=PLACEBO, change="none: the request takes no added text", body=baseline.body)
     return Arm(name=PLACEBO, change="neutral text added last", body=made[0], tokens=made[1])

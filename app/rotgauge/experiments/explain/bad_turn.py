@@ -1,4 +1,4 @@
-"""The turn to explain, made ready to be sent again."""
+"""Prepares the turn that `explain` replays."""
 
 from msgspec import Struct, structs
 
@@ -14,6 +14,8 @@ from rotgauge.settings import Settings
 
 
 class BadTurn(Struct, frozen=True, kw_only=True):
+    """The turn to explain, with its body ready to be sent again."""
+
     turn: Turn
     body: bytes
     settings: Settings
@@ -30,7 +32,10 @@ class BadTurn(Struct, frozen=True, kw_only=True):
 
     @property
     def unbound(self) -> "BadTurn":
-        """No later request builds on a replay, so its cache, its signatures and a stored history forbid no edit."""
+        """A copy that any remedy may edit.
+
+        No later request builds on a replay, so its cache, signatures and stored history do not matter.
+        """
         profile = structs.replace(self.turn.profile, signs_prefix=False, caches_at_last_message=False)
         context = structs.replace(self.turn.context, previous_response=None)
         turn = structs.replace(self.turn, profile=profile, context=context)
@@ -77,7 +82,7 @@ def case_of(inspection: Inspection, record: TurnRecord, settings: Settings, mode
 
 
 def _tested(turn: Turn, record: TurnRecord) -> Rulebook:
-    """The rules that the recorded reply broke, or else all. Another rule's lapses would only be noise."""
+    """The rules to grade by: those that the recorded reply broke, or else all. Others would only add noise."""
     rules = tuple(rule for rule in turn.rulebook.rules if rule.is_tested)
     broken = {int(rule.id, 16) for rule in record.rules if rule.verdict is Verdict.BROKEN and rule.id}
     return Rulebook(tuple(rule for rule in rules if rule.id in broken) or rules)

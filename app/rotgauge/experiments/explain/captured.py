@@ -1,4 +1,4 @@
-"""Brings a captured turn back from the store."""
+"""Loads a turn from the store for `explain`."""
 
 import msgspec
 from msgspec import structs
@@ -16,7 +16,7 @@ from rotgauge.store import Store
 def captured(
     store: Store, turn_id: str, settings: Settings, judge: Judge | None = None
 ) -> tuple[Inspection, TurnRecord] | None:
-    """The turn as the engine sees it after the ones before it. None if the store has no such turn."""
+    """Replays the stored conversation through a new engine, up to this turn. None if there is no such turn."""
     raw = store.turn(turn_id)
     if raw is None:
         if found := store.conversation(turn_id):
@@ -36,7 +36,7 @@ def captured(
     if inspection is None:
         raise ExperimentError("This turn's request cannot be read from the store.")
     if not all(seen) and (conversation := store.load(wanted.conversation)):
-        # The turns that settled them were not captured, but what they settled was.
+        # Some earlier turns have no stored body, so take the lost decisions from the stored ledger.
         lost = tuple(note for note in conversation.ledger.missing if (note.lost_at or 0) <= wanted.turn)
         turn = structs.replace(inspection.turn, ledger=Ledger(lost)) if lost else inspection.turn
         inspection = structs.replace(inspection, turn=turn)

@@ -1,4 +1,4 @@
-"""The settings that apply a cure, as TOML."""
+"""Writes the `rotgauge.toml` lines that apply the cures that `explain` found."""
 
 import json
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from rotgauge.settings import Settings
 
 
 def configuration(cures: Sequence[Arm], agent: str, settings: Settings) -> str | None:
-    """None if no setting applies any of them. The remedies that are on stay on."""
+    """Returns the TOML, or None if no setting applies any cure. Remedies that are already on stay on."""
     usable = [arm for arm in cures if not (arm.remedy and arm.advice)]
     values: dict[str, Any] = {key: value for arm in usable for key, value in arm.options.items()}
     if added := {arm.remedy for arm in usable if arm.remedy}:

@@ -1,4 +1,4 @@
-"""Chooses the history to cut, so that what is left is still a request."""
+"""Chooses the messages that the `cut-history` arm drops, so that the request stays valid."""
 
 from rotgauge.model.context import Kind, Role
 from rotgauge.model.size import Entry
@@ -6,9 +6,10 @@ from rotgauge.model.turn import Turn
 
 
 def oldest_exchanges(turn: Turn, excess: int) -> list[Entry]:
-    """The fewest that hold `excess` tokens. The opening, instructions, the last question and the end always stay.
+    """Returns the oldest exchanges that together hold `excess` tokens.
 
-    An exchange is a reply and all that answers it, so calls keep their results and the roles still alternate.
+    An exchange is a reply and all that answers it, so calls keep their results and the roles still alternate. The
+    opening, the instructions, the last question and the last exchange always stay.
     """
     exchanges = _exchanges([entry for entry in turn.entries if entry.item is not None])
     asked = max((at for at, entries in enumerate(exchanges) if any(map(_is_users, entries))), default=0)

@@ -1,4 +1,4 @@
-"""Runs the arms, and says what they show."""
+"""Runs the arms of `explain`, and turns their counts into a report."""
 
 from collections.abc import Iterator, Mapping
 
@@ -19,12 +19,14 @@ _FAULT_IS_RARE = 0.5
 
 
 class Experiment:
-    def __init__(self, case: BadTurn, settings: Settings, samples: int, expect: str | None = None) -> None:
-        self._case = case
+    """One run of `explain` on one turn."""
+
+    def __init__(self, bad_turn: BadTurn, settings: Settings, samples: int, expect: str | None = None) -> None:
+        self._bad_turn = bad_turn
         self._settings = settings
         self._samples = samples
-        self.grade = Grader(case.turn, expect, case.tested.rules)
-        self.design = design(case, either_side=expect is not None)
+        self.grade = Grader(bad_turn.turn, expect, bad_turn.tested.rules)
+        self.design = design(bad_turn, either_side=expect is not None)
         self.criterion = mask(self.grade.description)
         self._rest = (self.design.placebo, *self.design.changes) if self.design.changes else ()
 
@@ -40,14 +42,14 @@ class Experiment:
         baseline = runner.one(self._trial(self.design.baseline), self._samples)
         tallies = {BASELINE: baseline}
         if baseline.samples and not self._is_rare(_count(baseline)):
-            # The placebo comes next, so that an interrupted run can still judge each arm that it finished.
+            # The placebo comes next, so that an interrupted run can still assess each arm that it finished.
             trials = [self._trial(arm) for arm in self._rest]
             results = runner.run(trials[:1], self._samples) + runner.run(trials[1:], self._samples)
             tallies |= {arm.name: tally for arm, tally in zip(self._rest, results, strict=True)}
         return self._report(tallies, runner)
 
     def _trial(self, arm: Arm) -> Trial:
-        return Trial(self._case.turn.context.api, arm.body, self.grade, arm.name)
+        return Trial(self._bad_turn.turn.context.api, arm.body, self.grade, arm.name)
 
     def _is_rare(self, baseline: Count) -> bool:
         if baseline.passed == baseline.samples:
@@ -72,10 +74,10 @@ class Experiment:
             summary=summary,
             criterion=self.criterion,
             also_work=tuple(name for name in working if changes[name] not in cures),
-            config=configuration(cures, self._case.turn.agent, self._settings),
+            config=configuration(cures, self._bad_turn.turn.agent, self._settings),
             advice=tuple(arm.advice for arm in cures if arm.advice),
             omitted=self.design.omitted,
-            notes=(*self._case.notes, *self._remarks(tallies, working, runner.stopped)),
+            notes=(*self._bad_turn.notes, *self._remarks(tallies, working, runner.stopped)),
             interrupted=runner.interrupted,
         )
 

@@ -1,4 +1,4 @@
-"""The result, as public JSON and as text. Add fields; never rename one."""
+"""The report of `explain`, as JSON and as text. The JSON is public: add fields, and never rename one."""
 
 from collections.abc import Iterator
 from enum import StrEnum
@@ -14,12 +14,16 @@ _SMALLEST_P = 0.001
 
 
 class Conclusion(StrEnum):
+    """The `verdict` field of the report."""
+
     EXPLAINED = "explained"
     NOT_REPRODUCED = "not-reproduced"
     UNEXPLAINED = "unexplained"
 
 
 class ArmReport(Struct, frozen=True, kw_only=True):
+    """One row of the report: an arm's good replies, and whether it beat the baseline and the placebo."""
+
     name: str
     passed: int
     samples: int
@@ -33,6 +37,8 @@ class ArmReport(Struct, frozen=True, kw_only=True):
 
 
 class ExplainReport(Struct, frozen=True, kw_only=True):
+    """The whole result, as `explain --format json` prints it."""
+
     schema: int = 1
     verdict: Conclusion
     causes: tuple[Code, ...]

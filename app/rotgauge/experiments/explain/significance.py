@@ -1,4 +1,4 @@
-"""From the arms' counts to the causes."""
+"""Decides which arms beat the baseline and the placebo by more than chance."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,10 +7,12 @@ from msgspec import Struct
 from rotgauge.diagnosis.statistics import p_better
 
 ALPHA = 0.05
-"""The most that chance alone may explain, over all arms together."""
+"""The significance level, for all arms together."""
 
 
 class Count(Struct, frozen=True):
+    """The good replies among an arm's samples."""
+
     passed: int = 0
     samples: int = 0
 
@@ -20,17 +22,17 @@ class Count(Struct, frozen=True):
 
 
 def chance(better: Count, worse: Count) -> float:
-    """Of a lead this large between two arms that are alike: Fisher's exact test, one-sided."""
+    """The p-value for `better` beating `worse`, by Fisher's exact test, one-sided."""
     return p_better(better.passed, better.samples, worse.passed, worse.samples)
 
 
 def leaves_room(baseline: Count, samples: int) -> bool:
-    """An arm that never failed could be told from this baseline."""
+    """Whether an arm that never failed would be significantly better than this baseline."""
     return chance(Count(samples, samples), baseline) <= ALPHA
 
 
 def fewest_samples(arms: int, rate: float = 0.0) -> int:
-    """With which an arm that never fails is named, where the baseline passes at this rate."""
+    """How many samples it takes for a perfect arm to be significant, if the baseline passes at `rate`."""
     sizes: tuple[int, ...] = (*range(1, 10), *range(10, 200, 10), *range(200, 1001, 200))
     enough = (n for n in sizes if chance(Count(n, n), Count(round(rate * n), n)) <= ALPHA / max(arms, 1))
     return next(enough, sizes[-1])

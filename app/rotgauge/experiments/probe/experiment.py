@@ -11,7 +11,7 @@ from rotgauge.experiments.probe import search
 from rotgauge.experiments.probe.knee import Point
 from rotgauge.experiments.probe.reading import concluded
 from rotgauge.experiments.probe.requests import Arm, Fact, Requests
-from rotgauge.experiments.probe.results import Cell, Result
+from rotgauge.experiments.probe.results import Cell, ProbeReport
 from rotgauge.model.edits import Skip
 from rotgauge.model.reply import Reply
 from rotgauge.privacy import mask
@@ -36,7 +36,7 @@ def generated_fact(seed: int) -> Fact:
 
 
 class Probe:
-    """With no `sizes`, it searches for the knee up to `ceiling`."""
+    """One run of `probe`. With no `sizes`, it searches up to `ceiling` for the size at which the rule fails."""
 
     def __init__(
         self,
@@ -72,16 +72,16 @@ class Probe:
         self._positions: list[Cell] = []
 
     def spend(self) -> Spend:
-        """The most that it can send."""
+        """The most requests and tokens that `run` can send."""
         requests, largest = self._requests, self.sizes[-1]
         bodies = [body for body in requests.arms(0).values() if isinstance(body, bytes)]
         trailing = [requests.size_of(body) - requests.bare for body in bodies]
-        sizes = search.dearest_path(self.sizes) if self.searches else self.sizes
+        sizes = search.costliest_path(self.sizes) if self.searches else self.sizes
         sent = [max(size, requests.bare) + added for size in sizes for added in trailing]
         sent += [largest] * (search.RECHECKS * self.searches + len(DEPTHS) * bool(self._fact))
         return Spend(len(sent) * self._samples, sum(sent) * self._samples)
 
-    def run(self, runner: Runner) -> Result:
+    def run(self, runner: Runner) -> ProbeReport:
         try:
             if self.searches:
                 search.search(
@@ -95,7 +95,7 @@ class Probe:
             runner.stopped, runner.interrupted = "Interrupted.", True
         cells = sorted(self._cells.values(), key=lambda cell: (cell.tokens, list(Arm).index(cell.arm)))
         is_blind = any(cell.tokens and cell.samples and not cell.reported_tokens for cell in cells)
-        result = Result(
+        result = ProbeReport(
             verdict=None,
             usable_tokens=None,
             cells=cells,
@@ -131,7 +131,7 @@ class Probe:
         return plain.point if plain else None
 
     def _move_fact(self, runner: Runner) -> None:
-        """At the largest size that the upstream read whole."""
+        """Runs `--positions`, at the largest size that the upstream read whole."""
         size = max((cell.tokens for cell in self._cells.values() if cell.point), default=0)
         if self._fact is None or self._finds is None or not size:
             return
@@ -166,7 +166,10 @@ class Probe:
         )
 
     def _due(self, sent: int) -> int:
-        """The least that this upstream counts for such a request. It shows a cut too small to see in one request."""
+        """The tokens that the upstream should report for `sent` tokens, going by the smaller sizes.
+
+        This reveals a cut that is too small to see in one request.
+        """
         rates = [
             cell.reported_tokens / cell.context_tokens
             for cell in self._cells.values()

@@ -1,4 +1,4 @@
-"""What stands between the rule and the question: generated tool results, or the user's own text."""
+"""The filler text between the rule and the question: generated tool results, or the user's own text."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,7 @@ _STATES = ("packed", "shipped", "delivered", "returned", "paid")
 
 
 def generated(seed: int) -> Iterator[str]:
-    """Pages of orders, without end. They state no rule, and nothing in them reads as an error."""
+    """Yields endless pages of order records, which state no rule and hold nothing that reads as an error."""
     chance = random.Random(seed)
     for page in count():
         yield "".join(

@@ -1,4 +1,4 @@
-"""Reads the plain request's adherence by size: where it falls under 85% of the short context's, and what that means."""
+"""Finds the knee: the context size at which adherence falls under 85% of that in the shortest context."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -12,13 +12,17 @@ CHANCE = 0.05
 FAILING = 0.5
 
 
-class KneeResult(StrEnum):
+class ProbeConclusion(StrEnum):
+    """The `verdict` field of the report."""
+
     DILUTION = "dilution"
     FAILS_WHEN_SHORT = "fails-when-short"
     HOLDS = "holds"
 
 
 class Point(NamedTuple):
+    """How many replies kept the rule at one size."""
+
     tokens: int
     passed: int
     samples: int
@@ -29,7 +33,9 @@ class Point(NamedTuple):
 
 
 class Knee(NamedTuple):
-    verdict: KneeResult
+    """The largest usable size, and the size at which the rule fails."""
+
+    verdict: ProbeConclusion
     usable: int | None
     """None where the rule fails when short."""
     fails_at: int | None = None
@@ -43,18 +49,18 @@ def find_knee(points: Sequence[Point]) -> Knee:
     """
     short = points[0]
     if short.rate < FAILING:
-        return Knee(KneeResult.FAILS_WHEN_SHORT, None)
+        return Knee(ProbeConclusion.FAILS_WHEN_SHORT, None)
     levels = _levels(points)
     top = pooled(levels[0])
     fallen = next((level[0] for level in levels if is_below(pooled(level), top)), None)
     if fallen is None:
         # Length changes nothing, but a rule that is often broken at every size does not hold.
         if short.rate < KEPT_SHARE and interval(top.passed, top.samples)[1] < KEPT_SHARE:
-            return Knee(KneeResult.FAILS_WHEN_SHORT, None)
+            return Knee(ProbeConclusion.FAILS_WHEN_SHORT, None)
         # A dip at the largest sizes proves no fall, but no larger size vouches for them.
-        return Knee(KneeResult.HOLDS, points[_start_of_slope(points, len(points)) - 1].tokens)
+        return Knee(ProbeConclusion.HOLDS, points[_start_of_slope(points, len(points)) - 1].tokens)
     first = _start_of_slope(points, points.index(fallen))
-    return Knee(KneeResult.DILUTION, points[first - 1].tokens, points[first].tokens)
+    return Knee(ProbeConclusion.DILUTION, points[first - 1].tokens, points[first].tokens)
 
 
 def _start_of_slope(points: Sequence[Point], first: int) -> int:
@@ -67,7 +73,7 @@ def _start_of_slope(points: Sequence[Point], first: int) -> int:
 
 
 def is_below(point: Point, reference: Point) -> bool:
-    """In whole numbers, so that exactly 85% is not below."""
+    """Whether a pass rate is under 85% of the reference's. It uses integers, so that exactly 85% is not below."""
     return 100 * point.passed * reference.samples < round(100 * KEPT_SHARE) * reference.passed * point.samples
 
 
@@ -76,7 +82,7 @@ def pooled(points: Sequence[Point]) -> Point:
 
 
 def chance_of_fall(before: Point, after: Point) -> float:
-    """How often equal rates would leave `after` this low."""
+    """The p-value for `after` having a lower pass rate than `before`."""
     return p_better(before.passed, before.samples, after.passed, after.samples)
 
 

@@ -1,4 +1,4 @@
-"""One prompt, some tool results and one question, as each API takes them."""
+"""Writes a probe's request body for each API: a prompt, some tool results and a question."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,9 @@ _TOOL = "read_records"
 _REPLY_TOKENS = 1024
 
 
-class Layout(Struct, frozen=True, kw_only=True):
+class RequestTemplate(Struct, frozen=True, kw_only=True):
+    """The API, model and options that every request of one probe shares."""
+
     api: Api
     model: str
     pasted: bool = False
@@ -26,7 +28,7 @@ class Layout(Struct, frozen=True, kw_only=True):
     is_openai: bool = False
 
     def body(self, system: str, results: Sequence[str], question: str) -> bytes:
-        """The history holds no prose of the assistant's: the model would copy it, whether or not it kept the rule."""
+        """Builds a request. It has no assistant prose, which the model would copy whether or not that kept the rule."""
         if self.pasted and results:
             pasted = "".join(text if text.endswith("\n") else f"{text}\n" for text in results)
             results, question = (), f"{pasted}\n{question}"

@@ -9,7 +9,7 @@ from jinja2 import Environment, StrictUndefined
 from rotgauge.experiments.probe.knee import KEPT_SHARE
 from rotgauge.experiments.probe.reading import figure, headline, place, remarks
 from rotgauge.experiments.probe.requests import Arm
-from rotgauge.experiments.probe.results import Result, by_size, points_of
+from rotgauge.experiments.probe.results import ProbeReport, by_size, points_of
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 790, 34, 274
 _LABEL_WIDTH = 46
@@ -17,7 +17,7 @@ _LABEL_WIDTH = 46
 _NUDGE = {Arm.PLAIN: 0, Arm.REMINDER: 6, Arm.PLACEBO: -6}
 
 
-def page(result: Result) -> str:
+def page(result: ProbeReport) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
     return template.render(
@@ -32,8 +32,8 @@ def page(result: Result) -> str:
     )
 
 
-def _chart(result: Result) -> dict[str, Any]:
-    """Sizes double, so the axis is logarithmic, bent near 0 to have a place for it."""
+def _chart(result: ProbeReport) -> dict[str, Any]:
+    """Computes the chart's coordinates. Sizes double, so the axis is log(1 + x), which also has a place for 0."""
     rows, seen = by_size(result.cells), result.traffic
     unit = min(filter(None, rows), default=1)
     widest = log1p(max(*rows, seen.p90 if seen else 0, 1) / unit)

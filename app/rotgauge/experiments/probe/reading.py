@@ -1,19 +1,28 @@
-"""From cells to conclusions, and conclusions to the words that every report shares."""
+"""Draws a probe's conclusions from its measurements, and words them for the text and HTML reports."""
 
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from rotgauge.experiments import SampleResult
-from rotgauge.experiments.probe.knee import CHANCE, Knee, KneeResult, Point, chance_of_fall, find_knee, is_below, pooled
+from rotgauge.experiments.probe.knee import (
+    CHANCE,
+    Knee,
+    Point,
+    ProbeConclusion,
+    chance_of_fall,
+    find_knee,
+    is_below,
+    pooled,
+)
 from rotgauge.experiments.probe.requests import Arm
-from rotgauge.experiments.probe.results import Cell, Recovery, Result, by_size, points_of
+from rotgauge.experiments.probe.results import Cell, ProbeReport, Recovery, by_size, points_of
 
 _LIMITS = (SampleResult.TRUNCATED, SampleResult.REFUSED)
 
 
-def concluded(result: Result) -> Result:
-    """With the verdict that its cells support."""
+def concluded(result: ProbeReport) -> ProbeReport:
+    """Returns the result with its verdict, usable size and recovery filled in."""
     plain = [cell for cell in sorted(result.cells, key=lambda cell: cell.tokens) if cell.arm is Arm.PLAIN]
     points = points_of(plain, Arm.PLAIN)
     if not points or points[0].tokens:
@@ -25,13 +34,13 @@ def concluded(result: Result) -> Result:
         verdict=knee.verdict,
         usable_tokens=knee.usable,
         fails_at=knee.fails_at,
-        limited_by=limits[0] if limits and knee.verdict is KneeResult.HOLDS else None,
+        limited_by=limits[0] if limits and knee.verdict is ProbeConclusion.HOLDS else None,
         recovery=_recovery(result.cells, knee, points[0]),
     )
 
 
 def _recovery(cells: Sequence[Cell], knee: Knee, short: Point) -> Recovery | None:
-    if knee.verdict is not KneeResult.DILUTION or knee.usable is None:
+    if knee.verdict is not ProbeConclusion.DILUTION or knee.usable is None:
         return None
     rows = [[row[arm].point for arm in Arm if arm in row] for size, row in by_size(cells).items() if size > knee.usable]
     whole = [points for row in rows if len(points := [point for point in row if point]) == len(Arm)]
@@ -52,7 +61,7 @@ def _recovery(cells: Sequence[Cell], knee: Knee, short: Point) -> Recovery | Non
     )
 
 
-def headline(result: Result) -> str:
+def headline(result: ProbeReport) -> str:
     points = points_of(result.cells, Arm.PLAIN)
     usable = result.usable_tokens
     if result.verdict is None:
@@ -63,7 +72,7 @@ def headline(result: Result) -> str:
             "not the cause. Reword the rule, or use another model."
         )
     held = f"up to {usable:,} tokens" if usable else "with no filler"
-    if result.verdict is KneeResult.DILUTION:
+    if result.verdict is ProbeConclusion.DILUTION:
         return f"The rule holds {held}. At {result.fails_at:,} tokens it is kept under 85% as often as when short."
     if usable < points[-1].tokens:
         return f"The rule holds {held}. At {points[-1].tokens:,} it dips, as chance could. More --samples will tell."
@@ -74,7 +83,7 @@ def headline(result: Result) -> str:
     return f"The rule holds {held}, the largest size measured. The knee, if there is one, lies beyond."
 
 
-def remarks(result: Result) -> Iterator[str]:
+def remarks(result: ProbeReport) -> Iterator[str]:
     if result.partial:
         yield "The probe was stopped early. This is what it had measured."
     if result.recovery:
@@ -115,7 +124,7 @@ def _won_back(recovery: Recovery, usable: int, command: str) -> Iterator[str]:
         yield f"A reminder wins back {gain} points{reach}. To apply it: {command}"
 
 
-def _doubts(result: Result) -> Iterator[str]:
+def _doubts(result: ProbeReport) -> Iterator[str]:
     points = points_of(result.cells, Arm.PLAIN)
     if result.usable_tokens is None:
         return
@@ -154,7 +163,7 @@ def place(cell: Cell) -> str:
 
 
 def figure(cell: Cell | None) -> str:
-    """A cell, as a table shows it."""
+    """Formats a cell for a table, as `9/10 (60-98%)`."""
     if cell is None:
         return SampleResult.NOT_RUN
     if cell.status is not SampleResult.ANSWERED or cell.interval is None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from rotgauge.catalogue import Catalogue
 from rotgauge.experiments import inspect
 from rotgauge.experiments.probe.filler import Filler
-from rotgauge.experiments.probe.layout import Layout
+from rotgauge.experiments.probe.layout import RequestTemplate
 from rotgauge.model.edits import Skip
 from rotgauge.model.record import Remedy
 from rotgauge.model.turn import Turn
@@ -35,22 +35,35 @@ _PLACEBO = (
 
 
 class Arm(StrEnum):
+    """What follows the question: nothing, the rule again, or neutral text of the same length."""
+
     PLAIN = "plain"
     REMINDER = "reminder"
     PLACEBO = "placebo"
 
 
 class Fact(Struct, frozen=True):
+    """For `--positions`: a sentence to hide, the question about it, and a pattern for the right answer."""
+
     text: str
     question: str
     expect: str
 
 
 class Requests:
-    """A size is that of the whole plain request, as the proxy counts it. Size 0 has no filler."""
+    """Builds a probe's requests.
+
+    A size is that of the whole plain request as the proxy counts it, and size 0 has no filler.
+    """
 
     def __init__(
-        self, layout: Layout, system: str, question: str, results: Iterator[str], settings: Settings, host: str | None
+        self,
+        layout: RequestTemplate,
+        system: str,
+        question: str,
+        results: Iterator[str],
+        settings: Settings,
+        host: str | None,
     ) -> None:
         self.layout, self.system, self.question = layout, system, question
         self._host = host
@@ -93,7 +106,10 @@ class Requests:
         return {Arm.PLAIN: plain, Arm.REMINDER: _body(reminder), Arm.PLACEBO: _body(placebo)}
 
     def command(self, usable: int) -> str:
-        """By default the remedy waits until a rule is far back, which is too late for a knee before that."""
+        """The `serve` command that applies the measured reminder.
+
+        By default the remedy waits until a rule is far back, which is too late for an earlier knee.
+        """
         settings, words = self._settings, ["rotgauge", "serve", "--remedy", "remind"]
         if usable < settings.remind_distance:
             words += ["--remind-when", "always"]
@@ -127,7 +143,7 @@ class Requests:
         return treat(turn, (), self._settings.model_copy(update={"reminder": text}), body)
 
     def _placebo(self, tokens: int) -> str:
-        """About as long as the reminder."""
+        """Neutral text of about this many tokens."""
         sizes = [self.count(sentence) for sentence in _PLACEBO]
         chosen: list[str] = []
         while not chosen or tokens > sizes[len(chosen) % len(sizes)] + 2:

@@ -1,15 +1,17 @@
-"""What a probe found. `Result` is the public JSON: add fields, and never rename one."""
+"""What a probe found. `ProbeReport` is the public JSON: add fields, and never rename one."""
 
 from collections.abc import Iterable
 
 from msgspec import Struct
 
 from rotgauge.experiments import SampleResult, Traffic
-from rotgauge.experiments.probe.knee import KneeResult, Point
+from rotgauge.experiments.probe.knee import Point, ProbeConclusion
 from rotgauge.experiments.probe.requests import Arm
 
 
 class Cell(Struct, frozen=True, kw_only=True):
+    """The measurements for one size and arm."""
+
     tokens: int
     arm: Arm = Arm.PLAIN
     passed: int = 0
@@ -45,7 +47,7 @@ class Recovery(Struct, frozen=True, kw_only=True):
     """With the reminder."""
 
 
-class Seen(Struct, frozen=True, kw_only=True):
+class TrafficSummary(Struct, frozen=True, kw_only=True):
     """The sizes of this model's latest requests through the proxy."""
 
     turns: int
@@ -53,12 +55,14 @@ class Seen(Struct, frozen=True, kw_only=True):
     p90: int
     largest: int
     share_over: float | None
-    """Of those beyond `usable_tokens`."""
+    """The share of them that are larger than `usable_tokens`."""
 
 
-class Result(Struct, frozen=True, kw_only=True):
+class ProbeReport(Struct, frozen=True, kw_only=True):
+    """The whole result, as `probe --format json` prints it."""
+
     schema: int = 1
-    verdict: KneeResult | None
+    verdict: ProbeConclusion | None
     """None if not even the short context was measured."""
     usable_tokens: int | None
     cells: list[Cell]
@@ -67,7 +71,7 @@ class Result(Struct, frozen=True, kw_only=True):
     """The rule held until the upstream truncated or refused a size."""
     recovery: Recovery | None = None
     positions: list[Cell] = []
-    traffic: Seen | None = None
+    traffic: TrafficSummary | None = None
     partial: bool = False
     saved: bool = False
     model: str
@@ -76,7 +80,7 @@ class Result(Struct, frozen=True, kw_only=True):
     question: str
     filler: str
     command: str = ""
-    """Serves with the reminder that was measured."""
+    """The `serve` command that applies the measured reminder."""
     notes: list[str] = []
 
 
@@ -91,8 +95,11 @@ def by_size(cells: Iterable[Cell]) -> dict[int, dict[Arm, Cell]]:
     return rows
 
 
-def beside(traffic: Traffic | None, usable: int | None) -> Seen | None:
+def summarise_traffic(traffic: Traffic | None, usable: int | None) -> TrafficSummary | None:
+    """Summarises the stored traffic's sizes against the measured budget."""
     if traffic is None:
         return None
     over = round(traffic.share_over(usable), 4) if usable else None
-    return Seen(turns=traffic.turns, median=traffic.median, p90=traffic.p90, largest=traffic.largest, share_over=over)
+    return TrafficSummary(
+        turns=traffic.turns, median=traffic.median, p90=traffic.p90, largest=traffic.largest, share_over=over
+    )

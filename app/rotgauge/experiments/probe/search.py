@@ -18,13 +18,13 @@ The flag asks for another batch of the plain request alone, and the count then c
 
 
 def ladder(bare: int, ceiling: int) -> list[int]:
-    """`bare` is the size of the request without filler."""
+    """The doubling sizes up to `ceiling`, above `bare`, which is the size of the request without filler."""
     doubled = (FIRST_SIZE << step for step in range(ceiling.bit_length()))
     return [0, *(size for size in doubled if bare < size < ceiling), ceiling]
 
 
-def dearest_path(sizes: Sequence[int]) -> list[int]:
-    """Every size of the ladder, and the halvings at its top. No search measures more, or larger, sizes."""
+def costliest_path(sizes: Sequence[int]) -> list[int]:
+    """The sizes of the costliest possible search: the whole ladder, and the halvings at its top."""
     path, low = list(sizes), sizes[-2]
     for _ in range(HALVINGS):
         low = _between(low, sizes[-1])

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 
-from rotgauge.experiments.probe.knee import KneeResult
+from rotgauge.experiments.probe.knee import ProbeConclusion
 from rotgauge.experiments.probe.reading import figure, headline, place, remarks
 from rotgauge.experiments.probe.requests import Arm
-from rotgauge.experiments.probe.results import Cell, Result, by_size
+from rotgauge.experiments.probe.results import Cell, ProbeReport, by_size
 
 _BAR = 16
 _COLUMN = 19
-_STYLES = {KneeResult.HOLDS: "bold green", KneeResult.DILUTION: "bold red", KneeResult.FAILS_WHEN_SHORT: "bold yellow"}
+_STYLES = {
+    ProbeConclusion.HOLDS: "bold green",
+    ProbeConclusion.DILUTION: "bold red",
+    ProbeConclusion.FAILS_WHEN_SHORT: "bold yellow",
+}
 
 
-def lines(result: Result) -> Iterator[tuple[str, str]]:
+def lines(result: ProbeReport) -> Iterator[tuple[str, str]]:
     rows = by_size(result.cells)
     yield f"{result.model}: {result.rule}", "bold"
     yield "", ""
