@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from bench.corpus import Corpus, Figure, at_most
 from rotgauge.model.context import Api, Block, Context, Kind, Message, Role
 from rotgauge.model.reply import Reply, Stop
-from rotgauge.rules.conflicts import Stated, settle
-from rotgauge.rules.extract.reading import read
+from rotgauge.rules.conflicts import resolve
+from rotgauge.rules.extract.statements import read
 from rotgauge.rules.kinds.measures.counting import COUNTERS
 from rotgauge.rules.reply_text import ReplyText
 from rotgauge.text.caching import Memo
@@ -83,8 +83,8 @@ def _growth(work: Callable[[str], None], piece: str) -> float:
 
 def _settling(count: int) -> float:
     text = "\n".join(f"{'Never' if n % 2 else 'Always'} update table_{n}." for n in range(count))
-    stated = [Stated(statement, 0, 0, 0, False) for statement in read(_message(Role.SYSTEM, text)).statements]
-    return _milliseconds(lambda _: settle(stated, False), text, 3)
+    stated = read(_message(Role.SYSTEM, text)).all
+    return _milliseconds(lambda _: resolve(stated, False), text, 3)
 
 
 def _distinct_texts(prompts: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from rotgauge.model.reply import Stop
 from rotgauge.model.rules import Language, Layer
-from rotgauge.rules.extract.reading import LONGEST_USER_TEXT
+from rotgauge.rules.extract.statements import LONGEST_USER_TEXT
 from tests.rules.support import CALL, binding, book, book_of, context_of, say, verdicts
 
 POLISH, FRENCH = Language(("pl",)), Language(("fr",))

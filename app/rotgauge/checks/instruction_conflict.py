@@ -41,7 +41,7 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         earlier, later = conflict.earlier, conflict.later
         yield Finding(
             Code.INSTRUCTION_CONFLICT,
-            Severity.WARNING,
+            Severity.INFO if conflict.over_default else Severity.WARNING,
             _message(conflict),
             _fix(conflict),
             evidence=(Evidence(earlier.item, earlier.text), Evidence(later.item, later.text)),

@@ -102,6 +102,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     """False for a declared rule that was not found in the context. Its position is that of the first instructions."""
     worded: bool = True
     """False for a declared rule that has no sentence: its text is a description, and is not for the model."""
+    why: str = ""
+    """Why it is not tested, in plain words, such as "it lost a conflict". Empty for a tested rule."""
 
     @property
     def is_tested(self) -> bool:
@@ -111,6 +113,8 @@ class Rule(Struct, frozen=True, kw_only=True):
 class Conflict(Struct, frozen=True):
     earlier: Rule
     later: Rule
+    over_default: bool = False
+    """The user asks for another level of detail than the prompt's default, which its author may well allow."""
 
     @property
     def winner(self) -> Rule:

@@ -5,7 +5,7 @@ from rotgauge.rules.book import in_force
 from rotgauge.rules.declared import Declared, faults_in
 from rotgauge.rules.describing import describe
 from rotgauge.rules.directives import directives, instructions
-from rotgauge.rules.extract.reading import prepare
+from rotgauge.rules.extract.statements import prepare
 from rotgauge.rules.restatement import restated
 
 __all__ = [

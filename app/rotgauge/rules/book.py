@@ -1,12 +1,15 @@
-"""Gathers the statements that bind one turn."""
+"""Gathers the statements that bind one turn, and caches the rulebook that they make."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from rotgauge.model.context import Context, Message, Role, found_in, last_in
+from msgspec.structs import replace
+
+from rotgauge.catalogue.clients import user_speaks
+from rotgauge.model.context import Context, Role, found_in, last_in
 from rotgauge.model.rules import Rulebook
 from rotgauge.model.size import Entry, stretches_of
-from rotgauge.rules.conflicts import Stated, settle
-from rotgauge.rules.extract.reading import MessageStatements, read
+from rotgauge.rules.conflicts import resolve
+from rotgauge.rules.extract.statements import Statement, Statements, read
 from rotgauge.settings import Settings
 from rotgauge.text.caching import SizedCache, size_of
 
@@ -14,57 +17,55 @@ MOST_STATED = 600
 _TOKEN_BYTES = 8
 _EMPTY = Rulebook()
 _BOOKS: SizedCache[Rulebook] = SizedCache()
-# A reading, its message's item, start and tokens, and whether it belongs to the turn under way.
-_Source = tuple[MessageStatements, int | None, int, int, bool]
 
 
 def in_force(entries: Sequence[Entry], context: Context, settings: Settings) -> Rulebook:
+    """The rules that the context states for this turn, and their conflicts."""
     return stated_in(entries, bool(context.toolbox.tools))
 
 
 def stated_in(entries: Sequence[Entry], has_tools: bool) -> Rulebook:
+    """As `in_force`. Most turns add no instruction, and get the same object as the turn before."""
     stretches = stretches_of(entries)
-    stating = found_in(stretches, _stating)
+    stating = found_in(stretches, read)
     if not stating:
         return _EMPTY
     # The turn under way runs from the user's last words through the tool loop that they began.
-    asked = last_in(stretches, _asks)
+    asked = last_in(stretches, user_speaks)
     begun = asked[0] if asked else 0
     while begun and entries[begun - 1].message.role is not Role.ASSISTANT:
         begun -= 1
-    sources = []
-    for index, reading in stating:
+    key: list[object] = [has_tools]
+    for index, found in stating:
         entry = entries[index]
-        is_current = index >= begun and entry.message.role is Role.USER
-        sources.append((reading, entry.item, entry.start, entry.tokens, is_current))
-    return _rulebook(tuple(sources), has_tools)
-
-
-def _stating(message: Message) -> MessageStatements | None:
-    return reading if message.role is not Role.ASSISTANT and (reading := message.fact(read)).statements else None
-
-
-def _asks(message: Message) -> bool:
-    return message.role is not Role.ASSISTANT and message.fact(read).asks
-
-
-def _rulebook(sources: tuple[_Source, ...], has_tools: bool) -> Rulebook:
-    """Most turns add no instruction, and get the same rulebook as the turn before."""
-    if (known := _BOOKS.get((sources, has_tools))) is not None:
+        reply = entries[index + 1].message.digest if index < begun and entry.message.role is Role.USER else None
+        key += found, entry.item, entry.start, entry.tokens, reply
+    if (known := _BOOKS.get(tuple(key))) is not None:
         return known
-    stated = [
-        Stated(statement, order, item, start + int(statement.place * tokens), not (current or statement.standing))
-        for order, (reading, item, start, tokens, current) in enumerate(sources)
-        for statement in reading.statements
-        if current or not statement.once
-    ]
-    weight = size_of(statement.text for source in sources for statement in source[0].statements)
+    statements = list(_placed(entries, stating, begun))
+    size = size_of(statement.text for _, found in stating for statement in found.all)
     # A statement of a long prompt keeps the sentences around it, which are at most the whole prompt.
-    weight += sum([_TOKEN_BYTES * source[3] for source in sources if source[0].statements[0].footing])
-    return _BOOKS.keep((sources, has_tools), settle(_bounded(stated), has_tools), weight)
+    size += sum([_TOKEN_BYTES * entries[index].tokens for index, found in stating if found.all[0].placement])
+    return _BOOKS.keep(tuple(key), resolve(_bounded(statements), has_tools), size)
 
 
-def _bounded(stated: list[Stated]) -> list[Stated]:
+def _placed(entries: Sequence[Entry], stating: Sequence[tuple[int, Statements]], begun: int) -> Iterator[Statement]:
+    for index, found in stating:
+        entry, is_past = entries[index], index < begun
+        for statement in found.all:
+            if not (is_past and statement.once):
+                expired = is_past and not statement.standing
+                yield replace(
+                    statement,
+                    message=index,
+                    item=entry.item,
+                    position=entry.start + int(statement.share * entry.tokens),
+                    expired=expired,
+                    reply=entries[index + 1].message if expired else None,
+                )
+
+
+def _bounded(stated: list[Statement]) -> list[Statement]:
     """Over the limit, the oldest orders of past turns go first, and then the middle."""
     if len(stated) <= MOST_STATED:
         return stated

@@ -1,245 +1,303 @@
-"""Compares the statements of one turn, and decides which rules hold, which lose and which cannot be tested."""
+"""Merges one turn's statements into rules, and finds which of them conflict, lose or cannot be tested."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from rotgauge.model.context import Api, Context, Role
 from rotgauge.model.hashing import combine
-from rotgauge.model.rules import Conflict, Constraint, Layer, Rule, Rulebook
+from rotgauge.model.reply import Reply, Stop
+from rotgauge.model.rules import Conflict, Constraint, Layer, Origin, Rule, Rulebook, Verdict
 from rotgauge.rules.emphasis import is_emphatic
-from rotgauge.rules.extract.reading import Statement
-from rotgauge.rules.grammar import Force, Scope
+from rotgauge.rules.extract.statements import Statement, Why
+from rotgauge.rules.grammar import Scope, tags_in
 from rotgauge.rules.kinds import BY_NAME
-from rotgauge.rules.kinds.base import Clash
+from rotgauge.rules.kinds.base import Conflicting
+from rotgauge.rules.reply_text import ReplyText
 from rotgauge.rules.stances import Scoped, Setting, Stance
 
 MOST_CONFLICTS = 20
 MOST_UNTESTED = 40
 """Stances and settings that a rulebook lists, besides those in a conflict."""
 _MOST_RIVALS = 50
-
-
-class Stated(Struct, frozen=True):
-    """A statement at its place in a context."""
-
-    statement: Statement
-    message: int
-    item: int | None
-    position: int
-    expired: bool
-    """It bound an earlier turn."""
+_NO_CONTEXT = Context(api=Api.CHAT, model="", messages=())
 
 
 class _Draft(Struct, eq=False):
-    """A rule, while its standing among the others is worked out."""
+    """A rule, while it is compared with the others."""
 
-    best: Stated
+    best: Statement
     """Its statement of the highest authority, and among those the last."""
-    last: Stated
+    position: int
     standing: bool
-    hedged: bool
-    """It was itself worded with a condition."""
-    untestable: bool = False
+    doubt: Why | None = None
+    """Why its own wording may not bind every reply."""
+    untested: Why | None = None
+    """Why its place, or another rule, keeps it from being tested."""
     excused: bool = False
     """Another rule states an exception to it."""
-    overruled: bool = False
+    lost: Why | None = None
     withdrawn: bool = False
 
     @property
     def layer(self) -> Layer:
-        return self.best.statement.layer
+        return self.best.layer
 
     @property
     def scoped(self) -> Scoped | None:
         """Its constraint, if it is a stance or a setting, which weigh their own conditions."""
-        constraint = self.best.statement.constraint
-        return constraint if isinstance(constraint, Scoped) else None
+        return self.best.constraint if isinstance(self.best.constraint, Scoped) else None
 
     @property
     def sentence(self) -> tuple[int, str]:
-        return self.best.message, self.best.statement.text
+        return self.best.message, self.best.text
+
+    @property
+    def is_firm(self) -> bool:
+        return not (self.doubt or self.excused)
 
     def rule(self) -> Rule:
-        statement = self.best.statement
+        best = self.best
+        unsure = self.doubt or (Why.EXCEPTION if self.excused else self.untested)
         return Rule(
-            id=combine(statement.id, "conditional") if self.hedged else statement.id,
-            kind=statement.kind,
-            text=statement.text,
-            layer=statement.layer,
-            item=self.best.item,
-            position=self.last.position,
+            id=combine(best.id, "conditional") if self.doubt else best.id,
+            kind=best.kind,
+            text=best.text,
+            layer=best.layer,
+            origin=best.origin,
+            item=best.item,
+            position=self.position,
             standing=self.standing,
-            overruled=self.overruled,
-            constraint=statement.constraint,
-            conditional=self.hedged or self.untestable or self.excused,
-            emphatic=is_emphatic(statement.text),
+            overruled=self.lost is not None,
+            constraint=best.constraint,
+            conditional=unsure is not None,
+            emphatic=is_emphatic(best.text),
+            why=str(self.lost or (Why.NO_TEST if self.scoped else unsure) or ""),
         )
 
 
-def settle(stated: Sequence[Stated], has_tools: bool) -> Rulebook:
-    remarks = [place for place in stated if place.statement.passing]
-    stated = [place for place in stated if not place.statement.passing] if remarks else stated
+_Pair = tuple[_Draft, _Draft]
+
+
+def resolve(statements: Sequence[Statement], has_tools: bool) -> Rulebook:
+    """The rulebook that these statements make. They are in the order of the context."""
+    stated = [statement for statement in statements if not statement.inline]
     drafts = _merged(stated, has_tools)
-    typed = {(place.message, place.statement.text) for place in stated if not _is_scoped(place.statement)}
-    # A typed rule that binds reads a sentence more closely than a stance does.
-    binding = {draft.sentence for draft in drafts if not (draft.scoped or draft.hedged)}
-    clashes = [c for c in _clashes(drafts) if not (c[0].scoped and {c[0].sentence, c[1].sentence} <= binding)]
-    for earlier, later, clash in clashes:
-        is_change = earlier.layer is later.layer is Layer.USER and earlier.best.message != later.best.message
-        if is_change and (later.scoped or not later.hedged) and clash is Clash.YES:
-            earlier.withdrawn = True
-        for default, exception in ((earlier, later), (later, earlier)):
-            if exception.hedged and not default.scoped and not default.layer.outranks(exception.layer):
-                default.excused = True
-    pairs: dict[frozenset[tuple[int, str]], tuple[_Draft, _Draft]] = {}
-    for earlier, later, clash in clashes:
-        if earlier.withdrawn or later.withdrawn or earlier.layer is later.layer is Layer.TOOL:
-            continue
-        loser = later if earlier.layer.outranks(later.layer) else earlier
-        if clash is Clash.YES and (earlier.scoped or _both_apply(earlier, later)):
-            loser.overruled = True
-            # Two sentences are one conflict, in however many ways they disagree.
-            pairs.setdefault(frozenset((earlier.sentence, later.sentence)), (earlier, later))
-        elif loser.layer is not Layer.TOOL:
-            # Which of the two the model should follow is not known.
-            earlier.untestable = later.untestable = True
-    for earlier, later in _gainsaid(drafts, remarks, has_tools) if remarks else ():
-        # The closer reading of the two sentences comes first.
-        if pairs.setdefault(frozenset((earlier.sentence, later.sentence)), (earlier, later))[1] is later:
-            drafts.append(later)
+    # Two sentences are one conflict, in however many ways they disagree.
+    pairs: dict[frozenset[tuple[int, str]], _Pair] = {}
+    for earlier, later in _conflicts(drafts):
+        pairs.setdefault(frozenset((earlier.sentence, later.sentence)), (earlier, later))
+    for rule, request in list(_requests_against_rules(drafts, statements, has_tools)):
+        if pairs.setdefault(frozenset((rule.sentence, request.sentence)), (rule, request))[1] is request:
+            drafts.append(request)
     reported = list(pairs.values())[:MOST_CONFLICTS]
     # A tool result has no authority, so its instructions matter only where they go against one that has.
-    left = [d for d in drafts if not d.withdrawn and (d.layer is not Layer.TOOL or d.overruled)]
-    shown = {*_worth_listing(left, typed), *(draft for pair in reported for draft in pair)}
+    left = [draft for draft in drafts if not draft.withdrawn and (draft.layer is not Layer.TOOL or draft.lost)]
+    testable = {(own.message, own.text) for own in stated if not isinstance(own.constraint, Scoped)}
+    shown = {*_worth_listing(left, testable), *(draft for pair in reported for draft in pair)}
     rules = {draft: draft.rule() for draft in left if draft in shown or not draft.scoped}
-    return Rulebook(tuple(rules.values()), tuple(Conflict(rules[a], rules[b]) for a, b in reported))
+    conflicts = (Conflict(rules[one], rules[other], _is_default(one.best, other.best)) for one, other in reported)
+    return Rulebook(tuple(rules.values()), tuple(conflicts))
 
 
-def _gainsaid(drafts: Sequence[_Draft], remarks: Sequence[Stated], has_tools: bool) -> Iterator[tuple[_Draft, _Draft]]:
-    """Each firm rule of a higher layer that the user goes against in passing, with what the user said."""
-    firm = [
-        draft
-        for draft in drafts
-        if draft.layer.outranks(Layer.USER) and not (draft.scoped or draft.hedged or draft.excused or draft.overruled)
-    ][:_MOST_RIVALS]
-    reported = {draft.best.statement.id for draft in drafts if draft.overruled}
-    for place in remarks:
-        remark = place.statement
-        # With tools at hand, what is asked for may well go into a file.
-        if (has_tools and remark.scope is not Scope.REPLY) or combine(remark.kind, repr(remark.constraint)) in reported:
-            continue
-        for draft in firm:
-            rule = draft.best.statement
-            is_general = rule.scope is not Scope.WORK and not rule.section
-            if is_general and _clash(rule, remark) is Clash.YES and not (rule.footing and rule.footing.scene):
-                yield draft, _Draft(place, place, standing=False, hedged=False, overruled=True)
-                break
-
-
-def _both_apply(earlier: _Draft, later: _Draft) -> bool:
-    if earlier.hedged or earlier.excused:
-        return False
-    # A user has no authority to make an exception to the prompt, so "use commas where needed" goes against a ban.
-    statement = later.best.statement
-    is_about_reply = statement.scope is Scope.REPLY and statement.layer is Layer.USER
-    return not (later.hedged or later.excused) or (is_about_reply and earlier.layer.outranks(later.layer))
-
-
-def _worth_listing(drafts: Sequence[_Draft], typed: set[tuple[int, str]]) -> list[_Draft]:
-    """One stance or setting for each standing sentence that has no typed rule, and of those the most stressed."""
-    retracted = {draft.sentence for draft in drafts if draft.overruled}
-    ranked: dict[tuple[int, str], tuple[tuple[bool, ...], _Draft]] = {}
-    for draft in drafts:
-        constraint, sentence = draft.scoped, draft.sentence
-        if not constraint or not draft.standing or sentence in typed or sentence in retracted or sentence in ranked:
-            continue
-        if constraint.marked or not draft.hedged:
-            is_plain = not (constraint.marked or isinstance(constraint, Setting))
-            stressed = is_emphatic(draft.best.statement.text)
-            ranked[sentence] = (not stressed, draft.layer is not Layer.USER, not constraint.firm, is_plain), draft
-    return [draft for _, draft in sorted(ranked.values(), key=lambda entry: entry[0])[:MOST_UNTESTED]]
-
-
-def _is_scoped(statement: Statement) -> bool:
-    return isinstance(statement.constraint, Scoped)
-
-
-def _merged(stated: Sequence[Stated], has_tools: bool) -> list[_Draft]:
-    """One draft for each demand, in the order in which their authority last stated them."""
+def _merged(statements: Sequence[Statement], has_tools: bool) -> list[_Draft]:
+    """One draft for each constraint, in the order in which their authority last stated them."""
     drafts: dict[tuple[int, bool], _Draft] = {}
     users: dict[Hashable, list[_Draft]] = defaultdict(list)
-    for place in stated:
-        statement = place.statement
-        if statement.force is Force.WAIVED:
-            _waive(drafts, statement)
-            continue
-        if place.expired:
-            for topic in _topics(statement) if users else ():
-                _unsettle(users.get(topic, [])[-_MOST_RIVALS:], statement)
-            continue
+    for statement in statements:
         # With tools at hand, the poem or report that was asked for may well go into a file.
-        hedged = statement.force is Force.CONDITIONAL or (has_tools and statement.scope is Scope.WORK)
-        key = (statement.id, hedged)
-        draft = drafts.get(key)
-        if draft is None:
-            drafts[key] = draft = _Draft(place, place, statement.standing, hedged, untestable=bool(statement.local))
-            for topic in _topics(statement) if statement.layer is Layer.USER else ():
-                users[topic].append(draft)
-        elif statement.layer is not Layer.TOOL:
-            draft.last, draft.withdrawn = place, False
-            draft.untestable &= bool(statement.local)
-            draft.standing |= statement.standing
-            if not draft.layer.outranks(statement.layer) and (draft.untestable or not statement.local):
-                draft.best = place
-                drafts[key] = drafts.pop(key)
+        doubt = statement.doubt or (Why.OTHER_WORK if has_tools and statement.scope is Scope.WORK else None)
+        key = (statement.id, doubt is not None)
+        if statement.waives:
+            _waive(drafts, statement)
+        elif statement.expired:
+            for topic in _topics(statement) if users and statement.by_user else ():
+                _after_request(users.get(topic, [])[-_MOST_RIVALS:], statement)
+        elif key not in drafts:
+            untested = Why.ONE_SUBJECT if statement.subject else None
+            drafts[key] = _Draft(statement, statement.position, statement.standing, doubt, untested)
+            for topic in _topics(statement) if statement.by_user else ():
+                users[topic].append(drafts[key])
+        elif statement.layer is not Layer.TOOL and _restate(drafts[key], statement):
+            drafts[key] = drafts.pop(key)
     return list(drafts.values())
 
 
-def _unsettle(drafts: Sequence[_Draft], request: Statement) -> None:
-    """What a request of an earlier turn leaves of the user's standing rules that it went against."""
+def _restate(draft: _Draft, statement: Statement) -> bool:
+    """Adds a further statement of the rule. True if it is now the rule's best."""
+    draft.position, draft.withdrawn = statement.position, False
+    draft.standing |= statement.standing
+    if not statement.subject:
+        draft.untested = None
+    # A rule is the user's or the project's even if the client says it too, and stays the project's if the user does.
+    has_authority = not draft.layer.outranks(statement.layer)
+    if loser := _overridden(draft.best, statement):
+        has_authority = (loser is draft.best) == (loser.origin is Origin.CLIENT)
+    if has_authority and (draft.untested or not statement.subject):
+        draft.best = statement
+    return draft.best is statement
+
+
+def _after_request(drafts: Sequence[_Draft], request: Statement) -> None:
+    """Weakens the user's standing rules that a request of an earlier turn went against."""
     for draft in drafts:
-        if draft.layer is Layer.USER and _clash(draft.best.statement, request) is Clash.YES:
-            # After "in English, please" a model may well stay with English, whatever the user asked for before.
-            draft.untestable = True
+        if draft.best.by_user and _conflicting(draft.best, request) is Conflicting.YES:
+            draft.untested = Why.CHANGED
             # "Now commit" ends "don't commit", but may be a single exception to "never commit".
             draft.withdrawn |= draft.scoped is not None and not draft.scoped.firm
 
 
 def _waive(drafts: dict[tuple[int, bool], _Draft], waiver: Statement) -> None:
     for key, draft in list(drafts.items()):
-        if draft.best.statement.kind == waiver.kind and not draft.layer.outranks(waiver.layer):
-            is_same = draft.best.statement.id == waiver.id
-            if is_same or (draft.layer is Layer.USER and _clash(draft.best.statement, waiver) is not Clash.YES):
+        rule = draft.best
+        if loser := _overridden(rule, waiver):
+            draft.lost = Why.OVERRIDDEN if loser is rule and rule.id == waiver.id else draft.lost
+        elif rule.kind == waiver.kind and not rule.layer.outranks(waiver.layer):
+            is_meant = rule.id == waiver.id or (rule.by_user and _conflicting(rule, waiver) is not Conflicting.YES)
+            if is_meant:
                 del drafts[key]
 
 
-def _clashes(drafts: Sequence[_Draft]) -> Iterator[tuple[_Draft, _Draft, Clash]]:
+def _overridden(one: Statement, other: Statement) -> Statement | None:
+    """The one that gives way with no conflict: a client's to anyone's, and a project's to the user's."""
+    for loser, winner in ((one, other), (other, one)):
+        is_clients = loser.origin is Origin.CLIENT and winner.origin is not Origin.CLIENT
+        if (is_clients and winner.layer is not Layer.TOOL) or (loser.origin is Origin.PROJECT and winner.by_user):
+            return loser
+    return None
+
+
+def _conflicts(drafts: Sequence[_Draft]) -> Iterator[_Pair]:
+    """The pairs to report. It also marks the rules that lose, or that cannot be tested."""
+    # A testable rule that binds reads a sentence more closely than a stance does.
+    binding = {draft.sentence for draft in drafts if not (draft.scoped or draft.doubt)}
+    rivals = [own for own in _rivals(drafts) if not (own[0].scoped and {own[0].sentence, own[1].sentence} <= binding)]
+    for earlier, later, conflicting in rivals:
+        _note_changes_and_exceptions(earlier, later, conflicting)
+    for earlier, later, conflicting in rivals:
+        if earlier.withdrawn or later.withdrawn or earlier.layer is later.layer is Layer.TOOL:
+            continue
+        is_sure = conflicting is Conflicting.YES and (earlier.scoped or _both_apply(earlier, later))
+        if overridden := _overridden(earlier.best, later.best):
+            loser, winner = (earlier, later) if overridden is earlier.best else (later, earlier)
+            if conflicting is Conflicting.YES and not (winner.doubt or winner.untested):
+                loser.lost = Why.OVERRIDDEN
+            loser.untested = loser.untested or Why.UNCLEAR
+        elif is_sure and not earlier.best.origin is later.best.origin is Origin.CLIENT:
+            (later if earlier.layer.outranks(later.layer) else earlier).lost = Why.LOST
+            yield earlier, later
+        elif Layer.TOOL not in (earlier.layer, later.layer):
+            earlier.untested, later.untested = earlier.untested or Why.UNCLEAR, later.untested or Why.UNCLEAR
+
+
+def _note_changes_and_exceptions(earlier: _Draft, later: _Draft, conflicting: Conflicting) -> None:
+    is_change = earlier.best.by_user and later.best.by_user and earlier.best.message != later.best.message
+    if is_change and (later.scoped or not later.doubt) and conflicting is Conflicting.YES:
+        earlier.withdrawn = True
+    if not _overridden(earlier.best, later.best):
+        for default, exception in ((earlier, later), (later, earlier)):
+            default.excused |= bool(exception.doubt) and not (default.scoped or default.layer.outranks(exception.layer))
+
+
+def _both_apply(earlier: _Draft, later: _Draft) -> bool:
+    # A user has no authority to make an exception to the prompt, so "use commas where needed" goes against a ban.
+    is_against_prompt = later.best.scope is Scope.REPLY and later.best.by_user and earlier.layer.outranks(later.layer)
+    return earlier.is_firm and (later.is_firm or is_against_prompt)
+
+
+def _is_default(rule: Statement, request: Statement) -> bool:
+    """A user asks for more or less detail than the prompt's "be concise", which is not worded as a hard rule."""
+    is_hard = is_emphatic(rule.text) or "standing" in tags_in(rule.text)
+    return rule.kind == "detail" and request.by_user and rule.layer.outranks(Layer.USER) and not is_hard
+
+
+def _requests_against_rules(drafts: list[_Draft], statements: Sequence[Statement], has_tools: bool) -> Iterator[_Pair]:
+    """Each firm rule of a prompt that an inline request goes against, or an earlier request that the model obeyed."""
+    rules = [
+        draft for draft in drafts if draft.is_firm and not (draft.scoped or draft.lost) and _is_general(draft.best)
+    ]
+    reported = {draft.best.id for draft in drafts if draft.lost}
+    for request in statements if rules else ():
+        is_past = request.expired and request.by_user and not (request.doubt or request.subject)
+        # With tools at hand, what is asked for may well go into a file.
+        if (
+            not (request.inline or is_past)
+            or (has_tools and request.scope is not Scope.REPLY)
+            or request.id in reported
+        ):
+            continue
+        rule = next((own for own in rules[:_MOST_RIVALS] if _conflicting(own.best, request) is Conflicting.YES), None)
+        if rule is None or (is_past and not (rule.best.message < request.message and _was_obeyed(request, rule.best))):
+            continue
+        if not _overridden(rule.best, request):
+            own = (
+                replace(request, id=combine(request.kind, repr(request.constraint), "passing"))
+                if request.inline
+                else request
+            )
+            reported.update([request.id] if is_past else [])
+            yield rule, _Draft(own, own.position, standing=False, lost=Why.LOST)
+        elif request.inline:
+            rule.lost = Why.OVERRIDDEN
+
+
+def _is_general(rule: Statement) -> bool:
+    """It is a prompt's or a project's rule for every reply."""
+    is_limited = rule.scope is Scope.WORK or rule.section or (rule.placement and rule.placement.scene)
+    return (rule.layer.outranks(Layer.USER) or rule.origin is Origin.PROJECT) and not is_limited
+
+
+def _was_obeyed(request: Statement, rule: Statement) -> bool:
+    """The reply to the request kept it and broke the rule, and so stands in the context as a model to follow."""
+    if request.reply is None or request.reply.role is not Role.ASSISTANT or _may_differ_in_scope(rule, request):
+        return False
+    reply = ReplyText(Reply(status=200, stop=Stop.END, messages=(request.reply,)), _NO_CONTEXT)
+    verdicts = (BY_NAME[own.kind].verify(own.constraint, reply).verdict for own in (request, rule))
+    return bool(reply.text) and not reply.calls_tools and tuple(verdicts) == (Verdict.KEPT, Verdict.BROKEN)
+
+
+def _worth_listing(drafts: Sequence[_Draft], testable: set[tuple[int, str]]) -> list[_Draft]:
+    """One stance or setting for each standing sentence that has no testable rule, and of those the most stressed."""
+    left_out = testable | {draft.sentence for draft in drafts if draft.lost is Why.LOST}
+    ranked: dict[tuple[int, str], tuple[tuple[bool, ...], _Draft]] = {}
+    for draft in drafts:
+        constraint, best = draft.scoped, draft.best
+        if constraint and draft.standing and draft.sentence not in left_out and (constraint.marked or not draft.doubt):
+            is_plain = not (constraint.marked or isinstance(constraint, Setting))
+            rank = (
+                best.origin is Origin.CLIENT,
+                not is_emphatic(best.text),
+                not best.by_user,
+                not constraint.firm,
+                is_plain,
+            )
+            ranked.setdefault(draft.sentence, (rank, draft))
+    return [draft for _, draft in sorted(ranked.values(), key=lambda entry: entry[0])[:MOST_UNTESTED]]
+
+
+def _rivals(drafts: Sequence[_Draft]) -> Iterator[tuple[_Draft, _Draft, Conflicting]]:
+    """Each pair that does or may conflict. Only rules that share a topic are compared."""
     by_topic: dict[Hashable, list[_Draft]] = defaultdict(list)
     for later in drafts:
-        statement = later.best.statement
-        topics = _topics(statement)
+        topics = _topics(later.best)
         # A stance can only go against one of the other side, so duties are never compared with duties.
-        side = statement.constraint.forbidden if isinstance(statement.constraint, Stance) else None
+        side = later.scoped.forbidden if isinstance(later.scoped, Stance) else None
         sought = None if side is None else not side
-        rivals = dict.fromkeys(draft for topic in topics for draft in by_topic[topic, sought][:_MOST_RIVALS])
-        for earlier in rivals:
-            clash = _compare(earlier.best.statement, statement)
-            if clash is Clash.MAYBE and later.scoped:
-                clash = _over_exception(earlier, later)
-            # A sentence whose stances gainsay each other has been misread.
-            if clash and not (later.scoped and earlier.sentence == later.sentence):
-                yield earlier, later, Clash.MAYBE if _may_differ_in_scope(earlier.best, later.best) else clash
+        for earlier in dict.fromkeys(draft for topic in topics for draft in by_topic[topic, sought][:_MOST_RIVALS]):
+            found = _conflicting(earlier.best, later.best)
+            if found is Conflicting.MAYBE and later.scoped:
+                # A prompt may make an exception to its own ban, but neither a user nor a tool result may.
+                ban, duty = (later, earlier) if side else (earlier, later)
+                is_allowed = not ban.layer.outranks(duty.layer) or duty.layer.outranks(Layer.USER)
+                found = Conflicting.NO if is_allowed or duty.best.origin is Origin.PROJECT else Conflicting.YES
+            # A sentence whose stances contradict each other has been misread.
+            if found and not (later.scoped and earlier.sentence == later.sentence):
+                yield earlier, later, Conflicting.MAYBE if _may_differ_in_scope(earlier.best, later.best) else found
         for topic in topics:
             by_topic[topic, side].append(later)
-
-
-def _over_exception(earlier: _Draft, later: _Draft) -> Clash:
-    """A prompt may make an exception to its own ban, but neither a user nor a tool result may."""
-    is_ban_first = getattr(earlier.scoped, "forbidden", False)
-    ban, duty = (earlier, later) if is_ban_first else (later, earlier)
-    return Clash.YES if ban.layer.outranks(duty.layer) and not duty.layer.outranks(Layer.USER) else Clash.NO
 
 
 def _topics(statement: Statement) -> tuple[Hashable, ...]:
@@ -251,43 +309,36 @@ def _topics_of(kind: str, constraint: Constraint) -> tuple[Hashable, ...]:
     return tuple(BY_NAME[kind].topics(constraint))
 
 
-def _clash(one: Statement, other: Statement) -> Clash:
-    return Clash.NO if set(_topics(one)).isdisjoint(_topics(other)) else _compare(one, other)
+def _conflicting(one: Statement, other: Statement) -> Conflicting:
+    if set(_topics(one)).isdisjoint(_topics(other)):
+        return Conflicting.NO
+    return max(BY_NAME[a.kind].conflicts(a.constraint, b.constraint) for a, b in ((one, other), (other, one)))
 
 
-def _compare(one: Statement, other: Statement) -> Clash:
-    return max(
-        BY_NAME[one.kind].clash(one.constraint, other.constraint),
-        BY_NAME[other.kind].clash(other.constraint, one.constraint),
-    )
+def _may_differ_in_scope(one: Statement, other: Statement) -> bool:
+    if Layer.TOOL not in (one.layer, other.layer) and any(
+        own.placement and own.placement.scene for own in (one, other)
+    ):
+        return True
+    if one.message == other.message and one.origin is other.origin:
+        # The parts of one sentence are more likely about different things than at odds.
+        if _may_be_exception(one, other) or one.text == other.text or one.subject != other.subject:
+            return True
+        if one.section and other.section and one.section != other.section:
+            return not any(getattr(own.constraint, "absolute", False) for own in (one, other))
+        is_one_thing = Scope.REPLY in (one.scope, other.scope) or (one.names_piece and other.names_piece)
+        if one.by_user and not is_one_thing and not (one.standing and other.standing):
+            return True  # one request can ask for several things
+    elif any(own.by_user and own.subject for own in (one, other)):
+        return True
+    return any(own.scope is Scope.WORK and not BY_NAME[own.kind].work_conflicts for own in (one, other))
 
 
 def _may_be_exception(one: Statement, other: Statement) -> bool:
     """Two orders of a long prompt must be about the very same thing, unless one of them is sweeping."""
-    if not (one.footing and other.footing):
+    if not (one.placement and other.placement):
         return False
     first, second = one.constraint, other.constraint
-    if isinstance(first, Scoped) and isinstance(second, Scoped):
-        is_sweeping = any(isinstance(own, Stance) and own.sweeping for own in (first, second))
-        if first.matter != second.matter and not is_sweeping:
-            return True
-    return one.footing.stands_apart(other.footing)
-
-
-def _may_differ_in_scope(earlier: Stated, later: Stated) -> bool:
-    one, other = earlier.statement, later.statement
-    if Layer.TOOL not in (one.layer, other.layer) and any(own.footing and own.footing.scene for own in (one, other)):
-        return True
-    if earlier.message == later.message:
-        if _may_be_exception(one, other):
-            return True
-        if one.text == other.text:
-            return True  # its parts are more likely about different things than at odds
-        if one.local != other.local:
-            return True
-        if one.section and other.section and one.section != other.section:
-            return not any(getattr(side.constraint, "absolute", False) for side in (one, other))
-        is_standing = one.standing and other.standing
-        if one.layer is Layer.USER and Scope.REPLY not in (one.scope, other.scope) and not is_standing:
-            return True  # one request can ask for several things
-    return any(side.scope is Scope.WORK and not BY_NAME[side.kind].work_conflicts for side in (one, other))
+    differ = isinstance(first, Scoped) and isinstance(second, Scoped) and first.matter != second.matter
+    is_sweeping = any(isinstance(own, Stance) and own.sweeping for own in (first, second))
+    return (differ and not is_sweeping) or one.placement.stands_apart(other.placement)

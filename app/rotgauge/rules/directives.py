@@ -6,8 +6,8 @@ from rotgauge.model.context import Message, Role
 from rotgauge.model.ports import InstructionText
 from rotgauge.model.rules import Layer
 from rotgauge.model.size import Entry
+from rotgauge.rules import stances
 from rotgauge.rules.grammar import Scope, parse, sentences
-from rotgauge.rules.stances import demands
 
 LONGEST_USER_TEXT = 8000
 _LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
@@ -23,7 +23,7 @@ def instructions(entries: Sequence[Entry]) -> list[InstructionText]:
 
 
 def directives(passage: InstructionText) -> Iterator[str]:
-    return (sentence.text for sentence in sentences(passage.text) if [*parse(sentence), *demands([sentence])])
+    return (sentence.text for sentence in sentences(passage.text) if [*parse(sentence), *stances.read(sentence)])
 
 
 def _instructing(message: Message) -> str:
@@ -33,5 +33,5 @@ def _instructing(message: Message) -> str:
         sentence.text
         for sentence in sentences(message.text[:LONGEST_USER_TEXT])
         if any(clause.standing or clause.scope is Scope.REPLY for clause in parse(sentence))
-        or any(demand.standing for demand in demands([sentence]))
+        or any(order.standing for _, _, order in stances.read(sentence))
     )

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.rules import Boundary, Layer, Rule, Rulebook
 from rotgauge.model.size import Entry, entries_with
-from rotgauge.rules.extract.reading import read
+from rotgauge.rules.extract.statements import read
 from rotgauge.text.caching import SizedCache, short_cache, size_of
 from rotgauge.text.words import WORD, stems
 
@@ -131,7 +131,10 @@ def _stems(text: str) -> frozenset[str]:
 def _mentions(message: Message) -> _Mentions | None:
     if message.role is Role.ASSISTANT:
         return None
-    places = {(s.id, s.place) for s in message.fact(read).statements if s.layer is not Layer.TOOL}
+    found = message.fact(read)
+    places = {
+        (own.id, own.share) for own in (found.all if found else ()) if not (own.layer is Layer.TOOL or own.inline)
+    }
     total = sum(len(block.text) for block in message.blocks) or 1
     reminders = []
     before = 0

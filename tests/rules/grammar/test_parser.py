@@ -1,6 +1,6 @@
 import pytest
 
-from rotgauge.rules.grammar import Force, Scope, Sentence, parse, sentences
+from rotgauge.rules.grammar import Force, Scope, parse, sentences
 
 
 def clauses(text):
@@ -79,13 +79,3 @@ def test_a_negating_lead_in_stays_with_the_wording():
 )
 def test_standing(text, standing):
     assert clauses(text)[-1].standing is standing
-
-
-@pytest.mark.parametrize(
-    ("text", "count"),
-    [("Reply in JSON.", 1), ("Add a table.", 0), ("Add a table, and reply in JSON.", 2), ("No Markdown.", 1)],
-)
-def test_a_sentence_is_given_up_only_if_every_verb_is_unwanted(text, count):
-    sentence = Sentence(text, 0)
-    assert parse(sentence)
-    assert len(parse(sentence, verbs=frozenset({"verb.reply"}))) == count

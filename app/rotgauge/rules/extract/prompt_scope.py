@@ -23,7 +23,7 @@ _LABEL = re.compile(r"((?:\S{1,20} ){0,3}?\S{1,20}) [—–→-] ")
 _SPEAKERS = ("you", "speaker", "passing.mine", "own")
 
 
-class Footing(Struct, frozen=True, gc=False):
+class Placement(Struct, frozen=True, gc=False):
     sentence: Sentence
     firm: bool
     """It says "always", "never", "must" or "every"."""
@@ -35,7 +35,7 @@ class Footing(Struct, frozen=True, gc=False):
     """Its paragraph is among the last words, which are often no part of the last section."""
 
     @classmethod
-    def of(cls, text: str, titles: frozenset[str], sentence: Sentence, firm: bool) -> "Footing":
+    def of(cls, text: str, titles: frozenset[str], sentence: Sentence, firm: bool) -> "Placement":
         opens = sentence.start < _OPENING and sentence.text[:40] in text[:_OPENING]
         closes = len(text) - sentence.start < _OPENING and text.endswith("\n\n", 0, sentence.start)
         return cls(sentence, firm, titles, opens, closes)
@@ -65,7 +65,7 @@ class Footing(Struct, frozen=True, gc=False):
             return self.scene
         return min(self.subjects, default="") or self.scene or self.topic
 
-    def stands_apart(self, other: "Footing") -> bool:
+    def stands_apart(self, other: "Placement") -> bool:
         """One of the two may be an exception, since it has a subject of its own."""
         ours, theirs = ({*own.subjects, own.topic} - {""} for own in (self, other))
         if self.firm and other.firm:
@@ -110,8 +110,7 @@ def _is_label(text: str) -> bool:
 def _is_order(text: str) -> bool:
     """It tells the model to do something, in any case."""
     tokens = tokenise(text)[1]
-    if found := directives([Sentence(text, 0)]):
-        first = found[0][1]
+    if first := next(directives(Sentence(text, 0)), None):
         return not (first.head.stated or first.under or (first.head.subject and not any_has(tokens[:3], "noun.reply")))
     head = head_at(tokens, 0)
     return head is not None and not head.subject

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from rotgauge.rules.extract.inline import names_reply
 from rotgauge.rules.grammar import Clause, Scope, Sentence, Token, tokenise
 from rotgauge.rules.grammar.heads import head_at
 from rotgauge.rules.grammar.scope import is_narrow
@@ -33,7 +34,7 @@ def subject_of(clause: Clause, text: str, has_sections: bool, closes: bool) -> s
     `closes`: its paragraph is among the last words of a long prompt.
     """
     sentence = clause.sentence
-    target = clause.tokens[clause.target.start : clause.target.stop]
+    target = clause.object
     titles = [sentence.section] if has_sections else []
     titles += [title for title in sentence.frames[-1:] if _LABEL.fullmatch(title.rstrip("*"))]
     heading = next(filter(is_narrow, titles), "")
@@ -66,6 +67,18 @@ def subject_of(clause: Clause, text: str, has_sections: bool, closes: bool) -> s
         if own is earlier[0] and sentence.start and _sets_subject(tokens):
             return own
     return ""
+
+
+def is_about_listed_subject(clause: Clause) -> bool:
+    """It is a line of a user's list or template that has a subject of its own, and it does not name the reply."""
+    if not clause.sentence.frames or names_reply(clause.tokens) or clause.scope is Scope.WORK:
+        return False
+    title = clause.sentence.frames[-1]
+    tokens = tokenise(title)[1]
+    asks = any_has(tokens[:2], "verb.write") and not any_has(tokens, "noun.artifact", "noun.code", "name")
+    is_for_reply = asks or any_has(tokens, "noun.reply", "verb.reply", "standing.onward", "generic", "request")
+    has_label = clause.tokens[0].start > 0 and is_narrow(clause.sentence.text[: clause.tokens[0].start])
+    return has_label or (is_narrow(title) and (title == clause.sentence.section or not is_for_reply))
 
 
 def _has_left(heading: str, text: str, start: int) -> bool:

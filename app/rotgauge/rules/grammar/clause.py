@@ -54,6 +54,11 @@ class Clause(Struct, frozen=True, kw_only=True, gc=False):
     is_one_of_several: bool = False
     """Another clause of the sentence asks for a further piece of the reply."""
 
+    @property
+    def object(self) -> tuple[Token, ...]:
+        """The tokens of its target."""
+        return self.tokens[self.target.start : self.target.stop]
+
     def verb_has(self, *tags: str) -> bool:
         return self.verb is not None and self.tokens[self.verb].has(*tags)
 

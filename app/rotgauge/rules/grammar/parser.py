@@ -52,25 +52,14 @@ _BREAKS = frozenset({"comma", "pause", "colon"})
 _PAUSES = frozenset({"mark", "consequence"})
 
 
-def parse(
-    sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = None, verbs: frozenset[str] | None = None
-) -> list[Clause]:
-    """The sentence's directives. A statement or a question has none.
-
-    With `verbs`, a sentence is given up if each of its directives has a verb with none of these tags.
-    """
+def parse(sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = None) -> list[Clause]:
+    """The sentence's orders. A statement or a question has none."""
     language, tokens = tokenised or tokenise(sentence.text)
     if len(tokens) > 2 and tokens[0].has("preposition") and _restarts(sentence.text, tokens[1]):
         tokens = tokens[1:]
     label = _label(tokens)
     pieces = list(_pieces(direct(tokens[label:])))
     if not pieces and not any_has(tokens[:label], "noun.setting"):
-        return []
-    if (
-        verbs
-        and pieces
-        and all(head.verb is not None and verbs.isdisjoint(own[head.verb].tags) for own, _, head in pieces)
-    ):
         return []
     frames = [frame_of(title) for title in sentence.frames]
     if label:

@@ -12,7 +12,7 @@ from rotgauge.rules.reply_text import ReplyText
 C = TypeVar("C", bound=Constraint)
 
 
-class Clash(IntEnum):
+class Conflicting(IntEnum):
     NO = 0
     MAYBE = 1  # nothing is reported, and neither rule is tested
     YES = 2
@@ -40,24 +40,14 @@ class RuleKind(ABC, Generic[C]):
     """Public: it is the `kind` of the turn record's rules."""
     cues: frozenset[str]
     """Only a sentence that has one of these tags is parsed for this kind. The rarer they are, the faster."""
-    also_cues: frozenset[str] = frozenset()
-    """If there are any, the sentence needs one of these too."""
-    more_cues: frozenset[str] = frozenset()
-    """Any others that `may_read` asks about."""
     recast: Callable[[tuple[Token, ...]], tuple[Token, ...]] | None = None
     """Changes a sentence's tokens before they are parsed for this kind. With none left, the sentence is skipped."""
     scopes: frozenset[Scope] = frozenset({Scope.REPLY, Scope.IMPLIED, Scope.WORK})
     """Only clauses about these reach `read`."""
-    verbs: frozenset[str] = frozenset()
-    """If there are any, `read` finds nothing in a clause whose verb has none of these tags, so it may not be made."""
     work_conflicts: bool = True
     """Whether a demand on a thing asked for ("write a poem in…") can conflict with one on the whole reply."""
     tests_calls: bool = False
     """Whether replies that call tools are tested. Text beside a call is a remark on the way, not the answer."""
-
-    def may_read(self, text: str, tags: frozenset[str]) -> bool:
-        """False spares a cued sentence from being parsed. The tags are those that it may have."""
-        return True
 
     @abstractmethod
     def read(self, clause: Clause) -> Iterator[C]:
@@ -83,7 +73,7 @@ class RuleKind(ABC, Generic[C]):
         return (self.name,)
 
     @abstractmethod
-    def clash(self, constraint: C, other: Constraint) -> Clash:
+    def conflicts(self, constraint: C, other: Constraint) -> Conflicting:
         """Whether no reply can keep both. Each pair is asked both ways round, and the stronger answer counts."""
 
     @abstractmethod

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from rotgauge.model.rules import Boundary, Constraint
 from rotgauge.rules.grammar import Clause, Scope
-from rotgauge.rules.grammar.tokens import PLACEHOLDER, QUOTE
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.grammar.tokens import PLACEHOLDER, QUOTE, any_has
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.reply_text import ReplyText
 
 Template = tuple[str, ...]
@@ -34,8 +34,6 @@ class CapitalBoundary(Boundary, frozen=True):
 
 
 class BoundaryKind(RuleKind[Boundary]):
-    more_cues = frozenset({"quote", "noun.literal", "pointer", "edge", "sign", "inquiry"})
-
     def __init__(self, at_end: bool) -> None:
         self._at_end = at_end
         self._side = "end" if at_end else "start"
@@ -44,10 +42,6 @@ class BoundaryKind(RuleKind[Boundary]):
             {f"verb.{self._side}", f"place.{self._side}", f"edge.{self._side}", f"affix.{self._side}"}
         )
         self.scopes = self.scopes | {Scope.PART}
-
-    def may_read(self, text: str, tags: frozenset[str]) -> bool:
-        """Some mark or word must show which phrase is meant. None does in "start the server"."""
-        return not self.more_cues.isdisjoint(tags) or any(mark in text for mark in ":<[`") or max(text) > "\u25ff"
 
     def read(self, clause: Clause) -> Iterator[Boundary]:
         at = self._phrase_start(clause)
@@ -59,6 +53,7 @@ class BoundaryKind(RuleKind[Boundary]):
         )  # "finish on the words…"
         while clause.at(at, *_LEAD) and not (clause.at(at - 1, "noun.literal") and clause.source(at, at).istitle()):
             at += 1
+        at = _after_description(clause, lead, at)
         if mark := self._closing_mark(clause, lead, at):
             yield Boundary(True, (("", mark),), clause.negated)
             return
@@ -106,7 +101,7 @@ class BoundaryKind(RuleKind[Boundary]):
 
     def _phrase_start(self, clause: Clause) -> int | None:
         """Where the words that lead to the phrase begin, if the clause is about this edge of the whole reply."""
-        target = clause.tokens[clause.target.start : clause.target.stop]
+        target = clause.object
         if any(token.has(f"edge.{self._side}") for token in target):  # "the last line must be…"
             if not all(token.has("edge", "determiner", "preposition.of", "noun.reply") for token in target):
                 return None
@@ -144,17 +139,17 @@ class BoundaryKind(RuleKind[Boundary]):
             return clause.skip(at + 1, "filler", "preposition.in")
         return at + 2 if clause.at(at, f"edge.{self._side}") and clause.at(at + 1, "copula") else None
 
-    def clash(self, constraint: Boundary, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Boundary, other: Constraint) -> Conflicting:
         if not isinstance(other, Boundary) or constraint.forbidden:
-            return Clash.NO
+            return Conflicting.NO
         if other.forbidden:
             banned = all(any(self._fits("x".join(own), t) for t in other.templates) for own in constraint.templates)
-            return Clash.YES if banned else Clash.NO
+            return Conflicting.YES if banned else Conflicting.NO
         for own in constraint.templates:
             for theirs in other.templates:
                 if self._fits("x".join(own), theirs) or self._fits("x".join(theirs), own):
-                    return Clash.NO
-        return Clash.YES
+                    return Conflicting.NO
+        return Conflicting.YES
 
     def verify(self, constraint: Boundary, answer: ReplyText) -> Result:
         if answer.is_enforced_json:
@@ -185,6 +180,17 @@ class BoundaryKind(RuleKind[Boundary]):
             text = " ".join(paragraphs[-2:]) if is_list else _last_item(paragraphs[-1])
         mirrored = tuple(piece[::-1] for piece in reversed(template))
         return _opens(plain(text).rstrip(_TRAILING)[::-1], (mirrored[0].lstrip(_TRAILING), *mirrored[1:]))
+
+
+def _after_description(clause: Clause, lead: int, at: int) -> int:
+    """Where the pattern stands in 'with the ticket number in the form "Ref: <id>"', or else `at`."""
+    quote = next((index for index in range(at, len(clause.tokens)) if clause.at(index, "quote", "condition")), at)
+    words = clause.tokens[at:quote]
+    is_described = clause.at(lead, "preposition.with") and not any_has(words, "conjunction", "negation", "continued")
+    is_pattern = clause.at(quote, "quote") and len(pieces_of(clause.source(quote, quote)[1:-1])) > 1
+    shown = clause.skip(quote - 1, "colon", "comma", "preposition.of", step=-1)
+    is_shown = clause.at(shown, "noun.setting", "thus", "blueprint", "preposition.as")
+    return quote if is_described and is_pattern and is_shown else at
 
 
 def _phrases(clause: Clause, at: int, named: bool) -> tuple[list[str], bool]:

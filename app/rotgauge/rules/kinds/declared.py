@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from rotgauge.model.rules import Constraint, Schema
 from rotgauge.rules.grammar import Clause
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.reply_text import ReplyText
 
 C = TypeVar("C", bound=Constraint)
@@ -24,8 +24,8 @@ class _Unread(RuleKind[C]):
     def read(self, clause: Clause) -> Iterator[C]:
         return iter(())
 
-    def clash(self, constraint: C, other: Constraint) -> Clash:
-        return Clash.NO
+    def conflicts(self, constraint: C, other: Constraint) -> Conflicting:
+        return Conflicting.NO
 
 
 class PatternKind(_Unread[Pattern]):

@@ -1,13 +1,11 @@
 """Output format: JSON, XML, YAML, CSV, HTML, Markdown, plain text or a table, required or forbidden."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Boundary, Constraint, Format
 from rotgauge.rules import syntax
 from rotgauge.rules.grammar import Clause, Scope
-from rotgauge.rules.grammar.spotting import Spotter
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.reply_text import ReplyText
 
 _TITLES = {
@@ -20,8 +18,6 @@ _TITLES = {
     "plain": "plain text",
     "table": "a table",
 }
-_EXTENSION = re.compile(r"\.(?:json|xml|ya?ml|csv|html)\b")
-_FORMATS = Spotter(frozenset({"format"}))
 _DATA = frozenset({"json", "xml", "yaml", "csv", "html"})
 _OPENERS = {"json": "{[`", "xml": "<`"}
 _CLOSERS = {"json": "}]`", "xml": ">`"}
@@ -34,11 +30,6 @@ class FormatKind(RuleKind[Format]):
     name = "format"
     cues = frozenset({"format"})
     verbs = frozenset({*_VERBS, "verb.add", "verb.contain", "verb.switch"})
-
-    def may_read(self, text: str, tags: frozenset[str]) -> bool:
-        """A file's extension is no format."""
-        bare, found = _EXTENSION.subn("", text)
-        return not found or bool(_FORMATS.tags_in(bare))
 
     def read(self, clause: Clause) -> Iterator[Format]:
         if clause.verb is not None and not clause.verb_has(*self.verbs):
@@ -71,17 +62,17 @@ class FormatKind(RuleKind[Format]):
     def topics(self, constraint: Format) -> Iterable[Hashable]:
         return (self.name, "starts-with", "ends-with")
 
-    def clash(self, constraint: Format, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Format, other: Constraint) -> Conflicting:
         if constraint.forbidden:
-            return Clash.NO
+            return Conflicting.NO
         if isinstance(other, Boundary):
             return _against_boundary(constraint, other)
         if not isinstance(other, Format):
-            return Clash.NO
+            return Conflicting.NO
         if other.forbidden:
             if constraint.names == ("table",) and other.names == ("markdown",):
-                return Clash.MAYBE
-            return Clash.YES if set(constraint.names) <= set(other.names) else Clash.NO
+                return Conflicting.MAYBE
+            return Conflicting.YES if set(constraint.names) <= set(other.names) else Conflicting.NO
         return min(_between(a, b, constraint.whole, other.whole) for a in constraint.names for b in other.names)
 
     def verify(self, constraint: Format, answer: ReplyText) -> Result:
@@ -136,25 +127,25 @@ def _is_the_format(clause: Clause, at: int) -> bool:
     )
 
 
-def _between(one: str, other: str, one_whole: bool, other_whole: bool) -> Clash:
+def _between(one: str, other: str, one_whole: bool, other_whole: bool) -> Conflicting:
     pair = {one, other}
     if len(pair) == 1 or pair in ({"markdown", "table"}, {"csv", "table"}, {"html", "table"}, {"html", "xml"}):
-        return Clash.NO
+        return Conflicting.NO
     if pair == {"markdown", "plain"}:
-        return Clash.YES
+        return Conflicting.YES
     if pair in ({"plain", "table"}, {"plain", "csv"}):
-        return Clash.MAYBE
+        return Conflicting.MAYBE
     if (one in _DATA and one_whole) or (other in _DATA and other_whole):
-        return Clash.YES
-    return Clash.MAYBE if "plain" in pair else Clash.NO
+        return Conflicting.YES
+    return Conflicting.MAYBE if "plain" in pair else Conflicting.NO
 
 
-def _against_boundary(constraint: Format, other: Boundary) -> Clash:
+def _against_boundary(constraint: Format, other: Boundary) -> Conflicting:
     if other.forbidden or not constraint.whole or not set(constraint.names) <= set(_OPENERS):
-        return Clash.NO
+        return Conflicting.NO
     marks = "".join((_CLOSERS if other.at_end else _OPENERS)[name] for name in constraint.names)
     edges = [template[-1][-1:] if other.at_end else template[0][:1] for template in other.templates]
-    return Clash.NO if any(edge and edge in marks for edge in edges) else Clash.YES
+    return Conflicting.NO if any(edge and edge in marks for edge in edges) else Conflicting.YES
 
 
 def _verify_present(name: str, whole: bool, answer: ReplyText) -> Result:

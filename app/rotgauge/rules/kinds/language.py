@@ -7,7 +7,7 @@ from rotgauge.model.rules import Constraint, Language
 from rotgauge.rules import detector
 from rotgauge.rules.grammar import Clause, Scope, tags_in
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.reply_text import ReplyText
 
 FEWEST_LETTERS = 40
@@ -59,14 +59,14 @@ class LanguageKind(RuleKind[Language]):
     def prepare(self) -> None:
         detector.load()
 
-    def clash(self, constraint: Language, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Language, other: Constraint) -> Conflicting:
         if not isinstance(other, Language) or constraint.forbidden or constraint == other:
-            return Clash.NO
+            return Conflicting.NO
         if not constraint.codes or not other.codes:
-            return Clash.MAYBE
+            return Conflicting.MAYBE
         if other.forbidden:
-            return Clash.YES if set(constraint.codes) <= set(other.codes) else Clash.NO
-        return Clash.YES if set(constraint.codes).isdisjoint(other.codes) else Clash.NO
+            return Conflicting.YES if set(constraint.codes) <= set(other.codes) else Conflicting.NO
+        return Conflicting.YES if set(constraint.codes).isdisjoint(other.codes) else Conflicting.NO
 
     def verify(self, constraint: Language, answer: ReplyText) -> Result:
         shares = _shares(answer.unfenced if answer.unfenced.startswith(("{", "[")) else answer.without_code)

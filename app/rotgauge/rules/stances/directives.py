@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from rotgauge.rules.grammar import Sentence
 from rotgauge.rules.stances.families import has_value
-from rotgauge.rules.stances.frames import Frame, frame
+from rotgauge.rules.stances.frames import Frame, frame, negates
 from rotgauge.rules.stances.heads import NEGATIONS, Head, head_at
 from rotgauge.rules.stances.indirect import reworded
 from rotgauge.rules.stances.pieces import CONDITIONS, OPENS_CASE, is_routine, pieces_of
@@ -39,8 +39,8 @@ class Directive(Struct, kw_only=True, gc=False):
     """The terms of its label or lead-in: "Python: use…"."""
     loose: bool
     """It has an exception, or is only a suggestion or one of several ways."""
-    framed: bool
-    """A lead-in such as "Never:" negates or begins it."""
+    wording: str
+    """Its sentence, after a lead-in such as "Never:" that negates or begins it."""
     roles: frozenset[str]
     """Those of the whole sentence."""
     language: str
@@ -49,19 +49,20 @@ class Directive(Struct, kw_only=True, gc=False):
     routine: bool = False
     """Its condition names the work in hand ("when reviewing a post"), and no special case."""
 
+    @property
+    def is_hedged(self) -> bool:
+        return bool(self.case) or self.loose or self.mild
 
-def directives(sentences: Sequence[Sentence]) -> list[tuple[Sentence, Directive]]:
-    worded = list(map(_worded, sentences))
-    return [(own[0], directive) for own in worded for directive in _directives(*own)]
+    @property
+    def standing(self) -> bool:
+        """It outlasts its turn even if a user said it: a ban holds until lifted, but an order is done once."""
+        is_ban = self.head.negated and not self.head.elliptic
+        return "once" not in self.roles and (is_ban or not self.roles.isdisjoint(("always", "onward")))
 
 
-def _worded(sentence: Sentence) -> tuple[Sentence, bool, str, list[Word]]:
-    text, loose = _without_asides(sentence.text) if "(" in sentence.text else (sentence.text, False)
+def directives(sentence: Sentence) -> Iterator[Directive]:
+    text, loose = _without_asides(sentence.text)
     language, words = words_of(text)
-    return sentence, loose, language, words
-
-
-def _directives(sentence: Sentence, loose: bool, language: str, words: list[Word]) -> Iterator[Directive]:
     if not words or words[-1].role == "question":
         return
     above = frame(sentence.frames, sentence.section) if sentence.frames else _UNFRAMED
@@ -88,6 +89,7 @@ def _directives(sentence: Sentence, loose: bool, language: str, words: list[Word
     loose = bool(pieces) and (
         loose or words[-1].role == "colon" or not _HEDGES.isdisjoint(roles) or _is_exception(sentence.after)
     )
+    leads = list(filter(negates, sentence.frames)) if above.negated or is_item else []
     for head, rest in pieces:
         if above.negated:
             head.negated = head.marked = True
@@ -102,7 +104,7 @@ def _directives(sentence: Sentence, loose: bool, language: str, words: list[Word
             case=case + condition,
             under=under,
             loose=loose or head.optional,
-            framed=above.negated or is_item,
+            wording=" ".join([*(f"{title.rstrip(':')}:" for title in leads), sentence.text]),
             roles=roles,
             language=language,
             mild=mild,

@@ -65,7 +65,14 @@ def head_at(words: Sequence[Word], start: int, language: str, previous: Head | N
     if previous and not (roles or word.role or word.form) and words[start - 1].role != "pause":
         return None  # the next thing in a list
     if word.role == "no":
-        is_curt = not _is_statement(words, at) and (previous is not None or len(words) - at <= _LONGEST_CURT)
+        # In "no, that's wrong" it is an answer, and bans nothing.
+        names_thing = at + 1 < len(words) and words[at + 1].role in ("", "filler", "over", "heading", "adverb")
+        is_curt = (
+            names_thing
+            and "'" not in words[at + 1].stem
+            and not _is_statement(words, at)
+            and (previous is not None or len(words) - at <= _LONGEST_CURT)
+        )
         return Head(action="supply", end=at + 1, negated=True, marked=True) if is_curt else None
     if head := _verb(words, at, roles, language):
         return head if head.marked or not _is_statement(words, at) else _after_subject(words, at, roles, language)

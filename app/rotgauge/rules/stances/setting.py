@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from rotgauge.model.rules import Constraint
-from rotgauge.rules.kinds.base import Clash
+from rotgauge.rules.kinds.base import Conflicting
 from rotgauge.rules.stances.directives import Directive
 from rotgauge.rules.stances.families import FAMILIES, LIST, audience, drop_adjectives, has_value, is_placed, is_value
 from rotgauge.rules.stances.steps import ROLES, fidelity, reach, steps
@@ -97,13 +97,13 @@ class SettingKind(UntestedKind[Setting]):
             return [(constraint.name, subject) for subject in constraint.subjects]
         return [(self.name, constraint.name)]
 
-    def clash(self, constraint: Setting, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Setting, other: Constraint) -> Conflicting:
         if not isinstance(other, Setting) or other.name != constraint.name or other.forbidden:
-            return Clash.NO
+            return Conflicting.NO
         if not (_same_subject(constraint, other) if constraint.shares_case(other) else _same_place(constraint, other)):
-            return Clash.NO
+            return Conflicting.NO
         if constraint.name in _MIXABLE and not (constraint.always or other.always or constraint.forbidden):
-            return Clash.NO
+            return Conflicting.NO
         if constraint.span and other.span:
             (low, high), (other_low, other_high) = constraint.span, other.span
             is_cut = (other_low == low and other_high < high - 1e-3) or (other_high == high and other_low > low + 1e-3)
@@ -112,7 +112,7 @@ class SettingKind(UntestedKind[Setting]):
             apart = set(other.values) <= set(constraint.values)
         else:
             apart = set(other.values).isdisjoint(constraint.values)
-        return Clash.YES if apart else Clash.NO
+        return Conflicting.YES if apart else Conflicting.NO
 
 
 def _same_subject(one: Setting, other: Setting) -> bool:

@@ -6,7 +6,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from rotgauge.model.rules import Constraint
-from rotgauge.rules.kinds.base import Clash
+from rotgauge.rules.kinds.base import Conflicting
 from rotgauge.rules.stances.directives import Directive
 from rotgauge.rules.stances.implied import DEVICES, implications
 from rotgauge.rules.stances.untested import Scoped, UntestedKind
@@ -174,18 +174,18 @@ class StanceKind(UntestedKind[Stance]):
             return [max(own, key=lambda topic: len(topic[1]))]  # a duty that it covers has every one of its terms
         return own if own and constraint.action in ("include", "use") else [*own, (constraint.action, "")]
 
-    def clash(self, constraint: Stance, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Stance, other: Constraint) -> Conflicting:
         """`MAYBE` if the duty can be read as an exception to the ban."""
         if not isinstance(other, Stance) or not constraint.forbidden or other.forbidden:
-            return Clash.NO
+            return Conflicting.NO
         if not constraint.may_meet(other) or not _covers(constraint, other):
-            return Clash.NO
+            return Conflicting.NO
         if _is_head_on(constraint, other) and _meet(constraint, other):
-            return Clash.YES
+            return Conflicting.YES
         is_plain = (
             constraint.marked and constraint.thing and not (constraint.case or constraint.mild or constraint.vague)
         )
-        return Clash.MAYBE if is_plain else Clash.NO
+        return Conflicting.MAYBE if is_plain else Conflicting.NO
 
 
 def _action(action: str, thing: Sequence[str]) -> str:

@@ -4,7 +4,6 @@ They are read from a phrase, and not from a whole clause, so are too unsure to t
 where they go against a firm rule of a higher layer, since a rule on the very same thing makes a misreading unlikely.
 """
 
-from rotgauge.rules.extract.inline.phrases import TAGS
-from rotgauge.rules.extract.inline.requests import Remark, closing_sentences, remarks
+from rotgauge.rules.extract.inline.requests import closing_sentences, constraints, names_reply
 
-__all__ = ["TAGS", "Remark", "closing_sentences", "remarks"]
+__all__ = ["closing_sentences", "constraints", "names_reply"]

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from typing import NamedTuple
 
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.extract.inline.phrases import TAGS, demands_in, readers_for
-from rotgauge.rules.grammar import Sentence, Token, tokenise
+from rotgauge.rules.grammar import Sentence, Token, tags_in, tokenise
 from rotgauge.rules.grammar.heads import head_at
 from rotgauge.rules.grammar.material import own_lines
 from rotgauge.rules.grammar.scope import frame_of
@@ -25,15 +24,9 @@ _AFTER_LABEL = re.compile(r"(?:(?<=[:?\]…])|(?<=\.\.)) +(?=[^\W\d_])")
 _NOT_AN_ORDER = ("speaker", "determiner", "pronoun", "pointer", "mark", "number", "quote", "noun", "copula", "name")
 
 
-class Remark(NamedTuple):
-    kind: str
-    constraint: Constraint
-    names_reply: bool
-
-
-def remarks(sentence: Sentence, tags: frozenset[str]) -> Iterator[Remark]:
-    """The tags are those of `TAGS` that the sentence may have."""
-    readers = readers_for(tags & TAGS) if len(sentence.text) <= _LONGEST_SENTENCE else ()
+def constraints(sentence: Sentence) -> Iterator[tuple[str, Constraint, bool]]:
+    """Each kind and constraint that the sentence asks for in passing, and whether the sentence names the reply."""
+    readers = readers_for(tags_in(sentence.text) & TAGS) if len(sentence.text) <= _LONGEST_SENTENCE else ()
     if not readers or any(frame_of(title).negated for title in sentence.frames):
         return
     tokens = tokenise(sentence.text)[1]
@@ -43,10 +36,10 @@ def remarks(sentence: Sentence, tags: frozenset[str]) -> Iterator[Remark]:
     if start is None or any_has(tokens, "waiver") or any_has(tokens[:start], "material.report"):
         return
     tokens = tokens[start:]
-    names_reply = _names_reply(tokens)
+    is_about_reply = names_reply(tokens)
     for at, kind, constraint in demands_in(sentence.text, tokens, readers):
-        if names_reply or kind == "echo" or not _is_about_other_work(tokens, at):
-            yield Remark(kind, constraint, names_reply)
+        if is_about_reply or kind == "echo" or not _is_about_other_work(tokens, at):
+            yield kind, constraint, is_about_reply
 
 
 def closing_sentences(text: str, known: Container[str]) -> Iterator[Sentence]:
@@ -75,10 +68,10 @@ def _is_shown(text: str, last: str) -> bool:
 
 
 def _speaks_of_reply(tokens: Sequence[Token]) -> bool:
-    return _names_reply(tokens) or any_has(tokens[:3], "verb.reply", "verb.give", "verb.tell", "passing.please")
+    return names_reply(tokens) or any_has(tokens[:3], "verb.reply", "verb.give", "verb.tell", "passing.please")
 
 
-def _names_reply(tokens: Sequence[Token]) -> bool:
+def names_reply(tokens: Sequence[Token]) -> bool:
     return any_has(tokens[:3], "verb.reply") or any(
         (token.has("noun.reply") and _is_the_models(tokens[max(at - 3, 0) : at]))
         or (token.has("verb.reply") and tokens[at - 1].has("you"))

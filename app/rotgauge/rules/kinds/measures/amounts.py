@@ -83,13 +83,16 @@ def merge_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
 
 
 def _described(tokens: tuple[Token, ...], at: int) -> Quantity | None:
-    """As in "5 well-argued paragraphs". With words or lines, an adjective picks out some of them."""
-    if tokens[at].has("unit.paragraphs", "unit.sections", "unit.sentences", "unit.bullets"):
-        for first in range(at - 1, max(at - 3, 0), -1):
-            if tokens[first].is_known and not tokens[first].has("detail", "modifier"):
-                break
-            if quantity := quantity_before(tokens, first):
-                return replace(quantity, stop=at + 1)
+    """As in "5 well-argued paragraphs" and "one SQL code block"."""
+    for first in range(at - 1, max(at - 4, 0), -1):
+        if tokens[first].is_known and not tokens[first].has("detail", "modifier", "language", "format"):
+            break
+        if quantity := quantity_before(tokens, first):
+            # With a few words or lines, an adjective picks out some of them: "at most 3 foreign words".
+            is_small = tokens[at].has("unit.words", "unit.characters", "unit.lines", "unit.items")
+            return (
+                None if is_small and (quantity.most or quantity.least) < _FEW_WORDS else replace(quantity, stop=at + 1)
+            )
     return None
 
 
@@ -241,7 +244,7 @@ def _measures_whole(clause: Clause, at: int, unit: str, quantity: Quantity) -> b
 def _points_at_material(clause: Clause, at: int) -> bool:
     """In "the story in 3 paragraphs below" they are the story's paragraphs."""
     ends = at + 2 == len(clause.tokens) or clause.at(at + 2, "mark", "preposition", "conjunction")
-    is_shown = any_has(clause.tokens[clause.target.start : clause.target.stop], "determiner.the", "pointer")
+    is_shown = any_has(clause.object, "determiner.the", "pointer")
     return ends and is_shown and clause.at(at + 1, "pointer", "requester")
 
 
@@ -292,9 +295,7 @@ def _is_a_ceiling(clause: Clause, at: int) -> bool:
 
 def _has_more_to_it(clause: Clause, at: int) -> bool:
     """The reply holds something else too: "a 50-word summary and a list", "…, then give the code"."""
-    if any_has(clause.tokens[clause.target.start : clause.target.stop], "noun.reply") and not clause.verb_has(
-        "verb.add", "verb.write", "verb.give"
-    ):
+    if any_has(clause.object, "noun.reply") and not clause.verb_has("verb.add", "verb.write", "verb.give"):
         return False  # the reply itself is measured
     if any_has(clause.tokens, "sequel", "conjunction.also", "continued", "place") or any_has(
         clause.tokens[:at], "ordinal"

@@ -7,7 +7,7 @@ from typing import TypeVar, cast, get_args
 
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules.grammar import Clause, Quantity, Scope, quantity_before, tags_in
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.measures import counting
 from rotgauge.rules.kinds.measures.amounts import amounts_in, with_amounts
 from rotgauge.rules.kinds.measures.constraints import CodeBlocks, Highlights, Length, Range, Unit
@@ -48,7 +48,6 @@ _HOLDS = {("words", "sentences"): 80, ("characters", "sentences"): 600, ("charac
 
 class _Counted(RuleKind[R]):
     cues = frozenset({"unit"})
-    also_cues = frozenset({"number", "single"})
     recast = staticmethod(with_amounts)
 
 
@@ -65,19 +64,19 @@ class LengthKind(_Counted[Length]):
     def topics(self, constraint: Length) -> Iterable[Hashable]:
         return (self.name, "format") if constraint.unit == "bullets" else (self.name,)
 
-    def clash(self, constraint: Length, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Length, other: Constraint) -> Conflicting:
         if isinstance(other, Format):
-            return against_format(other) if constraint.unit == "bullets" and constraint.least else Clash.NO
+            return against_format(other) if constraint.unit == "bullets" and constraint.least else Conflicting.NO
         if not isinstance(other, Length):
-            return Clash.NO
+            return Conflicting.NO
         if constraint.unit == other.unit:
             return _apart(constraint, other)
         pair = (constraint.unit, other.unit)
         if constraint.most is not None and constraint.most < other.least * _TAKES.get(pair, 0):
-            return Clash.YES
+            return Conflicting.YES
         if other.most is not None and constraint.least > other.most * _HOLDS.get(pair, math.inf):
-            return Clash.YES
-        return Clash.NO
+            return Conflicting.YES
+        return Conflicting.NO
 
     def verify(self, constraint: Length, answer: ReplyText) -> Result:
         if answer.is_enforced_json or answer.is_json:
@@ -107,15 +106,15 @@ class CountKind(_Counted[R]):
     def topics(self, constraint: R) -> Iterable[Hashable]:
         return (self.name, "format", "length")
 
-    def clash(self, constraint: R, other: Constraint) -> Clash:
+    def conflicts(self, constraint: R, other: Constraint) -> Conflicting:
         if isinstance(other, Length):
             is_full = other.unit == "words" and other.most is not None and other.most < constraint.least
-            return Clash.YES if is_full else Clash.NO
+            return Conflicting.YES if is_full else Conflicting.NO
         if isinstance(other, Format) and constraint.least and isinstance(constraint, CodeBlocks | Highlights):
             if other.names == (("markdown",) if other.forbidden else ("plain",)):
-                return Clash.YES
-            return min(against_format(other), Clash.MAYBE if constraint.least == 1 else Clash.YES)
-        return _apart(constraint, other) if isinstance(other, self.constraint) else Clash.NO
+                return Conflicting.YES
+            return min(against_format(other), Conflicting.MAYBE if constraint.least == 1 else Conflicting.YES)
+        return _apart(constraint, other) if isinstance(other, self.constraint) else Conflicting.NO
 
     def verify(self, constraint: R, answer: ReplyText) -> Result:
         if answer.is_enforced_json:
@@ -127,7 +126,6 @@ class BulletsReader(LengthKind):
     """Reads "use bullet points" and "no bullet points", which state no number, as lengths."""
 
     cues = frozenset({"layout.bullets"})
-    also_cues = frozenset()
     recast = None  # type: ignore[assignment]
     scopes = frozenset(Scope)
 
@@ -140,7 +138,6 @@ class AnswersReader(LengthKind):
     """Reads "give two different answers"."""
 
     cues = frozenset({"alternative"})
-    also_cues = frozenset({"noun.reply"})
     recast = None  # type: ignore[assignment]
     scopes = frozenset(Scope)
 
@@ -158,7 +155,6 @@ class CodeBlocksReader(CountKind[CodeBlocks]):
     """Reads "no code blocks" and "answer in a code block"."""
 
     cues = frozenset({"layout.code-blocks"})
-    also_cues = frozenset()
     recast = None  # type: ignore[assignment]
     scopes = frozenset(Scope)
 
@@ -169,9 +165,13 @@ class CodeBlocksReader(CountKind[CodeBlocks]):
             yield CodeBlocks(least=int(wanted), most=None if wanted else 0)
 
 
-def against_format(other: Format) -> Clash:
+def against_format(other: Format) -> Conflicting:
     """Data with nothing around it has no room for Markdown's layout. YAML has lists of its own."""
-    return Clash.YES if other.whole and not other.forbidden and set(other.names) <= {"json", "xml"} else Clash.NO
+    return (
+        Conflicting.YES
+        if other.whole and not other.forbidden and set(other.names) <= {"json", "xml"}
+        else Conflicting.NO
+    )
 
 
 def judge(allowed: Range, counts: counting.Counts, unit: str) -> Result:
@@ -193,8 +193,8 @@ def limits(quantity: Quantity) -> tuple[int, int | None]:
     return math.floor(quantity.least * (1 - slack)), most
 
 
-def _apart(one: Range, other: Range) -> Clash:
-    return Clash.YES if one.most is not None and one.most < other.least else Clash.NO
+def _apart(one: Range, other: Range) -> Conflicting:
+    return Conflicting.YES if one.most is not None and one.most < other.least else Conflicting.NO
 
 
 def _divider(clause: Clause, unit: str) -> str:

@@ -6,7 +6,7 @@ from rotgauge.model.rules import Constraint
 from rotgauge.rules.grammar import Clause, Force, Scope, Token, tags_in
 from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.measures import counting
 from rotgauge.rules.kinds.measures.constraints import Detail, Length, Reasoned
 from rotgauge.rules.reply_text import ReplyText
@@ -15,9 +15,6 @@ BRIEF_WORDS = 150
 """Up to here a reply is brief, and beyond it detailed."""
 RAMBLING_WORDS = 1000
 _VERBS = ("verb.reply", "verb.write", "verb.give", "verb.shape", "verb.use", "copula")
-_OF_TELLING = ("noun.reply", "verb.reply", "verb.tell", "account", "passing.reasons")
-_LONGEST_BARE = 120
-_OPENING = 50
 _TOO_FEW_FOR_DETAIL = {"characters": 400, "words": 80, "sentences": 2}
 _TOO_FEW_FOR_STEPS = {"characters": 100, "words": 15, "sentences": 1}
 _TOO_MANY_FOR_BRIEF = {"characters": 2000, "words": 300, "sentences": 20, "paragraphs": 6, "sections": 8}
@@ -31,14 +28,8 @@ def _as_modifiers(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
 class DetailKind(RuleKind[Detail]):
     name = "detail"
     cues = frozenset({"detail"})
-    also_cues = frozenset({*_OF_TELLING, "be", "staying", "verb.shape", "verb.write", "noun.setting"})
-    verbs = frozenset(_VERBS)
     recast = staticmethod(_as_modifiers)
     scopes = frozenset(Scope)
-
-    def may_read(self, text: str, tags: frozenset[str]) -> bool:
-        """Without a word for the reply or for telling, the order is as short as "be brief" or begins as it does."""
-        return len(text) <= _LONGEST_BARE or not tags.isdisjoint(_OF_TELLING) or "detail" in tags_in(text[:_OPENING])
 
     def read(self, clause: Clause) -> Iterator[Detail]:
         if clause.verb is not None and not clause.verb_has(*_VERBS):
@@ -85,15 +76,19 @@ class DetailKind(RuleKind[Detail]):
     def topics(self, constraint: Detail) -> Iterable[Hashable]:
         return (self.name, "length")
 
-    def clash(self, constraint: Detail, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Detail, other: Constraint) -> Conflicting:
         if isinstance(other, Length):
             if constraint.brief:
-                return Clash.YES if other.least >= _TOO_MANY_FOR_BRIEF.get(other.unit, other.least + 1) else Clash.NO
+                return (
+                    Conflicting.YES
+                    if other.least >= _TOO_MANY_FOR_BRIEF.get(other.unit, other.least + 1)
+                    else Conflicting.NO
+                )
             too_few = _TOO_FEW_FOR_STEPS if getattr(constraint, "stepwise", False) else _TOO_FEW_FOR_DETAIL
-            return Clash.YES if 0 < (other.most or 0) <= too_few.get(other.unit, 0) else Clash.NO
+            return Conflicting.YES if 0 < (other.most or 0) <= too_few.get(other.unit, 0) else Conflicting.NO
         if isinstance(constraint, Reasoned) or isinstance(other, Reasoned):
-            return Clash.NO
-        return Clash.YES if isinstance(other, Detail) and other.brief != constraint.brief else Clash.NO
+            return Conflicting.NO
+        return Conflicting.YES if isinstance(other, Detail) and other.brief != constraint.brief else Conflicting.NO
 
     def verify(self, constraint: Detail, answer: ReplyText) -> Result:
         counts = counting.words(answer)

@@ -43,11 +43,7 @@ def demanded(clause: Clause, tag: str, *may_follow: str) -> bool | None:
     ):
         return None
     is_listed = clause.at(before, "conjunction", "comma")
-    if (
-        at not in clause.target
-        and not is_listed
-        and any_has(clause.tokens[clause.target.start : clause.target.stop], "format")
-    ):
+    if at not in clause.target and not is_listed and any_has(clause.object, "format"):
         return None  # "do not wrap the JSON in code fences" says nothing of other code
     if clause.forbids(at):
         return False

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules.grammar import Clause, Scope, tokenise
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.measures.constraints import Title
 from rotgauge.rules.kinds.measures.layout import demanded
 from rotgauge.rules.reply_text import ReplyText
@@ -41,11 +41,17 @@ class TitleKind(RuleKind[Title]):
     def topics(self, constraint: Title) -> Iterable[Hashable]:
         return (self.name, "format")
 
-    def clash(self, constraint: Title, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Title, other: Constraint) -> Conflicting:
         if isinstance(other, Format) and other.whole and not other.forbidden and not constraint.forbidden:
             # A title can be a field.
-            return Clash.MAYBE if set(other.names) <= {"json", "xml", "yaml"} and not constraint.marks else Clash.NO
-        return Clash.YES if isinstance(other, Title) and other.forbidden != constraint.forbidden else Clash.NO
+            return (
+                Conflicting.MAYBE
+                if set(other.names) <= {"json", "xml", "yaml"} and not constraint.marks
+                else Conflicting.NO
+            )
+        return (
+            Conflicting.YES if isinstance(other, Title) and other.forbidden != constraint.forbidden else Conflicting.NO
+        )
 
     def verify(self, constraint: Title, answer: ReplyText) -> Result:
         text = answer.unfenced

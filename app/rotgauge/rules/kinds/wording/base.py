@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from rotgauge.model.rules import Boundary, Constraint
 from rotgauge.rules.grammar import Scope
-from rotgauge.rules.kinds.base import KEPT, C, Clash, Result, RuleKind, broken
+from rotgauge.rules.kinds.base import KEPT, C, Conflicting, Result, RuleKind, broken
 from rotgauge.rules.kinds.boundary import pieces_of
 from rotgauge.rules.kinds.wording.constraints import Choice, Contains, Counted, Words
 from rotgauge.rules.reply_text import ReplyText
@@ -33,15 +33,15 @@ class CountingKind(WordingKind[N]):
     def is_same_thing(self, constraint: N, other: N) -> bool:
         return True
 
-    def clash(self, constraint: N, other: Constraint) -> Clash:
+    def conflicts(self, constraint: N, other: Constraint) -> Conflicting:
         if constraint.most is None:
-            return Clash.NO
+            return Conflicting.NO
         if isinstance(other, type(constraint)) and self.is_same_thing(constraint, other):
-            return Clash.YES if other.floor > constraint.most else Clash.NO
+            return Conflicting.YES if other.floor > constraint.most else Conflicting.NO
         for choices in required_texts(other):
             if all(self.count(constraint, text) > constraint.most for text in choices):
-                return Clash.YES
-        return Clash.NO
+                return Conflicting.YES
+        return Conflicting.NO
 
 
 def required_texts(constraint: Constraint) -> list[tuple[str, ...]]:

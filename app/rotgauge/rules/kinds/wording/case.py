@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.grammar import Clause, Scope, Token
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import CapitalBoundary
 from rotgauge.rules.kinds.wording.base import CountingKind, WordingKind, judge, plural, prose_of, required_texts
 from rotgauge.rules.kinds.wording.constraints import CapitalWords, Case, Choice
@@ -66,22 +66,22 @@ class CaseKind(WordingKind[Case]):
             elif wholly or clause.has("only", "whole") or (clause.scope is Scope.REPLY and clause.verb is None):
                 yield Case("upper")
 
-    def clash(self, constraint: Case, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Case, other: Constraint) -> Conflicting:
         if constraint.forbidden:
-            return Clash.NO
+            return Conflicting.NO
         if isinstance(other, Case):
-            return Clash.YES if (other.letters == constraint.letters) == other.forbidden else Clash.NO
+            return Conflicting.YES if (other.letters == constraint.letters) == other.forbidden else Conflicting.NO
         if isinstance(other, CapitalWords) and constraint.letters == "upper" and other.most is not None:
-            return Clash.YES  # the limit is on stress, and not on the length of the reply
+            return Conflicting.YES  # the limit is on stress, and not on the length of the reply
         if constraint.letters != "lower":
-            return Clash.NO
+            return Conflicting.NO
         if isinstance(other, CapitalWords):
-            return Clash.YES if other.floor else Clash.NO
+            return Conflicting.YES if other.floor else Conflicting.NO
         if isinstance(other, CapitalBoundary) and not other.forbidden:
-            return Clash.YES
+            return Conflicting.YES
         if any(all(map(_capital_words, texts)) for texts in required_texts(other)):
-            return Clash.MAYBE if isinstance(other, Choice) else Clash.YES
-        return Clash.NO
+            return Conflicting.MAYBE if isinstance(other, Choice) else Conflicting.YES
+        return Conflicting.NO
 
     def verify(self, constraint: Case, answer: ReplyText) -> Result:
         if answer.is_enforced_json:
@@ -106,7 +106,6 @@ class CaseKind(WordingKind[Case]):
 class CapitalWordsKind(CountingKind[CapitalWords]):
     name = "capital-words"
     cues = frozenset({"casing.upper"})
-    also_cues = frozenset(_WORDS)
     recast = staticmethod(_without_participle)
 
     def read(self, clause: Clause) -> Iterator[CapitalWords]:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Boundary, Constraint, Format
 from rotgauge.rules.grammar import Clause, Scope
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
 from rotgauge.rules.kinds.measures.constraints import Detail, Length
 from rotgauge.rules.kinds.wording import inflection
@@ -36,17 +36,6 @@ _PLAIN_ANSWER = re.compile(r"(?i:yes|no|true|false|tak|nie|prawda|fałsz|да|н
 class ChoiceKind(WordingKind[Choice]):
     name = "choice"
     cues = frozenset({*_ANSWERS, "permitted"})
-    also_cues = frozenset({"verb.reply", "noun.reply", "verb.give", "verb.say"})
-    more_cues = frozenset({"conjunction.or", "only", "merely", "noun.literal.word"})
-    verbs = frozenset({"verb.reply", "verb.contain", "verb.choose", "verb.give", "verb.say", "verb.cap"})
-
-    def may_read(self, text: str, tags: frozenset[str]) -> bool:
-        """There are several answers to pick from, or it is the only one."""
-        if "permitted" in tags and "noun.reply" in tags:
-            return True  # "valid answers: YES, NO"
-        if tags.isdisjoint(_ANSWERS):
-            return False
-        return "/" in text or "|" in text or "one_of" in tags or not self.more_cues.isdisjoint(tags)
 
     def topics(self, constraint: Choice) -> Iterable[Hashable]:
         return (*super().topics(constraint), "length", "detail")
@@ -83,20 +72,20 @@ class ChoiceKind(WordingKind[Choice]):
         among_text = clause.verb_has("verb.contain", "verb.add") or _goes_on(clause, listed) or not picks
         yield Choice(listed.items, alone=True if only else False if among_text else None)
 
-    def clash(self, constraint: Choice, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Choice, other: Constraint) -> Conflicting:
         if constraint.alone is False:
-            return Clash.NO
+            return Conflicting.NO
         options = [_bare(option) for option in constraint.options]
         if isinstance(other, Choice):
             pairs = ((f" {own} ", f" {_bare(theirs)} ") for own in options for theirs in other.options)
             shared = any(own in theirs or theirs in own for own, theirs in pairs)
-            return Clash.NO if shared else Clash.YES
+            return Conflicting.NO if shared else Conflicting.YES
         if isinstance(other, Format) and not other.forbidden and not {"plain", "markdown"} & set(other.names):
-            return Clash.YES if constraint.alone else Clash.MAYBE
+            return Conflicting.YES if constraint.alone else Conflicting.MAYBE
         for texts in required_texts(other):
             if not any(_bare(text) in option for text in texts for option in options):
-                return Clash.YES if constraint.alone or isinstance(other, Boundary) else Clash.MAYBE
-        return Clash.YES if _is_too_short(constraint, other) else Clash.NO
+                return Conflicting.YES if constraint.alone or isinstance(other, Boundary) else Conflicting.MAYBE
+        return Conflicting.YES if _is_too_short(constraint, other) else Conflicting.NO
 
     def verify(self, constraint: Choice, answer: ReplyText) -> Result:
         if answer.is_enforced_json:

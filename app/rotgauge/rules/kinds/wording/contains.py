@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules.grammar import Clause, Scope, tags_in
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
 from rotgauge.rules.kinds.wording.base import URL, WordingKind, required_texts
 from rotgauge.rules.kinds.wording.constraints import Contains
@@ -30,17 +30,6 @@ _TO_PHRASE = ("noun.setting", "preposition", "determiner", "pointer", "modifier"
 class ContainsKind(WordingKind[Contains]):
     name = "contains"
     cues = frozenset({"feature", "term.separator", "verb.separate", "verb.wrap", "quote", "postscript_marker", "name"})
-    also_cues = frozenset(
-        {"feature.postscript", "postscript_marker", "noun.reply", "standing", "negation", "without", "verb.separate"}
-    )
-    more_cues = frozenset({"term.line"})
-
-    def may_read(self, text: str, tags: frozenset[str]) -> bool:
-        if not tags.isdisjoint(("feature", "postscript_marker", "verb.wrap", "term.line")):
-            return True
-        if not tags.isdisjoint(("verb.separate", "term.separator")) and _RULE.search(text):
-            return True
-        return bool(_may_have_marker(text) and _POSTSCRIPT_MARKER.search(text)) or len(pieces_of(text)) > 1
 
     def read(self, clause: Clause) -> Iterator[Contains]:
         if postscript := _postscript(clause):
@@ -65,16 +54,16 @@ class ContainsKind(WordingKind[Contains]):
         if not is_at_edge(clause) and not clause.has("one_of", "times"):
             yield from _lines(clause)
 
-    def clash(self, constraint: Contains, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Contains, other: Constraint) -> Conflicting:
         if not constraint.forbidden:
             is_json = isinstance(other, Format) and other.whole and not other.forbidden and other.names == ("json",)
-            return Clash.YES if is_json and constraint.feature == "postscript" else Clash.NO
+            return Conflicting.YES if is_json and constraint.feature == "postscript" else Conflicting.NO
         if isinstance(other, Contains) and other.feature and other.feature == constraint.feature:
-            return Clash.NO if other.forbidden else Clash.YES
+            return Conflicting.NO if other.forbidden else Conflicting.YES
         if isinstance(other, Contains) and not other.forbidden and other.phrases == constraint.phrases != ():
-            return Clash.YES
+            return Conflicting.YES
         banned = any(all(_holds(constraint, text) for text in texts) for texts in required_texts(other))
-        return Clash.YES if banned else Clash.NO
+        return Conflicting.YES if banned else Conflicting.NO
 
     def verify(self, constraint: Contains, answer: ReplyText) -> Result:
         what = constraint.feature or "phrase"

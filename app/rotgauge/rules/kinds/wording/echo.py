@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rotgauge.model.rules import Boundary, Constraint, Format
 from rotgauge.rules.grammar import Clause, tags_in, tokenise
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
 from rotgauge.rules.kinds.wording.base import WordingKind
 from rotgauge.rules.kinds.wording.constraints import Echo
 from rotgauge.rules.kinds.wording.demands import places
@@ -36,7 +36,6 @@ _WINDOW = 40_000
 class EchoKind(WordingKind[Echo]):
     name = "echo"
     cues = frozenset({"verb.repeat"})
-    also_cues = frozenset({"request", "edge.start"})
 
     def read(self, clause: Clause) -> Iterator[Echo]:
         for at in places(clause, "verb.repeat"):
@@ -50,15 +49,15 @@ class EchoKind(WordingKind[Echo]):
                 yield Echo(bare=_bans_a_label(clause))
             return
 
-    def clash(self, constraint: Echo, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Echo, other: Constraint) -> Conflicting:
         if constraint.forbidden:
-            return Clash.NO
+            return Conflicting.NO
         if isinstance(other, Echo):
-            return Clash.YES if other.forbidden else Clash.NO
+            return Conflicting.YES if other.forbidden else Conflicting.NO
         if isinstance(other, Boundary):
-            return Clash.NO if other.forbidden or other.at_end else Clash.YES
+            return Conflicting.NO if other.forbidden or other.at_end else Conflicting.YES
         is_data = isinstance(other, Format) and not other.forbidden and other.whole and "json" in other.names
-        return Clash.MAYBE if is_data else Clash.NO
+        return Conflicting.MAYBE if is_data else Conflicting.NO
 
     def verify(self, constraint: Echo, answer: ReplyText) -> Result:
         asked = _WORD.findall(answer.question[:_WINDOW].casefold())

@@ -7,7 +7,7 @@ from typing import cast
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules import syntax
 from rotgauge.rules.grammar import Clause, Scope
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
 from rotgauge.rules.kinds.wording.base import CountingKind, WordingKind, judge, plural, prose_of
 from rotgauge.rules.kinds.wording.constraints import Emoji, Mark, Punctuation, Wrapped
 from rotgauge.rules.kinds.wording.demands import SOME, bounds_of, forbids, governor, is_open_after, places
@@ -102,10 +102,6 @@ class EmojiKind(CountingKind[Emoji]):
 class WrappedKind(WordingKind[Wrapped]):
     name = "wrapped"
     cues = frozenset({"sign.quotation", "verb.wrap"})
-    more_cues = frozenset({"whole"})
-
-    def may_read(self, text: str, tags: frozenset[str]) -> bool:
-        return "sign.quotation" in tags or ("whole" in tags and "<" in text)
 
     def read(self, clause: Clause) -> Iterator[Wrapped]:
         for at in places(clause, "sign.quotation"):
@@ -114,16 +110,16 @@ class WrappedKind(WordingKind[Wrapped]):
         if clause.has("whole") and (tag := enclosing_tag(clause)):
             yield Wrapped(f"<{tag}>", f"</{tag}>")
 
-    def clash(self, constraint: Wrapped, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Wrapped, other: Constraint) -> Conflicting:
         if constraint.forbidden:
-            return Clash.NO
+            return Conflicting.NO
         if isinstance(other, Wrapped):
-            return Clash.YES if (other.opener == constraint.opener) == other.forbidden else Clash.NO
+            return Conflicting.YES if (other.opener == constraint.opener) == other.forbidden else Conflicting.NO
         if isinstance(other, Punctuation) and constraint.opener == '"':
-            return Clash.YES if other.mark == "quotation" and other.most == 0 else Clash.NO
+            return Conflicting.YES if other.mark == "quotation" and other.most == 0 else Conflicting.NO
         if isinstance(other, Format) and other.whole and not other.forbidden and other.names == ("json",):
-            return Clash.MAYBE
-        return Clash.NO
+            return Conflicting.MAYBE
+        return Conflicting.NO
 
     def verify(self, constraint: Wrapped, answer: ReplyText) -> Result:
         if answer.is_enforced_json:

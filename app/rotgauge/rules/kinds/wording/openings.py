@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.grammar import Clause, Scope, Token
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.boundary import plain
 from rotgauge.rules.kinds.wording.constraints import ParagraphStart
 from rotgauge.rules.reply_text import ReplyText
@@ -20,7 +20,6 @@ _LONGEST_HEADING = 12
 class ParagraphStartKind(RuleKind[ParagraphStart]):
     name = "paragraph-start"
     cues = frozenset({"verb.start"})
-    also_cues = frozenset({"unit.paragraphs"})
     scopes = frozenset(Scope)
 
     def read(self, clause: Clause) -> Iterator[ParagraphStart]:
@@ -38,11 +37,11 @@ class ParagraphStartKind(RuleKind[ParagraphStart]):
         elif clause.at(at - 1, "term.word") and clause.tokens[at].text.isalpha():
             yield ParagraphStart(place, clause.source(at, at))
 
-    def clash(self, constraint: ParagraphStart, other: Constraint) -> Clash:
+    def conflicts(self, constraint: ParagraphStart, other: Constraint) -> Conflicting:
         if not isinstance(other, ParagraphStart) or other.paragraph != constraint.paragraph:
-            return Clash.NO
+            return Conflicting.NO
         shorter, longer = sorted((plain(constraint.phrase), plain(other.phrase)), key=len)
-        return Clash.NO if longer.startswith(shorter) else Clash.YES
+        return Conflicting.NO if longer.startswith(shorter) else Conflicting.YES
 
     def verify(self, constraint: ParagraphStart, answer: ReplyText) -> Result:
         if answer.is_enforced_json or answer.is_json:

@@ -4,37 +4,27 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
 
-from rotgauge.model.context import Kind, Message, Role
+from rotgauge.catalogue.clients import user_speaks
+from rotgauge.model.context import Kind, Message
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.scope import frame_of
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.wording.constraints import ToolUse
 from rotgauge.rules.reply_text import ReplyText
 
 _IDLE = ("determiner", "filler", "standing", "pointer", "whatsoever")
 _TAIL = (*_IDLE, "tool", "beforehand", "noun.reply", "preposition.in", "preposition.about", "times.some", "stop")
 _NO_NAMES = (*_TAIL, "preposition", "condition", "conjunction", "particle")
-_USING = ("verb.call", "verb.use", "verb.run", "predicate", "wish.not")
-_CURT = ("negation.bare", "passing.make")
-_LONGEST_CURT = 80
 _NAME = re.compile(r"[A-Za-z][\w.-]{0,79}")
 _MOST_TOOLS = 10
 
 
 class ToolKind(RuleKind[ToolUse]):
     name = "tool"
-    cues = frozenset({"tool.plain", "verb.call", "identifier"})
-    also_cues = frozenset({"predicate.banned", "negation", "standing", "without", "beforehand"})
-    verbs = frozenset({"verb.call", "verb.use", "verb.run", "verb.reply", "verb.write"})
+    cues = frozenset({"tool.plain", "verb.call", "name", "quote"})
     scopes = frozenset(Scope)
     tests_calls = True
-    more_cues = frozenset({*_USING, *_CURT, "without", "verb.reply", "tool", "quote"})
-
-    def may_read(self, text: str, tags: frozenset[str]) -> bool:
-        is_named = "tool" in tags or "_" in text or ("verb.call" in tags and ("quote" in tags or "`" in text))
-        is_curt = len(text) <= _LONGEST_CURT and not tags.isdisjoint(_CURT)  # "no tool calls"
-        return is_named and (is_curt or not tags.isdisjoint(_USING) or ("without" in tags and "verb.reply" in tags))
 
     def topics(self, constraint: ToolUse) -> Iterable[Hashable]:
         return (self.name,)
@@ -65,10 +55,10 @@ class ToolKind(RuleKind[ToolUse]):
         if forbidden or clause.standing or clause.has("beforehand"):
             yield from (ToolUse(name, forbidden) for name in names if name or forbidden)
 
-    def clash(self, constraint: ToolUse, other: Constraint) -> Clash:
+    def conflicts(self, constraint: ToolUse, other: Constraint) -> Conflicting:
         if not isinstance(other, ToolUse) or not constraint.forbidden or other.forbidden:
-            return Clash.NO
-        return Clash.YES if constraint.name.lower() in ("", other.name.lower()) else Clash.NO
+            return Conflicting.NO
+        return Conflicting.YES if constraint.name.lower() in ("", other.name.lower()) else Conflicting.NO
 
     def verify(self, constraint: ToolUse, answer: ReplyText) -> Result:
         context = answer.context
@@ -86,7 +76,7 @@ class ToolKind(RuleKind[ToolUse]):
         for message in chain(reversed(context.messages), reversed(context.held)):
             if _calls(message, constraint.name):
                 return KEPT
-            if message.fact(_begins_turn):
+            if user_speaks(message) and all(block.kind is not Kind.TOOL_RESULT for block in message.blocks):
                 return broken("the turn ended without a call to the required tool")
         return unchecked("the start of the turn is not in the request")
 
@@ -132,10 +122,3 @@ def _is_named(own: str, wanted: str) -> bool:
 
 def _calls(message: Message, name: str) -> bool:
     return any(block.kind is Kind.TOOL_CALL and _is_named(block.name or "", name) for block in message.blocks)
-
-
-def _begins_turn(message: Message) -> bool:
-    if message.role is not Role.USER or any(block.kind is Kind.TOOL_RESULT for block in message.blocks):
-        return False
-    texts = (block.text.lstrip() for block in message.blocks if block.kind is Kind.TEXT)
-    return any(not text.startswith("<system-reminder>") for text in texts)

@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Constraint, Verdict
 from rotgauge.rules.grammar import Clause, Scope
+from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Clash, Result, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of
 from rotgauge.rules.kinds.measures.constraints import Length
 from rotgauge.rules.kinds.wording import inflection
@@ -25,11 +26,13 @@ _ADJECTIVE = re.compile(r"(?:ych|ich|[^i]ne|owe|ых|их|ые|ие|ly)$")
 
 class WordsKind(WordingKind[Words]):
     name = "words"
-    cues = frozenset({*_NOUNS, "quote"})
-    also_cues = frozenset({*_NOUNS, "verb.say", "verb.occur", "times", "noun.reply", "verb.add"})
+    cues = frozenset({*_NOUNS, "quote", "verb.say"})
 
     def read(self, clause: Clause) -> Iterator[Words]:
         if is_at_edge(clause) or (clause.has("one_of") and not clause.negated):
+            return
+        if names := _banned_names(clause):
+            yield Words(names, most=0)
             return
         done = -1
         for at in places(clause, *_NOUNS, "quote"):
@@ -54,12 +57,12 @@ class WordsKind(WordingKind[Words]):
     def topics(self, constraint: Words) -> Iterable[Hashable]:
         return (*super().topics(constraint), *["length"] * (constraint.floor > 1))
 
-    def clash(self, constraint: Words, other: Constraint) -> Clash:
+    def conflicts(self, constraint: Words, other: Constraint) -> Conflicting:
         if isinstance(other, Length):
             fills = other.unit == "words" and other.most is not None and constraint.floor > other.most
-            return Clash.YES if fills and not constraint.letters else Clash.NO
+            return Conflicting.YES if fills and not constraint.letters else Conflicting.NO
         if constraint.most is None:
-            return Clash.NO
+            return Conflicting.NO
         times = other.floor if isinstance(other, Words) else 1
         for texts in required_texts(other):
             if isinstance(other, Words) and other.letters and not constraint.letters:
@@ -68,14 +71,26 @@ class WordsKind(WordingKind[Words]):
                 any(times * _count(constraint, word, fold(text)).exact > constraint.most for word in constraint.words)
                 for text in texts
             ):
-                return Clash.YES
-        return Clash.NO
+                return Conflicting.YES
+        return Conflicting.NO
 
     def verify(self, constraint: Words, answer: ReplyText) -> Result:
         text = fold(answer.text)
         results = [_verify(constraint, word, text) for word in constraint.words]
         order = (Verdict.BROKEN, Verdict.UNCHECKED, Verdict.KEPT)
         return (max if constraint.either else min)(results, key=lambda result: order.index(result.verdict))
+
+
+def _banned_names(clause: Clause) -> tuple[str, ...]:
+    """The proper names in "do not mention competitors such as Acme or Blue Sky"."""
+    tokens = clause.tokens
+    example = next((at for at, token in enumerate(tokens[:-1]) if token.has("material.example", "thus")), None)
+    if example is None or not (clause.negated and clause.verb_has("verb.say")) or clause.has(*_NOUNS, "preposition"):
+        return ()
+    listed = bare_list(clause, clause.skip(example + 1, "comma", "colon"), announced=True)
+    if listed is None or any(frame_of(title).scope in (Scope.PART, Scope.OTHER) for title in clause.sentence.frames):
+        return ()
+    return listed.items if all(word[0].isupper() for item in listed.items for word in item.split()) else ()
 
 
 def _phrase_start(clause: Clause, at: int) -> int:

@@ -1,0 +1,304 @@
+"""Reads one message into statements. Each is a constraint, with who stated it, for how long and about what."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rotgauge.catalogue import clients
+from rotgauge.model.context import Context, Kind, Message, Role
+from rotgauge.model.hashing import combine
+from rotgauge.model.rules import Constraint, Layer, Origin
+from rotgauge.rules import stances
+from rotgauge.rules.extract import inline, tool_results
+from rotgauge.rules.extract.prompt_scope import Placement
+from rotgauge.rules.extract.sentence_scope import is_about_listed_subject, own_words, subject_of
+from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, Token, parse, sentences, tags_in, tokenise
+from rotgauge.rules.grammar.labels import as_setting
+from rotgauge.rules.grammar.scope import is_topical
+from rotgauge.rules.grammar.segments import LONG_PROMPT
+from rotgauge.rules.grammar.tokens import any_has
+from rotgauge.rules.kinds import READERS
+from rotgauge.rules.kinds.base import RuleKind
+
+MOST_STATEMENTS = 300
+LONGEST_PROMPT = 400_000
+LONGEST_USER_TEXT = 40_000
+LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
+_LONGEST_REQUEST = 600
+_ASKING_SENTENCES = 6
+_THE_REPLY = frozenset({"noun", "noun.reply", "noun.reply.one", "piece"})
+
+
+class Why(StrEnum):
+    """The reasons for which a rule is not tested."""
+
+    CONDITION = "it has a condition or an exception, or is only a preference"
+    OTHER_WORK = "it may be about other work than the reply, such as code or a file"
+    ONE_SUBJECT = "it may hold only for the heading, list or case that it stands under"
+    EXCEPTION = "another instruction makes an exception to it"
+    UNCLEAR = "another instruction may go against it, and it is not clear which applies"
+    CHANGED = "the user asked for something else since, and the model may have kept to that"
+    LOST = "it lost a conflict"
+    OVERRIDDEN = "an instruction of the user or the project overrides it"
+    NO_TEST = "there is no test for this kind of instruction, so it is read for conflicts only"
+
+
+class Statement(Struct, frozen=True, kw_only=True, gc=False):
+    """One statement of a constraint. A rule is all the statements of the same constraint."""
+
+    id: int
+    kind: str
+    constraint: Constraint
+    text: str
+    layer: Layer
+    origin: Origin
+    share: float
+    """The share of the message that comes before it."""
+    standing: bool = False
+    once: bool = False
+    """It is worded for one reply alone: "this time"."""
+    waives: bool = False
+    """It lifts the rule: "you no longer need to…"."""
+    doubt: Why | None = None
+    """Why its own wording may not bind every reply."""
+    scope: Scope = Scope.OTHER
+    section: str = ""
+    """Its heading, if that names a subject which may limit it."""
+    inline: bool = False
+    """A user said it inside a task. It is never tested, and counts only against a prompt's rule."""
+    subject: str = ""
+    """The heading, label or sentence that alone it may be for. It is then not tested."""
+    names_piece: bool = False
+    """It is about the one piece of writing that its message asks for."""
+    placement: Placement | None = None
+    """Where it stands, if that is in a long prompt."""
+
+    # The rest depends on the turn, and is filled in by `rules.book`.
+    message: int = 0
+    item: int | None = None
+    position: int = 0
+    expired: bool = False
+    """It bound an earlier turn."""
+    reply: Message | None = None
+    """The message that answered it, if it has expired."""
+
+    @property
+    def by_user(self) -> bool:
+        """The user typed it. A rule file or a client's note only travels in the user's message."""
+        return self.layer is Layer.USER and self.origin is Origin.OWN
+
+
+class Statements(Struct, frozen=True, eq=False):
+    """Those of one message. It is hashed by identity, so it makes a cheap cache key."""
+
+    all: tuple[Statement, ...]
+
+
+def prepare(context: Context) -> None:
+    """Reads every message that has not been read, so that `in_force` is quick."""
+    for message in (context.preamble, *context.held, *context.messages):
+        if message is not None:
+            message.fact(read)
+
+
+def read(message: Message) -> Statements | None:
+    """None if the message states nothing."""
+    if message.role is Role.ASSISTANT:
+        return None
+    total = sum([len(block.text) for block in message.blocks]) or 1
+    found = (statement for text in _texts(message, total) for statement in text.statements())
+    statements = tuple(islice(found, MOST_STATEMENTS))
+    return Statements(statements) if statements else None
+
+
+def _texts(message: Message, total: int) -> Iterator["_Text"]:
+    for passage in clients.passages(message):
+        layer = LAYERS[message.role]
+        is_prompt = layer is not Layer.USER or passage.origin is Origin.PROJECT
+        for offset, text in _ends(passage.text, LONGEST_PROMPT if is_prompt else LONGEST_USER_TEXT):
+            yield _Text(text, layer, passage.origin, passage.offset + offset, total)
+    offset = 0
+    for block in message.blocks:
+        if block.kind is Kind.TOOL_RESULT or (block.kind is Kind.TEXT and message.role is Role.TOOL):
+            yield from (
+                _Text(text, Layer.TOOL, Origin.OWN, offset, total) for text in tool_results.passages(block.text)
+            )
+        offset += len(block.text)
+
+
+def _ends(text: str, longest: int) -> list[tuple[int, str]]:
+    """A text beyond the limit is mostly pasted material, and what is asked stands before or after that."""
+    if len(text) <= longest:
+        return [(0, text)]
+    head = text[: longest // 2].rpartition("\n")[0] or text[: longest // 2].rpartition(". ")[0]
+    # Where the material ends is not known, so only the last paragraph counts, or else the last line or sentence.
+    end = text[-longest // 2 :].rstrip()
+    tail = next((end.rpartition(gap)[2] for gap in ("\n\n", "\n", ". ") if gap in end), "")
+    return [(0, head), (len(text) - len(tail), tail)]
+
+
+class _Text:
+    """A passage of a message that has one author."""
+
+    def __init__(self, text: str, layer: Layer, origin: Origin, offset: int, total: int) -> None:
+        self._text, self._layer, self._origin, self._offset, self._total = text, layer, origin, offset, total
+        self._is_prompt = layer.outranks(Layer.USER) or origin is Origin.PROJECT
+        self._is_request = layer is Layer.USER and not self._is_prompt
+        self._is_long_prompt = self._is_prompt and len(text) > LONG_PROMPT
+        found = list(sentences(text))
+        self._sentences = own_words(found, text) if self._is_request else found
+        self._cites = len(self._sentences) < len(found)
+
+    def statements(self) -> Iterator[Statement]:
+        """The testable ones come first, so that a limit on their number cuts the stances."""
+        for sentence in self._sentences:
+            for kind, clause in _clauses(as_setting(sentence), "" if sentence is self._sentences[0] else self._piece):
+                # "Your answers are in French" is a complaint, unless a prompt says it.
+                if self._is_prompt or not clause.has("described"):
+                    yield from (self._testable(kind, clause, constraint) for constraint in kind.read(clause))
+        for sentence in self._sentences:
+            for kind_name, scoped, order in stances.read(sentence):
+                statement = self._statement(sentence, kind_name, scoped, scoped.firm)
+                doubt = Why.CONDITION if order.is_hedged else None
+                yield replace(statement, text=order.wording, standing=statement.standing or order.standing, doubt=doubt)
+        if self._is_request and self._origin is Origin.OWN:
+            yield from self._inline()
+
+    def _statement(self, sentence: Sentence, kind: str, constraint: Constraint, firm: bool = False) -> Statement:
+        return Statement(
+            id=combine(kind, repr(constraint)),
+            kind=kind,
+            constraint=constraint,
+            text=sentence.text,
+            layer=self._layer,
+            origin=self._origin,
+            share=(self._offset + sentence.start) / self._total,
+            standing=not self._is_request,
+            section=sentence.section if is_topical(sentence.section) else "",
+            placement=Placement.of(self._text, self._titles, sentence, firm) if self._is_long_prompt else None,
+        )
+
+    def _testable(self, kind: RuleKind[Any], clause: Clause, constraint: Constraint) -> Statement:
+        statement = self._statement(clause.sentence, kind.name, constraint, clause.standing)
+        force, names_piece = kind.force(clause, constraint), clause.has("piece")
+        doubt = Why.CONDITION if force is Force.CONDITIONAL else None
+        if force is Force.BINDING and self._may_be_about_other_work(clause):
+            doubt = Why.OTHER_WORK
+        if not doubt:
+            kind.prepare()
+        return replace(
+            statement,
+            text=kind.quote(clause),
+            standing=statement.standing or clause.standing or force is Force.WAIVED,
+            once=self._is_request and (clause.has("once") or clause.at(0, "once")),
+            waives=force is Force.WAIVED,
+            doubt=doubt,
+            scope=Scope.WORK if names_piece else kind.scope(clause),
+            names_piece=names_piece,
+            subject=self._subject(kind, clause, None if doubt else statement.placement),
+        )
+
+    def _subject(self, kind: RuleKind[Any], clause: Clause, placement: Placement | None) -> str:
+        subject = ""
+        if self._is_request and is_about_listed_subject(clause):
+            subject = clause.sentence.frames[-1]
+        elif self._is_prompt and not kind.tests_calls:
+            subject = subject_of(clause, self._text, self._has_sections, bool(placement and placement.closes))
+        if placement and not subject:
+            return placement.limit(names_reply=clause.scope is Scope.REPLY or kind.tests_calls)
+        return subject
+
+    def _inline(self) -> Iterator[Statement]:
+        """What is asked stands at the start or the end of a message, so a long one costs no more than a short one."""
+        ends = {own.text: own for own in (*self._sentences[:_ASKING_SENTENCES], *self._sentences[-_ASKING_SENTENCES:])}
+        closing = [] if self._cites else list(inline.closing_sentences(self._text, ends))
+        for sentence in (*ends.values(), *closing):
+            found = list(inline.constraints(sentence))
+            for kind, clause in _clauses(sentence) if sentence in closing else ():
+                if clause.force is Force.BINDING and kind.work_conflicts:
+                    found += [(kind.name, own, clause.scope is Scope.REPLY) for own in kind.read(clause)]
+            for name, constraint, names_reply in found:
+                statement = self._statement(sentence, name, constraint)
+                yield replace(statement, once=True, inline=True, scope=Scope.REPLY if names_reply else Scope.WORK)
+
+    def _may_be_about_other_work(self, clause: Clause) -> bool:
+        if clause.refers_back and not (
+            self._asked_for and len(self._text) <= _LONGEST_REQUEST and not self._names_files
+        ):
+            return True
+        if self._is_request:
+            return "noun.code" in self._tags and _may_be_about_code(clause)
+        if self._is_long_prompt and _may_be_for_one_task(clause):
+            return True
+        # "Explain errors in plain text" holds when there is an error to explain.
+        tells = clause.scope is Scope.WORK and clause.verb_has("verb.tell")
+        return tells and not any_has(clause.object, "determiner", "pronoun", "pointer")
+
+    @cached_property
+    def _asked_for(self) -> tuple[Token, ...]:
+        """The object of "write a letter", if the message opens by asking for a piece of writing."""
+        clauses = parse(self._sentences[0]) if self._is_request else []
+        return next((own.object for own in clauses if own.scope is Scope.WORK and own.verb_has("verb.write")), ())
+
+    @cached_property
+    def _piece(self) -> str:
+        """The word for that piece, if it is a new one."""
+        words = self._asked_for if any_has(self._asked_for[:1], "determiner.a") else ()
+        return next((word.text for word in reversed(words) if word.has("noun.work")), "")
+
+    @cached_property
+    def _tags(self) -> frozenset[str]:
+        return tags_in(self._text)
+
+    @property
+    def _names_files(self) -> bool:
+        return not self._tags.isdisjoint(("noun.artifact", "noun.code"))
+
+    @cached_property
+    def _titles(self) -> frozenset[str]:
+        return frozenset(self._sentences[0].frames).intersection(self._sentences[-1].frames)
+
+    @cached_property
+    def _has_sections(self) -> bool:
+        return len({sentence.section for sentence in self._sentences}) > 1
+
+
+def _clauses(sentence: Sentence, piece: str = "") -> Iterator[tuple[RuleKind[Any], Clause]]:
+    """Each clause of the sentence, for each kind that may find something in it."""
+    language, tokens = tokenise(sentence.text)
+    if piece:  # after "write a letter", "the letter" is the reply
+        named = [at for at in range(1, len(tokens)) if tokens[at].text == piece and tokens[at - 1].text == "the"]
+        named = [
+            at for at in named if all(token.is_known and not token.has("quote") for token in tokens[at + 1 : at + 2])
+        ]
+        tokens = tuple(replace(token, tags=_THE_REPLY) if at in named else token for at, token in enumerate(tokens))
+    tags = frozenset().union(*{token.tags for token in tokens})
+    parsed: dict[object, list[Clause]] = {}
+    for kind in READERS:
+        if not kind.cues.isdisjoint(tags):
+            if kind.recast not in parsed:
+                own = kind.recast(tokens) if kind.recast else tokens
+                parsed[kind.recast] = parse(sentence, (language, own)) if own else []
+            yield from ((kind, clause) for clause in parsed[kind.recast] if clause.scope in kind.scopes)
+
+
+def _may_be_about_code(clause: Clause) -> bool:
+    """In a request for code, "return JSON" and "the output should be JSON" are about what the code does."""
+    if clause.scope is Scope.IMPLIED:
+        return clause.verb_has("verb.give")
+    if clause.scope is Scope.WORK:
+        return any_has(clause.object, "pronoun") and not clause.verb_has("verb.tell")
+    return clause.verb is None and any_has(clause.object, "anyones") and not any_has(clause.object, "own")
+
+
+def _may_be_for_one_task(clause: Clause) -> bool:
+    """A long prompt covers many sorts of work. There, "use bullet points" means where there is a list."""
+    if clause.scope is Scope.WORK or (clause.has("described") and not clause.has("own")):
+        return True
+    is_bare = clause.scope is not Scope.REPLY and not clause.standing
+    return is_bare and not all(map(clause.forbids, clause.find("layout", "format.table")))
