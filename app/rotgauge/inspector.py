@@ -82,7 +82,7 @@ def inspect(body: object, response: object = None, *, agent: str | None = None, 
 
 
 def without_remedies(settings: Settings) -> Settings:
-    """Where no request is sent, a remedy could only report an edit that never happens."""
+    """Turns every remedy off, since no request is sent that one could edit."""
     off = {"remedy": frozenset[str]()}
     agents = {name: table.model_copy(update=off) for name, table in settings.agents.items()}
     return settings.model_copy(update={**off, "agents": agents})

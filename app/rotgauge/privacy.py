@@ -113,7 +113,7 @@ def mask_name(name: str, headers: Mapping[str, str], query: str) -> str:
 
 
 def credential_of(call: Call) -> int:
-    """Tells callers apart; 0 for none. It is stored, so the hash is one-way, and it must never change."""
+    """A hash of the caller's credential, or 0 for none. It is stored, so it is one-way and must never change."""
     stable = [
         (name, value) for name, value in _credentials(call.headers, call.query) if not _CHANGING_NAME.search(name)
     ]
@@ -191,7 +191,7 @@ def _forms(name: str, value: str) -> Iterator[str]:
 
 
 def _unmistakable(secrets: Sequence[str]) -> list[str]:
-    """Those that cannot be a part of an image, a number or JSON's own syntax by chance."""
+    """The secrets that could not occur by chance in an image, a number or JSON's own syntax."""
     long = (secret for secret in secrets if len(secret) >= _LONG_SECRET)
     return [s for s in long if not (_WORDLIKE.fullmatch(s) or s.isdigit() or '"' in s or "\\" in s)]
 

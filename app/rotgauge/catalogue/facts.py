@@ -1,4 +1,4 @@
-"""Reads the model data files, and gathers what they say about one name."""
+"""Looks up a model's limits and traits in `data/windows.csv` and `data/families.toml`."""
 
 import csv
 import re
@@ -75,7 +75,7 @@ def facts_about(model: str) -> Facts:
 
 
 def _window(name: str) -> Facts:
-    """The row of the model, or of the one that it is a variant of. `gpt-4.5` is no variant of `gpt-4`."""
+    """The `windows.csv` row of the model, or of the model that it is a variant of. `gpt-4.5` is not a `gpt-4`."""
     words = name.split("-")
     for length in range(len(words), 0, -1):
         base, rest = "-".join(words[:length]), words[length:]

@@ -21,6 +21,8 @@ _GUESS_FOR_UNKNOWN = 32_000
 
 
 class Catalogue:
+    """Gives a model's profile and usable budget, with the user's `[models."GLOB"]` overrides applied."""
+
     def __init__(self, overrides: Mapping[str, ModelOverride] | None = None) -> None:
         tables = [(glob.lower(), table.model_dump(exclude_none=True)) for glob, table in (overrides or {}).items()]
         # The glob that spells out more of the name is applied later, and so wins.
@@ -66,7 +68,7 @@ def _profile_of(model: str, facts: Facts) -> Profile:
 
 
 def _claude_limits(limits: ImageLimits, nominal: int | None) -> ImageLimits:
-    """Anthropic's count goes by the window, which a `[1m]` suffix or the user may have changed."""
+    """Sets Anthropic's limit on images, which depends on the context window that is in use."""
     return msgspec.structs.replace(limits, count=limits.count or (100 if nominal and nominal <= 200_000 else 600))
 
 

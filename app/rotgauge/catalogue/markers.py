@@ -11,6 +11,8 @@ from msgspec import Struct
 
 
 class Meaning(StrEnum):
+    """What a client's marker says happened. These are the tables of `data/markers.toml`."""
+
     CUT = "cut"
     COMPACTED = "compacted"
     SUMMARY_REQUEST = "summary_request"
@@ -20,6 +22,8 @@ class Meaning(StrEnum):
 
 
 class Marker(Struct, frozen=True):
+    """A marker that was found, and the client that writes it."""
+
     client: str
     text: str
     """As it stands in the context."""
@@ -56,7 +60,7 @@ def find(text: str, meaning: Meaning) -> Marker | None:
 
 
 def _matches(text: str, pattern: _Pattern) -> Iterator[re.Match[str]]:
-    """The expression runs only around its literal, so its cost does not grow with the text."""
+    """Runs the regex only near occurrences of its literal, so that its cost does not grow with the text."""
     searched = 0
     for _ in range(_MOST_TRIES):
         at = text.find(pattern.literal, searched)

@@ -1,4 +1,4 @@
-"""One spelling for each model, whichever provider or gateway names it."""
+"""Normalises model names, so that each model has one spelling whichever provider or gateway names it."""
 
 import re
 from collections.abc import Container

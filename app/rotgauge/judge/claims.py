@@ -1,4 +1,4 @@
-"""What the judge is asked, and how much of its answer is believed."""
+"""Writes the judge's prompt, and reads its answer. A conflict counts only if both quotes are in the instructions."""
 
 import json
 import re
@@ -29,7 +29,7 @@ def question(passages: Sequence[InstructionText]) -> list[dict[str, str]]:
 
 
 def claims_in(answer: str, passages: Sequence[InstructionText]) -> tuple[Claim, ...] | None:
-    """Those whose two quotes are at different places in the passages. None if the answer holds no list."""
+    """The conflicts in an answer whose two quotes are found at different places. None if it holds no list."""
     lists = list(_lists(answer.rpartition("</think>")[2]))
     if not lists:
         return None
@@ -44,7 +44,7 @@ def claims_in(answer: str, passages: Sequence[InstructionText]) -> tuple[Claim, 
 
 
 def _lists(answer: str) -> Iterator[list[Any]]:
-    """The lists of conflicts in the JSON that stands among fences and chatter."""
+    """Finds the JSON lists of conflicts in an answer, which may also have code fences and prose."""
     decoder, end = json.JSONDecoder(strict=False), 0
     for start in islice(re.finditer(r"[{\[]", answer), _MOST_STARTS):
         if start.start() < end:
@@ -61,7 +61,7 @@ def _lists(answer: str) -> Iterator[list[Any]]:
 
 
 def _strings(item: dict[str, Any] | list[Any]) -> Iterator[str]:
-    """Small models rename the keys, so any text will do if it is found."""
+    """Yields an item's strings under any keys, since small models rename them."""
     if isinstance(item, dict) and "first" in item and "second" in item:
         item = [item["first"], item["second"]]
     for value in item.values() if isinstance(item, dict) else item:
@@ -69,7 +69,7 @@ def _strings(item: dict[str, Any] | list[Any]) -> Iterator[str]:
 
 
 def _located(quote: str, passages: Sequence[InstructionText]) -> Quote | None:
-    """Case, spacing, emphasis and the style of quotation marks may differ. The words may not."""
+    """Finds a quote in the instructions, ignoring case, spacing, emphasis and the style of quotation marks."""
     words = re.findall(r"""[^\s*_`"'“”„‘’«»]+""", quote.strip().rstrip(".!"))
     # One word proves nothing, except in a script that has no spaces.
     if len(quote) > _LONGEST_QUOTE or not words or (len(words) < 2 and (quote.isascii() or len(quote) < 4)):

@@ -29,11 +29,14 @@ OnFault = Callable[[str, bool], None]
 
 
 class _JudgeError(Exception):
-    """Its text ends the sentence "The judge…"."""
+    """A failed call. Its message completes the sentence "The judge…"."""
 
 
 class RemoteJudge:
-    """`claims` never blocks, unless `wait` is set: it starts a call, and a later turn gets the answer."""
+    """A judge behind a Chat Completions endpoint, with a cache and an hourly limit on calls.
+
+    `claims` does not block unless `wait` is set: it starts a call, and a later turn gets the answer.
+    """
 
     def __init__(
         self, settings: Settings, on_fault: OnFault, wait: bool = False, clock: Callable[[], float] = time.monotonic

@@ -1,4 +1,4 @@
-"""A scripted reply, written as each API would send it."""
+"""Renders a scripted reply as each API would send it, whole or streamed."""
 
 import json
 import re
@@ -18,6 +18,8 @@ def _unique() -> str:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A tool call for the scripted model to make."""
+
     name: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     id: str = field(default_factory=lambda: f"call_{_unique()}")
@@ -25,6 +27,8 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Say:
+    """One reply of the scripted model: text, tool calls, or an error."""
+
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
     cut_off: bool = False

@@ -42,9 +42,10 @@ Script = Callable[[Received], Say | str]
 
 
 class ScriptedUpstream:
-    """Serves inside a `with` block. A reply that states no usage gets the request's estimated size.
+    """A fake model provider that serves inside a `with` block, and asks `script` for each reply.
 
-    `received` holds every request whole, so a server that stays up must turn `remember` off.
+    A reply that states no usage gets the request's estimated size. `received` holds every request whole, so a server
+    that stays up must turn `remember` off.
     """
 
     def __init__(self, script: Script = lambda _: "OK", *, remember: bool = True) -> None:

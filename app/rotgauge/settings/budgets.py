@@ -37,7 +37,7 @@ def saved_budgets(folder: Path) -> dict[str, int]:
 
 
 def save_budget(folder: Path, model: str, tokens: int) -> Path:
-    """Other models' budgets stay. A reader sees the old file or the new one, never a part."""
+    """Saves one model's budget, keeping the others. The file is replaced atomically."""
     path = folder / FILE_NAME
     if tokens < 1:
         raise SettingsError(f"A budget of {tokens} tokens cannot be saved.")
@@ -55,7 +55,7 @@ def save_budget(folder: Path, model: str, tokens: int) -> Path:
 
 
 class SavedBudgets:
-    """Follows the file, so that a running proxy needs no restart. If it goes bad, the last good budgets stay."""
+    """Rereads the file every two seconds, so that a proxy needs no restart. If it is damaged, the last budgets stay."""
 
     def __init__(self) -> None:
         self._budgets: dict[str, int] = {}
@@ -75,7 +75,7 @@ class SavedBudgets:
 
 
 def _key(model: str) -> str:
-    """Dates and quantisation tags stay: a measurement holds for the model that was measured."""
+    """Normalises a model's name. Dates and quantisation tags stay, since a measurement holds for one exact model."""
     return model.strip().lower().removesuffix(":latest")
 
 
@@ -97,7 +97,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 @contextmanager
 def folder_lock(folder: Path) -> Iterator[None]:
-    """Processes take turns, so that two probes that end together do not lose a budget."""
+    """Locks a folder against other processes, so that two probes that end together do not lose a budget."""
     if sys.platform == "win32":
         yield
         return

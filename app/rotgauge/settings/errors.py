@@ -18,7 +18,10 @@ class SettingsError(Exception):
 
 
 def explain(error: ErrorDetails, spell: Callable[[KeyPath], str]) -> str:
-    """`spell` writes a key as its source does: `checks.x` in a file, `ROTGAUGE_CHECKS__X` for a variable."""
+    """Words a pydantic error for the user.
+
+    `spell` writes a key as its source does: `checks.x` in a file, or `ROTGAUGE_CHECKS__X` for a variable.
+    """
     path = [key for key in error["loc"] if isinstance(key, str)]
     if error["type"] == "extra_forbidden":
         return f"unknown setting {spell(path)}. {_instead(path, spell)}"
@@ -58,6 +61,6 @@ def _instead(path: Sequence[str], spell: Callable[[KeyPath], str]) -> str:
 
 
 def nearest(name: str, names: Sequence[str]) -> str:
-    """A slip of the finger, or else a shortened name, such as `budget`, or else the least unlike."""
+    """The name that was most likely meant: a near match, then one that contains `name`, then the least unlike."""
     containing = [other for other in names if len(name) > 2 and name in other]
     return (get_close_matches(name, names, 1, 0.8) or containing or get_close_matches(name, names, 1, 0))[0]

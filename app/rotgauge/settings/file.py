@@ -1,4 +1,4 @@
-"""The configuration file, however an editor saved it."""
+"""Reads `rotgauge.toml`, and finds the line of a key for error messages."""
 
 import json
 import re
@@ -11,6 +11,8 @@ from rotgauge.settings.keys import KeyPath, spelled
 
 
 class ConfigFile:
+    """A parsed settings file, with its relative paths resolved from the file's own folder."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._text = self._read()
@@ -28,7 +30,7 @@ class ConfigFile:
                     rule[key] = str(path.absolute().parent / rule[key])
 
     def place_of(self, path: KeyPath) -> str:
-        """The file and line of a key. tomllib keeps no places, so this finds the shortest start that defines it."""
+        """The file and line of a key. tomllib keeps no positions, so this parses ever longer prefixes of the file."""
         lines = self._text.splitlines(keepends=True)
         begins = 1
         for end in range(1, len(lines) + 1):

@@ -1,4 +1,4 @@
-"""Which keys are valid where."""
+"""Lists the valid keys of each settings table, for error messages and for keys written with dashes."""
 
 from collections.abc import Sequence
 from typing import Any, get_args, get_origin

@@ -39,7 +39,9 @@ def load(
     only: Collection[str] | None = None,
     vet: Callable[[Settings], Iterable[tuple[KeyPath, str]]] = lambda _: (),
 ) -> Settings:
-    """`flags` go by field name, and None means not given. Raises `SettingsError` with every fault at once.
+    """Reads and validates the settings, and raises `SettingsError` with every fault at once.
+
+    `flags` go by field name, and None means not given.
 
     `only` names the settings to take from the file and the variables. `vet` gives the faults that only a higher layer
     can see, each with its key.
@@ -51,7 +53,7 @@ def load(
     merged: dict[str, Any] = {}
     for source in sources:
         merged = _merge(merged, source.values)
-    # Each source is judged alone, so that a fault is traced to it even where a later one overrides it.
+    # Each source is validated alone, so that a fault is traced to it even where a later one overrides it.
     faults = [fault for source in sources for fault in _faults(source)]
     faults = faults or _faults(_Source(merged, lambda _: "the settings taken together", dotted))
     if faults:
@@ -63,7 +65,7 @@ def load(
     if unusable:
         raise SettingsError("\n".join(f"{_origin(path, sources)}: {dotted(path)}: {why}" for path, why in unusable))
     if only is None:
-        # The catalogue reads them in mid-turn, where a fault must not fail the traffic. So it is told here.
+        # The catalogue reads them in mid-turn, where a fault must not fail the traffic. So it is raised here.
         saved_budgets(settings.data_dir)
     return settings
 

@@ -1,4 +1,4 @@
-"""A `[models."GLOB"]` table: what the user knows better than the catalogue."""
+"""A `[models."GLOB"]` table, which overrides the built-in catalogue for the matching models."""
 
 from typing import Annotated
 
@@ -20,6 +20,8 @@ Usable = Annotated[int | float | None, BeforeValidator(values.budget)]
 
 
 class ModelOverride(Section):
+    """The keys of a `[models."GLOB"]` table. Each docstring is the key's entry in the manual."""
+
     like: str | None = None
     """The model behind this name, such as `gpt-4o` for an Azure deployment. The other keys apply on top of it."""
     maker: str | None = None
@@ -61,8 +63,8 @@ class ModelOverride(Section):
     rereads_reasoning: Rereads | None = None
     """Which earlier reasoning it reads again. `tool_loop` is what came after the user last spoke."""
     signs_prefix: bool | None = None
-    """Whether it signs its reasoning over all that came before. Remedies skip such a model."""
+    """Whether it signs its reasoning over the whole history, so that an edited history is refused."""
     late_system_role: bool | None = None
-    """Whether it heeds a system or developer message after the history."""
+    """Whether it follows a system or developer message that comes after the history."""
     caches_at_last_message: bool | None = None
     """Whether its prompt cache is written at the end of the last user or tool message."""

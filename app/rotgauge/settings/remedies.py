@@ -1,4 +1,4 @@
-"""Remedies that the other settings rule out."""
+"""Checks that the remedies that are on have the settings that they need."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ _KEEP_TEXT = {Remedy.TRIM: "the tool results that it shortens", Remedy.LEDGER: "
 
 
 def faults_in_remedies(settings: Settings) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Each with the key that brought it about. What an agent only inherits is told once, for the top level."""
+    """Yields each fault with its key. One that agents only inherit is reported once, for the top level."""
     general = dict(_faults(settings))
     for remedy, why in general.items():
         yield ("shadow" if remedy in settings.shadow else "remedy",), why

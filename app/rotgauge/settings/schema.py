@@ -60,7 +60,7 @@ class AgentSettings(Section):
     max_images: int | None = Field(default=None, ge=1)
     """The agent's or provider's limit on images in one request."""
     checks: Thresholds = Thresholds()
-    """The thresholds at which checks speak."""
+    """The thresholds at which checks report a finding."""
     remedy: Annotated[frozenset[Remedy], _WORDS] = frozenset()
     """[Remedies](remedies.md) to turn on."""
     shadow: Annotated[frozenset[Remedy], _WORDS] = frozenset()
@@ -88,7 +88,7 @@ class AgentSettings(Section):
 
 
 class Settings(AgentSettings):
-    """A plain value: the constructor reads no variable and no file. `load` does."""
+    """All the settings. The constructor reads no variable and no file; `load` does."""
 
     host: str = Field(default="127.0.0.1", min_length=1)
     """The address to listen on."""

@@ -8,7 +8,7 @@ from rotgauge.settings import values
 
 
 class Section(BaseModel):
-    """Refuses unknown keys. The docstring under a field is its entry in the manual."""
+    """A table of settings. It refuses unknown keys, and each field's docstring is its entry in the manual."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, hide_input_in_errors=True, allow_inf_nan=False

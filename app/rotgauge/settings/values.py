@@ -1,4 +1,4 @@
-"""Values as people type them: `60k`, `40%`, `128MB`, `5m`, `a, b`. Other types pass through for pydantic to judge."""
+"""Parses values as people type them: `60k`, `40%`, `128MB`, `5m`, `a, b`. Other types are left to pydantic."""
 
 import re
 from collections.abc import Mapping
@@ -81,7 +81,7 @@ def word(value: Any) -> Any:
 
 
 def words(value: Any) -> Any:
-    """Names apart by commas, semicolons or spaces, with or without the brackets and quotes of a JSON list."""
+    """Splits names on commas, semicolons or spaces, ignoring the brackets and quotes of a JSON list."""
     parts = [value] if isinstance(value, str) else value
     if not isinstance(parts, list | tuple | set | frozenset) or not all(isinstance(part, str) for part in parts):
         raise ValueError("expected a list of names")
@@ -101,7 +101,7 @@ def base_url(value: str) -> str:
 
 
 def age(value: Any) -> Any:
-    """A bare 30 is likelier to mean days than seconds, and the mistake would delete the store."""
+    """Parses a retention time, which needs a unit: a bare 30 read as seconds would delete the whole store."""
     hint = "expected a time with its unit, as 30d or 12h, or off"
     if isinstance(value, str) and not _is_off(value):
         return float(_quantity(value, {unit: scale for unit, scale in _SECONDS.items() if unit}, hint))

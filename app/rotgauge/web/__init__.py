@@ -1,1 +1,1 @@
-"""The proxy's own routes for reading what it has seen, and for agents to report their own cuts."""
+"""The proxy's own HTTP routes: the pages, the JSON API, the login, trim handles and truncation reports."""

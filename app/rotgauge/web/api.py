@@ -113,7 +113,10 @@ def _stray_parameter(request: Request, known: tuple[str, ...]) -> Response | Non
 
 
 def when_stored(read: Callable[[str], T | None], wanted: str) -> T | None:
-    """A client has its reply, and the ids in its headers, a moment before the turn's analysis ends."""
+    """Calls `read` until it finds the id, for up to two seconds.
+
+    A client gets the ids in its response headers a moment before the turn is stored.
+    """
     deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.005
     while (found := read(wanted)) is None and (left := deadline - time.monotonic()) > 0:
         time.sleep(min(pause, left))

@@ -1,4 +1,4 @@
-"""Puts the private routes together."""
+"""Builds the FastAPI app that serves rotgauge's own routes."""
 
 from collections.abc import Callable
 

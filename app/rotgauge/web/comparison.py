@@ -10,7 +10,7 @@ from rotgauge.telemetry import BANDS, band
 
 
 def compare(trials: Iterable[TurnVerdicts]) -> list[Comparison]:
-    """One for each agent and model."""
+    """Returns one comparison for each agent and model."""
     pairs: defaultdict[tuple[str, str], list[TurnVerdicts]] = defaultdict(list)
     for trial in trials:
         pairs[trial.agent, trial.model].append(trial)

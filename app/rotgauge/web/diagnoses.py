@@ -1,4 +1,4 @@
-"""Diagnoses of stored conversations, and a memory of them for the overview, which asks every few seconds."""
+"""Diagnoses stored conversations, with a cache for the overview, which polls every few seconds."""
 
 import threading
 import time
@@ -14,9 +14,9 @@ from rotgauge.model.rules import Verdict
 from rotgauge.store import Store, Summary
 
 WORK_SECONDS = 0.1
-"""From the start of a request. A diagnosis reads a whole conversation, in the process that relays."""
+"""The time that one request may spend on new diagnoses, since they run in the process that relays."""
 _FRESH_SECONDS = 60.0
-"""An idle conversation's diagnosis can still change, as its peers come in."""
+"""How long a diagnosis is cached. Even an idle conversation's can change, as others are pooled with it."""
 _REMEMBERED = 2000
 
 
@@ -34,13 +34,18 @@ class _Known(NamedTuple):
 
 
 class Diagnoses:
+    """An LRU cache of diagnoses, by conversation."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._known = LRUCache[str, _Known](_REMEMBERED)
         self._lock = threading.Lock()
 
     def of(self, summaries: Sequence[Summary], start: float) -> dict[str, Diagnosis]:
-        """When the time is up, the rest keep their last diagnosis, or have none. Each call does at least one more."""
+        """Returns the conversations' diagnoses, refreshing at least one and then as many as time allows.
+
+        The rest keep their cached diagnosis, or have none yet.
+        """
         with self._lock:
             for summary in sorted(summaries, key=self._made):
                 known = self._known.get(summary.id)

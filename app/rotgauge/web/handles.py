@@ -1,4 +1,4 @@
-"""The route that gives a trimmed result back. It is open: a handle cannot be guessed, and is its own authority."""
+"""The route that returns a trimmed tool result. It needs no token, since a handle cannot be guessed."""
 
 from fastapi import APIRouter, Request, Response
 

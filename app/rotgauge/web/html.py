@@ -1,4 +1,4 @@
-"""The pages' responses."""
+"""Builds HTML responses, with their security headers."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""The API's JSON, and its one shape of error."""
+"""Builds the API's JSON responses and errors."""
 
 from collections.abc import Mapping
 from http import HTTPStatus

@@ -1,4 +1,4 @@
-"""The pages' routes. They are private as the API is, and are plain functions, so they run off the event loop."""
+"""The routes of the pages. They are plain functions, so FastAPI runs them off the event loop."""
 
 import time
 from collections.abc import Callable, Collection

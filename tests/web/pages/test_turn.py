@@ -33,7 +33,7 @@ def test_the_map_is_in_order_and_to_scale(api):
     view = view_of(Run(usable_budget=2000).turn(dialogue))
     (lane,) = view.lanes
     parts = ["tool_definitions", "instructions", "user", "assistant", "tool_output", "assistant", "tool_output"]
-    assert [span.stretch.part for span in lane.spans] == parts
+    assert [span.segment.part for span in lane.spans] == parts
     assert lane.spans[-1].width / lane.spans[-3].width == pytest.approx(3, rel=0.05)
     assert lane.spans[-1].x + lane.spans[-1].width == pytest.approx(100)
     assert lane.limit == pytest.approx(100 * 2000 / view.size, rel=0.01)
@@ -69,8 +69,8 @@ def test_a_cache_marker_that_moves_changes_nothing():
 @pytest.mark.parametrize("api", Api)
 def test_a_conflict_names_both_places_and_the_winner(api):
     dialogue = Dialogue(api, "Always respond in English.").user("From now on, always respond in French.")
-    (clash,) = view_of(Run().turn(dialogue)).clashes
-    assert (labels(one.item for one in clash.case.exhibits), clash.winner) == (["System prompt", "User"], 0)
+    (clash,) = view_of(Run().turn(dialogue)).conflicts
+    assert (labels(one.item for one in clash.view.citations), clash.winner) == (["System prompt", "User"], 0)
 
 
 @pytest.mark.parametrize(("capture", "quoted", "whole"), [("metrics", 0, 0), ("evidence", 1, 0), ("full", 1, 1)])
@@ -87,7 +87,7 @@ def test_history_that_the_provider_holds_is_listed_and_evidence_finds_the_instru
     reply_id = re.search(rb'"id": ?"(resp[^"]+)"', first.response)[1].decode()
     view = view_of(run.turn(Dialogue(Api.RESPONSES, rule, previous_response_id=reply_id).user("More.")))
     assert list(view.listed) == ["system", "held-1", "held-2", "item-0"]
-    assert view.headline.exhibits[0].item.place == "system"
+    assert view.headline.citations[0].item.place == "system"
 
 
 def test_a_record_alone_is_enough():

@@ -16,6 +16,8 @@ _FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
 class Denial(NamedTuple):
+    """The status, message and headers with which a request is refused."""
+
     status: int
     message: str
     headers: dict[str, str] | None = None
@@ -28,7 +30,7 @@ CLOSED = Denial(403, "This route is closed beyond loopback. Start rotgauge with 
 
 
 def refusal(request: Request, settings: Settings) -> Response | None:
-    """A denial as the API gives it."""
+    """The JSON error for a request that may not use the private routes, or None if it may."""
     denied = denial(request, settings)
     return None if denied is None else error_response(*denied)
 
@@ -55,7 +57,7 @@ def denial(request: Request, settings: Settings) -> Denial | None:
 
 
 def token_of(settings: Settings) -> bytes:
-    """Empty if there is none."""
+    """The admin token as bytes, or empty if none is set."""
     return unicode.unescape_exact(settings.admin_token.get_secret_value()) if settings.admin_token else b""
 
 
@@ -64,7 +66,10 @@ def has_session(request: Request, token: bytes) -> bool:
 
 
 def token_denial(request: Request, given: bytes, token: bytes) -> Denial | None:
-    """None if `given` is the admin token. Wrong guesses are rate limited."""
+    """Checks a token under the rate limit, and returns None if it is right.
+
+    `given` is Latin-1, as Starlette decodes headers.
+    """
     guesses: RateLimiter = request.app.state.guesses
     peer = request.client.host if request.client else ""
     try:

@@ -1,4 +1,4 @@
-"""The login cookie: its expiry, signed with a key from the admin token, so that every replica accepts it."""
+"""The login cookie: an expiry time, signed with a key derived from the admin token so that any replica accepts it."""
 
 import hashlib
 import re
@@ -17,7 +17,7 @@ def issue(token: bytes, now: float) -> str:
 
 
 def is_logged_in(cookies: str, token: bytes, now: float) -> bool:
-    """Tries each login cookie in a Cookie header, since another server on this host can set one of the same name."""
+    """Whether any session cookie is valid. Another server on this host can set one of the same name."""
     return any(now < int(expires) and _signer(token).validate(value) for value, expires in _SESSION.findall(cookies))
 
 

@@ -56,20 +56,20 @@ def login_router(settings: Settings) -> APIRouter:
 
 
 def ask_for_token(request: Request) -> Response:
-    """The form in a private page's place. It leads back to that page."""
+    """Shows the login form in place of a private page, to which it returns afterwards."""
     path, query = unicode.decode(request.scope["raw_path"]), unicode.decode(request.scope["query_string"])
     destination = _destination(f"{path}?{query}" if query else path)
     return page_response(pages.login_page(LINKS, destination), 401, access.CHALLENGE)
 
 
 def _destination(wanted: str) -> str:
-    """Never another site, nor a path that is relayed."""
+    """Where to go after login: the wanted page, unless it is on another site or would be relayed."""
     climbs = ".." in wanted.partition("?")[0].lower().replace("%2e", ".")
     return wanted if _OWN_PAGE.fullmatch(wanted) and not climbs else LINKS.overview()
 
 
 async def _form(request: Request) -> dict[str, str] | None:
-    """The form's fields, or None if it is too large. Malformed bytes are kept, so that a token is compared exactly."""
+    """Reads the posted form as Latin-1. None if it is too large."""
     body = b""
     with suppress(ClientDisconnect):
         async for chunk in request.stream():

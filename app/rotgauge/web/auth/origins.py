@@ -16,13 +16,16 @@ def is_loopback(host: str) -> bool:
 
 
 def names_loopback(headers: Mapping[str, str]) -> bool:
-    """A site can point a name of its own at loopback, and its page then has the same origin as the proxy."""
+    """Whether `Host` is localhost or a loopback address, which guards against DNS rebinding."""
     named = _HOST.fullmatch(headers.get("host", "").lower())
     return named is not None and is_loopback(named[1] or named[2])
 
 
 def has_other_origin(headers: Mapping[str, str]) -> bool:
-    """A reverse proxy may rewrite Host, so the browser's own word counts too. No page can set that header."""
+    """Whether another site's page sent the request.
+
+    A reverse proxy may rewrite `Host`, so `Sec-Fetch-Site` counts too; no page can set that header.
+    """
     origin, host = headers.get("origin"), headers.get("host", "").lower()
     if origin is None or origin.lower() in (f"http://{host}", f"https://{host}"):
         return False

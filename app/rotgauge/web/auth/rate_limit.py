@@ -17,14 +17,17 @@ class TooManyGuessesError(Exception):
 
 
 class RateLimiter:
-    """Safe to call from any thread."""
+    """Counts the distinct wrong tokens from each address in a minute. It is thread-safe."""
 
     def __init__(self) -> None:
         self._peers: dict[str, tuple[float, set[bytes]]] = {}
         self._lock = threading.Lock()
 
     def is_right(self, given: bytes, token: bytes, peer: str, now: float) -> bool:
-        """Past the limit the right token is refused too, or the answer would still tell it from the wrong ones."""
+        """Checks a token, or raises if the address is over its limit.
+
+        The right token is then refused too, or guessing could go on.
+        """
         with self._lock:
             ends, wrong = self._peers.get(peer, (now, set()))
             if now >= ends:

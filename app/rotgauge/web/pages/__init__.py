@@ -1,4 +1,4 @@
-"""The views: values in, HTML out. The server and `check --format html` share them."""
+"""Renders the HTML pages from plain values, for the server and for `check --format html`."""
 
 from rotgauge.web.pages.adherence import adherence_fragment, adherence_page
 from rotgauge.web.pages.assets import POLICY, asset

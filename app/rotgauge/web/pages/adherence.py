@@ -13,10 +13,12 @@ from rotgauge.web.pages.links import Links
 MOST_CURVES = 20
 _FEWEST_BANDS = 4
 _TOP, _HEIGHT = 24, 160
-"""Of the plot, in pixels. Across, it is in percent, so that it fits any width and its text keeps its size."""
+"""The plot's top and height in pixels. Horizontal positions are percentages, so that it fits any width."""
 
 
 class Point(Struct, frozen=True):
+    """One band's marker and confidence interval, in plot coordinates."""
+
     tally: Tally
     sizes: str
     x: float
@@ -26,6 +28,8 @@ class Point(Struct, frozen=True):
 
 
 class Plot(Struct, frozen=True):
+    """The coordinates for drawing one adherence curve."""
+
     curve: Curve
     points: Sequence[Point]
     edges: Sequence[tuple[float, str]]
@@ -35,7 +39,7 @@ class Plot(Struct, frozen=True):
 
 
 def adherence_page(tallies: Iterable[Tally], links: Links, agent: str | None, window: int) -> str:
-    """`window` is the most turns that the tallies can cover."""
+    """Renders the adherence page. `window` is the most turns that the tallies can cover."""
     return render("adherence.html", links, section="adherence", agent=agent, window=window, **_values(tallies))
 
 

@@ -1,4 +1,4 @@
-"""The stylesheet, the script and the icon, and the policy that allows nothing else."""
+"""The static files (stylesheet, script and icon), and the content security policy that allows only them."""
 
 from base64 import b64encode
 from functools import cache
@@ -18,11 +18,13 @@ _TYPES = {"site.css": "text/css", "site.js": "text/javascript", "icon.svg": "ima
 
 
 class Asset(Struct, frozen=True):
+    """A static file, ready to serve."""
+
     text: str
     media_type: str
     digest: bytes
     url: str
-    """It changes with the text, so a browser may keep what it fetched."""
+    """It includes a hash of the text, so browsers may cache it for good."""
 
 
 def asset(name: str) -> Asset | None:

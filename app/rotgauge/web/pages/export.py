@@ -1,7 +1,7 @@
-"""All the views as one file, which runs no script and loads nothing.
+"""Writes all the views as one HTML file, which runs no script and loads nothing.
 
-A file of every turn of a long log would be too large to send, so each kind of view has a room of its own, and what
-is worst goes in first. A link to a view that was left out leads to a note that says so.
+A file with every turn of a long log would be too large to send, so each kind of view has a size limit, and the worst go
+in first. A link to a view that was left out leads to a note that says so.
 """
 
 import re
@@ -51,6 +51,8 @@ class Row(Struct, frozen=True, kw_only=True):
 
 
 class Export:
+    """Collects the reports of a `check` run, and renders them as one page."""
+
     def __init__(self, unroll: bool = False) -> None:
         """`unroll` is how the input was read, which a turn's `explain` command has to repeat."""
         self._unroll = unroll
@@ -80,12 +82,12 @@ class Export:
         for detail in details_of(self._reports, self._unroll):
             details.setdefault(detail.record.conversation, []).append(detail)
         records = {owner: [detail.record for detail in own] for owner, own in details.items()}
-        casebook = Diagnoser(everything)
+        diagnoser = Diagnoser(everything)
         rows = sorted(map(_row, records.values()), key=lambda row: -row.severity.rank if row.severity else 1)
-        diagnoses = {row.id: casebook.diagnosis(row.id) for row in rows[:MOST_CONVERSATIONS]}
+        diagnoses = {row.id: diagnoser.diagnosis(row.id) for row in rows[:MOST_CONVERSATIONS]}
         parts = (conversation_part(records[owner], diagnosis, _LINKS) for owner, diagnosis in diagnoses.items())
-        stories = _as_many_as_fit(parts, CONVERSATIONS_ROOM)
-        ranked = _by_worth((details[row.id], diagnoses[row.id]) for row in rows[: len(stories)])
+        conversation_views = _as_many_as_fit(parts, CONVERSATIONS_ROOM)
+        ranked = _by_worth((details[row.id], diagnoses[row.id]) for row in rows[: len(conversation_views)])
         turns = _as_many_as_fit((turn_fragment(detail, _LINKS) for detail in ranked), TURNS_ROOM)
         html = render(
             "export.html",
@@ -97,14 +99,14 @@ class Export:
             turn_count=self.turns,
             faults=faults,
             adherence=adherence_fragment(tallies_of(everything), _LINKS),
-            stories=stories,
+            conversation_views=conversation_views,
             turns=turns,
         )
         return _without_dead_links(html)
 
 
 def _by_worth(conversations: Iterable[tuple[list[TurnDetail], Diagnosis]]) -> list[TurnDetail]:
-    """Onsets, the first turn of each warning and then of each notice, each conversation's ends, and the rest."""
+    """Sorts turns by importance: onsets, the first turn of each finding, each conversation's ends, and the rest."""
     ranked: list[tuple[tuple[int, int], TurnDetail]] = []
     for details, diagnosis in conversations:
         seen: set[tuple[Code, Severity]] = set()
@@ -127,7 +129,7 @@ def _by_worth(conversations: Iterable[tuple[list[TurnDetail], Diagnosis]]) -> li
 
 
 def _rank(record: TurnRecord) -> int:
-    """Of its worst new finding."""
+    """The severity rank of the turn's worst new finding, or -1."""
     return max((finding.severity.rank for finding in record.findings if finding.new), default=-1)
 
 
@@ -152,7 +154,7 @@ def _row(records: Sequence[TurnRecord]) -> Row:
 
 
 def _as_many_as_fit(parts: Iterable[str], room: int) -> list[str]:
-    """The first goes in whatever its size."""
+    """Takes parts until `room` characters are used up, and always at least one."""
     fitting: list[str] = []
     for part in parts:
         room -= len(part)

@@ -18,7 +18,7 @@ def number(value: float) -> str:
 
 
 def short(value: float) -> str:
-    """950, 1.2k, 128k, 1.5M."""
+    """Abbreviates a number: 950, 1.2k, 128k, 1.5M."""
     for unit, size in (("M", 1_000_000), ("k", 1000)):
         if abs(value) >= size * 0.9995:
             scaled = value / size
@@ -27,7 +27,7 @@ def short(value: float) -> str:
 
 
 def percent(share: float) -> str:
-    """Only none is 0%, and only all is 100%."""
+    """Formats a share, never rounding to 0% or 100% unless it is exactly that."""
     if 0 < share <= 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:,.0%}"

@@ -10,8 +10,10 @@ PREFIX = "/rotgauge"
 
 
 class Links(Struct, frozen=True):
+    """Builds the links between views."""
+
     export: bool = False
-    """All views are in one file."""
+    """Whether all views are in one file, so that links are anchors."""
 
     def overview(self, **query: object) -> str:
         return "#overview" if self.export else "/" + _query(query)

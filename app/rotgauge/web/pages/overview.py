@@ -18,6 +18,8 @@ _MOST_CHOICES = 200
 
 
 class Agent(Struct):
+    """One agent's totals."""
+
     name: str
     severity: Severity | None
     conversations: int = 0
@@ -27,6 +29,8 @@ class Agent(Struct):
 
 
 class Overview(Struct, frozen=True, kw_only=True):
+    """The data for the overview page."""
+
     census: "Sequence[Headcount]"
     window: int
     """The most conversations that the census covers."""
@@ -43,7 +47,7 @@ class Overview(Struct, frozen=True, kw_only=True):
 
 
 def agents_of(census: "Sequence[Headcount]") -> list[Agent]:
-    """In the census's order, which is worst first."""
+    """Sums the counts for each agent, keeping their worst-first order."""
     agents: dict[str, Agent] = {}
     for count in census:
         agent = agents.setdefault(count.agent, Agent(count.agent, count.severity))

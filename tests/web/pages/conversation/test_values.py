@@ -8,7 +8,7 @@ from rotgauge.web.pages import Links, conversation_page
 from rotgauge.web.pages.conversation.axis import MOST_APART, Axis
 from rotgauge.web.pages.conversation.chart import HEIGHT, chart_of
 from rotgauge.web.pages.conversation.events import lanes_of
-from rotgauge.web.pages.conversation.findings import MOST_CASES, entries_of
+from rotgauge.web.pages.conversation.findings import MOST_OCCURRENCES, entries_of
 from rotgauge.web.pages.conversation.images import image_grid
 from rotgauge.web.pages.conversation.rules import MOST_ROWS, rule_grid
 from rotgauge.web.pages.conversation.view import split_summary
@@ -60,8 +60,8 @@ def test_a_limit_follows_the_model_and_an_unknown_one_is_not_drawn():
 
 def test_what_the_provider_holds_is_stacked_on_what_was_seen():
     held = record(1, partial=True, tokens=Tokens(estimated=100, reported=900, user=60, tool_output=40))
-    strata = {stratum.part: stratum.at_peak for stratum in chart_of(Axis([held])).strata}
-    assert strata == {"user": 60, "tool_output": 40, "unseen": 800}
+    at_peak = {series.part: series.at_peak for series in chart_of(Axis([held])).series}
+    assert at_peak == {"user": 60, "tool_output": 40, "unseen": 800}
 
 
 def test_broken_rules_come_first_and_untested_ones_are_counted():
@@ -111,11 +111,11 @@ def test_a_finding_is_listed_once_with_its_turns():
     assert (budget.lead.record.turn, budget.turns, budget.milder, budget.others) == (2, [(1, 2), (4, 4)], [(0, 0)], [])
 
 
-@pytest.mark.parametrize("count", [MOST_CASES - 1, MOST_CASES, MOST_CASES + 1])
+@pytest.mark.parametrize("count", [MOST_OCCURRENCES - 1, MOST_OCCURRENCES, MOST_OCCURRENCES + 1])
 def test_the_first_occurrences_are_shown_and_the_rest_counted(count):
     (entry,) = entries_of(Axis([record(n + 1, findings=(finding("rule-broken"),)) for n in range(count)]), UNKNOWN)
-    assert [case.record.turn for case in entry.others] == list(range(2, min(count, MOST_CASES) + 1))
-    assert entry.more == int(count > MOST_CASES)
+    assert [case.record.turn for case in entry.others] == list(range(2, min(count, MOST_OCCURRENCES) + 1))
+    assert entry.more == int(count > MOST_OCCURRENCES)
 
 
 def test_the_headline_ends_outside_a_quotation():

@@ -1,4 +1,4 @@
-"""The turns as columns. The chart and the grids share them, so that one turn is one line down the page.
+"""The horizontal axis that the conversation page's chart and grids share, with one column for each turn.
 
 Text and marks are placed by percentages, and shapes are paths in units of one column that stretch to the page. So
 nothing is laid out for one width, and no letter is stretched.
@@ -12,9 +12,9 @@ from msgspec import Struct
 from rotgauge.model.record import TurnRecord
 
 MOST_ROOMY = 48
-"""Up to this many columns, each has room for a sign."""
+"""Up to this many columns, each has room for an icon."""
 MOST_APART = 100
-"""Up to this many, a gap parts them."""
+"""Up to this many columns are drawn with gaps between them."""
 _WIDEST_BAR = 0.09
 _TICKS = 8
 
@@ -28,7 +28,10 @@ class Tick(Struct, frozen=True):
 
 
 class Axis:
-    """Of several attempts at one turn, the last is drawn. The events of all of them are marked."""
+    """Maps a conversation's turns to columns.
+
+    Of several attempts at a turn the last is drawn, but the events of all are marked.
+    """
 
     def __init__(self, records: Sequence[TurnRecord]) -> None:
         attempts: dict[int, list[TurnRecord]] = {}
@@ -70,7 +73,7 @@ class Axis:
 
 
 def runs(columns: Iterable[int]) -> list[Run]:
-    """`columns` ascend, and may repeat."""
+    """Groups ascending column numbers into ranges of consecutive ones."""
     found: list[Run] = []
     for column in columns:
         if found and column <= found[-1][1] + 1:

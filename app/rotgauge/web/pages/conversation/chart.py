@@ -1,4 +1,4 @@
-"""The context of each turn, stacked by part, against its limits."""
+"""The stacked chart of each turn's tokens by part, with lines for the usable budget and the nominal limit."""
 
 from collections.abc import Callable, Sequence
 
@@ -20,7 +20,9 @@ _MOST_FAR = 4
 _LEVELS = 6
 
 
-class Stratum(Struct, frozen=True):
+class Series(Struct, frozen=True):
+    """One part of the context, such as tool output, drawn across all turns."""
+
     part: str
     path: str
     at_peak: int
@@ -28,21 +30,27 @@ class Stratum(Struct, frozen=True):
 
 
 class Level(Struct, frozen=True):
+    """A horizontal grid line."""
+
     y: float
     tokens: int
 
 
 class Limit(Struct, frozen=True):
+    """The line for the usable budget or the nominal limit."""
+
     name: str
     tokens: int
-    """The first. It changes where the model does."""
+    """Its first value. It changes if the model does."""
     path: str
     label_y: float
     to_scale: bool
 
 
 class Chart(Struct, frozen=True):
-    strata: list[Stratum]
+    """Everything that the template needs to draw the chart."""
+
+    series: list[Series]
     """From the bottom."""
     levels: list[Level]
     limits: list[Limit]
@@ -72,16 +80,16 @@ def chart_of(axis: Axis) -> Chart:
     def y(tokens: int) -> float:
         return aloft.get(tokens) or round(HEIGHT - (HEIGHT - ceiling) * tokens / top, 1)
 
-    strata = []
+    series = []
     below = [0] * axis.count
     for part in (*PARTS, UNSEEN):
         amounts = [_amount(record, part) for record in axis.turns]
         if any(amounts):
             above = [under + amount for under, amount in zip(below, amounts, strict=True)]
-            strata.append(Stratum(part, _stack(axis, list(map(y, below)), list(map(y, above))), _amount(peak, part)))
+            series.append(Series(part, _stack(axis, list(map(y, below)), list(map(y, above))), _amount(peak, part)))
             below = above
     levels = [Level(y(tokens), tokens) for tokens in range(0, int(top) + 1, round_step(top / _LEVELS))]
-    return Chart(strata, levels, _limits(lines, y, near), peak, ceiling if far else None)
+    return Chart(series, levels, _limits(lines, y, near), peak, ceiling if far else None)
 
 
 def _amount(record: TurnRecord, part: str) -> int:

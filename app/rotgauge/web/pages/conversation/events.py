@@ -10,7 +10,7 @@ from rotgauge.model.rules import Verdict
 from rotgauge.web.pages.conversation.axis import Axis, runs
 
 _SIGNS = 80
-"""About as many as fit side by side. Between them, a line shows the turns."""
+"""About how many icons fit across the page. Between icons, a line marks the turns."""
 
 
 def _compacted(record: TurnRecord) -> bool:
@@ -45,6 +45,8 @@ _KINDS: dict[str, tuple[str, Callable[[TurnRecord], bool]]] = {
 
 
 class Lane(Struct, frozen=True):
+    """One row under the chart, which marks the turns that had one kind of event."""
+
     kind: str
     label: str
     columns: list[int]

@@ -7,18 +7,22 @@ from rotgauge.model.findings import Code
 from rotgauge.model.record import FindingRecord, TurnRecord
 from rotgauge.web.pages.conversation.axis import Axis, Run, runs
 
-MOST_CASES = 6
+MOST_OCCURRENCES = 6
 
 
-class FindingGroup(Struct, frozen=True):
+class Occurrence(Struct, frozen=True):
+    """A finding, with the turn that had it."""
+
     record: TurnRecord
     finding: FindingRecord
 
 
 class Entry(Struct, frozen=True):
-    lead: FindingGroup
+    """One code in the list of findings, with its occurrences."""
+
+    lead: Occurrence
     """The first at the code's worst severity."""
-    others: list[FindingGroup]
+    others: list[Occurrence]
     """Further occurrences at that severity, as of another rule or another compaction."""
     more: int
     turns: list[Run]
@@ -27,29 +31,31 @@ class Entry(Struct, frozen=True):
 
 
 def entries_of(axis: Axis, diagnosis: Diagnosis) -> list[Entry]:
-    """The worst first, and then as the diagnosis ranks its causes."""
-    seen: dict[Code, list[FindingGroup]] = {}
+    """Groups the findings by code, worst first and then in the diagnosis's order of causes."""
+    seen: dict[Code, list[Occurrence]] = {}
     for attempts in axis.attempts:
         for record in attempts:
             for finding in record.findings:
-                seen.setdefault(finding.code, []).append(FindingGroup(record, finding))
+                seen.setdefault(finding.code, []).append(Occurrence(record, finding))
     causes = {code: place for place, code in enumerate(diagnosis.causes)}
     return sorted(
-        (_entry(axis, cases) for cases in seen.values()),
+        (_entry(axis, occurrences) for occurrences in seen.values()),
         key=lambda entry: (-entry.lead.finding.severity.rank, causes.get(entry.lead.finding.code, len(causes))),
     )
 
 
-def _entry(axis: Axis, cases: list[FindingGroup]) -> Entry:
-    severity = max({case.finding.severity for case in cases}, key=lambda severity: severity.rank)
-    worst = [case for case in cases if case.finding.severity is severity]
+def _entry(axis: Axis, occurrences: list[Occurrence]) -> Entry:
+    severity = max({occurrence.finding.severity for occurrence in occurrences}, key=lambda severity: severity.rank)
+    worst = [occurrence for occurrence in occurrences if occurrence.finding.severity is severity]
     # Each attempt at a turn reports its findings as new.
-    distinct: dict[object, FindingGroup] = {}
-    for case in worst:
-        if case.finding.new or not distinct:
-            distinct.setdefault((case.record.turn, case.finding.message, case.finding.evidence), case)
+    distinct: dict[object, Occurrence] = {}
+    for occurrence in worst:
+        if occurrence.finding.new or not distinct:
+            distinct.setdefault(
+                (occurrence.record.turn, occurrence.finding.message, occurrence.finding.evidence), occurrence
+            )
     lead, *others = distinct.values()
-    columns = {axis.columns[case.record.turn] for case in worst}
-    milder = {axis.columns[case.record.turn] for case in cases} - columns
-    shown = others[: MOST_CASES - 1]
+    columns = {axis.columns[occurrence.record.turn] for occurrence in worst}
+    milder = {axis.columns[occurrence.record.turn] for occurrence in occurrences} - columns
+    shown = others[: MOST_OCCURRENCES - 1]
     return Entry(lead, shown, len(others) - len(shown), runs(sorted(columns)), runs(sorted(milder)))

@@ -1,7 +1,7 @@
-"""The grid of images by turns.
+"""The grid that shows which images each turn's request held.
 
-Each image has a row, from the bottom in the order in which they came, and so has each that never came. A window that
-keeps the newest is then a rising band, and one that keeps the oldest is a flat block with crosses climbing away.
+Each image has a row, oldest at the bottom, including those that were never sent. An agent that keeps its newest images
+draws a rising band. One that keeps its oldest draws a flat block, with crosses rising above it.
 """
 
 from msgspec import Struct
@@ -19,32 +19,36 @@ _CROSSES = 40
 
 
 class Cell(Struct, frozen=True):
+    """A numbered position in the grid."""
+
     column: int
     y: float
-    """Of its middle."""
+    """The vertical centre of its row."""
     number: int
 
 
 class ImageGrid(Struct, frozen=True):
+    """Everything that the template needs to draw the grid."""
+
     height: float
     sent: str
     """The path of the images that a request held."""
     missing: str
     """The path of the cells that a lost image should have filled."""
     places: list[Cell]
-    """Each one's place in its request, if there is room."""
+    """Each image's position in its request, if there is room to print it."""
     lost: list[Cell]
     crosses: list[Cell]
-    """As many of those as can be told apart."""
+    """The lost images that get a cross, thinned out so that the crosses do not overlap."""
     labels: list[Cell]
     images: int
-    """That were sent at all."""
+    """How many distinct images were sent."""
     most: int
-    """In one request."""
+    """The most images in one request."""
     left: int
-    """That were sent, and are not in the last request."""
+    """How many were sent earlier, and are not in the last request."""
     is_whole: bool
-    """The records name every image. Of a great many, they name only the last."""
+    """Whether the records list every image. For a request with very many, they list only the last."""
     kept_oldest: int
     """The size of the request that first lacked its newest image, if it still held every earlier one."""
 

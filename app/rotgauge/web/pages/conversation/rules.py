@@ -1,4 +1,4 @@
-"""The grid of rules by turns."""
+"""The grid that shows each rule's verdict on each turn."""
 
 from msgspec import Struct
 
@@ -10,6 +10,8 @@ MOST_ROWS = 20
 
 
 class Row(Struct):
+    """One rule, with the columns in which it was kept, broken or untested."""
+
     rule: RuleRecord
     kept: list[int] = []
     broken: list[int] = []
@@ -18,6 +20,8 @@ class Row(Struct):
 
 
 class RuleGrid(Struct, frozen=True):
+    """The rows to draw, and counts of the rules that are left out."""
+
     rows: list[Row]
     """Those that were broken come first, by the turn of their first break."""
     more: int

@@ -1,4 +1,4 @@
-"""Puts the view's values together."""
+"""Renders the conversation page from its turn records and diagnosis."""
 
 import re
 from collections.abc import Sequence
@@ -41,17 +41,17 @@ class Column(Struct, frozen=True):
 
 
 def conversation_page(records: Sequence[TurnRecord], diagnosis: Diagnosis, links: Links) -> str:
-    """`records` are every attempt at each turn of one conversation, in order. There is at least one."""
+    """Renders the whole page. `records` has every attempt at each turn, in order, and is not empty."""
     return render("conversation.html", links, **_values(records, diagnosis, links))
 
 
 def conversation_part(records: Sequence[TurnRecord], diagnosis: Diagnosis, links: Links) -> str:
-    """The same without the page around it."""
+    """Renders the view without the page around it, for an exported file."""
     return render("conversation/story.html", links, **_values(records, diagnosis, links))
 
 
 def split_summary(summary: str) -> tuple[str, str]:
-    """The opening, up to the end of the first sentence that says something, and the rest. A quotation stays whole."""
+    """Splits a summary into a headline and the rest, at a sentence end that is outside any quotation."""
     for end in _SENTENCE_END.finditer(summary, _LEAST_HEADLINE):
         opening = summary[: end.start()]
         if opening.count('"') % 2 == 0 and opening.count("“") <= opening.count("”"):

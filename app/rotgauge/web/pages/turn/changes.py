@@ -11,6 +11,8 @@ from rotgauge.web.pages.turn.items import Item
 
 
 class Changes(Struct):
+    """The messages and tools that differ from the previous turn's."""
+
     added: list[Item] = []
     changed: list[tuple[Item, Item]] = []
     """As it was, and as it is."""
@@ -37,7 +39,7 @@ def compare(old: Sequence[Item], new: Sequence[Item], old_layout: Layout, new_la
 
 
 def _pair(old: Sequence[Item], new: Sequence[Item], changes: Changes) -> None:
-    """A message was changed if its successor has its calls' ids, or stands in its place in a run of the same form."""
+    """Pairs old and new messages as edits if they share call ids or position. The rest were added or removed."""
     in_place = [_identity(item) for item in old] == [_identity(item) for item in new[: len(old)]]
     waiting: dict[object, list[Item]] = {}
     for item in reversed(old):

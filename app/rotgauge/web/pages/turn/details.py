@@ -1,4 +1,4 @@
-"""Finds each turn's neighbours among the engine's reports, as the store does among its rows."""
+"""Builds each turn's `TurnDetail` from in-memory reports, for an exported file. The server gets it from the store."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from rotgauge.model.record import Report
 
 
 def details_of(reports: Iterable[Report], unroll: bool = False) -> list[TurnDetail]:
-    """`reports` are in the order in which they were read, and `unroll` is how."""
+    """Links each report to its neighbours. `unroll` says how the input was read, for the `explain` command shown."""
     read: Counter[str] = Counter()
     by_id = {report.record.id: report for report in reports}
     latest = {(report.record.conversation, report.record.turn): report for report in by_id.values()}

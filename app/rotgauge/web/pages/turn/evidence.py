@@ -14,35 +14,41 @@ _ABOUT_RULES = {Code.INSTRUCTION_CONFLICT, Code.RULE_BROKEN, Code.INSTRUCTION_DI
 _VERDICTS = (Verdict.BROKEN, Verdict.KEPT, Verdict.UNCHECKED)
 
 
-class Exhibit(Struct, frozen=True):
+class Citation(Struct, frozen=True):
+    """A finding's evidence, with the message that it points to."""
+
     evidence: Evidence
     item: Item | None
 
 
 class FindingView(Struct, frozen=True):
+    """A finding as the turn page numbers and shows it."""
+
     number: int
     finding: FindingRecord
-    exhibits: list[Exhibit]
+    citations: list[Citation]
 
 
-class Clash(Struct, frozen=True):
-    case: FindingView
+class ConflictView(Struct, frozen=True):
+    """An `instruction-conflict` finding, with the side that wins."""
+
+    view: FindingView
     winner: int | None
-    """The index of the exhibit that is taken to hold, where both layers are known."""
+    """The index of the winning quote, if both layers are known."""
 
 
-def cases_of(record: TurnRecord, places: Mapping[str, Item]) -> list[FindingView]:
-    cases = []
+def findings_of(record: TurnRecord, places: Mapping[str, Item]) -> list[FindingView]:
+    findings = []
     for number, finding in enumerate(sorted(record.findings, key=_weight, reverse=True), 1):
-        exhibits = [
-            Exhibit(
+        citations = [
+            Citation(
                 one, locate(one.item, places, _is_system(finding, one, record, places)) if one.turn is None else None
             )
             for one in finding.evidence
         ]
-        shown = [one for one in exhibits if one.item or one.evidence != Evidence(None)]
-        cases.append(FindingView(number, finding, exhibits if finding.code is Code.INSTRUCTION_CONFLICT else shown))
-    return cases
+        shown = [one for one in citations if one.item or one.evidence != Evidence(None)]
+        findings.append(FindingView(number, finding, citations if finding.code is Code.INSTRUCTION_CONFLICT else shown))
+    return findings
 
 
 def locate(number: int | None, places: Mapping[str, Item], is_system: bool) -> Item | None:
@@ -52,24 +58,24 @@ def locate(number: int | None, places: Mapping[str, Item], is_system: bool) -> I
 
 
 def _is_system(finding: FindingRecord, evidence: Evidence, record: TurnRecord, places: Mapping[str, Item]) -> bool:
-    """With no number, an instruction may also stand in the history that the provider holds."""
+    """Whether evidence with no item number is in the system prompt, and not in history that the provider holds."""
     if finding.code not in _ABOUT_RULES:
         return False
     layers = {rule.layer for rule in record.rules if rule.item is None and rule.text == evidence.quote}
     return "held-1" not in places or layers == {Layer.SYSTEM}
 
 
-def clashes_of(cases: list[FindingView]) -> list[Clash]:
-    clashes = []
-    for case in cases:
-        if case.finding.code is Code.INSTRUCTION_CONFLICT and len(case.exhibits) == 2:
-            earlier, later = (_layer(exhibit.item) for exhibit in case.exhibits)
-            clashes.append(Clash(case, int(not earlier.outranks(later)) if earlier and later else None))
-    return clashes
+def conflicts_of(findings: list[FindingView]) -> list[ConflictView]:
+    conflicts = []
+    for view in findings:
+        if view.finding.code is Code.INSTRUCTION_CONFLICT and len(view.citations) == 2:
+            earlier, later = (_layer(citation.item) for citation in view.citations)
+            conflicts.append(ConflictView(view, int(not earlier.outranks(later)) if earlier and later else None))
+    return conflicts
 
 
 def layers_of(record: TurnRecord, places: Mapping[str, Item]) -> dict[Layer, list[tuple[RuleRecord, Item | None]]]:
-    """In order of authority, and broken rules first."""
+    """Groups the turn's rules by layer, in order of authority and with broken rules first."""
     layers: dict[Layer, list[tuple[RuleRecord, Item | None]]] = {layer: [] for layer in Layer}
     for rule in sorted(record.rules, key=lambda rule: _VERDICTS.index(rule.verdict)):
         layers[rule.layer].append((rule, locate(rule.item, places, rule.layer is Layer.SYSTEM)))
@@ -77,7 +83,7 @@ def layers_of(record: TurnRecord, places: Mapping[str, Item]) -> dict[Layer, lis
 
 
 def _weight(finding: FindingRecord) -> tuple[int, bool, bool]:
-    """Among equals a broken rule leads, as the rest may be its causes."""
+    """Sort key for findings. At equal severity a broken rule comes first, since the rest may be its causes."""
     return finding.severity.rank, finding.code is Code.RULE_BROKEN, finding.new
 
 

@@ -1,4 +1,4 @@
-"""A layout's messages, named in plain words and sized as the record's totals are."""
+"""Turns a stored layout into labelled messages, with sizes scaled to match the turn's token count."""
 
 from msgspec import Struct
 
@@ -19,10 +19,12 @@ _SENDERS = {
 
 
 class Item(Struct, gc=False):
+    """One message, as the turn page lists it."""
+
     index: int
-    """In the layout."""
+    """Its index in the layout."""
     number: int | None
-    """In the request's list."""
+    """Its index in the request's message list, or None if it is outside that."""
     place: str
     """Its anchor in the view."""
     shape: MessageLayout

@@ -1,4 +1,4 @@
-"""The map: the context as a strip, in order and to scale, wrapped into lanes like lines of text."""
+"""The context map: a strip that shows the messages in order and to scale, wrapped like lines of text."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -8,12 +8,14 @@ from rotgauge.web.pages.formats import PART_NAMES, number
 from rotgauge.web.pages.turn.items import Item
 
 MOST_LANES = 4
-_STRETCHES_IN_A_LANE = 40
+_SEGMENTS_IN_A_LANE = 40
 _CHARACTERS_IN_A_LANE = 150
 _PIN_GAP = 2.0
 
 
-class Stretch(Struct, frozen=True):
+class Segment(Struct, frozen=True):
+    """A run of tokens of one part: one message, or several small ones."""
+
     part: str
     tokens: float
     label: str
@@ -21,21 +23,25 @@ class Stretch(Struct, frozen=True):
 
 
 class Span(Struct):
-    """Its place and width are percentages of a lane."""
+    """The piece of a segment that falls in one lane. Its position and width are percentages of the lane."""
 
     x: float
     width: float
-    stretch: Stretch
+    segment: Segment
     caption: str
 
 
 class Pin(Struct, frozen=True):
+    """A marker at the message that a finding is about."""
+
     x: float
     finding: int
     place: str
 
 
 class Lane(Struct):
+    """One line of the wrapped strip."""
+
     start: float
     spans: list[Span] = []
     pins: list[Pin] = []
@@ -46,16 +52,16 @@ class Lane(Struct):
 
 
 def lanes_of(
-    lead: Sequence[Stretch], items: Sequence[Item], fresh: set[int], pins: Mapping[str, int], usable: int, grain: int
+    lead: Sequence[Segment], items: Sequence[Item], fresh: set[int], pins: Mapping[str, int], usable: int, grain: int
 ) -> list[Lane]:
     """`lead` comes before the messages. Messages under a `grain`th of the whole are drawn together."""
-    start = sum(stretch.tokens for stretch in lead)
+    start = sum(segment.tokens for segment in lead)
     sizes = [sum(item.parts.values()) for item in items]
     total = start + sum(sizes)
     if total <= 0:
         return []
-    stretches = [*lead, *_stretches(items, sizes, total / grain if len(items) > grain else 0)]
-    count = min(1 + len(stretches) // _STRETCHES_IN_A_LANE, MOST_LANES)
+    segments = [*lead, *_segments(items, sizes, total / grain if len(items) > grain else 0)]
+    count = min(1 + len(segments) // _SEGMENTS_IN_A_LANE, MOST_LANES)
     length = total / count
     lanes = [Lane(length * at) for at in range(count)]
 
@@ -70,12 +76,12 @@ def lanes_of(
                 yield lane, 100 * (left - lane.start) / length, 100 * (right - left) / length
 
     position = 0.0
-    for stretch in stretches:
-        for lane, x, width in cut(position, position + stretch.tokens):
+    for segment in segments:
+        for lane, x, width in cut(position, position + segment.tokens):
             room = width * _CHARACTERS_IN_A_LANE / 100
-            captions = (f"{stretch.label} · {number(stretch.tokens)}", stretch.label, "")
-            lane.spans.append(Span(x, width, stretch, next(text for text in captions if len(text) <= room)))
-        position += stretch.tokens
+            captions = (f"{segment.label} · {number(segment.tokens)}", segment.label, "")
+            lane.spans.append(Span(x, width, segment, next(text for text in captions if len(text) <= room)))
+        position += segment.tokens
 
     position, runs = start, list[list[float]]()
     for item, size in zip(items, sizes, strict=True):
@@ -97,7 +103,7 @@ def lanes_of(
     return lanes
 
 
-def _stretches(items: Sequence[Item], sizes: Sequence[float], least: float) -> Iterator[Stretch]:
+def _segments(items: Sequence[Item], sizes: Sequence[float], least: float) -> Iterator[Segment]:
     group: list[Item] = []
     held = 0.0
     for item, size in zip(items, sizes, strict=True):
@@ -110,12 +116,12 @@ def _stretches(items: Sequence[Item], sizes: Sequence[float], least: float) -> I
         yield from _merged(group)
 
 
-def _merged(group: Sequence[Item]) -> Iterator[Stretch]:
+def _merged(group: Sequence[Item]) -> Iterator[Segment]:
     parts: dict[str, float] = {}
     for item in group:
         for part, tokens in item.parts.items():
             parts[part] = parts.get(part, 0) + tokens
     if len(group) == 1 and len(parts) > 1:
-        return (Stretch(part, tokens, PART_NAMES[part], group[0].place) for part, tokens in parts.items() if tokens)
+        return (Segment(part, tokens, PART_NAMES[part], group[0].place) for part, tokens in parts.items() if tokens)
     label = group[0].label if len(group) == 1 else f"{len(group):,} messages"
-    return (Stretch(part, tokens, label, group[0].place) for part, tokens in parts.items() if tokens)
+    return (Segment(part, tokens, label, group[0].place) for part, tokens in parts.items() if tokens)

@@ -1,4 +1,4 @@
-"""The words of a turn that was captured in full."""
+"""Extracts the text of a turn's messages and reply for display, if it was captured in full."""
 
 from collections.abc import Iterable
 
@@ -14,6 +14,8 @@ _PREVIEW = 120
 
 
 class Passage(Struct, frozen=True):
+    """One block's text, with its middle cut out if it is too long."""
+
     heading: str
     text: str
     omitted: int
@@ -22,12 +24,14 @@ class Passage(Struct, frozen=True):
 
 
 class Text(Struct, frozen=True):
+    """A message's one-line preview and its blocks."""
+
     preview: str
     passages: list[Passage]
 
 
 def request_messages(detail: TurnDetail) -> dict[str, Message]:
-    """By their place."""
+    """Parses the stored request, and returns its messages by their anchor on the page."""
     if not detail.request:
         return {}
     from rotgauge import wire

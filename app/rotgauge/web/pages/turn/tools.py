@@ -11,6 +11,8 @@ from rotgauge.web.pages.turn.items import Item
 
 
 class ToolCost(Struct):
+    """The tokens that one tool takes in a context."""
+
     name: str
     """Empty for results whose call is not in the context."""
     definition: int | None = None

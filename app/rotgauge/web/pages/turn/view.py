@@ -1,4 +1,4 @@
-"""Puts the view of a turn together."""
+"""Renders the turn page."""
 
 import shlex
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from rotgauge.web.pages.links import Links
 from rotgauge.web.pages.turn import evidence, texts
 from rotgauge.web.pages.turn.changes import Changes, compare
 from rotgauge.web.pages.turn.items import Item, items_of, scale_of
-from rotgauge.web.pages.turn.strip import Lane, Stretch, lanes_of
+from rotgauge.web.pages.turn.strip import Lane, Segment, lanes_of
 from rotgauge.web.pages.turn.texts import Text
 from rotgauge.web.pages.turn.tools import ToolCost, costs_of
 
@@ -29,14 +29,16 @@ _UNFOLDED = 12
 
 
 class View(Struct, kw_only=True):
+    """Everything that the turn page's templates show."""
+
     detail: TurnDetail
     brief: bool
     capture: Capture | None
     """None for a turn that was stored without a layout."""
     size: int
     headline: evidence.FindingView | None
-    cases: list[evidence.FindingView]
-    clashes: list[evidence.Clash]
+    findings: list[evidence.FindingView]
+    conflicts: list[evidence.ConflictView]
     layers: dict[Layer, list[tuple[RuleRecord, Item | None]]]
     parts: dict[str, int]
     lanes: list[Lane]
@@ -69,8 +71,8 @@ def view_of(detail: TurnDetail, brief: bool = False) -> View:
     layout, earlier = unpack(detail.layout), unpack(detail.previous_layout)
     items = items_of(layout, record.tokens) if layout else []
     places = {item.place: item for item in items}
-    cases = evidence.cases_of(record, places)
-    pins = {one.item.place: case.number for case in reversed(cases) for one in case.exhibits if one.item}
+    findings = evidence.findings_of(record, places)
+    pins = {one.item.place: found.number for found in reversed(findings) for one in found.citations if one.item}
     layers = evidence.layers_of(record, places)
 
     changes, states = None, {}
@@ -98,9 +100,9 @@ def view_of(detail: TurnDetail, brief: bool = False) -> View:
         brief=brief,
         capture=layout.capture if layout else None,
         size=record.tokens.size(record.partial),
-        headline=cases[0] if cases and cases[0].finding.severity is not Severity.INFO else None,
-        cases=cases,
-        clashes=evidence.clashes_of(cases),
+        headline=findings[0] if findings and findings[0].finding.severity is not Severity.INFO else None,
+        findings=findings,
+        conflicts=evidence.conflicts_of(findings),
         layers=layers,
         parts=parts,
         lanes=lanes_of(lead, items, set(states), pins, record.budget.usable, _BRIEF_GRAIN if brief else _GRAIN),
@@ -117,15 +119,15 @@ def view_of(detail: TurnDetail, brief: bool = False) -> View:
     )
 
 
-def _lead(layout: Layout, record: TurnRecord, items: Sequence[Item]) -> list[Stretch]:
+def _lead(layout: Layout, record: TurnRecord, items: Sequence[Item]) -> list[Segment]:
     """What the model reads besides the messages."""
     head = layout.head * scale_of(layout, record.tokens)
     size = record.tokens.size(record.partial)
     unseen = size - head - sum(item.tokens for item in items)
     # A little is only rounding, and the framing of the request.
-    lead = [Stretch("overhead", unseen, "Not seen in the request", "")] if unseen > max(size / 50, 20) else []
+    lead = [Segment("overhead", unseen, "Not seen in the request", "")] if unseen > max(size / 50, 20) else []
     if head and layout.tools:
-        lead.append(Stretch("tool_definitions", head, "Tool definitions", "tools"))
+        lead.append(Segment("tool_definitions", head, "Tool definitions", "tools"))
     elif head:
-        lead.append(Stretch("instructions", head, "Output schema", ""))
+        lead.append(Segment("instructions", head, "Output schema", ""))
     return lead
