@@ -3,11 +3,18 @@
 import json
 import lzma
 import shutil
+import sqlite3
+from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
+import msgspec
 import pytest
 
+import rotgauge
+from rotgauge.engine import Engine
+from rotgauge.model.call import Call, RawResponse
+from rotgauge.model.context import Api
 from rotgauge.settings import Settings
 from rotgauge.store import Store
 from tests.proxy.harness import CHAT, proxied
@@ -45,6 +52,46 @@ def test_every_record_layout_body_and_state_can_be_read(expected, tmp_path):
                 assert detail.layout
                 assert detail.response
                 assert json.loads(detail.request)["model"] == turn["model"]
+
+
+def test_every_ledger_is_read_as_it_was_written(expected, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "rotgauge.db")) as database:
+        states = [msgspec.msgpack.decode(state) for (state,) in database.execute("SELECT state FROM states")]
+    written = {state["id"]: state["ledger"] for state in states}
+    assert {"task", "rule", "decision"} <= {note["topic"] for ledger in written.values() for note in ledger["notes"]}
+    with Store(Settings(data_dir=tmp_path)) as store:
+        read = {name: msgspec.msgpack.decode(msgspec.msgpack.encode(store.load(name).ledger)) for name in written}
+    assert narrowed(read, written) == written
+
+
+def test_the_same_words_give_the_hashes_that_its_ledger_holds(expected, tmp_path):
+    """Otherwise a stored note would seem to be missing from a context that still has it."""
+
+    def hashes(conversation):
+        return {(note.text, note.source, note.values, note.about, note.rules) for note in conversation.ledger.notes}
+
+    left, engine = expected["open"], Engine(Settings())
+    with Store(Settings(data_dir=tmp_path)) as store:
+        stored = store.load(left["id"])
+        for turn in expected["turns"][left["id"]]:
+            detail = store.turn_detail(turn["id"])
+            report = engine.inspect(Call(api=Api.CHAT, body=detail.request), RawResponse(status=200, body=detail.response))
+    assert set() < hashes(stored) <= hashes(report.conversation)
+
+
+def test_its_tested_rules_keep_their_ids(expected, tmp_path):
+    """A conversation's counts and the adherence page know a rule by its id."""
+    tested = {
+        rule["id"]: turn["id"]
+        for turns in expected["turns"].values()
+        for turn in reversed(turns)
+        for rule in turn["rules"]
+        if rule["verdict"] != "unchecked"
+    }
+    assert len(tested) >= 2
+    with Store(Settings(data_dir=tmp_path)) as store:
+        for rule_id, turn_id in tested.items():
+            assert rule_id in [rule["id"] for rule in rotgauge.inspect(store.turn_detail(turn_id).request)["rules"]]
 
 
 def test_the_api_pages_and_handles_serve_it(expected, tmp_path):
