@@ -69,3 +69,26 @@ def test_a_clients_prompt_takes_the_rest_of_its_message_and_a_note_only_its_bloc
 def test_a_clients_notes_are_not_the_users_words(text, words):
     assert own_words(message(Role.USER, text)) == words
     assert user_speaks(message(Role.USER, text)) is bool(words)
+
+
+def test_a_prompt_that_replaces_claude_codes_is_its_authors():
+    identity = "You are Claude Code, a tool, running within the Claude Agent SDK."
+    assert own_words(message(Role.SYSTEM, identity, "You are a shop bot.")) == "You are a shop bot."
+    assert (
+        own_words(message(Role.SYSTEM, identity, "\nYou are an agent working with the user toward their goals")) == ""
+    )
+
+
+@pytest.mark.parametrize(
+    ("role", "text", "is_own"),
+    [
+        (Role.SYSTEM, "# Environment\nYou have been invoked in this one.", False),
+        (Role.SYSTEM, "The user hasn't heard from you in a while.", False),
+        (Role.SYSTEM, "# Environment\nYou run in a shop.", True),
+        (Role.DEVELOPER, "<tools>\nDeferred tool namespaces:\n- goals\n</tools>", False),
+        (Role.DEVELOPER, "<tools>\nrefund(order)\n</tools>", True),
+        (Role.DEVELOPER, "<multi_agent_role>Delegate.</multi_agent_role>", False),
+    ],
+)
+def test_reminders_that_come_as_system_or_developer_messages(role, text, is_own):
+    assert own_words(message(role, text)) == (text if is_own else "")
