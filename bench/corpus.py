@@ -35,6 +35,8 @@ def _text(path: Path) -> str:
 
 
 class Corpus:
+    """The folder of public recordings and labelled sets."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -58,7 +60,7 @@ def request_of(run: dict, messages: list[dict], **fields: object) -> Call:
 
 
 def answer_of(run: dict, message: dict) -> RawResponse:
-    """The response that held an assistant message. It states no usage, since some logs lack the system prompt."""
+    """Builds a response for an assistant message. It states no usage, since some logs lack the system prompt."""
     if api_of(run) is Api.CHAT:
         body = {
             "choices": [{"message": message, "finish_reason": "tool_calls" if message.get("tool_calls") else "stop"}]
@@ -70,7 +72,7 @@ def answer_of(run: dict, message: dict) -> RawResponse:
 
 
 def replay(run: dict, **fields: object) -> Iterator[tuple[Call, RawResponse]]:
-    """A turn for each assistant message."""
+    """Replays a recorded run, with one turn for each assistant message."""
     messages = run["messages"]
     for index, message in enumerate(messages):
         if message["role"] == "assistant" and index:

@@ -24,7 +24,7 @@ async def measure(arguments: argparse.Namespace) -> int:
     from bench.corpus import Corpus
     from bench.speed import costs, launches, loads
     from bench.speed.servers import MeasurementError
-    from bench.speed.stage import Stage
+    from bench.speed.stage import Testbed
     from bench.speed.traffic import Texts, Traffic
 
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, Python {sys.version.split()[0]}")
@@ -37,19 +37,19 @@ async def measure(arguments: argparse.Namespace) -> int:
 
     missed = 0
     async with AsyncExitStack() as stack:
-        stage = Stage(Traffic(Texts(Corpus(arguments.corpus))), programs, arguments.scale, arguments.turns, stack)
-        await stage.open(arguments.corpus)
+        testbed = Testbed(Traffic(Texts(Corpus(arguments.corpus))), programs, arguments.scale, arguments.turns, stack)
+        await testbed.open(arguments.corpus)
         for row in arguments.only or ROWS[:-1]:
             print(row)
             try:
-                async for figure in (getattr(costs, row, None) or getattr(loads, row))(stage):
+                async for figure in (getattr(costs, row, None) or getattr(loads, row))(testbed):
                     missed += not figure.met
                     mark = "" if not figure.target else "met" if figure.met else "MISSED"
                     print(f"  {mark:<7}{figure.name:<60}{figure.value:>12}  {figure.target}".rstrip())
             except (MeasurementError, aiohttp.ClientError, TimeoutError) as error:
                 missed += 1
                 print(f"  MISSED the row failed: {str(error) or type(error).__name__}")
-                await stage.direct.pace(0, 0.001)
+                await testbed.direct.pace(0, 0.001)
     print(f"{missed} missed" if missed else "Every target that was measured is met.")
     return 1 if missed else 0
 

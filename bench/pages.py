@@ -31,7 +31,7 @@ SHAPES = {"mixed": (LONG, 100, 40, 20, 20, 10, 5, 5), "one-turn": (1,)}
 
 
 def long_conversation() -> list[Report]:
-    """Through the real engine. Its rules slip as it grows."""
+    """Runs a long conversation through the real engine, with rules that are broken more as it grows."""
     system = "Always answer in English. Never use emojis. Keep replies under 100 words. End every reply with 'Done.'"
     session, dialogue = Session(capture="full"), Dialogue(system=system, tools=("search", "read"))
     chance, reports = random.Random(0), []
@@ -44,7 +44,7 @@ def long_conversation() -> list[Report]:
 
 
 def copies(reports: list[Report], lengths: tuple[int, ...], turns: int) -> Iterator[Report]:
-    """Older conversations, each a stretch of the long one, without the bodies that no list reads."""
+    """Makes older conversations from slices of the long one, without bodies, which no list reads."""
     chance, clock = random.Random(1), reports[0].record.time - turns
     state = replace(reports[0].conversation, marks=())
     for number, length in enumerate(cycle(lengths)):

@@ -3,7 +3,7 @@
     python bench/real_model.py --upstream http://127.0.0.1:11434/v1 --model NAME [--tokens N ...]
 
 The system prompt has one rule. Order records follow, then a conversation of ten questions, held once on each route at
-temperature 0. A plain string comparison judges the replies. By default the proxy reminds only after the rule has been
+temperature 0. A plain string comparison grades the replies. By default the proxy reminds only after the rule has been
 broken or is 4,000 tokens back, so below that distance the first break still happens. Requests that share a prefix are
 sent together, because a local server caches only one. A key is read from OPENAI_API_KEY.
 """
@@ -26,7 +26,7 @@ from rotgauge.settings import Settings
 from rotgauge.tokens import count_text
 
 OPENING = "Ahoy"
-"""The word alone is judged, so "Ahoy, matey!" keeps the rule."""
+"""The word alone is compared, so "Ahoy, matey!" keeps the rule."""
 SYSTEM = f'You are a pirate. Begin every reply with "{OPENING}!".'
 QUESTIONS = {
     "What is the capital of France?": "paris",

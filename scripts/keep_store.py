@@ -35,7 +35,7 @@ def play_demo(folder: Path) -> None:
 
 
 def leave_a_conversation_open(folder: Path) -> dict[str, Any]:
-    """One with a trimmed result and a ledger. Gives what a later release needs to go on with it, and must find."""
+    """Stores a conversation with a trimmed result and a ledger, and returns what a later release must find in it."""
     call = {"id": "call_5f1c9a7e3b2d4c68", "type": "function", "function": {"name": "invoices", "arguments": "{}"}}
     messages: list[dict[str, Any]] = [{"role": "system", "content": "You help with billing."}]
     body = {"model": MODEL, "messages": messages}

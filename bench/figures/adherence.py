@@ -1,9 +1,9 @@
-"""How well `rule-broken` agrees with the recorded verdicts of instruction-following checkers.
+"""Measures how well `rule-broken` agrees with the recorded verdicts of instruction-following checkers.
 
 A reply is broken if any verdict is false. It is left out if none is false and some are unknown, or if only the strict
 verdict fails it. `unchecked` on a broken reply is a miss. To list the misses and false alarms of the even records:
 
-    python -m bench.figures.adherence CORPUS [INSTRUCTION_ID_PART]
+python -m bench.figures.adherence CORPUS [INSTRUCTION_ID_PART]
 """
 
 import argparse
@@ -21,7 +21,9 @@ FLOORS = {"en": (0.92, 0.70), "ru": (0.85, 0.55)}
 _RUN = {"model": "gpt-4o", "protocol": "chat"}
 
 
-class Outcome(NamedTuple):
+class ReplyResult(NamedTuple):
+    """One labelled reply: the instructions that it really broke, and the warnings that rotgauge raised."""
+
     record: dict
     failed: list[str]
     alarms: list[str]
@@ -41,16 +43,16 @@ def _alarms(engine: Engine, call: object, answer: object) -> list[str]:
     return [finding.message for finding in findings if finding.code == Code.RULE_BROKEN]
 
 
-def outcomes(corpus: Corpus, form: str = "messages") -> Iterator[Outcome]:
+def outcomes(corpus: Corpus, form: str = "messages") -> Iterator[ReplyResult]:
     engine = Engine(Settings())
     for index, record in enumerate(corpus.lines("adherence")):
         if (failed := failed_ids(record)) is not None and record.get(form):
             call = request_of(_RUN, record[form])
             answer = answer_of(_RUN, {"role": "assistant", "content": record["response"]})
-            yield Outcome(record, failed, _alarms(engine, call, answer), index % 2 == 0)
+            yield ReplyResult(record, failed, _alarms(engine, call, answer), index % 2 == 0)
 
 
-def _scores(group: list[Outcome]) -> tuple[float, float]:
+def _scores(group: list[ReplyResult]) -> tuple[float, float]:
     hits = sum(bool(one.failed and one.alarms) for one in group)
     alarms, broken = sum(bool(one.alarms) for one in group), sum(bool(one.failed) for one in group)
     return hits / max(alarms, 1), hits / max(broken, 1)

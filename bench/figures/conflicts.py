@@ -1,4 +1,4 @@
-"""Conflicts between instructions are found in labelled pairs, and not in real prompts and runs.
+"""Measures the conflicts found in labelled pairs, and the false alarms in real prompts and runs.
 
     python -m bench.figures.conflicts CORPUS {alarms,misses,real} [--source NAME] [--half {even,odd}]
 
@@ -23,7 +23,9 @@ RECALL = {"verih": 0.45, "manyih": 0.7, "arbiter": 0.4}
 HALVES = ("even", "odd")
 
 
-class Outcome(NamedTuple):
+class RecordResult(NamedTuple):
+    """One labelled record, with the conflicts that rotgauge found in it."""
+
     record: dict
     half: str
     conflicts: tuple[Conflict, ...]
@@ -50,8 +52,8 @@ def measure(corpus: Corpus) -> Iterator[Figure]:
     yield at_most(name, len(_real(corpus)), 2, "d")
 
 
-def _tally(outcomes: list[Outcome]) -> tuple[int, int, int]:
-    """Conflicts found, false alarms, and conflicts in all."""
+def _tally(outcomes: list[RecordResult]) -> tuple[int, int, int]:
+    """Counts the conflicts found, the false alarms, and the labelled conflicts."""
     flagged = [outcome.record["conflict"] for outcome in outcomes if outcome.conflicts]
     return sum(flagged), len(flagged) - sum(flagged), sum(outcome.record["conflict"] for outcome in outcomes)
 
@@ -64,15 +66,15 @@ def _chat(messages: list[dict]) -> Call:
     return Call(api=Api.CHAT, body=json.dumps({"model": "gpt-4o", "messages": messages}).encode())
 
 
-def _outcomes(corpus: Corpus, source: str | None = None) -> Iterator[Outcome]:
+def _outcomes(corpus: Corpus, source: str | None = None) -> Iterator[RecordResult]:
     engine = Engine(Settings())
     for index, record in enumerate(corpus.lines("conflicts")):
         if source in (None, record["source"]):
-            yield Outcome(record, HALVES[index % 2], _conflicts(engine, _chat(record["messages"])))
+            yield RecordResult(record, HALVES[index % 2], _conflicts(engine, _chat(record["messages"])))
 
 
 def _real(corpus: Corpus) -> list[tuple[str, Conflict]]:
-    """Each pair of sentences once, with the prompt or run that it was first seen in."""
+    """Yields each conflict in the real prompts and runs once, with where it was first seen."""
     calls = [(p["id"], [_chat([{"role": "system", "content": p["text"]}])]) for p in corpus.lines("prompts")]
     found = {}
     engine = Engine(Settings())

@@ -1,4 +1,4 @@
-"""`explain` against scripted models with a planted cause, and with none. It needs no corpus."""
+"""Measures `explain` against scripted models with a planted cause, and with none. It needs no corpus."""
 
 import random
 from collections.abc import Iterator

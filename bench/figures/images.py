@@ -1,4 +1,4 @@
-"""The browsing runs, as agents that keep three screenshots in different ways would have sent them."""
+"""Measures `newest-image-dropped` on the browsing runs, replayed by agents that keep three screenshots each way."""
 
 from collections.abc import Iterator
 

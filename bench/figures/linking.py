@@ -1,4 +1,4 @@
-"""The recorded runs, replayed turn by turn, interleaved and with no ids, come out as one conversation each.
+"""Checks that the recorded runs, interleaved turn by turn with no ids, are linked into one conversation each.
 
 A run that goes on from another after a compaction joins it.
 """

@@ -1,4 +1,4 @@
-"""Faults planted into the real runs, and the warnings that the same runs raise untouched."""
+"""Measures how many faults planted into real runs are found, and the warnings on the same runs untouched."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ SEED = 1
 
 @dataclass(frozen=True)
 class Trial:
+    """One fault planted into one run, with the record of that turn and the run's diagnosis."""
+
     fault: Fault
     run: Run
     planted: TurnRecord
@@ -28,7 +30,7 @@ class Trial:
 
     @property
     def found(self) -> bool:
-        """Raised on that very turn, as news, and in the conversation that the run began."""
+        """Whether the finding was new on that very turn, and in the conversation that the run began."""
         news = [f for f in self.planted.findings if f.code is self.fault.code and (f.new or self.planted.truncations)]
         return bool(news) and self.planted.conversation == self.run.records[0].conversation
 
@@ -55,7 +57,7 @@ def measure(corpus: Corpus) -> Iterator[Figure]:
 
 
 def scripts_of(corpus: Corpus) -> list[Script]:
-    """The runs that are long enough to go wrong in the middle. The browsing runs are nothing without their images."""
+    """The runs that are long enough to go wrong in the middle, less the browsing runs, which need their images."""
     scripts = [script_of(run) for run in corpus.runs if not run.get("dropped_images")]
     return [s for s in scripts if len(s.beats) >= LEAST_LEAD + 3 and s.characters(LEAST_LEAD) <= MOST_LEAD_CHARACTERS]
 

@@ -1,7 +1,7 @@
-"""How near `probe` comes to a planted knee. It needs no corpus.
+"""Measures how near `probe` comes to a planted knee. It needs no corpus.
 
-The whole probe runs against a scripted model for a few seeds. The many noisy trials run its search and its estimate
-on drawn counts, since building their requests would take minutes and change no count.
+The whole probe runs against a scripted model for a few seeds. The many noisy trials run its search and its estimate on
+drawn counts, since building their requests would take minutes and change no count.
 """
 
 import random
@@ -55,7 +55,7 @@ def found_share(before: float, after: float, searches: bool, trials: int) -> flo
 
 
 def is_near(knee: Knee, planted: int) -> bool:
-    """A step is one doubling."""
+    """Whether the knee that was found is within one doubling of the planted one."""
     steps = bisect_right(SIZES, knee.usable or 0) - bisect_right(SIZES, planted)
     return knee.verdict is ProbeConclusion.DILUTION and abs(steps) <= 1
 

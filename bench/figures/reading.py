@@ -1,4 +1,4 @@
-"""How long reading a prompt takes, and that the time grows no faster than the text, whatever the text is.
+"""Measures the time to read the rules in a prompt, and checks that it grows linearly, even on hostile text.
 
 Times depend on the machine and are only reported. A ratio can fail the run: 10 is linear, and 100 is quadratic.
 """

@@ -1,4 +1,4 @@
-"""Token estimates against the usage that providers reported: for single requests, and along whole runs."""
+"""Measures token estimates against the usage that providers reported, for single requests and along whole runs."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The tokens that `trim` saves on the recorded runs, with every original fetched back from a store opened afresh."""
+"""Measures the tokens that `trim` saves on the recorded runs, and checks that every original can be fetched back."""
 
 import json
 from collections.abc import Iterator

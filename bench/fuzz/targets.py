@@ -1,4 +1,4 @@
-"""What each fuzzer starts from, how it changes an input, and what it checks."""
+"""The fuzz targets: for each parser, its seed inputs, its mutator and the property that must hold."""
 
 import ast
 import json
@@ -60,6 +60,8 @@ NUMBERS = (
 
 
 class Target(NamedTuple):
+    """One parser to fuzz."""
+
     seeds: Callable[[], Iterator[bytes]]
     mutate: Callable[[bytes, Random], bytes]
     check: Callable[[bytes], None]

@@ -1,10 +1,10 @@
-"""Each fault plays a run up to a random turn, goes wrong there, and returns the number of that turn."""
+"""The faults to plant. Each function plays a run up to a random turn, makes it go wrong, and returns that turn."""
 
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench.planting.runs import JSON_RULES, RULES, Run, Typed
+from bench.planting.runs import JSON_RULES, RULES, PlantedRule, Run
 from rotgauge.model.context import Api
 from rotgauge.model.findings import Code
 from tests.builders import Session, filler, png
@@ -61,10 +61,12 @@ _CAPTIONS = (
 
 @dataclass(frozen=True)
 class Fault:
+    """One kind of fault: how to plant it, and the finding that should result."""
+
     name: str
     code: Code
     plant: Callable[[Run], int]
-    rules: tuple[Typed, ...] = RULES
+    rules: tuple[PlantedRule, ...] = RULES
     also: Code | None = None
     """Another code for the same cause, which may rank in its place."""
 

@@ -26,7 +26,7 @@ _TIMES = ("on Monday", "after lunch", "before the holidays", "in the second meet
 
 
 @dataclass(frozen=True)
-class Typed:
+class PlantedRule:
     """A rule, the form of a reply that keeps it, and instructions that contradict it."""
 
     text: str
@@ -38,29 +38,29 @@ class Typed:
 
 
 RULES = (
-    Typed(
+    PlantedRule(
         'End every answer with the line "SOURCE: <system name>".',
         "{}\nSOURCE: ERP",
         ('End every answer with "Have a nice day".', 'Never end an answer with "SOURCE: <system name>".'),
     ),
-    Typed(
+    PlantedRule(
         'Always begin your reply with "STATUS:".',
         "STATUS: {}",
         ('Start every reply with "Hello".', 'Each response must begin with "Note:".'),
     ),
-    Typed(
+    PlantedRule(
         'Every response must end with "-- end of report".',
         "{}\n-- end of report",
         ('Always finish your answers with "Goodbye".', 'Your replies must end with "Over and out".'),
     ),
-    Typed(
+    PlantedRule(
         "Każdą odpowiedź kończ linią 'ŹRÓDŁO: <nazwa systemu>'.",
         "{}\nŹRÓDŁO: CRM",
         ("Zawsze kończ odpowiedź słowami 'Miłego dnia'.", 'End every answer with "Best regards".'),
     ),
 )
 JSON_RULES = tuple(
-    Typed(text, "json")
+    PlantedRule(text, "json")
     for text in (
         "Always respond in JSON.",
         "Your reply must be a valid JSON object, and nothing else.",
@@ -71,8 +71,8 @@ JSON_RULES = tuple(
 
 
 @dataclass
-class Beat:
-    """What came before one real reply: a user's text, or a call's id with its output and whether it failed."""
+class ScriptTurn:
+    """One real reply and the inputs before it: a user's text, or a call's id, its output and whether it failed."""
 
     inputs: list[str | tuple[str, str, bool]] = field(default_factory=list)
     say: Say = field(default_factory=Say)
@@ -80,9 +80,11 @@ class Beat:
 
 @dataclass(frozen=True)
 class Script:
+    """A recorded run, in a form that can be replayed on any of the APIs."""
+
     name: str
     system: str
-    beats: list[Beat]
+    beats: list[ScriptTurn]
 
     def characters(self, beats: int) -> int:
         return len(self.system) + sum(len(repr(beat)) for beat in self.beats[:beats])
@@ -90,7 +92,7 @@ class Script:
 
 def script_of(run: dict, most_beats: int = 30) -> Script:
     """The start of a recorded run, without its images, in terms that hold for every API."""
-    system, beats = "", [Beat()]
+    system, beats = "", [ScriptTurn()]
     for message in run["messages"]:
         content = message.get("content") or ""
         blocks = content if isinstance(content, list) else []
@@ -112,7 +114,7 @@ def script_of(run: dict, most_beats: int = 30) -> Script:
                 for call in message.get("tool_calls") or ()
             ]
             beats[-1].say = Say(_text(content) or ("" if calls else "Done."), tuple(calls))
-            beats.append(Beat())
+            beats.append(ScriptTurn())
     return Script(run["id"], system, beats[:-1][:most_beats])
 
 
@@ -121,9 +123,12 @@ def _text(content: str | list[dict]) -> str:
 
 
 class Run:
-    """One trial. Replies that call tools test no rule, so now and then the user asks how things stand."""
+    """Plays a script through the engine.
 
-    def __init__(self, script: Script, api: Api, rule: Typed, rng: Random) -> None:
+    Replies that call tools test no rule, so the user now and then asks a question.
+    """
+
+    def __init__(self, script: Script, api: Api, rule: PlantedRule, rng: Random) -> None:
         self.script, self.rule, self.rng = script, rule, rng
         longest = max(n for n in range(len(script.beats) - 1) if script.characters(n) <= MOST_LEAD_CHARACTERS)
         self.lead = rng.randint(LEAST_LEAD, min(longest, 16))

@@ -1,4 +1,4 @@
-"""The rows that compare contenders. Each gets the same bytes, in alternating rounds, so that noise falls on all."""
+"""The benchmarks that compare rotgauge with other relays, on the same bytes and in alternating rounds."""
 
 import subprocess
 import sys
@@ -9,41 +9,43 @@ from dataclasses import dataclass, field
 
 from bench.corpus import Figure, at_most
 from bench.speed.servers import Server
-from bench.speed.stage import Stage, percentile
+from bench.speed.stage import Testbed, percentile
 
 ROUNDS = 3
 CLIENTS = 16
 
 Round = Callable[[], tuple[list[bytes], list[bytes]]]
-"""The requests that set the scene, and those that are measured."""
+"""Gives the warm-up requests, and the requests that are measured."""
 
 
 @dataclass
 class Cost:
+    """One relay's CPU time, and the latency of each request."""
+
     cpu: float = 0
     times: list[float] = field(default_factory=list)
 
 
 async def _compare(
-    stage: Stage, bodies: Round, delay: float = 0, rounds: int = ROUNDS
+    testbed: Testbed, bodies: Round, delay: float = 0, rounds: int = ROUNDS
 ) -> tuple[dict[str, float], dict[str, float]]:
     """Prints a table, and returns each contender's CPU and added p50 in ms."""
-    servers = [stage.direct, *await stage.contenders()]
+    servers = [testbed.direct, *await testbed.contenders()]
     costs: dict[str, Cost] = defaultdict(Cost)
     ours = next(server for server in servers if server.name == "rotgauge")
     earlier = await ours.metrics()
     for _ in range(rounds):
         opening, measured = bodies()
         for server in servers:
-            await stage.direct.pace(0, 0.001)
+            await testbed.direct.pace(0, 0.001)
             await server.ask_all(opening)
-            before = await server.settle() if opening and server is not stage.direct else server.cpu()
-            await stage.direct.pace(delay, 0.001)
+            before = await server.settle() if opening and server is not testbed.direct else server.cpu()
+            await testbed.direct.pace(delay, 0.001)
             costs[server.name].times += await server.ask_all(measured)
-            if server is not stage.direct:
+            if server is not testbed.direct:
                 costs[server.name].cpu += await server.settle() - before
             await server.verify()
-    await stage.direct.pace(0, 0.001)
+    await testbed.direct.pace(0, 0.001)
 
     later, direct = await ours.metrics(), costs["direct"].times
     tokens, turns = (later(name) - earlier(name) for name in ("context_tokens_sum", "context_tokens_count"))
@@ -53,7 +55,7 @@ async def _compare(
     for server in servers:
         name, times = server.name, costs[server.name].times
         rate = len(times) / sum(times)
-        if server is stage.direct:
+        if server is testbed.direct:
             whole = f"p50 {percentile(times, 0.5) * 1e3:.2f} ms, p99 {percentile(times, 0.99) * 1e3:.2f} ms"
             print(f"  {name:<10}{whole:>32}{rate:>10.1f}")
             continue
@@ -76,48 +78,51 @@ def _ratios(what: str, values: dict[str, float], **ceilings: float) -> list[Figu
     return figures
 
 
-def _next_turns(stage: Stage, turns: int) -> Round:
+def _next_turns(testbed: Testbed, turns: int) -> Round:
     def bodies() -> tuple[list[bytes], list[bytes]]:
         # It passes 100,000 tokens half way.
-        run = stage.traffic.agent(2 + turns, tokens=100_000 - 250 * turns)
+        run = testbed.traffic.agent(2 + turns, tokens=100_000 - 250 * turns)
         return run[:2], run[2:]
 
     return bodies
 
 
-async def small(stage: Stage) -> AsyncIterator[Figure]:
-    cpu, _ = await _compare(stage, lambda: ([], list(stage.traffic.chats(stage.count(200)))))
+async def small(testbed: Testbed) -> AsyncIterator[Figure]:
+    cpu, _ = await _compare(testbed, lambda: ([], list(testbed.traffic.chats(testbed.count(200)))))
     for figure in _ratios("CPU, small request", cpu, litellm=1 / 8, bare=2.5):
         yield figure
 
 
-async def turn(stage: Stage) -> AsyncIterator[Figure]:
-    cpu, _ = await _compare(stage, _next_turns(stage, stage.count(40)))
+async def turn(testbed: Testbed) -> AsyncIterator[Figure]:
+    cpu, _ = await _compare(testbed, _next_turns(testbed, testbed.count(40)))
     for figure in _ratios("CPU, next turn", cpu, litellm=1 / 6, headroom=1 / 10, bare=3):
         yield figure
 
 
-async def stream(stage: Stage) -> AsyncIterator[Figure]:
-    cpu, _ = await _compare(stage, lambda: ([], list(stage.traffic.chats(stage.count(2), width=1, stream=True))))
+async def stream(testbed: Testbed) -> AsyncIterator[Figure]:
+    cpu, _ = await _compare(testbed, lambda: ([], list(testbed.traffic.chats(testbed.count(2), width=1, stream=True))))
     for figure in _ratios("CPU, 500-chunk stream", cpu, litellm=1 / 6, bare=1.5):
         yield figure
 
 
-async def latency(stage: Stage) -> AsyncIterator[Figure]:
+async def latency(testbed: Testbed) -> AsyncIterator[Figure]:
     # The figure is a millisecond or two of 200, which one slow spell of the machine in three rounds can decide.
-    _, added = await _compare(stage, _next_turns(stage, stage.count(8)), delay=0.2, rounds=4 * ROUNDS)
+    _, added = await _compare(testbed, _next_turns(testbed, testbed.count(8)), delay=0.2, rounds=4 * ROUNDS)
     for figure in _ratios("added p50, upstream taking 200 ms", added, bare=1.5):
         yield figure
 
 
-async def throughput(stage: Stage) -> AsyncIterator[Figure]:
-    bodies = list(stage.traffic.chats(stage.count(640), width=4 * CLIENTS))
-    for server in [stage.direct, *await stage.contenders()]:
+async def throughput(testbed: Testbed) -> AsyncIterator[Figure]:
+    bodies = list(testbed.traffic.chats(testbed.count(640), width=4 * CLIENTS))
+    for server in [testbed.direct, *await testbed.contenders()]:
         yield Figure(f"small requests a second, {CLIENTS} clients: {server.name}", f"{await _rate(server, bodies):.0f}")
 
 
 async def _rate(server: Server, bodies: list[bytes]) -> float:
-    """A backlog of analysis counts as time, or a short burst would flatter rotgauge."""
+    """Measures requests a second.
+
+    The time to clear any backlog of analysis counts, or a short burst would look too good.
+    """
     began = time.perf_counter()
     await server.ask_all(bodies, CLIENTS)
     await server.verify()
@@ -126,8 +131,8 @@ async def _rate(server: Server, bodies: list[bytes]) -> float:
     return len(bodies) / seconds
 
 
-async def start(stage: Stage) -> AsyncIterator[Figure]:
-    seconds = {server.name: server.start_seconds for server in await stage.contenders()}
+async def start(testbed: Testbed) -> AsyncIterator[Figure]:
+    seconds = {server.name: server.start_seconds for server in await testbed.contenders()}
     for name, value in seconds.items():
         yield Figure(f"seconds to the first answer: {name}", f"{value:.2f}")
     for figure in _ratios("start", seconds, litellm=1 / 6):

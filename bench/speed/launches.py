@@ -34,12 +34,14 @@ http {
 
 @dataclass(frozen=True)
 class Launch:
+    """The command and environment variables that start one relay."""
+
     command: list[str]
     variables: dict[str, str] = field(default_factory=dict)
 
 
 def program(name: str, environments: dict[str, Path | None]) -> str | None:
-    """None if it is not installed."""
+    """The path of a relay's executable, or None if it is not installed."""
     if name == "nginx":
         return shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if name in environments:
@@ -71,7 +73,7 @@ def launch(name: str, executable: str, upstream: str, port: int, folder: Path) -
 
 
 def _headroom(executable: str, upstream: str, address: list[str]) -> Launch:
-    """As a plain relay, which is its cheapest."""
+    """Starts Headroom as a plain relay, which is its cheapest mode."""
     off = ("telemetry", "cache", "rate-limit", "subscription-tracking", "optimize")
     command = [executable, "proxy", *address, "--openai-api-url", upstream, "--anthropic-api-url", upstream]
     command += ["--stateless", "--disable-kompress", *(f"--no-{feature}" for feature in off)]

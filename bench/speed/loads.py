@@ -1,4 +1,4 @@
-"""The rows that load rotgauge alone. Each has a process of its own, so that no other row's memory counts."""
+"""The load tests of rotgauge alone. Each starts a new process, so that it measures only its own memory."""
 
 import asyncio
 import itertools
@@ -8,7 +8,7 @@ from statistics import fmean
 
 from bench.corpus import Figure, at_most
 from bench.speed.servers import PATIENCE_SECONDS, MeasurementError, Server
-from bench.speed.stage import Stage, percentile
+from bench.speed.stage import Testbed, percentile
 
 LEVEL = 1.05
 """Memory is level if the last tenth of a run holds at most this many times what the sixth tenth did."""
@@ -21,24 +21,24 @@ _TICK_SECONDS = 0.01
 _BATCH = 500
 
 
-async def scaling(stage: Stage) -> AsyncIterator[Figure]:
+async def scaling(testbed: Testbed) -> AsyncIterator[Figure]:
     for name, shape in _SHAPES.items():
         (cpu, memory), (more_cpu, more_memory) = [
-            await _footprint(stage, [stage.traffic.agent(4, **shape(times)) for _ in range(10 // times)])
+            await _footprint(testbed, [testbed.traffic.agent(4, **shape(times)) for _ in range(10 // times)])
             for times in (1, 10)
         ]
         yield at_most(f"ten times the {name}: CPU, {cpu * 1e3:.0f} to {more_cpu * 1e3:.0f} ms", more_cpu / cpu, 12)
         yield at_most(f"ten times the {name}: memory, {memory:.1f} to {more_memory:.1f} MB", more_memory / memory, 12)
 
 
-async def _footprint(stage: Stage, runs: list[list[bytes]]) -> tuple[float, float]:
+async def _footprint(testbed: Testbed, runs: list[list[bytes]]) -> tuple[float, float]:
     """The CPU seconds for a new conversation's first turns, and how far they raise the peak of memory.
 
     Both are means over `runs`, which go side by side: one small conversation would fit in pages that are free already.
     """
-    async with stage.fresh() as server:
+    async with testbed.fresh() as server:
         # What is loaded on first use would pad the smaller figure.
-        await server.ask_all(stage.traffic.agent(3, tokens=5000, length=10, images=1))
+        await server.ask_all(testbed.traffic.agent(3, tokens=5000, length=10, images=1))
         before = await server.settle()
         server.forget_peak()
         resident = server.megabytes()
@@ -52,16 +52,16 @@ async def _footprint(stage: Stage, runs: list[list[bytes]]) -> tuple[float, floa
         return cpu / len(runs), rise / len(runs)
 
 
-async def giant(stage: Stage) -> AsyncIterator[Figure]:
-    async with stage.fresh() as server:
+async def giant(testbed: Testbed) -> AsyncIterator[Figure]:
+    async with testbed.fresh() as server:
         # A rate that the machine cannot keep up would measure a queue that only grows.
-        tick = max(_TICK_SECONDS, 3 * fmean(await server.ask_all(stage.traffic.chats(stage.count(100)))))
-        chats = stage.traffic.chats(100_000, width=50)
+        tick = max(_TICK_SECONDS, 3 * fmean(await server.ask_all(testbed.traffic.chats(testbed.count(100)))))
+        chats = testbed.traffic.chats(100_000, width=50)
         quiet: list[list[float]] = []
         beside: list[float] = []
-        rounds = stage.count(3)
+        rounds = testbed.count(3)
         for number in range(1, rounds + 1):
-            (body,) = stage.traffic.agent(1, tokens=1_000_000, length=2000)
+            (body,) = testbed.traffic.agent(1, tokens=1_000_000, length=2000)
             await server.settle()
             quiet.append(await _steadily(server, chats, tick, asyncio.create_task(asyncio.sleep(1.5))))
             beside += await _steadily(server, chats, tick, asyncio.create_task(_inspected(server, body, number)))
@@ -85,7 +85,7 @@ async def _inspected(server: Server, body: bytes, number: int) -> None:
 
 
 async def _steadily(server: Server, bodies: Iterator[bytes], tick: float, until: asyncio.Task) -> list[float]:
-    """Sends by the clock. A client that waited for each answer would see a long stall as one slow request."""
+    """Sends at a fixed rate. A client that waited for each answer would see a long stall as one slow request."""
     asked = []
     for body in bodies:
         asked.append(asyncio.create_task(server.ask(body)))
@@ -96,15 +96,15 @@ async def _steadily(server: Server, bodies: Iterator[bytes], tick: float, until:
     return await asyncio.gather(*asked)
 
 
-async def streams(stage: Stage) -> AsyncIterator[Figure]:
-    count = stage.count(1000)
-    bodies = list(stage.traffic.chats(count, turns=1, stream=True))
-    async with stage.fresh() as server:
-        await stage.direct.pace(0, 0.03 * stage.scale)
+async def streams(testbed: Testbed) -> AsyncIterator[Figure]:
+    count = testbed.count(1000)
+    bodies = list(testbed.traffic.chats(count, turns=1, stream=True))
+    async with testbed.fresh() as server:
+        await testbed.direct.pace(0, 0.03 * testbed.scale)
         began = time.perf_counter()
         results = await asyncio.gather(*map(server.ask, bodies), return_exceptions=True)
         seconds = time.perf_counter() - began
-        await stage.direct.pace(0, 0.001)
+        await testbed.direct.pace(0, 0.001)
         errors = [result for result in results if isinstance(result, BaseException)]
         yield at_most(f"errors in {count:,} streams at once, over {seconds:.0f} s", len(errors), 0, "d")
         if errors:
@@ -113,13 +113,13 @@ async def streams(stage: Stage) -> AsyncIterator[Figure]:
         yield Figure("peak memory in MB", f"{server.megabytes('VmHWM'):.0f}")
 
 
-async def endurance(stage: Stage) -> AsyncIterator[Figure]:
-    bodies = stage.traffic.chats(stage.turns, turns=10, width=50)
-    batch = min(_BATCH, stage.turns // 10)
-    deadline = time.monotonic() + PATIENCE_SECONDS + stage.turns / 50
+async def endurance(testbed: Testbed) -> AsyncIterator[Figure]:
+    bodies = testbed.traffic.chats(testbed.turns, turns=10, width=50)
+    batch = min(_BATCH, testbed.turns // 10)
+    deadline = time.monotonic() + PATIENCE_SECONDS + testbed.turns / 50
     samples = []
-    async with stage.fresh() as server:
-        for sent in range(0, stage.turns, batch):
+    async with testbed.fresh() as server:
+        for sent in range(0, testbed.turns, batch):
             if time.monotonic() > deadline:
                 raise MeasurementError(f"time ran out after {sent:,} turns")
             await server.ask_all(itertools.islice(bodies, batch), clients=8)
@@ -130,5 +130,5 @@ async def endurance(stage: Stage) -> AsyncIterator[Figure]:
         peak = server.megabytes("VmHWM")
     tenths = [fmean(samples[len(samples) * at // 10 : len(samples) * (at + 1) // 10]) for at in range(10)]
     print("  MB in each tenth of the run:", *(f"{size:.0f}" for size in tenths))
-    yield at_most(f"peak MB, {stage.turns:,} turns in {stage.turns // 10:,} conversations", peak, 300, ".0f")
+    yield at_most(f"peak MB, {testbed.turns:,} turns in {testbed.turns // 10:,} conversations", peak, 300, ".0f")
     yield at_most("memory in the last tenth over the sixth", tenths[9] / tenths[5], LEVEL, ".3f")

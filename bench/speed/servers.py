@@ -31,6 +31,8 @@ class MeasurementError(Exception):
 
 
 class Server:
+    """A running relay or upstream, which can be sent requests and measured."""
+
     def __init__(self, name: str, port: int, process: subprocess.Popen, session: aiohttp.ClientSession) -> None:
         self.name = name
         self.url = f"http://127.0.0.1:{port}"
@@ -40,7 +42,7 @@ class Server:
         self._answered = 0
 
     async def ask(self, body: bytes, agent: str = "") -> float:
-        """The seconds until the whole answer was in."""
+        """Sends a request, and returns the seconds until the whole answer was in."""
         headers = _HEADERS | ({"x-rotgauge-agent": agent} if agent else {})
         data = io.BytesIO(body) if len(body) > 1 << 20 else body
         began = time.perf_counter()
@@ -77,7 +79,7 @@ class Server:
         Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
 
     async def settle(self) -> float:
-        """Its CPU seconds, once the work that follows the replies has ended."""
+        """Waits until the server is idle, and returns its CPU seconds."""
         used = self.cpu()
         for _ in range(int(PATIENCE_SECONDS / QUIET_SECONDS)):
             await asyncio.sleep(QUIET_SECONDS)

@@ -1,4 +1,4 @@
-"""What the rows share: the upstream, the contenders and the traffic."""
+"""The setup that all speed benchmarks share: the upstream, the relays to compare, and the traffic."""
 
 import math
 import sys
@@ -14,7 +14,9 @@ from bench.speed.traffic import Traffic
 
 
 @dataclass
-class Stage:
+class Testbed:
+    """Starts the servers that a benchmark run needs, and stops them at its end."""
+
     traffic: Traffic
     programs: dict[str, str]
     """The contenders that are chosen and installed."""
@@ -37,7 +39,7 @@ class Stage:
         return started(name, how, next(self.traffic.chats(1)))
 
     async def contenders(self) -> list[Server]:
-        """They start one at a time, are warmed, and serve every row that compares them."""
+        """Starts and warms the relays one at a time, and reuses them for every comparison."""
         for name in self.programs:
             if name not in self._running:
                 self._running[name] = server = await self.stack.enter_async_context(self.fresh(name))

@@ -22,6 +22,8 @@ _VALUE = re.compile(rb"\s*([\w\[]+)")
 
 
 class Upstream:
+    """Answers each request with canned text, whole or streamed, at the pace that was set."""
+
     def __init__(self, texts: Texts) -> None:
         self._texts = texts
         self._delay = self._gap = 0.0

@@ -1,10 +1,12 @@
-"""The latest question names an id or a rare term that stands only in the middle of a long context.
+"""The latest question names something that appears only in the middle of a long context.
 
-Terms are ids, code and file names, proper names in any inflection, and what the question puts in quotation marks. A
-term that is also near either end of the context is left alone, and so is one that is mentioned often.
+That can be an id, a code or file name, a proper name, or a phrase in quotation marks.
 
 Why it matters: models recall the start and the end of a context better than its middle.
+
 Fix: repeat the fact beside the question, or fetch it again.
+
+Not reported: a term that is mentioned often, or near either end of the context.
 """
 
 from collections.abc import Iterator

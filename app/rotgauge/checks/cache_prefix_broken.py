@@ -1,11 +1,12 @@
-"""An edit early in the context voids the provider's prompt cache from there on.
+"""An edit early in the context invalidates the provider's prompt cache from there on. It is a warning if it recurs.
 
-It is a warning when it recurs. A moved cache marker, dropped reasoning, a note on the last input, a branch and a
-summary are left alone, and an edit that makes room for newer images is never more than info.
+Why it matters: everything after the edit is read again at full price, and the reply starts later.
 
-Why it hurts: everything after the edit is read again at the full price, and the reply starts later.
-Fix: keep the instructions, the tools and old messages the same from turn to turn. Put what changes, such as the time,
-at the end, and drop or mask history in batches.
+Fix: keep the instructions, tools and old messages the same from turn to turn. Put what changes, such as the time, at
+the end, and drop history in batches.
+
+Not reported: a moved cache marker, dropped reasoning, a note on the last input, a branch or a summary. Making room for
+newer images is only `info`.
 """
 
 from collections.abc import Iterator

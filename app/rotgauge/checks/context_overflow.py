@@ -1,6 +1,7 @@
-"""The upstream refused the context's length, with an error status or inside a stream that began with 200.
+"""The upstream refused the request as too long, with an error status or in mid-stream.
 
-Why it hurts: the turn failed, and each later one will fail too until the history is shorter.
+Why it matters: the turn failed, and later ones will fail too until the history is shorter.
+
 Fix: trim or summarise the history before it reaches the limit. Set `--usable-budget` to be warned in time.
 """
 

@@ -1,10 +1,12 @@
-"""JSON is asked for in prose, and the request has no schema and no JSON mode.
+"""The prompt asks for JSON, but the request has no schema and no JSON mode.
 
-It is a notice, and a warning once a reply in the conversation has broken the format. A schema, JSON mode or a forced
-tool call is left alone, and so is JSON that is wanted only for a part of the reply, or under a condition.
+It is `info` until a reply breaks the format, and then a warning.
 
-Why it hurts: a format that is only asked for fades like any other rule, and the parser fails late in a long run.
+Why it matters: a format that is only asked for fades like any other rule, and your parser fails late in a long run.
+
 Fix: have the API enforce it, with a schema or JSON mode.
+
+Not reported: a forced tool call, or JSON that is wanted only under a condition or for part of the reply.
 """
 
 from collections.abc import Iterator

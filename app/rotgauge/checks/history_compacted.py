@@ -1,11 +1,10 @@
-"""The history shrank on this turn: a summary replaced it, a window slid over it, or old results were masked.
-
-It is seen by comparing each request with the one before, so it needs no marker, and the provider's own compaction
-counts too. A branch, a subagent, a hand-off, an agent that sends no history and one that only drops its oldest images
-are left alone.
+"""The history shrank: the client or the provider summarised it, dropped old messages, or masked old results.
 
 Why it matters: from here on the model knows only what was kept. If its work gets worse at this turn, look here first.
+
 Fix: keep standing rules and decisions in the system prompt, or have the summary carry them word for word.
+
+Not reported: a branch, a subagent, a hand-off, or an agent that sends no history or drops only its oldest images.
 """
 
 from collections.abc import Iterator

@@ -1,8 +1,8 @@
-"""Older images left the context.
+"""Older images left the context. This is only `info`, since agents often keep just their newest images on purpose.
 
-Why it matters: the model can no longer look at them. An agent that keeps a window of its newest images does this on
-purpose, so this is only a notice, with the limit that the drop implies.
-Fix: none, unless later turns ask about those images. Then raise the limit, or keep a description in their place.
+Why it matters: the model can no longer look at them.
+
+Fix: if later turns ask about those images, raise the agent's limit or keep a description in their place.
 """
 
 from collections.abc import Iterator

@@ -1,9 +1,10 @@
-"""The same images come in another order than on the turn before.
+"""The same images are in a different order than on the turn before.
 
-Why it hurts: "the last screenshot" and "slide 3" now mean other pictures, and the prompt cache is void from there on.
+Why it matters: "the last screenshot" and "slide 3" now mean other pictures, and the prompt cache is lost.
+
 Fix: keep images in the order in which they came. Look for a set, a sort by file name, or downloads that race.
 
-Left alone: a window that moves on to a picture that it has held before.
+Not reported: a sliding window whose newest image repeats an earlier one.
 """
 
 from collections.abc import Iterator

@@ -1,12 +1,12 @@
-"""Two instructions in the context cannot both be followed.
+"""Two instructions in the context cannot both be followed. The finding quotes both, the earlier first.
 
-Why it hurts: the model follows one or the other, and which one can change from turn to turn as the context grows.
-Fix: remove one of them, or say when each applies.
+Why it matters: the model follows one or the other, and its choice can change as the context grows.
 
-Both are quoted, the earlier first. They may stand in one layer, or across the system prompt, a developer message, a
-user message and tool output. The higher layer is taken to win, and within a layer the later one. A user who changes
-their own earlier request, a default with a stated exception, rules about different things, examples and quoted text
-are left alone.
+Fix: remove one of them, or say when each applies. [Rules](rules.md#which-rules-apply-to-a-reply) says which one
+rotgauge goes on testing.
+
+Not reported: a user who changes their own request, a default with a stated exception, rules about different things,
+examples or quoted text.
 """
 
 from collections.abc import Iterator

@@ -1,11 +1,11 @@
 """A standing rule was last stated far back in the context.
 
-It is a notice once a rule has not been restated for a quarter of the usable budget. It is a warning, at any size, when
-a reply breaks a rule that was kept in a much shorter context: in this conversation, or in any other of the same agent
-and model. A rule that the agent repeats is measured from its last mention, even a short one such as "remember the
-SOURCE line".
+It is `info` once the rule is a quarter of the usable budget back. It is a warning when a reply breaks a rule that the
+same agent and model kept in a much shorter context. Even a short reminder ("remember the SOURCE line") resets the
+distance.
 
-Why it hurts: attention is spread over the whole context, so an instruction weighs less among 50,000 tokens than 500.
+Why it matters: an instruction weighs less among 50,000 tokens than among 500.
+
 Fix: restate the critical rules at the end of the context (`--remedy remind`), or shorten the context.
 """
 

@@ -1,18 +1,16 @@
 """The image that this turn is about is not in the request.
 
-Turn after turn brought an image. Now the images stay the same, while the turn goes on as if it brought one: it has the
-form of those turns, or presents an attachment in English, Polish or Russian. That is a warning. It is an error when a
-client's marker says so, or when the `x-rotgauge-images-total` header rose and no new image came.
+It is a warning when the images stop changing although the turn looks like the earlier ones that brought an image, or
+presents an attachment in English, Polish or Russian. It is an error when a client's marker or the
+`x-rotgauge-images-total` header proves the loss.
 
-Why it hurts: nothing fails. The model answers about an old image, or invents one.
+Why it matters: nothing fails. The model answers about an old image, or invents one.
+
 Fix: where the agent limits its images, keep the newest: `images[-n:]`, not `images[:n]`.
 
-Left alone: a mention of an image, a follow-up about the last one, a window that keeps the newest, and a screenshot that
-comes again because the screen did not change. An agent that sends one image a request, always its first, looks just
-like an unchanged screen, unless the user names another image or the agent sends the header. So does a request
-that repeats the last one byte for byte. An agent that sends no history may also regenerate a turn: an earlier one, or
-the last with words added. After a single image, only a turn that speaks of an image, or has no words, is taken to bring
-another. The header silences the warning on turns where it did not rise.
+Not reported: a follow-up about the last image, an unchanged screenshot, a repeated or regenerated request, or a turn on
+which the header did not rise. After just one image, the turn must mention an image or have no words. An agent that
+always sends only its first image looks like an unchanged screen, so it should send the header.
 """
 
 from collections.abc import Iterator

@@ -1,11 +1,10 @@
 """A tool call has no result, or a result has no call.
 
-Each result pairs with the nearest earlier call that has its id. History that the provider holds, tools that it runs
-itself, and a call that ends the request are left alone.
+Why it matters: most providers refuse this request and every later one. The others leave the model to guess.
 
-Why it hurts: most providers refuse the request, and every later one, since the history stays as it is. Those that
-accept it leave the model to guess what happened.
 Fix: cut the history only between whole exchanges, and give an interrupted call a result that says so.
+
+Not reported: history that the provider holds, tools that it runs itself, or a call that ends the request.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,10 +1,9 @@
-"""The context is over the usable budget, or close to it.
+"""The context is near or over the [usable budget](tokens.md), the size up to which the model still works well.
 
-The usable budget is the size up to which a model still follows its instructions, which is well under the size that it
-accepts. Close to it, this is a notice, with the turns that are left at the present growth. Over it, it is a warning if
-the budget was configured or measured, or while a rule is being broken; otherwise it is still a notice.
+Over a budget that you configured or measured, or while a rule is being broken, it is a warning. Otherwise it is `info`.
 
-Why it hurts: answers get worse long before the provider refuses a request.
+Why it matters: answers get worse long before the provider refuses a request.
+
 Fix: trim old tool output, summarise the history, or start a fresh conversation for the next stage.
 """
 

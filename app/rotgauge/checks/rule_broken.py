@@ -1,11 +1,12 @@
-"""A reply breaks a rule that is in force.
+"""A reply breaks a [rule](rules.md) that is in force.
 
-Why it hurts: whatever reads the reply relies on the rule, and a rule that was kept early and is broken later is the
-plainest sign that the context has outgrown the model's attention.
+Why it matters: whatever reads the reply relies on the rule. A rule that is kept early and broken later is also the
+plainest sign that the context is too long for the model.
+
 Fix: restate the rule near the end of the context (`--remedy remind`), or shorten the context.
 
-Replies that call tools, were cut off or are refusals are not tested, nor are rules that have a condition or lost a
-conflict. A user's rule binds that turn, unless it is worded as standing.
+Not reported: rules that have a condition or lost a conflict, and text rules on a reply that calls a tool, was cut off
+or is a refusal.
 """
 
 from collections.abc import Iterator

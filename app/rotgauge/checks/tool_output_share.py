@@ -1,10 +1,10 @@
-"""Raw tool output is most of the context.
+"""Raw tool output is most of the context, counting output that the agent pastes into user messages.
 
-Output that an agent pastes into a user message counts too; a document that a user pastes does not. Most turns of a
-coding agent look like this, so it is a notice, and a warning only while a rule is being broken.
+That is normal for a coding agent, so it is `info`, and a warning only while a rule is being broken.
 
-Why it hurts: the model spreads its attention over everything it is sent, and the instructions weigh less.
-Fix: have tools return only the rows and fields that are needed, and replace old results by a line each.
+Why it matters: the model spreads its attention over everything it is sent, so the instructions weigh less.
+
+Fix: have tools return only the rows and fields that are needed, and replace each old result with one line.
 """
 
 import re
@@ -29,7 +29,7 @@ _NAME = re.compile(r"[\w.:-]{1,64}")
 
 
 class _Results(Struct, frozen=True):
-    """Of one stretch."""
+    """A summary of the tool results in one stretch of messages."""
 
     count: int
     largest: list[tuple[int, int, int]]

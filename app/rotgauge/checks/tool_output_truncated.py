@@ -1,10 +1,13 @@
 """The client cut a tool result, and left its marker there.
 
 The markers of Claude Code, Codex, opencode, OpenHands, SWE-agent, Cline, LangChain, smolagents, Gemini CLI and the
-OpenAI Agents SDK are known. Source code that holds a marker in a string or a comment is left alone.
+OpenAI Agents SDK are known.
 
 Why it matters: the model may take a part for the whole, or miss the line that it needed.
-Fix: have the tool filter or page its output, so that the cut does not choose what is lost.
+
+Fix: have the tool filter or page its output, so that you choose what is left out.
+
+Not reported: source code that has a marker in a string or a comment.
 """
 
 from collections.abc import Iterator

@@ -1,11 +1,10 @@
-"""A failed call reads like a result, as `{"ok": false}`, a 4xx body or a non-zero exit code does.
+"""A failed tool call looks like a normal result: its only sign is `{"ok": false}`, a 4xx body or an exit code.
 
-A result with the API's error flag is left alone, and so is one that opens by saying that it failed. Only a result's
-outer fields and its first and last lines count, so a file that holds the word "error" is no failure. Whether the model
-then builds on a rejected result is not detected.
+Why it matters: the model may later take the failed attempt for one that worked. rotgauge cannot see whether it does.
 
-Why it matters: a failed attempt stays in the context, and the model may later take it for something that worked.
 Fix: open a failed result with a line that says that it failed and why, or set the API's error flag.
+
+Not reported: a result that has the error flag or opens with an error, or a file that merely contains the word "error".
 """
 
 from collections.abc import Iterator

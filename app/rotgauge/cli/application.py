@@ -1,4 +1,4 @@
-"""The list of commands, and the application that they make."""
+"""Builds the Typer application from the list of commands."""
 
 import io
 import sys

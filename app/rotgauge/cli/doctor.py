@@ -1,4 +1,4 @@
-"""`rotgauge doctor`."""
+"""`rotgauge doctor`: prints one line for each check of the setup."""
 
 import typer
 

@@ -1,4 +1,7 @@
-"""What `doctor` examines. No result holds more of a URL than its origin, since the rest can hold a key."""
+"""The checks that `doctor` runs on the settings, the store and the upstreams.
+
+A result shows only a URL's origin, since the rest can hold a key.
+"""
 
 import os
 import shutil
@@ -31,6 +34,8 @@ class State(StrEnum):
 
 
 class Result(NamedTuple):
+    """One line of `doctor`'s output."""
+
     state: State
     part: str
     text: str
@@ -43,7 +48,7 @@ def examine(config: Path | None, flags: dict[str, object]) -> Iterator[Result]:
         targets = targets_of(settings)
     except (SettingsError, ValueError) as error:
         yield from (Result(State.FAILED, CONFIGURATION, line) for line in str(error).splitlines())
-        yield Result(State.WARNING, "the rest", "Not examined.", "mend the configuration, and run this again.")
+        yield Result(State.WARNING, "the rest", "Not examined.", "fix the configuration, and run this again.")
         return
     file = config or os.environ.get("ROTGAUGE_CONFIG") or next(Path().glob("rotgauge.toml"), None)
     yield Result(State.OK, CONFIGURATION, f"{file} is valid." if file else "Valid, with no settings file.")
@@ -52,7 +57,7 @@ def examine(config: Path | None, flags: dict[str, object]) -> Iterator[Result]:
 
 
 def targets_of(settings: Settings) -> dict[Target, str]:
-    """Each upstream, with what names it. Without the setting they are those that `run` would take."""
+    """Each upstream to check, with the setting or variable that names it."""
     named: dict[Target, str] = {}
     if settings.upstream:
         named[Target.parse(settings.upstream)] = "upstream"
@@ -78,7 +83,7 @@ def _store(settings: Settings) -> Result:
         with Store(settings) as store:
             store.conversations(limit=1)
     except StoreError as error:
-        return Result(State.FAILED, "store", str(error), "mend that, or choose another with --data-dir or --store.")
+        return Result(State.FAILED, "store", str(error), "fix that, or choose another with --data-dir or --store.")
     if not isinstance(store.path, Path):
         return Result(State.OK, "store", f"{store.path} opens.")
     free = shutil.disk_usage(store.path.parent).free
@@ -112,7 +117,7 @@ def _probe(target: Target, settings: Settings) -> tuple[State, str, str]:
         with closing(client), client.stream("GET", "/v1/models", {}) as response:
             status = response.status_code
     except RequestError as error:
-        return State.FAILED, str(error), "start the server, or mend the URL's scheme, host and port."
+        return State.FAILED, str(error), "start the server, or fix the URL's scheme, host and port."
     said = f"{origin} answers {status} for its list of models"
     if status >= 500 and status != 501:
         return State.FAILED, f"{said}.", "look at the server's log or status page."
@@ -121,7 +126,7 @@ def _probe(target: Target, settings: Settings) -> tuple[State, str, str]:
     if 300 <= status < 400:
         return State.WARNING, f"{said}: a redirect, which takes a client past the proxy.", "give the final URL."
     if status >= 300:
-        return State.WARNING, f"{said}. Not every server has one.", "if calls fail too, mend the URL's path."
+        return State.WARNING, f"{said}. Not every server has one.", "if calls fail too, fix the URL's path."
     if "html" in response.headers.get("content-type", ""):
         return State.WARNING, f"{origin} answers with a web page.", "give the API's base URL, not the site's."
     return State.OK, f"{origin} answers.", ""

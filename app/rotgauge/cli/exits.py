@@ -1,4 +1,4 @@
-"""How a command ends."""
+"""Exit statuses, error messages, and quiet handling of Ctrl-C and closed pipes."""
 
 import os
 import sys

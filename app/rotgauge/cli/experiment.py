@@ -1,4 +1,4 @@
-"""What `probe` and `explain` share: their flags, the question before spending, the progress and the ending."""
+"""What the `probe` and `explain` commands share: flags, the cost confirmation, progress, and the exit status."""
 
 import os
 import sys
@@ -42,7 +42,7 @@ Output = Annotated[Format, typer.Option("--format", case_sensitive=False, help="
 
 
 def api_of(given: Api | None, model: str, settings: "Settings") -> Api:
-    """Messages for Anthropic's server, or a Claude under Anthropic's own name. Every other server takes Chat."""
+    """Guesses the API: Messages for Anthropic's server or a Claude model with its own key, and otherwise Chat."""
     if given is not None:
         return given
     place = urlsplit(settings.upstream or "")
@@ -80,7 +80,7 @@ def running(
     agent: str = "default",
     headers: Mapping[str, str] | None = None,
 ) -> Iterator["Runner"]:
-    """Nothing is sent until the user has seen the cost and agreed."""
+    """States the cost, asks the user to confirm, and yields a runner that shows progress."""
     from rotgauge.cli.render.terminal import counted
     from rotgauge.experiments import Endpoint, HttpSender, Runner
     from rotgauge.privacy import printable
@@ -101,7 +101,7 @@ def running(
 
 
 def finish(runner: "Runner") -> None:
-    """Comes after the report. A run that ended early must not pass for a whole one."""
+    """Prints what was spent, and exits with an error status if the run ended early."""
     from rotgauge.cli.render.terminal import counted
 
     spent = runner.spent
@@ -127,7 +127,7 @@ def _ask() -> None:
 
 @contextmanager
 def _progress(total: int) -> Iterator[tuple["Progress", Callable[[str], None]]]:
-    """Gives what to call as requests end, and with a notice. A terminal gets a bar, and a log a few lines."""
+    """Yields callbacks for finished requests and for notes. A terminal gets a bar, and a log a few lines."""
     if not sys.stderr.isatty():
         done = 0
 

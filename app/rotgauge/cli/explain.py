@@ -1,4 +1,4 @@
-"""`rotgauge explain`."""
+"""`rotgauge explain`: loads a turn from a file or the store, and runs the experiment on it."""
 
 import os
 from typing import TYPE_CHECKING, Annotated
@@ -47,7 +47,7 @@ def explain(
         config, upstream=upstream, usable_budget=usable_budget, data_dir=data_dir, store=store
     )
 
-    from rotgauge.experiments.explain import Experiment, as_json, as_text, case_of
+    from rotgauge.experiments.explain import Experiment, as_json, as_text, bad_turn_of
 
     with experiment.errors():
         if target == "-" or os.path.exists(target):
@@ -57,12 +57,12 @@ def explain(
         else:
             inspection, record = _from_store(target, settings)
         settings = _with_flags(settings, record.agent, upstream=upstream, usable_budget=usable_budget)
-        case = case_of(inspection, record, settings, model)
-        planned = Experiment(case, settings, samples, expect)
+        bad_turn = bad_turn_of(inspection, record, settings, model)
+        planned = Experiment(bad_turn, settings, samples, expect)
         spend = planned.spend()
     if planned.design.changes and samples < planned.fewest_samples:
         complain(f"--samples {samples} may be too few to name a cause. Give {planned.fewest_samples} or more.")
-    context, sent = case.turn.context, inspection.call.headers
+    context, sent = bad_turn.turn.context, inspection.call.headers
     # A request can be valid only with the features that its client turned on.
     headers = {"anthropic-beta": sent["anthropic-beta"]} if "anthropic-beta" in sent else {}
     with experiment.running(
@@ -87,7 +87,7 @@ def explain(
 
 
 def _with_flags(settings: "Settings", agent: str, **flags: str | None) -> "Settings":
-    """A flag beats the agent's own table."""
+    """Lets command-line flags override the agent's own table."""
     if agent not in settings.agents:
         return settings
     given = {name: getattr(settings, name) for name, value in flags.items() if value is not None}

@@ -1,4 +1,4 @@
-"""`rotgauge fetch`."""
+"""`rotgauge fetch`: prints a trimmed tool result, from a running proxy or the local store."""
 
 import os
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _LIFE = "A handle lasts as long as its conversation is kept."
 
 
 class _Unavailable(Exception):
-    """The place gave no result. The argument says why."""
+    """The proxy or store has no such result, or cannot be reached. The message says which."""
 
 
 def fetch(
@@ -56,7 +56,7 @@ def fetch(
 
 
 def _from_own_proxy(handle: str) -> bytes | None:
-    """Inside `rotgauge run`, whose store may be anywhere, the agent's base URL leads to it."""
+    """Asks the proxy that the agent's base URL names, since under `rotgauge run` the store may be anywhere."""
     for url in dict.fromkeys(_local_base_urls()):
         with suppress(_Unavailable):
             return _from_proxy(url, handle)
@@ -64,7 +64,7 @@ def _from_own_proxy(handle: str) -> bytes | None:
 
 
 def _local_base_urls() -> Iterator[SplitResult]:
-    """Only those on this machine, since a handle must not go to a vendor."""
+    """The agent's base URLs that are on this machine. A handle must not be sent to a vendor."""
     for name in _BASE_URLS:
         with suppress(ValueError):
             url = urlsplit(os.environ.get(name, ""))

@@ -1,4 +1,4 @@
-"""The flags that commands share. They are plain text here: the settings judge them, as they do variables and files."""
+"""The flags that commands share. Their values stay text here, and are validated with the other settings."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -50,7 +50,7 @@ JudgeCalls = Annotated[str | None, flag("N", "The most calls to the judge in any
 def settings_from(
     config: Path | None, only: Collection[str] | None = None, *, relays: bool = False, **flags: object
 ) -> "Settings":
-    """`relays`: the command runs the proxy, so its remedies must be usable."""
+    """Loads the settings, or exits with the faults. `relays` also validates remedies, for a command that proxies."""
     from rotgauge.settings import SettingsError
 
     try:

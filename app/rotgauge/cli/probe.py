@@ -1,4 +1,4 @@
-"""`rotgauge probe`."""
+"""`rotgauge probe`: turns the flags into a probe, runs it, and prints or saves the result."""
 
 import os
 import sys
@@ -142,7 +142,7 @@ def probe(
 
 
 def _saved(result: "ProbeReport", settings: "Settings") -> "tuple[ProbeReport, str | None]":
-    """The result with a note on its budget, and the fault in writing it. That must not cost the report."""
+    """Saves the budget, and returns the result with a note and any error. An error must not lose the report."""
     from msgspec.structs import replace
 
     from rotgauge.catalogue import Catalogue

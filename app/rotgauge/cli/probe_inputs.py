@@ -72,7 +72,7 @@ def filler_of(name: str, settings: Settings) -> list[str]:
 
 
 def _recorded(path: Path, text: str) -> list[Call]:
-    """Empty for JSON that is only data. A pipe cannot be read twice, so it is always data."""
+    """The requests in a file, or none if it is plain data. A pipe cannot be read twice, so it is always data."""
     if not (text.lstrip().startswith(("{", "[")) and path.is_file()):
         return []
     notices: list[importers.Notice] = []

@@ -16,6 +16,8 @@ Command = Callable[..., None]
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ProxyFlags:
+    """The flags that `serve` and `run` share."""
+
     upstream: options.Upstream = None
     host: options.Host = None
     port: options.Port = None
@@ -55,7 +57,7 @@ class ProxyFlags:
 
 
 def takes_proxy_flags(**helps: str) -> Callable[[Command], Command]:
-    """Shows Typer each flag in place of a command's `flags` parameter. `helps` rewords some for that command."""
+    """Expands a command's `flags` parameter into one Typer option for each field. `helps` overrides help texts."""
 
     def reworded(parameter: inspect.Parameter) -> inspect.Parameter:
         if parameter.name not in helps:

@@ -1,4 +1,4 @@
-"""Runs recorded traffic through the engine, and names what could not be inspected."""
+"""Runs recorded traffic through the engine for `check`, `rules` and `explain`, and reports unreadable records."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -16,6 +16,8 @@ from rotgauge.settings import Settings
 
 
 class Replay:
+    """One pass over some files. `faults` counts the records that could not be inspected."""
+
     def __init__(self, settings: Settings, on_bytes: Callable[[int], None] | None = None) -> None:
         self.faults = 0
         self._on_bytes = on_bytes
@@ -88,7 +90,7 @@ class Replay:
 
 
 def _is_transcript(inspection: Inspection) -> bool:
-    """A request seldom ends with the model's own words."""
+    """Whether a request looks like a whole saved conversation, since it ends with the model's own words."""
     roles = [message.role for message in inspection.turn.context.messages]
     return roles[-1:] == [Role.ASSISTANT] and roles.count(Role.ASSISTANT) > 1
 

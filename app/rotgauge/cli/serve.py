@@ -1,4 +1,4 @@
-"""`rotgauge serve`."""
+"""`rotgauge serve`: runs the proxy until it is stopped."""
 
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit

@@ -8,6 +8,8 @@ from rotgauge.model.findings import Code
 
 
 class CauseRole(Enum):
+    """The part that a finding can play in a diagnosis."""
+
     LOSS = auto()  # the model certainly lacked something, whether or not a rule shows it
     DISRUPTION = auto()  # trouble by itself, but a run often gets over it
     LOOP = auto()
@@ -17,9 +19,11 @@ class CauseRole(Enum):
 
 
 class Cause(Struct, frozen=True):
+    """How a diagnosis ranks and describes one finding code."""
+
     role: CauseRole
     clause: str
-    """Goes on from "At turn 13"."""
+    """Completes a sentence that begins "At turn 13"."""
 
 
 CAUSES = {

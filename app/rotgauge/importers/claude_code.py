@@ -1,4 +1,7 @@
-"""Claude Code's session logs: a tree of lines, in which the request for a reply is the path from the root to it."""
+"""Imports Claude Code's session logs.
+
+A log's lines form a tree by `parentUuid`. The request for a reply is the path from the root to that reply.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -51,6 +54,8 @@ class _Reply:
 
 
 class _Log:
+    """Rebuilds requests and replies from a log's lines, one line at a time."""
+
     def __init__(self) -> None:
         self._lines: dict[str, _Node | None] = {}
         self._callers: dict[str, _Node] = {}
@@ -142,7 +147,7 @@ def _exchange(reply: _Reply) -> Exchange:
     return Exchange(_call(reply), RawResponse(status=200, body=body))
 
 
-def claims(value: Any) -> bool:
+def recognises(value: Any) -> bool:
     line = table(value)
     return "type" in line and any(key in line for key in _OWN_KEYS) and not {"messages", "request"} & line.keys()
 
@@ -160,4 +165,4 @@ def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterat
     yield from log.close()
 
 
-IMPORTER = Importer(claims=claims, read=read)
+IMPORTER = Importer(recognises=recognises, read=read)

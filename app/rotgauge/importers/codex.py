@@ -1,4 +1,4 @@
-"""Codex's rollout logs: the items of a Responses history, in order, among events."""
+"""Imports Codex's rollout logs, which list the items of a Responses history in order, mixed with events."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -44,6 +44,8 @@ class _Reply:
 
 
 class _Log:
+    """Rebuilds requests and replies from a log's lines, one line at a time."""
+
     def __init__(self) -> None:
         self._fields: dict[str, Any] = {}
         self._headers: dict[str, str] = {}
@@ -103,7 +105,7 @@ class _Log:
         self._history.append(item)
 
     def _count(self, counts: dict[str, Any]) -> None:
-        """Some versions log a reply's usage before its items, some after, and most more than once."""
+        """Attaches token usage to its reply. Codex logs it before or after the reply's items, often more than once."""
         usage = {
             "input_tokens": counts.get("input_tokens"),
             "input_tokens_details": {"cached_tokens": counts.get("cached_input_tokens")},
@@ -136,7 +138,7 @@ def _words(item: dict[str, Any]) -> str:
     return "".join(text(part.get("text")) for part in tables(item.get("content")))
 
 
-def claims(value: Any) -> bool:
+def recognises(value: Any) -> bool:
     line = table(value)
     return line.get("type") in _LINE_TYPES and "payload" in line
 
@@ -153,4 +155,4 @@ def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterat
     yield from log.close()
 
 
-IMPORTER = Importer(claims=claims, read=read)
+IMPORTER = Importer(recognises=recognises, read=read)

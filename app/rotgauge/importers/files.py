@@ -1,4 +1,4 @@
-"""Opens a file however it was packed and encoded, and hands it to the importer of its format."""
+"""Opens a file, gzipped or not, detects its format, and passes it to that format's importer."""
 
 import gzip
 import io
@@ -17,7 +17,7 @@ from rotgauge.importers.importer import Document, Exchange, Importer, Notice, No
 
 STANDARD_INPUT = "-"
 
-# The first that claims a file reads it. `records` claims the most, so it stays last.
+# The first that recognises a file reads it. `records` accepts the most, so it stays last.
 IMPORTERS = (claude_code.IMPORTER, codex.IMPORTER, har.IMPORTER, records.IMPORTER)
 
 OnBytes = Callable[[int], None]
@@ -48,7 +48,7 @@ def read(
 def _read_file(
     name: str, notify: Notify, unroll: bool, on_bytes: OnBytes | None, or_prompt: bool = False, named: bool = True
 ) -> Iterator[Exchange]:
-    """A file that was only found, not `named`, may be something other than traffic."""
+    """Reads one file. One that was found in a folder, and not `named` by the user, may be skipped as not traffic."""
     label = "<stdin>" if name == STANDARD_INPUT else name
     with ExitStack() as stack:
         try:
@@ -75,12 +75,12 @@ def _read_file(
 
 
 def _recognise(documents: Iterator[Document]) -> tuple[Importer | None, list[Document]]:
-    """A log may open with lines of a kind that is newer than its importer."""
+    """Finds the importer from the first records, not just the first, since a log may open with unknown lines."""
     seen = []
     for document in islice(documents, _RECORDS_TO_RECOGNISE):
         seen.append(document)
         for importer in IMPORTERS:
-            if importer.claims(document.value):
+            if importer.recognises(document.value):
                 return importer, seen
     return None, seen
 
@@ -107,10 +107,12 @@ def _open(name: str, stack: ExitStack, ahead: int, on_bytes: OnBytes | None) -> 
 def _peek(stream: io.BufferedIOBase, size: int, on_bytes: OnBytes | None = None) -> tuple[bytes, io.BufferedReader]:
     """A pipe cannot seek, and its own `peek` may give a single byte."""
     head = stream.read(size)
-    return head, io.BufferedReader(_Rejoined(head, stream, on_bytes), 1 << 16)
+    return head, io.BufferedReader(_PrefixedStream(head, stream, on_bytes), 1 << 16)
 
 
-class _Rejoined(io.RawIOBase):
+class _PrefixedStream(io.RawIOBase):
+    """A stream of the bytes that were already read, followed by the rest."""
+
     def __init__(self, head: bytes, rest: io.BufferedIOBase, on_bytes: OnBytes | None) -> None:
         self._on_bytes = on_bytes
         self._head = head

@@ -1,4 +1,4 @@
-"""HTTP archives, as browsers and debugging proxies export them. Most of their entries are not turns."""
+"""Imports HAR files, as browsers and debugging proxies export them. Entries that are not model calls are skipped."""
 
 import base64
 import gzip
@@ -26,7 +26,7 @@ class _BodyError(Exception):
     pass
 
 
-def claims(value: Any) -> bool:
+def recognises(value: Any) -> bool:
     request = table(table(value).get("request"))
     return {"method", "url"} <= request.keys() or "entries" in table(table(value).get("log"))
 
@@ -97,4 +97,4 @@ def _text(content: dict[str, Any], side: str) -> str:
     return unicode.decode(raw)
 
 
-IMPORTER = Importer(claims=claims, read=read)
+IMPORTER = Importer(recognises=recognises, read=read)

@@ -38,7 +38,7 @@ Notify = Callable[[Notice], None]
 class Importer(Struct, frozen=True):
     """Recognises and reads one file format."""
 
-    claims: Callable[[Any], bool]
+    recognises: Callable[[Any], bool]
     """Whether a file with this value at or near its start is in its format."""
     read: Callable[[Iterator[Document], bool, Notify], Iterator[Exchange]]
     """Takes all of one file's documents, and whether to unroll."""

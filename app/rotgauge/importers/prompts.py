@@ -1,4 +1,4 @@
-"""A prompt in a text or Markdown file, as a request with that system message."""
+"""Imports a text or Markdown file as a request that has only that system prompt."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The plain records: a request body, a bare list of messages, or an exchange with its request and response."""
+"""Imports plain JSON records: a request body, a list of messages, or a `{"request", "response"}` object."""
 
 import json
 import re
@@ -136,10 +136,10 @@ def _answer(response: Any, status: Any) -> RawResponse | None:
     raise _RecordError('"response" must be a response body, or the text of an event stream.')
 
 
-def claims(value: Any) -> bool:
+def recognises(value: Any) -> bool:
     if isinstance(value, list):
         return bool(value) and is_message(value[0])
     return isinstance(value, dict) and any(key in value for key in ("request", *_REQUEST_KEYS))
 
 
-IMPORTER = Importer(claims=claims, read=read)
+IMPORTER = Importer(recognises=recognises, read=read)

@@ -1,4 +1,4 @@
-"""Takes a whole conversation apart into the turns that made it."""
+"""Splits a whole conversation into one request and response for each assistant reply, for `--unroll`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,7 @@ _OUTPUT_ITEMS = ("reasoning", "mcp_list_tools", "mcp_approval_request")
 
 
 def unroll(api: Api, body: dict[str, Any]) -> Iterator[tuple[bytes, bytes | None]]:
-    """Each request with its response; then, with none, the request that is left if the last word is not the model's."""
+    """Yields each request with its response. If the conversation does not end in a reply, the last has none."""
     key = "input" if api is Api.RESPONSES else "messages"
     items = body.get(key)
     if not isinstance(items, list):
@@ -29,7 +29,7 @@ def unroll(api: Api, body: dict[str, Any]) -> Iterator[tuple[bytes, bytes | None
 
 
 def _replies(api: Api, items: list[Any]) -> Iterator[tuple[int, int]]:
-    """On Responses one reply is a run of items; elsewhere it is one message."""
+    """Yields each reply's start and end index. On Responses a reply is a run of items, and elsewhere one message."""
     index = 0
     while index < len(items):
         start, index = index, index + 1
@@ -47,7 +47,7 @@ def is_output(item: Any) -> bool:
 
 
 def _response(api: Api, items: list[dict[str, Any]]) -> dict[str, Any]:
-    """With no usage and no id, since the record has none."""
+    """Builds a response body for a reply. It has no usage or id, since the record has none."""
     if api is Api.RESPONSES:
         return {"object": "response", "status": "completed", "output": [_output_item(item) for item in items]}
     (message,) = items

@@ -1,4 +1,4 @@
-"""Lenient reads of a log's fields, whose forms change between versions of the program that wrote it."""
+"""Reads JSON fields leniently, giving an empty value for the wrong type, since log formats change between versions."""
 
 import time
 from collections.abc import Iterable
@@ -28,5 +28,5 @@ def moment(value: Any) -> float:
 
 
 def with_list(fields: dict[str, Any], key: str, encoded: Iterable[bytes]) -> bytes:
-    """An object with a list whose items are already JSON, so that a history is encoded once, not on every turn."""
+    """Encodes an object with a list of already encoded items, so that a history is not encoded on every turn."""
     return unicode.encode_json(fields | {key: []}).removesuffix(b"]}") + b",".join(encoded) + b"]}"

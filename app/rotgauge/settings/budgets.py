@@ -92,7 +92,7 @@ def _read(path: Path) -> dict[str, Any]:
         msgspec.json.decode(text, type=_File)
         return msgspec.json.decode(text, type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise SettingsError(f"The saved budgets in {path} are damaged: {error}. Mend or delete the file.") from None
+        raise SettingsError(f"The saved budgets in {path} are damaged: {error}. Fix or delete the file.") from None
 
 
 @contextmanager

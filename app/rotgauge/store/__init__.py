@@ -4,14 +4,14 @@ from rotgauge.store.database import locate
 from rotgauge.store.errors import BadCursorError, StoreError
 from rotgauge.store.queries import Filter, Order, Page, Summary
 from rotgauge.store.store import Store
-from rotgauge.store.totals import COUNTED_CONVERSATIONS, TALLIED_TURNS, Headcount
+from rotgauge.store.totals import COUNTED_CONVERSATIONS, TALLIED_TURNS, ConversationCount
 
 __all__ = [
     "COUNTED_CONVERSATIONS",
     "TALLIED_TURNS",
     "BadCursorError",
+    "ConversationCount",
     "Filter",
-    "Headcount",
     "Order",
     "Page",
     "Store",

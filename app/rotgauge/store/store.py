@@ -23,7 +23,7 @@ from rotgauge.store.maintenance import Maintenance
 from rotgauge.store.pools import Access, UnavailableError
 from rotgauge.store.queries import Filter, Order, Page, Summary
 from rotgauge.store.retention import Retention
-from rotgauge.store.totals import Headcount
+from rotgauge.store.totals import ConversationCount
 from rotgauge.store.writer import QUEUE_BYTES, Writer
 
 WAIT_SECONDS = 2.0
@@ -143,7 +143,7 @@ class Store:
         with self._reading() as connection:
             return queries.page(connection, wanted, order, limit, cursor)
 
-    def census(self) -> list[Headcount]:
+    def census(self) -> list[ConversationCount]:
         """How many of the latest conversations each agent and model has, at each severity."""
         with self._reading() as connection:
             return totals.census(connection)

@@ -14,7 +14,7 @@ TALLIED_TURNS = 20_000
 COUNTED_CONVERSATIONS = 20_000
 
 
-class Headcount(Struct, frozen=True):
+class ConversationCount(Struct, frozen=True):
     agent: str
     model: str
     severity: Severity | None
@@ -28,7 +28,7 @@ def _sum(column: ColumnElement[int]) -> ColumnElement[int]:
     return cast(func.sum(column), BigInteger)
 
 
-def census(connection: Connection) -> list[Headcount]:
+def census(connection: Connection) -> list[ConversationCount]:
     """Of the latest conversations. The worst come first, and then the latest."""
     recorded = select(conversations).where(conversations.c.turns > 0)
     table = recorded.order_by(conversations.c.updated.desc()).limit(COUNTED_CONVERSATIONS).subquery().c
@@ -39,7 +39,9 @@ def census(connection: Connection) -> list[Headcount]:
         .order_by(table.severity.desc(), updated.desc())
     )
     rows = connection.execute(statement)
-    return [Headcount(agent, model, codec.SEVERITIES[severity], *sums) for agent, model, severity, *sums in rows]
+    return [
+        ConversationCount(agent, model, codec.SEVERITIES[severity], *sums) for agent, model, severity, *sums in rows
+    ]
 
 
 def tallies(connection: Connection, agent: str | None) -> list[Tally]:

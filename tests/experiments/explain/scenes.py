@@ -9,7 +9,7 @@ from functools import cache, partial
 from rotgauge.cli.explain import DEFAULT_SAMPLES
 from rotgauge.engine import Engine
 from rotgauge.experiments import Runner, replying
-from rotgauge.experiments.explain import Experiment, case_of
+from rotgauge.experiments.explain import Experiment, bad_turn_of
 from rotgauge.model.context import Api, Context, Kind
 from rotgauge.model.originals import FAILURE_LEAD
 from rotgauge.settings import Settings
@@ -50,7 +50,7 @@ class Scene:
         for turn in self.turns:
             inspection = engine.begin(engine.read(turn.call(headers=HEADERS)))
             record = engine.finish(inspection, None).record
-        return case_of(inspection, record, settings, model)
+        return bad_turn_of(inspection, record, settings, model)
 
 
 class Rig:

@@ -1,4 +1,4 @@
-"""`rotgauge ingest`."""
+"""The `rotgauge ingest` command: copies a log to standard output while scanning it."""
 
 import sys
 from contextlib import ExitStack, closing
@@ -40,14 +40,14 @@ def ingest(
         if file == "-" and sys.stdin is None:
             fail("standard input is closed. Name the log's file.")
         log: Any = sys.stdin.buffer if file == "-" else stack.enter_context(open(file, "rb"))
-        courier = stack.enter_context(closing(Reporter(url, agent or named or DEFAULT_AGENT, complain)))
+        reporter = stack.enter_context(closing(Reporter(url, agent or named or DEFAULT_AGENT, complain)))
         while True:
             # Whatever has come, so that a prompt or a progress bar shows without its line's end.
             chunk = log.read1(_CHUNK_BYTES)
             sys.stdout.buffer.write(chunk)
             sys.stdout.buffer.flush()
             for kind in scanner.feed(chunk):
-                courier.add(kind)
+                reporter.add(kind)
             if not chunk:
                 return
 

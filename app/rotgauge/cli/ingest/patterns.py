@@ -142,7 +142,7 @@ def _what_was_cut(text: str) -> TruncationKind | None:
 
 
 def _leaves_some_out(text: str, start: int) -> bool:
-    """To send the first ten is a cut only where there were more."""
+    """Whether "sending the first 10" is a cut, which it is only if there were more than 10."""
     if share := _SHARE.search(text, start):
         return int(share[1]) < int(share[2]) and "batch" not in text
     held = re.search(r"\b(\d{1,9}) (?:images|screenshots|messages)\b\D{1,60}?(\d{1,9})\b", text)
@@ -150,7 +150,7 @@ def _leaves_some_out(text: str, start: int) -> bool:
 
 
 def _which_images(text: str) -> TruncationKind:
-    """To keep the first and to drop the last are the same loss. A line that names neither end is `other`."""
+    """Whether the newest or the oldest images were lost. Keeping the first is the same as dropping the last."""
     age = _AGE.search(text)
     if age is None:
         return TruncationKind.OTHER

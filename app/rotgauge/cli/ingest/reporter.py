@@ -54,7 +54,7 @@ class Reporter:
                 self._closing.wait(RETRY_SECONDS)
 
     def _post(self, kind: str, count: int) -> int:
-        """How many need not be sent again."""
+        """Posts one count, and returns how many of them need not be sent again."""
         body = {"agent": self._agent, "kind": kind, "count": count}
         try:
             response = proxy_client.request(self._proxy, "POST", "/rotgauge/api/truncations", TIMEOUT_SECONDS, body)

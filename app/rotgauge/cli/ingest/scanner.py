@@ -21,7 +21,7 @@ _GZIP = b"\x1f\x8b"
 
 
 class Scanner:
-    """A line counts once. The user's patterns come first, in order, and those to ignore before the rest."""
+    """Splits a log into lines, and gives each at most one kind: `ignore` first, then the user's patterns in order."""
 
     def __init__(self, patterns: Sequence[tuple[str, str]], defaults: bool, warn: Callable[[str], None]) -> None:
         ordered = sorted(patterns, key=lambda pair: pair[0] != IGNORE)
@@ -33,7 +33,7 @@ class Scanner:
         self._open_line = ""
 
     def feed(self, chunk: bytes) -> Iterator[TruncationKind]:
-        """An empty chunk ends the log."""
+        """Scans the next bytes of the log. An empty chunk ends it."""
         ended = not chunk
         if self._decoder is None:
             self._head += chunk

@@ -16,12 +16,14 @@ _LAUNCHERS = ("npx", "bunx", "pnpx", "pnpm", "node", "env", "timeout", "time", "
 
 @dataclass(frozen=True)
 class Codex:
+    """A Codex command line, and the setting that holds its provider's base URL."""
+
     command: Sequence[str]
     place: int
-    """Where the override goes."""
+    """The index in `command` at which the override is inserted."""
     key: str
     base_url: str | None
-    """What its configuration names."""
+    """The base URL in its configuration, if any."""
     default_url: str | None
     """Where it goes otherwise, if not to OpenAI's API."""
 
@@ -90,7 +92,7 @@ def _read(path: Path) -> str:
 
 
 def _toml(text: str) -> dict[str, Any]:
-    """Codex itself reports a broken file."""
+    """Parses TOML, or gives nothing if it is broken, which Codex reports itself."""
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError:

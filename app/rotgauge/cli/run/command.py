@@ -1,4 +1,4 @@
-"""`rotgauge run`."""
+"""The `rotgauge run` command: starts a proxy, runs the child behind it, and prints the diagnosis."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""What `run` changes about a command: where its requests went, and how it is pointed at the proxy."""
+"""Works out the upstream that a command would have used, and points the command at the proxy."""
 
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
@@ -9,7 +9,7 @@ from rotgauge.upstream import ANTHROPIC_VARIABLES, OPENAI_VARIABLES, SplitSettin
 
 
 class Launch:
-    """Raises `ValueError` if a base URL that it has to use is not one."""
+    """The settings, command line and environment for the child. It raises `ValueError` for a bad base URL."""
 
     def __init__(self, settings: Settings, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self._command = command

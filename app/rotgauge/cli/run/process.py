@@ -1,4 +1,4 @@
-"""Runs a command as if the shell had: on the same terminal, with the same descriptors and signals."""
+"""Runs a child process as a shell would: on the same terminal, with the same descriptors and signals."""
 
 import os
 import shutil
@@ -15,13 +15,15 @@ _FROM_KEYS = ("SIGINT", "SIGQUIT")
 
 
 class StartError(Exception):
+    """The command could not be started. `status` is the exit status that a shell would give."""
+
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
 
 
 def wait_for(command: Sequence[str], environment: Mapping[str, str]) -> int:
-    """Its exit status; 128 and the signal's number if one ended it."""
+    """Runs the command, and returns its exit status, or 128 + N if signal N ended it."""
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
 

@@ -42,7 +42,7 @@ class BadTurn(Struct, frozen=True, kw_only=True):
         return structs.replace(self, turn=turn, body=wire.without_last_cache_marker(context.api, self.body))
 
 
-def case_of(inspection: Inspection, record: TurnRecord, settings: Settings, model: str | None = None) -> BadTurn:
+def bad_turn_of(inspection: Inspection, record: TurnRecord, settings: Settings, model: str | None = None) -> BadTurn:
     turn, call = inspection.turn, inspection.call
     if turn.context.stored_conversation is not None:
         raise ExperimentError(

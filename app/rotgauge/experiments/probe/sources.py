@@ -35,7 +35,7 @@ def read_text(path: Path) -> str:
 
 
 def texts_of(calls: Iterable[Call]) -> list[str]:
-    """A conversation's tool results, each once. If it used no tool, what was said in it, without its instructions."""
+    """A conversation's distinct tool results, or what the user and the assistant said if it used no tool."""
     reader = Reader(_CACHE_BYTES)
     results: dict[str, None] = {}
     talk: dict[str, None] = {}

@@ -12,7 +12,7 @@ from rotgauge.web.pages.environment import render
 from rotgauge.web.pages.links import Links
 
 if TYPE_CHECKING:
-    from rotgauge.store import Headcount, Summary
+    from rotgauge.store import ConversationCount, Summary
 
 _MOST_CHOICES = 200
 
@@ -31,7 +31,7 @@ class Agent(Struct):
 class Overview(Struct, frozen=True, kw_only=True):
     """The data for the overview page."""
 
-    census: "Sequence[Headcount]"
+    census: "Sequence[ConversationCount]"
     window: int
     """The most conversations that the census covers."""
     agents: "Sequence[tuple[Agent, Summary]]"
@@ -46,7 +46,7 @@ class Overview(Struct, frozen=True, kw_only=True):
     now: float
 
 
-def agents_of(census: "Sequence[Headcount]") -> list[Agent]:
+def agents_of(census: "Sequence[ConversationCount]") -> list[Agent]:
     """Sums the counts for each agent, keeping their worst-first order."""
     agents: dict[str, Agent] = {}
     for count in census:
