@@ -193,7 +193,9 @@ def served(model: ScriptedUpstream) -> Iterator[str]:
 
 def command_outputs(upstream: str) -> Iterator[str]:
     def answered(body: dict[str, Any]) -> str:
-        return json.dumps({"request": body, "response": httpx.post(f"{upstream}/v1/chat/completions", json=body).json()})
+        return json.dumps(
+            {"request": body, "response": httpx.post(f"{upstream}/v1/chat/completions", json=body).json()}
+        )
 
     Path("run.jsonl").write_text("\n".join(map(answered, requests())))
     experiment = f"--upstream {upstream} --samples 5 --data-dir data --yes --format json"

@@ -1,17 +1,40 @@
+import itertools
 import os
+import random
 import shutil
 import signal
+import uuid
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+from rotgauge.model import call
 from rotgauge.model.context import Api
+from rotgauge.scripted import replies
 from tests import postgres
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 # A shell starts a background job with Ctrl-C ignored, and several tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# The scripted model's ids go into request bodies, where they change token counts and hashes, and may hold any digits
+# that a test looks for. So each test draws the same ones in every run, whichever tests came before it.
+_ids = random.Random(0)
+replies.uuid = SimpleNamespace(uuid4=lambda: uuid.UUID(int=_ids.getrandbits(128)))
+# Turns that begin in the same millisecond would sort by the random end of their ids.
+_turns = itertools.count(_ids.getrandbits(39))
+call.os = SimpleNamespace(urandom=lambda size: next(_turns).to_bytes(size))
+
+
+def pytest_collectstart(collector):
+    _ids.seed(collector.nodeid)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    _ids.seed(item.nodeid)
 
 
 @pytest.fixture(params=list(Api))

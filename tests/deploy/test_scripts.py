@@ -105,3 +105,18 @@ def test_a_missing_venv_module_is_named_with_its_cure(checkout, tmp_path, module
     assert f"has no {module} module" in done.stderr
     assert "-venv" in done.stderr
     assert not (checkout.root / ".venv").exists()
+
+
+@pytest.mark.parametrize(("corpus", "is_measured"), [("", False), ("/a/corpus", True)])
+def test_ci_says_what_it_leaves_out_without_a_corpus(tmp_path, corpus, is_measured):
+    root, tools = tmp_path / "clones/rotgauge", tmp_path / "tools"
+    shutil.copytree(ROOT / ".ci", root / ".ci")
+    for name in ("apt-get", "ruff", "shellcheck", "mypy", "lint-imports", "python"):
+        executable(tools / name, "true")
+    for name in ("install", "test", "check-package"):
+        executable(root / "scripts" / name, "true")
+    variables = os.environ | {"PATH": f"{tools}:{os.environ['PATH']}", "CORPUS": corpus}
+    output = subprocess.check_output([root / ".ci/run"], env=variables, text=True)
+    assert "== scripts/check-package" in output
+    assert (f"== python bench/accuracy.py {corpus}" in output) == is_measured
+    assert ("Left out: the accuracy figures" in output) != is_measured

@@ -2,6 +2,7 @@
 
 import json
 
+from rotgauge.model.hashing import digest
 from rotgauge.model.profile import Profile
 from rotgauge.model.rules import Layer, Rule, Rulebook
 from rotgauge.model.size import Budget
@@ -15,7 +16,7 @@ LOCAL = Profile(name="local", maker="alibaba")
 
 
 def rule(text, **fields):
-    defaults = {"id": hash(text), "kind": "format", "layer": Layer.SYSTEM, "item": 0, "position": 0}
+    defaults = {"id": digest(text), "kind": "format", "layer": Layer.SYSTEM, "item": 0, "position": 0}
     return Rule(text=text, **defaults | fields)
 
 

@@ -75,7 +75,9 @@ def test_the_same_words_give_the_hashes_that_its_ledger_holds(expected, tmp_path
         stored = store.load(left["id"])
         for turn in expected["turns"][left["id"]]:
             detail = store.turn_detail(turn["id"])
-            report = engine.inspect(Call(api=Api.CHAT, body=detail.request), RawResponse(status=200, body=detail.response))
+            report = engine.inspect(
+                Call(api=Api.CHAT, body=detail.request), RawResponse(status=200, body=detail.response)
+            )
     assert set() < hashes(stored) <= hashes(report.conversation)
 
 

@@ -1,5 +1,5 @@
-import os
 import time
+from random import Random
 
 import pytest
 
@@ -29,7 +29,9 @@ def connection(store):
 
 
 def heavy(conversation, turn, at):
-    return report(conversation, turn, time=float(at), extra={"request_body": os.urandom(20_000)})
+    return report(
+        conversation, turn, time=float(at), extra={"request_body": Random(f"{conversation} {turn}").randbytes(20_000)}
+    )
 
 
 def keep(store, reports):

@@ -27,7 +27,7 @@ def test_every_arm_is_a_valid_request_of_its_own(api):
     for body in (json.loads(arm.body) for arm in arms.values()):
         check_api(api, body, blocks_of(api, body))
     # One change each, although the proxy's `remind` makes both at once.
-    assert [arms[name].body.count(b"9052") for name in ("remind", "move-fact")] == [1, 2]
+    assert [arms[name].body.count(b"is 9052.") for name in ("remind", "move-fact")] == [1, 2]
     assert [arms[name].body.count(b"Over.") for name in ("remind", "move-fact", "placebo")] == [2, 1, 1]
 
 

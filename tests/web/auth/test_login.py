@@ -1,6 +1,6 @@
 from contextlib import closing
 from http.client import HTTPConnection
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 import pytest
 
@@ -43,7 +43,7 @@ def test_a_private_page_asks_for_the_token_and_then_opens(proxy):
     assert (answer.status, answer.headers["location"]) == (303, "/rotgauge/adherence?agent=a")
     cookie, *attributes = answer.headers["set-cookie"].split("; ")
     assert set(attributes) == {"HttpOnly", "Max-Age=604800", "Path=/", "SameSite=lax"}
-    assert "length" not in cookie
+    assert "some+length" not in unquote(cookie)
     assert [send(proxy, "GET", path, cookie=f"a=1; {cookie}").status for path in ("/", API)] == [200, 200]
     assert send(proxy, "GET", API, authorization=f"Bearer {TOKEN}".encode()).status == 200
     assert send(proxy, "GET", API, authorization=f"Bearer {cookie.partition('=')[2]}").status == 401
