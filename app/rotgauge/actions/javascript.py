@@ -114,8 +114,7 @@ class _Script:
         if kind == "array":
             return [self._value(child, names) for child in children]
         if kind == "object":
-            pairs = [(c.child_by_field_name("key") or c, c.child_by_field_name("value") or c) for c in children]
-            return {self._text(key).strip("\"'"): self._value(value, names) for key, value in pairs}
+            return self._object(children, names)
         if kind == "member_expression" and isinstance(owner := self._value(field("object"), names), dict):
             return owner.get(self._text(field("property")), UNKNOWN)
         if kind == "binary_expression" and self._text(field("operator")) == "+":
@@ -124,6 +123,18 @@ class _Script:
         if kind == "call_expression":
             return self._result(node, names)
         return _LITERALS.get(kind, UNKNOWN)
+
+    def _object(self, members: list["Node"], names: dict[str, Any]) -> Any:
+        found: dict[str, Any] = {}
+        for member in members:
+            if member.type != "spread_element":
+                key, value = (member.child_by_field_name(part) or member for part in ("key", "value"))
+                found[self._text(key).strip("\"'")] = self._value(value, names)
+            elif isinstance(spread := self._value(member.named_children[0], names), dict):
+                found |= spread
+            else:
+                return UNKNOWN
+        return found
 
     def _result(self, node: "Node", names: dict[str, Any]) -> Any:
         """The value of `[…].join(…)` or of a `String.raw` template."""

@@ -10,7 +10,7 @@ from rotgauge.model.actions import Action, Op
 
 _CODEX_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+))?", re.MULTILINE)
 _CODEX_OPS = {"Add": Op.CREATE, "Update": Op.EDIT, "Delete": Op.DELETE}
-_UNIFIED_FILE = re.compile(r"^--- (?:a/)?([^\t\n]+).*\n\+\+\+ (?:b/)?([^\t\n]+).*", re.MULTILINE)
+_UNIFIED_FILE = re.compile(r"^--- (?:a/)?([^\t\n]++).*+\n\+\+\+ (?:b/)?([^\t\n]+).*", re.MULTILINE)
 _SEARCH = re.compile(r"^[-<]{3,20} SEARCH>?\s*?\n", re.MULTILINE)
 _DIVIDER = re.compile(r"^={3,}[ \r]*$\n?", re.MULTILINE)
 _REPLACE = re.compile(r"^[+>]{3,20} REPLACE", re.MULTILINE)

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from rotgauge.actions.patches import patch_actions
 from rotgauge.actions.steps import Folder, Unresolved
+from rotgauge.actions.syntax import MAX_DEPTH, Unparsable
 from rotgauge.catalogue.tools import Program, known_programs
 from rotgauge.model.actions import Action, Op
 
@@ -41,6 +42,8 @@ class _Arguments(Struct, frozen=True):
 def unwrapped(command: Command) -> Command:
     """Takes `sudo`, `env` and the like off the front. A wrapper with no command after it is the command."""
     while wrapper := known_programs().wrappers.get(command.program):
+        if len(command.wrappers) > MAX_DEPTH:
+            raise Unparsable
         arguments = _arguments(command.words[1:], wrapper.values, options_first=True)
         rest = arguments.operands[wrapper.skip :]
         start = next((at for at, word in enumerate(rest) if not _ASSIGNMENT.match(word)), None)

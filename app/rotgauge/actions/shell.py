@@ -126,6 +126,7 @@ class _Shell:
         spanned = [node, *redirects] if node else redirects
         written = self._source[min(n.start_byte for n in spanned) : max(n.end_byte for n in spanned)]
         written_as = self._heredocs.restored(written.decode(errors="replace"))
+        self._spend(written_as)
         more_words: list[Node] = []
         files: list[tuple[Op, str, bool]] = []
         for redirect in redirects:
@@ -243,9 +244,7 @@ class _Shell:
     def _word(self, node: "Node") -> str:
         """A word without its quotes. The commands that are substituted in it become steps."""
         kind, text = node.type, self._text(node)
-        self._expanded += len(text)
-        if self._expanded > 10 * syntax.MAX_BYTES:  # loops and variables can multiply a short script
-            raise syntax.Unparsable
+        self._spend(text)
         if kind == "raw_string":
             return text[1:-1]
         if kind == "ansi_c_string":
@@ -256,7 +255,7 @@ class _Shell:
             return type(output)(output.rstrip("\n"))
         if variable := _VARIABLE.fullmatch(text):
             value = self._values.get(variable[1] or variable[2], Unresolved())
-            self._expanded += len(value)
+            self._spend(value)
             return Unresolved(text) if isinstance(value, Unresolved) else value
         if kind == "process_substitution":
             self._group(node, Proof.NONE)
@@ -278,6 +277,12 @@ class _Shell:
                 at = child.end_byte
         pieces.append(escaped.sub(r"\1", self._source[at : node.end_byte - quoted].decode(errors="replace")))
         return programs.joined(pieces)
+
+    def _spend(self, text: str) -> None:
+        """Bounds the work, since loops and variables can multiply a short script."""
+        self._expanded += len(text)
+        if self._expanded > 10 * syntax.MAX_BYTES:
+            raise syntax.Unparsable
 
     def _text(self, node: "Node") -> str:
         return syntax.text_of(node, self._source).lstrip()
