@@ -127,6 +127,7 @@ def test_messages(script, message):
         "echo " + "x" * 300_000,
         "a && " * 5000 + "b",
         "( " * 5000 + "a" + " )" * 5000,
+        "a|" * 90_000,
         "sudo " * 5000 + "a",
         "echo " + "$(" * 5000 + "a" + ")" * 5000,
         "a=xxxxxxxx; " + "a=$a$a; " * 60,

@@ -14,6 +14,8 @@ MAX_STEPS = 500
 MAX_DEPTH = 20
 _SECONDS = 0.2
 _CHUNK = 1024
+_MAX_PIPES = 2000
+"""An error after a pipeline takes time that grows with the square of its length, and cannot be interrupted."""
 
 
 class Unparsable(Exception):
@@ -24,7 +26,7 @@ def parse(language: Literal["bash", "javascript"], source: bytes) -> "Node":
     """The tree's root, which may hold errors. Each call has its own parser, so any thread may call this."""
     from tree_sitter import Parser
 
-    if len(source) > MAX_BYTES:
+    if len(source) > MAX_BYTES or source.count(b"|") > _MAX_PIPES:
         raise Unparsable
     grammar = _grammar(language)
     deadline = time.thread_time() + _SECONDS
