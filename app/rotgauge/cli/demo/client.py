@@ -1,4 +1,4 @@
-"""The HTTP client of a demo agent. It tells the proxy the agent's name, and nothing else."""
+"""The HTTP client of a demo agent. It puts the agent's name in the path, and sends no conversation id."""
 
 import json
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ _PATHS = {Api.CHAT: "/v1/chat/completions", Api.RESPONSES: "/v1/responses", Api.
 
 
 class DemoError(Exception):
-    """A call did not get through."""
+    """A demo agent's request failed."""
 
 
 class Client:

@@ -1,4 +1,4 @@
-"""`rotgauge demo`."""
+"""The `rotgauge demo` command: runs each agent, prints its diagnosis, and keeps serving the pages."""
 
 import signal
 import time

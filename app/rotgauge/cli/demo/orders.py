@@ -1,4 +1,4 @@
-"""Two agents with one task, one rule and one model. One reads raw order records; the other asks for their totals."""
+"""An order desk in two versions: one fills its context with raw records and loses its rule, and one reads totals."""
 
 import json
 import random

@@ -11,7 +11,8 @@ from rotgauge.scripted import Received, Say
 class Scene:
     agent: str
     story: str
+    """What the agent does, in a few words."""
     run: Callable[[Client], Iterator[str]]
-    """The agent. After each answer to its user, it yields a line of transcript."""
+    """Runs the agent, and yields a line of transcript after each reply that is worth showing."""
     model: Callable[[Received], Say | None]
-    """Answers from the request alone; None if the request is not this agent's."""
+    """The scripted model's reply to a request, or None if the request is another agent's."""

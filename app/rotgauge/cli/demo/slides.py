@@ -1,4 +1,4 @@
-"""A slide translator with a planner. It sends all of the chat's screenshots as one list, cut at the wrong end."""
+"""A slide translator with a planner. Its bug: it sends the first ten screenshots, not the last ten."""
 
 from collections.abc import Callable, Iterator
 from typing import Any

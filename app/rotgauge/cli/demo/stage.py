@@ -31,7 +31,7 @@ class SceneResult:
     scene: Scene
     records: list[TurnRecord]
     transcript: dict[str, str]
-    """By the id of the turn."""
+    """The lines that the agent yielded, by the id of their turn."""
 
     @property
     def diagnosis(self) -> Diagnosis:
@@ -49,7 +49,7 @@ class SceneResult:
 
     @property
     def excerpt(self) -> list[tuple[int, str]]:
-        """The answer at the first alert, and the one before it. With no alert, the last answer."""
+        """The transcript's line at the first alert and the line before it, or its last line if there was no alert."""
         lines: list[tuple[int, str]] = []
         first = self.alerts[0][0] if self.alerts else None
         reached = False
@@ -80,7 +80,7 @@ class Stage:
 
 @contextmanager
 def staged(settings: Settings, data_dir: Path | None = None) -> Iterator[Stage]:
-    """Whatever upstream and store the settings name, the demo uses its own."""
+    """Starts the scripted model and the proxy. The upstream and the store in `settings` are ignored."""
     finished: deque[TurnRecord] = deque(maxlen=_RECORDS_KEPT)
     with ExitStack() as stack:
         folder = data_dir or Path(stack.enter_context(TemporaryDirectory(prefix="rotgauge-demo-")))

@@ -1,4 +1,4 @@
-"""A support agent whose system prompt is joined from two templates, which disagree."""
+"""A support agent whose system prompt is joined from two templates that ask for different languages."""
 
 import re
 from collections.abc import Iterator
