@@ -1,4 +1,4 @@
-"""A request and its answer as they reach the engine, from the proxy or from a file."""
+"""A raw request and its response as they reach the engine, from the proxy or from a file."""
 
 import os
 import time
@@ -17,6 +17,8 @@ def new_id(prefix: str) -> str:
 
 
 class Call(Struct, frozen=True, kw_only=True):
+    """One HTTP request to a model's API, before it is parsed."""
+
     api: Api
     body: bytes
     """After decompression."""
@@ -38,6 +40,8 @@ class Call(Struct, frozen=True, kw_only=True):
 
 
 class RawResponse(Struct, frozen=True, kw_only=True):
+    """The upstream's response to a `Call`, before it is parsed."""
+
     status: int
     """The upstream's; 502 or 504 where it gave none, and 499 where the client left first."""
     body: bytes = b""

@@ -1,4 +1,4 @@
-"""How a request rewrote what the turn before it had sent."""
+"""Compactions and other edits of the history, as found by comparing a request with the one before."""
 
 from enum import StrEnum
 
@@ -6,6 +6,8 @@ from msgspec import Struct
 
 
 class Manner(StrEnum):
+    """How a history was compacted."""
+
     SUMMARY = "summary"
     WINDOW = "window"  # messages were dropped, with nothing in their place
     MASKED = "masked"  # old results were emptied or shortened where they stand
@@ -13,6 +15,8 @@ class Manner(StrEnum):
 
 
 class Compaction(Struct, frozen=True):
+    """A shortening of the history, by the client or the provider, on one turn."""
+
     manner: Manner
     since: int
     """The turn on which this run of compactions began: a window slides on every turn."""
@@ -25,7 +29,7 @@ class Compaction(Struct, frozen=True):
 
 
 class PrefixEdit(Struct, frozen=True):
-    """The first place where the context differs from the one before."""
+    """The first place where the context differs from the previous one, which voids the prompt cache from there on."""
 
     entry: int | None
     """An index in the turn's entries; None for the tool definitions."""
@@ -36,7 +40,7 @@ class PrefixEdit(Struct, frozen=True):
 
 
 class Outline(Struct, frozen=True):
-    """What the next turn needs in order to see a rewrite. It is stored."""
+    """Hashes and sizes of a request's messages, stored so that the next turn can tell what was rewritten."""
 
     prints: bytes = b""
     """Four bytes for each message that a prompt cache reads, instructions included."""

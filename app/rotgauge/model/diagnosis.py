@@ -9,6 +9,8 @@ from rotgauge.model.record import Group
 
 
 class Shape(StrEnum):
+    """How a conversation's trouble developed over its turns."""
+
     HEALTHY = "healthy"
     GRADUAL = "gradual"  # breaks grow with length
     STEP = "step"  # it began at one turn, with a compaction, a truncation or a new conflict
@@ -18,7 +20,7 @@ class Shape(StrEnum):
 
 
 class Band(Struct, frozen=True, kw_only=True):
-    """How a rule fared in contexts of about one size."""
+    """How often a rule was kept in contexts of about one size."""
 
     low: int
     high: int
@@ -30,6 +32,8 @@ class Band(Struct, frozen=True, kw_only=True):
 
 
 class Diagnosis(Struct, frozen=True, kw_only=True):
+    """A conversation's shape, the turn on which it went wrong, the likely causes and the fix."""
+
     shape: Shape
     onset_turn: int | None = None
     causes: tuple[Code, ...] = ()
@@ -43,7 +47,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
 
 
 class TurnVerdicts(Struct, frozen=True, gc=False):
-    """One turn's verdicts."""
+    """How many rules one turn kept and broke, for the comparison with the holdout."""
 
     agent: str
     model: str
@@ -55,7 +59,7 @@ class TurnVerdicts(Struct, frozen=True, gc=False):
 
 
 class Estimate(Struct, frozen=True):
-    """With its 95% interval."""
+    """A rate, or a difference of rates, with its 95% confidence interval."""
 
     value: float
     low: float
@@ -63,6 +67,8 @@ class Estimate(Struct, frozen=True):
 
 
 class Adherence(Struct, frozen=True, kw_only=True):
+    """How often a group of conversations kept its rules."""
+
     conversations: int
     tested: int
     kept: int
@@ -70,6 +76,8 @@ class Adherence(Struct, frozen=True, kw_only=True):
 
 
 class Contrast(Struct, frozen=True, kw_only=True):
+    """Adherence with remedies and without, at one range of context sizes."""
+
     context: str
     """A band of context sizes, or `all`."""
     treated: Adherence
@@ -79,6 +87,8 @@ class Contrast(Struct, frozen=True, kw_only=True):
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
+    """The effect of the remedies for one agent and model, overall and by context size."""
+
     agent: str
     model: str
     overall: Contrast

@@ -1,4 +1,4 @@
-"""What a remedy wants changed in a request, in terms that hold for all three APIs."""
+"""The edits that a remedy or an experiment can ask for, in the same form for all three APIs."""
 
 from typing import Any, Literal
 
@@ -9,13 +9,13 @@ from rotgauge.model.record import EditRecord
 
 
 class RemoveSentence(Struct, frozen=True):
-    """Takes it out wherever it stands in the instructions, a user's words or a tool result."""
+    """Removes a sentence wherever it stands in the instructions, a user's words or a tool result."""
 
     text: str
 
 
 class DropMessages(Struct, frozen=True):
-    """Later items move up, so it is the last edit to name an item."""
+    """Removes messages by their index. Later ones move up, so it must be the last edit that names an index."""
 
     items: frozenset[int]
 
@@ -59,5 +59,7 @@ class Plan(Struct, frozen=True):
 
 
 class Skip(Struct, frozen=True):
+    """The reason why a remedy or an edit cannot be applied to this request."""
+
     reason: str
     """Kept at every capture level and logged once, so it holds no text from the prompt and no numbers."""

@@ -1,4 +1,4 @@
-"""The one content hash. Its values are stored, so it must never change."""
+"""The content hash (XXH3) that all packages use. Its values are stored, so it must never change."""
 
 from collections.abc import Iterable
 from typing import Any

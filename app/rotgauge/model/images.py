@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Sign(StrEnum):
-    """What shows that a turn had an image which is not in the request."""
+    """The kind of evidence that a turn should have had an image which is not in the request."""
 
     FORM = "form"  # it reads like the turns that brought one
     WORDS = "words"  # it presents an attachment
@@ -16,12 +16,14 @@ class Sign(StrEnum):
 
 
 class Loss(Struct, frozen=True):
+    """A newest image that is missing, with the evidence for it and the message that should have held it."""
+
     sign: Sign
     item: int | None = None
 
 
 class Form(Struct, frozen=True, array_like=True):
-    """What several inputs had in common."""
+    """The opening words that several inputs shared, by which a later input of the same kind is recognised."""
 
     source: int = 0
     """The user, pasted output, or a hash of a tool's name."""
@@ -52,7 +54,7 @@ class Expectations(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class ImageTrail(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """The images of one turn and how they came."""
+    """One turn's images, and how they differ from the previous turn's: dropped, reordered or missing."""
 
     ids: tuple[int, ...] = ()
     """In the order of the context."""

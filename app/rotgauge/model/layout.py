@@ -13,7 +13,7 @@ from rotgauge.model.record import Capture, TurnRecord
 
 
 class Piece(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
-    """A block of a message."""
+    """The layout of one block of a message."""
 
     kind: Kind
     part: int
@@ -26,7 +26,7 @@ class Piece(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
 
 
 class MessageLayout(Struct, frozen=True, array_like=True, gc=False):
-    """A message."""
+    """The layout of one message."""
 
     content: int
     """A short hash of what the model reads, so a cache marker that moves does not change it."""
@@ -35,6 +35,8 @@ class MessageLayout(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Definition(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """The layout of one tool definition: its name, and a short hash of the rest."""
+
     name: str
     content: int
     hosted: bool = False
@@ -42,6 +44,8 @@ class Definition(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fa
 
 
 class Layout(Struct, frozen=True, array_like=True):
+    """The messages, tools and token counts of one turn, from which its page is drawn."""
+
     capture: Capture
     after: str | None
     """The id of the turn that this one goes on from."""

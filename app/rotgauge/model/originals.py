@@ -1,4 +1,4 @@
-"""Edits to a tool result, and the keeping of the text that they take out."""
+"""Edits to a tool result, and the interface that saves a result's original text under a handle."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -32,7 +32,7 @@ class ReplaceResult(Struct, frozen=True):
 
 
 class Originals(Protocol):
-    """Where trimmed results are kept."""
+    """Saves the full text of trimmed results."""
 
     def handle(self, text: str) -> str:
         """The same for the same text, and not to be worked out without the keeper's secret."""
@@ -42,7 +42,7 @@ class Originals(Protocol):
 
 
 class Unkept:
-    """For working out what `trim` would do. It stores nothing, and its handle leads nowhere."""
+    """An `Originals` that stores nothing, for working out what `trim` would do. Its handle leads nowhere."""
 
     def handle(self, text: str) -> str:
         return HANDLE_PREFIX + "0123456789abcdef" * 2

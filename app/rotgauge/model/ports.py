@@ -1,4 +1,4 @@
-"""What the engine asks of a model that looks for conflicts."""
+"""The interfaces through which the engine uses the judge model and the store that replicas share."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Protocol
@@ -19,7 +19,7 @@ class InstructionText(Struct, frozen=True):
 
 
 class Quote(Struct, frozen=True, order=True):
-    """Words that really are in a passage."""
+    """Words that the judge quoted, with the place where they were found in an `InstructionText`."""
 
     passage: int
     offset: int
@@ -31,6 +31,8 @@ Claim = tuple[Quote, Quote]
 
 
 class Judge(Protocol):
+    """The optional model that finds conflicts between instructions."""
+
     def claims(self, key: int, passages: Callable[[], Sequence[InstructionText]]) -> Sequence[Claim]:
         """What is known so far about the instructions with this hash. `passages` gives them masked, if needed."""
 
@@ -40,12 +42,14 @@ class UnreachableError(Exception):
 
 
 class Versioned(Struct, frozen=True):
+    """A conversation's stored state, with the version that `SharedStore.swap` needs to replace it."""
+
     conversation: Conversation
     version: bytes
 
 
 class SharedStore(Protocol):
-    """Every call may raise `UnreachableError`."""
+    """Conversation states that several processes read and write. Every call may raise `UnreachableError`."""
 
     def find(self, marks: Collection[int]) -> Sequence[Versioned]:
         """The most recent conversations that have any of these marks."""

@@ -1,4 +1,4 @@
-"""What is known about one model."""
+"""What the catalogue knows about a model: its limits, and how its text and images are counted."""
 
 from typing import Literal
 
@@ -79,6 +79,8 @@ class Counting(Struct, frozen=True, kw_only=True, cache_hash=True):
 
 
 class Profile(Struct, frozen=True, kw_only=True):
+    """One model's context window, image limits, token counting and prompt-cache behaviour."""
+
     name: str
     maker: str | None = None
     """`openai`, `anthropic`, `google` and so on."""

@@ -1,4 +1,4 @@
-"""How large a context is, and how large it may be."""
+"""A context's size in tokens, and the budget that it is compared with."""
 
 from collections.abc import Callable, Sequence
 from enum import StrEnum
@@ -15,6 +15,8 @@ _UNSEEN = 1.6
 
 
 class Tokens(Struct, frozen=True):
+    """A request's estimated tokens, by part of the context, and the count that the provider reported."""
+
     estimated: int = 0
     """The sum of the parts, made before the reply is known."""
     reported: int | None = None
@@ -45,7 +47,7 @@ class Entry(Struct, frozen=True, gc=False):
 
 
 class Entries(tuple[Entry, ...]):
-    """A whole context."""
+    """The entries of a whole context, with the stretches on which passes over it are cached."""
 
     stretches: list[Stretch]
 
@@ -60,6 +62,8 @@ def entries_with(entries: Sequence[Entry], derive: Callable[[Message], T | None]
 
 
 class Basis(StrEnum):
+    """Where a usable budget comes from."""
+
     CONFIGURED = "configured"
     MEASURED = "measured"
     PUBLISHED = "published"
@@ -67,6 +71,8 @@ class Basis(StrEnum):
 
 
 class Budget(Struct, frozen=True):
+    """The context size up to which a model works well (`usable`), and the most that it accepts (`nominal`)."""
+
     usable: int
     nominal: int | None
     """Unknown for a model that is not in the catalogue."""

@@ -1,4 +1,4 @@
-"""Runs the engine beside the traffic: in order, off the event loop, and within bounds."""
+"""Runs the engine on background threads, in the order of the traffic, with a bounded backlog."""
 
 import asyncio
 import itertools
@@ -54,7 +54,10 @@ class Job(Ticket):
 
 
 class Analysis:
-    """`start`, `wait` and `end` belong to the event loop, and never block it."""
+    """The queue and threads that analyse relayed turns. When the backlog is full, new turns are shed.
+
+    `start`, `wait` and `end` belong to the event loop, and never block it.
+    """
 
     def __init__(self, engine: Engine, outputs: Outputs) -> None:
         self._engine = engine

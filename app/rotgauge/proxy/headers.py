@@ -1,4 +1,4 @@
-"""Which headers cross the proxy, and the ones that it adds."""
+"""Chooses the headers that are forwarded each way, and builds the `x-rotgauge-*` response headers."""
 
 from rotgauge.engine import Inspection
 from rotgauge.upstream.relay_client import Headers

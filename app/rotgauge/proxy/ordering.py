@@ -1,4 +1,4 @@
-"""Keeps a turn's end ahead of every request that the client may have sent because of it.
+"""Makes sure that a turn is finished before any request that arrived after its reply is begun.
 
 A large request is read on a side thread, so its reply can end, and the next request arrive, before it has begun.
 Only then does anything wait, and only the same agent's later requests.
@@ -12,6 +12,8 @@ from typing import Generic, TypeVar
 
 @dataclass(eq=False, kw_only=True)
 class Ticket:
+    """A turn's place in the order: when its request arrived and its reply ended, and how far it has got."""
+
     agent: str
     arrived: int
     """From one counter with `ended`."""

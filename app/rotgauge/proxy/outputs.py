@@ -1,4 +1,4 @@
-"""Hands what the proxy learns to the metrics, the log and the store, so that none of them can fail another."""
+"""Passes finished turns, faults and warnings to the metrics, the log and the store."""
 
 import threading
 from collections.abc import Callable
@@ -17,6 +17,8 @@ MAX_WARNINGS = 256
 
 
 class Outputs:
+    """Calls each destination in turn. A fault in one is counted, and does not stop the others."""
+
     def __init__(self, metrics: Metrics, log: Log | None) -> None:
         self._metrics = metrics
         self._log = log

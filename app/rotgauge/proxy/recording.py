@@ -1,4 +1,4 @@
-"""The copy of an answer that is kept while it streams by. It is decoded and read once, at the end."""
+"""Keeps a copy of a response while it streams to the client, so that it can be analysed when it ends."""
 
 from time import perf_counter
 
@@ -14,7 +14,10 @@ CLIENT_LEFT = 499
 
 
 class Recording:
-    """Written on the event loop until the turn ends, and only then read by the analysis."""
+    """One response's status, chunks and timings.
+
+    Written on the event loop until the turn ends, and only then read by the analysis.
+    """
 
     def __init__(self, limit: int) -> None:
         self.status = CLIENT_LEFT

@@ -1,4 +1,7 @@
-"""The relay, in raw ASGI: a framework's streaming response would leave the upstream open when the client goes."""
+"""Forwards a request to the upstream and streams the response back.
+
+It is raw ASGI, since a framework's streaming response would leave the upstream open when the client goes.
+"""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +27,8 @@ REMEDY_WAIT_SECONDS = 10.0
 
 
 class Relay:
+    """The ASGI app for every path that is not rotgauge's own."""
+
     def __init__(self, settings: Settings, targets: Targets, client: Client, analysis: Analysis, outputs: Outputs):
         self.limit = settings.max_body_bytes
         self.targets = targets

@@ -1,4 +1,4 @@
-"""A client's request: who sent it, what it calls, and its body."""
+"""Reads a client's request from ASGI: its agent, API, headers and body."""
 
 from urllib.parse import unquote
 
@@ -17,6 +17,8 @@ _MAX_NAME_LENGTH = 100
 
 
 class Request:
+    """A request's head, with the agent's name taken from `/agents/NAME` or `x-rotgauge-agent`."""
+
     __slots__ = ("agent", "api", "headers", "method", "path", "query", "raw_headers")
 
     def __init__(self, scope: Scope) -> None:

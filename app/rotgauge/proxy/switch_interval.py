@@ -1,4 +1,4 @@
-"""Makes a long computation give the interpreter back sooner."""
+"""Shortens the GIL's switch interval while a huge request is analysed, so that small ones are not held up."""
 
 import sys
 import threading
@@ -7,9 +7,10 @@ SWITCH_SECONDS = 0.0002
 
 
 class SwitchInterval:
-    """A small request lets go of the interpreter dozens of times, and a busy thread keeps it an interval each time.
+    """A context manager that lowers `sys.setswitchinterval` while any thread is inside it.
 
-    So short an interval costs CPU under ordinary load, so it holds only while some thread is inside.
+    A small request releases the GIL dozens of times, and each time a busy thread keeps it for a whole interval. A
+    short interval costs CPU under ordinary load, so it is not the default.
     """
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Changes to a request that the user turned on."""
+"""Remedies: optional edits to a request before it is forwarded. `treatment.py` lists them."""
 
 from rotgauge.remedies.holdout import draw, group_of
 from rotgauge.remedies.treatment import Treatment, treat

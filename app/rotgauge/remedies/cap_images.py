@@ -1,4 +1,4 @@
-"""Holds a request to `max_images` by dropping the oldest."""
+"""The `cap-images` remedy: drops the oldest images until a request is within `max_images`."""
 
 from collections.abc import Sequence
 

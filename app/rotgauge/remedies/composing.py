@@ -1,4 +1,4 @@
-"""Writes several remedies' plans into one request."""
+"""Combines several remedies' plans into one edited request."""
 
 from msgspec import Struct, structs
 
@@ -11,7 +11,7 @@ _MESSAGE_TOKENS = 4
 
 
 class Composition(Struct, frozen=True):
-    """The plans that were taken so far. Adding one makes a new value, so a plan that fails leaves no trace."""
+    """The plans accepted so far. Adding one returns a new value, so a plan that fails changes nothing."""
 
     turn: Turn
     revision: Revision

@@ -1,4 +1,4 @@
-"""Has the API enforce the JSON that a prompt only asks for."""
+"""The `enforce-format` remedy: turns on the API's JSON mode or schema when the prompt only asks for JSON."""
 
 import re
 from collections.abc import Sequence

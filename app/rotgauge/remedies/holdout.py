@@ -1,4 +1,4 @@
-"""Chooses the conversations that go untreated, so that the others have something to be compared with."""
+"""Assigns conversations to the holdout, a control group that gets no remedies."""
 
 from itertools import takewhile
 

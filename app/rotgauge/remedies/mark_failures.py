@@ -1,4 +1,4 @@
-"""Opens a failed result that reads like a success with a line that says that it failed."""
+"""The `mark-failures` remedy: puts a line that says it failed before a failed result that reads like a success."""
 
 from collections.abc import Sequence
 

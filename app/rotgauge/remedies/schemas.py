@@ -16,6 +16,8 @@ _FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4"
 
 
 class Fitted(Struct, frozen=True):
+    """A user's JSON Schema, in the forms that OpenAI and Anthropic accept."""
+
     whole: Schema
     strict: bool
     """OpenAI's strict mode takes it as it is."""

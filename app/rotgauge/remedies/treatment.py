@@ -1,4 +1,4 @@
-"""The list of remedies, and running those that are on."""
+"""Lists the remedies, and runs those that are on for a turn."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -31,6 +31,8 @@ REMEDIES: dict[Remedy, Callable[[Turn, Sequence[Finding], Settings], Plan | Skip
 
 
 class Treatment(Struct, frozen=True):
+    """The result of a turn's remedies: the edited request, and a record for each remedy."""
+
     body: bytes | None = None
     """The edited request; None if the client's goes on unchanged."""
     records: tuple[RemedyRecord, ...] = ()

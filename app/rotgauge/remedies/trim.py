@@ -1,4 +1,4 @@
-"""Replaces a large tool result by an excerpt and a handle that gives it back.
+"""The `trim` remedy: replaces a large tool result by an excerpt, and a handle that fetches all of it.
 
 An excerpt depends only on the result and on what came before it, so it is the same on every later turn.
 """

@@ -1,4 +1,4 @@
-"""Builds the app from its parts."""
+"""The ASGI app: builds the store, engine, relay and pages, and routes each request to one of them."""
 
 import asyncio
 import threading
@@ -36,7 +36,7 @@ class ServeError(OSError):
 
 
 class App:
-    """Sends rotgauge's own routes to the probes or the pages, and all else straight to the relay."""
+    """Serves the health checks, metrics, pages and JSON API, and sends every other path to the relay."""
 
     def __init__(
         self, settings: Settings, on_report: OnReport | None, log: Log | None, seat: Seat | None = None
@@ -177,6 +177,8 @@ def build_app(settings: Settings, on_report: OnReport | None = None) -> App:
 
 
 class LazyRoutes:
+    """The pages and the JSON API, loaded on first use: importing FastAPI would delay the first relayed request."""
+
     def __init__(self, store: Store, settings: Settings, on_cut: Callable[[str, str, TruncationKind, int], None]):
         self._parts = store, settings, on_cut
         self._app: ASGIApp | None = None

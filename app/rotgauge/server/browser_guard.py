@@ -1,4 +1,4 @@
-"""Keeps other sites' pages off the routes that need no token, and the upstream's content off the proxy's origin.
+"""Protects the routes that need no token from other websites (CSRF), and sandboxes relayed content.
 
 An agent's request passes untouched. The relay can hold the upstream's credentials, and shares its origin with the
 private pages, so a browser's request does not.
@@ -24,6 +24,8 @@ _DROPPED = frozenset({b"cross-origin-resource-policy", b"x-content-type-options"
 
 
 class BrowserGuard:
+    """Refuses a browser's cross-site request, and strips the login cookie from any that it lets through."""
+
     def __init__(self, settings: Settings) -> None:
         self._on_loopback = is_loopback(settings.host)
         self._origins = frozenset(origin.lower().rstrip("/") for origin in settings.allow_origins)

@@ -1,4 +1,4 @@
-"""The workers' temporary folder. Each process locks it, and the last to let go removes it."""
+"""The temporary folder where workers share their metrics. The last process to unlock it removes it."""
 
 import fcntl
 import os

@@ -41,6 +41,8 @@ def serve(settings: Settings, on_ready: Callable[[str], None] | None = None) -> 
 
 @dataclass(frozen=True)
 class Running:
+    """A proxy that `running` has started on a thread."""
+
     url: str
     drain: Callable[[], None]
     """Waits until every finished turn is analysed and stored."""

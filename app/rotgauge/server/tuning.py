@@ -1,4 +1,4 @@
-"""Sets the interpreter up for a quick start, a cheap request and little memory."""
+"""Tunes the garbage collector, the GIL and malloc for a quick start, cheap requests and little memory."""
 
 import gc
 import sys

@@ -20,7 +20,7 @@ from rotgauge.telemetry import Log, Seat
 
 @dataclass(frozen=True)
 class Plan:
-    """The first message. The settings hold secrets, so they are in no argument and no file."""
+    """What the supervisor first sends to a worker. The settings hold secrets, so they are in no argument or file."""
 
     settings: Settings
     seat: Seat
@@ -28,6 +28,8 @@ class Plan:
 
 
 class Order(Enum):
+    """The supervisor's request to stop: after the open streams end, or at once."""
+
     STOP = auto()
     STOP_NOW = auto()
 

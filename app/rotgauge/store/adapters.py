@@ -1,4 +1,4 @@
-"""The engine's ways into whichever database is open. They are shut while none is, and to deleted conversations."""
+"""Gives the engine access to the store, whether or not the database is open at the moment."""
 
 from collections.abc import Collection, Container, Mapping
 
@@ -10,7 +10,7 @@ from rotgauge.store.sharing import SharedStates
 
 
 class OriginalsAdapter:
-    """What is not kept is not trimmed."""
+    """Saves a tool result before trim shortens it. If saving fails, the result stays whole."""
 
     def __init__(self, access: Access, deleted: Container[str]) -> None:
         self._access = access
@@ -29,6 +29,8 @@ class OriginalsAdapter:
 
 
 class SharedStateAdapter:
+    """Reads and writes shared conversation state. Raises `UnreachableError` while the database is closed."""
+
     def __init__(self, access: Access, deleted: Container[str]) -> None:
         self._access = access
         self._deleted = deleted

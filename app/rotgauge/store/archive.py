@@ -1,4 +1,4 @@
-"""Reads the state of conversations for the engine, which is waiting."""
+"""Loads a conversation's state when it is not in memory. The engine waits, so each query has a time limit."""
 
 import sqlite3
 import time

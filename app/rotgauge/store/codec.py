@@ -1,4 +1,4 @@
-"""Values as the database holds them."""
+"""Encodes and decodes what the database holds: records as JSON, states as MessagePack, bodies with Zstandard."""
 
 import msgspec
 

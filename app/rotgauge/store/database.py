@@ -1,4 +1,4 @@
-"""Finds the database, makes it private, and brings its schema up to date."""
+"""Locates the database, creates its file for the owner alone, connects, and runs the migrations."""
 
 import os
 import sqlite3

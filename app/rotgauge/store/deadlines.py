@@ -1,4 +1,4 @@
-"""A PostgreSQL connection that gives up on a frozen server, which still answers TCP but runs no timers."""
+"""A PostgreSQL connection with a client-side timeout. A frozen server still answers TCP, but runs no timers."""
 
 from collections.abc import Generator
 from time import monotonic
@@ -10,6 +10,8 @@ T = TypeVar("T")
 
 
 class ImpatientConnection(psycopg.Connection[Any]):
+    """Closes itself and raises `OperationalError` if a statement gets no answer in `answer_seconds`."""
+
     answer_seconds: float | None = None
 
     def wait(self, gen: Generator[Any, Any, T], *args: Any, **kwargs: Any) -> T:

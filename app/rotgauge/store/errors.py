@@ -1,4 +1,4 @@
-"""The store's faults. Their text never holds a password or a statement's values."""
+"""The store's exceptions. Their text never holds a password or a statement's values."""
 
 
 class StoreError(Exception):
@@ -10,7 +10,7 @@ class QueueFullError(StoreError):
 
 
 class BadCursorError(ValueError):
-    """A paging cursor that no list gave out."""
+    """A pagination cursor that the store did not issue."""
 
 
 def cause_of(error: BaseException) -> str:

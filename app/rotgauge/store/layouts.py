@@ -1,4 +1,4 @@
-"""Keeps each turn's layout as its difference from one before it, and reads a turn with its neighbours.
+"""Stores each turn's layout as a delta from an earlier one, and reads what a turn's page needs.
 
 A row is a Zstandard frame whose dictionary is the layout of its `base`: the last turn of the same conversation that
 was written. So a turn that was dropped, or that ended out of order, breaks no chain. Every `LONGEST_CHAIN`th row, and
@@ -26,7 +26,7 @@ _ENTRY_BYTES = 400
 
 
 class Tip(NamedTuple):
-    """The end of a conversation's chain."""
+    """The last layout that was written for a conversation, and the length of the delta chain that ends there."""
 
     turn: str
     layout: bytes
@@ -37,7 +37,7 @@ _tips: WeakKeyDictionary[Engine, LRUCache[str, Tip]] = WeakKeyDictionary()
 
 
 class Draft:
-    """The rows for one batch. They become bases for later ones only once they are committed."""
+    """The layout rows of one batch. They become bases for later deltas only once they are committed."""
 
     def __init__(self, connection: Connection, reports: Sequence[Report]) -> None:
         self._connection = connection

@@ -1,4 +1,4 @@
-"""The thread that looks after a proxy's store: it reopens it, follows deletions, and applies retention."""
+"""The background thread that reopens a failed database, notices other processes' deletions, and applies retention."""
 
 import threading
 import time
@@ -20,6 +20,8 @@ _OVERLAP_SECONDS = 60
 
 
 class Maintenance:
+    """Starts that thread, which runs about once a second until `close`."""
+
     def __init__(self, access: Access, retention: Retention, deleted: deletion.Deleted, on_error: OnError) -> None:
         self._access = access
         self._retention = retention

@@ -34,6 +34,8 @@ _HOLD = text(
 
 
 class StoredOriginals:
+    """Saves tool results under handles. A handle is an HMAC of the text, so it cannot be guessed."""
+
     def __init__(self, pool: Engine, on_error: Callable[[BaseException], None]) -> None:
         self._pool = pool
         self._on_error = on_error

@@ -1,4 +1,4 @@
-"""The database's connections, which are opened together, and again after a fault."""
+"""Opens the database's connection pools, and reopens them after the database fails or is replaced."""
 
 import sqlite3
 import threading
@@ -25,6 +25,8 @@ class GoneError(StoreError):
 
 
 class Pools:
+    """A pool for each use of an open database: records, the engine's reads, trimmed results and shared state."""
+
     def __init__(self, place: Path | database.Server, wait: float, on_error: OnError) -> None:
         database.prepare(place)
         self.main = database.connect(place, wait)
@@ -40,7 +42,7 @@ class Pools:
 
 
 class Access:
-    """Holds the pools while the database is sound. Only `mend` and `close` wait for a lock."""
+    """Hands out the pools while the database is usable. Only `reopen` and `close` wait for a lock."""
 
     def __init__(self, place: Path | database.Server, wait: float, on_error: OnError) -> None:
         self._place = place

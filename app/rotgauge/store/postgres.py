@@ -1,4 +1,4 @@
-"""A PostgreSQL server as the store. Its URL may hold a password, so nothing here shows more of it than the address."""
+"""Connects to PostgreSQL, with timeouts. Its URL may hold a password, so only the address is ever shown."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ _DEFAULTS = {
 
 
 class Server:
-    """Stands where a SQLite store has its path."""
+    """A PostgreSQL URL, used wherever a SQLite store has its `Path`."""
 
     def __init__(self, url: URL) -> None:
         self._url = url.set(drivername="postgresql+psycopg")

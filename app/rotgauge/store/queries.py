@@ -1,4 +1,4 @@
-"""What the API reads. Records are handed on as the JSON that was stored, so any release's can be served."""
+"""The queries behind the API and the pages. Records are returned as stored, so any release's can be served."""
 
 import base64
 from enum import StrEnum
@@ -25,12 +25,16 @@ class Order(StrEnum):
 
 
 class Onset(Struct, frozen=True):
+    """A finding's code in a conversation, with its worst severity and the turn since which it had that."""
+
     code: str
     severity: Severity | None
     since: int
 
 
 class Summary(Struct, frozen=True, kw_only=True):
+    """A conversation as `/rotgauge/api/conversations` lists it. It is public JSON: never rename a field."""
+
     id: str
     agent: str
     model: str
@@ -47,11 +51,15 @@ class Summary(Struct, frozen=True, kw_only=True):
 
 
 class Page(Struct, frozen=True):
+    """One page of conversations, with the cursor for the next."""
+
     items: list[Summary]
     next: str | None
 
 
 class Filter(Struct, frozen=True, kw_only=True):
+    """Which conversations to list. None matches all."""
+
     agent: str | None = None
     model: str | None = None
     severity: Severity | None = None

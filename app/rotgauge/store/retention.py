@@ -15,7 +15,10 @@ TURNS_AT_ONCE = 8
 
 
 class Retention:
-    """Each method that yields does so between transactions, where the caller may pause or stop."""
+    """Deletes the oldest data until the store is within `retention_age` and `retention_size`.
+
+    Each method that yields does so between transactions, where the caller may pause or stop.
+    """
 
     def __init__(self, age: float | None, size: int | None, deleted: deletion.Deleted) -> None:
         self._age = age

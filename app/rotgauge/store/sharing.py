@@ -1,4 +1,4 @@
-"""The states of conversations, for processes that share them. Each is written at once, past the queue."""
+"""Conversation state that workers or replicas share. It is written at once, not through the writer's queue."""
 
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -34,7 +34,7 @@ def is_shared(settings: Settings) -> bool:
 
 
 class SharedStates:
-    """For the engine's one thread."""
+    """Reads states, and writes them by compare-and-swap. Only the analysis thread may use it."""
 
     def __init__(self, place: Path | Server, on_error: Callable[[str, BaseException], None] | None) -> None:
         # Others see a commit before it is on the disk, and a crash of the server costs only a partial turn.

@@ -1,4 +1,4 @@
-"""Measures the room that the store takes, and hands free room back."""
+"""Measures the store's size, and returns SQLite's free pages to the file system."""
 
 import sqlite3
 from typing import Any, cast

@@ -1,4 +1,4 @@
-"""The store as the other packages see it."""
+"""`Store`, the interface through which other packages save, query and delete turns and conversations."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -31,7 +31,7 @@ WAIT_SECONDS = 2.0
 
 
 class Store:
-    """Safe to call from any thread.
+    """Saves turns in the background, and answers queries. Safe to call from any thread.
 
     Faults in writing and in the archive go to `on_error(stage, error)`. With no `on_error`, an archive read raises
     `StoreError`, and a write's fault is raised by the next `flush`.

@@ -26,7 +26,7 @@ def is_damage(error: BaseException) -> bool:
 
 
 class Watch:
-    """Holds a read-only connection to the file.
+    """Detects a deleted or corrupt SQLite file, through a read-only connection that it keeps open.
 
     The last connection to close copies the log into the file, even into a damaged one. This one stays open while the
     others close, and cannot write. It also keeps the file's inode from being given to another file.

@@ -1,4 +1,4 @@
-"""The thread that writes, and the bounded queue in front of it."""
+"""The background thread that writes turns in batches, and the bounded queue in front of it."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -30,6 +30,8 @@ def weight(report: Report) -> int:
 
 
 class Writer:
+    """Queues reports and retries failed writes. A full queue drops bodies first, and then whole turns."""
+
     def __init__(
         self, write: Callable[[Sequence[Report]], None], on_error: Callable[[BaseException], None], limit: int
     ) -> None:

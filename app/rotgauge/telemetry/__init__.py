@@ -1,4 +1,4 @@
-"""What the proxy says about its traffic: Prometheus metrics and the log."""
+"""The proxy's Prometheus metrics and its log."""
 
 from rotgauge.telemetry.labels import BANDS, band
 from rotgauge.telemetry.log import Log, describe

@@ -19,6 +19,8 @@ _OVERHEAD = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1,
 
 
 class Families(Collector):
+    """Defines the metrics, and collects them for `/metrics`, summed over all workers."""
+
     def __init__(self, seat: Seat | None = None) -> None:
         if seat:
             seat.take()

@@ -1,4 +1,4 @@
-"""Label values. Clients choose the names of agents and models, so each set is bounded here."""
+"""Limits the cardinality of metric labels, since clients choose the names of agents and models."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -32,7 +32,10 @@ def name_label(name: str) -> str:
 
 
 class Pairs:
-    """Gives the first names to be seen labels of their own. A label is never taken back: its counters would reset."""
+    """Gives the first agents and models that are seen their own label values, and the rest `other`.
+
+    A value is never taken back, since its counters would reset.
+    """
 
     def __init__(self, limit: int, configured_agents: Iterable[str]) -> None:
         self._limit = limit

@@ -1,4 +1,4 @@
-"""One line for each thing that is worth reading, as text or as JSON."""
+"""Writes the log, as text or JSON: a line for each new finding, skipped remedy, reported truncation and fault."""
 
 import json
 import re
@@ -42,7 +42,7 @@ def describe(record: TurnRecord, finding: FindingRecord) -> list[str]:
 
 
 class Log:
-    """Safe to call from any thread. Quotes from prompts never reach it, at any capture level."""
+    """The proxy's log. Safe to call from any thread. Quotes from prompts never reach it, at any capture level."""
 
     def __init__(
         self, settings: Settings, stream: TextIO | None = None, clock: Callable[[], float] = time.monotonic

@@ -1,4 +1,4 @@
-"""Turns into Prometheus series."""
+"""Updates the Prometheus metrics from requests and finished turns."""
 
 import threading
 from collections import Counter as Tally
@@ -49,7 +49,10 @@ class _Series:
 
 
 class Metrics:
-    """Safe to call from any thread. With a seat, it renders the sum over all seats, and a process may have one only."""
+    """Records and renders the metrics. Safe to call from any thread.
+
+    With a worker's slot it renders the sum over all workers, and a process may then have only one `Metrics`.
+    """
 
     def __init__(self, settings: Settings, seat: Seat | None = None) -> None:
         self._families = Families(seat)

@@ -1,4 +1,4 @@
-"""What the workers of one proxy share, so that each can answer `/metrics` for all."""
+"""Shares metrics between a proxy's workers through files, so that each can answer `/metrics` for all."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from rotgauge.telemetry.labels import Pairs
 
 @dataclass(frozen=True)
 class Seat:
-    """A worker's place. Its successor takes the same one and counts on, so nothing is lost and no file is added."""
+    """A worker's number and its metrics folder. A replacement worker takes the same slot, so counters go on."""
 
     folder: Path
     number: int
@@ -36,7 +36,7 @@ class Seat:
 
 
 class SharedPairs(Pairs):
-    """The workers agree on which names have labels through one file, to which each new pair is appended."""
+    """Makes all workers choose the same label values, through a file to which each new pair is appended."""
 
     def __init__(self, limit: int, configured_agents: Iterable[str], folder: Path) -> None:
         super().__init__(limit, configured_agents)

@@ -1,4 +1,4 @@
-"""Counts a context by part, the way its model's provider does."""
+"""Estimates a request's tokens as its provider counts them, split into instructions, tool output and so on."""
 
 from rotgauge.tokens.correction import corrected, learn
 from rotgauge.tokens.counter import Counter, counter_for, part_of

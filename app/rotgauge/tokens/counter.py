@@ -34,6 +34,8 @@ _PART_OF_ROLE = {
 
 
 class Count(Struct, frozen=True, gc=False):
+    """One message's tokens: in all, for each block, and for each part of the context."""
+
     total: int
     blocks: tuple[int, ...]
     parts: tuple[int, ...]
@@ -43,12 +45,16 @@ class Count(Struct, frozen=True, gc=False):
 
 
 class ToolCount(Struct, frozen=True):
+    """The tokens of the tool definitions: those loaded, those deferred (by name), and each one's."""
+
     loaded: int
     deferred: dict[str, int]
     each: tuple[int, ...]
 
 
 class Counter:
+    """Counts text, messages and tools for one tokenizer, prompt template and API."""
+
     def __init__(self, counting: Counting, api: Api) -> None:
         self.counting = counting
         self.framing = framing_for(counting.template, api)

@@ -1,4 +1,4 @@
-"""What an image costs, from its dimensions alone."""
+"""Estimates an image's tokens from its dimensions, by each provider's formula."""
 
 from bisect import bisect_right
 from math import ceil, sqrt

@@ -1,4 +1,4 @@
-"""Adds up a whole context from the counts that its messages keep."""
+"""Counts a whole context, by adding up the cached counts of its messages."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -16,6 +16,8 @@ _NOTHING = (0,) * len(PARTS)
 
 
 class Measure(Struct, frozen=True):
+    """A context's total tokens, and each message's position and size in it."""
+
     entries: tuple[Entry, ...]
     """The preamble, the history that the provider holds, then the request's messages."""
     tokens: Tokens

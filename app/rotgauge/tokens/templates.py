@@ -1,4 +1,4 @@
-"""What each kind of prompt template puts around the content, in tokens.
+"""The tokens that each kind of prompt template adds around messages, calls and tool definitions.
 
 Providers do not publish these. The message framing is that of OpenAI's cookbook; the rest is what recorded usage shows
 across models and requests.
@@ -16,6 +16,8 @@ from rotgauge.tokens.definitions import json_definition, json_schema, openai_sch
 
 
 class Framing(Struct, frozen=True, kw_only=True):
+    """One template's overhead, in tokens, and the way in which it writes out tools and schemas."""
+
     request: int = 3
     """Opens the reply."""
     message: int = 4

@@ -1,4 +1,4 @@
-"""Chooses the upstream and builds its URL. Only the configuration names a host."""
+"""Chooses the upstream for a request, and builds its URL. A request can never choose the host."""
 
 import re
 from base64 import b64encode
@@ -35,6 +35,8 @@ def is_contained(path: str) -> bool:
 
 @dataclass(frozen=True)
 class Target:
+    """An upstream's base URL, split into the origin that is safe to show and the parts that may hold a key."""
+
     origin: str
     """Scheme, host and port: the part that is safe to show."""
     host: str

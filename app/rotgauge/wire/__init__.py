@@ -1,4 +1,4 @@
-"""The three APIs' bytes, read into contexts and replies, and edited."""
+"""Parses and edits the bodies of Chat Completions, Responses and Messages. No other package knows their JSON."""
 
 from rotgauge.wire.apis import api_for, guess_api
 from rotgauge.wire.editing import Revision, apply_edits

@@ -1,4 +1,4 @@
-"""The three APIs: what a module must offer for one, and how to tell which a request speaks."""
+"""Lists the three APIs' modules, and tells from a path or a body which API a request uses."""
 
 from collections.abc import Mapping
 from typing import Any, Protocol
@@ -11,6 +11,8 @@ from rotgauge.wire.values import Json, mappings, string
 
 
 class Dialect(Protocol):
+    """What the module of one API provides: `chat`, `responses` or `messages`."""
+
     @property
     def LIST(self) -> str:
         """The field that holds the messages."""

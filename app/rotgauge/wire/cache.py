@@ -1,4 +1,4 @@
-"""Parsed messages and toolboxes, kept under the hash of their bytes."""
+"""The LRU cache of parsed messages and tool definitions, keyed by the hash of their bytes."""
 
 import threading
 from collections import OrderedDict, deque
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class Cache(Generic[T]):
-    """Least recently used. It looks up a whole history under one lock, which cachetools cannot."""
+    """An LRU cache bounded by weight and count. Unlike cachetools, it looks up a whole history under one lock."""
 
     def __init__(self, capacity: int, most_entries: int) -> None:
         self._capacity = capacity

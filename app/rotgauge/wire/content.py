@@ -1,4 +1,4 @@
-"""Content parts as blocks. One table serves all three APIs, since gateways and clients mix their spellings."""
+"""Parses a message's content parts into `Block`s. One table serves all APIs, since gateways mix their spellings."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

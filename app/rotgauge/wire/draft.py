@@ -14,6 +14,8 @@ class UnsafeEdit(Exception):
 
 
 class Draft:
+    """A request body, split into its top-level fields and its messages, each still as raw JSON."""
+
     def __init__(self, api: Api, body: bytes) -> None:
         self.api = api
         self.fields = opened(body)

@@ -1,4 +1,4 @@
-"""Edits to bytes."""
+"""Applies the edits that remedies and experiments ask for to a request's bytes."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any

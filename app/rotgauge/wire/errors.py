@@ -1,4 +1,4 @@
-"""Error bodies: reading an upstream's, and writing the proxy's own."""
+"""Reads an upstream's error body, and writes the proxy's own errors in each API's shape."""
 
 import re
 from typing import Any

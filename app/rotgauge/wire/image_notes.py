@@ -1,4 +1,4 @@
-"""Puts notes in place of images, in the order in which `content` reads them. The parts around them keep their bytes."""
+"""Replaces images in a request by short text notes, in the order in which `content` reads them."""
 
 from rotgauge.model.context import Api, Kind, Role
 from rotgauge.model.edits import DropImages

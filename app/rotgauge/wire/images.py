@@ -1,4 +1,4 @@
-"""A picture's identity and dimensions, from what the request holds. Nothing is ever fetched."""
+"""Reads an image's id and dimensions from a URL, a file id or base64. Nothing is ever fetched."""
 
 import binascii
 import io

@@ -1,4 +1,4 @@
-"""Spares a long request the scan of the messages that an earlier one began with."""
+"""Remembers how long requests began, so that the next turn need not split the same messages again."""
 
 import threading
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _SAMPLE = 1024
 
 
 class Prefix(Struct, frozen=True):
-    """A body as far as its last message, which a client may yet change by moving a cache marker."""
+    """A body up to its last message, which is left out because a client may still move a cache marker there."""
 
     start: int
     """Of its first message."""
@@ -30,7 +30,7 @@ class Prefix(Struct, frozen=True):
 
 
 class PrefixCache:
-    """Thread-safe."""
+    """An LRU cache that finds the known `Prefix` of a body. Thread-safe."""
 
     def __init__(self, capacity_bytes: int) -> None:
         self._known: LRUCache[int, Prefix] = LRUCache(capacity_bytes, _weight)

@@ -1,4 +1,4 @@
-"""A request's bytes to its context, paying once for each message."""
+"""Parses a request's body into a `Context`. Each message is parsed once, and then comes from a cache."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -62,7 +62,7 @@ _Parse = Callable[[Span, int], tuple[Message | Toolbox, int]]
 
 
 class Reader:
-    """Thread-safe."""
+    """Parses requests, and owns the caches of messages and prefixes. Thread-safe."""
 
     def __init__(self, cache_bytes: int) -> None:
         self._cache: Cache[Message | Toolbox] = Cache(cache_bytes, cache_bytes // _BYTES_PER_ENTRY)

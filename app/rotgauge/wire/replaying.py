@@ -1,4 +1,4 @@
-"""Changes to a recorded request that hold for every replay of it."""
+"""Prepares a recorded request to be sent again by an experiment."""
 
 from rotgauge.model.context import Api
 from rotgauge.wire import spans

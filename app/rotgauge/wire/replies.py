@@ -1,4 +1,4 @@
-"""A response's bytes to a reply."""
+"""Parses a response's body, as JSON or as an event stream, into a `Reply`."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Changes the text of a tool result, wherever its API or its agent put it."""
+"""Replaces or marks the text of a tool result, wherever its API or its agent put it."""
 
 from collections.abc import Callable
 

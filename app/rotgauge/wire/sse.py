@@ -1,4 +1,4 @@
-"""Server-sent events, from the bytes of a whole or broken stream."""
+"""Parses server-sent events from the bytes of a whole or broken stream."""
 
 import re
 from collections.abc import Iterator

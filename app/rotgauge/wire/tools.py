@@ -1,4 +1,4 @@
-"""Tool definitions, in the spelling of any of the three APIs."""
+"""Parses a request's tool definitions, in the spelling of any of the three APIs."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Decoded JSON, read without trusting its shape: a value of the wrong type counts as absent."""
+"""Decodes JSON leniently, and reads its fields safely: a value of the wrong type counts as absent."""
 
 import json
 from typing import Any

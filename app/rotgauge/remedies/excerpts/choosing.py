@@ -1,4 +1,4 @@
-"""Which rows of a result stay."""
+"""Chooses the rows of a result that an excerpt keeps: its start, end, errors, and those that are asked about."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""An excerpt of JSON that is JSON too, of the same type."""
+"""Shortens JSON to valid JSON of the same type."""
 
 import json
 import re

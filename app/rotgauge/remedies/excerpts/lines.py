@@ -1,4 +1,4 @@
-"""An excerpt of plain text."""
+"""Shortens plain text, and marks each gap with the lines that were left out."""
 
 import re
 
