@@ -8,8 +8,8 @@ from rotgauge.proxy import Outputs, outputs
 from rotgauge.scripted import ScriptedUpstream
 from rotgauge.settings import Settings
 from rotgauge.telemetry import Log, Metrics
-from rotgauge.telemetry.labels import Pairs
-from rotgauge.telemetry.shared import SharedPairs
+from rotgauge.telemetry.labels import LabelLimiter
+from rotgauge.telemetry.shared import SharedLabelLimiter
 from rotgauge.text.caching import short_cache
 from tests.proxy.harness import BODY, CHAT
 
@@ -37,7 +37,7 @@ def test_a_scripted_upstream_can_keep_no_request():
 
 
 def test_workers_give_out_the_labels_that_one_process_would(tmp_path):
-    alone, workers = Pairs(3, ["named"]), [SharedPairs(3, ["named"], tmp_path) for _ in range(3)]
+    alone, workers = LabelLimiter(3, ["named"]), [SharedLabelLimiter(3, ["named"], tmp_path) for _ in range(3)]
     names = [(agent, f"m{model}") for model in range(6) for agent in ("named", "a", "other", "b", "ż\n", "c", "d")]
     for number, pair in enumerate(names):
         assert workers[number % 3].labels(*pair) == alone.labels(*pair)

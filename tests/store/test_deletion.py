@@ -46,7 +46,7 @@ def test_another_process_drops_its_turns_and_learns_of_it(shared, request, tmp_p
     monkeypatch.setattr(maintenance, "TICK_SECONDS", 0.01)
     url = request.getfixturevalue("postgres_url") if shared == "postgresql" else None
     settings = Settings(data_dir=tmp_path, store=url, retention_age="off")
-    with Store(settings) as store, Store(settings) as writing, Store(settings, tended=True) as idle:
+    with Store(settings) as store, Store(settings) as writing, Store(settings, maintained=True) as idle:
         store.save(report())
         store.delete("c1")
         writing.save(report(turn=2))

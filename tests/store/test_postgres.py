@@ -116,7 +116,7 @@ def test_every_query_answers_as_on_sqlite(postgres_url, tmp_path):
                 store.search(
                     Filter(model=last.model, severity=Severity.INFO, code="rule-broken"), Order.RECENT, 9
                 ).items,
-                store.census(),
+                store.counts(),
                 sorted(store.tallies(), key=repr),
                 sorted(store.tallies("agent1"), key=repr),
                 store.conversation(last.conversation),
@@ -143,7 +143,7 @@ def test_a_conversation_is_not_listed_before_its_first_turn_ends(postgres_url):
         engine = Engine(settings, store, shared=store.shared)
         inspection = engine.begin(engine.read(Dialogue().user("Hello.").call(agent="bot")))
         assert store.load(inspection.conversation)
-        assert (store.conversations().items, store.census()) == ([], [])
+        assert (store.conversations().items, store.counts()) == ([], [])
         store.save(report := engine.finish(inspection, None))
         (summary,) = store.conversations().items
         assert (summary.agent, summary.last_turn, summary.updated) == ("bot", report.record.id, report.record.time)

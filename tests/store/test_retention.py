@@ -110,7 +110,7 @@ def test_the_file_shrinks_and_stays_within_its_size(tmp_path, monkeypatch):
     with Store(settings) as store:
         keep(store, [heavy(f"a{n}", 1, now + n) for n in range(300)])
     assert store.path.stat().st_size > 5 * MB  # a command that only reads must not delete
-    with Store(settings, lambda *fault: faults.append(fault), tended=True) as store:
+    with Store(settings, lambda *fault: faults.append(fault), maintained=True) as store:
         for wave in (1, 2, 3):
             keep(store, [heavy(f"w{wave}-{n}", 1, now + 1000 * wave + n) for n in range(100)])
             eventually(lambda: len(listed(store)) < 50 and store.path.stat().st_size <= MB)

@@ -43,8 +43,8 @@ def test_a_busy_agent_does_not_crowd_out_the_one_asked_for(store, monkeypatch):
 
 
 @pytest.mark.parametrize(("window", "agents"), [(2, ["2", "1"]), (3, ["2", "1", "0"]), (4, ["2", "1", "0"])])
-def test_the_census_counts_the_latest(store, monkeypatch, window, agents):
+def test_the_counts_cover_the_latest(store, monkeypatch, window, agents):
     monkeypatch.setattr("rotgauge.store.totals.COUNTED_CONVERSATIONS", window)
     for number in range(3):
         store.save(report(f"c{number}", agent=str(number), time=float(number)))
-    assert [count.agent for count in store.census()] == agents
+    assert [count.agent for count in store.counts()] == agents

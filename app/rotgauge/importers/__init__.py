@@ -1,7 +1,6 @@
 """Reads recorded traffic (request logs, HAR files, Claude Code and Codex logs) into requests and responses."""
 
-from rotgauge.importers.files import STANDARD_INPUT, read
-from rotgauge.importers.folders import size_of
+from rotgauge.importers.files import STANDARD_INPUT, read, size_of
 from rotgauge.importers.importer import Exchange, Notice
 from rotgauge.importers.overlap import Overlap
 

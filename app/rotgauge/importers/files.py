@@ -4,14 +4,16 @@ import gzip
 import io
 import json
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, TextIO
 
-from rotgauge.importers import claude_code, codex, folders, har, prompts, records
+from rotgauge.importers import claude_code, codex, har, prompts, records
 from rotgauge.importers.documents import Splitter
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 
@@ -26,6 +28,7 @@ _RECORDS_TO_RECOGNISE = 20
 _MAGIC_BYTES = 5
 _START_BYTES = 1024
 _OTHER_PACKING = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz", b"BZh": "bzip2"}
+_RECORDING_NAME = re.compile(r"[^.].*\.(json|jsonl|ndjson|har)(\.gz)?", re.IGNORECASE)
 
 
 def read(
@@ -38,7 +41,7 @@ def read(
     if name == STANDARD_INPUT or not os.path.isdir(name):
         yield from _read_file(name, notify, unroll, on_bytes, or_prompt=or_prompt)
         return
-    files = folders.files_in(name, notify)
+    files = files_in(name, notify)
     if not files:
         notify(Notice(name, "the folder holds no .json, .jsonl, .ndjson or .har file."))
     for file in files:
@@ -128,3 +131,30 @@ class _PrefixedStream(io.RawIOBase):
         if self._on_bytes:
             self._on_bytes(len(data))
         return len(data)
+
+
+def files_in(folder: str, notify: Notify) -> list[str]:
+    """The recordings at any depth, in natural order (2 before 10), since turns are linked as they are read."""
+
+    def unreadable(error: OSError) -> None:
+        notify(Notice(str(error.filename), f"cannot read it: {error.strerror}."))
+
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=unreadable):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
+        found += [os.path.join(parent, name) for name in names if _RECORDING_NAME.fullmatch(name)]
+    return sorted(found, key=lambda path: (_natural(path), path))
+
+
+def size_of(name: str) -> int | None:
+    """The bytes that reading a file or folder will take. None for a pipe."""
+    try:
+        if Path(name).is_dir():
+            return sum(size_of(file) or 0 for file in files_in(name, lambda _: None))
+        return Path(name).stat().st_size if Path(name).is_file() else None
+    except OSError:
+        return None
+
+
+def _natural(path: str) -> list[int | str]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", path))]

@@ -20,7 +20,7 @@ from rotgauge.proxy.encoding import TooLargeError
 from rotgauge.proxy.ordering import Ordering, Ticket
 from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.recording import Recording
-from rotgauge.proxy.switch_interval import yielding
+from rotgauge.proxy.switch_interval import short_switch_interval
 
 LARGE_BODY_BYTES = 128 * 1024
 HUGE_BODY_BYTES = 1024 * 1024
@@ -94,7 +94,7 @@ class Analysis:
         job = Job(
             agent=call.agent, arrived=arrived, id=call.id, api=call.api, size=size, call=call, recording=recording
         )
-        self._owe(1, size)
+        self._add_to_backlog(1, size)
         # Two turns of the loop let the request go out before another thread competes for the interpreter.
         loop = asyncio.get_running_loop()
         loop.call_soon(loop.call_soon, self._dispatch, job)
@@ -131,7 +131,7 @@ class Analysis:
         job.ended = next(self._clock)
         if job.is_huge and job.inspected:
             self._huge.add(job)
-        self._owe(1, job.size + job.recording.size)
+        self._add_to_backlog(1, job.size + job.recording.size)
         self._queue.put((self._ordering.ended, job, monotonic()))
 
     def drain(self) -> None:
@@ -144,7 +144,7 @@ class Analysis:
         self._queue.put(None)
         self._thread.join()
 
-    def _owe(self, steps: int, size: int) -> None:
+    def _add_to_backlog(self, steps: int, size: int) -> None:
         with self._backlog:
             self._steps += steps
             self._bytes += size
@@ -153,21 +153,21 @@ class Analysis:
 
     def _dispatch(self, job: Job) -> None:
         if job.is_huge:
-            self._readers.submit(self._read_aside, job, monotonic())
+            self._readers.submit(self._read_in_pool, job, monotonic())
         else:
-            self._queue.put((self._ready if job.size <= LARGE_BODY_BYTES else self._sort, job, monotonic()))
+            self._queue.put((self._ready if job.size <= LARGE_BODY_BYTES else self._choose_reader, job, monotonic()))
 
-    def _sort(self, job: Job) -> None:
+    def _choose_reader(self, job: Job) -> None:
         """The next turn of a long conversation has little to read, and another thread would only add to that."""
         if job.call is not None and not self._engine.knows_most_of(job.call, LARGE_BODY_BYTES):
             with suppress(RuntimeError):  # the readers have been shut down
-                self._readers.submit(self._read_aside, job, monotonic())
+                self._readers.submit(self._read_in_pool, job, monotonic())
                 return
         self._ready(job)
 
-    def _read_aside(self, job: Job, queued: float) -> None:
+    def _read_in_pool(self, job: Job, queued: float) -> None:
         self._being_read[job] = queued
-        with yielding if job.is_huge else nullcontext():
+        with short_switch_interval if job.is_huge else nullcontext():
             self._read(job)
         del self._being_read[job]
         if job.is_huge:
@@ -177,7 +177,7 @@ class Analysis:
     def _work(self) -> None:
         while item := self._queue.get():
             step, job, self._busy_since = item
-            with yielding if job.is_huge else nullcontext():
+            with short_switch_interval if job.is_huge else nullcontext():
                 step(job)
             self._busy_since = None
             del item, job  # an idle thread would keep the last body alive
@@ -208,7 +208,7 @@ class Analysis:
         if job.waiter is not None:
             with suppress(RuntimeError):  # a forced exit has closed the loop
                 job.waiter.get_loop().call_soon_threadsafe(_wake, job.waiter)
-        self._owe(-1, -job.size)
+        self._add_to_backlog(-1, -job.size)
 
     def _finish(self, job: Job) -> None:
         model = None
@@ -226,7 +226,7 @@ class Analysis:
             self._outputs.fault("finish", error)
         self._huge.discard(job)
         self._outputs.request(job.agent, model, job.api, job.recording)
-        self._owe(-1, -job.size - job.recording.size)
+        self._add_to_backlog(-1, -job.size - job.recording.size)
 
 
 def _wake(waiter: "asyncio.Future[None]") -> None:

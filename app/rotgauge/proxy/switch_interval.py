@@ -33,5 +33,5 @@ class SwitchInterval:
                 sys.setswitchinterval(self._usual + 1e-7)
 
 
-yielding = SwitchInterval()
+short_switch_interval = SwitchInterval()
 """One for the process, as the interval is."""

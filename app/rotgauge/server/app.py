@@ -19,7 +19,7 @@ from rotgauge.proxy import Analysis, Outputs, Relay
 from rotgauge.server.browser_guard import BrowserGuard
 from rotgauge.settings import Settings, faults_in_remedies
 from rotgauge.store import Store
-from rotgauge.telemetry import Log, Metrics, Seat
+from rotgauge.telemetry import Log, Metrics, WorkerSlot
 from rotgauge.upstream import Targets
 from rotgauge.upstream.relay_client import Client
 
@@ -39,7 +39,7 @@ class App:
     """Serves the health checks, metrics, pages and JSON API, and sends every other path to the relay."""
 
     def __init__(
-        self, settings: Settings, on_report: OnReport | None, log: Log | None, seat: Seat | None = None
+        self, settings: Settings, on_report: OnReport | None, log: Log | None, slot: WorkerSlot | None = None
     ) -> None:
         if faults := [f"{'.'.join(key)}: {why}" for key, why in faults_in_remedies(settings)]:
             raise ServeError("\n".join(faults))
@@ -50,12 +50,14 @@ class App:
             raise ServeError(f"Cannot set up the upstream: {error}.") from None
         self.warm = threading.Event()
         self.loop: asyncio.AbstractEventLoop | None = None
-        self._metrics = Metrics(settings, seat)
+        self._metrics = Metrics(settings, slot)
         self._log = log
         self._outputs = outputs = Outputs(self._metrics, log)
         threading.Thread(target=self._warm_up, name="rotgauge-warm").start()
         with ExitStack() as parts:
-            self._store = parts.enter_context(closing(Store(settings, outputs.fault, tended=True, warn=outputs.warn)))
+            self._store = parts.enter_context(
+                closing(Store(settings, outputs.fault, maintained=True, warn=outputs.warn))
+            )
             outputs.listen("store", self._store.save)
             if on_report:
                 outputs.listen("report", on_report)

@@ -13,7 +13,7 @@ from rotgauge.web.auth.origins import has_other_origin, is_loopback, names_loopb
 from rotgauge.web.responses import error_response
 
 _COOKIE = COOKIE.encode()
-_TELLING = frozenset({b"cookie", b"origin", b"sec-fetch-site", b"user-agent"})
+_BROWSER_HEADERS = frozenset({b"cookie", b"origin", b"sec-fetch-site", b"user-agent"})
 _CONFINING = [
     # Policies add up, so the upstream's own cannot loosen this one.
     (b"content-security-policy", b"sandbox"),
@@ -34,7 +34,7 @@ class BrowserGuard:
     async def admit(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
         from_browser = False
         for name, value in scope["headers"]:
-            if name not in _TELLING:
+            if name not in _BROWSER_HEADERS:
                 continue
             if name == b"cookie":
                 if _COOKIE in value:
@@ -46,7 +46,7 @@ class BrowserGuard:
         headers = Headers(scope=scope)
         if (objection := self._objection(headers)) is not None:
             return await error_response(403, f"rotgauge: {objection}")(scope, receive, send)
-        return await app(scope, receive, _confined(send, shared="origin" in headers))
+        return await app(scope, receive, _sandboxed(send, shared="origin" in headers))
 
     def _objection(self, headers: Headers) -> str | None:
         origin, host = headers.get("origin", "").lower(), headers.get("host", "").lower()
@@ -76,7 +76,7 @@ def _is_login(cookie: bytes) -> bool:
     return cookie.partition(b"=")[0].strip() == _COOKIE
 
 
-def _confined(send: Send, shared: bool) -> Send:
+def _sandboxed(send: Send, shared: bool) -> Send:
     """With no Origin nobody asked for CORS, and the browser's cache could hand its headers to a page that does."""
 
     def passes(name: bytes, value: bytes) -> bool:

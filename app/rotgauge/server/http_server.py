@@ -11,9 +11,9 @@ from contextlib import closing, contextmanager, suppress
 import uvicorn
 
 from rotgauge.server.app import App, OnReport, ServeError
-from rotgauge.server.tuning import own_the_process
+from rotgauge.server.tuning import tune_process
 from rotgauge.settings import Settings
-from rotgauge.telemetry import Log, Seat
+from rotgauge.telemetry import Log, WorkerSlot
 from rotgauge.upstream import Targets
 
 UNATTENDED_STOP_SECONDS = 30
@@ -23,11 +23,11 @@ _EXPECTED = ("ASGI callable returned without completing", "Unsupported upgrade",
 
 @contextmanager
 def prepared(
-    settings: Settings, on_report: OnReport | None, log: Log | None, seat: Seat | None = None
+    settings: Settings, on_report: OnReport | None, log: Log | None, slot: WorkerSlot | None = None
 ) -> Iterator[tuple[uvicorn.Server, App]]:
     """Yields the app and a server for it that has not started yet, and closes the app afterwards."""
     logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
-    with closing(App(settings, on_report, log, seat)) as app:
+    with closing(App(settings, on_report, log, slot)) as app:
         _refuse_loop(settings)
         config = uvicorn.Config(
             app,
@@ -48,7 +48,7 @@ def prepared(
 
 def run_until_signal(server: uvicorn.Server, listener: socket.socket) -> None:
     """Serves until SIGINT or SIGTERM."""
-    own_the_process()
+    tune_process()
     if threading.current_thread() is threading.main_thread():
         # uvicorn raises the signal again once it has shut down, and an orderly stop is no failure.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -15,7 +15,7 @@ from rotgauge.server import scratch
 from rotgauge.server.app import ServeError
 from rotgauge.server.worker import Order, Plan
 from rotgauge.settings import Settings
-from rotgauge.telemetry import Log, Metrics, Seat
+from rotgauge.telemetry import Log, Metrics, WorkerSlot
 
 RETRY_SECONDS = 5.0
 """Between attempts to start a worker that cannot."""
@@ -37,13 +37,13 @@ class _Worker:
                 # Or a terminal's Ctrl-C would arrive twice, once directly and once as an order.
                 start_new_session=True,
             )
-        self.tell(plan)
+        self.send(plan)
 
-    def tell(self, message: Plan | Order) -> None:
-        with suppress(OSError):  # it has died, which `hear` will find
+    def send(self, message: Plan | Order) -> None:
+        with suppress(OSError):  # it has died, which `receive` will find
             self.line.send(message)
 
-    def hear(self) -> bool:
+    def receive(self) -> bool:
         """Takes its next message. False if it has ended."""
         try:
             self.reason = self.line.recv()
@@ -55,18 +55,18 @@ class _Worker:
         return True
 
     @property
-    def fate(self) -> str:
+    def exit_reason(self) -> str:
         code = self.process.returncode
         return f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
 
 
 class _Supervisor:
-    def __init__(self, settings: Settings, listener: socket.socket, seat: Seat, log: Log) -> None:
+    def __init__(self, settings: Settings, listener: socket.socket, slot: WorkerSlot, log: Log) -> None:
         self._listener = listener
         self._log = log
-        self._metrics = Metrics(settings, seat)
+        self._metrics = Metrics(settings, slot)
         self._plans = [
-            Plan(_share_of(settings, number), Seat(seat.folder, number, seat.started), listener.fileno())
+            Plan(_share_of(settings, number), WorkerSlot(slot.folder, number, slot.started), listener.fileno())
             for number in range(settings.workers)
         ]
         self._workers: dict[int, _Worker] = {}
@@ -86,7 +86,7 @@ class _Supervisor:
             while not all(worker.ready for worker in self._workers.values()):
                 for _, worker in self._ended():
                     if not self._stops:
-                        raise ServeError(worker.reason or f"A worker {worker.fate} while it was starting.")
+                        raise ServeError(worker.reason or f"A worker {worker.exit_reason} while it was starting.")
                 if self._stops:
                     return False
         return True
@@ -104,10 +104,10 @@ class _Supervisor:
                     return
                 self._metrics.internal_error("worker")
                 if worker.ready:
-                    self._log.event("error", f"Worker {worker.process.pid} {worker.fate}. Starting another.")
+                    self._log.event("error", f"Worker {worker.process.pid} {worker.exit_reason}. Starting another.")
                     self._due[number] = 0
                 else:
-                    self._retry(number, worker.reason or f"It {worker.fate}.")
+                    self._retry(number, worker.reason or f"It {worker.exit_reason}.")
 
     def stop(self) -> None:
         """The first Ctrl-C waits for streams, the second only for the store, and the third for nothing."""
@@ -117,7 +117,7 @@ class _Supervisor:
             if (stops := max(self._stops, 1)) > obeyed:
                 obeyed = stops
                 for worker in self._workers.values():
-                    worker.tell(Order.STOP if stops == 1 else Order.STOP_NOW)
+                    worker.send(Order.STOP if stops == 1 else Order.STOP_NOW)
                     if stops > 2:
                         worker.process.kill()
             self._ended()
@@ -132,7 +132,7 @@ class _Supervisor:
     def _ended(self) -> list[tuple[int, _Worker]]:
         """Waits a moment for news."""
         speaking = wait([worker.line for worker in self._workers.values()], _TICK_SECONDS)
-        ended = [number for number, worker in self._workers.items() if worker.line in speaking and not worker.hear()]
+        ended = [number for number, worker in self._workers.items() if worker.line in speaking and not worker.receive()]
         return [(number, self._workers.pop(number)) for number in ended]
 
 
@@ -143,8 +143,8 @@ def supervise(settings: Settings, listener: socket.socket, log: Log, on_ready: C
     except OSError as error:
         raise ServeError(f"The workers need a temporary folder: {error.strerror}. Name one in TMPDIR.") from None
     with scratch.held(folder):
-        # The seat after the last worker's is the supervisor's own, for counting their deaths.
-        supervisor = _Supervisor(settings, listener, Seat(folder, settings.workers, time.time()), log)
+        # The slot after the last worker's is the supervisor's own, for counting their deaths.
+        supervisor = _Supervisor(settings, listener, WorkerSlot(folder, settings.workers, time.time()), log)
         with _handling(supervisor.on_signal):
             try:
                 if supervisor.start():

@@ -26,7 +26,7 @@ def quick_imports() -> Iterator[None]:
             gc.enable()
 
 
-def own_the_process() -> None:
+def tune_process() -> None:
     """Only for a process that does nothing but serve."""
     # The loop waits this long for the interpreter after each system call while a large request is being read.
     sys.setswitchinterval(0.001)

@@ -15,7 +15,7 @@ from rotgauge.server.app import ServeError
 from rotgauge.server.http_server import UNATTENDED_STOP_SECONDS, prepared, run_until_signal
 from rotgauge.settings import Settings
 from rotgauge.store import StoreError
-from rotgauge.telemetry import Log, Seat
+from rotgauge.telemetry import Log, WorkerSlot
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Plan:
     """What the supervisor first sends to a worker. The settings hold secrets, so they are in no argument or file."""
 
     settings: Settings
-    seat: Seat
+    slot: WorkerSlot
     listener: int
 
 
@@ -40,7 +40,7 @@ def main() -> None:
     # Either end of the line may close at any moment, and the folder goes with the last process.
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
         plan: Plan = line.recv()
-        with scratch.held(plan.seat.folder), socket.socket(fileno=plan.listener) as listener:
+        with scratch.held(plan.slot.folder), socket.socket(fileno=plan.listener) as listener:
             try:
                 _serve(plan, listener, line)
             except (ServeError, StoreError) as error:
@@ -48,16 +48,16 @@ def main() -> None:
 
 
 def _serve(plan: Plan, listener: socket.socket, line: Connection) -> None:
-    with prepared(plan.settings, None, Log(plan.settings), plan.seat) as (server, app):
+    with prepared(plan.settings, None, Log(plan.settings), plan.slot) as (server, app):
         # Until then the other workers take the traffic, and /readyz does not waver.
         app.warm.wait()
         line.send(None)
         app.warm_pages_later()
-        threading.Thread(target=_obey, args=(line, server), name="rotgauge-orders", daemon=True).start()
+        threading.Thread(target=_follow_orders, args=(line, server), name="rotgauge-orders", daemon=True).start()
         run_until_signal(server, listener)
 
 
-def _obey(line: Connection, server: uvicorn.Server) -> None:
+def _follow_orders(line: Connection, server: uvicorn.Server) -> None:
     with suppress(EOFError, OSError):
         while True:
             server.force_exit |= line.recv() is Order.STOP_NOW

@@ -18,13 +18,13 @@ MAX_FOUND = 64
 
 
 def find(engine: Engine, marks: Collection[int]) -> list[Conversation]:
-    with _briefly(engine) as connection:
+    with _with_time_limit(engine) as connection:
         blobs = states_marked(connection, marks)
     return [state for blob in blobs if (state := codec.decode_state(blob)) is not None]
 
 
 def load(engine: Engine, conversation_id: str) -> Conversation | None:
-    with _briefly(engine) as connection:
+    with _with_time_limit(engine) as connection:
         blob = state_of(connection, conversation_id)
     return None if blob is None else codec.decode_state(blob)
 
@@ -56,7 +56,7 @@ def state_of(connection: Connection, conversation_id: str) -> bytes | None:
 
 
 @contextmanager
-def _briefly(engine: Engine) -> Iterator[Connection]:
+def _with_time_limit(engine: Engine) -> Iterator[Connection]:
     """A connection whose statements are interrupted when the time is up."""
     with engine.connect() as connection:
         if sql.is_sqlite(connection):  # PostgreSQL's have a time limit of their own

@@ -70,7 +70,7 @@ def write(connection: Connection, reports: Sequence[Report], *, with_states: boo
         for r in reports
         if r.request_body is not None or r.response_body is not None
     ]
-    draft = layouts.Draft(connection, reports)
+    draft = layouts.LayoutRows(connection, reports)
     sql.begin_writing(connection)
     _insert(connection, schema.conversations, summaries, _MERGE_SUMMARY)
     _insert(connection, schema.states, states, _REPLACE_STATE)

@@ -9,7 +9,7 @@ import psycopg
 T = TypeVar("T")
 
 
-class ImpatientConnection(psycopg.Connection[Any]):
+class DeadlineConnection(psycopg.Connection[Any]):
     """Closes itself and raises `OperationalError` if a statement gets no answer in `answer_seconds`."""
 
     answer_seconds: float | None = None

@@ -25,7 +25,7 @@ REMEMBERED_BYTES = 2 * 1024 * 1024
 _ENTRY_BYTES = 400
 
 
-class Tip(NamedTuple):
+class ChainEnd(NamedTuple):
     """The last layout that was written for a conversation, and the length of the delta chain that ends there."""
 
     turn: str
@@ -33,34 +33,34 @@ class Tip(NamedTuple):
     length: int
 
 
-_tips: WeakKeyDictionary[Engine, LRUCache[str, Tip]] = WeakKeyDictionary()
+_chain_ends: WeakKeyDictionary[Engine, LRUCache[str, ChainEnd]] = WeakKeyDictionary()
 
 
-class Draft:
+class LayoutRows:
     """The layout rows of one batch. They become bases for later deltas only once they are committed."""
 
     def __init__(self, connection: Connection, reports: Sequence[Report]) -> None:
         self._connection = connection
         self._reports = [report for report in reports if report.layout]
-        if connection.engine not in _tips:
-            _tips[connection.engine] = LRUCache(REMEMBERED_BYTES, _weight)
-        self._known = _tips[connection.engine]
+        if connection.engine not in _chain_ends:
+            _chain_ends[connection.engine] = LRUCache(REMEMBERED_BYTES, _weight)
+        self._known = _chain_ends[connection.engine]
         owners = {report.record.conversation for report in self._reports}
         self._bases = {owner: self._known[owner] for owner in owners if owner in self._known}
         self._rows, self._ends = _chained(self._reports, self._bases)
 
     def rows(self) -> list[tuple[str, str | None, bytes]]:
         """To be called under the write lock: a conversation may have been deleted since its last turn."""
-        if wanted := tuple(tip.turn for tip in self._bases.values()):
+        if wanted := tuple(end.turn for end in self._bases.values()):
             statement = f"SELECT turn FROM layouts WHERE turn IN ({','.join('?' * len(wanted))})"
             present = set(sql.run(self._connection, statement, wanted).scalars())
             if len(present) < len(wanted):
-                bases = {owner: tip for owner, tip in self._bases.items() if tip.turn in present}
+                bases = {owner: end for owner, end in self._bases.items() if end.turn in present}
                 self._rows, self._ends = _chained(self._reports, bases)
         return self._rows
 
     def committed(self) -> None:
-        self._known.update({owner: tip for owner, tip in self._ends.items() if _weight(tip) <= REMEMBERED_BYTES})
+        self._known.update({owner: end for owner, end in self._ends.items() if _weight(end) <= REMEMBERED_BYTES})
 
 
 def detail(connection: Connection, turn_id: str) -> TurnDetail | None:
@@ -90,13 +90,13 @@ def detail(connection: Connection, turn_id: str) -> TurnDetail | None:
     )
 
 
-def _weight(tip: Tip) -> int:
-    return _ENTRY_BYTES + len(tip.layout)
+def _weight(end: ChainEnd) -> int:
+    return _ENTRY_BYTES + len(end.layout)
 
 
 def _chained(
-    reports: Sequence[Report], bases: dict[str, Tip]
-) -> tuple[list[tuple[str, str | None, bytes]], dict[str, Tip]]:
+    reports: Sequence[Report], bases: dict[str, ChainEnd]
+) -> tuple[list[tuple[str, str | None, bytes]], dict[str, ChainEnd]]:
     import zstandard
 
     rows, ends = [], dict(bases)
@@ -108,7 +108,7 @@ def _chained(
         dictionary = _dictionary(base.layout if base else None)
         frame = zstandard.ZstdCompressor(1, dictionary, write_checksum=True).compress(layout)
         rows.append((record.id, base.turn if base else None, frame))
-        ends[record.conversation] = Tip(record.id, layout, base.length + 1 if base else 1)
+        ends[record.conversation] = ChainEnd(record.id, layout, base.length + 1 if base else 1)
     return rows, ends
 
 

@@ -40,7 +40,7 @@ class Maintenance:
     def _run(self) -> None:
         while not self._stopping.wait(TICK_SECONDS):
             try:
-                self._access.mend()
+                self._access.reopen()
                 with self._access.required().main.connect() as connection:
                     for _ in self._round(connection):
                         if self._stopping.wait(PAUSE_SECONDS):
@@ -60,5 +60,5 @@ class Maintenance:
         if sweeps:
             yield from self._retention.tidy(connection, now)
             self._sweep_at = time.monotonic() + SWEEP_SECONDS
-        while space.hand_back(connection):
+        while space.vacuum_step(connection):
             yield

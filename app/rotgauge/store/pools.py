@@ -7,21 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from rotgauge.store import archive, database, originals, sharing
-from rotgauge.store.errors import StoreError, cause_of
+from rotgauge.store.errors import GoneError, StoreError, UnavailableError, cause_of
 from rotgauge.store.watch import Watch, is_damage
 
 OnError = Callable[[BaseException], None]
 
-_MISTAKES = (type(None), PermissionError, NotADirectoryError)
+_SETTINGS_ERRORS = (type(None), PermissionError, NotADirectoryError)
 """The causes that lie in the settings, and will not pass by themselves."""
-
-
-class UnavailableError(StoreError):
-    """The database is not open. Its cause says why."""
-
-
-class GoneError(StoreError):
-    """The file was deleted or replaced while it was open."""
 
 
 class Pools:
@@ -32,12 +24,12 @@ class Pools:
         self.main = database.connect(place, wait)
         # A pool of its own, so that the engine never waits behind the API's readers.
         self.archive = database.connect(place, archive.WAIT_SECONDS)
-        self._keeping = database.connect(place, originals.WAIT_SECONDS)
-        self.originals = originals.StoredOriginals(self._keeping, on_error)
+        self._originals_pool = database.connect(place, originals.WAIT_SECONDS)
+        self.originals = originals.StoredOriginals(self._originals_pool, on_error)
         self.shared = sharing.SharedStates(place, lambda _, error: on_error(error))
 
     def close(self) -> None:
-        for pool in (self._keeping, self.shared, self.archive, self.main):
+        for pool in (self._originals_pool, self.shared, self.archive, self.main):
             pool.dispose()
 
 
@@ -69,7 +61,7 @@ class Access:
         if self.pools is not None and is_damage(error) and not isinstance(error, UnavailableError):
             self._fault = error
 
-    def mend(self) -> None:
+    def reopen(self) -> None:
         """Opens the database if it is not open, or is no longer the one at its path.
 
         Raises `UnavailableError` for a fault that may pass, and `StoreError` for one in the settings.
@@ -126,7 +118,7 @@ class Access:
             self._fault = error.__cause__ or error
             if watch is not None and is_damage(error):
                 watch.mark_damaged()
-            if isinstance(error, StoreError) and isinstance(error.__cause__, _MISTAKES):
+            if isinstance(error, StoreError) and isinstance(error.__cause__, _SETTINGS_ERRORS):
                 raise
 
     def _shut(self) -> None:

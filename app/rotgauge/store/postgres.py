@@ -39,7 +39,7 @@ class Server:
 
     def connect(self, wait: float, *, durable: bool = True) -> Engine:
         try:
-            from rotgauge.store.deadlines import ImpatientConnection
+            from rotgauge.store.deadlines import DeadlineConnection
 
             engine = create_engine(
                 self._url,
@@ -59,7 +59,7 @@ class Server:
 
         @event.listens_for(engine, "do_connect")
         def open_connection(_: object, __: object, arguments: list[Any], options: dict[str, Any]) -> object:
-            connection = ImpatientConnection.connect(*arguments, **options)
+            connection = DeadlineConnection.connect(*arguments, **options)
             connection.answer_seconds = wait * (_STATEMENT_WAITS + 1)
             return connection
 

@@ -17,10 +17,9 @@ from rotgauge.model.record import Report, TurnRecord
 from rotgauge.settings import Settings
 from rotgauge.store import archive, batch, database, deletion, layouts, originals, queries, sharing, space, sql, totals
 from rotgauge.store.adapters import OriginalsAdapter, SharedStateAdapter
-from rotgauge.store.advice import advice
-from rotgauge.store.errors import StoreError, cause_of
+from rotgauge.store.errors import StoreError, UnavailableError, advice, cause_of
 from rotgauge.store.maintenance import Maintenance
-from rotgauge.store.pools import Access, UnavailableError
+from rotgauge.store.pools import Access
 from rotgauge.store.queries import Filter, Order, Page, Summary
 from rotgauge.store.retention import Retention
 from rotgauge.store.totals import ConversationCount
@@ -36,8 +35,8 @@ class Store:
     Faults in writing and in the archive go to `on_error(stage, error)`. With no `on_error`, an archive read raises
     `StoreError`, and a write's fault is raised by the next `flush`.
 
-    A proxy's store is `tended`: it applies retention, and outlives a faulty database, even at the start. `warn` is told
-    what the operator should do, as often as the fault recurs.
+    A proxy's store is `maintained`: it applies retention, and outlives a faulty database, even at the start. `warn` is
+    told what the operator should do, as often as the fault recurs.
     """
 
     def __init__(
@@ -46,7 +45,7 @@ class Store:
         on_error: Callable[[str, BaseException], None] | None = None,
         *,
         queue_bytes: int = QUEUE_BYTES,
-        tended: bool = False,
+        maintained: bool = False,
         warn: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.path = database.locate(settings)
@@ -57,9 +56,9 @@ class Store:
         self._deleted = deletion.Deleted()
         self._access = Access(self.path, WAIT_SECONDS, self._write_failed)
         try:
-            self._access.mend()
+            self._access.reopen()
         except StoreError as error:
-            if not (tended and isinstance(error, UnavailableError)):
+            if not (maintained and isinstance(error, UnavailableError)):
                 self._access.close()
                 raise
             self._write_failed(error)
@@ -67,11 +66,11 @@ class Store:
         """Where `trim` commits what it takes out."""
         self.shared = SharedStateAdapter(self._access, self._deleted) if sharing.is_shared(settings) else None
         """The states of conversations, if other processes may take their next turns."""
-        self._upkeep: Maintenance | None = None
+        self._maintenance: Maintenance | None = None
         self._writer = Writer(self._write, self._write_failed, queue_bytes)
-        if tended:
+        if maintained:
             retention = Retention(settings.retention_age, settings.retention_size, self._deleted)
-            self._upkeep = Maintenance(self._access, retention, self._deleted, self._write_failed)
+            self._maintenance = Maintenance(self._access, retention, self._deleted, self._write_failed)
 
     def __enter__(self) -> Self:
         return self
@@ -98,8 +97,8 @@ class Store:
 
     def close(self) -> None:
         """Writes what is waiting, and lets go of the file."""
-        if self._upkeep is not None:
-            self._upkeep.close()
+        if self._maintenance is not None:
+            self._maintenance.close()
         if lost := self._writer.close():
             self._warn(f"The store could not be written before the stop. Turns lost: {lost:,}.")
         self._access.close()
@@ -143,10 +142,10 @@ class Store:
         with self._reading() as connection:
             return queries.page(connection, wanted, order, limit, cursor)
 
-    def census(self) -> list[ConversationCount]:
+    def counts(self) -> list[ConversationCount]:
         """How many of the latest conversations each agent and model has, at each severity."""
         with self._reading() as connection:
-            return totals.census(connection)
+            return totals.counts(connection)
 
     def tallies(self, agent: str | None = None) -> list[Tally]:
         """The verdicts of the latest turns, by agent, model, context size and treatment."""
@@ -203,9 +202,9 @@ class Store:
             return originals.fetch(connection, handle)
 
     def _write(self, reports: Sequence[Report]) -> None:
-        if self._upkeep is not None:
+        if self._maintenance is not None:
             try:
-                self._access.mend()  # a deleted file would take these turns without complaint
+                self._access.reopen()  # a deleted file would take these turns without complaint
             except StoreError:
                 self._access.required()
         reports = [report for report in reports if report.record.conversation not in self._deleted]

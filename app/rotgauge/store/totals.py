@@ -28,7 +28,7 @@ def _sum(column: ColumnElement[int]) -> ColumnElement[int]:
     return cast(func.sum(column), BigInteger)
 
 
-def census(connection: Connection) -> list[ConversationCount]:
+def counts(connection: Connection) -> list[ConversationCount]:
     """Of the latest conversations. The worst come first, and then the latest."""
     recorded = select(conversations).where(conversations.c.turns > 0)
     table = recorded.order_by(conversations.c.updated.desc()).limit(COUNTED_CONVERSATIONS).subquery().c

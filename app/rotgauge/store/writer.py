@@ -8,8 +8,7 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from rotgauge.model.record import Report
-from rotgauge.store.errors import QueueFullError, StoreError
-from rotgauge.store.pools import UnavailableError
+from rotgauge.store.errors import QueueFullError, StoreError, UnavailableError
 from rotgauge.store.watch import is_damage
 
 QUEUE_BYTES = 64 * 1024 * 1024
@@ -18,7 +17,7 @@ LINGER_SECONDS = 0.25
 RETRY_SECONDS = 1.0
 MAX_BATCH = 500
 """Bounds how long the write lock is held, and what each retry costs while the database is failing."""
-_PASSING = (OperationalError, InterfaceError, PoolTimeoutError, UnavailableError)
+_TRANSIENT = (OperationalError, InterfaceError, PoolTimeoutError, UnavailableError)
 
 
 def weight(report: Report) -> int:
@@ -70,7 +69,7 @@ class Writer:
                 self._waiting.append((report, size))
                 self._bytes += size
                 self._accepted += 1
-                if len(self._waiting) == 1 or self._is_pressed():
+                if len(self._waiting) == 1 or self._is_filling_up():
                     self._changed.notify_all()
         if fault is not None:
             self._on_error(fault)
@@ -95,7 +94,7 @@ class Writer:
             lost, self._waiting = len(self._waiting), []
         return lost
 
-    def _is_pressed(self) -> bool:
+    def _is_filling_up(self) -> bool:
         return self.healthy and self._bytes > self._limit // 8
 
     def _run(self) -> None:
@@ -105,7 +104,7 @@ class Writer:
                 self._changed.wait_for(lambda: self._waiting or self._closed)
                 pause = LINGER_SECONDS if self.healthy else RETRY_SECONDS
                 if not more:
-                    self._changed.wait_for(lambda: self._hurry or self._closed or self._is_pressed(), pause)
+                    self._changed.wait_for(lambda: self._hurry or self._closed or self._is_filling_up(), pause)
                 self._hurry, closing = False, self._closed
                 reports = [report for report, _ in self._waiting[:MAX_BATCH]]
                 more = len(self._waiting) > MAX_BATCH
@@ -127,7 +126,7 @@ class Writer:
         try:
             self._write(reports)
         except Exception as error:
-            if isinstance(error, _PASSING) or is_damage(error):
+            if isinstance(error, _TRANSIENT) or is_damage(error):
                 # Locked, full, corrupt or gone: that may pass, so the turns stay in the queue.
                 return 0, error
             if len(reports) == 1:

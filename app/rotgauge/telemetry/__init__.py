@@ -3,6 +3,6 @@
 from rotgauge.telemetry.labels import BANDS, band
 from rotgauge.telemetry.log import Log, describe
 from rotgauge.telemetry.metrics import Metrics
-from rotgauge.telemetry.shared import Seat
+from rotgauge.telemetry.shared import WorkerSlot
 
-__all__ = ["BANDS", "Log", "Metrics", "Seat", "band", "describe"]
+__all__ = ["BANDS", "Log", "Metrics", "WorkerSlot", "band", "describe"]

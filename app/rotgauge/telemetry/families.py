@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from rotgauge.telemetry.shared import Seat
+from rotgauge.telemetry.shared import WorkerSlot
 
 _PAIR = ("agent", "model")
 _TOKENS = (1_000, 2_000, 4_000, 8_000, 16_000, 32_000, 64_000, 128_000, 200_000, 400_000, 1_000_000)
@@ -21,11 +21,11 @@ _OVERHEAD = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1,
 class Families(Collector):
     """Defines the metrics, and collects them for `/metrics`, summed over all workers."""
 
-    def __init__(self, seat: Seat | None = None) -> None:
-        if seat:
-            seat.take()
-        self._seat = seat
-        self._started = seat.started if seat else time.time()
+    def __init__(self, slot: WorkerSlot | None = None) -> None:
+        if slot:
+            slot.take()
+        self._slot = slot
+        self._started = slot.started if slot else time.time()
         self._registry = CollectorRegistry()
         self.requests = self._counter("requests", "Requests relayed.", "protocol", "status")
         self.findings = self._counter("findings", "Turns that have the finding.", "code", "severity")
@@ -54,13 +54,13 @@ class Families(Collector):
             "rotgauge_internal_errors", "Faults inside the proxy.", ["stage"], registry=self._registry
         )
         # A counter that is born at 1 has no increase(), and one fault of these may be the only one.
-        for stage in ("store", "shed", "worker") if seat else ("store", "shed"):
+        for stage in ("store", "shed", "worker") if slot else ("store", "shed"):
             self.internal_errors.labels(stage)
 
     def collect(self) -> Iterator[Metric]:
         """Leaves out the library's `_created` series, which nearly double the count of the counters'."""
         families = self._registry.collect()
-        for family in self._seat.summed(families) if self._seat else families:
+        for family in self._slot.summed(families) if self._slot else families:
             family.samples = [sample for sample in family.samples if not sample.name.endswith("_created")]
             yield family
         # The alerts tell a restart from a failed scrape by it.

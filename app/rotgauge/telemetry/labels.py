@@ -31,7 +31,7 @@ def name_label(name: str) -> str:
     return printable(mask(name[: 10 * MAX_NAME]))[:MAX_NAME].strip() or UNKNOWN
 
 
-class Pairs:
+class LabelLimiter:
     """Gives the first agents and models that are seen their own label values, and the rest `other`.
 
     A value is never taken back, since its counters would reset.

@@ -1,20 +1,22 @@
 """Writes the log, as text or JSON: a line for each new finding, skipped remedy, reported truncation and fault."""
 
+import errno
 import json
 import re
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TextIO
 
 from rotgauge.model.findings import Severity, TruncationKind
 from rotgauge.model.record import FindingRecord, Report, TurnRecord
 from rotgauge.privacy import mask, printable
 from rotgauge.settings import Settings
-from rotgauge.telemetry.faults import kind_of, place_of
 from rotgauge.telemetry.labels import name_label
 
 QUIET_SECONDS = 60
@@ -23,6 +25,7 @@ MAX_FAULTS = 256
 MAX_REPORTS = 60
 """Of agents' own truncations, the most lines for one kind in `QUIET_SECONDS`. Any client can send them."""
 _BARE = re.compile(r"[\w./:@+-]+")
+_PACKAGE = Path(__file__).parents[1]
 
 
 def describe(record: TurnRecord, finding: FindingRecord) -> list[str]:
@@ -138,3 +141,23 @@ def _where(record: TurnRecord) -> str:
 def _field(value: str) -> str:
     """Quoted where it could pass for more fields."""
     return value if _BARE.fullmatch(value) else json.dumps(value, ensure_ascii=False)
+
+
+def kind_of(error: BaseException) -> str:
+    """Its type, with the system's or SQLite's fixed name for the cause where there is one.
+
+    An exception's text can hold a key or a prompt, so it is never read.
+    """
+    cause = getattr(error, "orig", error)
+    name = errno.errorcode.get(cause.errno or 0) if isinstance(cause, OSError) else None
+    name = name or getattr(cause, "sqlite_errorname", None)
+    return f"{type(error).__name__} ({name})" if name else type(error).__name__
+
+
+def place_of(error: BaseException) -> str | None:
+    """The innermost line of rotgauge that it passed through, or else the line that raised it."""
+    frames = [(Path(frame.f_code.co_filename), line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    for path, line in reversed(frames):
+        if path.is_relative_to(_PACKAGE):
+            return f"{path.relative_to(_PACKAGE).as_posix()}:{line}"
+    return f"{frames[-1][0].name}:{frames[-1][1]}" if frames else None

@@ -12,8 +12,8 @@ from rotgauge.model.rules import Verdict
 from rotgauge.model.size import PARTS
 from rotgauge.settings import Settings
 from rotgauge.telemetry.families import Families
-from rotgauge.telemetry.labels import MAX_NAME, Pairs, band, status_label
-from rotgauge.telemetry.shared import Seat, SharedPairs
+from rotgauge.telemetry.labels import MAX_NAME, LabelLimiter, band, status_label
+from rotgauge.telemetry.shared import SharedLabelLimiter, WorkerSlot
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _MAX_ALIASES = 4096
@@ -54,10 +54,10 @@ class Metrics:
     With a worker's slot it renders the sum over all workers, and a process may then have only one `Metrics`.
     """
 
-    def __init__(self, settings: Settings, seat: Seat | None = None) -> None:
-        self._families = Families(seat)
+    def __init__(self, settings: Settings, slot: WorkerSlot | None = None) -> None:
+        self._families = Families(slot)
         limit, agents = settings.max_label_values, settings.agents
-        self._pairs = SharedPairs(limit, agents, seat.folder) if seat else Pairs(limit, agents)
+        self._pairs = SharedLabelLimiter(limit, agents, slot.folder) if slot else LabelLimiter(limit, agents)
         self._by_labels: dict[tuple[str, str], _Series] = {}
         self._by_names: dict[tuple[str, str], _Series] = {}
         self._lock = threading.Lock()

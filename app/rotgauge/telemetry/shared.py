@@ -10,11 +10,11 @@ from pathlib import Path
 from prometheus_client import Metric, values
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from rotgauge.telemetry.labels import Pairs
+from rotgauge.telemetry.labels import LabelLimiter
 
 
 @dataclass(frozen=True)
-class Seat:
+class WorkerSlot:
     """A worker's number and its metrics folder. A replacement worker takes the same slot, so counters go on."""
 
     folder: Path
@@ -35,7 +35,7 @@ class Seat:
             yield totals.get(family.name, family)
 
 
-class SharedPairs(Pairs):
+class SharedLabelLimiter(LabelLimiter):
     """Makes all workers choose the same label values, through a file to which each new pair is appended."""
 
     def __init__(self, limit: int, configured_agents: Iterable[str], folder: Path) -> None:

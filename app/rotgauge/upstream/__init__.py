@@ -4,8 +4,16 @@ Import a client from its own module, since each library is slow to load: `relay_
 requests unchanged, and `api_client` (httpx) sends rotgauge's own.
 """
 
-from rotgauge.upstream.targets import Target, Targets, is_contained
-from rotgauge.upstream.variables import ANTHROPIC_VARIABLES, OPENAI_VARIABLES, SplitSettings, base_url_in, checked_url
+from rotgauge.upstream.targets import (
+    ANTHROPIC_VARIABLES,
+    OPENAI_VARIABLES,
+    SplitSettings,
+    Target,
+    Targets,
+    base_url_in,
+    checked_url,
+    is_contained,
+)
 
 __all__ = [
     "ANTHROPIC_VARIABLES",

@@ -72,14 +72,14 @@ class _Views:
         severity = Severity(query["severity"]) if "severity" in query else None
         wanted = Filter(agent=query.get("agent"), model=query.get("model"), severity=severity, code=query.get("code"))
         listed = self._store.search(wanted, Order(query.get("order", Order.WORST)), PAGE_SIZE, query.get("next"))
-        census = self._store.census()
+        counts = self._store.counts()
         agents = [
             (agent, worst)
-            for agent in pages.agents_of(census)[:AGENTS_SHOWN]
+            for agent in pages.agents_of(counts)[:AGENTS_SHOWN]
             for worst in self._store.search(Filter(agent=agent.name, severity=agent.severity), Order.RECENT, 1).items
         ]
         view = pages.Overview(
-            census=census,
+            counts=counts,
             window=COUNTED_CONVERSATIONS,
             agents=agents,
             conversations=listed.items,

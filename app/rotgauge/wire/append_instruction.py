@@ -17,7 +17,7 @@ _OPENAI_HOSTS = (".openai.com", ".chatgpt.com", ".openai.azure.com")
 _OUTPUTS_WITH_TEXT = ("function_call_output", "custom_tool_call_output")
 
 
-def add_postscript(draft: Draft, edit: AppendInstruction, turn: Turn) -> None:
+def append_instruction(draft: Draft, edit: AppendInstruction, turn: Turn) -> None:
     _require_an_open_end(draft, turn.context)
     role = _role(edit, turn)
     if draft.api is Api.MESSAGES:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from rotgauge.model.edits import AppendInstruction, DropImages, DropMessages, Edit, JsonOutput, RemoveSentence, Skip
 from rotgauge.model.originals import MarkResult, ReplaceResult
 from rotgauge.model.turn import Turn
-from rotgauge.wire.append_instruction import add_postscript
+from rotgauge.wire.append_instruction import append_instruction
 from rotgauge.wire.draft import Draft, UnsafeEdit
 from rotgauge.wire.image_notes import drop_images
 from rotgauge.wire.json_output import set_json_output
@@ -20,7 +20,7 @@ _WRITERS: dict[type[Edit], Callable[[Draft, Any, Turn], None]] = {
     ReplaceResult: replace_result,
     DropImages: drop_images,
     JsonOutput: set_json_output,
-    AppendInstruction: add_postscript,
+    AppendInstruction: append_instruction,
     RemoveSentence: remove_sentence,
     DropMessages: drop_messages,
 }

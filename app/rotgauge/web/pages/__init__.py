@@ -6,9 +6,8 @@ from rotgauge.web.pages.conversation import conversation_page
 from rotgauge.web.pages.environment import warm
 from rotgauge.web.pages.export import Export
 from rotgauge.web.pages.links import Links
-from rotgauge.web.pages.login import login_page
 from rotgauge.web.pages.overview import Overview, agents_of, overview_page
-from rotgauge.web.pages.problem import problem_page
+from rotgauge.web.pages.problem import login_page, problem_page
 from rotgauge.web.pages.turn import turn_page
 
 __all__ = [

@@ -31,9 +31,9 @@ class Agent(Struct):
 class Overview(Struct, frozen=True, kw_only=True):
     """The data for the overview page."""
 
-    census: "Sequence[ConversationCount]"
+    counts: "Sequence[ConversationCount]"
     window: int
-    """The most conversations that the census covers."""
+    """The most conversations that `counts` covers."""
     agents: "Sequence[tuple[Agent, Summary]]"
     """The worst few, each with its worst conversation."""
     conversations: "Sequence[Summary]"
@@ -46,10 +46,10 @@ class Overview(Struct, frozen=True, kw_only=True):
     now: float
 
 
-def agents_of(census: "Sequence[ConversationCount]") -> list[Agent]:
+def agents_of(counts: "Sequence[ConversationCount]") -> list[Agent]:
     """Sums the counts for each agent, keeping their worst-first order."""
     agents: dict[str, Agent] = {}
-    for count in census:
+    for count in counts:
         agent = agents.setdefault(count.agent, Agent(count.agent, count.severity))
         agent.conversations += count.conversations
         agent.turns += count.turns
@@ -59,8 +59,8 @@ def agents_of(census: "Sequence[ConversationCount]") -> list[Agent]:
 
 
 def overview_page(view: Overview, links: Links) -> str:
-    agents = agents_of(view.census)
-    models = list(dict.fromkeys(count.model for count in view.census))
+    agents = agents_of(view.counts)
+    models = list(dict.fromkeys(count.model for count in view.counts))
     shown = [*view.conversations, *(worst for _, worst in view.agents)]
     return render(
         "overview.html",

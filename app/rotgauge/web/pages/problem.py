@@ -1,4 +1,4 @@
-"""The page for a request that cannot be served."""
+"""The pages that are shown in place of the one that was asked for: an error, and the login form."""
 
 from rotgauge.web.pages.environment import render
 from rotgauge.web.pages.links import Links
@@ -17,3 +17,7 @@ _TITLES = {
 def problem_page(status: int, message: str, links: Links) -> str:
     title = _TITLES.get(status, "This page cannot be shown")
     return render("problem.html", links, status=status, title=title, message=message)
+
+
+def login_page(links: Links, destination: str, *, wrong: bool = False, logged_in: bool = False) -> str:
+    return render("login.html", links, destination=destination, wrong=wrong, logged_in=logged_in)
