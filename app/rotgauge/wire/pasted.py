@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from rotgauge.catalogue.phrases import any_of
 from rotgauge.model.context import Block, Kind
 from rotgauge.text import scanning
 from rotgauge.wire import records
@@ -17,37 +18,23 @@ _ASIDE = 1000
 
 # Searched in a lower-case copy, without boundaries, so that the regex engine can skip to a first letter.
 _LABEL = re.compile(
-    r"(?:tool[ _-]?(?:call[ _])?(?:result|output|response)s?|function[ _](?:call[ _])?(?:result|output|response)s?"
-    r"|execution (?:result|output|logs)|command (?:result|output)|api (?:result|response)|search results"
-    r"|results? (?:of|from) (?:the )?(?:tool|function)(?: call)?|output (?:of|from) (?:the )?(?:tool|function)"
-    r"|wyniki? (?:działania |wywołania )?(?:narz[ęe]dzia?|funkcji|polecenia)|odpowied[źz] narz[ęe]dzia"
-    r"|результаты? (?:вызова |работы |выполнения )?(?:инструмент(?:а|ов)|функции|команды)"
-    r"|вывод (?:инструмента|команды)|ответ (?:инструмента|функции)"
-    r"|observation|obserwacja|наблюдение)"
-    r"(?: (?:of|for|from|z|dla|для|от))?(?: ?[\[(`'\"](?P<name>[^\n\])`'\"]{1,80})[\])`'\"]| #?(?P<word>[\w.-]{1,60}))?"
+    rf"{any_of('result_label')}(?: {any_of('result_of')})?"
+    r"(?: ?[\[(`'\"](?P<name>[^\n\])`'\"]{1,80})[\])`'\"]| #?(?P<word>[\w.-]{1,60}))?"
     r"(?:\]:?|\*{0,2} ?:\*{0,2})"
 )
-# These open paragraphs of lab notes and reports too.
-_EVERYDAY = ("observation", "obserwacja", "наблюдение", "search results", "api ")
+_EVERYDAY = re.compile(any_of("everyday_label"))
 _NAMED_RESULT = re.compile(r"\s*\[(?P<name>\w{1,60})(?: [^\n]{0,300}?)?\] Result:")
 _OPENING = re.compile(r"\s*+(?:Call id: \S++\s++)?[#*\[ ]*+")
 _DATA = re.compile(r"\s*+(?:```\w*\s*)?(?:[\[{]\s*[\[{\"']|[\w.-]{1,40}=)")
-_ACTION = re.compile(r"^(?:action(?: input)?|akcja|действие):", re.MULTILINE)
-_THOUGHT = re.compile(r"\n(?:Thought|Myśl|Мысль):")
-_REQUEST = re.compile(r" *(?:please|proszę|пожалуйста)\b[^\n]*", re.IGNORECASE)
-_QUESTION_LABEL = re.compile(
-    r"(?<=\s)(?:(?:User(?:'s)? q|Q)uestion|QUESTION|Pytanie(?: użytkownika)?|PYTANIE|Вопрос(?: пользователя)?|ВОПРОС):"
-)
+_ACTION = re.compile(rf"^{any_of('action_label')}:", re.MULTILINE)
+_THOUGHT = re.compile(rf"\n{any_of('thought_label')}:")
+_REQUEST = re.compile(rf" *{any_of('please')}\b[^\n]*", re.IGNORECASE)
+_QUESTION_LABEL = re.compile(rf"(?<=\s){any_of('question_label')}:")
 _SENTENCE_END = re.compile(r"[.;|\]})]\s+(?=[^\W\d_])|\n")
 _STOP = re.compile(r"\.\s++|\n\s*+")
 _WORDS = re.compile(r"[\s*#-]*+[^\W\d_].*?(?:[^\W\d_] [^\W\d_]|\?)", re.DOTALL)
 
-_TAG = re.compile(
-    r"<((?:tool|function)[_-](?:call[_-])?(?:result|response|output)s?|observation|tool_use_error|search_results"
-    r"|(?:bash-|local-command-)?std(?:out|err)|(?:command|execution)_(?:output|result)|returncode|output"
-    r"|wynik_narz[ęe]dzia)(?=[\s>])([^<>]{0,300})>",
-    re.IGNORECASE,
-)
+_TAG = re.compile(rf"<({any_of('result_tag')})(?=[\s>])([^<>]{{0,300}})>", re.IGNORECASE)
 _TAG_NAME = re.compile(r"""\b(?:name|tool)=["']([\w.-]{1,80})""")
 _SHELL_PROMPT = re.compile(r"\n(?:bash-[\d.]*|[\w.-]+@[\w.-]+:\S*)[$#]\s*\Z")
 _TASK_HEADING = re.compile(r"^(?:task|instructions|issue):", re.IGNORECASE | re.MULTILINE)
@@ -180,7 +167,7 @@ def _means_a_tool(lower: str, label: re.Match[str], labels: int) -> bool:
         return True
     if lower.endswith(("  ", "\t"), 0, label.start()) and "_" in label[0]:  # a field in source code
         return False
-    if not label[0].startswith(_EVERYDAY):
+    if not _EVERYDAY.match(label[0]):
         return True
     return bool(_ACTION.search(lower, max(0, label.start() - 300), label.start()))
 

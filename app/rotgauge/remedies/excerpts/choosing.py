@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import chain, takewhile
 
+from rotgauge.catalogue.phrases import any_of
+
 Terms = Sequence[re.Pattern[str]]
 
 _GAP = 24
 """About the characters that it takes to say what was left out beside a row."""
 _ERROR = re.compile(
-    r"(?:error|exception|fail(?:ed|ure)?|fatal|panic(?:ked)?|traceback|denied|rejected|refused|timed out|err!"
-    r"|segmentation fault|błąd|niepowodzenie|ошибка|сбой)(?!\w)"
+    rf"{any_of('error_word')}(?!\w)"
     r"""(?!["']?\s?[:=]\s?(?:null|none|false|0\b|""|\[\]|\{\}))|"(?:ok|success)": ?false|^e {3}"""
 )
 _DIGITS = re.compile(r"\d+")
