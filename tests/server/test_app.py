@@ -30,7 +30,7 @@ def test_relaying_needs_neither_fastapi_nor_the_pages_and_leaves_the_collector_o
     code = "import gc, sys, rotgauge.server; print(gc.isenabled(), gc.get_freeze_count(), *sys.modules)"
     collecting, frozen, *modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert (collecting, frozen, "rotgauge.proxy" in modules) == ("True", "0", True)
-    assert not {"fastapi", "jinja2", "rotgauge.web.pages"} & set(modules)
+    assert not {"fastapi", "httpx", "jinja2", "rotgauge.web.pages"} & set(modules)
 
 
 def test_a_page_that_comes_before_the_warming_is_served(tmp_path, monkeypatch):

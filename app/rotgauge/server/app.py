@@ -12,7 +12,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rotgauge import tokens
 from rotgauge.engine import Engine
-from rotgauge.judge.remote import RemoteJudge
 from rotgauge.model.findings import TruncationKind
 from rotgauge.model.record import Report
 from rotgauge.proxy import Analysis, Outputs, Relay
@@ -61,7 +60,11 @@ class App:
             outputs.listen("store", self._store.save)
             if on_report:
                 outputs.listen("report", on_report)
-            self._judge = RemoteJudge(settings, self._judge_failed) if settings.judge_url else None
+            self._judge = None
+            if settings.judge_url:
+                from rotgauge.judge.remote import RemoteJudge  # it loads httpx, which would delay every start
+
+                self._judge = RemoteJudge(settings, self._judge_failed)
             engine = Engine(
                 settings, self._store, outputs.fault, self._judge, self._store.originals, shared=self._store.shared
             )
