@@ -60,5 +60,5 @@ class Maintenance:
         if sweeps:
             yield from self._retention.tidy(connection, now)
             self._sweep_at = time.monotonic() + SWEEP_SECONDS
-        while space.vacuum_step(connection):
+        while space.hand_back(connection):
             yield

@@ -39,7 +39,7 @@ def row_bytes(connection: Connection, conversation_id: str | None = None) -> int
     return total
 
 
-def vacuum_step(connection: Connection) -> bool:
+def hand_back(connection: Connection) -> bool:
     """Cuts some free pages off a SQLite file. True if there may be more to cut."""
     if not sql.is_sqlite(connection) or not (free := _pragma(connection, "freelist_count")):
         return False
