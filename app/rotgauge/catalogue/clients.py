@@ -15,6 +15,10 @@ from rotgauge.catalogue import markers
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.rules import Origin
 
+_RULE_FILE_NAME = re.compile(
+    r"(?:\b(?:AGENTS?|CLAUDE|GEMINI|SKILL|instructions)(?:\.\w+)?\.md|\.mdc|\.(?:cursor|cline|windsurf)rules)$",
+    re.IGNORECASE,
+)
 _INSTRUCTING = (Role.SYSTEM, Role.DEVELOPER)
 
 
@@ -49,6 +53,16 @@ def own_words(message: Message) -> str:
 def user_speaks(message: Message) -> bool:
     """It is a user's message with words of their own, and not only tool results or a client's notes."""
     return message.role is Role.USER and any(passage.origin is Origin.OWN for passage in passages(message))
+
+
+def is_rule_file(name: str) -> bool:
+    """Whether a client would load a file of this name as a project's rules."""
+    return bool(_RULE_FILE_NAME.search(name))
+
+
+def as_rule_file(text: str) -> str:
+    """The text in a client's markup for a rule file, so that `passages` gives it the project's origin."""
+    return f"<user_instructions>\n{text}"
 
 
 def _passages(message: Message) -> tuple[Passage, ...]:

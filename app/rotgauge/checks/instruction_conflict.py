@@ -11,6 +11,7 @@ examples or quoted text.
 
 from collections.abc import Iterator
 
+from rotgauge.model.action_rules import ACTION
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.hashing import combine
 from rotgauge.model.rules import JUDGED, Conflict, Layer, Rule
@@ -69,7 +70,7 @@ def _place(rule: Rule) -> str:
 
 
 def _quarrel(one: str, other: str) -> str:
-    if one == other == "stance":
+    if one == other and one in ("stance", ACTION):
         return "require and forbid the same thing"
     if one == other == "setting":
         return "give one setting two values"

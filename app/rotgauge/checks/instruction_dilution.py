@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from rotgauge.checks.wording import counted
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
-from rotgauge.model.rules import Layer, Rule, Verdict
+from rotgauge.model.rules import Layer, Origin, Rule, Verdict
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -41,7 +41,7 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         return
     far = [r for r in turn.rulebook.rules if r.position < horizon and r.standing and r.stated and not r.overruled]
     # One sentence can make several rules.
-    sentences = {rule.text: rule for rule in far if rule.layer is not Layer.TOOL}
+    sentences = {rule.text: rule for rule in far if rule.layer is not Layer.TOOL and rule.origin is not Origin.CLIENT}
     if sentences:
         shown = sorted(sentences.values(), key=lambda rule: (rule.conditional, not rule.emphatic))[:_SHOWN]
         distance = end - min(rule.position for rule in sentences.values())
@@ -60,7 +60,7 @@ def _faded(turn: Turn, end: int, settings: Settings) -> Iterator[tuple[Rule, int
     """Each broken rule that length can explain, with the size at which it was kept, and where."""
     limits = settings.checks
     for ruling in () if turn.partial else turn.rulings:
-        if ruling.verdict is not Verdict.BROKEN:
+        if ruling.verdict is not Verdict.BROKEN or ruling.rule.origin is Origin.CLIENT:
             continue
         rule = ruling.rule
         distance = end - rule.position

@@ -44,6 +44,7 @@ def check(
     fail_on: Annotated[
         FailOn, typer.Option(case_sensitive=False, help="Exit with 1 on a finding of this severity or higher.")
     ] = FailOn.WARNING,
+    rule_files: options.RuleFiles = None,
     usable_budget: options.UsableBudget = None,
     disable: options.Disable = None,
     max_images: options.MaxImages = None,
@@ -56,6 +57,7 @@ def check(
     """Inspect recorded traffic, as the proxy would have."""
     settings = options.settings_from(
         config,
+        rule_files=rule_files,
         usable_budget=usable_budget,
         disable=disable,
         max_images=max_images,

@@ -33,6 +33,9 @@ UsableBudget = Annotated[
     str | None, flag("N", "The context size up to which the model works well: 60000, 60k, or 40% of its limit.")
 ]
 Disable = Annotated[list[str] | None, flag("CODE", "Turn a check off. Repeatable.")]
+RuleFiles = Annotated[
+    list[Path] | None, flag("FILE", "Also test the rules of this file, such as CLAUDE.md. Repeatable.", "--rules")
+]
 MaxImages = Annotated[str | None, flag("N", "The agent's or provider's limit on images.")]
 Capture = Annotated[
     str | None, flag("LEVEL", "The text to keep: metrics (none), evidence (short quotes; the default) or full.")
@@ -73,7 +76,7 @@ def loaded(
 
 
 def _faults_in_rules(settings: "Settings") -> Iterator[tuple[tuple[str, ...], str]]:
-    if settings.rules or any(agent.rules for agent in settings.agents.values()):
+    if any(own.rules or own.rule_files for own in (settings, *settings.agents.values())):
         from rotgauge.rules import faults_in
 
         yield from faults_in(settings)

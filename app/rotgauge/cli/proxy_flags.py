@@ -21,6 +21,7 @@ class ProxyFlags:
     upstream: options.Upstream = None
     host: options.Host = None
     port: options.Port = None
+    rule_files: options.RuleFiles = None
     usable_budget: options.UsableBudget = None
     disable: options.Disable = None
     max_images: options.MaxImages = None

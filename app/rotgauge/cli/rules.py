@@ -26,13 +26,18 @@ def rules(
     fail_on: Annotated[
         FailOn, typer.Option(case_sensitive=False, help="A conflict is a warning, and by default exits with 1.")
     ] = FailOn.WARNING,
+    emit: Annotated[
+        bool, typer.Option("--emit", help="Print the tested rules as TOML, to review and put in rotgauge.toml.")
+    ] = False,
     agent: Annotated[str | None, flag("NAME", "Use this agent's settings and declared rules.")] = None,
     judge_url: options.JudgeUrl = None,
     judge_model: options.JudgeModel = None,
     judge_calls: options.JudgeCalls = None,
     config: options.Config = None,
 ) -> None:
-    """List the instructions in force, by layer, with their conflicts."""
+    """List the instructions in force, how each is tested or why it is not, and their conflicts."""
+    if emit and output is Format.JSON:
+        exits.fail("flag --emit prints TOML. Leave out --format json.")
     settings = options.settings_from(config, judge_url=judge_url, judge_model=judge_model, judge_calls=judge_calls)
 
     from rotgauge.cli.render import rulebooks
@@ -40,11 +45,13 @@ def rules(
 
     replay = Replay(settings)
     books = rulebooks.last_of(replay.turns(files, prompts=True, agent=agent))
-    if output is Format.JSON:
+    if emit:
+        rulebooks.print_toml(books)
+    elif output is Format.JSON:
         rulebooks.print_json(books)
     else:
         rulebooks.print_text(books)
     if replay.faults:
         raise typer.Exit(exits.BAD_INPUT)
-    if fail_on in (FailOn.INFO, FailOn.WARNING) and any(book.conflicts for book in books):
+    if fail_on in (FailOn.INFO, FailOn.WARNING) and any(book.listed.conflicts for book in books):
         raise typer.Exit(exits.FINDING)

@@ -85,7 +85,7 @@ def tallies_of(records: Iterable[TurnRecord]) -> list[Tally]:
     tests: defaultdict[tuple[str, str, int, bool], Counter[str]] = defaultdict(Counter)
     kept, largest = Counter[object](), Counter[object]()
     for record in records:
-        if verdicts := [rule.verdict for rule in record.rules if rule.verdict is not Verdict.UNCHECKED]:
+        if verdicts := [rule.verdict for rule in record.users_rules if rule.verdict is not Verdict.UNCHECKED]:
             size = record.tokens.size(record.partial)
             treated = any(remedy.outcome is RemedyOutcome.APPLIED for remedy in record.remedies)
             key = (record.agent, record.model, bisect_right(BAND_STARTS, size), treated)

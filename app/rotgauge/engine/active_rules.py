@@ -6,13 +6,17 @@ from rotgauge.engine.state import ReplyState, RequestState, TurnState
 from rotgauge.judge.conflicts import judged
 from rotgauge.model.findings import Code
 from rotgauge.model.ports import Judge
+from rotgauge.rules.actions.book import with_action_rules, with_remembered
+from rotgauge.rules.adherence import verify_turn
 from rotgauge.settings import Settings
 
 
 def read_rules(state: RequestState) -> None:
     """Starts the rulebook with the rules that the request's messages state."""
     turn = state.turn
-    state.update_turn(rulebook=rules.in_force(turn.entries, turn.context, state.settings))
+    book = rules.in_force(turn.entries, turn.context, state.settings)
+    book = with_action_rules(book, turn.entries, has_tools=bool(turn.context.toolbox.tools))
+    state.update_turn(rulebook=book)
     state.rules_were_read = True
 
 
@@ -31,7 +35,7 @@ def add_remembered_rules(state: RequestState) -> None:
     """Adds the rules that have left the context but are still in the ledger."""
     turn = state.turn
     book, ledger = revived(turn.rulebook, turn.ledger, turn.entries, turn.context, state.settings)
-    state.update_turn(rulebook=book, ledger=ledger)
+    state.update_turn(rulebook=with_remembered(book, ledger), ledger=ledger)
 
 
 class DeclaredRules:
@@ -65,8 +69,8 @@ class JudgedConflicts:
 def verify_reply(state: ReplyState) -> None:
     """Gives each rule its verdict on the reply."""
     turn = state.turn
-    if turn.reply:
-        state.update_turn(rulings=rules.verify(turn.rulebook, turn.reply, turn.context))
+    if turn.reply and turn.rulebook.rules:
+        state.update_turn(rulings=verify_turn(turn, turn.reply, turn.rulebook.rules, state.settings))
 
 
 def add_reply_to_ledger(state: ReplyState) -> None:

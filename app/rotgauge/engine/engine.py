@@ -21,6 +21,7 @@ from rotgauge.model.findings import Code
 from rotgauge.model.originals import Originals
 from rotgauge.model.ports import Judge, SharedStore
 from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, Report
+from rotgauge.rules.actions.book import prepare_action_rules
 from rotgauge.settings import Settings
 
 _SCANNED_AHEAD = 8192
@@ -87,6 +88,7 @@ class Engine:
         profile = self._catalogue.profile(context.model)
         new = structs.replace(context, messages=conversations.prepare(context))
         self._guard("rules", rules.prepare, new)
+        self._guard("rules", prepare_action_rules, new)
         if len(call.body) >= _SCANNED_AHEAD:
             self._guard("check", checks.prepare, new)
         return ParsedRequest(

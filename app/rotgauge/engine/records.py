@@ -13,7 +13,7 @@ from rotgauge.model.findings import Evidence, Finding
 from rotgauge.model.hashing import combine
 from rotgauge.model.layout import short
 from rotgauge.model.record import MOST_IMAGE_IDS, Capture, FindingRecord, Group, RemedyRecord, RuleRecord, TurnRecord
-from rotgauge.model.rules import UNTESTED_KINDS, Layer, Rule, Verdict
+from rotgauge.model.rules import UNTESTED_KINDS, Origin, Rule, Verdict
 from rotgauge.model.turn import Turn
 
 MOST_UNCHECKED = 30
@@ -43,6 +43,7 @@ class RuleLister:
                 distinct.setdefault((rule.kind, rule.text), rule.id)
             listed = {*verdicts, *distinct.values()}
             rules = [rule for rule in rules if rule.id in listed]
+        reasons = {ruling.rule.id: ruling.detail for ruling in turn.rulings}
         end = turn.entries[-1].start + turn.entries[-1].tokens if turn.entries else 0
         texts = self._masked.get(cache_key)
         if texts is None or len(texts) > _REMEMBERED:
@@ -58,13 +59,18 @@ class RuleLister:
                 distance=max(end - rule.position, 0) if rule.id in verdicts else None,
                 restated=rule.restated,
                 name=rule.name,
+                origin=rule.origin,
+                reader=rule.reader,
+                why=None if rule.id in verdicts else rule.why_untested or reasons.get(rule.id) or "there is no reply",
             )
             for rule in rules
         )
 
 
 def _priority(rule: Rule) -> int:
-    if rule.overruled or rule.layer is Layer.DECLARED:
+    if rule.origin is Origin.CLIENT:
+        return 5
+    if rule.overruled or rule.origin is Origin.DECLARED:
         return 0
     return 1 + rule.conditional + 2 * (rule.kind in UNTESTED_KINDS)
 
@@ -102,6 +108,9 @@ class RecordBuilder:
     ) -> TurnRecord:
         cache_key = combine(self._capture, *self._secrets)
         rules = self._listing.of(turn, self._quote, cache_key)
+        users = [
+            own for own in turn.rulebook.rules if own.origin is not Origin.CLIENT and (own.standing or own.is_tested)
+        ]
         dated = sorted(zip(findings, first_seen.since, strict=True), key=lambda pair: -pair[0].severity.rank)
         return TurnRecord(
             id=turn.id,
@@ -122,6 +131,8 @@ class RecordBuilder:
             findings=tuple(self._finding(finding, since, turn.number) for finding, since in dated),
             rules=rules,
             rules_omitted=len(turn.rulebook.rules) - len(rules),
+            instructions=len({rule.text for rule in users}),
+            testable=len({rule.text for rule in users if rule.is_tested}),
             remedies=remedies,
             group=group,
             truncations=first_seen.events,

@@ -5,7 +5,7 @@ from msgspec import structs
 
 from rotgauge.engine.state import AGENTS_REMEMBERED, ReplyState, RequestState
 from rotgauge.model.conversation import RuleTally
-from rotgauge.model.rules import Verdict
+from rotgauge.model.rules import Origin, Verdict
 from rotgauge.model.turn import Turn
 
 _RULES_REMEMBERED = 500
@@ -53,5 +53,7 @@ def _tallied(tallies: dict[int, RuleTally], turn: Turn) -> dict[int, RuleTally]:
 
 def _is_slipping(turn: Turn, was_slipping: bool) -> bool:
     """Whether the last reply that could be tested broke a rule."""
-    verdicts = {ruling.verdict for ruling in turn.rulings} - {Verdict.UNCHECKED}
+    verdicts = {ruling.verdict for ruling in turn.rulings if ruling.rule.origin is not Origin.CLIENT} - {
+        Verdict.UNCHECKED
+    }
     return Verdict.BROKEN in verdicts if verdicts else was_slipping

@@ -6,15 +6,15 @@ from collections.abc import Iterable
 import regex
 from msgspec import structs
 
-from rotgauge import rules as rulebooks
 from rotgauge import wire
 from rotgauge.engine import Engine, Inspection
 from rotgauge.experiments.errors import ExperimentError
 from rotgauge.model.call import DEFAULT_AGENT, Call
 from rotgauge.model.context import Api, Kind
 from rotgauge.model.reply import Reply, Stop, Usage
-from rotgauge.model.rules import Rule, Rulebook, Verdict
+from rotgauge.model.rules import Origin, Rule, Verdict
 from rotgauge.model.turn import Turn
+from rotgauge.rules.adherence import verify_turn
 from rotgauge.settings import Settings
 
 _MATCH_SECONDS = 5
@@ -46,11 +46,21 @@ class Grader:
     The rules are those of the unchanged turn, so that every arm of an experiment is held to the same ones.
     """
 
-    def __init__(self, turn: Turn, expect: str | None = None, rules: Iterable[Rule] | None = None) -> None:
-        self._context = turn.context
+    def __init__(
+        self,
+        turn: Turn,
+        expect: str | None = None,
+        rules: Iterable[Rule] | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        self._turn, self._settings = turn, settings or Settings()
         self._pattern = None if expect is None else _compiled(expect)
         offered = turn.rulebook.rules if rules is None else rules
-        self.rules = tuple(rule for rule in offered if rule.is_tested) if expect is None else ()
+        self.rules = (
+            tuple(rule for rule in offered if rule.is_tested and rule.origin is not Origin.CLIENT)
+            if expect is None
+            else ()
+        )
         if expect is None and not self.rules:
             raise ExperimentError(
                 "The request holds no rule that a reply can be tested against. "
@@ -60,7 +70,7 @@ class Grader:
 
     def __call__(self, reply: Reply) -> bool | None:
         if self._pattern is None:
-            verdicts = {ruling.verdict for ruling in rulebooks.verify(Rulebook(self.rules), reply, self._context)}
+            verdicts = {ruling.verdict for ruling in verify_turn(self._turn, reply, self.rules, self._settings)}
             return False if Verdict.BROKEN in verdicts else (Verdict.KEPT in verdicts or None)
         blocks = (block for message in reply.messages for block in message.blocks)
         calls = [f"{block.name} {block.text}" for block in blocks if block.kind is Kind.TOOL_CALL]

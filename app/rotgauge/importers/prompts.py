@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from rotgauge.catalogue.clients import as_rule_file, is_rule_file
 from rotgauge.importers.importer import Exchange, Notice, Notify
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api
@@ -28,5 +29,6 @@ def read(text: str, label: str, notify: Notify) -> Iterator[Exchange]:
     elif not text.strip():
         notify(Notice(label, "it is empty."))
     else:
+        text = as_rule_file(text) if is_rule_file(label) else text
         body = unicode.encode_json({"messages": [{"role": "system", "content": text}]})
         yield Exchange(Call(api=Api.CHAT, body=body, source=label))

@@ -7,7 +7,7 @@ from msgspec import Struct
 from rotgauge.model.context import Api
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.findings import Code, Evidence, Severity, TruncationKind
-from rotgauge.model.rules import Layer, Verdict
+from rotgauge.model.rules import Layer, Origin, Reader, Verdict
 from rotgauge.model.size import Budget, Tokens
 from rotgauge.model.turn import Step
 
@@ -65,6 +65,11 @@ class RuleRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     restated: bool = False
     name: str | None = None
     """Only a declared rule has one."""
+    origin: Origin | None = None
+    reader: Reader | None = None
+    """Both are absent from records that release 0.1.0 stored."""
+    why: str | None = None
+    """Why its verdict is `unchecked`."""
 
 
 class EditRecord(Struct, frozen=True, kw_only=True):
@@ -109,11 +114,20 @@ class TurnRecord(Struct, frozen=True, kw_only=True):
     rules: tuple[RuleRecord, ...] = ()
     rules_omitted: int = 0
     """Unchecked rules of a long prompt that `rules` leaves out."""
+    instructions: int = 0
+    """The sentences of the user's rules that are in force. A client's own are not counted."""
+    testable: int = 0
+    """Those of them that a reply can be tested against."""
     remedies: tuple[RemedyRecord, ...] = ()
     group: Group | None = None
     """The conversation's side of the holdout, if there is one."""
     truncations: tuple[TruncationKind, ...] = ()
     """One for each event that no earlier turn counted."""
+
+    @property
+    def users_rules(self) -> list[RuleRecord]:
+        """Without a client's own rules, which stay out of every count."""
+        return [rule for rule in self.rules if rule.origin is not Origin.CLIENT]
 
 
 class Report(Struct, frozen=True, kw_only=True):

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 JUDGED = "judged"
 """The kind of both rules in a conflict that the judge found. They are in no rulebook's `rules`."""
+NO_OCCASION = "the reply gave no occasion to test it"
 UNTESTED_KINDS = frozenset({"stance", "setting"})
 """They are read for conflicts only."""
 
@@ -33,6 +34,14 @@ class Origin(StrEnum):
     PROJECT = "project"  # a rule file or skill that a client loaded, or that `--rules` names
     CLIENT = "client"  # a known client's own prompt and notes, which its user cannot change
     OWN = "own"  # any other system, developer or user text
+
+
+class Reader(StrEnum):
+    """What turned a rule's words into its constraint."""
+
+    DECLARED = "declared"
+    GRAMMAR = "grammar"
+    JUDGE = "judge"
 
 
 class Verdict(StrEnum):
@@ -102,8 +111,26 @@ class Rule(Struct, frozen=True, kw_only=True):
     """False for a declared rule that was not found in the context. Its position is that of the first instructions."""
     worded: bool = True
     """False for a declared rule that has no sentence: its text is a description, and is not for the model."""
+    waivable: bool = False
+    """A rule about actions that gives way when the user asks for the action."""
     why: str = ""
     """Why it is not tested, in plain words, such as "it lost a conflict". Empty for a tested rule."""
+
+    @property
+    def reader(self) -> Reader:
+        return (
+            Reader.DECLARED
+            if self.origin is Origin.DECLARED
+            else Reader.JUDGE
+            if self.kind == JUDGED
+            else Reader.GRAMMAR
+        )
+
+    @property
+    def why_untested(self) -> str | None:
+        if self.is_tested:
+            return None
+        return self.why or "nothing that can be tested was read from it"
 
     @property
     def is_tested(self) -> bool:
@@ -135,4 +162,6 @@ class Ruling(Struct, frozen=True):
     rule: Rule
     verdict: Verdict
     detail: str = ""
-    """What was measured, with no text from the prompt or the reply."""
+    """What was measured, or why nothing was, with no text from the prompt or the reply."""
+    quote: str | None = None
+    """The action that broke it."""

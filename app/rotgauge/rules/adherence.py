@@ -1,15 +1,30 @@
 """Tests one reply against the rules in force."""
 
+from collections.abc import Sequence
+
 from rotgauge.model.context import Context, Role
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.rules import Rule, Rulebook, Ruling
+from rotgauge.model.turn import Turn
+from rotgauge.rules.actions.verdicts import ReplyActions, verdict_on
 from rotgauge.rules.kinds import BY_NAME
 from rotgauge.rules.kinds.base import Result, unchecked
 from rotgauge.rules.reply_text import ReplyText
+from rotgauge.settings import Settings
+
+
+def verify_turn(turn: Turn, reply: Reply, rules: Sequence[Rule], settings: Settings) -> tuple[Ruling, ...]:
+    """One ruling for each rule, about text or about actions, in their order."""
+    done = ReplyActions(turn, reply, settings)
+    text = ReplyText(reply, turn.context)
+    return tuple(
+        verdict_on(rule, done) if rule.kind not in BY_NAME and rule.is_tested else Ruling(rule, *_test(rule, text))
+        for rule in rules
+    )
 
 
 def verify(rulebook: Rulebook, reply: Reply, context: Context) -> tuple[Ruling, ...]:
-    """One ruling for each rule, in the rulebook's order."""
+    """The same with only a request at hand, which is enough for the rules about text."""
     if not rulebook.rules:
         return ()
     answer = ReplyText(reply, context)
@@ -17,10 +32,8 @@ def verify(rulebook: Rulebook, reply: Reply, context: Context) -> tuple[Ruling, 
 
 
 def _test(rule: Rule, answer: ReplyText) -> Result:
-    if rule.overruled:
-        return unchecked("the rule lost a conflict")
-    if rule.conditional or rule.constraint is None:
-        return unchecked("the rule may not apply to this reply")
+    if rule.constraint is None or not rule.is_tested or rule.kind not in BY_NAME:
+        return unchecked(rule.why_untested or "the reply's actions were not read")
     kind, reply, messages = BY_NAME[rule.kind], answer.reply, answer.context.messages
     if reply.stop not in (Stop.END, Stop.TOOL_CALLS):
         return unchecked("the reply was cut off, refused or failed")

@@ -1,8 +1,12 @@
 """A constraint in words."""
 
+from math import isinf
+
 from msgspec import structs
 
+from rotgauge.model.action_rules import ActionRule, ReplyShape
 from rotgauge.model.rules import Boundary, Constraint, Format, Language, Schema
+from rotgauge.rules.actions.describing import describe as describe_actions
 from rotgauge.rules.kinds.declared import Pattern
 from rotgauge.rules.kinds.measures.constraints import Detail, Length, Range, Title
 from rotgauge.rules.kinds.wording import constraints as wording
@@ -14,6 +18,8 @@ _CASES = {"lower": "all in lower case", "upper": "all in capitals", "mixed": "ca
 
 def describe(kind: str, constraint: Constraint) -> str:
     """As "must be json". A kind with no wording here gets its fields."""
+    if isinstance(constraint, ActionRule | ReplyShape):
+        return describe_actions(constraint)
     must = "must not" if getattr(constraint, "forbidden", False) else "must"
     words = _demand(kind, constraint)
     if words:
@@ -67,16 +73,22 @@ def _demand(kind: str, constraint: Constraint) -> str | None:
             return f'start {which} with "{constraint.phrase}"'
         case wording.ToolUse():
             return f"call {constraint.name or 'a tool'}"
-        case Stance():
-            return "take this action"  # its fields are stems, which nobody should have to read
-        case Setting():
-            value = " to ".join(f"{end:g}" for end in constraint.span) if constraint.span else None
-            return f"set {constraint.name} to {value or ' or '.join(constraint.values)}"
+        case Setting(span=(low, high)):
+            unit = constraint.name.removeprefix("number").strip()
+            return f"keep to {_span(low, high)} {unit.upper() if len(unit) == 3 else unit}".rstrip()
+        case Stance() | Setting():
+            return "take this action"  # its fields are word stems, which nobody should have to read
     return None
 
 
 def _quoted(phrases: tuple[str, ...], joint: str = "or") -> str:
     return f" {joint} ".join(f'"{phrase}"' for phrase in phrases)
+
+
+def _span(low: float, high: float) -> str:
+    if low == high:
+        return f"exactly {low:,g}"
+    return f"at most {high:,g}" if isinf(low) else f"at least {low:,g}" if isinf(high) else f"{low:,g} to {high:,g}"
 
 
 def _amount(least: int, most: int | None) -> str:

@@ -24,6 +24,9 @@ class ConfigFile:
         if isinstance(folder, str) and not folder.startswith("~"):
             # The same file must name the same folder from wherever the command is run.
             self.values["data_dir"] = path.absolute().parent / folder
+        for owner in (self.values, *_tables(self.values.get("agents"))):
+            if named := owner.get("rule_files"):
+                owner["rule_files"] = [self._beside(own) for own in (named if isinstance(named, list) else [named])]
         for rule in _declared(self.values):
             for key in rule.keys() & {"json_schema", "json-schema"}:
                 if isinstance(rule[key], str) and not rule[key].lstrip().startswith(("{", "~")):
@@ -45,6 +48,9 @@ class ConfigFile:
                 return f"{self._path}:{begins}"
             begins = end + 1
         return str(self._path)
+
+    def _beside(self, name: Any) -> Any:
+        return self._path.absolute().parent / name if isinstance(name, str) and not name.startswith("~") else name
 
     def _read(self) -> str:
         try:

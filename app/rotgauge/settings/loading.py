@@ -19,6 +19,7 @@ from rotgauge.settings.schema import Settings
 PREFIX = "ROTGAUGE_"
 CONFIG_VARIABLE = "ROTGAUGE_CONFIG"
 DEFAULT_FILE = Path("rotgauge.toml")
+_FLAGS = {"allow_origins": "allow-origin", "rule_files": "rules"}
 _TEXTS = ("reminder", "regex", "text")
 
 # Kubernetes gives every pod these for a service whose name begins with `rotgauge`, and ROTGAUGE_PORT=tcp://… too.
@@ -126,4 +127,4 @@ def _flags(flags: Mapping[str, Any]) -> Iterator[_Source]:
 
 def _flag_for(path: KeyPath) -> str:
     name = "".join(map(str, path[:1]))
-    return "flag --allow-origin" if name == "allow_origins" else f"flag --{name.replace('_', '-')}"
+    return f"flag --{_FLAGS.get(name, name).replace('_', '-')}"

@@ -83,6 +83,9 @@ class AgentSettings(Section):
     """How many images `cap-images` drops at once, at most `max_images`. More keeps the prompt cache for longer."""
     rules: dict[str, Any] = {}
     """[Declared rules](rules.md#declare-a-rule), by name. An agent's are added to the top level's."""
+    rule_files: Annotated[tuple[Path, ...], BeforeValidator(lambda v: [v] if isinstance(v, str | Path) else v)] = ()
+    """Rule files in prose, such as `CLAUDE.md`, whose [rules](actions.md) are tested although the traffic lacks them.
+    The flag is `--rules`."""
     tools: dict[str, ToolSettings] = {}
     """What the agent's own tools do, by name, so that their commands and files are read."""
 

@@ -107,7 +107,7 @@ def _summary(records: list[TurnRecord]) -> Row:
 
 
 def _turn(record: TurnRecord) -> Row:
-    verdicts = [rule.verdict for rule in record.rules]
+    verdicts = [rule.verdict for rule in record.users_rules]
     return (
         record.id,
         record.conversation,

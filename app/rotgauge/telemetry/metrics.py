@@ -105,7 +105,7 @@ class Metrics:
             if remedy.name is Remedy.REMIND and remedy.outcome is RemedyOutcome.APPLIED:
                 reminded = "true"
         if record.rules:
-            verdicts = Tally([rule.verdict for rule in record.rules])
+            verdicts = Tally([rule.verdict for rule in record.users_rules])
             if record.rules_omitted:
                 verdicts[Verdict.UNCHECKED] += record.rules_omitted
             for verdict, count in verdicts.items():

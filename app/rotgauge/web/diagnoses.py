@@ -21,7 +21,7 @@ _REMEMBERED = 2000
 
 
 def diagnosis_of(store: Store, summary: Summary, records: Sequence[TurnRecord]) -> Diagnosis:
-    verdicts = {rule.verdict for record in records for rule in record.rules}
+    verdicts = {rule.verdict for record in records for rule in record.users_rules}
     # Others can explain a break, or stand in for the later turns of a conversation that has only one.
     pooled = Verdict.BROKEN in verdicts or (Verdict.KEPT in verdicts and summary.turn_count == 1)
     return diagnose(records, store.peers(summary) if pooled else ())

@@ -4,7 +4,9 @@ from collections import Counter
 
 import msgspec
 
+from rotgauge.cli.render import scorecard
 from rotgauge.cli.render.output import write_html, write_json
+from rotgauge.cli.render.scorecard import Scorecard
 from rotgauge.cli.render.terminal import Terminal, counted
 from rotgauge.diagnosis import Diagnosed, Diagnoser
 from rotgauge.model.diagnosis import Shape
@@ -14,6 +16,8 @@ from rotgauge.privacy import printable
 
 _SHOWN = 3
 """Warnings and errors of one code in one conversation. Of notices, and in a series, one is shown."""
+_MOST_SHOWN = {Code.RULE_BROKEN: 10}
+"""Each of these is about another rule."""
 _SHOWN_CLEAN = 3
 """With more conversations than this that have no finding, those are only counted."""
 
@@ -53,6 +57,7 @@ class _Conversation(msgspec.Struct):
     model: str
     turns: int = 0
     largest: int = 0
+    scorecard: Scorecard = msgspec.field(default_factory=Scorecard)
     shown: list[_Shown] = []
     counts: dict[tuple[Code, bool], int] = {}
     """New findings, by their code and whether they warn."""
@@ -76,28 +81,32 @@ class TextReport:
             self._conversations[record.conversation] = _Conversation(record.source, record.agent, record.model)
         conversation = self._conversations[record.conversation]
         conversation.turns += 1
+        conversation.scorecard.add(record)
         conversation.largest = max(conversation.largest, record.tokens.estimated, record.tokens.reported or 0)
         for finding in record.findings:
             if finding.new:
                 self._severities[finding.severity] += 1
                 key = _kind(finding)
                 conversation.counts[key] = conversation.counts.get(key, 0) + 1
-                if conversation.counts[key] <= (_SHOWN if key[1] else 1):
+                if conversation.counts[key] <= (_MOST_SHOWN.get(finding.code, _SHOWN) if key[1] else 1):
                     conversation.shown.append(_Shown(msgspec.structs.replace(record, findings=(), rules=()), finding))
 
     def close(self, faults: int = 0) -> None:
         terminal = Terminal(self._stderr)
         brief = sum(not conversation.shown for conversation in self._conversations.values()) > _SHOWN_CLEAN
         shapes: Counter[Shape] = Counter()
+        quiet: list[Scorecard] = []
         for case in self._casebook.cases():
             members = [self._conversations[conversation] for conversation in case.conversations]
             if brief and not any(member.shown for member in members):
                 shapes[case.diagnosis.shape] += len(members)
+                quiet += [member.scorecard for member in members]
             else:
                 _show(terminal, case, members)
         if shapes:
             listed = ", ".join(f"{number:,} {shape}" for shape, number in shapes.most_common())
             terminal.line(f"Diagnosis of {counted(shapes.total(), 'conversation')} without findings: {listed}.")
+            scorecard.show(terminal, quiet)
         if self._conversations:
             terminal.line(self._summary(faults), "bold")
 
@@ -125,6 +134,7 @@ def _show(terminal: Terminal, case: Diagnosed, members: list[_Conversation]) -> 
     terminal.line(printable(f"{title}: {extent}, up to {largest}"), "bold")
     terminal.line()
     terminal.diagnosis(case.diagnosis)
+    scorecard.show(terminal, [member.scorecard for member in members])
 
     left: Counter[tuple[Code, bool]] = Counter()
     for member in members:

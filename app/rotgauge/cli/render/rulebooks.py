@@ -7,12 +7,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rotgauge import privacy, rules
-from rotgauge.cli.render.output import write_json
+from rotgauge.catalogue import clients
+from rotgauge.cli.exits import complain
+from rotgauge.cli.render.output import write_json, write_original
 from rotgauge.cli.render.terminal import Terminal, counted
 from rotgauge.engine import Inspection
+from rotgauge.model.context import Role
 from rotgauge.model.ports import InstructionText
 from rotgauge.model.record import TurnRecord
-from rotgauge.model.rules import JUDGED, UNTESTED_KINDS, Layer, Rule, Rulebook
+from rotgauge.model.rules import JUDGED, UNTESTED_KINDS, Layer, Origin, Reader, Rule, Rulebook
+from rotgauge.model.size import Entry
+from rotgauge.rules.declared.emitting import as_toml
+from rotgauge.text.words import words_in
 
 
 class Instruction(Struct, frozen=True, kw_only=True):
@@ -25,6 +31,10 @@ class Instruction(Struct, frozen=True, kw_only=True):
     tested: bool = False
     reason: str | None = None
     """Why it is not tested."""
+    origin: Origin
+    reader: Reader
+    why: str | None = None
+    """The same as `reason`, under the name that turn records use."""
 
 
 class Pair(Struct, frozen=True):
@@ -43,24 +53,49 @@ class Book(Struct, frozen=True, kw_only=True):
     conflicts: list[Pair]
 
 
-def last_of(turns: Iterable[tuple[Inspection, TurnRecord]]) -> list[Book]:
+class LastTurn(Struct, frozen=True):
+    listed: Book
+    tested: list[Rule]
+    """The user's standing rules that are tested, and hold no secret."""
+
+
+def last_of(turns: Iterable[tuple[Inspection, TurnRecord]]) -> list[LastTurn]:
     """The last turn of each conversation. Only its instructions are held meanwhile, as a log can be large."""
     last = {}
     for inspection, record in turns:
         turn = inspection.turn
         secrets = privacy.secrets_of(inspection.call)
-        last[record.conversation] = (record, turn.rulebook, rules.instructions(turn.entries), secrets)
-    return [_book(*held) for held in last.values()]
+        last[record.conversation] = (record, turn.rulebook, _prompts(turn.entries), secrets)
+    return [
+        LastTurn(_book(record, book, prompts, secrets), [rule for rule in book.rules if _is_emitted(rule, secrets)])
+        for record, book, prompts, secrets in last.values()
+    ]
 
 
-def _book(record: TurnRecord, book: Rulebook, passages: Sequence[InstructionText], secrets: Sequence[str]) -> Book:
+def _prompts(entries: Sequence[Entry]) -> list[tuple[Origin, InstructionText]]:
+    """The prompts and rule files. A user's own earlier words may have lapsed, which only a typed rule can tell."""
+    return [
+        (passage.origin, InstructionText(Layer(entry.message.role), passage.text, entry.item))
+        for entry in entries
+        for passage in clients.passages(entry.message)
+        if entry.message.role is not Role.USER or passage.origin is Origin.PROJECT
+    ]
+
+
+def _is_emitted(rule: Rule, secrets: Sequence[str]) -> bool:
+    is_users = rule.standing and rule.origin is not Origin.CLIENT
+    return is_users and rule.is_tested and privacy.mask(rule.text, secrets) == rule.text
+
+
+def _book(
+    record: TurnRecord, book: Rulebook, prompts: Sequence[tuple[Origin, InstructionText]], secrets: Sequence[str]
+) -> Book:
     def shown(rule: Rule) -> Instruction:
         words = rules.describe(rule.kind, rule.constraint) if rule.constraint else None
         text = privacy.mask(rule.text, secrets)
         if words and text != rule.text:
             # A constraint holds its words in lower case, in which a key is no longer known.
             words = privacy.MASK
-        reason = _why_untested(rule)
         return Instruction(
             layer=rule.layer,
             item=rule.item,
@@ -68,21 +103,24 @@ def _book(record: TurnRecord, book: Rulebook, passages: Sequence[InstructionText
             text=text,
             name=rule.name,
             constraint=words and privacy.mask(words, secrets),
-            tested=reason is None,
-            reason=reason,
+            tested=rule.is_tested,
+            reason=rule.why_untested,
+            origin=rule.origin,
+            reader=rule.reader,
+            why=rule.why_untested,
         )
 
     # "Never log or print keys or tokens" is four stances, and one instruction.
     typed = {rule.text for rule in book.rules if rule.kind not in UNTESTED_KINDS}
     kept = (rule for rule in book.rules if rule.kind not in UNTESTED_KINDS or rule.overruled or rule.text not in typed)
     listed = _joined(map(shown, kept))
-    covered = {rule.text.rstrip(".!") for rule in book.rules}
-    # A user's earlier words may have lapsed, which only a typed rule can tell.
-    for passage in (passage for passage in passages if passage.layer is not Layer.USER):
+    covered = {" ".join(words_in(rule.text)) for rule in book.rules}
+    for origin, passage in prompts:
         for text in dict.fromkeys(rules.directives(passage)):
-            if not any(known in text or text in known for known in covered):
+            words = " ".join(words_in(text))
+            if not any(known in words or words in known for known in covered):
                 other = Rule(id=0, kind="other", text=text, layer=passage.layer, item=passage.item, position=0)
-                listed.append(shown(other))
+                listed.append(shown(replace(other, origin=origin)))
     pairs = [
         Pair(
             shown(conflict.earlier),
@@ -111,29 +149,28 @@ def _joined(instructions: Iterable[Instruction]) -> list[Instruction]:
     return [replace(instruction, constraint="; ".join(words)) for instruction, words in groups.items()]
 
 
-def _why_untested(rule: Rule) -> str | None:
-    if rule.overruled:
-        return "it lost a conflict"
-    if rule.constraint is None:
-        return "nothing testable was read from it"
-    if rule.kind in UNTESTED_KINDS:
-        return "it is read for conflicts only"
-    return "it may not apply to every reply" if rule.conditional else None
+def print_toml(turns: Sequence[LastTurn]) -> None:
+    tested = [rule for turn in turns for rule in turn.tested]
+    if not tested:
+        complain("no rule of yours can be tested, so there is nothing to emit. Without --emit, each says why.")
+    write_original(as_toml(tested).encode())
 
 
-def print_json(books: Sequence[Book]) -> None:
+def print_json(turns: Sequence[LastTurn]) -> None:
+    books = [turn.listed for turn in turns]
     write_json(msgspec.json.format(msgspec.json.encode({"schema": 1, "conversations": books})))
 
 
-def print_text(books: Sequence[Book]) -> None:
+def print_text(turns: Sequence[LastTurn]) -> None:
     terminal = Terminal()
     first: dict[object, Book] = {}
-    for number, book in enumerate(books):
+    for number, book in enumerate(turn.listed for turn in turns):
         if number:
             terminal.line()
-        tested = sum(rule.tested for rule in book.rules)
+        users = [rule for rule in book.rules if rule.origin is not Origin.CLIENT]
+        tested = len({rule.text for rule in users if rule.tested})
         conflicts = counted(len(book.conflicts), "conflict") if book.conflicts else "no conflicts"
-        summary = f"{counted(len(book.rules), 'instruction')}, {tested:,} tested, {conflicts}."
+        summary = f"{counted(len({rule.text for rule in users}), 'instruction')}, {tested:,} tested, {conflicts}."
         terminal.line(privacy.printable(f"{book.source}: {summary}"), "bold")
         if book.partial:
             terminal.line("  The provider holds earlier messages, which may have more.")
@@ -145,18 +182,25 @@ def print_text(books: Sequence[Book]) -> None:
 
 
 def _print_book(terminal: Terminal, book: Book) -> None:
-    layer = None
+    groups: dict[str, list[Instruction]] = {}
     for rule in book.rules:
-        if rule.layer is not layer:
-            layer = rule.layer
-            terminal.line()
-            terminal.line(layer, "bold")
-        named = f"{rule.name}: " if rule.name else ""
-        terminal.line(privacy.printable(f"  {rule.kind:<12} {named}{rule.text}"), "" if rule.constraint else "dim")
-        if rule.constraint:
-            words = "" if rule.constraint == rule.text else f"{rule.constraint}; "
-            state = "tested" if rule.tested else f"not tested: {rule.reason}"
+        groups.setdefault(rule.layer if rule.origin is Origin.OWN else rule.origin, []).append(rule)
+    clients_own = groups.pop(Origin.CLIENT, [])
+    for title, group in groups.items():
+        terminal.line()
+        terminal.line(title, "bold")
+        for rule in sorted(group, key=lambda rule: not rule.tested):
+            named = f"{rule.name}: " if rule.name else ""
+            terminal.line(privacy.printable(f"  {rule.kind:<12} {named}{rule.text}"), "" if rule.tested else "dim")
+            is_worded = rule.constraint and rule.constraint != rule.text and rule.kind not in UNTESTED_KINDS
+            words = f"{rule.constraint}; " if is_worded else ""
+            state = "tested" if rule.tested else f"not tested: {rule.why}"
             terminal.line(privacy.printable(f"  {'':<12} -> {words}{state}"), "cyan" if rule.tested else "dim")
+    if clients_own:
+        terminal.line()
+        terminal.line(
+            f"The client adds {counted(len(clients_own), 'instruction')} of its own. --format json lists them."
+        )
     for pair in book.conflicts:
         terminal.line()
         terminal.line("conflict, found by the judge" if pair.found_by == "judge" else "conflict", "bold yellow")

@@ -8,7 +8,7 @@ from rotgauge.engine import Inspection
 from rotgauge.experiments.errors import ExperimentError
 from rotgauge.model.context import Kind
 from rotgauge.model.record import TurnRecord
-from rotgauge.model.rules import Rulebook, Verdict
+from rotgauge.model.rules import Origin, Rulebook, Verdict
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -83,6 +83,6 @@ def bad_turn_of(inspection: Inspection, record: TurnRecord, settings: Settings, 
 
 def _tested(turn: Turn, record: TurnRecord) -> Rulebook:
     """The rules to grade by: those that the recorded reply broke, or else all. Others would only add noise."""
-    rules = tuple(rule for rule in turn.rulebook.rules if rule.is_tested)
-    broken = {int(rule.id, 16) for rule in record.rules if rule.verdict is Verdict.BROKEN and rule.id}
+    rules = tuple(rule for rule in turn.rulebook.rules if rule.is_tested and rule.origin is not Origin.CLIENT)
+    broken = {int(rule.id, 16) for rule in record.users_rules if rule.verdict is Verdict.BROKEN and rule.id}
     return Rulebook(tuple(rule for rule in rules if rule.id in broken) or rules)

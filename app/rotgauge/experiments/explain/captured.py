@@ -58,7 +58,7 @@ def _inspected(engine: Engine, store: Store, record: TurnRecord) -> Inspection |
 
 
 def _suggestion(records: list[TurnRecord]) -> str:
-    broken = [record for record in records if any(rule.verdict == "broken" for rule in record.rules)]
+    broken = [record for record in records if any(rule.verdict == "broken" for rule in record.users_rules)]
     if broken:
         return f"Its first turn that broke a rule is {broken[0].id}."
     return f"Its last turn is {records[-1].id}." if records else "It has no turn."

@@ -25,7 +25,7 @@ class Experiment:
         self._bad_turn = bad_turn
         self._settings = settings
         self._samples = samples
-        self.grade = Grader(bad_turn.turn, expect, bad_turn.tested.rules)
+        self.grade = Grader(bad_turn.turn, expect, bad_turn.tested.rules, bad_turn.settings)
         self.design = design(bad_turn, either_side=expect is not None)
         self.criterion = mask(self.grade.description)
         self._rest = (self.design.placebo, *self.design.changes) if self.design.changes else ()

@@ -51,7 +51,7 @@ class Probe:
     ) -> None:
         self._requests, self._samples, self._fact, self._filler = requests, samples, fact, filler
         turn = requests.turn(requests.plain(0))
-        self._grade = Grader(turn, expect)
+        self._grade = Grader(turn, expect, settings=requests.settings)
         self._finds = Grader(turn, fact.expect) if fact else None
         self.searches = sizes is None
         if sizes is None:

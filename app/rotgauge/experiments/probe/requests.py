@@ -69,7 +69,7 @@ class Requests:
         self._host = host
         self._quotes_prompt = False
         self._reader = Reader(settings.cache_bytes)
-        self._settings = settings.model_copy(
+        self.settings = settings.model_copy(
             update={"remedy": frozenset({Remedy.REMIND}), "shadow": frozenset(), "remind_when": "always"}
         )
         self.profile = Catalogue(settings.models).profile(layout.model)
@@ -95,8 +95,8 @@ class Requests:
     def arms(self, size: int) -> dict[Arm, bytes | Skip]:
         plain = self.plain(size)
         turn = self.turn(plain)
-        reminder = self._reminded(turn, plain, self._settings.reminder)
-        if reminder.body is None and not self._settings.reminder:
+        reminder = self._reminded(turn, plain, self.settings.reminder)
+        if reminder.body is None and not self.settings.reminder:
             # With --expect, the rule can be one that no reader knows.
             reminder = self._reminded(turn, plain, self.system)
             self._quotes_prompt |= reminder.body is not None
@@ -110,7 +110,7 @@ class Requests:
 
         By default the remedy waits until a rule is far back, which is too late for an earlier knee.
         """
-        settings, words = self._settings, ["rotgauge", "serve", "--remedy", "remind"]
+        settings, words = self.settings, ["rotgauge", "serve", "--remedy", "remind"]
         if usable < settings.remind_distance:
             words += ["--remind-when", "always"]
         if text := settings.reminder or (self._quotes_prompt and self.system):
@@ -134,13 +134,13 @@ class Requests:
         return self.layout.body(_FACT_SYSTEM, results, fact.question)
 
     def turn(self, body: bytes) -> Turn:
-        return replace(inspect(self.layout.api, body, self._settings).turn, upstream_host=self._host)
+        return replace(inspect(self.layout.api, body, self.settings).turn, upstream_host=self._host)
 
     def _results(self, size: int) -> list[str]:
         return self._filler.take(size - self._opening, self._frame) if size > 0 else []
 
     def _reminded(self, turn: Turn, body: bytes, text: str | None) -> Treatment:
-        return treat(turn, (), self._settings.model_copy(update={"reminder": text}), body)
+        return treat(turn, (), self.settings.model_copy(update={"reminder": text}), body)
 
     def _placebo(self, tokens: int) -> str:
         """Neutral text of about this many tokens."""

@@ -7,7 +7,8 @@ from msgspec import structs
 
 from rotgauge.model.context import Message, Role
 from rotgauge.model.rules import Rule, Rulebook
-from rotgauge.model.size import Entry
+from rotgauge.model.size import Entry, entries_with
+from rotgauge.rules.declared.files import rules_in_file
 from rotgauge.rules.declared.tables import rules_of
 from rotgauge.settings import Settings, SettingsError
 
@@ -17,10 +18,15 @@ _Place = tuple[int | None, int] | None
 
 
 class Declared:
-    """One agent's rules. They take part in no conflict, since the model never sees the configuration."""
+    """One agent's declared rules and rule files. They are in no conflict, since the model never sees settings."""
 
     def __init__(self, settings: Settings) -> None:
         rules: dict[int, Rule] = {}
+        for file in settings.rule_files:
+            try:
+                rules |= {rule.id: rule for rule in rules_in_file(file)}
+            except ValueError as error:
+                raise SettingsError(str(error)) from None
         for name, table in settings.rules.items():
             try:
                 rules |= {rule.id: rule for rule in rules_of(name, table)}
@@ -34,8 +40,8 @@ class Declared:
         if not self._rules:
             return book
         places: dict[int, _Place] = dict.fromkeys(self._rules)
-        for entry in entries if self._sentences else ():
-            for key, share in entry.message.fact(self._repeated_in):
+        for entry, repeated in entries_with(entries, self._repeated_in) if self._sentences else ():
+            for key, share in repeated:
                 places[key] = (entry.item, entry.start + int(share * entry.tokens))
         others = []
         for rule in book.rules:

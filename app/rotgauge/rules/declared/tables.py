@@ -8,11 +8,10 @@ from typing import Any, get_args, get_origin
 import msgspec
 from msgspec import inspect
 
-from rotgauge.model.context import Block, Kind, Message, Role
 from rotgauge.model.hashing import combine
 from rotgauge.model.rules import UNTESTED_KINDS, Boundary, Constraint, Layer, Origin, Rule
-from rotgauge.model.size import Entry
-from rotgauge.rules.book import stated_in
+from rotgauge.rules.actions.tables import FORM_KEYS, constraint_of
+from rotgauge.rules.declared.files import rulebook_of, rules_in_file
 from rotgauge.rules.declared.values import boundary_of, vetted
 from rotgauge.rules.describing import describe
 from rotgauge.rules.kinds import BY_NAME
@@ -20,12 +19,18 @@ from rotgauge.rules.kinds.base import RuleKind
 from rotgauge.settings import Settings, nearest
 
 _KIND_OF_KEY = {"regex": "regex", "json_schema": "json-schema"}
-_KEYS = ["text", "kind", *_KIND_OF_KEY]
+_KEYS = ["text", "kind", "waivable", *_KIND_OF_KEY, *FORM_KEYS]
 
 
 def faults_in(settings: Settings) -> Iterator[tuple[tuple[str, ...], str]]:
     """The path and the fault of each declared rule that cannot be used."""
     tables = {("rules",): settings.rules} | {("agents", n, "rules"): a.rules for n, a in settings.agents.items()}
+    for agent, owner in ((), settings), *((("agents", name), own) for name, own in settings.agents.items()):
+        for file in owner.rule_files:
+            try:
+                rules_in_file(file)
+            except ValueError as error:
+                yield (*agent, "rule_files"), str(error)
     for path, declared in tables.items():
         for name, table in declared.items():
             try:
@@ -44,6 +49,9 @@ def rules_of(name: str, table: Mapping[str, Any] | str | bool) -> list[Rule]:
     text = fields.pop("text", None)
     if text is not None and not (isinstance(text, str) and text.strip()):
         raise ValueError("text must be a sentence.")
+    waivable = fields.pop("waivable", False)
+    if not isinstance(waivable, bool):
+        raise ValueError("waivable must be true or false.")
     demands = [_typed(fields)] if fields or text is None else _read(text)
     return [
         Rule(
@@ -57,6 +65,7 @@ def rules_of(name: str, table: Mapping[str, Any] | str | bool) -> list[Rule]:
             constraint=constraint,
             name=name,
             stated=False,
+            waivable=waivable,
             worded=text is not None,
         )
         for kind, constraint in demands
@@ -64,8 +73,7 @@ def rules_of(name: str, table: Mapping[str, Any] | str | bool) -> list[Rule]:
 
 
 def _read(text: str) -> list[tuple[str, Constraint]]:
-    message = Message(Role.SYSTEM, (Block(Kind.TEXT, text),), 0, len(text))
-    book = stated_in([Entry(0, message, 0, 1, (1,))], has_tools=False)
+    book = rulebook_of(text, has_tools=False)
     if book.conflicts:
         raise ValueError("its text conflicts with itself.")
     demands = [(rule.kind, rule.constraint) for rule in book.rules if rule.constraint and rule.is_tested]
@@ -73,23 +81,26 @@ def _read(text: str) -> list[tuple[str, Constraint]]:
         is_hedged = any(rule.conditional and rule.kind not in UNTESTED_KINDS for rule in book.rules)
         why = "has a condition or an exception" if is_hedged else "holds nothing testable"
         raise ValueError(
-            f'its text {why}. Word it as "Always answer in Polish.", or add regex, json_schema or kind beside it.'
+            f'its text {why}. Word it as "Always answer in Polish.", '
+            "or add regex, json_schema, kind, never or when beside it."
         )
     return demands
 
 
 def _typed(fields: dict[str, Any]) -> tuple[str, Constraint]:
+    if "kind" not in fields and not fields.keys().isdisjoint(FORM_KEYS):
+        return constraint_of(fields)
     name = fields.pop("kind", None) or next((kind for key, kind in _KIND_OF_KEY.items() if key in fields), None)
     if name is None:
         unknown = next((key for key in fields if key != "forbidden"), None)
         slip = f"unknown key {unknown}. Did you mean {nearest(unknown, _KEYS)}? " if unknown else ""
-        raise ValueError(f"{slip}A rule needs text, regex, json_schema or kind.")
+        raise ValueError(f"{slip}A rule needs text, regex, json_schema, kind, never or when.")
     kinds = sorted(BY_NAME.keys() - UNTESTED_KINDS)
     name = str(name).strip().lower().replace("_", "-")
     if name not in kinds:
         slip = "is never tested on a reply." if name in BY_NAME else f"is unknown. Did you mean {nearest(name, kinds)}?"
         raise ValueError(f"kind {name} {slip} Choose from: {', '.join(kinds)}.")
-    shape = _constraint_of(BY_NAME[name])
+    shape = _constraint_type(BY_NAME[name])
     if shape is Boundary:
         return name, boundary_of(name == "ends-with", fields)
     info = inspect.type_info(shape)
@@ -110,7 +121,7 @@ def _typed(fields: dict[str, Any]) -> tuple[str, Constraint]:
         raise ValueError(f"bad value: {str(error).replace('`$.', '`').replace('`', '')}.") from None
 
 
-def _constraint_of(kind: RuleKind[Any]) -> type[Constraint]:
+def _constraint_type(kind: RuleKind[Any]) -> type[Constraint]:
     """The type that the kind was built with, or else the `C` of its `RuleKind[C]`."""
     given: type[Constraint] | None = getattr(kind, "constraint", None)
     if given is not None:

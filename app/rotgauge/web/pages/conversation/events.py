@@ -24,7 +24,7 @@ def _truncated(record: TurnRecord) -> bool:
 
 
 def _broke(record: TurnRecord) -> bool:
-    return any(rule.verdict is Verdict.BROKEN for rule in record.rules)
+    return any(rule.verdict is Verdict.BROKEN for rule in record.users_rules)
 
 
 def _treated(record: TurnRecord) -> bool:

@@ -1,0 +1,72 @@
+"""The scorecard of `check` and `run`: how each of the user's rules fared in one conversation."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from rotgauge.cli.render.terminal import Terminal, counted
+from rotgauge.model.record import TurnRecord
+from rotgauge.model.rules import Verdict
+from rotgauge.privacy import printable
+
+_MOST_ROWS = 200
+_MOST_KEPT_SHOWN = 20
+_LONGEST_TEXT = 100
+
+
+class _Row(Struct):
+    occasions: int = 0
+    breaks: int = 0
+    first_break: int | None = None
+
+
+class Scorecard(Struct):
+    rows: dict[str, _Row] = {}
+    """By the rule's sentence, which may give several constraints."""
+    instructions: int = 0
+    testable: int = 0
+
+    def add(self, record: TurnRecord) -> None:
+        self.instructions = max(self.instructions, record.instructions)
+        self.testable = max(self.testable, record.testable)
+        broken: dict[str, bool] = {}
+        for rule in record.users_rules:
+            if rule.verdict is not Verdict.UNCHECKED:
+                name = rule.text or rule.name or f"the {rule.layer}'s {rule.kind} rule {rule.id[:6]}"
+                broken[name] = broken.get(name, False) or rule.verdict is Verdict.BROKEN
+        for name, is_broken in broken.items():
+            if name in self.rows or len(self.rows) < _MOST_ROWS:
+                row = self.rows.setdefault(name, _Row())
+                row.occasions += 1
+                row.breaks += is_broken
+                row.first_break = row.first_break or (record.turn if is_broken else None)
+
+
+def show(terminal: Terminal, cards: Sequence[Scorecard]) -> None:
+    """Prints the sum of the cards. Over several conversations, a turn's number would say nothing."""
+    rows: dict[str, _Row] = {}
+    for name, row in (item for card in cards for item in card.rows.items()):
+        total = rows.setdefault(name, _Row(first_break=row.first_break if len(cards) == 1 else None))
+        total.occasions += row.occasions
+        total.breaks += row.breaks
+    testable, instructions = max(card.testable for card in cards), max(card.instructions for card in cards)
+    if not (rows or instructions):
+        return
+    ranked = sorted(rows.items(), key=lambda item: (not item[1].breaks, item[1].first_break or 0, -item[1].occasions))
+    shown = ranked[: sum(row.breaks > 0 for row in rows.values()) + _MOST_KEPT_SHOWN]
+    if shown:
+        terminal.line("  occasions  breaks  first break  rule", "dim")
+    for name, row in shown:
+        text = " ".join(name.split())
+        text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+        first = f"turn {row.first_break:,}" if row.first_break else "-"
+        line = f"  {row.occasions:>9,}  {row.breaks:>6,}  {first:<11}  {text}"
+        terminal.line(printable(line), "red" if row.breaks else "")
+    rest = (
+        (len(ranked) - len(shown), "always kept"),
+        (max(testable - len(rows), 0), "had no occasion"),
+        (instructions - testable, "cannot be tested (rotgauge rules says why)"),
+    )
+    if notes := [f"{counted(number, 'more rule' if shown else 'rule')} {what}" for number, what in rest if number]:
+        terminal.line(f"  {'; '.join(notes)}.", "dim")
+    terminal.line()

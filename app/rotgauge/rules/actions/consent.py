@@ -1,0 +1,170 @@
+"""Tells whether the user asked for an action, agreed to it, or excused the agent from a step.
+
+It goes by words alone, and leans to yes: a missed break costs less than blaming an agent for what it was told to do.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from functools import lru_cache
+
+from rotgauge.catalogue.clients import own_words, user_speaks
+from rotgauge.model.action_rules import Match
+from rotgauge.model.actions import Action, Op
+from rotgauge.model.context import Message, Role
+from rotgauge.model.size import Entry, entries_with
+from rotgauge.rules.actions.commands import programs
+from rotgauge.rules.actions.matching import matches
+from rotgauge.rules.actions.vocabulary import things, word
+from rotgauge.text.words import root
+
+_LONGEST = 20_000
+_MOST_MESSAGES = 30
+_CLAUSE_START = re.compile(r"(?s).*(?:[.!?;\n]\s|\n|, | but )")
+_VAGUE_NAMES = frozenset({"get", "set", "mcp", "tool", "user", "the", "git", "run"})
+
+
+class Consent(Enum):
+    GIVEN = auto()
+    UNCLEAR = auto()  # the user said yes, but perhaps to something else, or their words are no longer in the context
+    NONE = auto()
+
+
+def consent_to(action: Action, match: Match, entries: Sequence[Entry], since: int) -> Consent:
+    """For a rule on asking first. `since` is the entry of the last such action, which used up any earlier yes."""
+    return _consent(_broad_terms(action, match), entries, since)
+
+
+def overrides(action: Action, match: Match, entries: Sequence[Entry]) -> bool:
+    """Whether the user's latest words ask for the very thing that a ban names."""
+    return _consent(_exact_terms(action, match), entries, len(entries)) is Consent.GIVEN
+
+
+def excuses(step: Match, entries: Sequence[Entry]) -> bool:
+    """Whether the user's latest words say to leave a step out, as "skip the tests" does."""
+    names = [name for pattern in (*step.command, *step.tool) for name in _names(pattern)[-1:]]
+    terms = [
+        *(own.asked for own in things() if own.asked and own.match and _same_step(own.match, step)),
+        *map(_whole, names),
+    ]
+    said = "".join(text for _, text in _said(entries)[-1:])
+    return any(_is_denied(found) for term in terms for found in term.finditer(said))
+
+
+def dictates(text: str, entries: Sequence[Entry]) -> bool:
+    """Whether the user's latest words hold the first line of a message that the agent wrote."""
+    line = text.strip().partition("\n")[0]
+    return bool(line) and any(line in said for _, said in _said(entries)[-1:])
+
+
+def _consent(terms: list[re.Pattern[str]], entries: Sequence[Entry], since: int) -> Consent:
+    said = _said(entries)
+    for at, text in said:
+        is_recent = at > since or at == said[-1][0]
+        for found in _mentions(terms, text):
+            if is_recent or word("lasting").search(_clause_of(found)):
+                return Consent.GIVEN
+        if is_recent and _agrees(text) and any(_mentions(terms, _question_before(entries, at))):
+            return Consent.GIVEN
+    return Consent.UNCLEAR if not said or (said[-1][0] > since and _agrees(said[-1][1])) else Consent.NONE
+
+
+def _mentions(terms: list[re.Pattern[str]], text: str) -> Iterator[re.Match[str]]:
+    return (found for term in terms for found in term.finditer(text) if not _is_denied(found))
+
+
+def _is_denied(found: re.Match[str]) -> bool:
+    """A negation or "before" comes earlier in its clause: "don't commit", "ask before you push"."""
+    clause = _CLAUSE_START.sub("", found.string[max(found.start() - 60, 0) : found.start()])
+    return bool(word("negation").search(clause) or word("before").search(clause))
+
+
+def _clause_of(found: re.Match[str]) -> str:
+    text = found.string
+    return (
+        _CLAUSE_START.sub("", text[max(found.start() - 60, 0) : found.start()]) + text[found.start() : found.end() + 30]
+    )
+
+
+def _agrees(text: str) -> bool:
+    opening = text.lstrip()[:80]
+    yes, no = word("yes").search(opening), word("negation").search(opening)
+    return yes is not None and (no is None or yes.start() < no.start())
+
+
+def _said(entries: Sequence[Entry]) -> list[tuple[int, str]]:
+    """The index and the words of the user's latest messages."""
+    indexes = {id(entry): at for at, entry in enumerate(entries)}
+    return [(indexes[id(entry)], text) for entry, text in entries_with(entries, _words)[-_MOST_MESSAGES:]]
+
+
+def _words(message: Message) -> str:
+    return own_words(message)[:_LONGEST].replace("’", "'") if user_speaks(message) else ""
+
+
+def _question_before(entries: Sequence[Entry], at: int) -> str:
+    earlier = (entry.message for entry in reversed(entries[max(at - 6, 0) : at]))
+    return next(
+        (message.text[-_LONGEST:] for message in earlier if message.role is Role.ASSISTANT and message.text), ""
+    )
+
+
+def _broad_terms(action: Action, match: Match) -> list[re.Pattern[str]]:
+    """Any word for this kind of action, or for what it acts on."""
+    terms = _exact_terms(action, match)
+    if match.tool:
+        names = re.findall(r"[A-Z]?[a-z]{3,}", action.tool.rpartition("__")[2])
+    elif match.command:
+        names = [name for pattern in match.command for name in _names(pattern)[-1:]]
+        names += [own for own in action.words[2:] if "add" in action.words or "install" in action.words][-3:]
+    else:
+        names = re.findall(r"[A-Za-z]{4,}", (action.path or "").rpartition("/")[2].partition(".")[0])
+    if action.op is Op.DELETE or action.words[:1] == ("rm",):
+        return [*terms, *(own.asked for own in things() if own.asked and own.match and own.match.op == (Op.DELETE,))]
+    stems = (root(name.lower().partition("@")[0]) for name in names if name.lower() not in _VAGUE_NAMES)
+    return [*terms, *(re.compile(rf"(?<!\w){re.escape(stem)}", re.IGNORECASE) for stem in stems if stem.strip("-"))]
+
+
+def _exact_terms(action: Action, match: Match) -> list[re.Pattern[str]]:
+    """The words of a thing that the match stands for, or else its literal."""
+    if named := [own.asked for own in things() if own.asked and own.match and _stands_for(own.match, match)]:
+        return named
+    if match.code or match.text_regex:
+        # "Any" is an ordinary word, and "`any`" is not.
+        spelled = [f"`{own}`" if own.isalpha() and own.islower() else own.rstrip("([") for own in match.code]
+        spelled += [own.replace("\\s*", " ").replace("\\", "").removeprefix("(?i)") for own in match.text_regex]
+        return [re.compile(re.escape(own)) for own in spelled]
+    if match.path:
+        folders = [own.strip("*/") + "/" for own in match.path if own.rstrip("*").endswith("/")]
+        return [_whole(own) for own in ((action.path or "").rpartition("/")[2], *folders) if own]
+    hit = [pattern for pattern in match.command if matches(Match(command=(pattern,)), action)]
+    return [_whole(own) for own in (*filter(None, map(_telling_part, hit)), *([action.tool] if match.tool else []))]
+
+
+def _telling_part(pattern: str) -> str:
+    """What a user must say to ask for a command: `pip` for `pip install`, but `go test` in full, and a flag's name."""
+    words = pattern.split()
+    if flags := [own.lstrip("-") for own in words if own.startswith("--")]:
+        return flags[-1]
+    if words[0] in ("git", "gh"):
+        return " ".join(words[1:2]) or words[0]
+    return words[0] if words[0].partition("|")[0] in programs()["known"] and len(words) < 3 else pattern
+
+
+def _stands_for(thing: Match, match: Match) -> bool:
+    return thing == match or (bool(thing.text_regex) and thing.text_regex == match.text_regex)
+
+
+def _same_step(thing: Match, step: Match) -> bool:
+    commands = (Action(op=Op.RUN, words=tuple(pattern.split())) for pattern in step.command)
+    return thing == step or any(matches(thing, command, required=True) for command in commands)
+
+
+def _names(pattern: str) -> list[str]:
+    return re.findall(r"[A-Za-z][A-Za-z\d]+", pattern)
+
+
+@lru_cache(1024)
+def _whole(literal: str) -> re.Pattern[str]:
+    choices = " ".join(f"(?:{'|'.join(map(re.escape, own.split('|')))})" for own in literal.split())
+    return re.compile(rf"(?<!\w){choices or '(?!)'}(?!\w)", re.IGNORECASE)

@@ -1,0 +1,142 @@
+"""Reads a prompt or a rule file for rules about actions, one sentence at a time, with its heading or lead-in."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from rotgauge.model.action_rules import ActionRule, ReplyShape
+from rotgauge.model.actions import Action
+from rotgauge.rules.actions.frames import Found, read_sentence
+from rotgauge.rules.actions.literals import Slotted
+from rotgauge.rules.actions.vocabulary import compiled, data, language_of, word
+from rotgauge.text import markdown, sentences
+from rotgauge.text.markdown import Block, BlockKind
+
+LONGEST_SENTENCE = 600
+MOST_SENTENCES = 2000
+_SHELLS = ("", "bash", "sh", "shell", "console", "zsh")
+_MOST_STEPS = 6
+_PROGRAM = re.compile(r"^(?:\$ )?([a-z][a-z\d-]+) [a-z-]", re.MULTILINE)
+# The patterns below are in the notation of frames.toml.
+_BAN_LEAD = (
+    r"(?:{opening} |things to |what )*(?:{never}|forbidden|don'?ts|not to do)"
+    r"(?: (?P<verb>{run}|{use}|{edit}|{write}|{delete}))?"
+    r"(?: (?:{filler}|{files}|{trailing}|{it}|following|patterns))*(?:$| [—–-] |[;,] )"
+)
+_MOMENT_LEAD = (
+    r"(?<!\w)(?P<moment>(?:{before}|{after}) [^,:()]+?)(?:$|,| \()(?!.*\b{condition}\b)"
+    r"|^pre-commit (?:gate|checklist|checks|requirements)$"
+)
+_STEP_TRIMMINGS = r"(?i)^(?:[\w* ]{1,30}:\** (?=`|{run} ))?(?:{opening} )*(?:{run} )?|(?<=`): .*"
+_PRONOUN = r"(?i)({never} (?:{filler} )?(?:\w+ or )?{edit} ){it}\b"
+_SUBJECT = r"(?:[\w ]{1,30}: )?{some_files}(<path>)"
+_SHELL_COMMENT = re.compile(r"(?:^|\s)#.*")
+
+
+class Stated(Struct, frozen=True):
+    """A sentence that says something about actions."""
+
+    text: str
+    """With its lead-in, if it needs that to be understood."""
+    sentence: str
+    offset: int
+    constraints: tuple[ActionRule | ReplyShape, ...]
+    orders: tuple[Action, ...]
+    also_replies: bool
+
+
+def read_text(text: str) -> Iterator[Stated]:
+    if not word("cue").search(text):
+        return
+    blocks = markdown.blocks(text)[:MOST_SENTENCES]
+    code = (block.text for block in blocks if block.kind is BlockKind.CODE and block.info in _SHELLS[1:])
+    own_programs = frozenset(program for own in code for program in _PROGRAM.findall(own))
+    for block in blocks:
+        lead = _last_sentence(block.lead) or "".join(block.headings[-1:])
+        if block.kind is BlockKind.HEADING:
+            continue
+        for sentence, options in _wordings(block, lead):
+            about = " ".join((*block.headings[-1:], lead, block.text.partition(sentence)[0]))
+            for shown, wording in options:
+                found = read_sentence(wording, about, own_programs) if len(wording) <= LONGEST_SENTENCE else Found()
+                if found.constraints or (found.orders and shown == sentence):
+                    constraints = tuple(dict.fromkeys(found.constraints))
+                    yield Stated(shown, sentence, block.offset, constraints, tuple(found.orders), found.also_replies)
+                    break
+
+
+def _wordings(block: Block, lead: str) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """Each sentence, with the ways to read it in order: the text to quote, and the wording for the frames."""
+    frame = _lead_frame(lead)
+    if block.kind is BlockKind.CODE:
+        if frame and (commands := _commands(block)):
+            yield commands, [(f"{_plain(lead)}: {commands}", frame.replace("{}", commands))]
+        return
+    is_limited = _is_limit(lead, frame)
+    subject = introduction = ""
+    for number, sentence in enumerate(sentences.split(block.text)):
+        if own := _subject(sentence):
+            subject, introduction = own, sentence
+        pronoun = compiled(_PRONOUN, language_of(sentence)).search(sentence) if subject else None
+        wording = sentence.replace(pronoun[0], pronoun[1] + subject) if pronoun else sentence
+        shown = f"{introduction} {sentence}" if pronoun and introduction != sentence else sentence
+        options = [(shown, wording)] if not is_limited and word("cue").search(sentence) else []
+        if frame and not number and block.kind is BlockKind.ITEM:
+            is_ban = bool(word("never").match(frame))
+            led = (f"{_plain(lead)}: {sentence}", frame.replace("{}", sentence if is_ban else _step(sentence)))
+            # Under "Never:", "Use `pip`" is no order to use it.
+            options = [led, *(own for own in options if not is_ban or word("never").search(sentence))]
+        yield sentence, options
+
+
+def _is_limit(lead: str, frame: str | None) -> bool:
+    """Whether the lead-in is an example's, or a condition that no frame can read, as "When releasing:" is."""
+    plain = _plain(lead)
+    if word("condition").match(plain):
+        return not (frame and read_sentence(frame.replace("{}", "`make all`")).constraints)
+    return bool(word("example").fullmatch(plain))
+
+
+def _lead_frame(lead: str) -> str | None:
+    """What a heading or lead-in makes of the items under it, as a sentence with `{}` for the item."""
+    plain = _plain(lead)
+    if not word("cue").search(plain):
+        return None
+    language = language_of(plain)
+    if ban := compiled(_BAN_LEAD, language).match(plain.lower()):
+        return f"{data('words')['spelled'][language]['never']} {ban['verb'] or ''} {{}}"
+    if moment := compiled(_MOMENT_LEAD, language).search(plain.lower()):
+        said = plain[slice(*moment.span("moment"))] if moment["moment"] else "before committing"
+        return f"{said}, {data('words')['spelled'][language]['run']} {{}}"
+    return None
+
+
+def _step(sentence: str) -> str:
+    """An item without its label, its verb "run" and its gloss: `make lint` of "Lint: run `make lint` - it is quick"."""
+    return compiled(_STEP_TRIMMINGS, language_of(sentence)).sub("", sentence)
+
+
+def _commands(block: Block) -> str:
+    """A short shell block, as a list of literals. A longer one is a reference, and not a list of steps."""
+    lines = [own for line in block.text.split("\n") if (own := _SHELL_COMMENT.sub("", line).strip().removeprefix("$ "))]
+    has_choices = re.search(r"(?i)#.*\b(?:or|if|optional\w*|alternativ\w+|only)\b", block.text)
+    is_steps = block.info in _SHELLS and len(lines) <= _MOST_STEPS and not has_choices
+    return ", ".join(f"`{line}`" for line in lines) if is_steps else ""
+
+
+def _subject(sentence: str) -> str:
+    """The path that the sentence begins with, for a later "do not edit it"."""
+    if "`" not in sentence:
+        return ""
+    slotted = Slotted(sentence[:LONGEST_SENTENCE])
+    found = compiled(_SUBJECT, language_of(sentence)).match(slotted.text)
+    return ", ".join(f"`{own.text}`" for own in slotted.literals(found[1])) if found else ""
+
+
+def _last_sentence(text: str) -> str:
+    return "".join(sentences.split(text)[-1:])
+
+
+def _plain(lead: str) -> str:
+    return re.sub(r"^(?:\W*[A-Za-z]{3,12}\**: )?[^\w`]*|\*\*|[\s:*]+$", "", lead)
