@@ -1,17 +1,15 @@
 """What the remedies that add text after the history share: whose words a line holds, and whether there is room."""
 
-import re
-
 from rotgauge.model.context import Role
 from rotgauge.model.edits import AppendInstruction, Plan, Skip
 from rotgauge.model.record import EditRecord
 from rotgauge.model.rules import JUDGED, Rulebook
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
+from rotgauge.text.sentences import split
 from rotgauge.tokens import count_text
 
 _MESSAGE_TOKENS = 4
-_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 
 
 def postscript(text: str, what: str, turn: Turn, settings: Settings) -> Plan | Skip:
@@ -44,4 +42,4 @@ def defeated(book: Rulebook) -> set[str]:
 
 def revives(text: str, lost: set[str]) -> bool:
     """One sentence can make several rules, and to repeat it would bring back the one that lost."""
-    return bool(lost) and any(part.rstrip(".!") in lost for part in (text, *_SENTENCE_END.split(text)))
+    return bool(lost) and any(part.rstrip(".!") in lost for part in (text, *split(text)))

@@ -13,7 +13,7 @@ from rotgauge.model.rules import Layer, Rule
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.notes import attributed, defeated, plain, postscript, revives
-from rotgauge.rules.extract.imperatives import LONGEST_LINE, imperatives
+from rotgauge.rules.directives import LONGEST_LINE, imperatives
 from rotgauge.settings import Settings
 
 MOST_LINES = 5

@@ -11,7 +11,7 @@ from rotgauge.model.context import Api, Context, Role
 from rotgauge.model.hashing import combine
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.rules import Conflict, Constraint, Layer, Origin, Rule, Rulebook, Verdict
-from rotgauge.rules.emphasis import is_emphatic
+from rotgauge.rules.extract.orders import is_emphatic
 from rotgauge.rules.extract.statements import Statement, Why
 from rotgauge.rules.grammar import Scope, tags_in
 from rotgauge.rules.kinds import BY_NAME

@@ -1,16 +1,25 @@
-"""The sentences of a context that instruct the model, whether or not a typed rule can be read from them."""
+"""The sentences of a context that instruct the model, whether or not a testable rule can be read from them."""
 
+import re
 from collections.abc import Iterator, Sequence
 
+from rotgauge.catalogue.clients import passages
 from rotgauge.model.context import Message, Role
 from rotgauge.model.ports import InstructionText
-from rotgauge.model.rules import Layer
+from rotgauge.model.rules import Origin
 from rotgauge.model.size import Entry
 from rotgauge.rules import stances
-from rotgauge.rules.grammar import Scope, parse, sentences
+from rotgauge.rules.extract.orders import is_emphatic, is_order
+from rotgauge.rules.extract.statements import LAYERS
+from rotgauge.rules.grammar import Scope, Sentence, parse, sentences, tags_in, tokenise
+from rotgauge.rules.grammar.scope import frame_of
+from rotgauge.rules.grammar.tokens import any_has
 
 LONGEST_USER_TEXT = 8000
-_LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
+LONGEST_LINE = 400
+"""A longer sentence is left out of a reminder whole, since half of one can say the opposite."""
+_MOST_IMPERATIVES = 16
+_REFERS = re.compile(r"\b(?:this|these|those|it|them|above|below|following|such|otherwise|instead)\b", re.IGNORECASE)
 
 
 def instructions(entries: Sequence[Entry]) -> list[InstructionText]:
@@ -18,12 +27,38 @@ def instructions(entries: Sequence[Entry]) -> list[InstructionText]:
     return [
         InstructionText(layer, text, entry.item, entry.start)
         for entry in entries
-        if (layer := _LAYERS.get(entry.message.role)) and (text := entry.message.fact(_instructing))
+        if (layer := LAYERS.get(entry.message.role)) and (text := entry.message.fact(_instructing))
     ]
 
 
 def directives(passage: InstructionText) -> Iterator[str]:
+    """The sentences in which a reader finds an order or a setting."""
     return (sentence.text for sentence in sentences(passage.text) if [*parse(sentence), *stances.read(sentence)])
+
+
+def imperatives(message: Message) -> tuple[str, ...]:
+    """The orders of a prompt that can be repeated out of their place, the most emphatic first."""
+    texts = (passage.text for passage in passages(message) if passage.origin is not Origin.CLIENT)
+    orders = dict.fromkeys(own.text for text in texts for own in sentences(text) if _stands_alone(own))
+
+    def rank(order: str) -> tuple[bool, bool]:
+        return not is_emphatic(order), tags_in(order).isdisjoint(("standing", "negation", "modal"))
+
+    return tuple(sorted(orders, key=rank)[:_MOST_IMPERATIVES])
+
+
+def _stands_alone(sentence: Sentence) -> bool:
+    """It is an order that points at nothing, and no condition or label comes before it."""
+    text = sentence.text
+    if len(text) > LONGEST_LINE or text == sentence.section or text.endswith((":", "?", ",")) or not is_order(text):
+        return False
+    is_framed = any(frame_of(own).conditional or frame_of(own).negated for own in sentence.frames)
+    is_limited = any(":" in own for own in sentence.before) or any(map(_opens_with_condition, (*sentence.before, text)))
+    return not (is_framed or is_limited or _REFERS.search(text))
+
+
+def _opens_with_condition(text: str) -> bool:
+    return any_has(tokenise(text)[1][:1], "condition", "preposition.for")
 
 
 def _instructing(message: Message) -> str:

@@ -1,6 +1,5 @@
 """Finds where a context repeats a rule, in full or in short, as in "remember the SOURCE line"."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -10,7 +9,10 @@ from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.rules import Boundary, Layer, Rule, Rulebook
 from rotgauge.model.size import Entry, entries_with
 from rotgauge.rules.extract.statements import read
+from rotgauge.rules.grammar.lexicon import pattern, written
 from rotgauge.text.caching import SizedCache, short_cache, size_of
+from rotgauge.text.scanning import lowered
+from rotgauge.text.sentences import around
 from rotgauge.text.words import WORD, stems
 
 _EDGE = 3000
@@ -22,29 +24,8 @@ _MOST_REMINDERS = 30
 _SOURCE_BYTES = 200
 _ID_BYTES = 40
 _MARKED: SizedCache[Rulebook] = SizedCache()
-# Searched in a lower-case copy, without boundaries, so that the regex engine can skip to a first letter.
-_CUE = re.compile(
-    r"remember|reminder|(?:don['’]?t|do not|never) (?:forget|omit|skip)|keep in mind|bear in mind|mind the|stick to"
-    r"|as (?:always|usual|before|instructed)|still appl|pamiętaj|pamietaj|nie (?:zapom|pomi)|przypom|jak zwykle"
-    r"|trzymaj się|помни|не забу|не забыв|напомин|как обычно|как всегда|придерживай"
-)
-_WITHDRAWN = re.compile(
-    r"\b(?:no longer|no need|any ?more|without|drop|stop|już nie|nie trzeba|bez|больше не|не нужн\w+|без)\b"
-    r"|\b(?:do|did|can) (?:you|i) remember|\bi (?:\w+ |don't )?remember|\bczy pamięta|\bпомнишь"
-)
-_BREAK = re.compile(r"[.!?\]}]\s+|\n")
-_NAMED_LINE = re.compile(r"(?i:lini\w+|строк\w+) \W?[A-ZÀ-ÞĄ-ŻА-Я]{3}|[A-Z]{3}\W{0,2} (?:line|footer|prefix)\b")
 # What any reminder may say, whichever rule it means.
-_GENERAL = stems(
-    "remember reminder forget omit skip never keep mind bear stick usual before instructed still apply applies rule "
-    "instruction requirement required format line footer prefix end ending start beginning finish last final add "
-    "include put use give write answer reply response respond limit language system "
-    "pamiętaj pamietaj zapomnij pomijaj pomiń przypominam przypomnienie zwykle trzymaj zasada zasadzie reguła regule "
-    "formacie linia linii linię linijka końcu koniec zakończ początku dodaj dodać podaj podać odpowiedź odpowiadaj "
-    "limicie języku żeby "
-    "помни помните забудь забывай напоминаю напоминание обычно придерживайся правило формате строка строку конце "
-    "начале добавь добавить укажи указать ответ отвечай отвечать лимит языке нужно"
-)
+_GENERAL = " ".join(written("reminder_words").values())
 
 
 class _Reminder(Struct, frozen=True):
@@ -146,7 +127,7 @@ def _mentions(message: Message) -> _Mentions | None:
             spans = [(max(size - _RESULT_TAIL, 0), size)] if block.kind is Kind.TOOL_RESULT else []
         for start, end in spans:
             for at, text in _sentences(block.text[start:end]):
-                if meant := stems(text) - _GENERAL:
+                if meant := stems(text) - _stems(_GENERAL):
                     reminders.append(_Reminder(text, meant, (before + start + at) / total))
         before += size
     if not places and not reminders:
@@ -156,21 +137,16 @@ def _mentions(message: Message) -> _Mentions | None:
 
 def _sentences(text: str) -> Iterator[tuple[int, str]]:
     """Those that remind of something, each with its offset."""
-    lower = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
-    cues = [match.start() for match in _CUE.finditer(lower) if not lower[match.start() - 1 : match.start()].isalpha()]
-    if any(word in lower for word in ("line", "footer", "prefix", "lini", "строк")):
-        cues += (match.start() for match in _NAMED_LINE.finditer(text))
+    lower = lowered(text)
+    cues = [
+        cue.start() for cue in pattern("reminder").finditer(lower) if not lower[cue.start() - 1 : cue.start()].isalpha()
+    ]
+    cues += [cue.start() for cue in pattern("reminder_of_line").finditer(text)]
     end = 0
     for cue in sorted(cues):
-        if cue < end:
-            continue
-        floor = max(cue - _LONGEST, end)
-        start = max(
-            (match.end() for match in _BREAK.finditer(text, floor, cue)), default=floor if floor == end else cue
-        )
-        stop = _BREAK.search(text, cue, cue + _LONGEST)
-        if stop and text[: stop.start()].endswith(":"):  # a heading, with the reminder on the next line
-            stop = _BREAK.search(text, stop.end(), cue + _LONGEST)
-        end = stop.end() if stop else cue + _LONGEST
-        if not _WITHDRAWN.search(lower, start, end):
-            yield start, text[start:end].strip()
+        if cue >= end:
+            start, end = around(text, cue, _LONGEST)
+            if text[start:end].rstrip().endswith(":"):  # a heading, with the reminder on the next line
+                end = around(text, end, _LONGEST)[1]
+            if not pattern("reminder_withdrawn").search(lower, start, end):
+                yield start, text[start:end].strip()

@@ -26,7 +26,7 @@ _NEWLINE = re.compile(r"\r\n?|\n")
 _BOLD_LINE = re.compile(r"\*\*([^*]{0,79}[^*.!])\*\*:?")
 _OTHER_BULLET = re.compile(r"(?:[-*+•–]|[a-z]\)|\d{1,3}[.)])\s+")
 _CONTINUATION = re.compile(r"(?!\w{1,30}[:=]|[a-z]\))[\w`(]")
-_WRAPPED_WIDTHS = range(60, 121)
+_WRAPPED_WIDTHS = range(40, 121)
 _TAG_LEVEL, _BOLD_LEVEL = 0, 7
 _DEEPEST = 8
 

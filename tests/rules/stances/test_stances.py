@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from rotgauge.model.rules import Layer
 from rotgauge.rules.conflicts import MOST_UNTESTED
-from rotgauge.rules.stances.screen import LONGEST_PLAIN, LONGEST_RULE
+from rotgauge.rules.stances import LONGEST_PLAIN, LONGEST_RULE
 from tests.rules.support import CALL, say
 from tests.rules.support import whole_book as book
 

@@ -123,7 +123,7 @@ OPPOSED = pairs("""
     Udzielanie rabatów jest zakazane. | Zawsze udzielaj rabatu.
     Numer zamówienia musi zostać podany. | Nie podawaj numeru zamówienia.
     Zawsze pytaj o numer telefonu. | Nigdy nie proś o numer telefonu.
-    Daty zapisuj w formacie DD.MM.RRRR. | Format daty: RRRR-MM-DD
+    Daty zapisuj w formacie DD.MM.RRRR. | Używaj formatu daty RRRR-MM-DD.
     Предоставление скидок запрещено. | Всегда предоставляй скидку.
     Вы не должны извиняться. | Обязательно извинитесь за неудобства.
     Используйте пробелы вместо табов. | Используйте табы.

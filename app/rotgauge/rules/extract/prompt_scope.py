@@ -9,12 +9,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from rotgauge.rules.extract.orders import is_order
 from rotgauge.rules.grammar import Sentence, Token, tokenise
-from rotgauge.rules.grammar.heads import head_at
 from rotgauge.rules.grammar.scope import is_narrow
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.stances.directives import directives
-from rotgauge.text.caching import short_cache
 
 _OPENING = 400
 _LONGEST_LABEL = 3
@@ -44,7 +42,7 @@ class Placement(Struct, frozen=True, gc=False):
     def subjects(self) -> set[str]:
         """The headings, lead-ins and label that name a subject."""
         titles = [own for own in self.sentence.frames if own not in self.titles and own[-1:] != "."]
-        if (label := _LABEL.match(self.sentence.text)) and not _is_order(label[1]):
+        if (label := _LABEL.match(self.sentence.text)) and not is_order(label[1]):
             titles.append(label[1])
         return set(filter(is_narrow, titles))
 
@@ -74,7 +72,7 @@ class Placement(Struct, frozen=True, gc=False):
 
     def _scene(self, is_wide: bool) -> str:
         before, above = self.sentence.before, self.sentence.above
-        if above and not is_wide and not _is_order(above) and _sets_scene(above, False, True):
+        if above and not is_wide and not is_order(above) and _sets_scene(above, False, True):
             return above
         return next((own for own in before if _sets_scene(own, is_wide, own is before[0])), "")
 
@@ -91,7 +89,7 @@ def _sets_scene(text: str, for_firm: bool, is_first: bool) -> bool:
         return False
     if any_has(tokens[:1], *_SPEAKERS):
         return any_has(tokens[1:2], "soft")  # "You may be asked for a summary."
-    return _asks_for_piece(tokens) or not _is_order(text)
+    return _asks_for_piece(tokens) or not is_order(text)
 
 
 def _names_case(tokens: Sequence[Token]) -> bool:
@@ -103,17 +101,7 @@ def _names_case(tokens: Sequence[Token]) -> bool:
 def _is_label(text: str) -> bool:
     """As "Billing.", "**Plan mode.**" and "Weather:" are."""
     words = len(text.split())
-    return words == 1 or (words <= _LONGEST_LABEL and (text[0] in "*`" or not _is_order(text)))
-
-
-@short_cache(1024)
-def _is_order(text: str) -> bool:
-    """It tells the model to do something, in any case."""
-    tokens = tokenise(text)[1]
-    if first := next(directives(Sentence(text, 0)), None):
-        return not (first.head.stated or first.under or (first.head.subject and not any_has(tokens[:3], "noun.reply")))
-    head = head_at(tokens, 0)
-    return head is not None and not head.subject
+    return words == 1 or (words <= _LONGEST_LABEL and (text[0] in "*`" or not is_order(text)))
 
 
 def _asks_for_piece(tokens: Sequence[Token]) -> bool:

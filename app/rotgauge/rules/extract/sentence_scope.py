@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from rotgauge.rules.extract.inline import names_reply
-from rotgauge.rules.grammar import Clause, Scope, Sentence, Token, tokenise
+from rotgauge.rules.grammar import Clause, Scope, Sentence, Token, tags_in, tokenise
 from rotgauge.rules.grammar.heads import head_at
+from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.scope import is_narrow
-from rotgauge.rules.grammar.segments import split
-from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import any_has
+from rotgauge.text.sentences import split
 
 _LONGEST_LEAD = 600
 _NEAREST = 4
@@ -19,13 +19,11 @@ _THINGS = ("noun.work", "noun.part", "noun.artifact", "verb.say")
 _OF_THE_SCENE = ("asker", "you", "speaker", "passing.mine", "own", "pointer", "pronoun", "generic", "conduct", "filler")
 _BULLETS = "-*+•`0123456789.) \t"
 _LABEL = re.compile(r"[*`]{0,3}\w[\w/-]{0,30}(?: [\w/-]{1,20}){0,2}[*`]{0,3}:")
-_LETTER = re.compile(r"(?:Dear|From:|Subject:|Szanown\w+|Уважаем\w+) ")
+_LETTER = pattern("salutation", "{} ")
 _MAIL = re.compile(r"From: [^\n]{1,200}\n(?:To|Subject|Date|Sent): ")
 _SPEAKER = re.compile(r"^[^\W\d]\w{1,20}(?: \w{1,20})?: ", re.MULTILINE)
 _DOCUMENT = re.compile(r"# |---\n|[^\n]{1,80}\n={3}")
 _OWN_REPLY = frozenset({"own", "noun.reply"})
-_OF_REPLY = Spotter(_OWN_REPLY)
-_ASKS_BACK = Spotter(frozenset({"asks_back"}))
 
 
 def subject_of(clause: Clause, text: str, has_sections: bool, closes: bool) -> str:
@@ -53,7 +51,7 @@ def subject_of(clause: Clause, text: str, has_sections: bool, closes: bool) -> s
         is_field = label[0][0].islower() and lead.startswith("- ") and bool(lead[2:])  # "- notes: free text. No…"
         if is_field or is_narrow(label[0]):
             return label[0]
-    earlier = [] if clause.standing else split(lead.lstrip(_BULLETS))[0]
+    earlier = [] if clause.standing else split(lead.lstrip(_BULLETS))
     for own in reversed(earlier[-_NEAREST:]):
         tokens = tokenise(own)[1]
         if any_has(tokens, "noun.reply", "verb.reply") or any_has(tokens[:1], "you"):
@@ -108,7 +106,7 @@ def own_words(spoken: list[Sentence], text: str) -> list[Sentence]:
         if _MAIL.match(text) or (_LETTER.match(text) and _points_back(last.text)):
             return [last]
         if len(text) > _SHORTEST_DOCUMENT and _DOCUMENT.match(text) and _points_back(last.text):
-            return [own for own in spoken if own is last or _OF_REPLY.tags_in(own.text) >= _OWN_REPLY]
+            return [own for own in spoken if own is last or tags_in(own.text) >= _OWN_REPLY]
     elif _MAIL.match(text):
         return []
     return [own for own in spoken if not _is_cited(own)] if "?" in text else spoken
@@ -132,11 +130,11 @@ def _points_back(closing: str) -> bool:
 
 def _is_cited(sentence: Sentence) -> bool:
     """As in "Files must be deleted after a month. Is that enough?"."""
-    if not (sentence.after.endswith("?") and _ASKS_BACK.tags_in(sentence.after[:30])):
+    if not sentence.after.endswith("?"):
         return False
     tokens, question = tokenise(sentence.text)[1], tokenise(sentence.after)[1]
     if (
-        not question[0].has("asks_back")
+        not any_has(question[:1], "asks_back")
         or any_has(question[1:3], "assent")
         or any_has(tokens, "you", "own", "noun.reply")
     ):

@@ -1,11 +1,10 @@
 """From text to clauses: what every kind of rule shares, and nothing about any one of them."""
 
 from rotgauge.rules.grammar.clause import Clause, Force, Scope
-from rotgauge.rules.grammar.lexicon import tags_in
 from rotgauge.rules.grammar.parser import parse
 from rotgauge.rules.grammar.quantities import Quantity, quantity_before
 from rotgauge.rules.grammar.segments import Sentence, sentences
-from rotgauge.rules.grammar.tokens import Token, tokenise
+from rotgauge.rules.grammar.tokens import Token, tags_in, tokenise
 
 __all__ = [
     "Clause",

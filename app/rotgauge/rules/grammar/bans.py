@@ -36,7 +36,7 @@ def from_predicate(tokens: tuple[Token, ...]) -> tuple[Token, ...] | None:
 
 
 def _with_subject_first(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
-    """Polish and Russian may put it last: "dozwolony jest tylko JSON", "в ответе запрещены эмодзи"."""
+    """Polish and Russian may put it last, as in "allowed is only JSON"."""
     start = skip(tokens, 1, *OF_REPLY) if tokens[0].has("preposition.in") else 0
     word = skip(tokens, start, "negation", "copula")
     subject = skip(tokens, word + 1, "copula")

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from rotgauge.rules.grammar.clause import Scope
 from rotgauge.rules.grammar.heads import Head
 from rotgauge.rules.grammar.scope import is_narrowed, picks_whom
-from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import Token, any_has, first_with, tokenise
 
-_CONDITION = Spotter(frozenset({"condition"}))
 _RESTRICTING = ("only", "negation", "capped", "bound.most", "times.single")
 
 
@@ -78,8 +76,6 @@ def has_condition_after_aside(piece: Sequence[Token]) -> bool:
 
 
 def opens_with_exception(text: str) -> bool:
-    if not _CONDITION.tags_in(text[:40]):
-        return False
     first = tokenise(text[:40])[1][:4]
     return any_has(first, "condition.exception") or (
         any_has(first[:1], "conjunction.but") and any_has(first, "condition")

@@ -23,7 +23,7 @@ class Head(Struct, frozen=True):
     end: int
     """The first token after the verb, or after where it would be."""
     subject: range = range(0)
-    """What the directive is about, if that comes first: "every reply must…", "każdą odpowiedź kończ…"."""
+    """What the directive is about, if that comes first: "every reply must…"."""
 
 
 def head_at(tokens: Sequence[Token], start: int) -> Head | None:

@@ -5,13 +5,11 @@ import re
 from msgspec.structs import replace
 
 from rotgauge.rules.grammar.segments import Sentence
-from rotgauge.rules.grammar.spotting import Spotter
 from rotgauge.rules.grammar.tokens import any_has, tokenise
 from rotgauge.text.caching import short_cache
 
 _LONGEST_VALUE = 40
 _LONGEST_NAME = 4
-_NAMES = Spotter(frozenset({"noun.setting", "bound"}))
 _PAIR = re.compile(r"""["']?([^\W\d][\w-]{1,40})["']? ?[:=] ?["']?([^"'\n]{1,40}?)["']?,?""")
 
 
@@ -37,7 +35,7 @@ def as_setting(sentence: Sentence) -> Sentence:
 
 @short_cache(1024)
 def _names_setting(name: str) -> bool:
-    words = tokenise(name)[1] if len(name) <= _LONGEST_VALUE and _NAMES.tags_in(name) else ()
+    words = tokenise(name)[1] if len(name) <= _LONGEST_VALUE else ()
     if len(words) > _LONGEST_NAME or not all(word.tags for word in words):
         return False
     return any_has(words, "noun.setting") or (any_has(words, "bound") and any_has(words, "unit"))

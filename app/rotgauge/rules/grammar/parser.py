@@ -13,6 +13,7 @@ from rotgauge.rules.grammar.force import (
     states_a_case,
 )
 from rotgauge.rules.grammar.heads import Head, head_at
+from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.rewrites import direct
 from rotgauge.rules.grammar.scope import (
     Frame,
@@ -32,22 +33,7 @@ _LONGEST_LABEL = 5
 _ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
 _MAY_CUT = frozenset({*_ENDS_MAIN, "colon", "conjunction"})
 _AFTER_TASK = ("verb.reply", "verb.give", "verb.tell", "verb.shape", "verb.cap", "negation.verbal")
-_MODELS = frozenset(
-    {
-        "assistant's",
-        "agent's",
-        "ai's",
-        "bot's",
-        "chatbot's",
-        "model's",
-        "asystenta",
-        "bota",
-        "modelu",
-        "ассистента",
-        "бота",
-        "модели",
-    }
-)
+_MODELS = pattern("the_models")
 _BREAKS = frozenset({"comma", "pause", "colon"})
 _PAUSES = frozenset({"mark", "consequence"})
 
@@ -245,11 +231,15 @@ def _is_someone_else(tokens: Sequence[Token], subject: range, language: str) -> 
     if any_has(words[:1], "foreign"):
         return True
     for at, word in enumerate(words):
-        is_models = word.text in _MODELS and at < 2
+        is_models = _MODELS.fullmatch(word.text) and at < 2
         if word.text.endswith("'s") and (word.has("asker") or (at and not (is_models or word.has("noun")))):
             return True  # "the customer's answer must…"
-        if at and not (word.is_known or language == "en" or word.text in _MODELS) and words[at - 1].has("noun.reply"):
-            return True  # "ответ сервера"
+        if (
+            at
+            and not (word.is_known or language == "en" or _MODELS.fullmatch(word.text))
+            and words[at - 1].has("noun.reply")
+        ):
+            return True  # a genitive after the noun, as in "the answer of the server"
     return not any_has(words, "noun", "you", "edge") and any(not w.is_known or w.has("asker") for w in words)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from rotgauge.rules.grammar.tokens import Token
+from rotgauge.rules.grammar.tokens import Token, is_at
 
 _GROUPED = re.compile(r"\d{1,3}(?:[.,]\d{3})+")
 _LONGEST_NUMBER = 5
@@ -32,9 +32,9 @@ class Quantity(Struct, frozen=True):
 def quantity_before(tokens: Sequence[Token], noun: int) -> Quantity | None:
     """The quantity that counts the token at this index."""
     at = noun - 1
-    while noun - at < 3 and _is(tokens, at, "count_filler") and not _is(tokens, at, "number"):
+    while noun - at < 3 and is_at(tokens, at, "count_filler") and not is_at(tokens, at, "number"):
         at -= 1
-    inner = tokens[at] if _is(tokens, at, "bound_after") or (at >= 0 and tokens[at].text == "+") else None
+    inner = tokens[at] if is_at(tokens, at, "bound_after") or (at >= 0 and tokens[at].text == "+") else None
     if (number := _number_ending(tokens, at - (inner is not None))) is None:
         return None
     high, first = number
@@ -44,31 +44,27 @@ def quantity_before(tokens: Sequence[Token], noun: int) -> Quantity | None:
     bound = None
     about = False
     for _ in range(3):
-        linked = _is(tokens, first - 1, "bound_link") and _is(tokens, first - 2, "bound")
+        linked = is_at(tokens, first - 1, "bound_link") and is_at(tokens, first - 2, "bound")
         # In "the text above in 3 sentences" the word shows where the text is.
         linked = linked and not tokens[first - 2].has("pointer", "requester")
-        if _is(tokens, first - 1 - linked, "bound"):
+        if is_at(tokens, first - 1 - linked, "bound"):
             first -= 1 + linked
             about |= tokens[first].has("bound.about")
             bound = bound if tokens[first].has("bound.about") else tokens[first].under("bound")
-    if _is(tokens, first - 1, "approximately_unless_topic") and bound is None:
+    if is_at(tokens, first - 1, "approximately_unless_topic") and bound is None:
         about, first = True, first - 1
     stop = noun + 1
     if inner is not None:
         bound = inner.under("bound_after") or "least"
     elif bound is None:
-        after = stop + _is(tokens, stop, "comma", "count_filler")
-        if _is(tokens, after, "bound_after") and not _is(tokens, after + 1, "number"):
+        after = stop + is_at(tokens, stop, "comma", "count_filler")
+        if is_at(tokens, after, "bound_after") and not is_at(tokens, after + 1, "number"):
             bound, stop = tokens[after].under("bound_after"), after + 1
     if bound in ("least", "over"):
         return Quantity(low + (bound == "over"), None, first, stop, about)
     if bound in ("most", "under"):
         return Quantity(0, max(high - (bound == "under"), 0), first, stop, about)
     return Quantity(low, high, first, stop, about or bound == "about", bound is None and low == high and not about)
-
-
-def _is(tokens: Sequence[Token], at: int, *tags: str) -> bool:
-    return 0 <= at < len(tokens) and tokens[at].has(*tags)
 
 
 def _range_start(tokens: Sequence[Token], first: int) -> tuple[int, int] | None:
@@ -87,13 +83,13 @@ def _range_start(tokens: Sequence[Token], first: int) -> tuple[int, int] | None:
         return None
     if number is None:
         return None
-    opened = _is(tokens, number[1] - 1, "range.open")
+    opened = is_at(tokens, number[1] - 1, "range.open")
     return None if link.has("conjunction.and") and not opened else (number[0], number[1] - opened)
 
 
 def _number_ending(tokens: Sequence[Token], last: int) -> tuple[int, int] | None:
     """The value of the number that ends at this index, and the index where it begins."""
-    if not _is(tokens, last, "number"):
+    if not is_at(tokens, last, "number"):
         return None
     text = tokens[last].text
     if text[0].isdigit():
@@ -103,7 +99,7 @@ def _number_ending(tokens: Sequence[Token], last: int) -> tuple[int, int] | None
         return (int(re.sub("[.,]", "", text)), last) if text.isdecimal() or _GROUPED.fullmatch(text) else None
     for first in range(max(last - _LONGEST_NUMBER + 1, 0), last + 1):
         if (value := _spelled(tokens[first : last + 1])) is not None:
-            return value, first - (value >= 100 and _is(tokens, first - 1, "determiner.a"))
+            return value, first - (value >= 100 and is_at(tokens, first - 1, "determiner.a"))
     return None
 
 

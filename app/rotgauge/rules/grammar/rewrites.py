@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from rotgauge.rules.grammar import bans
 from rotgauge.rules.grammar.bans import FORMS, OF_REPLY, THINGS
+from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.statements import as_order
 from rotgauge.rules.grammar.tokens import Token, any_has, put, skip
 
@@ -17,7 +18,6 @@ _OPENS_VERBLESS = frozenset({"determiner.every", "pronoun", "in_capitals", "noun
 _BEFORE_ORDER = ("filler", "standing", "negation", "opener", "linker", "you", "modal", "comma")
 _BEFORE_ERRAND = ("filler", "standing", "negation", "modal", "comma", "conjunction")
 _LONGEST_WHOM = 3
-_URGING = ("aj", "uj", "ij", "ай", "яй", "уй", "йте")
 
 
 def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
@@ -114,7 +114,7 @@ def _with_verb_guessed(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
         return tokens
     after = skip(tokens, at + 1, "particle")
     end = skip(tokens, after, *OF_REPLY)
-    reply, is_urging = subject or tokens[after:end], tokens[at].text.endswith(_URGING)
+    reply, is_urging = subject or tokens[after:end], bool(pattern("imperative").search(tokens[at].text))
     if subject:
         is_order = is_urging or any_has(tokens[:at], "modal")
     else:

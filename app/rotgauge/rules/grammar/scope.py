@@ -190,7 +190,7 @@ def frame_in(tokens: Sequence[Token]) -> Frame:
 
 
 def _names_other_messages(words: Sequence[Token]) -> bool:
-    """In Polish and Russian what narrows a noun comes after it: "сообщения коммитов", "сообщения об ошибках"."""
+    """In Polish and Russian what narrows a noun comes after it, as in "messages of commits"."""
     return len(words) > 1 and words[0].has("noun.reply") and words[1].has("noun.artifact", "preposition.about")
 
 

@@ -85,7 +85,7 @@ def _from_definition(tokens: Tokens, mark: tuple[str, ...]) -> Tokens | None:
     if wanted is None and is_firm and subject[-1].has("noun.reply") and not any_has(value, "amount"):
         return (put(tokens[0], "answer", "verb.reply"), *only, put(value[0], "one of", "one_of"), *value)
     if wanted is None and (bounds or (is_dash and _are_the_models(subject))):
-        # "Весь ответ — заглавными буквами" has a dash for its verb.
+        # Russian has a dash for the verb: "the whole reply — in capitals".
         wanted = next((tag for tag in (*_VALUES.values(), "casing") if any_has(value, tag)), None)
     value = value[value[0].has("preposition.in") :]
     own = list(takewhile(lambda token: not token.has("comma"), value))

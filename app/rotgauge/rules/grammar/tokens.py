@@ -1,36 +1,28 @@
 """Cuts a sentence into tokens, and tags them from the lexicon of its language."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from operator import itemgetter
+from functools import lru_cache
 
 from msgspec import Struct
 
-from rotgauge.rules.grammar.lexicon import LANGUAGES, WORD, Patterns, fold, lexicon
-from rotgauge.text.caching import Memo
+from rotgauge.rules.grammar.lexicon import LANGUAGES, NO_TAGS, fold, lexicon, source_of
+from rotgauge.text.caching import short_cache
+from rotgauge.text.sentences import QUOTE
 
-# Every repetition has a bound, so a mark that is never closed costs a constant.
-QUOTE = (
-    r"""(?<!\w)"[^"\n]{1,400}"|[“„][^“”"\n]{1,400}[”“"]|«[^«»\n]{1,400}»|`[^`\n]{1,400}`"""
-    r"""|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,400}+['’](?!\w)"""
-)
 PLACEHOLDER = r"<[^<>\n]{1,60}>|\{\{?[^{}\n]{1,60}\}\}?|\[[^\[\]\n]{1,60}\]"
+_WORD = r"[^\W\d_]{1,40}(?:['’][^\W\d_]{1,3}(?!\w))?"
 _TOKEN = re.compile(
     r"(?! )(?:[A-Za-z]{1,40}+(?=[ ,:*)/-])|"  # most tokens are plain words, and need not try the rest
     r"(?![*#])(?:"
     r"(?=[<>≤≥~]=? ?\d)(?<![-=\d])(?:(?P<most>≤|<=)|(?P<least>≥|>=)|(?P<under><)|(?P<over>>)|(?P<about>~))|"
     rf"(?P<quote>{QUOTE})|(?P<placeholder>{PLACEHOLDER})"
-    r"|(?P<abbreviation>(?i:e\.g|i\.e|т\.е|np|tzn)\.)"
-    r"|(?P<short>(?i:max|min|maks|макс|мин))\.(?= \d)"  # the full stop of "max. 40 words" ends nothing
+    rf"|(?P<abbreviation>(?i:{source_of('abbreviation')})\.)"
+    rf"|(?P<short>(?i:{source_of('short_bound')}))\.(?= \d)"  # the full stop of "max. 40 words" ends nothing
     r"|(?P<name>(?<!\w)\.[a-z]{2,5}\b|[^\W\d_]{1,40}+(?:[._][^\W_]{1,40}+){1,8})"
-    rf"|(?P<word>{WORD})|(?P<number>\d{{1,12}}(?:[.,]\d{{1,12}}){{0,4}})"
+    rf"|(?P<word>{_WORD})|(?P<number>\d{{1,12}}(?:[.,]\d{{1,12}}){{0,4}})"
     r"|(?P<comma>,)|(?P<colon>:)|(?P<pause>[;—–()]|(?<=\s)--?(?=\s))|(?P<stop>[.!?…])|(?P<symbol>[^\w\s*#-])))"
 )
-_SHORT_BOUND = re.compile(r"\. \d")
-_WHOLE = itemgetter(0)
-_VOTE_BITS = 20
 _ONLY_ENGLISH = frozenset({"the", "your", "and", "with", "should", "must", "when"})
 _SAY_NO_ROLE = (
     *("material", "count_filler", "unit", "passing", "nth", "handling", "particle", "lacking", "permitted", "equals"),
@@ -78,6 +70,11 @@ def put(place: Token, text: str, *tags: str) -> Token:
     return Token(text, place.start, place.start, frozenset({*tags, *[tag.partition(".")[0] for tag in tags]}))
 
 
+def is_at(tokens: Sequence[Token], at: int, *tags: str) -> bool:
+    """There is a token at the index, and it has any of the tags."""
+    return 0 <= at < len(tokens) and not tokens[at].tags.isdisjoint(tags)
+
+
 def skip(tokens: Sequence[Token], at: int, *tags: str) -> int:
     """The first index from here on whose token has none of the tags."""
     while at < len(tokens) and not tokens[at].tags.isdisjoint(tags):
@@ -100,68 +97,39 @@ def any_has(tokens: Sequence[Token], *tags: str) -> bool:
     return False
 
 
-@lru_cache(16)  # several readers ask for the same sentence in turn
+@short_cache(256)  # several readers ask for the same sentence in turn
 def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
     """The text's language, and its tokens. Quoted text is one token; hyphens and emphasis marks are left out."""
     matches = list(_TOKEN.finditer(text))
-    # Only a shortened bound has a full stop that is no part of its word.
-    written = [match["short"] or match[0] for match in matches] if _SHORT_BOUND.search(text) else map(_WHOLE, matches)
-    words = fold("\n".join(written)).split("\n") if matches else []  # no token has a line break
+    words = fold("\n".join([match["short"] or match[0] for match in matches])).split("\n")  # no token has a line break
     language = "en" if text.isascii() and not _ONLY_ENGLISH.isdisjoint(words) else _language_of(words)
     look_up = lexicon(language).look_up
-    tokens = []
-    resume, last = 0, len(words) - 1
-    for index, match in enumerate(matches):
-        if index < resume:
-            continue
-        word = words[index]
-        start, end = match.span()
-        tags = _SHAPES.get(match.lastgroup)
-        if tags is None:
-            tags, phrases, seconds = look_up(word)
-            if seconds and index < last and words[index + 1].startswith(seconds):
-                following = words[index + 1]
-                for phrase in phrases:
-                    if phrase.words[1][0] == following[0] and phrase.stands_at(words, index):
-                        if "unjoined" in phrase.tags:
-                            break  # "with no" is no phrase in "with no more than"
-                        tags, resume = phrase.tags, index + len(phrase.words)
-                        word, end = " ".join(words[index:resume]), matches[resume - 1].end()
-                        break
-        tokens.append(Token(word, start, end, tags))
+    tokens, at = [], 0
+    while at < len(matches):
+        shape, end = _SHAPES.get(matches[at].lastgroup), at + 1
+        tags, phrases = (shape, ()) if shape else look_up(words[at])
+        following = words[end][0] if end < len(words) else ""
+        for phrase in phrases:
+            if phrase.words[1][0] == following and phrase.stands_at(words, at):
+                if "unjoined" not in phrase.tags:  # "with no" is no phrase in "with no more than"
+                    tags, end = phrase.tags, at + len(phrase.words)
+                break
+        tokens.append(Token(" ".join(words[at:end]), matches[at].start(), matches[end - 1].end(), tags))
+        at = end
     return language, tuple(tokens)
+
+
+def tags_in(text: str) -> frozenset[str]:
+    """The tags of all its tokens."""
+    return NO_TAGS.union(*{token.tags for token in tokenise(text)[1]})
 
 
 def _language_of(words: Sequence[str]) -> str:
     """The one whose lexicon knows the most words. A detector would be slower, and unsure of a line this short."""
-    votes = sum(map(_VOTES.__getitem__, filter(str.isalpha, words)))
-    if votes < 1 << _VOTE_BITS:
-        return LANGUAGES[0]
-    scores = [votes >> (_VOTE_BITS * at) & ((1 << _VOTE_BITS) - 1) for at in range(len(LANGUAGES))]
+    words = [word for word in words if word.isalpha()]
+
+    def score(language: str) -> int:
+        return sum([2 if tags else bool(phrases) for tags, phrases in map(lexicon(language).look_up, words)])
+
     # With no letter beyond ASCII it cannot be Russian, but it can be Polish.
-    if scores[2] > scores[0] and "".join(filter(str.isalpha, words)).isascii():
-        scores[2] = 0
-    return LANGUAGES[scores.index(max(scores))]
-
-
-@cache
-def _ballots() -> tuple[Patterns, dict[str, int]]:
-    """For each word of any lexicon, a flag for each language: 2 if it has tags there, and 1 if it begins a phrase."""
-    flags: dict[str, int] = defaultdict(int)
-    for at, language in enumerate(LANGUAGES):
-        for entry in lexicon(language).entries:
-            first, is_phrase, _ = entry.partition(" ")
-            flags[first] |= (1 if is_phrase else 2) << (_VOTE_BITS * at)
-    return Patterns(flags), dict(flags)
-
-
-def _votes(word: str) -> int:
-    """The word's vote for each language, packed into one number so that a single `sum` counts them all."""
-    patterns, flags = _ballots()
-    votes = 0
-    for key in patterns.matching(word):
-        votes |= flags[key]
-    return votes & ~(votes >> 1)  # where it has both flags, only the 2 counts
-
-
-_VOTES = Memo(_votes)
+    return max(LANGUAGES[:2] if "".join(words).isascii() else LANGUAGES, key=score)

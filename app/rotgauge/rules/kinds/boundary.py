@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from rotgauge.model.rules import Boundary, Constraint
 from rotgauge.rules.grammar import Clause, Scope
-from rotgauge.rules.grammar.tokens import PLACEHOLDER, QUOTE, any_has
+from rotgauge.rules.grammar.lexicon import fold, pattern
+from rotgauge.rules.grammar.tokens import PLACEHOLDER, any_has
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.reply_text import ReplyText
+from rotgauge.text.sentences import QUOTE
 
 Template = tuple[str, ...]
 
@@ -16,7 +18,7 @@ _LONGEST_PHRASE = 400
 _LONGEST_TAIL = 12
 _GAP = re.compile(rf"{PLACEHOLDER}|\.\.\.|…|\b[XN]\b(?!['’])|_{{3,}}")
 _MARKER = re.compile(r"</?[\w-]+>|\[/?[A-Z_ ]+\]")
-_CAPITALS = re.compile(r"\b[A-ZĄĆĘŁŃÓŚŹŻА-Я]{3,40}\b")
+_CAPITALS = pattern("capital", r"\b{}{3,40}\b")
 _CLOSING = {"question": "?", "exclamation": "!", "period": "."}
 _QUOTED = re.compile(QUOTE)
 _DECORATION = str.maketrans("", "", "*_`#\"'“”„«»‘’\ufe0f")
@@ -210,8 +212,9 @@ def _phrases(clause: Clause, at: int, named: bool) -> tuple[list[str], bool]:
         return ([] if is_name and not named else [phrase + " …" * goes_on for phrase in phrases]), True
     if at >= len(clause.tokens):
         phrase = clause.sentence.after if announced else ""
-        is_list = phrase.startswith(("- ", "* ", "1."))
-        return ([phrase[1:-1] if _QUOTED.fullmatch(phrase) else phrase] if phrase and not is_list else []), False
+        return (
+            [phrase[1:-1] if _QUOTED.fullmatch(phrase) else phrase] if phrase and not clause.sentence.items else []
+        ), False
     rest = clause.sentence.text[clause.tokens[at].start :].strip()
     is_label = clause.at(at + 1, "colon") and clause.source(at, at).isupper()
     is_exact = announced and any(
@@ -248,7 +251,7 @@ def template_of(phrase: str) -> Template | None:
 
 def plain(text: str) -> str:
     """Case, emphasis, quotation marks and spacing do not make a phrase another."""
-    return " ".join(text.translate(_DECORATION).casefold().replace("ё", "е").split())
+    return " ".join(fold(text.translate(_DECORATION).casefold()).split())
 
 
 def _opens(text: str, template: Template) -> bool:

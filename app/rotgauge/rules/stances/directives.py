@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from rotgauge.rules.grammar import Sentence
+from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.stances.families import has_value
 from rotgauge.rules.stances.frames import Frame, frame, negates
 from rotgauge.rules.stances.heads import NEGATIONS, Head, head_at
@@ -14,11 +15,6 @@ from rotgauge.rules.stances.pieces import CONDITIONS, OPENS_CASE, is_routine, pi
 from rotgauge.rules.stances.vocabulary import TITLE_ROLES, Word, terms, words_of
 
 _ASIDE = re.compile(r"\(([^()]{0,300})\)")
-_EXCEPTION = re.compile(
-    r"\W{0,3}(?:but\b|however|unless|(?:\w{1,5} ){0,2}except|ale\b|jednak|chyba|(?:\w{1,8} )?wyjąt"
-    r"|но\b|однако|кроме(?! того)|(?:\w{1,12} )?исключени)",
-    re.IGNORECASE,
-)
 _LONGEST_LABEL = 5
 _LONGEST_ITEM = 8
 _IN_ITEM = frozenset({"", "the", "any", "and", "or", "comma", "of", "in", "for", "to", "with", "about", "example"})
@@ -26,7 +22,7 @@ _UNFRAMED = Frame()
 _HEDGES = frozenset({"unless", "soft", "lean"})
 _ENDS_BODY = frozenset({"reason", "example", "pause", "colon"})
 _CUTS_BODY = _ENDS_BODY.union(CONDITIONS, ["unless", "comma"])
-_REMARKS = frozenset({"as", "it", "which", "thi", "we"})
+_REMARKS = frozenset({"as", "it", "which", "this", "we"})
 
 
 class Directive(Struct, kw_only=True, gc=False):
@@ -87,7 +83,10 @@ def directives(sentence: Sentence) -> Iterator[Directive]:
     elif label:
         under = terms([word for word in words[:label] if word.number is None]) or under
     loose = bool(pieces) and (
-        loose or words[-1].role == "colon" or not _HEDGES.isdisjoint(roles) or _is_exception(sentence.after)
+        loose
+        or words[-1].role == "colon"
+        or not _HEDGES.isdisjoint(roles)
+        or bool(pattern("exception", r"\W{0,3}{}", re.I).match(sentence.after))
     )
     leads = list(filter(negates, sentence.frames)) if above.negated or is_item else []
     for head, rest in pieces:
@@ -173,8 +172,4 @@ def _body(words: list[Word]) -> tuple[list[Word], tuple[str, ...]]:
 
 def _opens_remark(word: Word) -> bool:
     """After a comma: "…, as it saves time", "…, following the guide"."""
-    return word.stem in _REMARKS or (word.form == "gerund" and bool(word.action) and word.stem.isascii())
-
-
-def _is_exception(following: str) -> bool:
-    return bool(following and _EXCEPTION.match(following))
+    return word.text in _REMARKS or (word.form == "gerund" and bool(word.action) and word.stem.isascii())

@@ -6,14 +6,11 @@ from functools import lru_cache
 from msgspec import Struct
 
 from rotgauge.rules.grammar import scope
-from rotgauge.rules.grammar.spotting import Spotter
+from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.stances.heads import NEGATIONS, head_at
 from rotgauge.rules.stances.vocabulary import Word, terms, words_of
 from rotgauge.text.caching import short_cache
 
-# A title with none of these neither negates nor sets a condition.
-_LIMITING = Spotter(frozenset({"negation", "negative_heading", "condition", "case", "preposition.for"}))
-_IN_BARE_BAN = frozenset({"not", "forbidden", "permitted", "thing", "action", "do", "czeg", "rob", "чег", "дел"})
 _AVOID = Word("avoid", "avoid")
 
 
@@ -56,13 +53,13 @@ def _title(title: str) -> Frame:
     bans = [word for word in words if word.role in NEGATIONS or word.term == "forbidden"]
     if (
         len(bans) == 1
-        and set(terms(words)) <= _IN_BARE_BAN
+        and all(map(pattern("bare_ban_term").fullmatch, terms(words)))
         and all(word.role not in ("if", "unless") for word in words)
     ):
         return Frame(negated=True, lead=(_AVOID,))  # "Things you must never do"
     if bans and (lead := _open_ban(words, language)):
         return Frame(doubtful=True, lead=lead)
-    limit = scope.frame_of(title) if _LIMITING.tags_in(title) else scope.Frame()
+    limit = scope.frame_of(title)
     doubtful = bool(bans) or any(word.role == "wrong" for word in words)
     if limit.conditional:
         return Frame(case=terms(words) or ("if",), negated=limit.negated, doubtful=doubtful)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.stances.vocabulary import Word, vocabulary
 
 NEGATIONS = frozenset({"never", "dont", "not", "no", "avoid", "mustnt", "absolute", "cant"})
@@ -26,8 +27,6 @@ _BEFORE_VERB = _MARKERS | {
     "adverb",
 }
 _IN_SUBJECT = frozenset({"", "the", "every", "reply", "of", "in", "for", "and", "filler", "pointer", "most", "least"})
-_IMPERSONAL = frozenset({"należ", "trzeb", "нужн", "над", "нельз", "следует", "необходим"})
-"""The stems of the modals that take no subject."""
 _LEADS = ("opener", "comma", "never", "not", "always")
 _LONGEST_RUN = 8
 _LONGEST_SUBJECT = 8
@@ -46,7 +45,7 @@ class Head(Struct, kw_only=True, gc=False):
     firm: bool = False
     optional: bool = False
     passive: bool = False
-    """Its subject is what it acts on, as Polish and Russian allow: "ceny podawaj…"."""
+    """Its subject is what it acts on, as Polish and Russian allow."""
     stated: bool = False
     """It is worded as a fact ("the limit is 5", "Tone: formal"), which can give a setting and no more."""
     adverbs: Sequence[Word] = ()
@@ -69,7 +68,7 @@ def head_at(words: Sequence[Word], start: int, language: str, previous: Head | N
         names_thing = at + 1 < len(words) and words[at + 1].role in ("", "filler", "over", "heading", "adverb")
         is_curt = (
             names_thing
-            and "'" not in words[at + 1].stem
+            and "'" not in words[at + 1].text
             and not _is_statement(words, at)
             and (previous is not None or len(words) - at <= _LONGEST_CURT)
         )
@@ -102,12 +101,12 @@ def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Hea
     elif word.role == "reply" and language == "en":
         action = "reply"
     elif "avoid" in roles and not (word.action if language != "en" else word.form == "gerund" and _governs(words, at)):
-        action, end = "use", at + (word.stem == "using")
+        action, end = "use", at + (word.text == "using")
     elif word.role or word.number is not None:
         return None
     elif language != "en":
         if not (word.form == "imperative" or "avoid" in roles or _commands(word, roles)):
-            # "Asystent nigdy nie podaje cen", "не хочу, чтобы ты добавлял…"
+            # A finite form can give an order too: "the assistant never quotes prices".
             is_told = marked and not roles.isdisjoint(("you", "dont", "opener"))
             if not is_told or not (action := vocabulary(language).action_of(word)):
                 return None
@@ -120,7 +119,7 @@ def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Hea
     elif not marked and ("not" in roles or ("you" in roles and "may" not in roles)):
         return None
     is_told = "cant" in roles or (roles >= {"you", "dont"} and roles.isdisjoint(("opener", "should", "must")))
-    if is_told and not ("you" in roles and word.action and word.stem != "hav"):
+    if is_told and not ("you" in roles and word.action and word.text != "have"):
         return None  # "you don't have access" is a fact
     bans = NEGATIONS & roles
     negated = bool(bans) and not ("avoid" in bans and len(bans - {"absolute"}) > 1)  # "never stop checking"
@@ -159,7 +158,9 @@ def _after_subject(words: Sequence[Word], start: int, before: set[str], language
             if verb == len(words):
                 return None
             if head := _verb(words, verb, roles, language):
-                is_object = word.stem in _IMPERSONAL or (language != "en" and words[verb].form == "imperative")
+                is_object = bool(pattern("impersonal_modal").match(word.text)) or (
+                    language != "en" and words[verb].form == "imperative"
+                )
                 head.subject, head.passive = subject, is_object or word.role not in _MODALS
             return head
         if "opener" in before and word.action in ("include", "use"):

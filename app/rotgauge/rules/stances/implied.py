@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from rotgauge.rules.stances.directives import Directive
-from rotgauge.rules.stances.vocabulary import VERBAL, Word, listed, table, terms, vocabulary
+from rotgauge.rules.stances.vocabulary import VERBAL, Word, term_class, terms, vocabulary
 
-_TEXTS = frozenset(listed(table("common")["class"]["texts"]))
-_BARE = frozenset(listed(table("common")["class"]["bare"]))
-_DEVICES = frozenset(listed(table("common")["class"]["devices"]))
-DEVICES = frozenset(listed(table("common")["class"]["devices"]))
+_TEXTS = term_class("texts")
+_BARE = term_class("bare")
+DEVICES = term_class("devices")
 _ANSWERING = frozenset({"reply", "reveal", "return", "include"})
 _PRODUCING = _ANSWERING | {"write", "format"}
 _HOLDING = ("keep", "leav", "be", "treat")
@@ -25,7 +24,7 @@ _IMPLYING = _PRODUCING | {
     "proceed",
     "recommend",
     "open",
-    "clos",
+    "close",
     *_HOLDING,
 }
 _AMBIGUOUS = frozenset({"ask", "discuss", "skip", "supply", "make", "do"})
@@ -38,7 +37,7 @@ def implications(directive: Directive) -> list[Directive]:
     implied = list(_synonyms(directive)) if head.action in _AMBIGUOUS else []
     if head.negated:
         return implied
-    if "with" in directive.roles and (at := next((at for at, word in enumerate(body) if word.stem == "using"), 0)):
+    if "with" in directive.roles and (at := next((at for at, word in enumerate(body) if word.text == "using"), 0)):
         implied.append(_implied(directive, "use", body[at + 1 :]))
     if head.action in _IMPLYING:
         implied += _of_duty(directive)
@@ -58,7 +57,7 @@ def _synonyms(directive: Directive) -> Iterator[Directive]:
     elif action == "skip":
         yield _implied(directive, "run", body, not negated)
     elif action == "supply":
-        if all(word.term not in _DEVICES for word in body):
+        if all(word.term not in DEVICES for word in body):
             yield _implied(directive, "use", body, negated)
     elif (at := _deed_at(body)) is not None and (deed := vocabulary(directive.language).action_of(body[at])):
         yield _implied(directive, deed, body[at + 2 :], negated)  # "make changes to the schema"
@@ -66,10 +65,10 @@ def _synonyms(directive: Directive) -> Iterator[Directive]:
 
 def _of_duty(directive: Directive) -> Iterator[Directive]:
     head, body = directive.head, directive.body
-    if head.action in ("open", "clos"):
+    if head.action in ("open", "close"):
         directive = replace(directive, head=replace(head, action="adorn"))
     if head.action in _HOLDING and (at := _state_at(body)) is not None:
-        thing = [word for word in (*head.subject, *body[:at]) if word.stem != "as"]
+        thing = [word for word in (*head.subject, *body[:at]) if word.text != "as"]
         whole = replace(directive, head=replace(head, subject=(), passive=False, marked=True))
         yield _implied(whole, _STATES[body[at].term], [*thing, _IN, *body[at + 1 :]], negated=True, firm=True)
     if head.action == "adorn" and (at := _means_at(body)):  # "end by asking a question"
@@ -112,7 +111,7 @@ def _deed_at(body: Sequence[Word]) -> int | None:
 
 
 def _means_at(body: Sequence[Word]) -> int:
-    return next((at for at, word in enumerate(body[1:], 1) if body[at - 1].stem == "by" and word.action), 0)
+    return next((at for at, word in enumerate(body[1:], 1) if body[at - 1].text == "by" and word.action), 0)
 
 
 def _is_bare(directive: Directive) -> bool:
@@ -138,11 +137,11 @@ def _adjuncts(directive: Directive) -> Iterator[Directive]:
     if at is None:
         own = body[marks[0] + 1 :]
         is_added = action == "adorn" or (
-            (action in _PRODUCING or action == "explain") and any(word.term in _DEVICES for word in own)
+            (action in _PRODUCING or action == "explain") and any(word.term in DEVICES for word in own)
         )
-        if is_added and (first.form not in VERBAL or first.term in _DEVICES):
+        if is_added and (first.form not in VERBAL or first.term in DEVICES):
             yield _implied(directive, "include", [*own, _IN, *_host(body[: marks[0]], action == "reply")])
-    elif first.form == "gerund" and first.action and first.term not in _DEVICES:
+    elif first.form == "gerund" and first.action and first.term not in DEVICES:
         if action in ("reply", "proceed"):  # "answer without asking questions"
             yield _implied(directive, first.action, body[at + 2 :], negated=True)
     elif action in _PRODUCING or action == "adorn":

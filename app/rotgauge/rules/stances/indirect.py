@@ -22,7 +22,7 @@ _Rewording = Callable[[list[Word], int, str], list[Word] | None]
 
 def reworded(words: list[Word], roles: frozenset[str], language: str) -> list[Word]:
     if language != "en" and words[0].form == "infinitive" and words[-1].role in _MODALS:
-        return [words[-1], *words[:-1]]  # "удалять файлы нельзя"
+        return [words[-1], *words[:-1]]  # the modal may come last
     may_be_to = "is" in roles and ("be" in roles or "you" in roles)
     if language != "en" or "is" in roles or words[-1].term in VERDICTS:
         words = _each(_verdict, _CUES if may_be_to else VERDICTS, words, language)
@@ -48,7 +48,7 @@ def _verdict(words: list[Word], at: int, language: str) -> list[Word] | None:
         start, roles = start - 1, roles | {"is"}  # "Trailing commas: required"
     if language == "en" and ("is" not in roles or (word.form == "imperative" and not word.role)):
         return None
-    negated = not roles.isdisjoint(("not", "never", "absolute")) or any(own.stem.endswith("n't") for own in run)
+    negated = not roles.isdisjoint(("not", "never", "absolute")) or any(own.text.endswith("n't") for own in run)
     hedges = [own for own in run if own.role in ("soft", "only")]
     before, after = words[:start], words[at + 1 :]
     if word.term == "to":  # "are to"
@@ -75,7 +75,7 @@ def _link(after: Sequence[Word], language: str) -> int | None:
             at += 1
         is_verb = at < len(after) and (after[at].form == "infinitive" or after[at].role in ("always", "never", "not"))
         return at if is_verb else None
-    return at + 1 if at < len(after) and after[at].stem in ("to", "that", "from") else None
+    return at + 1 if at < len(after) and after[at].text in ("to", "that", "from") else None
 
 
 def _passive(words: list[Word], at: int, language: str) -> list[Word] | None:
@@ -105,7 +105,7 @@ def _has_agent(rest: Sequence[Word], language: str) -> bool:
     """Someone else is to do it: "refunds must be approved by a manager"."""
     if language != "en":
         return bool(rest) and not rest[0].role and ":" not in rest[0].term and rest[0].number is None
-    return any(word.stem == "by" and after.role != "you" and after.form != "gerund" for word, after in pairwise(rest))
+    return any(word.text == "by" and after.role != "you" and after.form != "gerund" for word, after in pairwise(rest))
 
 
 def _run_start(words: Sequence[Word], at: int) -> int:
@@ -123,7 +123,7 @@ def _subject_start(words: Sequence[Word], end: int) -> int | None:
         at -= 1
     if not 0 < end - at <= _LONGEST_SUBJECT:
         return None
-    lead = at - 1 - (at > 1 and words[at - 1].stem == "that" and words[at - 2].role in ("opener", "must"))
+    lead = at - 1 - (at > 1 and words[at - 1].text == "that" and words[at - 2].role in ("opener", "must"))
     return at if not at or words[lead].role in _BREAKS or lead < at - 1 else None
 
 
@@ -131,10 +131,10 @@ def _deed(subject: list[Word], modal: str, language: str) -> list[Word]:
     """The verb and object that a noun phrase stands for. A banned thing may still be spoken of."""
     at = next((at for at, word in enumerate(subject) if word.role not in ("the", "any", "every", "adverb")), 0)
     word, rest = subject[at], subject[at + 1 :]
-    action = "use" if word.stem == "using" else vocabulary(language).action_of(word)
+    action = "use" if word.text == "using" else vocabulary(language).action_of(word)
     if language == "en":
         has_of = bool(rest) and rest[0].role == "of"
-        is_deed = word.form == "gerund" or word.stem == "using" or (has_of and bool(action))
+        is_deed = word.form == "gerund" or word.text == "using" or (has_of and bool(action))
         rest = rest[has_of:]
     else:
         is_deed = word.form in ("gerund", "infinitive") and bool(action or rest)

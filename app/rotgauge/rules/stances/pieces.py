@@ -38,7 +38,7 @@ def pieces_of(
     front = words[: heads[0][0]]
     if front and _is_remark(front, words[len(front)]):
         front = []
-    elif language != "en" and front and front[0].role == "to":  # "do wcięć używaj…" names a purpose, and no case
+    elif language != "en" and front and front[0].role == "to":  # "for indents use…" names a purpose, and no case
         words, front = words + front, []
     elif _qualifies(front):
         words, front = [*words, *(word for word in front if word.role != "comma")], []
@@ -55,7 +55,7 @@ def _first_head(words: list[Word], roles: frozenset[str], language: str) -> tupl
         return 0, head
     if not opens_case and roles.isdisjoint(("comma", "pause", "colon", "opener", "reason")):
         return None
-    starts = [at for at, word in enumerate(words, 1) if word.role in ("comma", "pause", "colon") or word.stem == "so"]
+    starts = [at for at, word in enumerate(words, 1) if word.role in ("comma", "pause", "colon") or word.text == "so"]
     if not opens_case and "opener" in roles:  # "legal has asked that you…"
         lead = next((at for at, word in enumerate(words) if word.role in _ENDS_LEAD), 0)
         starts = sorted([*starts, lead]) if words[lead].role == "opener" else starts
@@ -78,7 +78,7 @@ def _is_remark(front: Sequence[Word], following: Word) -> bool:
     if any(word.role in CONDITIONS or word.role == "unless" for word in front):
         return False
     is_led = following.role == "opener" and front[-1].role != "comma"
-    is_reason = first.role == "reason" or first.stem == "as" or front[-1].role == "reason"
+    is_reason = first.role == "reason" or first.text == "as" or front[-1].role == "reason"
     is_fact = (
         front[-1].role in ("pause", "colon") and first.role not in OPENS_CASE and any(w.role == "is" for w in front)
     )

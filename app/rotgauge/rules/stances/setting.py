@@ -11,12 +11,12 @@ from rotgauge.rules.stances.directives import Directive
 from rotgauge.rules.stances.families import FAMILIES, LIST, audience, drop_adjectives, has_value, is_placed, is_value
 from rotgauge.rules.stances.steps import ROLES, fidelity, reach, steps
 from rotgauge.rules.stances.untested import Scoped, UntestedKind
-from rotgauge.rules.stances.vocabulary import VERBAL, Word, listed, table, terms
+from rotgauge.rules.stances.vocabulary import VERBAL, Word, table, term_class, terms
 
 _MOST_SUBJECTS = 6
 _INDENT_TERMS = FAMILIES["indent"]["cues"] | FAMILIES["indent"]["neutral"]
-_PLAIN_ACTIONS = frozenset(listed(table("common")["class"]["plain_actions"]))
-_PLAIN_TERMS = frozenset(listed(table("common")["class"]["plain_terms"]))
+_PLAIN_ACTIONS = term_class("plain_actions")
+_PLAIN_TERMS = term_class("plain_terms")
 _UNITS = {unit: (base, float(size)) for unit, (base, size) in table("common")["unit"].items()}
 _BOUNDS = ("most", "least", "over", "under", "exactly")
 _NEGATED = {"over": "most", "under": "least", "most": "most"}
@@ -298,7 +298,7 @@ def _assignment(directive: Directive) -> Iterator[Setting]:
     if action == "self" and len(body) == 1 and not body[0].role:
         yield _setting(directive, "assignment", ((action,),), [body[0].term])
     if action == "use":
-        is_slot = len(body) > 3 and body[1].stem == "as" and body[2].stem in ("the", "your", "our") and not body[0].role
+        is_slot = len(body) > 3 and body[1].text == "as" and body[2].text in ("the", "your", "our") and not body[0].role
         if is_slot:
             yield _setting(directive, "assignment", ((action, *terms(body[2:])),), [body[0].term])
         return

@@ -10,7 +10,7 @@ from rotgauge.rules.kinds.base import Conflicting
 from rotgauge.rules.stances.directives import Directive
 from rotgauge.rules.stances.implied import DEVICES, implications
 from rotgauge.rules.stances.untested import Scoped, UntestedKind
-from rotgauge.rules.stances.vocabulary import ADVERB, VERBAL, Word, listed, table, terms
+from rotgauge.rules.stances.vocabulary import ADVERB, VERBAL, Word, term_class, terms
 
 _MOST_THINGS = 6
 _MOST_TERMS = 6
@@ -18,9 +18,9 @@ _IN_THING = frozenset({"", "the", "every", "any", "filler", "of", "only", "point
 _BOUNDS = frozenset({"most", "least", "over", "under", "exactly"})
 _LISTS = frozenset({"comma", "and", "or"})
 _NARROWS = frozenset({"", "before", "after", "not", "no", "without", "pointer", "pronoun", "over", "under", "adverb"})
-_CARRIERS = frozenset(listed(table("common")["class"]["carriers"]))
-_WORKS = frozenset(listed(table("common")["class"]["works"]))
-_TEXTS = frozenset(listed(table("common")["class"]["texts"]))
+_CARRIERS = term_class("carriers")
+_WORKS = term_class("works")
+_TEXTS = term_class("texts")
 # To apologise is to include an apology.
 _AS_THING = {
     "explain": "explanation",
@@ -36,7 +36,7 @@ _AS_THING = {
     "opine": "opinion",
     "comment": "comment",
     "refund": "refund",
-    "abbreviat": "abbreviation",
+    "abbrevi": "abbreviation",
 }
 _SPOKEN = frozenset({"explanation", "opinion", "advice", "diagnosis"})
 _WORKING = frozenset({"write", "work"})
@@ -153,7 +153,7 @@ class StanceKind(UntestedKind[Stance]):
                 routine=directive.routine,
                 mild=directive.mild,
                 vague=len(words) == 1 and len(things[0]) > 1,
-                definite=bool(body) and body[0].stem == "the",
+                definite=bool(body) and body[0].text == "the",
                 tacit=action == "supply" and DEVICES.isdisjoint(thing),
                 case=directive.case,
                 under=directive.under,

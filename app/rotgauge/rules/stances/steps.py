@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rotgauge.rules.stances.directives import Directive
-from rotgauge.rules.stances.vocabulary import Word, listed, table, terms
+from rotgauge.rules.stances.vocabulary import Word, term_class, terms
 
 ROLES = frozenset({"before", "after", "without", "unsure", "lean"})
 """A sentence with none of these has no such setting."""
@@ -20,7 +20,7 @@ _IN_DOUBT = {
 _ASKING = frozenset({"ask", "confirm", "confirmation", "question"})
 _UNSAID = _ASKING | {"user", "explicit", "prior"}
 _LINKS = ("before", "after", "without")
-_MATTER = {term: name for name in ("wording", "figures") for term in listed(table("common")["class"][name])}
+_MATTER = {term: name for name in ("wording", "figures") for term in term_class(name)}
 _ALTERING = frozenset({"change", "correct", "convert", "simplify", "polish", "round"})
 _KEEPING = frozenset({"preserve", "keep", "use", "reveal", "flag", "write", "reproduc", "transcrib"})
 _AS_IT_WAS = frozenset({"original", "fidelity:verbatim", "precision:exact"})

@@ -1,96 +1,40 @@
-"""Cuts a sentence into words, and gives each its role, its stem and the idea that it shares with its synonyms.
+"""Splits a sentence into words, and gives each its role in the sentence and the term that it shares with its synonyms.
 
-These kinds read sentences about any subject, so their word lists (`words/*.toml`) stand apart from the lexicon, where
-a known word means that a clause is about the reply. An entry covers every form that has its stem, except under
-`[role]`, where it is exact.
+Stances are about any subject, so their word lists (`words/*.toml`) stand apart from the lexicon, where a known word
+means that a clause is about the reply. An entry covers every form that has its stem, except under `[role]`, where it is
+exact.
 """
 
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, reduce
+from collections.abc import Iterator, Sequence
+from functools import cache
 from importlib.resources import files
-from itertools import chain
-from operator import iadd
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rotgauge.rules.grammar.lexicon import fold
+from rotgauge.rules.grammar.lexicon import fold, pattern, source_of, written
 from rotgauge.text.caching import Memo
-
-_TOKEN = re.compile(
-    r"""[^\W\d_]{1,40}+(?![\w'./])|[dmyдмгr]{2,4}[./-][dmдм]{2}[./-][dmyдмгr]{2,4}\b|\d{1,12}(?:[.,]\d{1,6}){0,3}(?!\w)"""
-    r"""|\w{1,40}+(?:['./]\w{1,40}+){0,4}+|[,;:—–$€£₽%?]|^--?$|`[^`]{1,80}`|["“„«][^"”»]{1,80}["”»]"""
-)
-_QUOTATION = re.compile(r"""(`[^`]{1,80}`|["“„«][^"”»]{1,80}["”»])""")
-_DATE = re.compile(r"(?<!\w)(yyyy|rrrr|гггг|dd|дд|mm|мм)-(mm|мм|dd|дд)-(?=[dyrдг]{2})")
-_CYRILLIC = re.compile("[а-я]{2}")
-_POLISH_ORDER = re.compile("[aiu]j ")
-_POLISH_LETTER = re.compile("[ąćęłńśźż]")
-POLISH_WORDS = frozenset(
-    {
-        "nie",
-        "zawsze",
-        "nigdy",
-        "tylko",
-        "oraz",
-        "jest",
-        "w",
-        "z",
-        "na",
-        "dla",
-        "pisz",
-        "musi",
-        "wynosi",
-        "maksymalny",
-        "maksymalna",
-        "bez",
-        "przed",
-        "lub",
-    }
-)
-_ENDINGS = {
-    "pl": re.compile(
-        r"(?<=...)(?:(?:ow|yw)?a(?:ć|ni[aeu]|n[aeyo])|[aiuy]j(?:cie)?|[eiy]ć|ami|ach|ego|emu|[iy]ch|[iy]mi?"
-        r"|ów|om|owi|i?em|ej|i?[aąeęiouy])$"
-    ),
-    "ru": re.compile(
-        r"(?<=...)(?:(?:ов|ев)?[аяие]ть(?:ся)?|(?:ов)?ани[еяй]|[аяую]й(?:те|ся|тесь)?|[иь]те(?:сь)?|ись|и?[ая]м[и]?|и?[ая]х|[ое]го"
-        r"|[ое]му|[иы]ми|[иы][ехйм]|[ое][вйме]|ая|ую|и?[аяеиоуыюьй])$"
-    ),
-}
-_LONGEST_ENDING = 7
-_IMPERATIVE = {
-    "pl": re.compile(r"..[aiuy]j(?:cie)?$"),
-    "ru": re.compile(r"..(?:[аяую]й(?:те|ся|тесь)?|ьте|итесь)$"),
-}
-_NOT_VERBS = frozenset({"rodzaj", "zwyczaj", "kraj", "tutaj", "dzisiaj", "wczoraj", "случай", "край", "китай"})
-_INFINITIVE = re.compile(r"(?:[aeiyą]ć|[аеиыя]ть(?:ся)?)$")
-_GERUND = re.compile(r"..(?:[aeę](?:ni|ci)[ea]|[аея]ни[ея])$")
-# What makes a noun, a participle or a finite form of a verb's stem, and what the verb may have in its place.
-_DERIVED = re.compile(
-    r"(?<=...)(?:ication|ation|ion|ment|ure?|al|ag|[aeo]n|[aiy]ł|[au]j(?:em)?|[аея]н+|[аяи]л|[аяу]ет|ит)$"
-)
-_VERB_ENDS = ("", "at", "ыв", "ив")
-_ADJECTIVE = re.compile(r"...(?:(?:ow|n|sk|ck|ł)(?:[aeyąi]|[iy]ch|i?ego|ie)|[ыи][ейх]|ая|ую|о[ей]|ого)$")
-_NO_GERUNDS = ("bring", "string", "thing")
-_NO_ADVERBS = ("ply", "mily", "mbly", "maly", "poly", "thly", "ekly", "aily", "early", "erly", "stly", "taly")
-_LONGEST_WORD, _LONGEST_QUOTED = 40, 80  # as in _TOKEN
-_DOUBLED = frozenset(letter * 2 for letter in "bdglmnprt")
-_NUMBER = re.compile(r"[0-9]{1,12}(?:,[0-9]{3})*(?:[.,][0-9]{1,6})?")
-_QUOTED_PRONOUN = re.compile('[«"„](ты|вы|ty)[»"”]')
-_NAMING = frozenset({"", "unsure", "before", "after", "not"})
-_MARKS = {",": "comma", ":": "colon", "?": "question", **dict.fromkeys((";", "—", "–", "-", "--"), "pause")}
-
+from rotgauge.text.words import stem
 
 ADVERB = "~"
 """It begins the term of an adverb."""
 VERBAL = ("gerund", "participle")
 TITLE_ROLES = ("heading", "wrong")
 """Such a word has its role in a title or before a verb. After the verb it is a word like any other."""
+_TOKEN = re.compile(
+    rf"""`[^`]{{1,80}}`|["“„«][^"”»]{{1,80}}["”»]|{source_of("date_format")}"""
+    r"""|\d{1,12}(?:[.,]\d{1,6}){0,3}(?!\w)|\w{1,40}+(?:['./]\w{1,40}+){0,4}+|[,;:—–$€£₽%?]|(?<!\S)--?(?!\S)"""
+)
+_DERIVED_WORD = re.compile(r"...(?:al|er|ion|ment|[ae]nce|ly|ive|ant|ful|able|ic)s?$")
+_NO_GERUNDS = ("bring", "string", "thing")
+_NO_ADVERBS = ("ply", "mily", "mbly", "maly", "poly", "thly", "ekly", "aily", "early", "erly", "stly", "taly")
+_NUMBER = re.compile(r"[0-9]{1,12}(?:,[0-9]{3})*(?:[.,][0-9]{1,6})?")
+_NAMING = frozenset({"", "unsure", "before", "after", "not"})
+_MARKS = {",": "comma", ":": "colon", "?": "question", **dict.fromkeys((";", "—", "–", "-", "--"), "pause")}
 
 
 class Word(Struct, frozen=True, gc=False):
@@ -104,35 +48,50 @@ class Word(Struct, frozen=True, gc=False):
     """`imperative`, `infinitive`, `gerund`, `participle` or `adjective`, if it can be one."""
     number: float | None = None
     stem: str = ""
-    seconds: frozenset[str] = frozenset()
-    """The stems that can follow it in a phrase."""
-
-
-_NONE: frozenset[str] = frozenset()
+    text: str = ""
+    """In lower case. Empty for a phrase, and for a word that the sentence only implies."""
 
 
 class Vocabulary:
+    """The word lists of one language."""
+
     def __init__(self, language: str) -> None:
         self.language = language
         self._roles: dict[str, Word] = {}
         self._terms: dict[str, str] = {}
         self._actions: dict[str, str] = {}
         self._imperatives: set[str] = set()
-        self._phrases: dict[tuple[str, ...], list[tuple[tuple[str, ...], Word]]] = defaultdict(list)
-        for name in ("common", language):
-            for section, key, entry in _entries(table(name)):
-                self._learn(section, key, entry)
+        self._phrases: dict[tuple[str, ...], list[tuple[list[str], Word]]] = defaultdict(list)
+        self._word = Memo(self._meaning)
+        for section, key, entry in _entries(language):
+            self._learn(section, key, entry)
         for phrases in self._phrases.values():
             phrases.sort(key=lambda phrase: -len(phrase[0]))
-        self._seconds: dict[str, frozenset[str]] = {}
-        for first, second in self._phrases:
-            self._seconds[first] = self._seconds.get(first, _NONE) | {second}
-        self._known = frozenset({*self._terms, *self._actions, *self._seconds})
-        self.chunks = Memo(self._chunk)
+
+    def words(self, text: str) -> list[Word]:
+        """Of a text in lower case. A phrase of the word lists, or a quotation, is one word."""
+        plain = [self._word[token] for token in _TOKEN.findall(text)]
+        stems = [word.stem for word in plain]
+        words, at = [], 0
+        while at < len(plain):
+            word, end = plain[at], at + 1
+            for phrase, meaning in self._phrases.get(tuple(stems[at : at + 2]), ()):
+                if stems[at : at + len(phrase)] == phrase:
+                    end = at + len(phrase)
+                    word = _inflected(meaning, plain[at:end]) if meaning.action else meaning
+                    break
+            words.append(word)
+            at = end
+        return words
+
+    def action_of(self, word: Word) -> str:
+        """What it means as a verb, or what the verb does that it is made from, as "removal" is."""
+        root = pattern("derived").sub("", word.stem)
+        return word.action or self._actions.get(root) or self._actions.get(self._stem(root + "ate"), "")
 
     def _learn(self, section: str, key: str, entry: str) -> None:
-        stems = tuple(map(self._stem, entry.split()))
-        idea = " ".join(stems) if key in ("other", *TITLE_ROLES) else key
+        stems = list(map(self._stem, entry.split()))
+        idea = " ".join(stems) if key == "other" or (section == "role" and key in TITLE_ROLES) else key
         if section == "role":
             word = Word(ADVERB + stems[-1] if key == "adverb" else idea, key)
         elif section == "number":
@@ -141,158 +100,71 @@ class Vocabulary:
         else:
             word = Word(idea, action=idea, form="imperative") if section == "verb" else Word(idea)
         if len(stems) > 1:
-            self._phrases[stems[:2]].append((stems, word))
+            self._phrases[tuple(stems[:2])].append((stems, word))
         elif section in ("role", "number"):
             self._roles[entry] = word
         elif section == "verb":
             self._actions[stems[0]] = idea
-            self._imperatives.update((entry, entry + "те", entry + "cie"))
+            self._imperatives.add(entry)
         else:
             self._terms[stems[0]] = idea
 
     def _stem(self, text: str) -> str:
         text = text.removesuffix("'s")
-        if self.language != "en":
-            ending = _ENDINGS[self.language].search(text, len(text) - _LONGEST_ENDING)
-            if ending:
-                text = text[: ending.start()]
-            elif len(text) > 4 and text.endswith(("ek", "ок", "ек")):
-                text = text[:-2] + text[-1]  # the vowel drops out of the other forms
-            elif text.endswith("ść"):
-                text = text[:-1] + "c"
-        elif text[-1:] in "sdgey":  # the last letters of its endings
-            size, two = len(text), text[-2:]
-            if (size > 4 and text[-3:] in ("ies", "ied")) or (size > 5 and text[-3:] == "ing"):
-                text = text[: -4 if size > 6 and text[-4] == "y" else -3]
-            elif size > 4 and two in ("ed", "es"):
-                text = text[: -3 if size > 5 and text[-3] == "y" else -2]
-            elif (size > 3 and two[1] in "ey") or (size > 2 and two[1] == "s" and two[0] not in "su"):
-                text = text[:-1]
-        return text[:-1] if text[-2:] in _DOUBLED else text
+        if not text.isalpha():
+            return text
+        if self.language == "en":  # Snowball would make "customer" a custom, and "informal" information
+            return text.removesuffix("s") if _DERIVED_WORD.search(text) else stem(text, "en")
+        root = stem(text, self.language)
+        return pattern("left_by_snowball").sub("", root if len(root) > 2 else text[:4])
 
-    def _meaning(self, text: str) -> tuple[str, Word]:
+    def _meaning(self, text: str) -> Word:
         if text in _MARKS:
-            return text, Word(text, _MARKS[text])
+            return Word(text, _MARKS[text], stem=text, text=text)
         if text[0] in '`"“„«':
-            return text, Word(self._meaning(text[1:-1].strip('`"“„« .,') or "_")[1].term)
-        if text[0] <= "9" and _NUMBER.fullmatch(text):
+            return Word(self._meaning(text[1:-1].strip('`"“„« .,') or "_").term, stem=text, text=text)
+        if _NUMBER.fullmatch(text):
             digits = re.sub(r",(?=\d{3}\b)", "", text).replace(",", ".")
-            return text, Word(text, number=float(digits))
-        stem = self._stem(text)
-        word = self._roles.get(text)
-        return stem, word or Word(self._terms.get(stem, stem), "", self._actions.get(stem, ""), self._form(text))
+            return Word(text, number=float(digits), stem=text, text=text)
+        root = self._stem(text)
+        if text in self._roles:
+            return replace(self._roles[text], stem=root, text=text)
+        term, action = self._terms.get(root, ""), self._actions.get(root, "")
+        if text.endswith("ly") and len(text) > 5 and not (term or action or text.endswith(_NO_ADVERBS)):
+            return Word(ADVERB + root, "adverb", stem=root, text=text)
+        return Word(term or root, "", action, self._form(text), None, root, text)
 
     def _form(self, text: str) -> str:
         if self.language == "en":
             if text in self._imperatives:
                 return "imperative"
-            return (
-                "gerund"
-                if text.endswith("ing") and not text.endswith(_NO_GERUNDS)
-                else "participle"
-                if text.endswith("ed")
-                else ""
-            )
-        if _INFINITIVE.search(text):
-            return "infinitive"
-        is_order = text in self._imperatives or _IMPERATIVE[self.language].search(text)
-        if is_order and text not in _NOT_VERBS:
+            if text.endswith("ing") and not text.endswith(_NO_GERUNDS):
+                return "gerund"
+            return "participle" if text.endswith("ed") else ""
+        if pattern("plural_imperative").sub("", text) in self._imperatives and not pattern("infinitive").search(text):
             return "imperative"
-        return "gerund" if _GERUND.search(text) else "adjective" if _ADJECTIVE.search(text) else ""
+        forms = ("infinitive", "imperative", "gerund", "adjective")
+        return next((form for form in forms if pattern(form).search(text)), "")
 
-    def action_of(self, word: Word) -> str:
-        """What it means as a verb, or what the verb does that it is made from: "removal", "удаление"."""
-        root = _DERIVED.sub("", word.stem)
-        return word.action or next(filter(None, (self._actions.get(root + end) for end in _VERB_ENDS)), "")
 
-    def _chunk(self, chunk: str) -> tuple[Word, ...]:
-        """The words in a quotation, or between two spaces."""
-        if chunk.isalpha():
-            if chunk not in self._roles:
-                stem = self._stem(chunk)
-                if stem not in self._known:
-                    if chunk[-2:] == "ly" and len(chunk) > 5 and not chunk.endswith(_NO_ADVERBS):
-                        return (Word(ADVERB + stem, "adverb", stem=stem),)
-                    return (Word(stem, "", "", self._form(chunk), None, stem),)
-                term, action = self._terms.get(stem, stem), self._actions.get(stem, "")
-                return (Word(term, "", action, self._form(chunk), None, stem, self._seconds.get(stem, _NONE)),)
-            texts = [chunk]
-        elif chunk[-1] in ".,:" and chunk[:-1].isalpha():
-            return self.chunks[chunk[:-1]] + (self.chunks[chunk[-1]] if chunk[-1] != "." else ())
-        elif (bare := chunk.strip("*()!")).isalpha() and bare.isascii() and len(bare) <= _LONGEST_WORD:
-            return self.chunks[bare]
-        elif chunk[0] == "`" == chunk[-1] and 2 < len(chunk) <= _LONGEST_QUOTED + 2 and chunk.count("`") == 2:
-            texts = [chunk]
-        else:
-            texts = _TOKEN.findall(chunk)
-        if texts == [chunk]:
-            stem, word = self._meaning(chunk)
-            return (
-                Word(word.term, word.role, word.action, word.form, word.number, stem, self._seconds.get(stem, _NONE)),
-            )
-        return tuple(chain.from_iterable(map(self.chunks.__getitem__, texts)))
-
-    def words(self, chunks: list[str]) -> list[Word]:
-        words: list[Word] = reduce(iadd, map(self.chunks.__getitem__, chunks), [])  # makes no iterator for each chunk
-        starts = [at for at, word in enumerate(words[:-1]) if word.seconds and words[at + 1].stem in word.seconds]
-        if not starts:
-            return words
-        plain = words.copy()
-        resume = merged = 0
-        for at in starts:
-            for phrase, meaning in self._phrases[plain[at].stem, plain[at + 1].stem] if at >= resume else ():
-                if len(phrase) == 2 or _continues(plain, at, phrase):
-                    resume = at + len(phrase)
-                    place = slice(at - merged, resume - merged)
-                    words[place] = (_inflected(meaning, words[place]) if meaning.action else meaning,)
-                    merged += len(phrase) - 1
-                    break
-        return words
+def words_of(text: str) -> tuple[str, list[Word]]:
+    """The text's language and its words."""
+    folded = pattern("quoted_pronoun").sub(lambda match: match[0][1:-1], fold(text))
+    folded = pattern("date_with_hyphens").sub(lambda match: match[0].replace("-", "/"), folded)
+    marked = (code for code, letters in written("letters").items() if re.search(letters, folded))
+    language = next(marked, "pl" if pattern("polish_word").search(folded) else "en")
+    return language, vocabulary(language).words(folded)
 
 
 def terms(words: Sequence[Word]) -> tuple[str, ...]:
-    if len(words) == 1:
-        return (words[0].term,) if words[0].role in _NAMING else ()
-    return tuple(sorted({word.term for word in words if word.role in _NAMING})) if words else ()
-
-
-def _continues(words: list[Word], at: int, phrase: tuple[str, ...]) -> bool:
-    end = at + len(phrase)
-    # The last word rules out nearly all of the phrases that begin alike.
-    return end <= len(words) and words[end - 1].stem == phrase[-1] and tuple([w.stem for w in words[at:end]]) == phrase
+    """What the words name, in sorted order."""
+    return tuple(sorted({word.term for word in words if word.role in _NAMING}))
 
 
 def _inflected(verb: Word, parts: list[Word]) -> Word:
     """A verb of several words has the form of the one that is inflected: "making up", "force-pushing"."""
     form = parts[0].form or next((part.form for part in parts if part.form in VERBAL), "")
     return replace(verb, form=form) if form and not parts[0].role else verb
-
-
-def words_of(text: str) -> tuple[str, list[Word]]:
-    """The text's language and its words. A phrase of the word lists, or a quotation, is one word."""
-    folded = text.lower() if text.isascii() else _QUOTED_PRONOUN.sub(r"\1", fold(text))
-    if "mm-" in folded or "мм-" in folded:
-        folded = _DATE.sub(r"\1/\2/", folded)
-    if "`" in folded or '"' in folded or not folded.isascii():
-        parts = _QUOTATION.split(folded)
-        chunks = parts[0].split()
-        for at in range(1, len(parts), 2):
-            chunks += [parts[at], *parts[at + 1].split()]
-    else:
-        chunks = folded.split()
-    language = (
-        "pl" if not POLISH_WORDS.isdisjoint(chunks) or ("j " in folded and _POLISH_ORDER.search(folded)) else "en"
-    )
-    if not folded.isascii():
-        language = "ru" if _CYRILLIC.search(folded) else "pl" if _POLISH_LETTER.search(folded) else language
-    return language, vocabulary(language).words(chunks)
-
-
-def entries_of(language: str, section: str) -> Iterator[tuple[str, str]]:
-    """Each key of a section of the word lists, with each of its entries."""
-    return (
-        (key, entry) for name in ("common", language) for own, key, entry in _entries(table(name)) if own == section
-    )
 
 
 @cache
@@ -305,12 +177,18 @@ def table(name: str) -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath("words", f"{name}.toml").read_text("utf-8"))
 
 
-def listed(written: str) -> list[str]:
-    return [" ".join(entry.split()) for entry in fold(written).split(",") if entry.strip()]
+def term_class(name: str) -> frozenset[str]:
+    """A list of terms under `[class]` in `common.toml`."""
+    return frozenset(listed(table("common")["class"][name]))
 
 
-def _entries(sections: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
-    for section in ("role", "number", "verb", "term"):
-        for key, written in sections.get(section, {}).items():
-            for entry in listed(written):
-                yield section, key, entry
+def listed(text: str) -> list[str]:
+    return [" ".join(entry.split()) for entry in fold(text).split(",") if entry.strip()]
+
+
+def _entries(language: str) -> Iterator[tuple[str, str, str]]:
+    """Each section, key and entry."""
+    for name in ("common", language):
+        for section in ("role", "number", "verb", "term"):
+            for key, text in table(name).get(section, {}).items():
+                yield from ((section, key, entry) for entry in listed(text))

@@ -6,9 +6,9 @@ from itertools import chain, islice
 from typing import Literal, cast
 
 from rotgauge.model.rules import Constraint, Format
-from rotgauge.rules.extract.inline.reach import BANS, REACH, USING, is_at, is_object_of_ban, reach_of_bans, word_before
+from rotgauge.rules.extract.inline.reach import BANS, REACH, USING, is_object_of_ban, reach_of_bans, word_before
 from rotgauge.rules.grammar import Token, quantity_before
-from rotgauge.rules.grammar.tokens import any_has
+from rotgauge.rules.grammar.tokens import any_has, is_at
 from rotgauge.rules.kinds.measures.amounts import Amount, merge_amounts
 from rotgauge.rules.kinds.measures.constraints import Detail, Highlights, Length, Placeholders, Reasoned, Title, Unit
 from rotgauge.rules.kinds.measures.counts import limits

@@ -12,10 +12,6 @@ _ENDS = ("stop", "colon", "pause", "condition", "subordinator", "conjunction.but
 _IDLE = ("determiner", "modifier", "filler", "only", "whole", "all_of", "plenty", "count_filler")
 
 
-def is_at(tokens: Sequence[Token], at: int, *tags: str) -> bool:
-    return 0 <= at < len(tokens) and tokens[at].has(*tags)
-
-
 def word_before(tokens: Sequence[Token], at: int, *idle: str) -> int:
     """The nearest earlier token that is not idle."""
     return next((i for i in range(at - 1, max(at - REACH, -1), -1) if not tokens[i].has(*_IDLE, *idle)), -1)

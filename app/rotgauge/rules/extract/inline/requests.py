@@ -7,17 +7,16 @@ from rotgauge.model.rules import Constraint
 from rotgauge.rules.extract.inline.phrases import TAGS, demands_in, readers_for
 from rotgauge.rules.grammar import Sentence, Token, tags_in, tokenise
 from rotgauge.rules.grammar.heads import head_at
-from rotgauge.rules.grammar.material import own_lines
+from rotgauge.rules.grammar.lexicon import pattern
+from rotgauge.rules.grammar.material import prose_blocks
 from rotgauge.rules.grammar.scope import frame_of
-from rotgauge.rules.grammar.segments import split
-from rotgauge.rules.grammar.spotting import Spotter
+from rotgauge.rules.grammar.segments import says_your_reply
 from rotgauge.rules.grammar.tokens import any_has
+from rotgauge.text.sentences import split
 
-_ASKING = Spotter(frozenset({"noun.reply", "verb.reply", "verb.give", "verb.tell", "passing.please"}))
 _LONGEST_LABEL = 30
 _LONGEST_SENTENCE = 500
 _LONGEST_LINK = 7
-_HAVING = ("with", "z", "ze", "с", "со")
 _TAIL = 2000
 _LAST_LINES = 2
 _AFTER_LABEL = re.compile(r"(?:(?<=[:?\]…])|(?<=\.\.)) +(?=[^\W\d_])")
@@ -47,13 +46,13 @@ def closing_sentences(text: str, known: Container[str]) -> Iterator[Sentence]:
     if ":" not in text and "\n" not in text and ".." not in text:
         return  # nothing in it is taken for material
     has_blocks = len(text) > _TAIL and any(mark in text for mark in ("```", "</", '"""'))
-    lines = [line for _, line in own_lines(text if has_blocks else text[-_TAIL:])]
+    lines = [block.text for block in prose_blocks(text if has_blocks else text[-_TAIL:])]
     spoken = [line.strip() for line in lines[-10:] if len(line.split(None, 3)) > 3]
     for line in spoken[-_LAST_LINES:]:
-        for part in split(line[-_LONGEST_SENTENCE:], through_material=True)[0][-2:]:
+        for part in split(line[-_LONGEST_SENTENCE:])[-2:]:
             last = _AFTER_LABEL.split(part)[-1]
             is_cue = last.endswith(":") and text.rstrip().endswith(last)
-            if last in known or not (is_cue or (_ASKING.tags_in(last) and _speaks_of_reply(tokenise(last)[1]))):
+            if last in known or not (is_cue or _speaks_of_reply(tokenise(last)[1])):
                 continue
             if not _is_shown(text, last):
                 yield Sentence(last, max(text.rfind(last), 0))
@@ -94,7 +93,7 @@ def _order_start(tokens: Sequence[Token]) -> int | None:
             return at
     if len(tokens) < 3:
         return None
-    if any(token.has("own") and any_has(tokens[at + 1 : at + 3], "noun.reply") for at, token in enumerate(tokens)):
+    if says_your_reply(tokens):
         return None if any_has(tokens, "passing.past") or tokens[0].has("subordinator", "own") else 0
     # Tasks have more verbs than any lexicon: "solve the…", "sort these…".
     first = int(tokens[0].has("filler"))
@@ -121,6 +120,6 @@ def _describes_material(tokens: Sequence[Token], at: int) -> bool:
         owner = tokens[max(link - 4, 0) : link]
         if tokens[link].has("subordinator.relative"):
             return not any_has(owner, "determiner.a", "opener")
-        if tokens[link].text in _HAVING and at - link <= 2:
+        if pattern("having").fullmatch(tokens[link].text) and at - link <= 2:
             return any_has(owner[:-1], "pointer", "passing.mine", "preposition.about")
     return False

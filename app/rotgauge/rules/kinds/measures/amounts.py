@@ -127,7 +127,7 @@ def _single(tokens: tuple[Token, ...], at: int) -> Quantity | None:
 
 
 def _limit(tokens: tuple[Token, ...], at: int) -> Quantity | None:
-    """The unit comes first: "word limit: 100", "max words: 100", "количество слов: от 50 до 80"."""
+    """The unit comes first: "word limit: 100", "max words: 100"."""
     if at > 3 or len(tokens) > at + 9:
         return None
     colon = next((index for index in range(at + 1, min(at + 3, len(tokens))) if tokens[index].has("colon")), None)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.reply_text import ReplyText
 
 Counts = tuple[int, ...]
@@ -11,9 +12,7 @@ _WORD = re.compile(r"\w+")
 _SPACED_WORD = re.compile(r"\w\S*")
 _UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff]")
 _STOP = re.compile(r"""[.!?…][)"'”»*_]{0,3}(?=\s|\Z)|[。！？।؟]""")
-_SURE_STOP = re.compile(
-    r"""(?:[\w)]{2}\.|[!?])[)"'”»*_]{0,3}(?: {0,4}\n| {1,4}["“«*]{0,2}[A-ZĄĆĘŁŃÓŚŹŻА-ЯЁ])|[。！？।]"""
-)
+_SURE_STOP = pattern("capital", r"""(?:[\w)]{2}\.|[!?])[)"'”»*_]{0,3}(?: {0,4}\n| {1,4}["“«*]{0,2}{})|[。！？।]""")
 _NO_STOP = re.compile(
     r"(?im)^[ \t#*]{0,8}\d{1,3}\.|\b(?:mrs?|ms|dr|st|vs|e\.g|i\.e|np|tzw|inc|ltd|fig|approx|prof|[^\W\d_])\."
 )

@@ -20,7 +20,7 @@ ABOUT = 0.25
 """How far a reply may stray from "about 200 words"."""
 _UNITS = get_args(Unit)
 _DIVIDER = re.compile(r"(?<![\w*=-])(?:\*{3}|-{3}|={3})(?![\w*=-])")
-_LABEL = re.compile(r"\b([^\W\d_]{3,12}):? [XNХ]\b")
+_LABEL = re.compile(r"\b([^\W\d_]{3,12}):? [XN\u0425]\b")
 # The fewest of the first unit that one of the second takes.
 _TAKES = {
     ("characters", "words"): 2,

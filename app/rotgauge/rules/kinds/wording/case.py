@@ -31,7 +31,7 @@ _LONGEST_ACRONYM = 5
 
 
 def _without_participle(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
-    """The commas of "слова, написанные заглавными буквами, должны…" would cut the subject off from its verb."""
+    """Russian puts commas in "words, written in capitals, must…", which would cut the subject off from its verb."""
     at = next(
         (at for at, token in enumerate(tokens[:-1]) if token.has("written") and tokens[at + 1].has("casing")), None
     )

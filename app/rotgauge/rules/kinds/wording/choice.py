@@ -1,10 +1,10 @@
 """A reply that must be one of some fixed answers."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Boundary, Constraint, Format
 from rotgauge.rules.grammar import Clause, Scope
+from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
 from rotgauge.rules.kinds.measures.constraints import Detail, Length
@@ -30,7 +30,7 @@ _LEAD = (
 )
 _ANSWERS = ("one_of", "quote", "fixed_answer", "term.word", "term.letter", "options")
 _EDGES = " .!,;:()[]"
-_PLAIN_ANSWER = re.compile(r"(?i:yes|no|true|false|tak|nie|prawda|fałsz|да|нет)|[A-ZА-Я_]{1,20}")
+_PLAIN_ANSWER = pattern("plain_answer")
 
 
 class ChoiceKind(WordingKind[Choice]):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules.grammar import Clause, Scope, tags_in
+from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
 from rotgauge.rules.kinds.wording.base import URL, WordingKind, required_texts
@@ -14,12 +15,9 @@ from rotgauge.rules.kinds.wording.lists import quoted_list
 from rotgauge.rules.kinds.wording.marks import enclosing_tag
 from rotgauge.rules.reply_text import ReplyText
 
-_MARKER = r"\b(?:P\. ?){1,3}S\b\.?|\bP{1,2}S\b|\bП\. ?С\."
-_POSTSCRIPT_MARKER = re.compile(_MARKER)
+_POSTSCRIPT_MARKER = pattern("postscript_marker")
 _FEATURES = {
-    "postscript": re.compile(
-        rf"{_MARKER}|(?i:\b(?:p\. ?){{1,3}}s\b|^\W{{0,4}}(?:ps\b|post ?script|постскриптум))", re.M
-    ),
+    "postscript": pattern("postscript"),
     "link": re.compile(rf"{URL}|\]\([^)\s]"),
     "citation": re.compile(r"\[\^?\d{1,3}\]|【|\([^()\n]{2,60}, (?:19|20)\d\d\)"),
 }
@@ -76,15 +74,10 @@ class ContainsKind(WordingKind[Contains]):
         return broken(f"it lacks the required {what}")
 
 
-def _may_have_marker(text: str) -> bool:
-    return "P." in text or "PS" in text or "П." in text
-
-
 def _postscript(clause: Clause) -> Contains | None:
     noun = next(iter(places(clause, "feature.postscript")), None)
     tokens = clause.tokens
-    own_words = clause.main if _may_have_marker(clause.sentence.text) else ()
-    marked = [at for at in own_words if _POSTSCRIPT_MARKER.fullmatch(clause.source(at, at).strip("\"'«»„“”:"))]
+    marked = [at for at in clause.main if _POSTSCRIPT_MARKER.fullmatch(clause.source(at, at).strip("\"'«»„“”:"))]
     at = noun if noun is not None else marked[0] if marked else None
     if at is None or not (clause.verb is None or clause.verb_has(*USING, "verb.end", "verb.write", "verb.omit")):
         return None

@@ -11,6 +11,7 @@ from rotgauge.rules.kinds.wording.base import WordingKind
 from rotgauge.rules.kinds.wording.constraints import Echo
 from rotgauge.rules.kinds.wording.demands import places
 from rotgauge.rules.reply_text import ReplyText
+from rotgauge.text.sentences import split
 
 _BEFORE_REQUEST = (
     "determiner",
@@ -29,7 +30,6 @@ _LABEL = 4
 _COMPARED = 100
 _MOST_LINES = 40
 _LONGEST_LINE = 3000
-_SENTENCE_END = re.compile(r"(?<=[.!?:]) ")
 _WINDOW = 40_000
 
 
@@ -84,7 +84,7 @@ def _requests(question: str) -> list[list[str]]:
     runs: list[list[str]] = []
     for line in question.split("\n", _MOST_LINES)[:_MOST_LINES]:
         runs.append([])
-        for sentence in _SENTENCE_END.split(line[:_LONGEST_LINE]):
+        for sentence in split(line[:_LONGEST_LINE].replace(": ", ":\n")):
             if "verb.repeat" in tags_in(sentence):
                 runs.append([])
             else:

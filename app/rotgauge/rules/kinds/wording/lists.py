@@ -4,14 +4,14 @@ import re
 from typing import NamedTuple
 
 from rotgauge.rules.grammar import Clause
-from rotgauge.rules.grammar.tokens import QUOTE
+from rotgauge.rules.grammar.lexicon import pattern
+from rotgauge.text.sentences import QUOTE
 
 MOST_ITEMS = 60
 _JOINS = ("comma", "conjunction.and", "conjunction.or", "conjunction.also")
 _ENDS_ITEM = (*_JOINS, "mark", "symbol", "modal", "bound", "times", "number", "place", "whatsoever", "condition")
 _QUOTED = re.compile(QUOTE)
-_ITEM = re.compile(r"\s{0,8}(?:[-*•]|\d{1,2}[.)])\s")
-_SEPARATOR = re.compile(r",? (?:or|lub|albo|или) |[,;/|]")
+_SEPARATOR = pattern("or", ",? {} |[,;/|]")
 _LONGEST_ITEM = 5
 
 
@@ -79,8 +79,7 @@ def list_below(clause: Clause) -> Listed | None:
     items: list[str] = []
     lines = clause.sentence.items or (clause.sentence.after,)
     for line in lines:
-        bullet = _ITEM.match(line)
-        entry = line[bullet.end() if bullet else 0 :].rstrip(".,;")
+        entry = line.rstrip(".,;")
         items += [quote[1:-1] for quote in _QUOTED.findall(entry)] or (entry.split(",") if len(lines) == 1 else [entry])
     if any(len(item.split()) > _LONGEST_ITEM or ":" in item for item in items):
         return None

@@ -1,10 +1,10 @@
 """Words, phrases and letters that are required, forbidden or counted."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Constraint, Verdict
 from rotgauge.rules.grammar import Clause, Scope
+from rotgauge.rules.grammar.lexicon import fold, pattern
 from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, unchecked
@@ -14,14 +14,12 @@ from rotgauge.rules.kinds.wording import inflection
 from rotgauge.rules.kinds.wording.base import WordingKind, judge, plural, required_texts
 from rotgauge.rules.kinds.wording.constraints import Words
 from rotgauge.rules.kinds.wording.demands import NONE, SOME, USING, bounds_of, forbids, governor, is_at_edge, places
-from rotgauge.rules.kinds.wording.inflection import fold
 from rotgauge.rules.kinds.wording.lists import Listed, bare_list, list_below, quoted_list
 from rotgauge.rules.reply_text import ReplyText
 
 _NOUNS = ("term.word", "term.words", "term.key", "term.phrase", "term.letter")
 _TO_COLON = ("preposition.in", "determiner", "noun.reply", "noun.work", "whatsoever", "pointer", "whole", "times")
-# "Słów wulgarnych" and "слова грубые" describe words, and do not list them.
-_ADJECTIVE = re.compile(r"(?:ych|ich|[^i]ne|owe|ых|их|ые|ие|ly)$")
+_ADJECTIVE = pattern("plural_adjective")
 
 
 class WordsKind(WordingKind[Words]):
