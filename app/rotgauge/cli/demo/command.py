@@ -24,7 +24,7 @@ def demo(
     data_dir: Annotated[Path | None, flag("FOLDER", "Keep the demo's store here. Default: a temporary folder.")] = None,
     admin_token: options.AdminToken = None,
 ) -> None:
-    """Run four scripted agents through the proxy, with no key."""
+    """Run five scripted agents through the proxy, with no key."""
     settings = options.settings_from(
         None, ("host", "port", "admin_token"), host=host, port=port, capture=capture, admin_token=admin_token
     )
@@ -38,7 +38,7 @@ def demo(
     if port is None and (stop or not server.is_free(settings.host, settings.port)):
         settings = settings.model_copy(update={"port": 0})
     terminal = Terminal()
-    terminal.line("Four agents talk to a model through the real rotgauge proxy.", "bold")
+    terminal.line("Five agents talk to a model through the real rotgauge proxy.", "bold")
     terminal.line("The upstream is scripted (no key, no network) and answers from what it is sent.")
     terminal.line("Every call returns 200, so no agent can tell that anything is wrong.")
     terminal.line()

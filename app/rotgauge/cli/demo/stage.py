@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from rotgauge import server
-from rotgauge.cli.demo import orders, slides, support
+from rotgauge.cli.demo import coding, orders, slides, support
 from rotgauge.cli.demo.client import Client
 from rotgauge.cli.demo.scene import Scene
 from rotgauge.diagnosis import diagnose
@@ -20,7 +20,7 @@ from rotgauge.model.record import FindingRecord, TurnRecord
 from rotgauge.scripted import Received, Say, ScriptedUpstream
 from rotgauge.settings import Settings
 
-SCENES = (slides.SCENE, orders.DROWNING, support.SCENE, orders.HEALTHY)
+SCENES = (slides.SCENE, orders.DROWNING, support.SCENE, coding.SCENE, orders.HEALTHY)
 
 # The proxy serves on after the agents, for as long as the user likes.
 _RECORDS_KEPT = 1000
