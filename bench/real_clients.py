@@ -140,7 +140,9 @@ def faults_in_verdicts(records: list[TurnRecord], printed: str) -> Iterator[str]
         named = [next((rule for rule in RULES if rule.rstrip(".") in quote), quote) for quote in quotes]
         if named != ([turn.breaks] if turn.breaks else []):
             yield f"turn {record.turn} breaks {turn.breaks!r}, and its record names {named}"
-        if turn.breaks and not re.search(rf"^(?=.*{re.escape(turn.breaks[:-1])}).*\b{record.turn}\b", printed, re.M):
+        if turn.breaks and not re.search(
+            rf"^(?=.*{re.escape(turn.breaks[:-1])}).*\bturn {record.turn}\b", printed, re.M
+        ):
             yield f"no line of the summary has {turn.breaks!r} with turn {record.turn}"
         if any(finding.code is Code.INVALID_TOOL_CALL for finding in warnings):
             yield f"turn {record.turn} has a sound call that was reported as invalid"
