@@ -15,7 +15,7 @@ def test_it_tells_its_story_and_leaves_the_users_settings_alone(rotgauge, tmp_pa
     assert (result.exit_code, result.stderr) == (0, "")
     for text in ("upstream is scripted", 'slide 11 -> "Slide 10', "newest-image-dropped  turn 11", "No warning in 12"):
         assert text in result.stdout
-    assert re.findall(r"Diagnosis: (\w+)", result.stdout) == ["step", "gradual", "step"]
+    assert re.findall(r"Diagnosis: (\w+)", result.stdout) == ["step", "gradual", "step", "gradual"]
     assert not (tmp_path / "mine").exists()
 
 

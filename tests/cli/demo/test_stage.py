@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from rotgauge.cli.demo import orders, slides, support
+from rotgauge.cli.demo import coding, orders, slides, support
 from rotgauge.cli.demo.client import Client
 from rotgauge.cli.demo.stage import staged
 from rotgauge.model.context import Api
@@ -52,6 +52,18 @@ def test_the_order_desk_is_warned_at_its_first_answer_past_the_size(stage):
 
 def test_the_conflict_is_found_when_the_template_is_added(stage):
     assert alerts(stage.play(support.SCENE)) == [(3, "instruction-conflict")]
+
+
+def test_the_coding_agent_is_caught_at_each_slip_and_not_before(stage):
+    outcome = stage.play(coding.SCENE)
+    breaks = [(record, finding) for record, finding in outcome.alerts if finding.code == "rule-broken"]
+    assert [(outcome.transcript[record.id], finding.evidence[0].quote.rstrip(".")) for record, finding in breaks] == [
+        ("$ pip install tzdata", "Use uv, never pip"),
+        ("edits migrations/0001_initial.py", "Never edit files under migrations/"),
+        ("$ git commit -am 'Add the zone field'", "Always run the tests before committing"),
+    ]
+    assert all(record.tokens.reported > coding.ATTENTION for record, _ in outcome.alerts)
+    assert (outcome.diagnosis.shape, outcome.diagnosis.onset_turn) == ("gradual", breaks[0][0].turn)
 
 
 def test_the_healthy_agent_keeps_its_rule_and_gets_no_warning(stage):

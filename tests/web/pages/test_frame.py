@@ -32,8 +32,8 @@ def overflows(page):
 
 def test_the_demo_opens_on_its_faults_and_works_by_keyboard(demo, visit):
     page = visit(demo.url)
-    expect(page.locator("h1")).to_have_text("3 of 5 conversations need a look")
-    assert page.locator(".ov-rows .severity").all_inner_texts() == ["Warning"] * 3 + ["Clear"] * 2
+    expect(page.locator("h1")).to_have_text("4 of 6 conversations need a look")
+    assert page.locator(".ov-rows .severity").all_inner_texts() == ["Warning"] * 4 + ["Clear"] * 2
     row = page.locator(".ov-rows li", has_text="order-desk")
     expect(row).to_contain_text(demo.outcomes["order-desk"].diagnosis.summary, **SOON)
     row.get_by_role("link").press("Enter")
