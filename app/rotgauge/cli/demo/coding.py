@@ -1,4 +1,4 @@
-"""A coding agent that keeps the rules of its AGENTS.md until long test logs fill its context. No command really runs."""
+"""A coding agent that keeps the rules of its AGENTS.md until long test logs fill its context. No command is run."""
 
 import shlex
 from collections.abc import Iterator
