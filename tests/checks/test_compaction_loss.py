@@ -12,7 +12,7 @@ every_api = pytest.mark.parametrize("api", list(Api))
 
 
 def lost(record):
-    return [(one.quote.rstrip("."), one.turn) for f in record.findings if f.code == CODE for one in f.evidence]
+    return [((one.quote or "").rstrip("."), one.turn) for f in record.findings if f.code == CODE for one in f.evidence]
 
 
 class Stored:
@@ -181,3 +181,54 @@ def test_a_rule_between_two_lists_of_records_is_the_users():
     session = Session()
     dialogue = started(session, Api.CHAT, f"{filler(600)}\n{RULE}\n{filler(600, 1)}\nWhich order is the largest?")
     assert lost(compact(session, dialogue)) == [(RULE[:-1], 2)]
+
+
+def windowed(session, api, *said, reply="I have made a note of that for step {n}."):
+    """Keeps the last two exchanges. The three questions at the end push out all that was said."""
+    dialogue = Dialogue(api, SYSTEM)
+    for n, text in enumerate([*said, "What is the return window?", "Do you ship on Saturdays?", "Who carries it?"]):
+        dialogue.items = dialogue.items[-4:]
+        session.send(dialogue.user(text), reply.format(n=n))
+    return [quote for record in session.records for quote in lost(record)]
+
+
+@every_api
+@pytest.mark.parametrize(
+    "said",
+    [
+        "A replacement please, I don't want a refund",
+        "Green suits me better than the other one",
+        "Could you send it to my office?",
+        "Ich vertrage keine Daunen",
+        "请寄到办公室。",
+        "The invoice came as INV-20417, I think",
+    ],
+)
+def test_a_window_that_drops_the_users_words_is_a_notice(api, said):
+    session = Session()
+    assert windowed(session, api, said) == [(said, 1)]
+    assert {level for record in session.records for level in found(record).values()} == {"info"}
+
+
+def test_courtesies_questions_and_a_clients_notes_are_no_loss():
+    note = "<system-reminder>The date has changed.</system-reminder>"
+    assert windowed(Session(), Api.CHAT, "Hello!", "Is it in stock?", "OK, thank you.", f"{note}Go on.") == []
+
+
+def test_a_rule_among_the_dropped_words_is_a_warning():
+    session = Session()
+    assert windowed(session, Api.CHAT, f"I run the shop alone. {RULE}") == [(RULE[:-1], 1), ("I run the shop alone", 1)]
+    assert found(session.records[-1])[CODE] == "warning"
+
+
+def test_a_summary_is_trusted_with_the_users_other_words():
+    session = Session()
+    assert not lost(compact(session, started(session, Api.CHAT, "Green suits me better.")))
+
+
+def test_dropped_words_are_not_stored_at_capture_metrics():
+    session = Session(capture="metrics")
+    windowed(session, Api.CHAT, "I am allergic to down.", "Green.", reply="Which colour for item {n}?")
+    blob = encode_state(session.report.conversation) + msgspec.json.encode(session.records)
+    assert CODE in found(session.records[-1])
+    assert not any(word in blob for word in (b"allergic", b"Green", b"colour"))

@@ -37,4 +37,4 @@ def test_room_for_the_reply_is_named_where_it_is_the_cause():
     "reply", [Say("Rate limit reached: 30000 tokens per min", status=429), Say("It means: prompt is too long.")]
 )
 def test_other_errors_and_talk_of_overflow_are_left_alone(api, reply):
-    assert found(Session().send(Dialogue(api).user("Go on."), reply)) == {}
+    assert found(Session().send(Dialogue(api).user("Go on."), reply)).keys() <= {"request-failed"}

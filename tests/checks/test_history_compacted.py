@@ -23,7 +23,7 @@ def test_a_summary_or_a_cut_is_one_event_on_its_turn(api, summary, words):
     dialogue = started(session, api)
     record = compact(session, dialogue, summary)
     talk(session, dialogue, "Thank you.")
-    assert found(record) == {CODE: "info"}
+    assert found(record) == {CODE: "info"} | ({} if summary else {"compaction-loss": "info"})
     assert f"{words} 4 earlier messages" in finding(record, CODE).message
     assert [r.truncations for r in session.records] == [(), (), (), ("history",), ()]
 

@@ -3,6 +3,7 @@ import base64
 import pytest
 
 from rotgauge.model.context import Api
+from rotgauge.scripted.replies import Say
 from tests.builders import Dialogue, Session, finding, found, png
 from tests.checks.image_agents import Agent, newest
 
@@ -71,3 +72,21 @@ def test_a_limit_that_earlier_drops_showed_gives_notice_in_the_next_conversation
     records = [agent.session.send(dialogue.user("And this?", [png(100 + n)]), f"Photo {n}.") for n in range(6)]
     assert [found(record).get(CODE) for record in records] == [None, None, None, "info", "info", None]
     assert "earlier drops showed is 5" in finding(records[3], CODE).message
+
+
+@pytest.mark.parametrize(
+    ("status", "reason"),
+    [
+        (400, "too many images and documents: 3 + 0 > 2"),
+        (400, "At most 2 image(s) may be provided in one prompt."),
+        (400, "Exceeded maximum number of images (2) allowed in the request."),
+        (400, "request contains 3 images, exceeding the maximum of 2 allowed per request"),
+        (400, "Too much media: 0 document pages + 3 images > 2"),
+        (500, "Image count 3 exceeds limit 2 per request."),
+    ],
+)
+@pytest.mark.parametrize("settings", [{}, {"max_images": 2}])
+def test_a_refusal_for_too_many_images_is_one_finding(api, status, reason, settings):
+    dialogue = Dialogue(api).user("Compare these.", [png(1), png(2), png(3)])
+    record = Session(**settings).send(dialogue, Say(reason, status=status))
+    assert [(one.code, one.severity) for one in record.findings] == [("image-limit", "warning")]

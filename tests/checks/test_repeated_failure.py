@@ -1,7 +1,7 @@
 import pytest
 
 from rotgauge.scripted.replies import Say, ToolCall
-from tests.builders import Dialogue, Session, finding, found
+from tests.builders import Dialogue, Session, finding, found, warnings
 
 CODE = "repeated-failure"
 TEST = ("bash", "1 failed in 0.31s\nExit code: 1", {"command": "pytest"})
@@ -70,3 +70,36 @@ def test_it_ends_when_the_agent_moves_on(api):
     session, dialogue = Session(), Dialogue(api).user("Go.")
     records = [session.send(dialogue.tool(*step), None) for step in (TEST, TEST, ("edit", "Saved."))]
     assert [CODE in found(record) for record in records] == [False, True, False]
+
+
+CLINE = (
+    "[replace_in_file for 'a.ts'] Result:\nThe tool execution failed with the following error:\n<error>No match</error>"
+)
+
+
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [
+        (
+            "<replace_in_file>\n<path>a.ts</path>\n</replace_in_file>",
+            CLINE + "\n<environment_details>{n}</environment_details>",
+        ),
+        ("```bash\npytest -x\n```", "<returncode>1</returncode>\n<output>\n1 failed in 0.{n}1s\n</output>"),
+        ("```sh\nmake docs\n```", "Error: no rule to make target"),
+        ("<function=run>\n<parameter=command>ls x</parameter>\n</function>", "EXECUTION RESULT of [run]:\nError: no x"),
+        ("Action: book\nAction Input: 7", "Observation: Błąd: brak miejsc"),
+    ],
+)
+def test_a_written_call_fails_again_whatever_is_thought_before_it(api, call, result):
+    session, dialogue = Session(), Dialogue(api).user("Go.")
+    for n in range(5):
+        session.send(dialogue, f"This is attempt {n}, so I will think again.\n{call}")
+        dialogue.user(result.format(n=n))
+    assert [warnings(record) for record in session.records] == [set()] * 2 + [{CODE}] * 3
+
+
+def test_two_calls_that_fail_in_turn_are_one_loop(api):
+    session, dialogue = Session(), Dialogue(api).user("Go.")
+    for tool in ["book", "pay"] * 4:
+        session.send(dialogue.tool(tool, f"Error: cannot {tool}"), None)
+    assert [f.code for record in session.records for f in record.findings if f.new] == [CODE]

@@ -28,7 +28,9 @@ def test_what_ollama_does(api):
     ("sentences", "reported", "expected"),
     [
         (500, 2990, True),
-        (500, 3010, False),
+        (500, 3750, True),
+        (500, 3990, True),
+        (500, 4020, False),
         (500, 4096, True),
         (500, 4095, False),
         (420, 4096, False),
@@ -50,9 +52,47 @@ def test_a_count_that_stops_growing_is_not_another_tokenizer(api, counts, cut):
     assert [record.turn for record in session.records if CODE in found(record)] == cut
 
 
-@pytest.mark.parametrize("image", [png(1, 2000, 2000), "https://cdn.example/a.png"])
-def test_images_are_not_compared(api, image):
-    assert not is_cut(Dialogue(api).user("What is this?", [image] * 3), 25)
+@pytest.mark.parametrize(("reported", "expected"), [(2990, True), (3010, False)])
+def test_an_unknown_tokenizer_is_allowed_more(api, reported, expected):
+    assert is_cut(Dialogue(api, model="local").user(PROSE * 500), reported) is expected
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0.75, True), (0.9, False)])
+def test_a_quarter_is_missing_after_the_counts_agreed(api, share, expected):
+    session, dialogue = Session(), Dialogue(api, model="local")
+    session.send(dialogue.user(PROSE * 100), Say("I have read the lease.", input_tokens=1020))
+    record = session.send(dialogue.user(PROSE * 900), Say("Read.", input_tokens=int(10_000 * share)))
+    assert (CODE in found(record)) is expected
+
+
+@pytest.mark.parametrize(
+    ("image", "reported", "level"),
+    [
+        (png(1, 1024, 1024), 25, "warning"),
+        (png(1, 1024, 1024), 300, None),
+        (png(1, 64, 64), 15, None),
+        ("https://cdn.example/a.png", 25, None),
+    ],
+)
+def test_no_room_for_an_image_that_the_model_could_see(api, image, reported, level):
+    record = Session().send(Dialogue(api).user("What is this?", [image]), Say("A cat.", input_tokens=reported))
+    assert found(record).get(CODE) == level
+
+
+@pytest.mark.parametrize("model", [None, "house-model"])
+@pytest.mark.parametrize(("growth", "expected"), [(40, True), (800, False)])
+def test_an_image_that_is_dropped_from_a_long_context(api, model, growth, expected):
+    session, dialogue = Session(), Dialogue(api, model=model).user(PROSE * 2000)
+    session.send(dialogue, Say("I have read the lease.", input_tokens=24_000), upstream_host="gateway.example")
+    dialogue.user("And this plan?", [png(1, 1024, 1024)])
+    record = session.send(dialogue, Say("A garden.", input_tokens=24_000 + growth), upstream_host="gateway.example")
+    assert (CODE in found(record)) is expected
+
+
+def test_the_server_cut_the_user_message_and_then_missed_it(api):
+    error = Say("no user query found in messages", status=500)
+    assert found(Session().send(Dialogue(api).user("Go."), error)) == {CODE: "error"}
+    assert found(Session().send(Dialogue(api, "Be kind.").assistant("Hello."), error)).get("request-failed") == "info"
 
 
 def test_a_tokenizer_made_for_russian(api):

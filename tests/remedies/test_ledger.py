@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rotgauge.model.context import Api
-from rotgauge.remedies.ledger import HEADING
+from rotgauge.remedies.ledger import HEADING, STATEMENT_CHARACTERS
 from tests.builders import Dialogue, Session
 
 RULE = "From now on, always answer in Polish."
@@ -88,3 +88,45 @@ def test_an_id_does_not_repeat_its_request_as_a_new_one():
     session = Session(remedy=["ledger"], ledger_when="always")
     session.send(Dialogue().user("Refund invoice INV-20431."))
     assert lines(session) == ["The user gave an id (not a new request): Refund invoice INV-20431."]
+
+
+def through_a_window(api, exchanges):
+    """The lines that are restored once a window of two exchanges has passed over these."""
+    session, dialogue = Session(remedy=["ledger"]), Dialogue(api, "You are a shop assistant.")
+    questions = [
+        ("Do you ship on Saturdays?", "Yes, until noon."),
+        ("Who carries it?", "The post."),
+        ("Is it warm?", "OK"),
+    ]
+    for said, reply in [*exchanges, *questions]:
+        dialogue.items = dialogue.items[-4:]
+        session.send(dialogue.user(said), reply, headers=HEADERS)
+    text = json.dumps(session.forwarded).replace('\\"', "'").partition(HEADING)[2].partition('"')[0]
+    return text.split("\\n- ")[1:]
+
+
+@pytest.mark.parametrize("api", list(Api))
+def test_it_restores_what_the_user_chose_gave_or_ruled_out(api):
+    choice, facts = "A replacement please, I don't want a refund.", "Send it to 12 Mill Lane. I'm allergic to down."
+    exchanges = [(choice, "Understood."), (f"{facts} Is it far?", "Noted. Shall I gift-wrap it?"), ("No.", "Fine.")]
+    assert through_a_window(api, exchanges) == [
+        f"The user said earlier (not a new request): {choice}",
+        f"The user said earlier (not a new request): {facts}",
+        "The user said earlier (not a new request), when you asked 'Shall I gift-wrap it?': No.",
+    ]
+
+
+def test_what_is_restored_is_bounded_and_personal_words_stay_longest():
+    chatter = [(f"Tell me about {'very ' * n}large tents.", f"Here is tent {n}.") for n in range(40)]
+    restored = through_a_window(Api.CHAT, [("I'm allergic to down.", "Noted, with care."), *chatter])
+    assert restored[0].endswith("allergic to down.")
+    assert restored[-1].endswith(chatter[-1][0])
+    assert STATEMENT_CHARACTERS - 300 < sum(map(len, restored)) <= STATEMENT_CHARACTERS
+
+
+def test_a_key_and_a_rule_for_one_reply_are_not_restored():
+    exchanges = [
+        ("My key is sk-" + "a1B2" * 8, "Noted, with care."),
+        ("Answer in under 20 words.", "I will."),
+    ]
+    assert through_a_window(Api.CHAT, exchanges) == []

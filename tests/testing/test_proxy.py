@@ -67,7 +67,7 @@ def test_an_agents_own_upstream_is_replaced_and_a_fault_in_the_script_is_raised(
             proxy.assert_no_findings()
         httpx.post(f"{proxy.base_url}/chat/completions", json=HELLO, headers={"x-rotgauge-bypass": "1"})
         with pytest.raises(AssertionError, match="Only 1 of 2 requests were inspected"):
-            proxy.assert_no_findings()
+            proxy.assert_no_findings(ignore=["request-failed"])
 
 
 DATA = base64.b64encode(b"\xff\xfe picture").decode()

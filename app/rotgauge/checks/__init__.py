@@ -19,11 +19,14 @@ from rotgauge.checks import (
     instruction_conflict,
     instruction_dilution,
     invalid_tool_call,
+    language_changed,
     newest_image_dropped,
     orphaned_tool_call,
     over_budget,
+    repeated_action,
     repeated_failure,
     reply_truncated,
+    request_failed,
     rule_broken,
     stale_reply,
     tool_output_share,
@@ -36,7 +39,7 @@ from rotgauge.model.findings import Code, Finding
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
-__all__ = ["REPLY_CHECKS", "REQUEST_CHECKS", "Check", "prepare"]
+__all__ = ["AFTER_REPLY", "REPLY_CHECKS", "REQUEST_CHECKS", "Check", "prepare"]
 
 
 class Check(Struct, frozen=True):
@@ -66,6 +69,7 @@ REQUEST_CHECKS = (
     _check(Code.BURIED_FACT, buried_fact),
     _check(Code.UNMARKED_FAILURE, unmarked_failure),
     _check(Code.REPEATED_FAILURE, repeated_failure),
+    _check(Code.REPEATED_ACTION, repeated_action),
     _check(Code.FORMAT_NOT_ENFORCED, format_not_enforced),
     _check(Code.ORPHANED_TOOL_CALL, orphaned_tool_call),
     _check(Code.CACHE_PREFIX_BROKEN, cache_prefix_broken),
@@ -77,8 +81,17 @@ REPLY_CHECKS = (
     _check(Code.REPLY_TRUNCATED, reply_truncated),
     _check(Code.RULE_BROKEN, rule_broken),
     _check(Code.STALE_REPLY, stale_reply),
+    _check(Code.LANGUAGE_CHANGED, language_changed),
+    _check(Code.REQUEST_FAILED, request_failed),
     _check(Code.INVALID_TOOL_CALL, invalid_tool_call),
 )
+
+AFTER_REPLY = (
+    *REPLY_CHECKS,
+    Check(Code.IMAGE_LIMIT, image_limit.check_reply, ""),
+    Check(Code.REPEATED_ACTION, repeated_action.check_reply, ""),
+)
+"""All that runs once the reply is known. Two checks of the request have a second part for it."""
 
 _SCANS = tuple(check.scan for check in (*REQUEST_CHECKS, *REPLY_CHECKS) if check.scan)
 

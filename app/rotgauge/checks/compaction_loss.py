@@ -1,17 +1,22 @@
-"""A compaction took a standing rule, a decision or an id, and nothing left in the context says it.
+"""A compaction took a standing rule, a decision, an id or the user's own words, and nothing left says it.
 
 A decision is a sentence in which the user or the assistant settles a value ("amounts are in PLN"), in English, Polish
 or Russian, or a line that matches one of `checks.decision_patterns`. An id counts if the user gave it. Nothing is taken
 from tool output. What the summary keeps, in any wording that keeps the values, is left alone, and so is what a later
 decision replaced. A provider's encrypted summary cannot be read, so no loss is reported for it.
 
+When a window drops a user's short messages with no summary, their words are quoted whatever their wording or language,
+apart from courtesies and plain questions. Every window does that, so it is a notice unless a rule or a decision is
+among them.
+
 Why it hurts: the model cannot follow what it no longer sees, and nobody tells the user that it is gone.
-Fix: say it again, and have the summary carry rules and decisions word for word.
+Fix: say it again, as `--remedy ledger` does, and have the summary carry rules and decisions word for word.
 """
 
 from collections.abc import Iterator
 
 from rotgauge.checks.wording import counted
+from rotgauge.model.compaction import Manner
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.hashing import combine
 from rotgauge.model.ledger import Note, Topic
@@ -19,7 +24,8 @@ from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
 _SHOWN = 8
-_ORDER = (Topic.RULE, Topic.DECISION, Topic.ID)
+_ORDER = (Topic.RULE, Topic.DECISION, Topic.ID, Topic.STATEMENT)
+_WEIGHTY = (Topic.RULE, Topic.DECISION)
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
@@ -37,13 +43,18 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     if len(notes) > _SHOWN:
         named.append(counted(len(notes) - _SHOWN, "other"))
     listed = named[0] if len(named) == 1 else f"{', '.join(named[:-1])} and {named[-1]}"
-    # A sliding window may drop an id on every turn, which is news once.
-    weighty = [(note.turn, note.values, note.about) for note in notes if note.topic is not Topic.ID]
-    yield Finding(
-        Code.COMPACTION_LOSS,
-        Severity.WARNING,
-        f"The compaction lost {listed}.",
-        "Say it again, and have the agent keep rules and decisions word for word when it compacts.",
-        tuple(Evidence(None, note.text, note.turn) for note in notes[:_SHOWN]),
-        subject=combine(turn.compaction.since, *weighty),
-    )
+    weighty = [(note.turn, note.values, note.about) for note in notes if note.topic in _WEIGHTY]
+    evidence = tuple(Evidence(None, _quote(note), note.turn) for note in notes[:_SHOWN])
+    if weighty or turn.compaction.manner is not Manner.WINDOW:
+        severity, message = Severity.WARNING, f"The compaction lost {listed}."
+        fix = "Say it again, and have the agent keep rules and decisions word for word when it compacts."
+    else:
+        severity, message = Severity.INFO, f"The window dropped {listed}, with no summary."
+        fix = "If these words still matter, keep them outside the window, or restore them with --remedy ledger."
+        # A window drops something on every turn. Only words about the user, or a choice, are news each time.
+        weighty = [(note.turn, note.values, ()) for note in notes if note.topic is Topic.STATEMENT and note.distinct]
+    yield Finding(Code.COMPACTION_LOSS, severity, message, fix, evidence, combine(turn.compaction.since, *weighty))
+
+
+def _quote(note: Note) -> str | None:
+    return f'{note.text} (in answer to "{note.question}")' if note.question else note.text

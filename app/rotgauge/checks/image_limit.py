@@ -3,7 +3,8 @@
 The limits are the provider's on count, size and side length, `--max-images`, and the count at which this agent dropped
 images before. Near one, this is a notice, given before anything is lost. Over one, it is a warning, as is an image in a
 Chat Completions `tool` message or for a model that takes only text. An agent that sends more than it once did has lost
-nothing, so passing that count is no fault.
+nothing, so passing that count is no fault. An upstream that refuses a request for its number of images gives a warning
+too, whether or not its limit was known.
 
 Why it hurts: limits count the whole history, so once one is crossed, every later turn is refused or loses an image.
 Fix: drop the oldest images first, and scale large ones down. Move a tool's image to a user message after the result.
@@ -11,6 +12,7 @@ Fix: drop the oldest images first, and scale large ones down. Move a tool's imag
 
 from collections.abc import Iterator
 
+from rotgauge.checks.detectors.refusals import failure_code
 from rotgauge.checks.wording import counted
 from rotgauge.model.context import Api, Image, Role
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
@@ -28,6 +30,20 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     findings = [*_refused(turn, images), *_count(turn, settings, images), *_size(turn, settings, images)]
     warnings = [finding for finding in findings if finding.severity is Severity.WARNING]
     yield from warnings or findings[:1]
+
+
+def check_reply(turn: Turn, settings: Settings) -> Iterator[Finding]:
+    if turn.reply is None or failure_code(turn) is not Code.IMAGE_LIMIT:
+        return
+    if all(finding.severity is Severity.INFO for finding in check(turn, settings)):
+        yield Finding(
+            Code.IMAGE_LIMIT,
+            Severity.WARNING,
+            f"The upstream refused the request for its number of images. It holds {len(turn.images.ids):,}.",
+            "Keep only the newest images, or set --max-images to the upstream's limit and add --remedy cap-images.",
+            (Evidence(None, turn.reply.error),),
+            "count",
+        )
 
 
 def _finding(subject: str, over: bool, message: str, fix: str, entry: Entry) -> Finding:

@@ -2,7 +2,8 @@
 
 A test that is run again after an edit is left alone: any successful call in between counts as a change, unless its
 tool's name shows that it only reads. One more attempt is allowed after the user has spoken, and for a fault that may
-pass, such as a rate limit or a time-out.
+pass, such as a rate limit or a time-out. Calls that an agent writes as text count too, such as XML or a shell block
+whose result comes back as a user message.
 
 Why it hurts: each failed attempt stays in the context as an example, and makes the next one more likely.
 Fix: have the tool's error say what to change, and stop the agent after the second equal failure.
@@ -10,7 +11,7 @@ Fix: have the tool's error say what to change, and stop the agent after the seco
 
 from collections.abc import Iterator
 
-from rotgauge.checks.detectors import repeats
+from rotgauge.checks.detectors.repeated_failures import repeated_failures
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
@@ -18,17 +19,15 @@ from rotgauge.settings import Settings
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     limit = settings.checks.repeated_failure_attempts
-    for repeat in repeats(turn.entries, turn.change.first_new):
-        if repeat.attempts > limit or (repeat.unprompted == limit and not repeat.may_pass):
-            call = f"{repeat.call.name or ''} {repeat.call.text[:4000]}"
-            yield Finding(
-                Code.REPEATED_FAILURE,
-                Severity.WARNING,
-                f"The same call has failed {repeat.attempts} times in the same way, with nothing changed in between.",
-                "Have the tool's error say what to change, and stop the agent from retrying an unchanged call.",
-                (
-                    Evidence(turn.entries[repeat.made].item, call),
-                    Evidence(turn.entries[repeat.index].item, repeat.failure.quote),
-                ),
-                subject=repeat.key,
-            )
+    for repeat in repeated_failures(turn.entries, turn.change.first_new, limit)[:1]:
+        yield Finding(
+            Code.REPEATED_FAILURE,
+            Severity.WARNING,
+            f"The same call has failed {repeat.attempts} times in the same way, with nothing changed in between.",
+            "Have the tool's error say what to change, and stop the agent from retrying an unchanged call.",
+            (
+                Evidence(turn.entries[repeat.call_entry].item, repeat.call.quote),
+                Evidence(turn.entries[repeat.result_entry].item, repeat.failure.quote),
+            ),
+            subject=repeat.loop,
+        )

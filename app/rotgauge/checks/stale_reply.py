@@ -1,18 +1,24 @@
-"""A reply nearly repeats a much earlier one, although the question is new.
+"""A reply nearly repeats an earlier one, although the question is new.
 
 Short stock phrases and refusals do not count, nor does an answer that the agent gives all the time. A reply of the same
 form with other numbers or names is a new one. A question that is asked again, or that asks for a repeat, is not new.
+
+It may be the answer to the question just before. Replies that close are often rightly alike, so the new question must
+then be on another subject, and must not ask for a revision ("make it shorter"). An agent that asks for something again
+is left alone.
 
 Why it hurts: the model is answering an old question, so the new one, or its image, did not get through.
 Fix: check that the newest input reaches the model, and shorten the history.
 """
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import pairwise
 from zlib import crc32
 
-from rotgauge.checks.detectors import Question, latest_question
+import regex
+
+from rotgauge.checks.detectors.questions import Question, asks_again, latest_question
+from rotgauge.checks.detectors.words import pattern
 from rotgauge.model.context import Message, Role
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.reply import Stop
@@ -24,19 +30,13 @@ from rotgauge.text.words import stems, words_in
 
 _SKETCH = 12
 _SKETCHED = 600
-_AGAIN = re.compile(
-    r"\b(?:repeat|again|once more|one more time|recap|resend|remind me|(?:go|get|come) back|you (?:said|say|wrote|gave)"
-    r"|(?:earlier|previous|first|original) (?:answer|reply|version|draft)|revert|powtórz|jeszcze raz|ponownie"
-    r"|przypomnij|wróć|повтори|ещё раз|еще раз|снова|напомни|верни)",
-    re.IGNORECASE,
-)
-_STOCK = re.compile(
-    r"\b(?:sorry|apologi[sz]e|(?:i|we) (?:can(?:not|['’]t)|(?:do not|don['’]t) (?:have|know))|unable to"
-    r"|you['’]re welcome|przepraszam|przykro mi|nie mogę|nie ma za co|извините|к сожалению|не могу)\b",
-    re.IGNORECASE,
-)
+_CLOSE = 3
+"""A reply that is fewer replies back than this needs more evidence."""
+_STOCK = pattern("stock_phrase", before=r"\b", after=r"\b")
+_REVISION = pattern("revision", before=r"\b")
+_ASKS_FOR_INPUT = pattern("asks_for_input")
 _LONGEST_STOCK = 400
-_VALUE = re.compile(r"\d+|(?<=[\w,] )[A-ZÀ-ÞĆŁŚŹŻА-Я]\w+")
+_VALUE = regex.compile(r"\d+|(?<=[\w,] )\p{Lu}\w+")
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
@@ -47,34 +47,36 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     sketch = last.fact(_sketch) if last else None
     if last is None or not sketch or len(words_in(last.text[:4000])) < limits.stale_min_words:
         return
-    assistant, wanted, least = Role.ASSISTANT, set(sketch), len(sketch) / 2
+    text, index = last.text, _repeated_entry(turn, last, sketch)
+    if index is None or (len(text) <= _LONGEST_STOCK and _STOCK.search(text)):
+        return
+    earlier = turn.entries[index]
+    if _similarity(text, earlier.message.text) < limits.stale_similarity:
+        return
+    back = _replies(turn.entries[index:])
+    if back >= limits.stale_min_replies and _is_new_question(turn, index, text, is_close=back < _CLOSE):
+        which = "the answer to the question before" if back == 1 else f"the one given {back} replies ago"
+        yield Finding(
+            Code.STALE_REPLY,
+            Severity.WARNING,
+            f"The reply nearly repeats {which}, although the question is new.",
+            "Check that the newest input reaches the model, and shorten the history.",
+            (Evidence(earlier.item, earlier.message.text[:4000]),),
+            subject=earlier.message.digest,
+        )
+
+
+def _repeated_entry(turn: Turn, reply: Message, sketch: tuple[int, ...]) -> int | None:
+    """The index of the one earlier reply that this may repeat."""
+    assistant, wanted, least = Role.ASSISTANT, set(sketch), len(sketch) / 3
     alike = [
         index
         for index, entry in enumerate(turn.entries)
         if entry.message.role is assistant and len(wanted.intersection(entry.message.fact(_sketch))) >= least
     ]
-    text = last.text
-    if not alike or (len(text) <= _LONGEST_STOCK and _STOCK.search(text)):
-        return
-    values = last.fact(_values)
-    same = [index for index in alike if values <= turn.entries[index].message.fact(_values)]
+    same = [index for index in alike if reply.fact(_values) <= turn.entries[index].message.fact(_values)]
     # An answer that was already given twice is the agent's stock answer.
-    if len(same) != 1:
-        return
-    (index,) = same
-    earlier = turn.entries[index]
-    if _similarity(text, earlier.message.text) < limits.stale_similarity:
-        return
-    back = _replies(turn.entries[index:])
-    if back >= limits.stale_min_replies and _is_new_question(turn, index, text):
-        yield Finding(
-            Code.STALE_REPLY,
-            Severity.WARNING,
-            f"The reply nearly repeats the one given {back} replies ago, although the question is new.",
-            "Check that the newest input reaches the model, and shorten the history.",
-            (Evidence(earlier.item, earlier.message.text[:4000]),),
-            subject=earlier.message.digest,
-        )
+    return same[0] if len(same) == 1 else None
 
 
 def _pairs(text: str) -> set[int]:
@@ -98,19 +100,25 @@ def _values(message: Message) -> frozenset[str]:
 
 
 def _similarity(one: str, other: str) -> float:
-    first, second = _pairs(one), _pairs(other)
-    return 2 * len(first & second) / (len(first) + len(second))
+    """The share of word pairs in common, or of word stems if that is higher, as it is for a light rewording."""
+    return max(_overlap(_pairs(one), _pairs(other)), _overlap(stems(one), stems(other)))
+
+
+def _overlap(first: Set[object], second: Set[object]) -> float:
+    return 2 * len(first & second) / max(len(first) + len(second), 1)
 
 
 def _replies(entries: tuple[Entry, ...]) -> int:
-    """On Responses one reply can be several messages."""
+    """How many replies these entries hold. On Responses, one reply can be several messages."""
     roles = [entry.message.role is Role.ASSISTANT for entry in entries]
     return sum(one and not following for one, following in pairwise([*roles, False]))
 
 
-def _is_new_question(turn: Turn, answered: int, reply: str) -> bool:
+def _is_new_question(turn: Turn, answered: int, reply: str, *, is_close: bool) -> bool:
     now, then = latest_question(turn.entries), latest_question(turn.entries, answered)
-    if now is None or then is None or now[0] is then[0] or _AGAIN.search(now[1].text):
+    if now is None or then is None or now[0] is then[0] or asks_again(now[1].text):
+        return False
+    if is_close and not _may_be_stale(now[1].text, then[1].text, reply):
         return False
     if _images(now[0].message) - _images(then[0].message):
         return True
@@ -118,6 +126,15 @@ def _is_new_question(turn: Turn, answered: int, reply: str) -> bool:
     # The same question in other words is still about what the old one and its answer were about.
     fresh = asked - stems(then[1].text) - stems(reply)
     return bool(fresh) and (2 * len(fresh) >= len(asked) or not all(map(str.isalpha, fresh)) or _names(now[1], fresh))
+
+
+def _may_be_stale(question: str, old_question: str, reply: str) -> bool:
+    """The reply is on the old question's subject, and the new question is on another."""
+    if _REVISION.search(question) or (len(reply) <= _LONGEST_STOCK and _ASKS_FOR_INPUT.search(reply)):
+        return False
+    asked, old, answered = stems(question), stems(old_question), stems(reply)
+    fresh = asked - old - answered
+    return bool(old & answered) and len(fresh) >= 2 and 3 * len(fresh) >= 2 * len(asked)
 
 
 def _names(question: Question, fresh: frozenset[str]) -> bool:

@@ -5,9 +5,13 @@ compared: images, files and replayed reasoning are left out, and tool definition
 Cached tokens are counted in. Context editing that the client asked for is left alone, and so is a reply without usage:
 on Chat Completions, a stream has it only with `stream_options.include_usage`.
 
-Ollama also drops an image that is sent to a model which takes only text. That is reported when the count has no room
-for the images even at the lowest price that a model asks. Some providers leave images out of their usage, so this needs
-a model that is known to take only text, or an unknown one on a local server.
+A fifth of the text must be missing where the count can be trusted: the model's tokenizer is known, the model is
+Anthropic's or Google's, or the upstream's count agreed on the turn before. Otherwise two fifths must. An upstream that
+cuts the prompt and then answers that it has no user message is reported too.
+
+A count with no room for the request's images is reported as well. Gateways drop an image in a tool result, and Ollama
+one for a model that takes only text. For a model that takes images it is a warning, since a provider may leave images
+out of its usage. An image that is given by URL has no known size, and is not compared.
 
 Why it hurts: the oldest messages go first, so the model loses its task, and then its instructions.
 Fix: raise the server's context length (`OLLAMA_CONTEXT_LENGTH` for Ollama), or send less.
@@ -16,9 +20,10 @@ Fix: raise the server's context length (`OLLAMA_CONTEXT_LENGTH` for Ollama), or 
 import re
 from collections.abc import Iterator, Sequence
 
+from rotgauge.checks.detectors.refusals import failure_code
 from rotgauge.checks.wording import counted
-from rotgauge.model.context import Kind
-from rotgauge.model.findings import Code, Finding, Severity, Truncation, TruncationKind
+from rotgauge.model.context import Kind, Role
+from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncation, TruncationKind
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Step, Turn, placed_images
 from rotgauge.settings import Settings
@@ -28,6 +33,11 @@ _SMALLEST_WINDOW = 2048
 # The most frugal vision models spend 64 tokens on an image, and those that price by area one on about 1,000 pixels.
 _CHEAPEST_IMAGE = 64
 _PIXELS_A_TOKEN = 2048
+_LOWEST_DETAIL = 1 / 5
+"""Of an image's expected tokens, what is left if a gateway scales it down or asks for low detail."""
+_TRUSTED = 4 / 3
+"""`upstream_ratio` is multiplied by this where the count can be trusted."""
+_TEXT_MARGIN = 0.8
 _VISION_NAME = re.compile(r"vl\b|vlm|vision|llava|moondream|-v\b|omni|ocr", re.IGNORECASE)
 _LOCAL = re.compile(
     r"(?:[\w-]+|(?:127|10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]+|\[?::1\]?|.+\.(?:local|internal|lan))(?::\d+)?"
@@ -35,7 +45,15 @@ _LOCAL = re.compile(
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
-    reply, limits = turn.reply, settings.checks
+    reply = turn.reply
+    if reply is not None and failure_code(turn) is Code.UPSTREAM_TRUNCATED:
+        sent = turn.tokens.estimated + turn.added_tokens
+        yield _finding(
+            f"The upstream found no user message, although the request has one. It cut the prompt of about {sent:,} "
+            "tokens to fit its context length.",
+            _raise_length(sent),
+            evidence=(Evidence(None, reply.error),),
+        )
     if reply is None or reply.failed or not reply.usage.input:
         return
     if turn.partial or turn.context.provider_edits or reply.provider_edited:
@@ -44,37 +62,95 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     if reply.usage.cached > reported:
         # Some gateways report the cached tokens beside the prompt's, not among them.
         reported += reply.usage.cached
-    sent = turn.tokens.estimated + turn.added_tokens
+    if found := _too_few_tokens(turn, reported, settings) or _new_images_not_counted(turn, reported, settings):
+        yield found
+
+
+def _finding(
+    message: str, fix: str, subject: str = "", severity: Severity = Severity.ERROR, evidence: tuple[Evidence, ...] = ()
+) -> Finding:
+    cut = (Truncation(TruncationKind.UPSTREAM),)
+    return Finding(Code.UPSTREAM_TRUNCATED, severity, message, fix, evidence, subject, cut)
+
+
+def _raise_length(sent: int) -> str:
+    return f"Raise the server's context length above {sent:,} (OLLAMA_CONTEXT_LENGTH for Ollama), or send less."
+
+
+def _too_few_tokens(turn: Turn, reported: int, settings: Settings) -> Finding | None:
+    """Compares the whole request with the upstream's count."""
+    limits, sent = settings.checks, turn.tokens.estimated + turn.added_tokens
     if reported >= sent * max(limits.upstream_ratio, limits.upstream_ratio_with_sign):
-        return
+        return None
     if any(block.kind is Kind.COMPACTION for entry in turn.entries for block in entry.message.blocks):
-        return
+        return None
     tools = turn.tokens.tool_definitions * limits.upstream_tool_weight
     least = min(sent, _least(turn, turn.entries, settings) + tools + turn.added_tokens)
     sign = _window_sign(reported) or _plateau_sign(turn, reported, settings)
     ratio = limits.upstream_ratio_with_sign if sign else limits.upstream_ratio
+    if _is_count_trusted(turn):
+        ratio = max(ratio, min(limits.upstream_ratio * _TRUSTED, limits.upstream_ratio_with_sign))
+    said = f"About {sent:,} tokens were sent, but the upstream read {reported:,}"
     if reported < least * ratio and least - reported >= limits.upstream_min_gap:
-        yield Finding(
-            Code.UPSTREAM_TRUNCATED,
-            Severity.ERROR,
-            f"About {sent:,} tokens were sent, but the upstream read {reported:,} ({reported / sent:.0%}) "
-            f"and gave no error.{sign}",
-            f"Raise the server's context length above {sent:,} (OLLAMA_CONTEXT_LENGTH for Ollama), or send less.",
-            truncations=(Truncation(TruncationKind.UPSTREAM),),
-        )
-    elif _has_no_room_for_images(turn, reported, least * limits.upstream_ratio):
-        yield Finding(
-            Code.UPSTREAM_TRUNCATED,
-            Severity.ERROR,
-            f"About {sent:,} tokens were sent, but the upstream read {reported:,} and gave no error. "
-            f"That leaves no room for the request's {counted(len(turn.images.ids), 'image')}.",
-            "Use a model that takes images, or send a description.",
-            subject="images",
-            truncations=(Truncation(TruncationKind.UPSTREAM),),
-        )
+        return _finding(f"{said} ({reported / sent:.0%}) and gave no error.{sign}", _raise_length(sent))
+    no_room = (
+        f"{said} and gave no error. That leaves no room for the request's {counted(len(turn.images.ids), 'image')}."
+    )
+    if _has_no_room_for_images(turn, reported, least * limits.upstream_ratio):
+        return _finding(no_room, "Use a model that takes images, or send a description.", "images")
+    room = _room_for_images(turn.entries) if turn.profile.sees_images and turn.images.ids else 0
+    return _dropped_images(no_room) if room and reported < least * _TEXT_MARGIN + room else None
+
+
+def _is_count_trusted(turn: Turn) -> bool:
+    previous = turn.previous
+    agreed = previous is not None and (previous.reported or 0) >= 0.95 * previous.counted > 0
+    return agreed or turn.profile.exact_tokens or turn.profile.maker in ("anthropic", "google")
+
+
+def _new_images_not_counted(turn: Turn, reported: int, settings: Settings) -> Finding | None:
+    """Compares only what this turn added. In a long context, an image is less than the estimate's error."""
+    previous, new = turn.previous, turn.entries[turn.change.first_new :]
+    if previous is None or not previous.reported or reported < previous.reported or not turn.images.ids:
+        return None
+    if turn.change.step is not Step.GREW or turn.prefix_edit or turn.compaction or turn.added_tokens:
+        return None
+    added = sum(block.image is not None for entry in new for block in entry.message.blocks)
+    if not (room := _room_for_images(new)) or len(turn.images.ids) != len(previous.images.ids) + added:
+        return None
+    if turn.profile.sees_images is None and _VISION_NAME.search(turn.context.model):
+        return None  # local servers of such models often count text alone
+    # Providers drop earlier reasoning when the user speaks, which hides growth.
+    reasons = any(block.kind is Kind.REASONING for entry in turn.entries for block in entry.message.blocks)
+    if reasons and any(entry.message.role is Role.USER and entry.message.text for entry in new):
+        return None
+    growth = reported - previous.reported
+    if growth >= _least(turn, new, settings) * _TEXT_MARGIN + room:
+        return None
+    return _dropped_images(
+        f"This turn added {counted(added, 'image')}, but the upstream's count grew by only {growth:,} tokens, "
+        "which leaves no room for that."
+    )
+
+
+def _dropped_images(message: str) -> Finding:
+    fix = "Check whether a gateway drops images, as some do in tool results. If so, send the image in a user message."
+    return _finding(message, fix, "images", Severity.WARNING)
+
+
+def _room_for_images(entries: Sequence[Entry]) -> float:
+    """The fewest tokens that these messages' images of known size can cost. 0 if that is too few to tell."""
+    room = sum(
+        max(tokens * _LOWEST_DETAIL, min(tokens, _CHEAPEST_IMAGE, image.width * image.height // _PIXELS_A_TOKEN))
+        for entry in entries
+        for block, tokens in zip(entry.message.blocks, entry.block_tokens, strict=True)
+        if (image := block.image) and image.width and image.height and image.width * image.height >= 256 * 256
+    )
+    return room if 2 * room >= _CHEAPEST_IMAGE else 0
 
 
 def _has_no_room_for_images(turn: Turn, reported: int, text: float) -> bool:
+    """For a model that takes only text, or an unknown one on a local server."""
     sees = turn.profile.sees_images
     if not turn.images.ids or sees:
         return False

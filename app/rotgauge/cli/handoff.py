@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rotgauge.model.ledger import Note
     from rotgauge.store import Store
 
-_SECTIONS = {"rule": "Rules", "decision": "Decisions", "id": "Identifiers"}
+_SECTIONS = {"rule": "Rules", "decision": "Decisions", "id": "Identifiers", "statement": "Also said, and since dropped"}
 _RECENT = 5
 
 
@@ -38,7 +38,7 @@ def handoff(
             found = opened.load(name) or fail(_unknown(opened, name))
     except StoreError as error:
         fail(str(error))
-    notes = found.ledger.notes
+    notes = [note for note in found.ledger.notes if note.topic != "statement" or note.lost_at]
     if not notes:
         fail("This conversation has no task, rule or decision to hand off.")
     textless = sum(note.text is None for note in notes)

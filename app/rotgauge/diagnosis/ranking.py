@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from rotgauge.diagnosis.causes import CAUSES, ORDER, CauseRole
 from rotgauge.diagnosis.curves import SHORT, grows_with_size, turning_point, unaided
-from rotgauge.diagnosis.timeline import Event, RuleTest, Timeline
+from rotgauge.diagnosis.timeline import Event, RuleTest, Timeline, is_evidence
 from rotgauge.model.diagnosis import Shape
 from rotgauge.model.findings import Code
 
@@ -42,7 +42,7 @@ def explanation_of(timeline: Timeline) -> Explanation:
         return trouble or _of_risks(timeline, events)
     if trouble is None or trouble.event is None:
         return breaks
-    if breaks.shape in (Shape.FLAT, Shape.UNKNOWN):
+    if breaks.shape in (Shape.FLAT, Shape.UNKNOWN) and is_evidence(trouble.event.finding):
         return trouble
     # A certain loss is where the run went wrong, even if the rules outlasted it.
     return trouble if trouble.event.role is CauseRole.LOSS and trouble.event.turn < (breaks.onset or 0) else breaks
@@ -88,6 +88,7 @@ def _of_breaks(timeline: Timeline, events: Sequence[Event]) -> Explanation:
     tests = sorted(unaided(timeline.tests[rule]), key=lambda test: test.turn)
     if all(test.kept for test in tests):
         return _of_risks(timeline, events)
+    events = [event for event in events if is_evidence(event.finding)]
     point = turning_point(tests)
     first = tests[point]
     kept = [test.turn for test in tests[:point] if test.kept]
@@ -95,7 +96,7 @@ def _of_breaks(timeline: Timeline, events: Sequence[Event]) -> Explanation:
     fresh = [event for event in events if (kept[-1] if kept else 1) < event.turn <= first.turn]
     # A break itself raises findings about size to warnings, so those are no evidence of its cause.
     standing = next((test.codes - _INCIDENTS for test in reversed(tests[:point]) if test.kept), frozenset())
-    signs = [event.code for event in fresh if (event.warns or _is_sign(event)) and event.code not in standing]
+    signs = [event.code for event in fresh if event.code not in standing]
     ranked = by_contrast(tests, gradual, signs)
 
     if triggers := _triggers(events, fresh, kept, first.turn, gradual):
@@ -112,10 +113,6 @@ def _of_breaks(timeline: Timeline, events: Sequence[Event]) -> Explanation:
             # Never tested in a short context, so length can be neither blamed nor cleared.
             shape, ranked = Shape.UNKNOWN, by_contrast(tests, True)
     return Explanation(shape=shape, onset=first.turn, causes=ranked, rule=rule, first_break=first.turn)
-
-
-def _is_sign(event: Event) -> bool:
-    return event.code not in (Code.IMAGE_LIMIT, Code.FORMAT_NOT_ENFORCED)
 
 
 def _triggers(
@@ -154,7 +151,9 @@ def _of_events(events: Sequence[Event]) -> Explanation | None:
     ]
     if not troubles:
         return None
-    event = min(troubles, key=lambda event: (event.role is not CauseRole.LOSS, event.turn, ORDER[event.code]))
+    event = min(
+        troubles, key=lambda e: (e.role is not CauseRole.LOSS, e.code is Code.REQUEST_FAILED, e.turn, ORDER[e.code])
+    )
     causes = _joined([event.code], _beside(event, events), [other.code for other in troubles])
     return Explanation(
         shape=Shape.LOOP if event.role is CauseRole.LOOP else Shape.STEP, onset=event.turn, causes=causes, event=event
@@ -166,7 +165,7 @@ def _beside(event: Event, events: Sequence[Event]) -> list[Code]:
     codes = {
         other.code
         for other in events
-        if other.turn == event.turn and other.role is not CauseRole.SIZE and (other.warns or _is_sign(other))
+        if other.turn == event.turn and other.role is not CauseRole.SIZE and is_evidence(other.finding)
     }
     return sorted(codes, key=ORDER.__getitem__)
 

@@ -17,6 +17,11 @@ _MOST_EVENTS = 50
 _QUOTES = 2
 _NEAR = 0.25
 """A restated rule counts as a reminder if at most this share of the context follows it."""
+_SYMPTOMS = (Code.REQUEST_FAILED, Code.LANGUAGE_CHANGED)
+"""They are trouble in themselves, and explain nothing that follows."""
+_ROUTINE = (Code.IMAGE_LIMIT, Code.FORMAT_NOT_ENFORCED, Code.COMPACTION_LOSS)
+"""At `info`, these only say that something could happen."""
+_QUOTED = (Code.COMPACTION_LOSS, Code.INSTRUCTION_CONFLICT, Code.REQUEST_FAILED)
 _CUTS = {
     Code.HISTORY_COMPACTED: TruncationKind.HISTORY,
     Code.TOOL_OUTPUT_TRUNCATED: TruncationKind.TOOL_OUTPUT,
@@ -63,9 +68,13 @@ class Timeline(Struct):
     names: dict[str, str] = {}
     """What to call each rule that was broken."""
     events: dict[Code, list[Event]] = {}
+    answered: bool = False
+    """Some request did not fail."""
 
     def add(self, record: TurnRecord) -> None:
         self.turns = max(self.turns, record.turn)
+        if (record.status or 0) < 400 and all(finding.code is not Code.REQUEST_FAILED for finding in record.findings):
+            self.answered = True
         findings = [finding for finding in record.findings if finding.code in CAUSES]
         for finding in findings:
             if finding.new or _CUTS.get(finding.code) in record.truncations:
@@ -74,7 +83,7 @@ class Timeline(Struct):
         if not tested:
             return
         size = record.tokens.size(record.partial)
-        codes = _shared(frozenset(finding.code for finding in findings if _weighs(finding)))
+        codes = _shared(frozenset(finding.code for finding in findings if is_evidence(finding)))
         treated = any(r.name is Remedy.REMIND and r.outcome is RemedyOutcome.APPLIED for r in record.remedies)
         for rule in tested:
             key = sys.intern(rule.id or f"{rule.kind} {rule.layer} {rule.text}")
@@ -90,7 +99,10 @@ class Timeline(Struct):
                 self.names[key] = _name(rule)
 
     def events_by_turn(self) -> list[Event]:
-        return sorted((event for events in self.events.values() for event in events), key=lambda event: event.turn)
+        """Without the passing failures of a conversation that went on."""
+        events = (event for events in self.events.values() for event in events)
+        kept = (event for event in events if event.warns or event.code is not Code.REQUEST_FAILED or not self.answered)
+        return sorted(kept, key=lambda event: event.turn)
 
     def _note(self, turn: int, finding: FindingRecord) -> None:
         events = self.events.setdefault(finding.code, [])
@@ -98,7 +110,7 @@ class Timeline(Struct):
             return
         if len(events) == _MOST_EVENTS:
             del events[_MOST_EVENTS // 2]
-        quoted = finding.code in (Code.COMPACTION_LOSS, Code.INSTRUCTION_CONFLICT)
+        quoted = finding.code in _QUOTED
         events.append(Event(turn, structs.replace(finding, evidence=finding.evidence[:_QUOTES] if quoted else ())))
 
     def _forget_a_rule(self) -> None:
@@ -107,9 +119,9 @@ class Timeline(Struct):
         self.names.pop(key, None)
 
 
-def _weighs(finding: FindingRecord) -> bool:
-    """Whether a finding can be a cause. At `info`, these two codes only say that something could happen."""
-    return finding.severity is not Severity.INFO or finding.code not in (Code.IMAGE_LIMIT, Code.FORMAT_NOT_ENFORCED)
+def is_evidence(finding: FindingRecord) -> bool:
+    """Whether a finding can be the cause of a broken rule."""
+    return finding.code not in _SYMPTOMS and (finding.severity is not Severity.INFO or finding.code not in _ROUTINE)
 
 
 @lru_cache(1024)

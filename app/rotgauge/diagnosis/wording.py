@@ -76,14 +76,26 @@ def _happening(event: Event) -> str:
         return f"{clause}, and {quotes[0]}{origin} was lost{', among other things' if len(evidence) > 1 else ''}."
     if event.code is Code.INSTRUCTION_CONFLICT and len(quotes) == 2:
         return f"{clause}: {quotes[0]} and {quotes[1]}."
+    if event.code is Code.REQUEST_FAILED:
+        return _failure(event).replace("The", "the", 1)
     return f"{clause}. {' '.join(event.finding.message.split())}"
+
+
+def _failure(event: Event) -> str:
+    return event.finding.message + "".join(f" The reason given is {quote}." for quote in _quotes(event))
 
 
 def _of_rules(timeline: Timeline, explanation: Explanation) -> str:
     if explanation.rule is None or explanation.onset is None:
         replies = len({test.turn for tests in timeline.tests.values() for test in tests})
+        if not timeline.answered and (failures := timeline.events.get(Code.REQUEST_FAILED)):
+            return f"No request was answered. {_failure(failures[-1])}"
         if not replies:
             risk = f" The largest risk is {explanation.causes[0]}." if explanation.causes else ""
+            if dropped := timeline.events.get(Code.COMPACTION_LOSS):
+                quote = "".join(f", such as {quote}" for quote in _quotes(dropped[0])[:1])
+                loss = f"From turn {dropped[0].turn:,} a window dropped the user's words{quote}."
+                return f"No rule could be tested. {loss}{risk}"
             return f"No rule could be tested, and no loss was seen.{risk}"
         return f"No rule was broken in the {'reply' if replies == 1 else f'{replies:,} replies'} that could be tested."
     name, tests = timeline.names[explanation.rule], unaided(timeline.tests[explanation.rule])

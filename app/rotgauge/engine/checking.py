@@ -32,7 +32,7 @@ class Checks:
             self.check_request(state)
 
     def check_reply(self, state: ReplyState) -> None:
-        state.findings += self._run(checks.REPLY_CHECKS, state)
+        state.findings += self._run(checks.AFTER_REPLY, state)
 
     def _run(self, listed: Sequence[checks.Check], state: TurnState) -> tuple[Finding, ...]:
         findings: list[Finding] = []

@@ -7,7 +7,7 @@ Another replica may update the conversation first. The stages up to `save_reques
 run again on the conversation as it now is, so they should change nothing outside the state.
 """
 
-from rotgauge.engine import active_rules, images, layouts, linking, tallies, usage
+from rotgauge.engine import active_rules, activity, images, layouts, linking, tallies, usage
 from rotgauge.engine.checking import Checks, Remedies
 from rotgauge.engine.guard import ErrorHandler, Guard, Stage
 from rotgauge.engine.state import ReplyState, RequestState
@@ -46,6 +46,7 @@ class Pipeline:
             Stage("link", conversations.save_request, required=True),
             Stage("images", image_limits.exchange),
             Stage("rules", pools.add_to_turn),
+            Stage("check", activity.add_request),
             Stage("check", checks.check_request),
             Stage("remedy", remedies.apply),
         )
@@ -56,6 +57,7 @@ class Pipeline:
             Stage("rules", active_rules.verify_reply),
             Stage("judge", conflicts.add),  # the judge may have answered while the model did
             Stage("link", linking.find_provider_compaction),
+            Stage("check", activity.add_reply),
             Stage("check", checks.recheck_request),
             Stage("check", checks.check_reply),
         )
@@ -67,6 +69,7 @@ class Pipeline:
             Stage("report", tallies.count_verdicts),
             Stage("report", layouts.note_tools_called),
             Stage("link", active_rules.add_reply_to_ledger),
+            Stage("report", activity.save),
             Stage("report", conversations.save_reply, required=True),
             Stage("report", pools.count_verdicts),
         )

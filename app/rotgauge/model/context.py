@@ -217,6 +217,7 @@ class Context(Struct, frozen=True, kw_only=True, dict=True):
     """The API enforces JSON, with or without a schema."""
     output_schema: Any = None
     forces_tool: bool = False
+    has_stop_sequences: bool = False
     previous_response: str | None = None
     """The reply whose stored history this request continues."""
     stored_conversation: str | None = None

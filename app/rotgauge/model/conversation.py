@@ -9,6 +9,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from rotgauge.model.activity import Activity
 from rotgauge.model.compaction import Outline
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.ledger import Ledger
@@ -45,6 +46,8 @@ class Trace(Struct, frozen=True, kw_only=True):
     outline: Outline = Outline()
     codes: tuple[str, ...] = ()
     """What its attempts have reported so far."""
+    activity: Activity | None = None
+    """None until the turn has ended."""
 
 
 class Correction(Struct, frozen=True):
@@ -99,6 +102,8 @@ class Conversation(Struct, frozen=True, kw_only=True):
     """Decides whether it is held out from remedies. It is drawn once."""
     called: tuple[int, ...] = ()
     """Short hashes of the names of the tools that it has called."""
+    failed_requests: int = 0
+    """How many of its latest requests failed in a row."""
 
 
 class Archive(Protocol):

@@ -28,6 +28,9 @@ class Code(StrEnum):
     ORPHANED_TOOL_CALL = "orphaned-tool-call"
     CACHE_PREFIX_BROKEN = "cache-prefix-broken"
     STALE_REPLY = "stale-reply"
+    REPEATED_ACTION = "repeated-action"
+    LANGUAGE_CHANGED = "language-changed"
+    REQUEST_FAILED = "request-failed"
     INVALID_TOOL_CALL = "invalid-tool-call"
 
 

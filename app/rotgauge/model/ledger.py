@@ -12,10 +12,11 @@ class Topic(StrEnum):
     RULE = "rule"
     DECISION = "decision"
     ID = "id"
+    STATEMENT = "statement"  # any other words of a user's short message
 
 
 class Note(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """It is stored, so each new field needs a default. Nothing here comes from tool output."""
+    """One entry of a ledger. It is stored, so each new field needs a default. Nothing here comes from tool output."""
 
     topic: Topic
     turn: int
@@ -25,17 +26,19 @@ class Note(Struct, frozen=True, kw_only=True, omit_defaults=True):
     source: int = 0
     """A hash of the message that last held it."""
     values: tuple[int, ...] = ()
-    """Hashes of the words that any faithful wording keeps."""
+    """Hashes of the words that any faithful wording keeps. For a statement, one hash of the whole message."""
     about: tuple[int, ...] = ()
     """Hashes of the words that say what it is about."""
     distinct: bool = False
-    """The values are rare enough to be known without their subject."""
+    """The values are rare enough to be known without their subject. For a statement: it is among the last to go."""
     rules: tuple[int, ...] = ()
     """The ids of the rules that were read from it."""
     removed: bool = False
     """A compaction took its own words, whether or not a summary keeps their sense."""
     lost_at: int | None = None
     """The turn since which the context has not held it."""
+    question: str | None = None
+    """The assistant's question, for a statement that is a short answer to it. Masked, like `text`."""
 
 
 class Ledger(Struct, frozen=True):
@@ -47,4 +50,4 @@ class Ledger(Struct, frozen=True):
         return tuple(note for note in self.notes if note.lost_at is not None)
 
     def without_text(self) -> "Ledger":
-        return Ledger(tuple(structs.replace(note, text=None) for note in self.notes))
+        return Ledger(tuple(structs.replace(note, text=None, question=None) for note in self.notes))

@@ -11,6 +11,7 @@ class Stop(StrEnum):
     END = "end"
     TOOL_CALLS = "tool_calls"
     LENGTH = "length"
+    INCOMPLETE = "incomplete"  # the upstream stopped early for another reason, such as a time limit
     REFUSAL = "refusal"
     OVERFLOW = "overflow"  # the upstream refused the context's length
     ERROR = "error"

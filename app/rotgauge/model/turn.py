@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from rotgauge.model.activity import Activity
 from rotgauge.model.compaction import Compaction, PrefixEdit
 from rotgauge.model.context import Context, Image, Message
 from rotgauge.model.conversation import RuleTally, Trace
@@ -72,6 +73,10 @@ class Turn(Struct, frozen=True, kw_only=True):
     """The same, over every conversation of this agent and model."""
     slipping: bool = False
     """The last earlier reply that could be tested broke a rule."""
+    activity: Activity = Activity()
+    """The agent's latest steps and languages, this turn's included."""
+    failed_requests: int = 0
+    """How many requests in a row failed just before this one."""
     added_tokens: int = 0
     """What remedies added to the request, or saved if negative."""
     reply: Reply | None = None

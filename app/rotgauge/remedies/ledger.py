@@ -12,6 +12,8 @@ from rotgauge.remedies.notes import attributed, defeated, plain, postscript, rev
 from rotgauge.settings import Settings
 
 HEADING = "Settled earlier in this conversation, and still true unless changed since:"
+STATEMENT_CHARACTERS = 2000
+"""The room for the user's dropped statements. An agent with a sliding window has little to spare."""
 
 
 def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | Skip | None:
@@ -22,21 +24,35 @@ def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | 
         return Skip("the ledger's text was not kept, since this conversation was stored at capture metrics")
     lost = defeated(turn.rulebook)
     # Half a sentence can say the opposite of the whole.
-    worded = [(plain(note.text or ""), note) for note in sentences(due) if not is_cut(note)]
+    worded = [(plain(note.text or ""), note) for note in _within_bound(sentences(due)) if not is_cut(note)]
     lines = [_line(text, note) for text, note in worded if not revives(text, lost)]
     if not lines:
         return Skip("what the ledger holds is too long to quote whole, or lost a conflict")
     return postscript("\n- ".join((HEADING, *lines)), "restated the ledger", turn, settings)
 
 
+def _within_bound(notes: list[Note]) -> list[Note]:
+    """Leaves out the statements that do not fit: plain ones before personal ones, and the oldest first."""
+    room, left_out = STATEMENT_CHARACTERS, set()
+    for note in sorted(notes, key=lambda note: (not note.distinct, -note.turn)):
+        if note.topic is Topic.STATEMENT:
+            room -= len(_line(note.text or "", note))
+            if room < 0:
+                left_out.add(note)
+    return [note for note in notes if note not in left_out]
+
+
 def _line(text: str, note: Note) -> str:
+    if note.topic is Topic.STATEMENT:
+        answering = f', when you asked "{plain(note.question)}"' if note.question else ""
+        return f"The user said earlier (not a new request){answering}: {text}"
     if note.topic is Topic.ID:  # "Refund order A-1234" must not be done a second time
         return f"The user gave an id (not a new request): {text}"
     return attributed(text, note.speaker, is_rule=note.topic is Topic.RULE)
 
 
 def _due(turn: Turn, *, everything: bool) -> list[Note]:
-    """Never the task: after the history, the first request would read as a new one."""
+    """The notes to restate. The task is not among them, since after the history it would read as a new request."""
     notes = [note for note in turn.ledger.notes if note.topic is not Topic.TASK]
     # Nobody can tell what an encrypted summary kept.
     sealed = any(note.removed for note in notes) and any(entry.message.fact(_is_sealed) for entry in turn.entries)
@@ -45,7 +61,7 @@ def _due(turn: Turn, *, everything: bool) -> list[Note]:
         for note in notes
         if note.lost_at is not None
         or (sealed and note.removed)
-        or (everything and note.speaker in (Role.USER, Role.ASSISTANT))
+        or (everything and note.speaker in (Role.USER, Role.ASSISTANT) and note.topic is not Topic.STATEMENT)
     ]
 
 

@@ -35,10 +35,10 @@ class Thresholds(Section):
     repeated_failure_attempts: int = Field(default=2, ge=2)
     """`repeated-failure` warns at this many equal failures, or one more after user input or a transient error."""
     stale_similarity: float = Field(default=0.8, ge=0.5, le=1)
-    """`stale-reply` counts two replies as the same when they share this much of their word pairs."""
+    """`stale-reply` counts two replies as the same when they share this much of their word pairs, or of their stems."""
     stale_min_words: int = Field(default=12, ge=2)
     """`stale-reply` ignores replies with fewer words than this."""
-    stale_min_replies: int = Field(default=3, ge=1)
+    stale_min_replies: int = Field(default=1, ge=1)
     """`stale-reply` needs the repeated reply to be at least this many replies back."""
     tool_output_share: float = Field(default=0.5, gt=0, le=1)
     """`tool-output-share` is reported when tool output is more than this share of the context."""

@@ -16,6 +16,8 @@ _STOPS = {
     "length": Stop.LENGTH,
     "max_tokens": Stop.LENGTH,
     "model_length": Stop.LENGTH,
+    "insufficient_system_resource": Stop.INCOMPLETE,
+    "abort": Stop.INCOMPLETE,
     "tool_calls": Stop.TOOL_CALLS,
     "function_call": Stop.TOOL_CALLS,
     "content_filter": Stop.REFUSAL,
@@ -53,6 +55,7 @@ def read_options(body: Json) -> options.Options:
     limit = count(body.get("max_completion_tokens"))
     return options.output_format(body.get("response_format")) | {
         "max_output": count(body.get("max_tokens")) if limit is None else limit,
+        "has_stop_sequences": bool(body.get("stop")),
         "forces_tool": options.forces_tool(body.get("tool_choice") or body.get("function_call")),
         # OpenRouter's and vLLM's ways to ask for a cut
         "provider_edits": bool(body.get("transforms") or body.get("truncate_prompt_tokens")),

@@ -13,6 +13,8 @@ _STOPS = {
     "stop_sequence": Stop.END,
     "tool_use": Stop.TOOL_CALLS,
     "max_tokens": Stop.LENGTH,
+    "server_timeout": Stop.INCOMPLETE,
+    "schema_enforcement_failed": Stop.INCOMPLETE,
     "refusal": Stop.REFUSAL,
     # The window filled during the answer, so a higher output limit would not help.
     "model_context_window_exceeded": Stop.OVERFLOW,
@@ -35,6 +37,7 @@ def read_options(body: Json) -> options.Options:
     form = mapping(body.get("output_config")).get("format") or body.get("output_format")
     return options.output_format(form) | {
         "max_output": count(body.get("max_tokens")),
+        "has_stop_sequences": bool(body.get("stop_sequences")),
         "forces_tool": options.forces_tool(body.get("tool_choice")),
         "previous_response": optional(thread.get("previous_message_id")),
         "may_be_continued": bool(thread),

@@ -17,6 +17,7 @@ class Options(TypedDict, total=False):
     json_mode: bool
     output_schema: Any
     forces_tool: bool
+    has_stop_sequences: bool
     previous_response: str | None
     stored_conversation: str | None
     may_be_continued: bool

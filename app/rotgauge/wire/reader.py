@@ -35,7 +35,7 @@ _OPTIONS = (
     *("model", "stream", "max_tokens", "max_completion_tokens", "max_output_tokens", "tool_choice", "function_call"),
     *("response_format", "text", "output_config", "output_format", "previous_response_id", "conversation", "thread"),
     *("store", "truncation", "context_management", "compaction", "transforms", "truncate_prompt_tokens", "prompt"),
-    *("metadata", "client_metadata"),
+    *("metadata", "client_metadata", "stop", "stop_sequences"),
     *options.SESSION_KEYS,
 )
 

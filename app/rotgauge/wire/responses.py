@@ -12,7 +12,13 @@ LIST = "input"
 PREAMBLE = "instructions"
 
 _TERMINAL = ("response.completed", "response.incomplete", "response.failed", "response.done", "response.cancelled")
-_INCOMPLETE = {"max_output_tokens": Stop.LENGTH, "max_tokens": Stop.LENGTH, "content_filter": Stop.REFUSAL}
+_INCOMPLETE = {
+    "max_output_tokens": Stop.LENGTH,
+    "max_tokens": Stop.LENGTH,
+    "content_filter": Stop.REFUSAL,
+    "max_messages": Stop.INCOMPLETE,
+    "reasoning_deadline_exceeded": Stop.INCOMPLETE,
+}
 # The provider runs these, and one item holds both the call and its result.
 _HOSTED = {"mcp_call", "code_interpreter_call", "file_search_call", "web_search_call", "image_generation_call"}
 _FROM_CLIENT = {

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from rotgauge.checks.detectors.words import WORDS, any_of
 from rotgauge.model.context import Block, Kind, Message
 
 _EDGE = 400
@@ -23,18 +24,13 @@ _MARK = re.compile(
     r"|(?:(?:tool|command|call|request|attempt|execution|action) ){0,2}"
     r"(?:[\w.]{0,40}(?:error|exception)|failed|failure|fatal|rejected|denied)"
     r"(?: [a-z]{1,12}| \d{3,5})?\*{0,2}(?:[:\]>!]| [-—] |\.?\Z)"
-    r"|error (?:while|when|during|executing|calling|running|invoking)\b|an error (?:has )?occurred|failed to\b"
-    r"|(?:this|the) (?:attempt|call|request|command) (?:failed|was rejected)"
-    r"|(?:błąd|niepowodzenie|odrzucono|ошибка|сбой|отклонено)(?: [^\W\d]{1,20}| \d{3,5}){0,2}(?:[:\]!]|\.?\Z)"
-    r"|wystąpił błąd|nie udało się|произошла ошибка|не удалось)",
+    rf"|{any_of('failure_label')}(?: [^\W\d]{{1,20}}| \d{{3,5}}){{0,2}}(?:[:\]!]|\.?\Z)|{any_of('failure_opening')})",
     re.IGNORECASE,
 )
 _LOG_LINE = re.compile(r"\n\[?(?:INFO|DEBUG)\b")
 _EXIT = re.compile(
     r"^[\[(<]?(?:(?:the )?(?:command|process|script|program) )?"
-    r"(?:(?:(?:exited|finished|completed|failed|terminated|returned) (?:with )?)(?:non-zero )?(?:exit )?(?:code|status)"
-    r"|exit[ _]?(?:code|status)|return[ _]?code|kod (?:wyjścia|zakończenia|powrotu)|код (?:выхода|возврата|завершения)"
-    r"|(?:proces|polecenie) zakończ\w+ (?:się )?(?:z )?kodem|(?:процесс|команда) заверш\w+ с кодом)"
+    rf"{any_of('exit_code')}"
     r" ?[:=>]? ?(-?\d{1,10})\.?(?:[\])]|</\w+>)?\.?[ \r]*$",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -43,17 +39,13 @@ _HTTP = re.compile(
     rf"|(?:<!doctype[^>]*>\s*)?<html[^>]*>\s*(?:<head>\s*)?<title>(?={_PHRASES}))(\d{{3}})",
     re.IGNORECASE,
 )
-_OUTCOME_KEY = re.compile(
-    r"""(?:ok|success|succeeded|errors?|status|code|result|outcome|sukces|błąd|успех|ошибка|статус|\\u\w{4})["']\s*:"""
-)
-_FLAGS = ("ok", "success", "succeeded", "issuccess", "sukces", "успех")
-_ERRORS = ("error", "errors", "błąd", "ошибка")
-_STATES = ("status", "result", "outcome", "статус")
+_FLAGS, _ERRORS, _STATES = WORDS["success_fields"], WORDS["error_fields"], WORDS["status_fields"]
 _CODES = ("statuscode", "httpstatus", "httpcode", "status", "code", "errorcode")
-_EXPLANATIONS = frozenset({*_ERRORS, "message", "msg", "detail", "details", "reason", "title", "body", "komunikat"})
+_OUTCOME_KEY = re.compile(rf"""(?:{"|".join([*_FLAGS, *_ERRORS, *_STATES])}|code|\\u\w{{4}})["']\s*:""")
+_EXPLANATIONS = frozenset({*_ERRORS, *WORDS["reason_fields"]})
 _ENVELOPE = _EXPLANATIONS | {*_FLAGS, *_STATES, *_CODES, "data", "type", "requestid", "timestamp", "headers", "url"}
-_ERROR_STATES = frozenset({"error", "błąd", "ошибка"})
-_BAD_STATES = frozenset({"fail", "failed", "failure", "rejected", "denied", "odrzucono", "отклонено"})
+_ERROR_STATES = frozenset(_ERRORS) - {"errors"}
+_BAD_STATES = frozenset(WORDS["failed_states"])
 _NO_ERROR = ("", "0", "none", "null", "ok", "false", "no error")
 
 
@@ -68,7 +60,7 @@ class Failure(Struct, frozen=True):
 
 
 def failures(message: Message) -> tuple[Failure, ...]:
-    """Use it through `Message.fact`."""
+    """The failed tool results in a message. Use it through `Message.fact`."""
     found = (_failure(at, block) for at, block in enumerate(message.blocks) if block.kind is Kind.TOOL_RESULT)
     return tuple(filter(None, found))
 
@@ -97,7 +89,7 @@ def _failure(at: int, block: Block) -> Failure | None:
 
 
 def _exit_line(text: str) -> re.Match[str] | None:
-    """In the last lines, or in the first."""
+    """A line that gives an exit code, among the last lines or the first."""
     if len(text) <= 2 * _EDGE:
         edges = text
     else:
@@ -107,7 +99,10 @@ def _exit_line(text: str) -> re.Match[str] | None:
 
 
 def _body_sign(text: str) -> tuple[str, bool] | None:
-    """The reason, and whether it is plain. Only the outer object counts, since records inside it have states too."""
+    """What shows that a JSON result is a failure, and whether it says so plainly.
+
+    Only the outer object counts, since the records inside it have states of their own.
+    """
     if not text.startswith("{") or len(text) > _LONGEST_BODY:
         return None
     if not _OUTCOME_KEY.search((text[:_EDGE] + text[-_EDGE:]).lower()):
@@ -150,7 +145,7 @@ def _fields(value: object) -> dict[str, Any]:
 
 
 def _status(body: dict[str, Any], is_envelope: bool) -> int | None:
-    """A bare `code` or `status` of 404 may be a room or a product, so it needs an explanation beside it."""
+    """An HTTP error status. A bare `code` of 404 may be a room or a product, so it needs an explanation beside it."""
     for key in _CODES:
         value = str(body.get(key))
         if len(value) == 3 and value.isdecimal() and int(value) in _REFUSALS:

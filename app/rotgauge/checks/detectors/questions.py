@@ -1,11 +1,16 @@
 """Finds what the user last asked, and the ids and rare terms that it names."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from msgspec import Struct
 
+from rotgauge.catalogue import clients, markers
+from rotgauge.checks.detectors.words import pattern
 from rotgauge.model.context import Kind, Message, Role, last_in
+from rotgauge.model.rules import Origin
 from rotgauge.model.size import Entry, stretches_of
 from rotgauge.text.words import root
 
@@ -18,6 +23,7 @@ _QUOTED = re.compile(r"""(?<!\w)["`'„“«](\w[\w -]{2,40}\w)["`'”»](?!\w)"
 _CODE_LIKE = re.compile(r"\d|[^\W_]_[^\W_]|[a-z][A-Z]|\w@\w|\w\w\.[a-z]{1,4}\Z")
 _AMOUNT = re.compile(r"\d{1,3}|(?:19|20)\d\d|\d+0{2}|\d+[.]\d+|\d{1,3}[-/]\d{1,3}|\d{1,4}-?[^\W\dA-Z_]+")
 _SHORTEST = 4
+_AGAIN = pattern("again", before=r"\b")
 
 
 class Term(Struct, frozen=True):
@@ -36,8 +42,19 @@ class Question(Struct, frozen=True):
 
 
 def latest_question(entries: Sequence[Entry], before: int | None = None) -> tuple[Entry, Question] | None:
+    """The user's last words, or the last ones before an index, with the entry that holds them."""
     last = last_in(stretches_of(entries if before is None else entries[:before]), _question)
     return last and (entries[last[0]], last[1])
+
+
+def asks_again(text: str) -> bool:
+    """The user asks for something to be said or done once more."""
+    return _AGAIN.search(text) is not None
+
+
+def is_summary(message: Message) -> bool:
+    """It has the marker of a client's summary, although it may have the user's role."""
+    return markers.find(message.text[: 2 * _LONGEST_QUESTION], markers.Meaning.COMPACTED) is not None
 
 
 def _question(message: Message) -> Question | None:
@@ -46,13 +63,13 @@ def _question(message: Message) -> Question | None:
     results = [at for at, block in enumerate(message.blocks) if block.kind is Kind.TOOL_RESULT]
     # A note between two pasted results is material like them, unless it asks something.
     between = range(results[0], results[-1]) if results else ()
-    spans = [
-        (at, *span)
-        for at, block in enumerate(message.blocks)
-        if block.kind is Kind.TEXT and block.text.strip() and not block.text.lstrip().startswith("<system-reminder>")
-        if at not in between or "?" in block.text
-        for span in _asking(block.text)
-    ]
+    starts = list(accumulate((len(block.text) for block in message.blocks), initial=0))
+    spans = []
+    for passage in clients.passages(message):
+        at = bisect_right(starts, passage.offset) - 1
+        if passage.origin is Origin.OWN and (at not in between or "?" in passage.text):
+            offset = passage.offset - starts[at]
+            spans += [(at, offset + start, offset + end) for start, end in _asking(passage.text)]
     if not spans:
         return None
     text = "\n".join(message.blocks[at].text[start:end] for at, start, end in spans)[-2 * _LONGEST_QUESTION :]
@@ -64,7 +81,7 @@ def _question(message: Message) -> Question | None:
 
 
 def _asking(text: str) -> Iterator[tuple[int, int]]:
-    """A long text is mostly pasted material, and what is asked stands before or after that."""
+    """The spans of a text that ask something. A long text is mostly pasted material, so only its ends count."""
     if len(text) <= _LONGEST_QUESTION:
         yield 0, len(text)
         return

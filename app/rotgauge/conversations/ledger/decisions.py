@@ -7,9 +7,11 @@ from contextlib import suppress
 import regex
 from msgspec import Struct
 
-from rotgauge.conversations.ledger.words import LEXICON, sentences, terms
-from rotgauge.model.context import Kind, Message, Role
+from rotgauge.catalogue import clients
+from rotgauge.conversations.ledger.words import LEXICON, clauses, terms
+from rotgauge.model.context import Message, Role
 from rotgauge.model.ledger import Topic
+from rotgauge.model.rules import Origin
 from rotgauge.text.caching import short_cache
 
 _LONGEST_SENTENCE = 300
@@ -47,9 +49,9 @@ _SETTLES = re.compile(rf"(?<!\w){_phrases('settles')} (?P<value>.+)")
 _CHOOSES = re.compile(rf"{_LEAD}{_phrases('chooses')} (?P<value>.+)")
 _MAY_SETTLE = _any_phrase("settles", "measured")
 _MAY_STATE = _any_phrase("settles", "measured", "equals", "chooses")
-_INSTEAD = re.compile(r"(?i),? (?:instead of|rather than|zamiast|вместо)\b|, (?:not|a nie|nie|а не|не)\b")
-_PURPOSE = re.compile(r"(?i) (?:for|as|do|dla|jako|для|как|в качестве) ")
-_REASON = re.compile(r"(?i),? (?:because|since|so that|bo|ponieważ|потому что|так как) ")
+_INSTEAD = re.compile(rf"{_phrases('instead')}\b")
+_PURPOSE = re.compile(rf" {_words('purpose')} ")
+_REASON = re.compile(rf",? {_words('reason')} ")
 _UNSETTLED = re.compile(rf"\b{_words('unsettled')}\b|n['’]t\b|\?")
 _OBSERVED = re.compile(rf"\b{_words('observed')} $")
 _NAME = re.compile(r"`[^`]+`|\"[^\"]+\"|[„«“][^”»]+[”»]|[\w./-]*(?:\d|[^\W\d]_\w|[A-ZА-ЯŁŚŻŹĆ])[\w./-]*")
@@ -58,13 +60,14 @@ _ID = re.compile(
     r"|(?!(?:ISO|RFC|SHA|UTF|AES|PEP|GPT|RSA|IEEE)\b)(?P<prefix>[A-Z]{1,8}-|[a-z]{2,5}_|#(?=[1-9]\d+\b))"
     r"(?=[A-Za-z-]{0,12}\d{3})[A-Za-z0-9]{2,32}(?:-[A-Z0-9]{1,12}){0,3})(?![\w/-])"
 )
-_NOT_SPOKEN = re.compile(r"```.*?(?:```|\Z)|<system-reminder>.*?(?:</system-reminder>|\Z)|^>[^\n]*", re.DOTALL | re.M)
-_CLIENT_NOTE = ("<local-command-", "<command-name>", "<environment_context>", "Caveat: The messages below were")
+_NOT_SPOKEN = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.M)
 _BINDS = re.compile(rf"\b{_words('binds')}\b")
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+|\*\*")
 
 
 class Settled(Struct, frozen=True):
+    """A decision or an id in a message. The fields are those of a `Note`."""
+
     topic: Topic
     text: str
     values: tuple[int, ...]
@@ -74,23 +77,18 @@ class Settled(Struct, frozen=True):
     """The values that it is chosen over."""
 
 
-def is_client_note(text: str) -> bool:
-    """The client wrote it, under the user's role."""
-    return text.lstrip().startswith(_CLIENT_NOTE)
-
-
 def binds(sentence: str) -> bool:
-    """It is worded as a rule, and is no mere objection such as "no, not that one"."""
+    """The sentence is worded as a rule, and is no mere objection such as "no, not that one"."""
     return _BINDS.search(sentence) is not None
 
 
 def own_words(message: Message) -> str:
-    """Its sender's own words, without code, quotations and a client's notes."""
+    """What a user or the assistant wrote in a message, without code, quotations, a client's notes and rule files."""
     if message.role not in (Role.USER, Role.ASSISTANT):
         return ""
-    text = "\n".join(
-        block.text for block in message.blocks if block.kind is Kind.TEXT and not is_client_note(block.text)
-    )
+    pieces = [passage.text for passage in clients.passages(message) if passage.origin is Origin.OWN]
+    text = "".join(piece if piece[-1].isspace() else f"{piece}\n" for piece in pieces)
+    text = text if message.role is Role.USER else message.text
     if len(text) > _LONG:
         # Unlike `re`, this lets other threads run meanwhile.
         text = regex.sub(_NOT_SPOKEN.pattern, "", text, flags=regex.DOTALL | regex.M, concurrent=True)
@@ -100,12 +98,13 @@ def own_words(message: Message) -> str:
 
 
 def spoken(message: Message) -> str:
-    """Those words, without the middle of a long message."""
+    """The message's `own_words`, without the middle of a long message."""
     text = own_words(message)
     return text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
 
 
 def settled_in(message: Message) -> tuple[Settled, ...]:
+    """The decisions and ids in a message. Use it through `Message.fact`."""
     text = spoken(message)
     if not text:
         return ()
@@ -118,7 +117,7 @@ def _settled_by_model(text: str) -> tuple[Settled, ...]:
 
 
 def _settled(text: str, *, is_user: bool) -> tuple[Settled, ...]:
-    said = [_BULLET.sub("", sentence) for sentence in sentences(text) if len(sentence) <= _LONGEST_SENTENCE]
+    said = [_BULLET.sub("", sentence) for sentence in clauses(text) if len(sentence) <= _LONGEST_SENTENCE]
     is_plain = is_user and len(text) <= _SPOKEN
     decisions = [decision for sentence in said if (decision := _decision(sentence, is_plain))]
     decided = {decision.text for decision in decisions}
@@ -141,7 +140,7 @@ def matching(message: Message, patterns: Sequence[str]) -> Iterator[Settled]:
 
 
 def _decision(sentence: str, is_plain: bool) -> Settled | None:
-    """`is_plain`: a user says it in a short message, so that a bare statement counts."""
+    """The decision in a sentence. With `is_plain`, for a user's short message, a bare statement counts too."""
     # Without one of these phrases a sentence settles nothing, and most have none.
     if sentence.isascii() and not (_MAY_STATE if is_plain else _MAY_SETTLE).search(f" {sentence.lower()}"):
         return None

@@ -1,4 +1,4 @@
-"""Whether a context still holds a note, in any wording that keeps its values."""
+"""Finds the message that still holds a note, in any wording that keeps its values."""
 
 from collections.abc import Sequence
 
@@ -7,12 +7,12 @@ from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.ledger import Note, Topic
 
 _ENOUGH = 0.6
-"""Of a rule's words, or of a value's that has many. A summary shortens them."""
+"""The share of a rule's words, or of a long value's, that must be there. A summary shortens them."""
 _SHORT_VALUE = 3
 
 
 def readable(messages: Sequence[Message]) -> Sequence[Message] | None:
-    """What the model reads of them. None if that includes a summary that is encrypted."""
+    """The messages that the model reads after a provider's summary. None if that summary is encrypted."""
     for index in reversed(range(len(messages))):
         for block in messages[index].blocks:
             if block.kind is Kind.COMPACTION:
