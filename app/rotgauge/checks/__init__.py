@@ -1,4 +1,7 @@
-"""Pure functions from a turn to findings. A check is one file, whose docstring is its page, and one line here."""
+"""The checks: pure functions from a turn to findings.
+
+Each check is one file, and one line in the lists here. Its module docstring is its entry in docs/checks.md.
+"""
 
 from collections.abc import Callable, Iterator
 from inspect import getdoc
@@ -43,6 +46,8 @@ __all__ = ["AFTER_REPLY", "REPLY_CHECKS", "REQUEST_CHECKS", "Check", "prepare"]
 
 
 class Check(Struct, frozen=True):
+    """One check: its code, its function and its entry in the manual."""
+
     code: Code
     run: Callable[[Turn, Settings], Iterator[Finding]]
     doc: str

@@ -1,16 +1,15 @@
-"""A compaction took a standing rule, a decision, an id or the user's own words, and nothing left says it.
+"""A compaction removed a standing rule, a decision, an id or the user's own words, and nothing left says it.
 
-A decision is a sentence in which the user or the assistant settles a value ("amounts are in PLN"), in English, Polish
-or Russian, or a line that matches one of `checks.decision_patterns`. An id counts if the user gave it. Nothing is taken
-from tool output. What the summary keeps, in any wording that keeps the values, is left alone, and so is what a later
-decision replaced. A provider's encrypted summary cannot be read, so no loss is reported for it.
+The finding quotes what was lost from the conversation's [ledger](context.md#the-ledger). When a sliding window drops a
+user's short messages, they are quoted in any language, apart from courtesies and plain questions. Every window does
+that, so it is only `info` unless a rule or a decision is among them.
 
-When a window drops a user's short messages with no summary, their words are quoted whatever their wording or language,
-apart from courtesies and plain questions. Every window does that, so it is a notice unless a rule or a decision is
-among them.
+Why it matters: the model cannot follow what it no longer sees, and nobody tells the user that it is gone.
 
-Why it hurts: the model cannot follow what it no longer sees, and nobody tells the user that it is gone.
 Fix: say it again, as `--remedy ledger` does, and have the summary carry rules and decisions word for word.
+
+Not reported: what the summary keeps in other words, what a later decision replaced, tool output, or a loss inside an
+encrypted summary.
 """
 
 from collections.abc import Iterator

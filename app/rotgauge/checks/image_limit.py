@@ -1,13 +1,14 @@
-"""The request's images are near a limit, over it, or where the API takes none.
+"""The request's images are near a limit (`info`), over it, or where the API takes none (warnings).
 
-The limits are the provider's on count, size and side length, `--max-images`, and the count at which this agent dropped
-images before. Near one, this is a notice, given before anything is lost. Over one, it is a warning, as is an image in a
-Chat Completions `tool` message or for a model that takes only text. An agent that sends more than it once did has lost
-nothing, so passing that count is no fault. An upstream that refuses a request for its number of images gives a warning
-too, whether or not its limit was known.
+The limits are the provider's on count and size, `--max-images`, and the count at which this agent dropped images
+before. No image is taken in a Chat Completions `tool` message, or by a text-only model. An upstream that refuses a
+request for its number of images gives a warning too.
 
-Why it hurts: limits count the whole history, so once one is crossed, every later turn is refused or loses an image.
+Why it matters: limits count the whole history, so once one is crossed, every later turn is refused or loses an image.
+
 Fix: drop the oldest images first, and scale large ones down. Move a tool's image to a user message after the result.
+
+Not reported: an agent that merely sends more images than it used to.
 """
 
 from collections.abc import Iterator

@@ -1,12 +1,13 @@
 """A reply calls a tool that the request did not offer, or its arguments are not JSON or break the tool's schema.
 
-Why it hurts: the call fails or does something else, and the agent spends turns on the error. Calls that were sound
-early in a run and go wrong later show that the model has lost sight of the tool definitions.
+Why it matters: the call fails or does something else, and the agent spends turns on the error. Calls that go wrong only
+late in a run show that the model has lost sight of the tool definitions.
+
 Fix: turn on the provider's strict mode for tools, offer fewer tools, or shorten the context.
 
-Left alone: requests with no tool definitions, replies that were cut off, tools that the provider runs or defines, tools
-whose input is not JSON, and schemas that are themselves invalid or too slow to test. Where tools can be loaded during
-the run, a name that is not in the request is left alone too.
+Not reported: requests with no tool definitions, replies that were cut off, tools that the provider runs or defines,
+tools whose input is not JSON, schemas that are invalid or too slow to test, or an unknown name where tools can be
+loaded during the run.
 """
 
 import json

@@ -6,7 +6,7 @@ names a language (`rule-broken` tests that), if the user has just named one or a
 switched too, or if the agent has used the other language from its first turn. Closely related languages, such as Czech
 and Slovak, count as one.
 
-Why it hurts: the user may not be able to read the reply. It is also a sign that summaries or tool output in another
+Why it matters: the user may not be able to read the reply. It is also a sign that summaries or tool output in another
 language now outweigh the user's own words.
 Fix: name the language in the system prompt, and have summaries written in it.
 """

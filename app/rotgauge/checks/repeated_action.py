@@ -8,7 +8,7 @@ on. The count starts again when the user speaks. A loop that `repeated-failure` 
 It also warns when, just after a summary, a reply makes a call that had already changed something, such as a payment.
 That needs a tool whose name shows such an effect, or a call that served an earlier request of the user's.
 
-Why it hurts: each round costs tokens, changes nothing, and stays in the context as an example to follow.
+Why it matters: each round costs tokens, changes nothing, and stays in the context as an example to follow.
 Fix: stop the agent when a step comes a third time, and have summaries say what is already done.
 """
 

@@ -1,12 +1,13 @@
-"""A call that failed was made again with nothing changed, and failed in the same way.
+"""A tool call that failed was made again with nothing changed, and failed in the same way.
 
-A test that is run again after an edit is left alone: any successful call in between counts as a change, unless its
-tool's name shows that it only reads. One more attempt is allowed after the user has spoken, and for a fault that may
-pass, such as a rate limit or a time-out. Calls that an agent writes as text count too, such as XML or a shell block
-whose result comes back as a user message.
+Calls that are written as text, such as XML or a shell block, count too. One more attempt is allowed after the user has
+spoken, or after a transient error such as a rate limit.
 
-Why it hurts: each failed attempt stays in the context as an example, and makes the next one more likely.
+Why it matters: each failed attempt stays in the context as an example, and makes the next one more likely.
+
 Fix: have the tool's error say what to change, and stop the agent after the second equal failure.
+
+Not reported: a retry after any successful call that may have changed something, such as a test after an edit.
 """
 
 from collections.abc import Iterator

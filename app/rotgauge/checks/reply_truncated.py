@@ -1,13 +1,14 @@
-"""A reply was cut off, whatever the upstream calls its ending.
+"""A reply was cut off, even if the upstream calls it finished.
 
-The upstream may say so: the token limit, a time limit, or a filter that stopped it in mid-sentence. A stream may stop
-with no ending. A reply that is labelled as finished counts as cut if it used exactly its output limit and ends in
-mid-sentence, if its JSON or a tool call's arguments stop short, or if it ends inside a code block or on a word such as
-"the". Its text alone proves nothing when the request has stop sequences. A request for no token or for one, which
-only warms the prompt cache, is left alone, and so is a client that hangs up.
+The cause may be a token limit, a time limit, a filter, or a stream that just stops. A "finished" reply counts if it
+used exactly its output limit and ends in mid-sentence, if its JSON or tool arguments stop short, or if it ends inside a
+code block or on a word such as "the". With stop sequences in the request, the text alone proves nothing.
 
-Why it hurts: the agent goes on with half an answer, or half a tool call.
+Why it matters: the agent goes on with half an answer, or half a tool call.
+
 Fix: raise the request's output limit, or ask for less at once. For a broken stream, check the time-outs on the way.
+
+Not reported: a request for at most one token, which only warms the prompt cache, or a client that hangs up.
 """
 
 import re

@@ -1,14 +1,13 @@
 """A reply nearly repeats an earlier one, although the question is new.
 
-Short stock phrases and refusals do not count, nor does an answer that the agent gives all the time. A reply of the same
-form with other numbers or names is a new one. A question that is asked again, or that asks for a repeat, is not new.
+If it repeats the answer just before, the new question must be on another subject, and not ask for a revision.
 
-It may be the answer to the question just before. Replies that close are often rightly alike, so the new question must
-then be on another subject, and must not ask for a revision ("make it shorter"). An agent that asks for something again
-is left alone.
+Why it matters: the model is answering an old question, so the new one, or its image, did not get through.
 
-Why it hurts: the model is answering an old question, so the new one, or its image, did not get through.
 Fix: check that the newest input reaches the model, and shorten the history.
+
+Not reported: stock phrases, refusals, an answer that the agent gives all the time, the same form with other numbers or
+names, a repeated question, a request for a repeat, or an agent that asks for something again.
 """
 
 from collections.abc import Iterator, Set

@@ -1,20 +1,19 @@
-"""The upstream reports far fewer tokens than were sent, so it cut the prompt and said nothing.
+"""The upstream reports far fewer tokens than were sent, so it cut the prompt without an error.
 
-Ollama does this, with status 200, when a prompt is longer than its context length. Only what every server must count is
-compared: images, files and replayed reasoning are left out, and tool definitions and non-ASCII text are discounted.
-Cached tokens are counted in. Context editing that the client asked for is left alone, and so is a reply without usage:
-on Chat Completions, a stream has it only with `stream_options.include_usage`.
+Ollama does this when a prompt is longer than its context length. Only text that every server must count is compared,
+with tool definitions and non-ASCII text discounted. A fifth of it must be missing if the count can be trusted (a known
+tokenizer, an Anthropic or Google model, or a count that agreed on the turn before), and otherwise two fifths. An
+upstream that cuts the prompt and then says that it has no user message is reported too.
 
-A fifth of the text must be missing where the count can be trusted: the model's tokenizer is known, the model is
-Anthropic's or Google's, or the upstream's count agreed on the turn before. Otherwise two fifths must. An upstream that
-cuts the prompt and then answers that it has no user message is reported too.
+So is a count with no room for the request's images. Gateways drop an image in a tool result, and Ollama drops one for a
+text-only model. For a model that takes images this is only a warning, since some providers leave them out of usage.
 
-A count with no room for the request's images is reported as well. Gateways drop an image in a tool result, and Ollama
-one for a model that takes only text. For a model that takes images it is a warning, since a provider may leave images
-out of its usage. An image that is given by URL has no known size, and is not compared.
+Why it matters: the oldest messages go first, so the model loses its task, and then its instructions.
 
-Why it hurts: the oldest messages go first, so the model loses its task, and then its instructions.
 Fix: raise the server's context length (`OLLAMA_CONTEXT_LENGTH` for Ollama), or send less.
+
+Not reported: context editing that the client asked for, an image given by URL, or a reply without usage. A Chat
+Completions stream has usage only with `stream_options.include_usage`.
 """
 
 import re

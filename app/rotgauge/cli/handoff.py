@@ -1,4 +1,4 @@
-"""`rotgauge handoff`."""
+"""`rotgauge handoff`: prints a stored conversation's ledger as Markdown."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
