@@ -1,4 +1,4 @@
-"""What a request puts in front of the model, in terms that hold for all three APIs."""
+"""A parsed request: its messages, blocks and tools, in the same form for all three APIs."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import StrEnum
@@ -29,6 +29,8 @@ class Role(StrEnum):
 
 
 class Kind(StrEnum):
+    """The type of a content block."""
+
     TEXT = "text"
     TOOL_CALL = "tool_call"
     TOOL_RESULT = "tool_result"
@@ -43,6 +45,8 @@ _TEXT = Kind.TEXT  # reading a member from its enum is slow
 
 
 class Image(Struct, frozen=True):
+    """An image's identity and size, without its data."""
+
     id: int
     """Of the picture's data, or of its URL without the signature."""
     width: int | None = None
@@ -53,6 +57,8 @@ class Image(Struct, frozen=True):
 
 
 class Block(Struct, frozen=True):
+    """One piece of a message's content, such as text, a tool call, a result or an image."""
+
     kind: Kind
     text: str = ""
     """Prose, a call's arguments, or a result's text. Never base64 or encrypted content."""
@@ -177,6 +183,8 @@ def _last(messages: Sequence[Message], derive: Callable[[Message], Any]) -> tupl
 
 
 class Tool(Struct, frozen=True):
+    """A tool's definition in a request."""
+
     name: str
     description: str = ""
     schema: Any = None
@@ -202,6 +210,8 @@ class Toolbox(Struct, eq=False):
 
 
 class Context(Struct, frozen=True, kw_only=True, dict=True):
+    """Everything that one request puts in front of the model, with the options that bear on it."""
+
     api: Api
     model: str
     messages: tuple[Message, ...]

@@ -16,14 +16,14 @@ from rotgauge.model.ledger import Ledger
 
 
 class PromptIdentity(Struct, frozen=True):
-    """A sketch of the instructions and tools, which tells a planner from its executor."""
+    """A fingerprint of the system prompt and tools, which tells a planner's conversation from its executor's."""
 
     words: tuple[int, ...] = ()
     tools: int = 0
 
 
 class Trace(Struct, frozen=True, kw_only=True):
-    """What one turn leaves for the next to compare with."""
+    """Hashes and counts of one turn, with which the next request is linked and compared."""
 
     number: int
     turn_id: str
@@ -51,7 +51,7 @@ class Trace(Struct, frozen=True, kw_only=True):
 
 
 class Correction(Struct, frozen=True):
-    """What reported usage has shown about one conversation's count."""
+    """The reported and counted tokens from which a conversation's estimates are corrected."""
 
     model: str = ""
     counted: int = 0
@@ -62,6 +62,8 @@ class Correction(Struct, frozen=True):
 
 
 class RuleTally(Struct, frozen=True):
+    """How often one rule was kept and broken."""
+
     kept: int = 0
     broken: int = 0
     first_broken_turn: int | None = None
@@ -70,6 +72,8 @@ class RuleTally(Struct, frozen=True):
 
 
 class Conversation(Struct, frozen=True, kw_only=True):
+    """A conversation's stored state: its last two turns, its rule counts, its ledger and what it has reported."""
+
     id: str
     agent: str
     credential: int
@@ -107,7 +111,7 @@ class Conversation(Struct, frozen=True, kw_only=True):
 
 
 class Archive(Protocol):
-    """Conversations that have left this process's memory."""
+    """The store, as the linker uses it to load conversations that are no longer in memory."""
 
     def find(self, marks: Collection[int]) -> Sequence[Conversation]:
         """The most recent conversations that have any of these marks."""

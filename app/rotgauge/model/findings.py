@@ -1,4 +1,4 @@
-"""What a check reports."""
+"""The findings that checks report, with their codes, severities and evidence."""
 
 from enum import StrEnum
 
@@ -6,6 +6,8 @@ from msgspec import Struct
 
 
 class Code(StrEnum):
+    """The name of a check and of its findings. Users' alerts depend on these values: add, and never rename."""
+
     INSTRUCTION_CONFLICT = "instruction-conflict"
     TOOL_OUTPUT_SHARE = "tool-output-share"
     OVER_BUDGET = "over-budget"
@@ -48,6 +50,8 @@ _RANKS = {severity: rank for rank, severity in enumerate(Severity)}
 
 
 class TruncationKind(StrEnum):
+    """What was cut: the `kind` label of `rotgauge_truncations_total`."""
+
     NEWEST_IMAGE = "newest_image"
     OLD_IMAGE = "old_image"
     HISTORY = "history"
@@ -59,12 +63,16 @@ class TruncationKind(StrEnum):
 
 
 class Truncation(Struct, frozen=True):
+    """One loss of context, which the metrics count once."""
+
     kind: TruncationKind
     key: int | None = None
     """Names the thing that was cut, so that it counts once however often it is resent. None: this turn itself."""
 
 
 class Evidence(Struct, frozen=True):
+    """A place in the request that shows a finding, with a quote from it."""
+
     item: int | None
     quote: str | None = None
     turn: int | None = None
@@ -72,7 +80,10 @@ class Evidence(Struct, frozen=True):
 
 
 class Finding(Struct, frozen=True):
-    """`message` and `fix` are kept at every capture level, so text from a prompt belongs in `evidence` alone."""
+    """One problem that a check found on one turn.
+
+    `message` and `fix` are kept at every capture level, so text from a prompt belongs in `evidence` alone.
+    """
 
     code: Code
     severity: Severity

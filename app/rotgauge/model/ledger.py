@@ -1,4 +1,4 @@
-"""What a conversation has settled, kept outside its context so that a compaction cannot take it unnoticed."""
+"""The ledger: a conversation's task, rules, decisions and ids, kept so that their loss in a compaction is noticed."""
 
 from enum import StrEnum
 
@@ -16,7 +16,7 @@ class Topic(StrEnum):
 
 
 class Note(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One entry of a ledger. It is stored, so each new field needs a default. Nothing here comes from tool output."""
+    """One entry of the ledger. It is stored, so each new field needs a default. Nothing here comes from tool output."""
 
     topic: Topic
     turn: int

@@ -15,6 +15,8 @@ MOST_IMAGE_IDS = 64
 
 
 class Capture(StrEnum):
+    """How much text is stored: none, short quotes, or whole bodies."""
+
     METRICS = "metrics"
     EVIDENCE = "evidence"
     FULL = "full"
@@ -37,11 +39,15 @@ class RemedyOutcome(StrEnum):
 
 
 class Group(StrEnum):
+    """Whether a conversation gets the remedies, or is in the control group."""
+
     TREATED = "treated"
     HOLDOUT = "holdout"
 
 
 class FindingRecord(Struct, frozen=True, kw_only=True):
+    """A `Finding` as a record shows it: masked, and with the turn since which it has been reported."""
+
     code: Code
     severity: Severity
     new: bool
@@ -53,6 +59,8 @@ class FindingRecord(Struct, frozen=True, kw_only=True):
 
 
 class RuleRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A rule in force on a turn, with its verdict."""
+
     kind: str
     text: str | None
     layer: Layer
@@ -73,6 +81,8 @@ class RuleRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class EditRecord(Struct, frozen=True, kw_only=True):
+    """One edit that a remedy made, or would have made."""
+
     item: int | None
     """None for a place outside the request's message list."""
     what: str
@@ -82,6 +92,8 @@ class EditRecord(Struct, frozen=True, kw_only=True):
 
 
 class RemedyRecord(Struct, frozen=True, kw_only=True):
+    """What one remedy did on a turn."""
+
     name: Remedy
     outcome: RemedyOutcome
     reason: str | None = None
@@ -91,6 +103,8 @@ class RemedyRecord(Struct, frozen=True, kw_only=True):
 
 
 class TurnRecord(Struct, frozen=True, kw_only=True):
+    """Everything that is stored and shown of a finished turn. docs/api.md describes each field."""
+
     schema: int = 1
     id: str
     conversation: str

@@ -1,4 +1,4 @@
-"""What came back for a request."""
+"""A parsed response: the model's messages, why it stopped, and the reported usage."""
 
 from enum import StrEnum
 
@@ -8,6 +8,8 @@ from rotgauge.model.context import Kind, Message
 
 
 class Stop(StrEnum):
+    """Why a reply ended."""
+
     END = "end"
     TOOL_CALLS = "tool_calls"
     LENGTH = "length"
@@ -20,6 +22,8 @@ class Stop(StrEnum):
 
 
 class Usage(Struct, frozen=True):
+    """The tokens that the provider reports."""
+
     input: int | None = None
     """The whole prompt, cached tokens included."""
     cached: int = 0
@@ -27,6 +31,8 @@ class Usage(Struct, frozen=True):
 
 
 class Reply(Struct, frozen=True, kw_only=True):
+    """The model's answer to one request, or the upstream's error, in the same form for all three APIs."""
+
     status: int
     stop: Stop
     messages: tuple[Message, ...] = ()

@@ -1,4 +1,4 @@
-"""Instructions, read into rules."""
+"""Rules, what they demand, their conflicts, and their verdicts on a reply."""
 
 from enum import StrEnum
 
@@ -12,7 +12,7 @@ UNTESTED_KINDS = frozenset({"stance", "setting"})
 
 
 class Layer(StrEnum):
-    """In order of authority."""
+    """Where a rule was stated, from the highest authority to the lowest."""
 
     DECLARED = "declared"  # in the configuration, which the model does not see
     SYSTEM = "system"
@@ -85,6 +85,8 @@ class Schema(Constraint, frozen=True):
 
 
 class Rule(Struct, frozen=True, kw_only=True):
+    """One instruction that was read from a message or declared in the settings."""
+
     id: int
     """The same for the same demand, wherever and however often it is stated."""
     kind: str
@@ -138,6 +140,8 @@ class Rule(Struct, frozen=True, kw_only=True):
 
 
 class Conflict(Struct, frozen=True):
+    """Two rules that cannot both be kept."""
+
     earlier: Rule
     later: Rule
     over_default: bool = False

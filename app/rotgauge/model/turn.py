@@ -27,6 +27,8 @@ class Step(StrEnum):
 
 
 class Change(Struct, frozen=True):
+    """What was added to the history, and removed from it, since the previous turn."""
+
     step: Step = Step.FIRST
     first_new: int = 0
     """`entries[first_new:]` came after the previous turn's request: its reply, then the new input."""
@@ -35,6 +37,8 @@ class Change(Struct, frozen=True):
 
 
 class Turn(Struct, frozen=True, kw_only=True):
+    """One request in its conversation, and later its reply. It is the input of every check and remedy."""
+
     id: str
     conversation: str
     number: int

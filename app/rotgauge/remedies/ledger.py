@@ -1,4 +1,4 @@
-"""Restates what the conversation settled and a compaction took away."""
+"""The `ledger` remedy: restates the task, rules and decisions that a compaction removed from the context."""
 
 from collections.abc import Sequence
 

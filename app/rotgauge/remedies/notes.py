@@ -1,4 +1,4 @@
-"""What the remedies that add text after the history share: whose words a line holds, and whether there is room."""
+"""Helpers for the remedies that append an instruction: attributing a line to its speaker, and finding room."""
 
 from rotgauge.model.context import Role
 from rotgauge.model.edits import AppendInstruction, Plan, Skip

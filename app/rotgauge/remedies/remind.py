@@ -1,4 +1,4 @@
-"""Restates the critical rules after the history, where they weigh most."""
+"""The `remind` remedy: restates the most important rules after the history, where a model heeds them most."""
 
 from collections.abc import Iterator, Sequence
 

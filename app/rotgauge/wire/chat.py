@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions, and the many servers that copy it."""
+"""Parses the requests, replies and streams of OpenAI's Chat Completions, which many other servers copy."""
 
 from collections.abc import Iterator
 

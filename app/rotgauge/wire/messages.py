@@ -1,4 +1,4 @@
-"""Anthropic's Messages."""
+"""Parses the requests, replies and streams of Anthropic's Messages API."""
 
 from rotgauge.model.context import Message, Role
 from rotgauge.model.reply import Reply, Stop, Usage

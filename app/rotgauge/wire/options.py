@@ -1,4 +1,4 @@
-"""The fields of a request, apart from its messages and tools, that bear on its context."""
+"""Reads a request's options, such as its output format, tool choice and session id."""
 
 import re
 from typing import Any, TypedDict
@@ -11,7 +11,7 @@ _LONGEST_ID = 256
 
 
 class Options(TypedDict, total=False):
-    """Fields of `Context`."""
+    """The fields of `Context` that come from a request's options."""
 
     max_output: int | None
     json_mode: bool

@@ -1,4 +1,4 @@
-"""OpenAI's Responses."""
+"""Parses the requests, replies and streams of OpenAI's Responses API."""
 
 from collections.abc import Iterator
 
