@@ -3,11 +3,10 @@
 from rotgauge.diagnosis.statistics import interval, p_better
 from rotgauge.experiments.client import HttpSender
 from rotgauge.experiments.endpoint import Endpoint
-from rotgauge.experiments.errors import ExperimentError
 from rotgauge.experiments.grading import Grader, inspect, replying
 from rotgauge.experiments.replaying import replayable
 from rotgauge.experiments.runner import Progress, Runner, cost
-from rotgauge.experiments.samples import Sample, SampleCounts, SampleResult, Sender, Spend, Trial
+from rotgauge.experiments.samples import ExperimentError, Sample, SampleCounts, SampleResult, Sender, Spend, Trial
 from rotgauge.experiments.seen import Traffic, traffic
 
 __all__ = [

@@ -12,8 +12,8 @@ from msgspec import structs
 
 from rotgauge import privacy, wire
 from rotgauge.experiments.endpoint import Endpoint
-from rotgauge.experiments.errors import ExperimentError
 from rotgauge.experiments.replaying import without_store
+from rotgauge.experiments.samples import ExperimentError
 from rotgauge.model.context import Api
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.settings import Settings

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rotgauge import privacy, upstream, wire
-from rotgauge.experiments.errors import ExperimentError
+from rotgauge.experiments.samples import ExperimentError
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api
 from rotgauge.settings import Settings

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from rotgauge import wire
 from rotgauge.engine import Engine, Inspection
-from rotgauge.experiments.errors import ExperimentError
+from rotgauge.experiments.samples import ExperimentError
 from rotgauge.model.call import DEFAULT_AGENT, Call
 from rotgauge.model.context import Api, Kind
 from rotgauge.model.reply import Reply, Stop, Usage

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from rotgauge.experiments.errors import ExperimentError
+from rotgauge.experiments.samples import ExperimentError
 from rotgauge.model.context import Api
 
 _DROPPED = {

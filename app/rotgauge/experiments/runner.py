@@ -7,10 +7,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from msgspec import structs
 
 from rotgauge import checks
-from rotgauge.experiments.errors import ExperimentError
 from rotgauge.experiments.grading import inspect
 from rotgauge.experiments.replaying import replayable
-from rotgauge.experiments.samples import Sample, SampleCounts, SampleResult, Sender, Spend, Trial
+from rotgauge.experiments.samples import ExperimentError, Sample, SampleCounts, SampleResult, Sender, Spend, Trial
 from rotgauge.model.findings import Code
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.turn import Turn

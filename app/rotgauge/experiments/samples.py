@@ -14,6 +14,10 @@ Sender = Callable[[Api, bytes], Reply]
 """Gets one reply for a body. It raises `ExperimentError` when no later request can succeed."""
 
 
+class ExperimentError(Exception):
+    """An experiment cannot start or go on. The message is shown to the user, and holds no credential."""
+
+
 class SampleResult(StrEnum):
     """Whether a reply could be graded, and if not, why."""
 

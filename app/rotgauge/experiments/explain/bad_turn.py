@@ -5,7 +5,7 @@ from msgspec import Struct, structs
 from rotgauge import wire
 from rotgauge.catalogue import Catalogue
 from rotgauge.engine import Inspection
-from rotgauge.experiments.errors import ExperimentError
+from rotgauge.experiments.samples import ExperimentError
 from rotgauge.model.context import Kind
 from rotgauge.model.record import TurnRecord
 from rotgauge.model.rules import Origin, Rulebook, Verdict

@@ -4,7 +4,7 @@ import msgspec
 from msgspec import structs
 
 from rotgauge.engine import Engine, Inspection
-from rotgauge.experiments.errors import ExperimentError
+from rotgauge.experiments.samples import ExperimentError
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.ledger import Ledger
 from rotgauge.model.ports import Judge
