@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import closing
-from http.client import HTTPConnection, HTTPException
 from typing import Any
 from urllib.parse import urlsplit
 
+from rotgauge.cli import proxy_client
 from rotgauge.model.context import Api, Kind
 from rotgauge.scripted import Say, ToolCall
 from rotgauge.wire import read_reply
@@ -20,19 +19,16 @@ class DemoError(Exception):
 
 class Client:
     def __init__(self, url: str, agent: str) -> None:
-        self._address = urlsplit(url).netloc
+        self._proxy = urlsplit(url)
         self._agent = agent
         self.last_turn = ""
 
     def send(self, api: Api, body: Mapping[str, Any]) -> Say:
-        with closing(HTTPConnection(self._address, timeout=60)) as connection:
-            path = f"/agents/{self._agent}{_PATHS[api]}"
-            try:
-                connection.request("POST", path, json.dumps(body).encode(), {"content-type": "application/json"})
-                response = connection.getresponse()
-                reply = read_reply(api, response.status, response.read())
-            except (HTTPException, OSError) as error:
-                raise DemoError(f"a call by {self._agent} broke off: {error!r}.") from error
+        try:
+            response = proxy_client.request(self._proxy, "POST", f"/agents/{self._agent}{_PATHS[api]}", 60, body)
+        except proxy_client.ProxyRequestError as error:
+            raise DemoError(f"a call by {self._agent} broke off: {error}.") from error
+        reply = read_reply(api, response.status_code, response.content)
         if reply.failed:
             raise DemoError(f"a call by {self._agent} failed with status {reply.status}: {reply.error}")
         self.last_turn = response.headers.get("x-rotgauge-turn", "")
