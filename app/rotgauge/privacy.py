@@ -15,7 +15,6 @@ from rotgauge.model.call import Call
 from rotgauge.model.hashing import digest
 from rotgauge.text import unicode
 from rotgauge.text.caching import short_cache
-from rotgauge.text.unicode import well_formed as well_formed
 
 MASK = "[masked]"
 
@@ -129,7 +128,7 @@ def credential_of(call: Call) -> int:
 def mask(text: str, secrets: Sequence[str] = ()) -> str:
     """`text` without these secrets or anything shaped like a key, and safe to encode."""
     spans = _spans(text, secrets)
-    return well_formed(_cut(text, spans) if spans else text)
+    return unicode.well_formed(_cut(text, spans) if spans else text)
 
 
 def mask_body(body: bytes, secrets: Sequence[str] = ()) -> bytes:

@@ -24,6 +24,7 @@ from rotgauge.model.reply import Stop
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
+from rotgauge.text import unicode
 from rotgauge.text.caching import short_cache
 from rotgauge.text.words import stems, words_in
 
@@ -89,7 +90,7 @@ def _sketch(message: Message) -> tuple[int, ...]:
 @short_cache(256, _SKETCHED)  # a reply comes back in the next request, as another message
 def _sketch_of(text: str) -> tuple[int, ...]:
     """The first word pairs in an order that every text shares, so that like texts have most of them in common."""
-    words = " ".join(words_in(text)).encode(errors="replace").split()
+    words = unicode.encode(" ".join(words_in(text))).split()
     return tuple(sorted(set(map(crc32, map(b" ".join, pairwise(words)))))[:_SKETCH])
 
 

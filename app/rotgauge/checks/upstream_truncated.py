@@ -26,6 +26,7 @@ from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncatio
 from rotgauge.model.size import Entry
 from rotgauge.model.turn import Step, Turn, placed_images
 from rotgauge.settings import Settings
+from rotgauge.text import unicode
 
 _ALWAYS_READ = (Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT)
 _SMALLEST_WINDOW = 2048
@@ -177,7 +178,7 @@ def _non_ascii_share(text: str) -> float:
     """By bytes, which is nearer to the share of tokens than characters are."""
     if text.isascii():
         return 0.0
-    return 1 - len(text.encode("ascii", "ignore")) / len(text.encode("utf-8", "surrogatepass"))
+    return 1 - len(text.encode("ascii", "ignore")) / len(unicode.encode(text))
 
 
 def _window_sign(reported: int) -> str:

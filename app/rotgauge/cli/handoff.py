@@ -26,8 +26,8 @@ def handoff(
 ) -> None:
     """Print the task, rules and decisions, to start a fresh stage."""
     from rotgauge.conversations.ledger import sentences
-    from rotgauge.privacy import well_formed
     from rotgauge.store import Store, StoreError, locate
+    from rotgauge.text.unicode import well_formed
 
     settings = options.settings_from(config, ("data_dir", "store"), data_dir=data_dir, store=store)
     try:
