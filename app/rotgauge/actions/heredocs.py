@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from rotgauge.actions import syntax
+from rotgauge.text import unicode
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -82,7 +83,7 @@ class Heredocs:
             text = re.sub(rb"(?m)^" + indent, b"", source[body + 1 : closing.start()])
             placeholder = f"<{_MARK}{len(self._found)}_".encode()
             parts = opening[0], source[body + 1 : closing.end()], text
-            self._found.append(_Heredoc(*(part.decode(errors="replace") for part in parts)))
+            self._found.append(_Heredoc(*(unicode.decode(part) for part in parts)))
             pieces += [source[at:start], placeholder, source[opening.end() : body]]
             at = closing.end()
         return b"".join([*pieces, source[at:]])

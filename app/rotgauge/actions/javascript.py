@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from rotgauge.actions import syntax
+from rotgauge.text import unicode
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -160,7 +161,7 @@ class _Script:
             return UNKNOWN
         self._spend(sum(len(str(part)) for part in parts))
         # Two escapes may be the halves of one character.
-        return "".join(map(str, parts)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return unicode.well_formed("".join(map(str, parts)))
 
     def _spend(self, work: int) -> None:
         """Bounds the work, since loops and concatenation can multiply a short script."""

@@ -13,6 +13,7 @@ from rotgauge.actions.heredocs import Heredocs
 from rotgauge.actions.programs import Command
 from rotgauge.actions.steps import Folder, Proof, Step, Unresolved
 from rotgauge.model.actions import Action, Op
+from rotgauge.text import unicode
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -125,7 +126,7 @@ class _Shell:
         redirects = [*(node.children_by_field_name("redirect") if node else ()), *link.redirects]
         spanned = [node, *redirects] if node else redirects
         written = self._source[min(n.start_byte for n in spanned) : max(n.end_byte for n in spanned)]
-        written_as = self._heredocs.restored(written.decode(errors="replace"))
+        written_as = self._heredocs.restored(unicode.decode(written))
         self._spend(written_as)
         more_words: list[Node] = []
         files: list[tuple[Op, str, bool]] = []
@@ -273,9 +274,9 @@ class _Shell:
             if child.type != "string_content":
                 # In quotes, the parser counts the space before an expansion as part of it.
                 start = child.end_byte - len(self._source[child.start_byte : child.end_byte].lstrip())
-                pieces += [escaped.sub(r"\1", self._source[at:start].decode(errors="replace")), self._word(child)]
+                pieces += [escaped.sub(r"\1", unicode.decode(self._source[at:start])), self._word(child)]
                 at = child.end_byte
-        pieces.append(escaped.sub(r"\1", self._source[at : node.end_byte - quoted].decode(errors="replace")))
+        pieces.append(escaped.sub(r"\1", unicode.decode(self._source[at : node.end_byte - quoted])))
         return programs.joined(pieces)
 
     def _spend(self, text: str) -> None:

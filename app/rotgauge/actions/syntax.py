@@ -5,6 +5,8 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
+from rotgauge.text import unicode
+
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
@@ -42,11 +44,11 @@ def parse(language: Literal["bash", "javascript"], source: bytes) -> "Node":
 
 
 def encoded(text: str) -> bytes:
-    return text.encode(errors="replace")
+    return unicode.encode(text)
 
 
 def text_of(node: "Node", source: bytes) -> str:
-    return source[node.start_byte : node.end_byte].decode(errors="replace")
+    return unicode.decode(source[node.start_byte : node.end_byte])
 
 
 @cache
