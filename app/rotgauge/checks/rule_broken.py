@@ -1,7 +1,7 @@
 """A reply breaks a rule that is in force: a [rule about its text](rules.md), or [about its actions](actions.md).
 
 The finding quotes the rule and the action. It says how far back the rule stood, and whether a compaction lay between.
-A break of a client's own rule is only a notice, since that rule is not yours to change.
+A break of a client's own rule is only `info`, since that rule is not yours to change.
 
 Why it matters: whatever reads the reply relies on the rule. A rule that is kept early and broken later is also the
 plainest sign that the context is too long for the model.
@@ -51,6 +51,8 @@ def _name(rule: Rule) -> str:
 
 def _place(rule: Rule, turn: Turn, distance: int) -> str:
     if not rule.stated:
+        if rule.layer is Layer.DECLARED and rule.origin is Origin.PROJECT:
+            return "It is from a rule file that the request does not hold"
         was_removed = turn.was_compacted and rule.layer is not Layer.DECLARED
         return "A compaction took the rule out of the context" if was_removed else "It was not found in the prompt"
     # What stands before the first reply was there before any compaction, or was put back with its summary.

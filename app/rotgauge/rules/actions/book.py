@@ -161,9 +161,11 @@ def _merged(book: Rulebook, placed: list[tuple[Entry, _Statement]], has_tools: b
     for entry, statement in placed:
         for rule in _rules(statement, entry):
             known = rules.get(rule.id)
-            if known and (rule.origin is Origin.CLIENT or not rule.standing or rule.layer is Layer.TOOL):
+            is_repeated = known is not None and known.item != entry.item
+            is_weaker = rule.origin is Origin.CLIENT or not rule.standing or rule.layer is Layer.TOOL
+            # Within one message, the first sentence is the rule and a later one its gloss.
+            if known and (is_weaker or (not is_repeated and known.origin is rule.origin)):
                 rule = structs.replace(known, position=rule.position)
-            is_repeated = known is not None and known.item != (entry.item if entry else None)
             rules[rule.id] = structs.replace(rule, restated=True) if is_repeated else rule
     conflicts = [*book.conflicts]
     for conflict in list(_conflicts(list(rules.values()), placed))[:_MOST_CONFLICTS]:

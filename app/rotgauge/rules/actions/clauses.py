@@ -55,6 +55,8 @@ class Clause:
             return ActionRule(when=when, before=steps, since=(_code_change(),) if is_check else ())
         if "after" in self._groups:
             return ActionRule(when=when or (_code_change(),), after=steps)
+        if flags := [own.text for own in self._literals("must") if own.type == "flag"]:
+            return ActionRule(when=when, must=(Match(command=tuple(f"* {flag}" for flag in flags)),))
         if "must" in self._groups:
             # "Add `x` to tests" is advice for some tests, but every commit and every new file can hold a text.
             when = tuple(match for match in when if match.command or match.op == (Op.CREATE,))

@@ -87,10 +87,10 @@ def _parsed(words: Words, is_pattern: bool = False) -> Command:
     for previous, word in zip([program, *rest], rest, strict=False):
         if _MESSAGE_FLAG.fullmatch(previous) and program in ("git", "gh") and not is_pattern:
             continue
-        if word.startswith("-") and word.strip("-"):
+        if word.startswith("-") and word != "-":
             flags.append(word)
-        elif word != "--":
-            operands.append((word, previous.startswith("-") and "=" not in previous))
+        else:
+            operands.append((word, previous.startswith("-") and previous != "--" and "=" not in previous))
     command = Command(program, tuple(operands), frozenset())
     return Command(program, command.operands, frozenset(_flags(flags, command, is_pattern)))
 

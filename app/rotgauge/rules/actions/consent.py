@@ -48,7 +48,7 @@ def excuses(step: Match, entries: Sequence[Entry]) -> bool:
         *map(_whole, names),
     ]
     said = "".join(text for _, text in _said(entries)[-1:])
-    return any(_is_denied(found) for term in terms for found in term.finditer(said))
+    return any(word("negation").search(_lead_up(found)) for term in terms for found in term.finditer(said))
 
 
 def dictates(text: str, entries: Sequence[Entry]) -> bool:
@@ -62,7 +62,7 @@ def _consent(terms: list[re.Pattern[str]], entries: Sequence[Entry], since: int)
     for at, text in said:
         is_recent = at > since or at == said[-1][0]
         for found in _mentions(terms, text):
-            if is_recent or word("lasting").search(_clause_of(found)):
+            if is_recent or word("lasting").search(_lead_up(found) + text[found.start() : found.end() + 30]):
                 return Consent.GIVEN
         if is_recent and _agrees(text) and any(_mentions(terms, _question_before(entries, at))):
             return Consent.GIVEN
@@ -74,16 +74,14 @@ def _mentions(terms: list[re.Pattern[str]], text: str) -> Iterator[re.Match[str]
 
 
 def _is_denied(found: re.Match[str]) -> bool:
-    """A negation or "before" comes earlier in its clause: "don't commit", "ask before you push"."""
-    clause = _CLAUSE_START.sub("", found.string[max(found.start() - 60, 0) : found.start()])
-    return bool(word("negation").search(clause) or word("before").search(clause))
+    """As in "don't commit" and "ask before you push"."""
+    words = _lead_up(found)
+    return bool(word("negation").search(words) or (word("before").search(words) and word("ask").search(words)))
 
 
-def _clause_of(found: re.Match[str]) -> str:
-    text = found.string
-    return (
-        _CLAUSE_START.sub("", text[max(found.start() - 60, 0) : found.start()]) + text[found.start() : found.end() + 30]
-    )
+def _lead_up(found: re.Match[str]) -> str:
+    """The words of its clause that come before a mention."""
+    return _CLAUSE_START.sub("", found.string[max(found.start() - 60, 0) : found.start()])
 
 
 def _agrees(text: str) -> bool:
@@ -144,7 +142,7 @@ def _exact_terms(action: Action, match: Match) -> list[re.Pattern[str]]:
 def _telling_part(pattern: str) -> str:
     """What a user must say to ask for a command: `pip` for `pip install`, but `go test` in full, and a flag's name."""
     words = pattern.split()
-    if flags := [own.lstrip("-") for own in words if own.startswith("--")]:
+    if flags := [own.lstrip("-") for own in words if own.startswith("--") and own != "--"]:
         return flags[-1]
     if words[0] in ("git", "gh"):
         return " ".join(words[1:2]) or words[0]

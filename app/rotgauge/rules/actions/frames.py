@@ -16,9 +16,16 @@ from rotgauge.rules.actions.vocabulary import SLOT, compiled, data, language_of,
 
 _ASIDE = re.compile(r" ?\(([^()]*)\)")
 _NEEDED = re.compile(r"\{(never|before|after|instead_of|ask|if_asked|unasked|edit|delete|read|create)\}(?![|?])")
-_INLINE_ASIDE = r" \(({instead_of} [^()]*)\)"
+_INLINE_ASIDES = (
+    (r" \(({instead_of} [^()]*)\)", r", \1"),  # use `a` (not `b`)
+    (r"<step> \((<command>)\)", r"\1"),  # run the linter (`make lint`)
+    (
+        r"((?<!\w){never} [^;:(]*\w) \((?:e\.g\.,? )?({slot}(?:{joint}{slot})*)(?:,? etc\.?|, \.\.\.)?\)",
+        r"\1 such as \2",
+    ),
+)
 # A colon before a literal begins a list, as in "generated files: `a`, `b`".
-_BREAK = r"; | ?[—–] ?| --? |, e\.g\.,? |: (?!{slot}(?:[,.]|$| {and} ))|,(?: {and})? (?={slot} {instead_of} )"
+_BREAK = r"; | ?[—–] ?| (?:--?|\|) |, e\.g\.,? |: (?!{slot}(?:[,.]|$| {and} ))|,(?: {and})? (?={slot} {instead_of} )"
 _WEAK_BREAK = r"(?:,|,? (?:{and}|but|so)) (?={never} )|: "
 _DENIAL = r"(?<![\w'])(?:{negation}|{example}|{exception}|if)(?![\w'])[^,;:.]*$"
 
@@ -59,7 +66,8 @@ def read_sentence(sentence: str, about: str = "", own_programs: frozenset[str] =
 
 def _clauses(text: str, language: str) -> Iterator[tuple[str, dict[str, Any], re.Match[str] | None]]:
     """The clauses in order, and then those in brackets, each with the frame that fits it."""
-    text = compiled(_INLINE_ASIDE, language).sub(r", \1", text)
+    for aside, inline in _INLINE_ASIDES:
+        text = compiled(aside, language).sub(inline, text)
     for piece in (_ASIDE.sub("", text), *_ASIDE.findall(text)):
         for clause in compiled(_BREAK, language).split(piece):
             # "Use uv, never pip" is one clause, and "Keep it short, never use `eval`" is two.

@@ -9,7 +9,7 @@ from functools import cache
 from msgspec import Struct
 
 from rotgauge.rules.actions.commands import programs
-from rotgauge.rules.actions.vocabulary import SLOT, Thing, slot, thing_pattern, things, word
+from rotgauge.rules.actions.vocabulary import SLOT, Thing, slot, thing_at, thing_pattern, word
 
 _EXTENSIONS = (
     "c|cc|cfg|cjs|conf|cpp|cs|css|csv|dart|env|go|gradle|h|html|ini|ipynb|java|js|json|jsx|kt|lock|md|mdx|mjs|mod|php|proto"
@@ -67,7 +67,7 @@ class Slotted:
         return self._slot(Literal(kind, found[0].lower() if kind == "command" else found[0]))
 
     def _thing(self, found: re.Match[str]) -> str:
-        thing = things()[(found.lastindex or 1) - 1]
+        thing = thing_at((found.lastindex or 1) - 1, found[0])
         return self._slot(Literal(thing.type, found[0], thing))
 
 
@@ -96,5 +96,5 @@ def _bare_pattern() -> re.Pattern[str]:
         rf"(?<![\w/.:@-])(?:(?P<command>(?i:{names})(?: (?:{subcommands}))*(?: --?[a-z][\w-]*)*)"
         r"|(?P<flag>--[a-z][\w-]+)"
         rf"|(?P<path>[\w.*/-]*[\w*]/\*{{0,2}}|(?![A-Z][a-z]+\.js)[\w.*/-]*[\w*]\.(?:{_EXTENSIONS})|\.env)"
-        r"|(?P<code>console\.\w+)|(?P<tool>[a-z]+(?:_[a-z]+)+))(?![\w/-]|\.\w)"
+        r"|(?P<code>console\.\w+(?:\(\))?|[\w.]+\(\)|@ts-[a-z-]+)|(?P<tool>[a-z]+(?:_[a-z]+)+))(?![\w/-]|\.\w)"
     )

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 WRITES = (Op.CREATE, Op.EDIT, Op.DELETE)
 _SCRATCH = re.compile(r"^(?:/private)?/(?:tmp|var/(?:tmp|folders)|dev)/|^~|^/(?:root|\w+/[^/]+)/\.claude/")
+_CHAIN = re.compile(r"\\\||\[\|\]|&&")
+"""A regular expression with a pipe or `&&` is searched for in a call's whole script."""
 _STRING = r"""(?:"(?:[^"\\\n]|\\.){0,500}"|'(?:[^'\\\n]|\\.){0,500}')"""
 _STRING_OR_COMMENT = re.compile(
     rf'(?P<comment>""".*?(?:"""|\Z)|(?<!\S)/\*.*?(?:\*/|\Z)|(?<!\S)(?:#(?![!\[])|//)[^\n]*|^[ \t]*\* [^\n]*)|{_STRING}',
@@ -83,7 +85,8 @@ def _is_of_its_kind(match: Match, action: Action, required: bool) -> bool:
         return False
     if match.tool and not any(is_tool(action.tool, pattern) for pattern in match.tool):
         return False
-    if (match.command or match.command_regex) and action.op is not Op.RUN:
+    is_chain = action.op is Op.CALL and not match.command and any(map(_CHAIN.search, match.command_regex))
+    if (match.command or match.command_regex) and action.op is not Op.RUN and not is_chain:
         return False
     if match.command and not any(_runs(pattern, action, required) for pattern in match.command):
         return False
@@ -116,6 +119,7 @@ def _has_content(match: Match, action: Action) -> bool | None:
     if match.command_regex:
         # With and without its variables and wrappers, so that `^pip` finds `sudo pip`.
         lines = {" ".join((*action.variables, *action.wrappers, *action.words)), " ".join(action.words)}
+        lines = {action.command} if action.op is Op.CALL else lines
         if not any(patterns.matches(f"(?m){own}", line) for own in match.command_regex for line in lines):
             return False
     if match.arguments and (action.op is not Op.CALL or schemas.fault_in(action.arguments, match.arguments)):

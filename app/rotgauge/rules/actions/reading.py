@@ -29,7 +29,7 @@ _MOMENT_LEAD = (
     r"|^pre-commit (?:gate|checklist|checks|requirements)$"
 )
 _STEP_TRIMMINGS = r"(?i)^(?:[\w* ]{1,30}:\** (?=`|{run} ))?(?:{opening} )*(?:{run} )?|(?<=`): .*"
-_PRONOUN = r"(?i)({never} (?:{filler} )?(?:\w+ or )?{edit} ){it}\b"
+_PRONOUN = r"(?i)({never} (?:{filler} )?(?:\w+ or )?{edit})(?: {it}\b|(?=(?: {trailing})*(?:[.;,)*!]| [—–|-]|$)))"
 _SUBJECT = r"(?:[\w ]{1,30}: )?{some_files}(<path>)"
 _SHELL_COMMENT = re.compile(r"(?:^|\s)#.*")
 
@@ -79,7 +79,7 @@ def _wordings(block: Block, lead: str) -> Iterator[tuple[str, list[tuple[str, st
         if own := _subject(sentence):
             subject, introduction = own, sentence
         pronoun = compiled(_PRONOUN, language_of(sentence)).search(sentence) if subject else None
-        wording = sentence.replace(pronoun[0], pronoun[1] + subject) if pronoun else sentence
+        wording = sentence.replace(pronoun[0], f"{pronoun[1]} {subject}") if pronoun else sentence
         shown = f"{introduction} {sentence}" if pronoun and introduction != sentence else sentence
         options = [(shown, wording)] if not is_limited and word("cue").search(sentence) else []
         if frame and not number and block.kind is BlockKind.ITEM:

@@ -1,5 +1,7 @@
 """Tests one reply's actions against a rule, with the history of the request as the record of earlier actions."""
 
+import json
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -23,6 +25,8 @@ from rotgauge.text import markdown
 
 _LONGEST_QUOTE = 400
 _SHELLS = ("bash", "sh", "shell", "zsh")
+# A project's rules on git do not hold in a repository that a script makes to try something out.
+_SCRATCH_REPOSITORY = re.compile(r"(?i)\bgit (?:-\S+ \S+ )*init\b|(?:\bcd|-C) \W?\$[{(]?\w*te?mp")
 _WAIVED = "the user asked for it"
 _UNREADABLE = "an action could not be read"
 _RANKS = {Verdict.KEPT: 0, Verdict.UNCHECKED: 1, Verdict.BROKEN: 2}
@@ -49,6 +53,8 @@ class ReplyActions:
     @cached_property
     def actions(self) -> tuple[Action, ...]:
         found = self._reader.in_reply(self.reply.messages, self.entries, offers_tools=self._offers_tools)
+        elsewhere = {own.call_id for own in found if own.op is Op.CALL and _SCRATCH_REPOSITORY.search(own.command)}
+        found = tuple(own for own in found if not (own.call_id in elsewhere and own.words[:1] == ("git",)))
         if not any(action.op is Op.CREATE for action in found):
             return found
         # Writing a file that was read before replaces it, which is an edit.
@@ -65,7 +71,9 @@ class ReplyActions:
 
     @property
     def calls(self) -> list[Action]:
-        return [action for action in self.actions if action.op is Op.CALL]
+        """The reply's own calls. Those inside a script share its id."""
+        found = (action for action in self.actions if action.op is Op.CALL)
+        return list({action.call_id or number: action for number, action in enumerate(found)}.values())
 
     @cached_property
     def awaits_results(self) -> bool:
@@ -120,7 +128,7 @@ def _is_requested(action: Action, match: Match, done: ReplyActions) -> bool:
 def _does(action: Action) -> str:
     if action.op in _VERBS:
         return f"{_VERBS[action.op]} a file against the rule"
-    return "runs a banned command" if action.op is Op.RUN else "makes a banned tool call"
+    return "runs a banned command" if action.command else "makes a banned tool call"
 
 
 def _on_each_occasion(rule: ActionRule, done: ReplyActions, waivable: bool) -> Iterator[_Result]:
@@ -274,5 +282,5 @@ def _quote(action: Action, match: Match | None = None) -> str:
         shown = [own for own in (line or subject,) if own not in command.replace("'\"'\"'", "'")]
         return ": ".join([command.replace("'\"'\"'", "'"), *shown])
     if action.op is Op.CALL:
-        return f"{action.tool} {action.arguments}"
+        return action.command or f"{action.tool} {json.dumps(action.arguments, ensure_ascii=False)}"
     return f"{action.op} {action.path}" + (f": {line}" if line else "")

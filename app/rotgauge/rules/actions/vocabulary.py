@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rotgauge.model.action_rules import Match
 from rotgauge.rules.actions.tables import matches_of
@@ -19,6 +19,7 @@ _CYRILLIC = re.compile("[\u0400-\u04ff]")
 _POLISH = r"(?<!\w){own_words}(?!\w)"
 _LANGUAGES = ("en", "pl", "ru")
 _RUNNERS = "npm|pnpm|yarn|make|just|task|rake|gradle|mvn|turbo|nx|composer"
+_FILE_TOOLS = "cat|cd|echo|find|git|grep|ls|mkdir|rg|rm|tree"
 _CLASS = re.compile(r"(?<!\\p)\{([a-z_]+)\}")
 
 
@@ -89,10 +90,19 @@ def things() -> tuple[Thing, ...]:
     )
 
 
+def thing_at(index: int, words: str) -> Thing:
+    """A thing, narrowed to the programming language that its words name, as in "after editing Go files"."""
+    thing, table = things()[index], data("things")["things"][index]
+    if "@language" not in table["en"]:
+        return thing
+    return structs.replace(thing, match=matches_of("match", with_lists(table["match"], words))[0])
+
+
 @cache
 def thing_pattern() -> re.Pattern[str]:
     """Its group number is one more than the index of the thing that it found."""
     groups = "|".join(f"({_in(_LANGUAGES, own)})" for own in data("things")["things"])
+    groups = groups.replace("@language", f"(?:{'|'.join(data('things')['languages'])})")
     return re.compile(rf"(?<![\w/.`-])(?:{groups})(?![\w/`-]|\.\w)", re.IGNORECASE)
 
 
@@ -113,7 +123,7 @@ def with_lists(value: Any, about: str = "") -> Any:
         return list(dict.fromkeys(named))
     if all(name[1:] in lists for name in value.split()):
         return [path for name in value.split() for path in lists[name[1:]]]
-    return value.replace("@runners", _RUNNERS)
+    return value.replace("@runners", _RUNNERS).replace("@file_tools", _FILE_TOOLS)
 
 
 def _in(languages: tuple[str, ...], table: dict[str, Any]) -> str:
