@@ -34,6 +34,20 @@ def overview() -> Rows:
                 NAME + ": {{code}}",
             ),
         ],
+        "Loops, drift and failed requests": [
+            bars(
+                "Turns in a loop, or off course, a minute",
+                "A repeated step, failure or reply, or a reply that left the user's language.",
+                per_minute(FINDINGS, f"{PAIR}, code", 'code=~"repeated-.*|stale-reply|language-changed"'),
+                NAME + ": {{code}}",
+            ),
+            bars(
+                "Failed requests and cut replies, a minute",
+                "Notices included, and so are streams that broke after status 200.",
+                per_minute(FINDINGS, f"{PAIR}, code", 'code=~"request-failed|reply-truncated|context-overflow"'),
+                NAME + ": {{code}}",
+            ),
+        ],
         "Traffic": [
             lines(
                 "Requests a minute",

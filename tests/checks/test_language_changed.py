@@ -78,6 +78,7 @@ def test_the_reply_leaves_the_users_language(api, user, reply):
         ("Co mówi dokumentacja?", f'Mówi tak: "{ENGLISH}"'),
         ("Co mówi dokumentacja?", f"Oto cytat:\n> {ENGLISH}"),
         ("Daj dane.", f'{{"note": "{ENGLISH}"}}'),
+        ("Daj same emoji.", "💡💻📱📈📊" * 20),
         ("Uruchom testy.", "All of the tests passed."),
     ],
 )
@@ -115,6 +116,16 @@ def test_an_english_summary_replaces_all_that_the_user_said(api):
     assert (diagnosis.shape, diagnosis.onset_turn, diagnosis.causes) == ("step", 2, (CODE, "history-compacted"))
     assert "Portuguese" in diagnosis.summary
     assert "summaries" in diagnosis.fix
+
+
+def test_a_summary_with_no_marker_is_not_the_user_switching(api):
+    session, dialogue = Session(), Dialogue(api)
+    session.send(dialogue.user(SAID["de"][0]), SAID["de"][1])
+    call = ToolCall("read", {"path": "cart.py"})
+    session.send(dialogue.user("Und jetzt bitte noch die Rechnungen."), Say(calls=(call,)))
+    summary = Dialogue(api).user("The user wants the rounding fixed in the cart, and then in the invoices.")
+    record = session.send(summary.assistant(Say(calls=(call,))).result(call.id, "def total(): ..."), ENGLISH)
+    assert found(record) == {CODE: "warning", "history-compacted": "info"}
 
 
 def test_the_detector_is_not_loaded_for_english_or_when_the_check_is_off(api, monkeypatch):

@@ -49,6 +49,7 @@ def news(records):
         ([READ, SEARCH, READ, EDIT] * 3, 10),
         ([EDIT, TEST] * 4, 6),
         ([READ, SEARCH, EDIT, COMPACT] * 3, 8),
+        ([(*READ[:2], "Here is the result of running cat on the file that starts the processing. " * 3)] * 3, 4),
         ([("click", {"id": 7}, "OK")] * 4, None),
         ([("click", {"id": 7}, "OK")] * 5, 6),
         (
@@ -72,6 +73,7 @@ def test_a_loop_is_one_finding_from_its_third_round(api, steps, turn):
         [("scroll", {}, "Scrolled down by one page.", [png(n)]) for n in range(5)],
         [("think", {"thought": f"Step {n}"}, "Your thought has been logged.") for n in range(5)],
         [("get_job", {"id": 4}, '{"id": 4, "state": "queued"}')] * 8,
+        [("bash", {"command": "gh pr checks"}, "lint\tpass\t12s\n" * 12 + "build\tpending\t0\n")] * 8,
         [("bash", {"command": "sleep 30; ls out"}, "There are no files in out.")] * 8,
         [("wait", {"seconds": 5}, "Five seconds have passed."), READ] * 4,
         [("zadanie", {"id": 4}, "Zadanie numer 4 jest w toku.")] * 8,

@@ -11,13 +11,13 @@ Not reported: a forced tool call, or JSON that is wanted only under a condition 
 
 from collections.abc import Iterator
 
-from rotgauge.checks.detectors import unenforced_json
 from rotgauge.model.context import Api
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
-from rotgauge.model.rules import Verdict
+from rotgauge.model.rules import Format, Layer, Rule, Verdict
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
+_JSON = Format(("json",))
 _FIELDS = {Api.CHAT: "response_format", Api.RESPONSES: "text.format", Api.MESSAGES: "output_config.format"}
 
 
@@ -39,3 +39,14 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         f"Set {_FIELDS[turn.context.api]} to a JSON schema, so that the API enforces it.",
         (Evidence(rule.item, rule.text),),
     )
+
+
+def unenforced_json(turn: Turn) -> Rule | None:
+    """The rule that wants the whole reply in JSON. JSON mode would be wrong for a part of it, or under a condition."""
+    context = turn.context
+    if context.json_mode or context.output_schema is not None or context.forces_tool or context.is_cache_warmup:
+        return None
+    for rule in turn.rulebook.rules:
+        if rule.constraint == _JSON and rule.is_tested and rule.stated and rule.layer is not Layer.TOOL:
+            return rule
+    return None

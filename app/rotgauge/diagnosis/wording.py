@@ -76,12 +76,12 @@ def _happening(event: Event) -> str:
         return f"{clause}, and {quotes[0]}{origin} was lost{', among other things' if len(evidence) > 1 else ''}."
     if event.code is Code.INSTRUCTION_CONFLICT and len(quotes) == 2:
         return f"{clause}: {quotes[0]} and {quotes[1]}."
-    if event.code is Code.REQUEST_FAILED:
-        return _failure(event).replace("The", "the", 1)
+    if event.code in (Code.REQUEST_FAILED, Code.REPLY_TRUNCATED):  # their messages already say what the clause does
+        return _with_reason(event).replace("The", "the", 1)
     return f"{clause}. {' '.join(event.finding.message.split())}"
 
 
-def _failure(event: Event) -> str:
+def _with_reason(event: Event) -> str:
     return event.finding.message + "".join(f" The reason given is {quote}." for quote in _quotes(event))
 
 
@@ -89,7 +89,7 @@ def _of_rules(timeline: Timeline, explanation: Explanation) -> str:
     if explanation.rule is None or explanation.onset is None:
         replies = len({test.turn for tests in timeline.tests.values() for test in tests})
         if not timeline.answered and (failures := timeline.events.get(Code.REQUEST_FAILED)):
-            return f"No request was answered. {_failure(failures[-1])}"
+            return f"No request was answered. {_with_reason(failures[-1])}"
         if not replies:
             risk = f" The largest risk is {explanation.causes[0]}." if explanation.causes else ""
             if dropped := timeline.events.get(Code.COMPACTION_LOSS):

@@ -26,7 +26,8 @@ class Activity(Struct, frozen=True, kw_only=True, omit_defaults=True):
     changes: dict[int, int] = {}
     """For each successful call that changed something, the `request` that it served; 0 once it was made twice."""
     summarised_at: int = 0
-    """The turn of the latest summary."""
+    summary: int = 0
+    """The turn of the latest summary, and a hash of its text."""
     user_languages: tuple[str, ...] = ()
     """ISO 639-1 codes, the likeliest first. A short message may be in any of several related languages."""
     reply_language: str | None = None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rotgauge.checks.detectors import unenforced_json
+from rotgauge.checks.format_not_enforced import unenforced_json
 from rotgauge.model.context import Api, Message, Role
 from rotgauge.model.edits import JsonOutput, Plan, Skip
 from rotgauge.model.findings import Finding

@@ -2,7 +2,6 @@
 
 from rotgauge.checks.detectors.buried import Buried, buried, word_table
 from rotgauge.checks.detectors.failures import Failure, failures
-from rotgauge.checks.detectors.formats import unenforced_json
 from rotgauge.checks.detectors.questions import Question, latest_question
 
-__all__ = ["Buried", "Failure", "Question", "buried", "failures", "latest_question", "unenforced_json", "word_table"]
+__all__ = ["Buried", "Failure", "Question", "buried", "failures", "latest_question", "word_table"]

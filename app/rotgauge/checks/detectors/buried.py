@@ -9,6 +9,7 @@ from msgspec import Struct
 from rotgauge.checks.detectors.questions import Question, Term, latest_question
 from rotgauge.model.context import Kind, Message, Role, facts_of
 from rotgauge.model.size import Entry
+from rotgauge.text import sentences
 from rotgauge.text.words import WORD, words_in
 
 _READ = (Kind.TEXT, Kind.TOOL_CALL, Kind.TOOL_RESULT)
@@ -17,10 +18,12 @@ _AROUND = 150
 _SLOT = 2**30 - 1  # Python divides a number of this size much faster
 _BITS = [1 << one | 1 << other for one in range(8) for other in range(8)]
 _PIECE = 65_536
-_BREAK = re.compile(r"[.!?]\s+|\n|(?<=\}),\s*")
+_RECORD_END = re.compile(r"(?<=\}),\s*")
 
 
 class Buried(Struct, frozen=True):
+    """A rare term of the question, and the mention of it that the answer probably needs."""
+
     term: str
     item: int | None
     share: float
@@ -35,7 +38,7 @@ _Spot = tuple[int, int, int]
 
 
 class _Searched(Struct, frozen=True):
-    """What a question's message keeps of the last search for its terms."""
+    """The result of the last search for a question's terms, cached on its message."""
 
     key: int
     length: int
@@ -56,7 +59,7 @@ class _Mention(Struct, frozen=True):
 
 
 def buried(entries: Sequence[Entry], middle: float, most_mentions: int) -> list[Buried]:
-    """`middle` is a share of the context. A term with more than `most_mentions` is not rare."""
+    """The terms that stand only in the `middle` share of the context, at most `most_mentions` times."""
     asked = latest_question(entries)
     if asked is None or not asked[1].terms:
         return []
@@ -90,7 +93,7 @@ def word_table(message: Message) -> bytes:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Cut at spaces, so that no call holds the interpreter's lock for long."""
+    """Splits a long text at spaces, so that no call holds the GIL for long."""
     start = 0
     while (end := text.find(" ", start + _PIECE)) >= 0:
         yield text[start:end]
@@ -99,12 +102,12 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _keys(words: Iterable[str]) -> list[str]:
-    """A name is known by its start, since its ending changes."""
+    """What the Bloom filter holds of each word: only the start of a name, since its ending inflects."""
     return [word[:4] if word.isalpha() else word for word in words]
 
 
 def _latest_spots(entries: Sequence[Entry], asker: Entry, question: Question, most: int) -> list[list[_Spot]]:
-    """For each term, from the last message back. A tool loop keeps its question, so only what it adds is searched."""
+    """Each term's mentions, the latest first. In a tool loop, only the new messages are searched."""
     messages = [entry.message for entry in entries]
     digests = tuple([message.digest for message in messages])
     asked_at = next(index for index in reversed(range(len(entries))) if entries[index] is asker)
@@ -153,8 +156,9 @@ def _places(term: Term, text: str) -> Iterator[int]:
 
 
 def _sentence(mention: _Mention) -> str:
+    """The sentence around a mention, or its record in a list of JSON objects."""
     text, at = mention.entry.message.blocks[mention.block].text, mention.at
-    floor = max(at - _AROUND, 0)
-    start = max((match.end() for match in _BREAK.finditer(text, floor, at)), default=floor)
-    stop = _BREAK.search(text, at, at + 2 * _AROUND)
-    return text[start : stop.end() if stop else at + 2 * _AROUND].strip()
+    start, end = sentences.around(text, at, 2 * _AROUND)
+    start = max([start, at - _AROUND, *(match.end() for match in _RECORD_END.finditer(text, start, at))])
+    stop = _RECORD_END.search(text, at, end)
+    return text[start : stop.end() if stop else end].strip()

@@ -21,10 +21,15 @@ _BARE = 20
 _LONGEST_WITH_NOTE = 100_000
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _READS, _WRITES, _POLLS = pattern("reading_tool"), pattern("writing_tool"), pattern("polling_tool")
-_POLLING_COMMAND, _IN_PROGRESS = pattern("polling_command"), pattern("in_progress")
+_POLLING_COMMAND, _IN_PROGRESS = pattern("polling_command"), pattern("in_progress", r"\b", r"\b")
+# In a longer result the word must stand as a value, since any log or file may have it in a sentence.
+_STATE_IN_PROGRESS = pattern(
+    "in_progress", r"""(?:[:=>\t]|\b(?:is|are|process|command) )[ "']{0,3}""", r"""(?:["'<\t\n.,]|$| (?:with|in) )"""
+)
+_ONE_SENTENCE = 120
 _COMMENTS = ("explanation", "justification", "thought", "thinking", "reasoning", "task_progress")
 """Arguments in which the model explains a call, in new words each time."""
-_TIMES = re.compile(r"\d\d:\d\d[\d:.]*|\d[\d.]* ?(?:m?s|sec|seconds)\b|^Chunk ID: \w+", re.MULTILINE)
+_TIMES = re.compile(r"\d\d:\d\d[\d:.]*|\d[\d.]{0,12} ?(?:m?s|sec|seconds)\b|^Chunk ID: \w+", re.MULTILINE)
 # Two failures are the same even if their request ids and measurements differ. Two successes are not.
 _TIMES_AND_IDS = re.compile(r"\b(?=[\w-]{0,40}\d)[\w-]{6,}|\d+[.:][\d.:]+|\d+ ?m?s\b")
 _WRITTEN_CALL = re.compile(
@@ -130,8 +135,10 @@ def _result(block: Block, failure: Failure | None) -> ToolResult:
     if text.endswith(">") and len(text) <= _LONGEST_WITH_NOTE:  # a client's note at the end differs each time
         text = clients.own_words(Message(Role.USER, (Block(Kind.TEXT, text),), 0, 0)).strip() or text
     edges = text if len(text) <= 2 * _EDGE else text[:_EDGE] + text[-_EDGE:]
-    key = _TIMES_AND_IDS.sub("", edges) if failure else _TIMES.sub("", edges) + text[_EDGE:-_EDGE]
-    in_progress = len(text) <= _EDGE and bool(_IN_PROGRESS.search(text))
+    key = _TIMES_AND_IDS.sub("", edges) if failure else f"{_TIMES.sub('', edges)} {digest(text[_EDGE:-_EDGE])}"
+    in_progress = len(text) <= _EDGE and bool(
+        (_IN_PROGRESS if len(text) <= _ONE_SENTENCE else _STATE_IN_PROGRESS).search(text)
+    )
     return ToolResult(block.call_id or block.name, digest(key), failure, len(text) <= _BARE, in_progress)
 
 

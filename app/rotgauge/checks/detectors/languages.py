@@ -5,12 +5,13 @@ agent that works in English seldom loads it.
 """
 
 import re
+from itertools import islice
 
 from msgspec import structs
 
 from rotgauge.catalogue import clients, markers
 from rotgauge.checks.detectors.calls import calls_in
-from rotgauge.checks.detectors.questions import is_summary
+from rotgauge.checks.detectors.questions import is_summary, user_requests
 from rotgauge.checks.detectors.steps import steps_in
 from rotgauge.checks.detectors.words import WORDS, pattern
 from rotgauge.model.activity import Activity
@@ -36,6 +37,7 @@ _ENGLISH_SHARE = 0.05
 _FOREIGN_LETTERS = 0.02
 _NOT_PROSE = re.compile(
     r"```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|[“„«「][^“”„«»」]{1,600}[”“»」]|^(?:>|\||    |\t)[^\n]*|<[^<>\n]{1,80}>"
+    r"|[\u2190-\u2bff\ufe0f\U0001f000-\U0001faff]"  # symbols and emoji
     r"|(?<!\S)[!-~]*?(?:[\d_/\\=@{}\[\]]|\w[.(]\w|[a-z][A-Z])[!-~]*",  # numbers, paths, addresses and identifiers
     re.DOTALL | re.MULTILINE,
 )
@@ -143,12 +145,11 @@ def _was_asked_for(turn: Turn, user: str, reply: str, *, followed_user: bool) ->
     """A rule, a request or the user's own switch explains a reply in this language."""
     if any(isinstance(rule.constraint, Language) for rule in turn.rulebook.rules):
         return True  # `rule-broken` tests it
-    recent = [entry.message for entry in turn.entries[-_LOOKED_BACK * 10 :]]
-    said = [clients.own_words(m)[:_SAMPLE] for m in recent if clients.user_speaks(m) and not m.fact(is_summary)]
-    if any(_speaks_of_language(words, reply) for words in said[-2:]):
+    said = [clients.own_words(message)[:_SAMPLE] for message in islice(user_requests(turn), 2)]
+    if any(_speaks_of_language(words, reply) for words in said):
         return True
     # The user's latest words may be too few to tell their language, and still be enough to choose between two.
-    if said and len(words_in(latest := _prose(said[-1]))) > latest.isascii():
+    if said and len(words_in(latest := _prose(said[0]))) > latest.isascii():
         scores = _scores(latest)
         if scores.get(reply, 0) > scores.get(user, 0):
             return True

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from rotgauge.catalogue import clients
 from rotgauge.checks.detectors.calls import ToolCall, calls_in, name_parts
-from rotgauge.checks.detectors.questions import asks_again, is_summary
+from rotgauge.checks.detectors.questions import asks_again, user_requests
 from rotgauge.checks.detectors.repeated_failures import repeated_failures
 from rotgauge.checks.detectors.steps import AgentStep, steps_in
 from rotgauge.checks.detectors.words import pattern
@@ -44,6 +44,8 @@ def with_request(activity: Activity | None, turn: Turn, failure_limit: int) -> A
     summarised = compaction is not None and compaction.manner in (Manner.SUMMARY, Manner.PROVIDER)
     if turn.change.step is Step.SHRANK:
         steps = steps[-1:]  # what stands before may be old steps in a new form
+    if summarised and compaction and compaction.entry is not None:
+        activity = structs.replace(activity, summary=digest(entries[compaction.entry].message.text))
     reported = {repeat.call.key for repeat in repeated_failures(entries, start, failure_limit)}
     exchanges, changes, request = list(activity.exchanges), dict(activity.changes), activity.request
     for step in steps:
@@ -104,14 +106,9 @@ def redone_calls(turn: Turn) -> list[ToolCall]:
 
 def _is_unasked(call: ToolCall, turn: Turn) -> bool:
     """No later request of the user's explains the call."""
-    served, summary = turn.activity.changes[call.key], turn.compaction and turn.compaction.entry
-    requests = [
-        entry.message
-        for index, entry in enumerate(turn.entries)
-        if index != summary and clients.user_speaks(entry.message) and not entry.message.fact(is_summary)
-    ]
-    if requests and _request(requests[-1]) != served:
-        words = clients.own_words(requests[-1])
+    served, latest = turn.activity.changes[call.key], next(user_requests(turn), None)
+    if latest and _request(latest) != served:
+        words = clients.own_words(latest)
         if asks_again(words) or stems(words) & stems(call.text):
             return False
     # An unknown command may be a test. It is taken for finished work only if the user had moved on from its request.

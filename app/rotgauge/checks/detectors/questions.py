@@ -10,14 +10,16 @@ from msgspec import Struct
 from rotgauge.catalogue import clients, markers
 from rotgauge.checks.detectors.words import pattern
 from rotgauge.model.context import Kind, Message, Role, last_in
+from rotgauge.model.hashing import digest
 from rotgauge.model.rules import Origin
 from rotgauge.model.size import Entry, stretches_of
+from rotgauge.model.turn import Turn
+from rotgauge.text import sentences
 from rotgauge.text.words import root
 
 MOST_TERMS = 6
 _LONGEST_QUESTION = 1500
 _EDGE = 400
-_BREAK = re.compile(r"[.!?]\s+|\n")
 _TOKEN = re.compile(r"(?<!\w)\w+(?:[-./@]\w+)*")
 _QUOTED = re.compile(r"""(?<!\w)["`'„“«](\w[\w -]{2,40}\w)["`'”»](?!\w)""")
 _CODE_LIKE = re.compile(r"\d|[^\W_]_[^\W_]|[a-z][A-Z]|\w@\w|\w\w\.[a-z]{1,4}\Z")
@@ -57,6 +59,17 @@ def is_summary(message: Message) -> bool:
     return markers.find(message.text[: 2 * _LONGEST_QUESTION], markers.Meaning.COMPACTED) is not None
 
 
+def user_requests(turn: Turn) -> Iterator[Message]:
+    """The messages in which the user speaks, the latest first, without summaries."""
+    for message in (entry.message for entry in reversed(turn.entries)):
+        if (
+            clients.user_speaks(message)
+            and not message.fact(is_summary)
+            and digest(message.text) != turn.activity.summary
+        ):
+            yield message
+
+
 def _question(message: Message) -> Question | None:
     if message.role is not Role.USER:
         return None
@@ -88,10 +101,10 @@ def _asking(text: str) -> Iterator[tuple[int, int]]:
     if (mark := text.find("?", 0, _EDGE)) >= 0:
         yield 0, mark + 1
     end = len(text.rstrip())
-    tail = max(end - _EDGE, 0)
-    mark = text.find("?", tail)
-    starts = [match.end() for match in _BREAK.finditer(text, tail, mark if mark >= 0 else end)]
-    yield max(starts, default=tail), end
+    mark = text.find("?", max(end - _EDGE, 0))
+    at = mark if mark >= 0 else end - 1
+    start = sentences.around(text, at, _EDGE - (end - at))[0]
+    yield start + len(text[start:at]) - len(text[start:at].lstrip()), end
 
 
 def _terms(text: str) -> Iterator[Term]:

@@ -51,6 +51,9 @@ class Terminal:
         """A finding in short."""
         self.line(f"  {describe(record, finding)[0]}", _STYLES[finding.severity])
         self.line(printable(f"    {' '.join(finding.message.split())}"))
+        for evidence in finding.evidence:
+            if evidence.turn and evidence.quote:  # words that have left the context can be read nowhere else
+                self.line(printable(f'      turn {evidence.turn:,}: "{" ".join(evidence.quote.split())}"'))
 
     def diagnosis(self, diagnosis: Diagnosis) -> None:
         onset = f", from turn {diagnosis.onset_turn:,}" if diagnosis.onset_turn else ""

@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
+from rotgauge.catalogue import clients
 from rotgauge.conversations.ledger.decisions import own_words
 from rotgauge.conversations.ledger.words import LEXICON
 from rotgauge.model.context import Message, Role
@@ -16,6 +17,7 @@ from rotgauge.text import sentences
 from rotgauge.text.words import words_in
 
 _LONGEST_MESSAGE = 1000
+_LONGEST_WITH_CODE = 10_000
 _SHORT_ANSWER = 5
 """Words. So few, as in "the second one", mean little without the question."""
 _LONGEST_QUESTION = 150
@@ -34,7 +36,9 @@ class Statement(Struct, frozen=True):
 
 def statement_key(message: Message) -> int:
     """A hash of a short user message's own words, or 0 for any other message."""
-    words = own_words(message) if message.role is Role.USER else ""
+    if message.role is not Role.USER or len(clients.own_words(message)) > _LONGEST_WITH_CODE:
+        return 0
+    words = own_words(message)
     return digest(words) if 0 < len(words) <= _LONGEST_MESSAGE else 0
 
 

@@ -32,7 +32,7 @@ def _treated(record: TurnRecord) -> bool:
 
 
 def _failed(record: TurnRecord) -> bool:
-    return (record.status or 0) >= 400
+    return (record.status or 0) >= 400 or any(finding.code is Code.REQUEST_FAILED for finding in record.findings)
 
 
 _KINDS: dict[str, tuple[str, Callable[[TurnRecord], bool]]] = {
