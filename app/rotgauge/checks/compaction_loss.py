@@ -48,7 +48,9 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         severity, message = Severity.WARNING, f"The compaction lost {listed}."
         fix = "Say it again, and have the agent keep rules and decisions word for word when it compacts."
     else:
-        severity, message = Severity.INFO, f"The window dropped {listed}, with no summary."
+        first, last = min(note.turn for note in notes), max(note.turn for note in notes)
+        when = f"on turn {first:,}" if first == last else f"on turns {first:,} to {last:,}"
+        severity, message = Severity.INFO, f"The window dropped what the user said {when}, with no summary."
         fix = "If these words still matter, keep them outside the window, or restore them with --remedy ledger."
         # A window drops something on every turn. Only words about the user, or a choice, are news each time.
         weighty = [(note.turn, note.values, ()) for note in notes if note.topic is Topic.STATEMENT and note.distinct]
