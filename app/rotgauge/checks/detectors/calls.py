@@ -119,7 +119,9 @@ def _call(call_id: str | None, tool: str, text: str) -> ToolCall:
 
 
 def _normalised(text: str) -> str:
-    """JSON arguments with their keys in order, and without the model's comments."""
+    """JSON arguments with sorted keys, and without the model's comments. Long ones are taken as they are."""
+    if len(text) > 2 * _EDGE:
+        return text
     try:
         arguments = json.loads(text)
         if isinstance(arguments, dict):

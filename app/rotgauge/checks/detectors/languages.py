@@ -55,7 +55,7 @@ def with_user_language(activity: Activity, turn: Turn, start: int) -> Activity:
             continue
         message = entries[step.user_entry].message
         # While all is in English, terse words are not worth loading the model for. A switch shows in the reply.
-        if user != _ONLY_ENGLISH or reply not in (None, "en") or not message.text.isascii():
+        if user != _ONLY_ENGLISH or reply not in (None, "en") or _foreign_letters(message.text[:_SAMPLE]) > 1:
             found = message.fact(_user_languages)
             user = user if not found or (len(user) == 1 and user[0] in found) else found
     return structs.replace(activity, user_languages=user, reply_language=reply)
@@ -126,11 +126,14 @@ def _scores(prose: str) -> dict[str, float]:
 
 
 def _looks_english(prose: str) -> bool:
-    foreign = 0 if prose.isascii() else sum(letter.isalpha() for letter in prose if letter > "\x7f")
+    if _foreign_letters(prose) > _FOREIGN_LETTERS * len(prose):
+        return False
     words = words_in(prose)
-    return foreign <= _FOREIGN_LETTERS * len(prose) and sum(map(_ENGLISH.__contains__, words)) > _ENGLISH_SHARE * len(
-        words
-    )
+    return sum(map(_ENGLISH.__contains__, words)) > _ENGLISH_SHARE * len(words)
+
+
+def _foreign_letters(text: str) -> int:
+    return 0 if text.isascii() else sum(letter.isalpha() for letter in text if letter > "\x7f")
 
 
 def _prose(text: str) -> str:
