@@ -2,14 +2,29 @@
 
 import re
 import runpy
+from unittest.mock import patch
 
 import httpx
 import pytest
 
+from rotgauge.cli.demo import coding
 from rotgauge.cli.demo.stage import SCENES, staged
+from rotgauge.scripted import ScriptedUpstream
 from rotgauge.settings import Settings
+from tests.builders import Dialogue
 from tests.deploy.monitors import DEPLOY, scraping
 from tests.deploy.panels import DASHBOARDS, QUERIES, TARGETS, panel
+
+
+def loop_and_be_refused(stage):
+    """No agent of the demo does either."""
+    dialogue = Dialogue(model="claude-sonnet-4-5").user("Book a seat.")
+    for _ in range(2):
+        dialogue.tool("book", "Error: no seats")
+    url = f"{stage.url}/agents/{coding.SCENE.agent}/v1/chat/completions"
+    with patch.object(ScriptedUpstream, "answer", return_value=(401, "application/json", [b"{}"])):
+        assert httpx.post(url, json=dialogue.body(), trust_env=False).status_code == 401
+    stage.drain()
 
 
 @pytest.fixture(scope="module")
@@ -21,6 +36,7 @@ def demo(program, tmp_path_factory):
         prometheus.catch_up()
         for scene in SCENES:
             stage.play(scene)
+        loop_and_be_refused(stage)
         prometheus.catch_up()
         yield prometheus, httpx.get(f"{stage.url}/metrics", trust_env=False).text
 
