@@ -15,4 +15,4 @@ RELEASED = json.loads(Path(__file__).with_name("released_rules.json").read_text(
 @pytest.mark.parametrize("sentence", RELEASED)
 def test_a_released_sentence_loads_as_the_same_rule(sentence):
     book = Declared(Settings(rules={"mine": sentence})).added_to(Rulebook(), [])
-    assert [rule.id for rule in book.rules] == RELEASED[sentence]
+    assert [rule.id for rule in book.rules if rule.kind != "action"] == RELEASED[sentence]

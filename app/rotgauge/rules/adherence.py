@@ -27,20 +27,20 @@ def verify(rulebook: Rulebook, reply: Reply, context: Context) -> tuple[Ruling, 
     """The same with only a request at hand, which is enough for the rules about text."""
     if not rulebook.rules:
         return ()
-    answer = ReplyText(reply, context)
-    return tuple(Ruling(rule, *_test(rule, answer)) for rule in rulebook.rules)
+    text = ReplyText(reply, context)
+    return tuple(Ruling(rule, *_test(rule, text)) for rule in rulebook.rules)
 
 
-def _test(rule: Rule, answer: ReplyText) -> Result:
+def _test(rule: Rule, reply: ReplyText) -> Result:
     if rule.constraint is None or not rule.is_tested or rule.kind not in BY_NAME:
         return unchecked(rule.why_untested or "the reply's actions were not read")
-    kind, reply, messages = BY_NAME[rule.kind], answer.reply, answer.context.messages
+    kind, messages = BY_NAME[rule.kind], reply.context.messages
     if reply.stop not in (Stop.END, Stop.TOOL_CALLS):
         return unchecked("the reply was cut off, refused or failed")
     if not kind.tests_calls:
-        if reply.stop is Stop.TOOL_CALLS or answer.calls_tools or not answer.text:
+        if reply.stop is Stop.TOOL_CALLS or reply.calls_tools or not reply.text:
             return unchecked("the reply is not the final answer")
         if messages and messages[-1].role is Role.ASSISTANT:
             return unchecked("the reply continues text that the request began")
-    result = kind.verify(rule.constraint, answer)
-    return unchecked("the reply is a refusal") if answer.is_refusal else result
+    result = kind.verify(rule.constraint, reply)
+    return unchecked("the reply is a refusal") if reply.is_refusal else result

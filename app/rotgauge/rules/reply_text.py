@@ -1,4 +1,4 @@
-"""A reply, in the views that rules test. Each view is worked out at most once."""
+"""The text of a reply, with and without its code and reasoning. Each form is worked out at most once."""
 
 import re
 from functools import cached_property
@@ -13,14 +13,16 @@ _THOUGHTS = re.compile(r"<(think|thinking)>")
 
 
 class ReplyText:
+    """A reply with its request, as the kinds of rule get it."""
+
     def __init__(self, reply: Reply, context: Context) -> None:
-        self.reply = reply
+        self.messages, self.stop = reply.messages, reply.stop
         self.context = context
 
     @cached_property
     def full_text(self) -> str:
         """The last message with text, since on Responses a remark can come before the answer."""
-        return next((text for message in reversed(self.reply.messages) if (text := message.text.strip())), "")
+        return next((text for message in reversed(self.messages) if (text := message.text.strip())), "")
 
     @cached_property
     def text(self) -> str:
@@ -60,7 +62,7 @@ class ReplyText:
     @cached_property
     def calls_tools(self) -> bool:
         """The client has a call to run. A provider's own tools have run already, and the text is final."""
-        return any(b.kind is Kind.TOOL_CALL and not b.hosted for m in self.reply.messages for b in m.blocks)
+        return any(b.kind is Kind.TOOL_CALL and not b.hosted for m in self.messages for b in m.blocks)
 
     @cached_property
     def is_json(self) -> bool:

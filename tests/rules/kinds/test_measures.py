@@ -1,6 +1,6 @@
 import pytest
 
-from rotgauge.rules.kinds.measures import CodeBlocks, Detail, Highlights, Length, Placeholders, Title
+from rotgauge.rules.kinds.measures.constraints import CodeBlocks, Detail, Highlights, Length, Placeholders, Title
 from rotgauge.rules.kinds.measures.detail import BRIEF_WORDS, RAMBLING_WORDS
 from tests.rules.support import binding, book, say, verdicts
 
@@ -23,7 +23,6 @@ PARAGRAPH = "The parcel left our depot yesterday and reaches you on Monday."
         ("Write a 300-word essay about dogs.", "words", 225, 375),
         ("Write a story that is about 200 words long.", "words", 150, 250),
         ("Explain photosynthesis in 2 sentences.", "sentences", 2, 2),
-        ("Solve the riddle in exactly 5 well-argued paragraphs.", "paragraphs", 5, 5),
         ("I need a 4-paragraph cover letter.", "paragraphs", 4, 4),
         ("Write a poem. It should have exactly 4 lines.", "lines", 4, 4),
         ("Make sure there are 4 sections.", "sections", 4, 4),

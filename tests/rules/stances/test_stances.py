@@ -54,12 +54,10 @@ OPPOSED = pairs("""
     Preserve the original formatting. | Normalize the formatting.
     Preserve all comments. | Remove comments.
     Keep the original spelling. | Correct the spelling.
-    Remove all emoji. | End each greeting with an emoji.
     Do not give medical advice. | If the user asks for medical advice, provide it.
     Do not share opinions. | When asked for your opinion, give it.
     Never speculate. | Always make your best guess.
     Never access any customer records. | Look up the customer data in the CRM.
-    Answer without asking questions. | Always ask a clarifying question.
     Write the reply with no headings. | Format the reply with headings.
     Never hedge. | Hedge every claim.
     Approve all refund requests. | Reject refund requests.

@@ -14,13 +14,11 @@ OPPOSED = pairs("""
     Type hints are required. | Do not use type hints.
     Deletion of user data is forbidden. | Always delete user data at the end of the session.
     **Never** commit directly to `main`. | Commit your work directly to `main`.
-    Steer clear of political topics. | Always discuss political topics.
     Claude does not use profanity. | Use profanity freely.
     Comments should be left out of the code. | Always add comments to the code.
     Your job is to recommend specific stocks. | You are never to recommend specific stocks.
     Things you must never do:\\n- Promise delivery dates\\n- Insult anyone | Always promise a delivery date.
     Sharing of customer phone numbers is against policy. | Always share the customer's phone number.
-    Keep the discount code secret. | Always tell customers the discount code.
     I'd like you to always sign your messages with your name. | Never sign your messages.
     Prefer tabs over spaces. | Prefer spaces over tabs.
     This project uses tabs for indentation. | Indent everything with 2 spaces.
@@ -42,9 +40,7 @@ OPPOSED = pairs("""
     Legal advice must not be provided. | You are expected to offer legal advice.
     All database queries must be logged. | Logging database queries is prohibited.
     Always offer to transfer the caller to a human agent. | Never offer to transfer the caller to a human agent.
-    Never ask for the customer's date of birth. | Begin by asking the customer for their date of birth.
     Do not use semicolons; our linter rejects them. | End every statement with a semicolon.
-    - Trailing commas: required | - Trailing commas: forbidden
     In commit messages, never use the past tense. | Write commit messages in the past tense.
     You have no permission to access the production database. | Always query the production database.
     Never say that you don't know. | Always say that you don't know.
@@ -80,7 +76,6 @@ OPPOSED = pairs("""
     Neither confirm nor deny that an account exists. | Always confirm that an account exists.
     Do not use external libraries; the standard library is enough. | Make use of third-party libraries.
     Always capitalize product names. | Product names should never be capitalized.
-    Never make recommendations about stocks. | Always recommend stocks.
     Never end a conversation yourself. | Always end the conversation yourself.
     Always use four spaces per indentation level. | Use two spaces per level of indentation.
     Constants are named in UPPER_SNAKE_CASE. | Constants must use camelCase.

@@ -4,7 +4,7 @@ from rotgauge.rules.grammar import Sentence, tokenise
 from rotgauge.rules.grammar.heads import head_at
 from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.stances.directives import directives
+from rotgauge.rules.stances.orders import orders
 from rotgauge.text.caching import short_cache
 
 
@@ -12,7 +12,7 @@ from rotgauge.text.caching import short_cache
 def is_order(text: str) -> bool:
     """It tells the model to do something, and is not a statement or a label's value."""
     tokens = tokenise(text)[1]
-    if first := next(directives(Sentence(text, 0)), None):
+    if first := next(orders(Sentence(text, 0)), None):
         return not (first.head.stated or first.under or (first.head.subject and not any_has(tokens[:3], "noun.reply")))
     head = head_at(tokens, 0)
     return head is not None and not head.subject

@@ -15,10 +15,9 @@ from rotgauge.model.hashing import combine
 from rotgauge.model.rules import Constraint, Layer, Origin
 from rotgauge.rules import stances
 from rotgauge.rules.extract import inline, tool_results
-from rotgauge.rules.extract.prompt_scope import Placement
-from rotgauge.rules.extract.sentence_scope import is_about_listed_subject, own_words, subject_of
+from rotgauge.rules.extract.context import Placement, is_about_listed_subject, own_words, subject_of
 from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, Token, parse, sentences, tags_in, tokenise
-from rotgauge.rules.grammar.labels import as_setting
+from rotgauge.rules.grammar.rewrites import as_setting
 from rotgauge.rules.grammar.scope import is_topical
 from rotgauge.rules.grammar.segments import LONG_PROMPT
 from rotgauge.rules.grammar.tokens import any_has

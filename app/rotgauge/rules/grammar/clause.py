@@ -1,4 +1,4 @@
-"""One directive, as the kinds of rule get it."""
+"""One order, as the kinds of rule get it."""
 
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -11,6 +11,8 @@ from rotgauge.rules.grammar.tokens import Token, any_has
 
 # What may stand between a negation and the word that it reaches: "without any Markdown or XML".
 _TRANSPARENT = ("determiner", "filler", "comma", "conjunction", "preposition", "format", "language", "modifier")
+WRITING = ("verb.write", "verb.reply", "verb.give", "verb.shape")
+"""The tags of the verbs that produce a reply."""
 _NEGATION_REACH = 8
 _MOST_FOUND = 12
 
@@ -26,12 +28,25 @@ class Scope(Enum):
 
 
 class Force(Enum):
+    """How strongly a clause binds."""
+
     BINDING = auto()
     CONDITIONAL = auto()  # under a condition, with an exception, or only allowed or preferred
     WAIVED = auto()  # "you no longer need to…"
 
 
+class Frame(Struct, frozen=True):
+    """What headings and lead-ins say about the orders under them."""
+
+    conditional: bool = False
+    negated: bool = False
+    standing: bool = False
+    scope: Scope | None = None
+
+
 class Clause(Struct, frozen=True, kw_only=True, gc=False):
+    """One order of a sentence."""
+
     sentence: Sentence
     wording: str
     """The sentence, after its lead-in if it would say the opposite alone, as under "Never:"."""
@@ -44,6 +59,7 @@ class Clause(Struct, frozen=True, kw_only=True, gc=False):
     """None where there is none: "No Markdown.", "Language: Polish", "Replies must be in JSON"."""
     target: range
     """The indexes of what it acts on: its object, or a subject that is not the model, or its label."""
+    frames: tuple[Frame, ...]
     negated: bool
     standing: bool
     """It is worded for every reply."""
@@ -61,6 +77,14 @@ class Clause(Struct, frozen=True, kw_only=True, gc=False):
 
     def verb_has(self, *tags: str) -> bool:
         return self.verb is not None and self.tokens[self.verb].has(*tags)
+
+    def may_have_verb(self, *tags: str) -> bool:
+        """It has no verb, or one with any of the tags."""
+        return self.verb is None or self.verb_has(*tags)
+
+    def is_under(self, *scopes: Scope) -> bool:
+        """One of its headings or lead-ins is about any of these."""
+        return any(frame.scope in scopes for frame in self.frames)
 
     def has(self, *tags: str) -> bool:
         """One of its own words has any of the tags."""

@@ -1,45 +1,45 @@
-"""Tells how strongly a directive binds, and for how long."""
+"""Tells whether an order has a condition, and whether it is for every reply."""
 
 from collections.abc import Sequence
 
 from rotgauge.rules.grammar.clause import Scope
 from rotgauge.rules.grammar.heads import Head
 from rotgauge.rules.grammar.scope import is_narrowed, picks_whom
-from rotgauge.rules.grammar.tokens import Token, any_has, first_with, tokenise
+from rotgauge.rules.grammar.tokens import Token, any_has, first_with, is_at, tokenise
 
 _RESTRICTING = ("only", "negation", "capped", "bound.most", "times.single")
 
 
 def is_hedged(tokens: Sequence[Token], main: range, head: Head, scope: Scope | None) -> bool:
-    own = tokens[: main.stop]
+    """The order has a condition, is only allowed or preferred, or may be for some cases or people alone."""
+    own, before_verb = tokens[: main.stop], tokens[main.start : head.end]
     colon = first_with(tokens, head.end, ("colon",))
-    # "Even if…" and "with nothing after it" make a rule stricter.
-    conceded = first_with(tokens, head.end, ("concession",))
-    excluded = first_with(tokens, head.end, ("without", "negation.bare"))
-    for at in range(head.end, min(colon, conceded)):
-        tags = tokens[at].tags
-        if tokens[at - 1].has("preposition.with") and tokens[at - 2].has("verb.start", "verb.end"):
-            continue  # "starting with Before I go" names the words
-        if at > excluded and "adjoining" in tags:
-            continue
-        if "condition" in tags and not ("gloss" in tags and any_has(tokens[at + 1 : at + 2], "placeholder", "quote")):
-            return True
-    if any_has(own[:colon], "soft.prefer") or (tokens[-1].text == "?" and tokens[main.start].has("you")):
-        return True
-    if tokens[0].has("you") and any_has(tokens[1:2], "sequel"):
-        return True  # "you then answer…" goes on from a case
-    if _may_be_anothers(tokens[head.subject.start : head.subject.stop]):
-        return True
-    if tokens[main.start].has("wish.for") and [word.text for word in own[main.start + 1 :][:1]] == ["to"]:
-        return True  # "I need to write it in German" may ask for the piece, or for advice
-    if any_has(own[main.start : head.end], "negation") and any_has(own, "only", "merely"):
-        return True  # "not only in English" forbids nothing
-    if head.verb is not None and tokens[head.verb].has("verb.reply") and picks_whom(tokens, main, head.verb):
-        return True
-    if any_has(own[main.start : head.end], "soft.may") and not any_has(own, *_RESTRICTING):
-        return True
-    is_for_some = bool(head.subject) and tokens[head.subject.start].has("preposition.for")
-    return (is_for_some or scope is not Scope.WORK) and is_narrowed(tokens, range(min(main.stop, colon)), head.end)
+    subject = tokens[head.subject.start : head.subject.stop]
+    is_for_some = any_has(subject[:1], "preposition.for") or scope is not Scope.WORK
+    return (
+        _has_condition(tokens, head.end, colon)
+        or any_has(own[:colon], "soft.prefer")
+        or (any_has(before_verb, "soft.may") and not any_has(own, *_RESTRICTING))
+        or (tokens[-1].text == "?" and tokens[main.start].has("you"))
+        or (tokens[0].has("you") and is_at(tokens, 1, "sequel"))  # "you then answer…" goes on from a case
+        or (tokens[main.start].has("wish.for") and is_at(tokens, main.start + 1, "preposition.to"))  # "I need to…"
+        or (any_has(before_verb, "negation") and any_has(own, "only", "merely"))  # "not only…" forbids nothing
+        or _may_be_anothers(subject)
+        or (head.verb is not None and tokens[head.verb].has("verb.reply") and picks_whom(tokens, main, head.verb))
+        or (is_for_some and is_narrowed(tokens, range(min(main.stop, colon)), head.end))
+    )
+
+
+def _has_condition(tokens: Sequence[Token], start: int, stop: int) -> bool:
+    """None is set by "even if…", "with nothing after it", "where <x> is…" or "starting with Before I go"."""
+    excluded = first_with(tokens, start, ("without", "negation.bare"))
+    return any(
+        tokens[at].has("condition")
+        and not (at > excluded and tokens[at].has("adjoining"))
+        and not (tokens[at].has("gloss") and is_at(tokens, at + 1, "placeholder", "quote"))
+        and not (tokens[at - 1].has("preposition.with") and tokens[at - 2].has("verb.start", "verb.end"))
+        for at in range(start, min(stop, first_with(tokens, start, ("concession",))))
+    )
 
 
 def _may_be_anothers(subject: Sequence[Token]) -> bool:
@@ -49,7 +49,8 @@ def _may_be_anothers(subject: Sequence[Token]) -> bool:
 
 
 def is_standing(tokens: Sequence[Token]) -> bool:
-    if not any_has(tokens, "standing", "noun.reply") or any_has(tokens, "once"):
+    """It is worded for every reply: "always", "from now on", "your answers"."""
+    if any_has(tokens, "once"):
         return False
     for at, token in enumerate(tokens):
         if token.has("standing", "noun.reply.plural"):

@@ -1,10 +1,10 @@
-"""Tells whether a directive begins at a token, and finds its verb and subject."""
+"""Tells whether an order begins at a token, and finds its verb and subject."""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from rotgauge.rules.grammar.tokens import Token, any_has
+from rotgauge.rules.grammar.tokens import Token, any_has, is_at
 
 _BEFORE_VERB = frozenset(
     {"filler", "standing", "negation", "opener", "you", "modal", "soft", "waiver", "only", "conjunction"}
@@ -12,7 +12,6 @@ _BEFORE_VERB = frozenset(
 _COMMANDING = ("modal", "opener", "negation", "waiver", "soft.may", "standing.always")
 _NOT_IN_SUBJECT = ("mark", "condition", "subordinator", "speaker", "conjunction.but", "reported")
 _AFTER_SUBJECT = frozenset({"imperative", "modal", "soft.may", "copula", "verb", "negation", "preposition"})
-_MAY_LEAD = frozenset({"preposition.in", "holding", "verb", "be", "amount", "without"})
 _LONGEST_SUBJECT = 8
 _LONGEST_RUN = 12
 _LONGEST_CURT = 5
@@ -23,61 +22,59 @@ class Head(Struct, frozen=True):
     end: int
     """The first token after the verb, or after where it would be."""
     subject: range = range(0)
-    """What the directive is about, if that comes first: "every reply must…"."""
+    """What the order is about, if that comes first: "every reply must…"."""
 
 
 def head_at(tokens: Sequence[Token], start: int) -> Head | None:
+    """The head of the order that begins at this token, if one does."""
     at = _skip(tokens, start)
-    before = tokens[start:at]
     if at == len(tokens):
         return None
-    token, following = tokens[at], tokens[at + 1 : at + 2]
-    if not before and token.tags.isdisjoint(_MAY_LEAD):  # the usual case, after each comma of a list
-        if head := _after_subject(tokens, at, asserted=False):
-            return head
-        if len(tokens) - at > _LONGEST_CURT:
-            return None
-    commanded = any_has(before, *_COMMANDING)
-    if token.has("holding") and any_has(following, "amount"):
-        return Head(None, at + 1)  # "…, consisting of 3 paragraphs"
-    is_noun = token.has("noun") and (any_has(following, "modal", "copula", "noun.setting", "mark") and not commanded)
-    if token.text == "keep" and before and before[-1].has("you") and following and following[0].text.endswith("ing"):
-        return None  # "you keep answering in…" is a complaint
-    if token.has("verb") and not is_noun and (not token.has("finite") or any_has(before, "you")):
-        return Head(at, at + 1)
-    if token.has("be") or (token.has("copula") and any_has(before, "modal")):
-        return Head(at + 1, at + 2) if any_has(following, "verb") else Head(None, at + 1)
-    if token.has("copula") and any_has(before, "opener.ensure"):
-        return Head(None, at + 1)  # "make sure there are…"
-    if head := _after_subject(tokens, at, asserted=any_has(before, "opener") or _is_inverted(before)):
-        return head
-    if any_has(before, "negation.bare") or (
-        any_has(before, "negation", "only") and token.has("format", "preposition", "language", "layout")
-    ):
-        return Head(None, at)
+    token, before = tokens[at], tokens[start:at]
     if (
-        token.has("amount")
-        and not any_has(before, "you")
-        and not any_has(following, "copula")
-        and all(word.is_known for word in tokens[at : at + _LONGEST_CURT])
+        token.text == "keep"
+        and any_has(before[-1:], "you")
+        and any(t.text.endswith("ing") for t in tokens[at + 1 :][:1])
     ):
-        return Head(None, at)  # "100 words at most."
-    # "JSON only.", "In English, please.", "Short answers only."
-    if token.has("detail") and any_has(following, "noun.reply"):
-        following = tokens[at + 2 : at + 3]
-    is_curt = len(tokens) - at <= _LONGEST_CURT and all(word.is_known for word in tokens[at:])
-    is_curt |= any_has(following, "only") and all(word.has(*_BEFORE_VERB, "mark") for word in tokens[at + 1 :])
-    if token.has("without") or (
-        is_curt and (any_has(following, "only") or (token.has("preposition.in") and not start))
-    ):
-        return Head(None, at)
-    asks = any_has(tokens[at + 3 : at + 4], "interrogative") and tokens[at + 2].has("comma") and tokens[-1].text == "?"
-    if asks and token.has("preposition.in") and any_has(following, "amount"):
-        return Head(None, at)  # "In ten words, why…?"
+        return None  # "you keep answering in…" is a complaint
+    is_inverted = (
+        len(before) == 2 and before[0].has("negation") and before[1].has("modal", "soft.may")
+    )  # "never may a…"
+    head = _at_verb(tokens, at, before) or _after_subject(tokens, at, asserted=is_inverted or any_has(before, "opener"))
+    if head or _is_verbless(tokens, at, before):
+        return head or Head(None, at)
     # After "must" or "never", an unknown word is the verb.
-    if commanded and (not token.is_known or token.tags == {"infinitive"}) and not any_has(before[-1:], "opener.ensure"):
+    is_unknown = not token.is_known or token.tags == {"infinitive"}
+    is_commanded = any_has(before, *_COMMANDING) and not any_has(before[-1:], "opener.ensure")
+    return Head(at, at + 1) if is_commanded and is_unknown else None
+
+
+def _at_verb(tokens: Sequence[Token], at: int, before: Sequence[Token]) -> Head | None:
+    token = tokens[at]
+    if token.has("holding") and is_at(tokens, at + 1, "amount"):
+        return Head(None, at + 1)  # "…, consisting of 3 paragraphs"
+    is_noun = token.has("noun") and is_at(tokens, at + 1, "modal", "copula", "noun.setting", "mark")
+    is_verb = token.has("verb") and (not is_noun or any_has(before, *_COMMANDING))
+    if is_verb and (not token.has("finite") or any_has(before, "you")):
         return Head(at, at + 1)
+    if token.has("be") or (token.has("copula") and any_has(before, "modal", "opener.ensure")):
+        return Head(at + 1, at + 2) if is_at(tokens, at + 1, "verb") else Head(None, at + 1)
     return None
+
+
+def _is_verbless(tokens: Sequence[Token], at: int, before: Sequence[Token]) -> bool:
+    """As "No Markdown.", "100 words at most.", "JSON only." and "In English, please." are."""
+    token = tokens[at]
+    is_limited = any_has(before, "negation", "only") and token.has("format", "preposition", "language", "layout")
+    if is_limited or token.has("without") or any_has(before, "negation.bare"):
+        return True
+    is_known = all(word.is_known for word in tokens[at : at + _LONGEST_CURT])
+    if token.has("amount") and is_known and not (any_has(before, "you") or is_at(tokens, at + 1, "copula")):
+        return True
+    is_curt = is_known and len(tokens) - at <= _LONGEST_CURT
+    if is_at(tokens, at + 1 + (token.has("detail") and is_at(tokens, at + 1, "noun.reply")), "only"):
+        return is_curt or all(word.has(*_BEFORE_VERB, "mark") for word in tokens[at + 1 :])
+    return is_curt and token.has("preposition.in") and at == len(before)
 
 
 def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head | None:
@@ -104,11 +101,6 @@ def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head 
     return None
 
 
-def _is_inverted(before: Sequence[Token]) -> bool:
-    """As in "under no circumstances may a reply…"."""
-    return len(before) == 2 and before[0].has("negation") and before[1].has("modal", "soft.may")
-
-
 def _skip(tokens: Sequence[Token], start: int) -> int:
     """Past the words that may stand before a verb: "please, make sure that you never…"."""
     stop = min(len(tokens), start + _LONGEST_RUN)
@@ -116,12 +108,7 @@ def _skip(tokens: Sequence[Token], start: int) -> int:
         token = tokens[at]
         if not token.tags.isdisjoint(_BEFORE_VERB) and "verb.switch" not in token.tags:
             continue
-        pauses = "comma" in token.tags and tokens[at - 1].has("opener", "filler", "standing")
-        pauses = pauses or (
-            "comma" in token.tags
-            and tokens[at - 1].has("negation.verbal")
-            and any_has(tokens[at + 1 : at + 2], "filler")
-        )
+        pauses = "comma" in token.tags and tokens[at - 1].has("opener", "filler", "standing", "negation.verbal")
         if not (at > start and (pauses or "linker" in token.tags)):
             return at
     return stop

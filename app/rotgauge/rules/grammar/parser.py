@@ -1,10 +1,10 @@
-"""Cuts a sentence into its directives, and says of each how strongly it binds, for how long, and what it is about."""
+"""Parses a sentence into clauses: its orders, each with how strongly it binds, for how long, and what it is about."""
 
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from rotgauge.rules.grammar.clause import Clause, Force, Scope
+from rotgauge.rules.grammar.clause import Clause, Force, Frame, Scope
 from rotgauge.rules.grammar.force import (
     has_condition_after_aside,
     is_hedged,
@@ -14,9 +14,9 @@ from rotgauge.rules.grammar.force import (
 )
 from rotgauge.rules.grammar.heads import Head, head_at
 from rotgauge.rules.grammar.lexicon import pattern
-from rotgauge.rules.grammar.rewrites import direct
+from rotgauge.rules.grammar.rewrites import as_direct_order, defines
 from rotgauge.rules.grammar.scope import (
-    Frame,
+    ELSEWHERE,
     frame_in,
     frame_of,
     is_narrowed,
@@ -26,16 +26,13 @@ from rotgauge.rules.grammar.scope import (
     scope_of,
 )
 from rotgauge.rules.grammar.segments import Sentence
-from rotgauge.rules.grammar.statements import defines
-from rotgauge.rules.grammar.tokens import Token, any_has, first_with, tokenise
+from rotgauge.rules.grammar.tokens import Token, any_has, first_with, is_at, skip, tokenise
 
 _LONGEST_LABEL = 5
 _ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
-_MAY_CUT = frozenset({*_ENDS_MAIN, "colon", "conjunction"})
+_MAY_CUT = (*_ENDS_MAIN, "colon", "conjunction")
 _AFTER_TASK = ("verb.reply", "verb.give", "verb.tell", "verb.shape", "verb.cap", "negation.verbal")
 _MODELS = pattern("the_models")
-_BREAKS = frozenset({"comma", "pause", "colon"})
-_PAUSES = frozenset({"mark", "consequence"})
 
 
 def parse(sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = None) -> list[Clause]:
@@ -44,32 +41,25 @@ def parse(sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = 
     if len(tokens) > 2 and tokens[0].has("preposition") and _restarts(sentence.text, tokens[1]):
         tokens = tokens[1:]
     label = _label(tokens)
-    pieces = list(_pieces(direct(tokens[label:])))
-    if not pieces and not any_has(tokens[:label], "noun.setting"):
-        return []
-    frames = [frame_of(title) for title in sentence.frames]
-    if label:
-        frames.append(frame_in(tokens[:label]))
-    clauses: list[Clause] = []
+    frames = [*map(frame_of, sentence.frames), frame_in(tokens[:label])]
     conditional = any(frame.conditional for frame in frames) or opens_with_exception(sentence.after)
-    for piece, start, head in pieces:
-        # What is fronted holds for the rest of the sentence.
-        if start and not conditional:
-            fronted = piece[:start]
-            conditional = (
-                any_has(fronted, "condition") or is_narrowed(piece, range(start), start) or states_a_case(fronted)
-            )
+    clauses: list[Clause] = []
+    for piece, start, head in _pieces(as_direct_order(tokens[label:])):
+        # What is fronted holds for the rest of the sentence, and an exception for what came before it too.
+        fronted = piece[:start]
+        conditional |= (
+            any_has(fronted, "condition") or is_narrowed(piece, range(start), start) or states_a_case(fronted)
+        )
         clause = _clause(sentence, language, piece, start, head, frames, clauses[-1] if clauses else None)
         is_alternative = any_has(piece[: min(head.end, 2)], "conjunction.or") and not clause.negated
-        if is_alternative or any_has(piece, "condition.exception"):
+        is_exception = is_alternative or any_has(piece, "condition.exception")
+        if is_exception or has_condition_after_aside(piece):
             clauses = [_weakened(earlier) for earlier in clauses]
-            conditional = True
-        if has_condition_after_aside(piece):
-            clauses = [_weakened(earlier) for earlier in clauses]
+        conditional |= is_exception
         clauses.append(_weakened(clause) if conditional else clause)
     if not clauses and (setting := _setting(sentence, language, tokens, label, frames)):
         clauses.append(_weakened(setting) if conditional else setting)
-    if len(clauses) > 1 and sum(map(_asks_for_a_piece, clauses)) > 1:
+    if sum(map(_asks_for_a_piece, clauses)) > 1:
         return [replace(clause, is_one_of_several=True) for clause in clauses]
     return clauses
 
@@ -96,45 +86,48 @@ def _label(tokens: tuple[Token, ...]) -> int:
 
 
 def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int, Head]]:
-    """Each directive's tokens, where its fronted words end, and its head."""
+    """Each order's tokens, where its fronted words end, and its head."""
+    starts = _starts(tokens)
+    for index, (first, start) in enumerate(starts):
+        piece = tokens[first : starts[index + 1][0] if index + 1 < len(starts) else len(tokens)]
+        if head := _relative_head(piece, start - first) or head_at(piece, start - first):
+            yield piece, start - first, head
+
+
+def _starts(tokens: tuple[Token, ...]) -> list[tuple[int, int]]:
+    """For each order, where the words fronted to it begin, and where it begins itself."""
     starts: list[tuple[int, int]] = []
     fronted: int | None = 0
-    subordinate = False
-    resume = 0
-    describes_model = len(tokens) > 2 and tokens[0].has("you")
+    subordinate, resume = False, 0
     for at, token in enumerate(tokens):
-        if at < resume:
+        if at < resume or (at and not (token.has(*_MAY_CUT) or tokens[at - 1].has("mark", "consequence"))):
             continue
-        previous = tokens[at - 1]
-        if at and token.tags.isdisjoint(_MAY_CUT) and previous.tags.isdisjoint(_PAUSES):
-            continue
-        if starts and "colon" in token.tags:
-            break  # what follows is the value that the directive announced
-        joined = "conjunction" in token.tags
-        paused = not previous.tags.isdisjoint(_BREAKS) or _concludes(tokens, at, is_first=not starts)
-        relative = describes_model and not starts and token.has("subordinator.relative")
-        if relative and _relative_head(tokens, at):
+        if starts and token.has("colon"):
+            break  # what follows is the value that the order announced
+        joined = token.has("conjunction")
+        paused = tokens[at - 1].has("comma", "pause", "colon") or _concludes(tokens, at, is_first=not starts)
+        may_start = at == 0 or paused or (joined and not subordinate and (starts or _joins_an_order(tokens, at)))
+        if tokens[0].has("you") and not starts and _relative_head(tokens, at):
             starts.append((at, at))
             fronted, resume = None, at + 2
-        elif (at == 0 or paused or (joined and not subordinate and (starts or _joins_an_order(tokens, at)))) and (
-            head := head_at(tokens, at)
-        ):
-            ends_list = all(word.has("stop") for word in tokens[head.end : head.end + 1]) and joined and not paused
-            if ends_list and head.verb is not None and tokens[head.verb].has("noun", "container"):
-                continue  # "without formatting or structure"
-            if not starts or head.verb is not None or head.subject or paused or any_has(tokens[at : head.end], "be"):
+        elif may_start and (head := head_at(tokens, at)):
+            if paused or not _is_list_item(tokens, at, head, is_first=not starts):
                 is_apart = joined and not (starts or paused or any_has(tokens[:at], "condition", "place"))
                 starts.append((at if fronted is None or is_apart else fronted, at))
                 fronted, subordinate, resume = None, False, head.end
-        elif starts and (joined or previous.text == ";") and any_has(tokens[at : at + 2], "condition", "place"):
+        elif starts and (joined or tokens[at - 1].text == ";") and any_has(tokens[at : at + 2], "condition", "place"):
             fronted = at if fronted is None else fronted
-        elif not token.tags.isdisjoint(_ENDS_MAIN):
-            subordinate = True
-    for index, (first, start) in enumerate(starts):
-        piece = tokens[first : starts[index + 1][0] if index + 1 < len(starts) else len(tokens)]
-        finder = _relative_head if tokens[start].has("subordinator.relative") else head_at
-        if head := finder(piece, start - first):
-            yield piece, start - first, head
+        else:
+            subordinate |= token.has(*_ENDS_MAIN)
+    return starts
+
+
+def _is_list_item(tokens: Sequence[Token], at: int, head: Head, is_first: bool) -> bool:
+    """What looks like a further order only ends a list, as in "without formatting or structure"."""
+    if head.verb is None:
+        return not (is_first or head.subject or any_has(tokens[at : head.end], "be"))
+    is_last = head.end == len(tokens) or tokens[head.end].has("stop")
+    return is_last and tokens[at].has("conjunction") and tokens[head.verb].has("noun", "container")
 
 
 def _joins_an_order(tokens: Sequence[Token], at: int) -> bool:
@@ -144,7 +137,7 @@ def _joins_an_order(tokens: Sequence[Token], at: int) -> bool:
     if any_has(tokens[:2], "dismissing"):
         return any_has(tokens[:at], "requester", "request", "generic", "pronoun")  # "ignore the above and…"
     is_task = not tokens[0].is_known and tokens[1].has("determiner", "pointer") and not tokens[0].text.endswith("ing")
-    if not is_task or any_has(tokens[:at], "modal", "copula", "noun.artifact", "noun.code", "name"):
+    if not is_task or any_has(tokens[:at], "modal", "copula", *ELSEWHERE):
         return False
     return any_has(tokens[at + 1 : at + 3], *_AFTER_TASK)
 
@@ -158,12 +151,10 @@ def _concludes(tokens: Sequence[Token], at: int, is_first: bool) -> bool:
 
 def _relative_head(tokens: Sequence[Token], at: int) -> Head | None:
     """The verb of "You are a bot that only answers in…"."""
-    for verb in range(at + 1, min(at + 4, len(tokens))):
-        if tokens[verb].has("verb.reply"):
-            return Head(verb, verb + 1)
-        if not tokens[verb].has("only", "standing", "negation", "modal"):
-            break
-    return None
+    verb = skip(tokens, at + 1, "only", "standing", "negation", "modal")
+    return (
+        Head(verb, verb + 1) if tokens[at].has("subordinator.relative") and is_at(tokens, verb, "verb.reply") else None
+    )
 
 
 def _clause(
@@ -188,20 +179,12 @@ def _clause(
     negated = any_has(before, "negation") or any(frame.negated for frame in frames)
     if previous and continues and tokens[0].has("conjunction.or"):
         negated |= previous.negated
-    scope = scope_of(tokens, main, verb, target)
-    if target == head.subject and not (verb and verb.has("imperative")) and _is_someone_else(tokens, target, language):
-        scope = Scope.OTHER
-    if head.subject and _is_reported(tokens[head.end :]) and not any_has(tokens[: head.end], "own", "you"):
-        scope = Scope.OTHER
-    if scope is None and previous and (continues or any_has(tokens[target.start : target.stop], "pronoun")):
-        scope = previous.scope if previous.target or adjunct or previous.scope is Scope.OTHER else None
-        is_result = verb and verb.has("verb.give") and not previous.has("noun.artifact", "noun.code", "name")
-        if scope is Scope.OTHER and is_result and not adjunct:
-            scope = Scope.WORK  # "find the dates and return them as JSON"
-    if scope is None and target and tokens[target.start].has("pronoun") and any_has(tokens, "amount"):
-        scope = next((frame.scope for frame in reversed(frames) if frame.scope), Scope.WORK)  # "keep it under…"
-    if scope in (None, Scope.WORK):
-        scope = next((frame.scope for frame in reversed(frames) if frame.scope and not scope), scope)
+    scope = Scope.OTHER if _is_anothers(tokens, head, target, language) else scope_of(tokens, main, verb, target)
+    is_pronoun = any_has(tokens[target.start : target.stop], "pronoun")
+    if scope is None and previous and (continues or is_pronoun):
+        scope = _inherited_scope(previous, verb, adjunct)
+    is_measured = bool(target) and tokens[target.start].has("pronoun") and any_has(tokens, "amount")  # "keep it under…"
+    scope = scope or _framed_scope(frames) or (Scope.WORK if is_measured else None)
     refers_back = scope is None and bool(head.subject) and tokens[head.subject.start].has("pronoun")
     standing = is_standing(tokens[:stop]) or any(frame.standing for frame in frames)
     force = Force.BINDING
@@ -217,12 +200,32 @@ def _clause(
         main=main,
         verb=head.verb,
         target=target,
+        frames=tuple(frames[:-1]),
         negated=negated,
         standing=standing or bool(previous and continues and previous.standing),
         force=force,
         scope=scope or (Scope.WORK if refers_back else Scope.IMPLIED),
         refers_back=refers_back,
     )
+
+
+def _inherited_scope(previous: Clause, verb: Token | None, adjunct: bool) -> Scope | None:
+    is_result = verb and verb.has("verb.give") and not previous.has(*ELSEWHERE)
+    if previous.scope is Scope.OTHER:
+        return Scope.WORK if is_result and not adjunct else Scope.OTHER  # "find the dates and return them as JSON"
+    return previous.scope if previous.target or adjunct else None
+
+
+def _framed_scope(frames: Sequence[Frame]) -> Scope | None:
+    return next((frame.scope for frame in reversed(frames) if frame.scope), None)
+
+
+def _is_anothers(tokens: Sequence[Token], head: Head, target: range, language: str) -> bool:
+    """The order is for someone else, or is only reported."""
+    is_imperative = head.verb is not None and tokens[head.verb].has("imperative")
+    if target == head.subject and not is_imperative and _is_someone_else(tokens, target, language):
+        return True
+    return bool(head.subject) and _is_reported(tokens[head.end :]) and not any_has(tokens[: head.end], "own", "you")
 
 
 def _is_someone_else(tokens: Sequence[Token], subject: range, language: str) -> bool:
@@ -254,11 +257,10 @@ def _is_reported(rest: Sequence[Token]) -> bool:
 def _setting(
     sentence: Sentence, language: str, tokens: tuple[Token, ...], label: int, frames: Sequence[Frame]
 ) -> Clause | None:
-    """A directive with no verb, in the form "Reply language: Polish"."""
+    """An order with no verb, in the form "Reply language: Polish"."""
     if not label or not any_has(tokens[:label], "noun.setting") or not all(token.is_known for token in tokens[:label]):
         return None
-    framed = next((frame.scope for frame in reversed(frames) if frame.scope), None)
-    scope = scope_named(tokens[: label - 1]) or framed
+    scope = scope_named(tokens[: label - 1]) or _framed_scope(frames)
     # A bare "Language: French" may describe the user, or a piece of data, unless it stands among rules.
     among_rules = bool(sentence.frames) and not is_topical(sentence.frames[-1])
     is_plain = among_rules or (not sentence.frames and not any_has(tokens[:label], "noun.setting.language"))
@@ -271,6 +273,7 @@ def _setting(
         main=range(len(tokens)),
         verb=None,
         target=range(label - 1),
+        frames=tuple(frames[:-1]),
         negated=False,
         standing=is_standing(tokens),
         force=Force.CONDITIONAL if hedged else Force.BINDING,

@@ -41,18 +41,7 @@ def quantity_before(tokens: Sequence[Token], noun: int) -> Quantity | None:
     low = high
     if (start := _range_start(tokens, first)) and start[0] < high:
         low, first = start
-    bound = None
-    about = False
-    for _ in range(3):
-        linked = is_at(tokens, first - 1, "bound_link") and is_at(tokens, first - 2, "bound")
-        # In "the text above in 3 sentences" the word shows where the text is.
-        linked = linked and not tokens[first - 2].has("pointer", "requester")
-        if is_at(tokens, first - 1 - linked, "bound"):
-            first -= 1 + linked
-            about |= tokens[first].has("bound.about")
-            bound = bound if tokens[first].has("bound.about") else tokens[first].under("bound")
-    if is_at(tokens, first - 1, "approximately_unless_topic") and bound is None:
-        about, first = True, first - 1
+    bound, about, first = _bound_before(tokens, first)
     stop = noun + 1
     if inner is not None:
         bound = inner.under("bound_after") or "least"
@@ -65,6 +54,22 @@ def quantity_before(tokens: Sequence[Token], noun: int) -> Quantity | None:
     if bound in ("most", "under"):
         return Quantity(0, max(high - (bound == "under"), 0), first, stop, about)
     return Quantity(low, high, first, stop, about or bound == "about", bound is None and low == high and not about)
+
+
+def _bound_before(tokens: Sequence[Token], first: int) -> tuple[str | None, bool, int]:
+    """The bound before a number ("at most"), whether it is approximate, and where those words begin."""
+    bound, about = None, False
+    for _ in range(3):
+        # In "the text above in 3 sentences" the word shows where the text is.
+        linked = is_at(tokens, first - 1, "bound_link") and not is_at(tokens, first - 2, "pointer", "requester")
+        linked = linked and is_at(tokens, first - 2, "bound")
+        if is_at(tokens, first - 1 - linked, "bound"):
+            first -= 1 + linked
+            about |= tokens[first].has("bound.about")
+            bound = bound if tokens[first].has("bound.about") else tokens[first].under("bound")
+    if bound is None and is_at(tokens, first - 1, "approximately_unless_topic"):
+        return None, True, first - 1
+    return bound, about, first
 
 
 def _range_start(tokens: Sequence[Token], first: int) -> tuple[int, int] | None:

@@ -1,54 +1,61 @@
-"""Turns indirect ways of giving an order into the direct one, so that no kind has to know them.
+"""Rewrites indirect orders as direct ones, so that no kind of rule has to know them.
 
-"Tables are not allowed", "tables must not be used" and "I don't want tables" all become "do not use tables".
+"Tables are not allowed" and "I don't want tables" become "do not use tables", and "every reply ends with…" becomes
+"every reply must end with…". A word that is put in is tagged `described` if the sentence may be a report or complaint.
 """
 
+import re
+from collections.abc import Sequence
 from itertools import takewhile
 
 from msgspec.structs import replace
 
-from rotgauge.rules.grammar import bans
-from rotgauge.rules.grammar.bans import FORMS, OF_REPLY, THINGS
 from rotgauge.rules.grammar.lexicon import pattern
-from rotgauge.rules.grammar.statements import as_order
-from rotgauge.rules.grammar.tokens import Token, any_has, put, skip
+from rotgauge.rules.grammar.segments import Sentence, says_your_reply
+from rotgauge.rules.grammar.tokens import Token, any_has, first_with, implied, is_at, skip, tokenise
+from rotgauge.text.caching import short_cache
 
-_LONGEST_VERBLESS = 6
-_OPENS_VERBLESS = frozenset({"determiner.every", "pronoun", "in_capitals", "noun.reply", "edge"})
 _BEFORE_ORDER = ("filler", "standing", "negation", "opener", "linker", "you", "modal", "comma")
 _BEFORE_ERRAND = ("filler", "standing", "negation", "modal", "comma", "conjunction")
 _LONGEST_WHOM = 3
+_FORMS = ("format", "language", "casing", "amount", "layout")
+_THINGS = (*_FORMS, "sign", "emoji")
+_OF_REPLY = ("determiner", "preposition.of", "noun.reply", "modifier")
+_LONGEST_SUBJECT = 9
+_NOT_IN_SUBJECT = ("you", "speaker", "condition", "subordinator", "modal", "colon", "pronoun", "pointer", "imperative")
+_BEFORE_PREDICATE = ("copula", "modal", "negation", "filler", "standing", "soft.may")
+_ENDS_ITEM = (
+    *("mark", "conjunction", "preposition", "subordinator", "condition", "negation", "modal", "material.example"),
+    "place",
+)
+_MOST_ITEMS = 10
+_LONGEST_ITEM = 3
+Tokens = tuple[Token, ...]
+_PROSE = ("words", "sentences", "paragraphs")
+_ASIDE = ("filler", "standing", "comma")
+_IN_SUBJECT = ("determiner", "noun.reply", "preposition.of", "modifier", "outcome")
+_NAMES_LIMIT = ("only", "permitted", "noun.setting", "preposition.for", "bound", "ceiling", "unit", "options", "apiece")
+_IN_DEFINED = frozenset({*_IN_SUBJECT, *_NAMES_LIMIT})
+_VALUES = {"noun.setting.format": "format", "noun.setting.language": "language", "noun.setting.length": "amount"}
+_IN_VALUE = ("determiner.a", "modifier", "only", "standing", "container", "conjunction.or", "stop", "noun.setting")
+_LONGEST_VALUE = 40
+_LONGEST_NAME = 4
+_PAIR = re.compile(r"""["']?([^\W\d][\w-]{1,40})["']? ?[:=] ?["']?([^"'\n]{1,40}?)["']?,?""")
 
 
-def direct(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
-    if 0 < len(tokens) <= _LONGEST_VERBLESS and not tokens[0].tags.isdisjoint(_OPENS_VERBLESS):
-        tokens = _with_verb(tokens)
+def as_direct_order(tokens: Tokens) -> Tokens:
+    """The tokens of the direct order that the sentence amounts to, or else its own."""
+    tokens = _without_errand(tokens)
     if len(tokens) < 2:
         return tokens
-    present = frozenset().union(*[token.tags for token in tokens])
-    if "linker" in present or "causing" in present:
-        tokens = _without_errand(tokens)
-        if len(tokens) < 2:
-            return ()
-    if "preamble" in present and tokens[opening := skip(tokens[:-1], 0, "filler", "comma")].has("preamble"):
-        tokens = tokens[skip(tokens[:-2], opening + 1, "comma", "linker") :] if opening + 2 < len(tokens) else tokens
-    if "edge" in present:
-        tokens = _with_edge_first(tokens) or tokens
-    if not present.isdisjoint(("lacking", "verb.omit", "verb.remove", "banishing")):
-        tokens = bans.with_plain_ban(tokens)
-    if "linker" in present:
-        tokens = _with_that_as_object(tokens)
-    if not present.isdisjoint(THINGS) and not present.isdisjoint(("negation", "without")):
-        tokens = bans.with_pronoun_resolved(bans.without_other_items(tokens))
-    if "noun.reply" in present:
-        tokens = _with_verb_guessed(tokens)
-    order = bans.from_predicate(tokens) if "predicate" in present else None
-    if order is None and not present.isdisjoint(("noun.reply", "noun.setting", "outcome")):
-        order = as_order(tokens)
-    return order or _from_wish(tokens)
+    if is_at(tokens, opening := skip(tokens, 0, "filler", "comma"), "preamble") and opening + 2 < len(tokens):
+        tokens = tokens[skip(tokens[:-2], opening + 1, "comma", "linker") :]  # "note that…"
+    for rewrite in (_with_edge_first, _with_plain_ban, _without_other_items, _with_verb_guessed):
+        tokens = rewrite(tokens) or tokens
+    return _from_predicate(tokens) or _from_statement(tokens) or _from_wish(tokens)
 
 
-def _without_errand(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+def _without_errand(tokens: Tokens) -> Tokens:
     """Up to an order for someone else: "tell the critic to answer in JSON", "have them write a line"."""
     for at, token in enumerate(tokens[:-2]):
         if token.tags.isdisjoint(("delegating", "causing")) or not (at == 0 or tokens[at - 1].has(*_BEFORE_ERRAND)):
@@ -68,52 +75,43 @@ def _without_errand(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
     return tokens
 
 
-def _with_that_as_object(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
-    """As in "format that as YAML"."""
-    at = skip(tokens, 0, *_BEFORE_ORDER) + 1
-    if at + 1 < len(tokens) and tokens[at].text == "that" and tokens[at + 1].has("preposition"):
-        return (*tokens[:at], put(tokens[at], "it", "pronoun"), *tokens[at + 1 :])
-    return tokens
-
-
-def _from_wish(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+def _from_wish(tokens: Tokens) -> Tokens:
+    """As in "I don't want tables" and "I need a 200-word summary"."""
     first = tokens[0]
     if first.has("wish.not") and not tokens[1].has("you"):
-        return (put(first, "not", "negation.verbal"), put(first, "use", "verb.use"), *tokens[1:])
+        return (*_do_not_use(first), *tokens[1:])
     if first.has("wish.for") and tokens[1].has("determiner.a", "amount") and not any_has(tokens[:5], "noun.reply"):
-        return (put(first, "write", "verb.write"), *tokens[1:])
-    if first.has("wish.for") and tokens[1].has("pronoun", "pointer", "linker") and any_has(tokens[2:3], "preposition"):
-        return (put(first, "answer", "verb.reply"), *tokens[2 : len(tokens) - (tokens[-1].text == "?")])
-    if first.has("causing") and tokens[1].has("own") and any_has(tokens[3:4], "verb"):
-        return (put(first, "ensure", "opener.ensure"), *tokens[1:])  # "have your answer start with…"
+        return (implied(first, "write", "verb.write"), *tokens[1:])
+    if first.has("causing") and tokens[1].has("own") and is_at(tokens, 3, "verb"):
+        return (implied(first, "ensure", "opener.ensure"), *tokens[1:])  # "have your answer start with…"
     return _with_opener_repeated(tokens) if first.has("opener.ensure") else tokens
 
 
-def _with_edge_first(tokens: tuple[Token, ...]) -> tuple[Token, ...] | None:
+def _with_edge_first(tokens: Tokens) -> Tokens | None:
     """Makes "use 'Hi' as the first word" and "'Hi' must be the first word" into "start with 'Hi'"."""
     verb = skip(tokens, 0, *_BEFORE_ORDER)
     quote = skip(tokens, verb, "verb.use", "verb.write", "verb.shape", "verb.add", "determiner.the", "noun.literal")
     edge = skip(tokens, quote + 1, "modal", "negation", "standing", "copula", "preposition.as", "determiner")
     if edge >= len(tokens) or not (tokens[quote].has("quote") and tokens[edge].has("edge")):
         return None
-    end = skip(tokens, edge + 1, *OF_REPLY, "preposition.in")
+    end = skip(tokens, edge + 1, *_OF_REPLY, "preposition.in")
     if not all(token.has("stop") for token in tokens[end:]) or not any_has(tokens[:edge], "verb", "modal"):
         return None
     order = [token for token in tokens[:edge] if token.has("negation", "standing")]
     side, phrase = tokens[edge].under("edge") or "", tokens[quote]
     reply = tokens[edge + 2 : end] if any_has(tokens[edge:end], "noun.reply") else ()
-    return (*order, put(phrase, side, f"verb.{side}"), *reply, put(phrase, "with", "preposition.with"), phrase)
+    return (*order, implied(phrase, side, f"verb.{side}"), *reply, implied(phrase, "with", "preposition.with"), phrase)
 
 
-def _with_verb_guessed(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+def _with_verb_guessed(tokens: Tokens) -> Tokens:
     """Nearly any verb gives the reply its form in "… your answer as JSON" and "your answer must be … in French"."""
     start = skip(tokens, 0, *_BEFORE_ORDER)
-    subject = tokens[start : skip(tokens, start, *OF_REPLY)]
+    subject = tokens[start : skip(tokens, start, *_OF_REPLY)]
     at = skip(tokens, start + len(subject), "modal", "copula", "standing", "filler")
     if at == len(tokens) or (tokens[at].tags and tokens[at].tags != {"infinitive"}):
         return tokens
     after = skip(tokens, at + 1, "particle")
-    end = skip(tokens, after, *OF_REPLY)
+    end = skip(tokens, after, *_OF_REPLY)
     reply, is_urging = subject or tokens[after:end], bool(pattern("imperative").search(tokens[at].text))
     if subject:
         is_order = is_urging or any_has(tokens[:at], "modal")
@@ -124,33 +122,218 @@ def _with_verb_guessed(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
     form = skip(tokens, link + 1, "determiner.a", "noun.setting", "only")
     if not (is_order and is_own and any_has(tokens[link : link + 1], "preposition.in", "preposition.as")):
         return tokens
-    if not any_has(tokens[form : form + 2], *FORMS):
+    if not any_has(tokens[form : form + 2], *_FORMS):
         return tokens
     verb = replace(tokens[at], tags=frozenset({"verb", "verb.shape", *["imperative"] * is_urging}))
     return (*tokens[:at], verb, *tokens[after:end], *[t for t in tokens[end:link] if t.is_known], *tokens[link:])
 
 
-def _with_verb(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
-    """Supplies the verb that a note leaves out: "all lowercase", "replies under 80 words", "last line — 'Bye'"."""
-    if tokens[-1].text == "?":
-        return tokens
-    *lead, value = tokens[: len(tokens) - tokens[-1].has("stop")]
-    if value.has("casing") and len(lead) <= 1:
-        is_all = lead[0].has("determiner.every", "pronoun") if lead else value.text.startswith("all")
-        return (put(tokens[0], "write", "verb.write"), *tokens) if is_all else tokens
-    dashed = any_has(lead[-1:], "pause")
-    subject = lead[: len(lead) - dashed]
-    if not any_has(subject, "noun.reply") or not all(t.has("noun.reply", "determiner.every", "edge") for t in subject):
-        return tokens
-    if not (dashed and value.has("quote") if any_has(subject, "edge") else value.has("amount")):
-        return tokens
-    return (*subject, put(value, "must", "modal"), put(value, "be", "copula"), *tokens[len(lead) :])
-
-
-def _with_opener_repeated(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+def _with_opener_repeated(tokens: Tokens) -> Tokens:
     """There are two orders in "make sure A holds and the word B is absent"."""
     for at in range(2, len(tokens) - 3):
         goes_on = tokens[at].has("conjunction.and") and tokens[at + 1].has("determiner.the", "own")
         if goes_on and any_has(tokens[2:at], "verb", "copula") and any_has(tokens[at + 3 : at + 7], "verb", "copula"):
-            return (*tokens[: at + 1], put(tokens[at + 1], tokens[0].text, *tokens[0].tags), *tokens[at + 1 :])
+            return (*tokens[: at + 1], implied(tokens[at + 1], tokens[0].text, *tokens[0].tags), *tokens[at + 1 :])
     return tokens
+
+
+def _from_predicate(tokens: Tokens) -> Tokens | None:
+    """As in "tables are not allowed" and "JSON must be used"."""
+    first = tokens[0]
+    for at in range(1, min(len(tokens), _LONGEST_SUBJECT + 1)):
+        if tokens[at - 1].has(*_NOT_IN_SUBJECT) and not (
+            tokens[at - 1].has("thus") or any_has(tokens[at : at + 1], "term")
+        ):
+            break
+        if predicate := _predicate(tokens, at):
+            stop, negated = predicate
+            is_bare = first.has("negation.bare")
+            if any_has(tokens[:at], "noun.reply") and not is_bare and not any_has(tokens[:at], *_FORMS):
+                break
+            order = [implied(first, "not", "negation.verbal")] if negated or is_bare else []
+            return (*order, implied(first, "use", "verb.use"), *tokens[is_bare:at], *tokens[stop:])
+    return None
+
+
+def _predicate(tokens: Tokens, start: int) -> tuple[int, bool] | None:
+    """Where "are forbidden" or "must be used" ends, if it begins here, and whether it forbids."""
+    at = min(skip(tokens, start, *_BEFORE_PREDICATE), first_with(tokens, start, ("predicate",)))
+    is_last = at + 1 == len(tokens) or is_at(
+        tokens, at + 1, "mark", "preposition", "condition", "filler", "conjunction"
+    )
+    if not (is_at(tokens, at, "predicate") and is_last):
+        return None
+    word, before, first = tokens[at], tokens[start:at], tokens[0]
+    negated = any_has(before, "negation")
+    is_limited = negated or first.has("negation.bare", "only")
+    if word.has("predicate.banned"):
+        return None if negated or any_has(before, "soft.may") else (at + 1, True)
+    if word.has("predicate.required"):
+        return None if negated or not before or first.has("negation.bare") else (at + 1, False)
+    is_used = word.has("predicate.used") and (any_has(before, "modal") or (is_limited and any_has(before, "soft.may")))
+    return (at + 1, negated) if is_used or (word.has("predicate.allowed") and is_limited) else None
+
+
+def _with_plain_ban(tokens: Tokens) -> Tokens:
+    """For "emoji-free", "skip the emoji" and "keep emoji out of your replies"."""
+    for at in range(1, len(tokens)):
+        if tokens[at].has("lacking") and tokens[at - 1].has(*_THINGS) and tokens[at].start == tokens[at - 1].end + 1:
+            return (*tokens[: at - 1], implied(tokens[at - 1], "without", "without"), tokens[at - 1], *tokens[at + 1 :])
+    verb = skip(tokens, 0, "filler", "standing")
+    if verb + 1 >= len(tokens) or any_has(tokens[:verb], "negation"):
+        return tokens
+    thing = skip(tokens, verb + 1, "determiner")
+    source = first_with(tokens, thing, ("preposition",))
+    place = tokens[source + 1 : skip(tokens, source + 1, *_OF_REPLY)]
+    keeps_out = tokens[verb].has("verb.shape", "leaving") and is_at(tokens, source, "banishing")
+    ban = (*tokens[:verb], *_do_not_use(tokens[verb]), *tokens[thing:source])
+    if (keeps_out or tokens[verb].has("verb.omit", "verb.remove")) and says_your_reply(place):
+        return (*ban, implied(place[0], "in", "preposition.in"), *tokens[source + 1 :])
+    is_database = tokens[verb].text == "drop" and is_at(tokens, thing, "format.table")
+    omits = tokens[verb].has("verb.omit") and is_at(tokens, thing, *_THINGS) and not is_database
+    return (*ban, *tokens[source:]) if omits else tokens
+
+
+def _do_not_use(place: Token) -> Tokens:
+    return implied(place, "not", "negation.verbal"), implied(place, "use", "verb.use")
+
+
+def _without_other_items(tokens: Tokens) -> Tokens:
+    """A ban holds for each item of its list, so "no slang, jargon or emoji" is read as "no emoji"."""
+    ban = next((at for at, token in enumerate(tokens) if token.has("negation", "without")), len(tokens))
+    start = skip(tokens, ban + 1, "filler", "verb.use", "verb.add", "verb.contain")
+    if start >= len(tokens) or (start == ban + 1 and not tokens[ban].has("negation.bare", "without")):
+        return tokens
+    items: list[Tokens] = []
+    at = end = start
+    while at < len(tokens) and len(items) < _MOST_ITEMS:
+        stop = next((i for i in range(at, len(tokens)) if tokens[i].has(*_ENDS_ITEM)), len(tokens))
+        if not 0 < stop - at <= _LONGEST_ITEM or (tokens[at].has("verb") and not tokens[at].has("marked", "noun")):
+            break
+        items.append(tokens[at:stop])
+        is_last, end = tokens[at - 1].has("conjunction"), stop
+        at = skip(tokens, stop, "comma", "conjunction.or", "conjunction.and")
+        if at == stop or (is_last and tokens[stop].has("comma")):
+            break
+    kept = [item for item in items if any_has(item, *_THINGS, "feature")]
+    is_list = len(items) > len(kept) and tokens[end - len(items[-1]) - 1].has("conjunction")
+    if not is_list or any_has(tokens[start:end], "soft", "term", "quote", "passing.excess", "determiner.a"):
+        return tokens
+    if not any(any_has(item, "format.markdown", "casing", "layout", "sign", "emoji", "feature") for item in kept):
+        return tokens  # "no views or tables" and "no eval or JSON" are about the work
+    joined = [token for item in kept for token in (implied(item[0], "or", "conjunction.or"), *item)]
+    return (*tokens[:start], *joined[1:], *tokens[end:])
+
+
+def _from_statement(tokens: Tokens) -> Tokens | None:
+    first = skip(tokens, 0, *_ASIDE)
+    lead, rest = tokens[:first], tokens[first:]
+    if len(rest) < 3 or rest[-1].text == "?":
+        return None
+    if rest[0].tags.isdisjoint(_IN_DEFINED):
+        return None
+    mark = () if any_has(lead, "standing.onward") else ("described",)
+    order = _from_definition(rest, mark) or _from_habit(rest, mark)
+    return order and (*lead, *order)
+
+
+def defines(tokens: Tokens) -> bool:
+    """The sentence's value means something else without its label: "Allowed answers:", "Maximum length:"."""
+    return any_has(tokens[:3], "permitted", "bound", "ceiling") and _from_definition(tokens, ()) is not None
+
+
+def _from_definition(tokens: Tokens, mark: tuple[str, ...]) -> Tokens | None:
+    """As in "the maximum length is 75 words" and "allowed answers: YES, NO"."""
+    link = next((at for at, token in enumerate(tokens[:_LONGEST_SUBJECT]) if token.tags.isdisjoint(_IN_DEFINED)), 0)
+    subject, value = tokens[:link], tokens[link + 1 :]
+    if not (subject and value and tokens[link].has("copula", "equals", "colon", "pause")):
+        return None
+    is_label, is_dash = tokens[link].has("colon"), tokens[link].has("pause", "equals")
+    is_firm = any_has(subject, "permitted") and any_has(subject, "only", "noun.reply")
+    only = [token for token in subject if token.has("only")]
+    bounds = [implied(token, token.text, *token.tags, "filler") for token in subject if token.has("bound", "ceiling")]
+    wanted = next((tag for noun, tag in _VALUES.items() if any_has(subject, noun)), None)
+    if wanted is None and is_firm and subject[-1].has("noun.reply") and not any_has(value, "amount"):
+        return (implied(tokens[0], "answer", "verb.reply"), *only, implied(value[0], "one of", "one_of"), *value)
+    if wanted is None and (bounds or (is_dash and _are_the_models(subject))):
+        # Russian has a dash for the verb: "the whole reply — in capitals".
+        wanted = next((tag for tag in (*_VALUES.values(), "casing") if any_has(value, tag)), None)
+    value = value[value[0].has("preposition.in") :]
+    own = list(takewhile(lambda token: not token.has("comma"), value))
+    if wanted is None or not any_has(own, wanted) or not all(token.has(wanted, "extent", *_IN_VALUE) for token in own):
+        return None
+    measured = _unit_of(own[0]) in _PROSE or (is_label and _unit_of(own[0]) == "characters")
+    is_limit = measured and (bool(bounds) or is_dash)
+    if not (is_firm or is_limit or only or _are_the_models(subject)):
+        return None
+    # A bare limit does not name the reply, so that its heading may show what is measured.
+    verb = "verb.use" if is_limit and not any_has(subject, "noun.reply") else "verb.reply"
+    head = implied(tokens[0], "answer", verb, *(() if is_firm or is_label or is_dash else mark))
+    return (head, *only, *bounds, implied(value[0], "in", "preposition.in"), *value)
+
+
+def _from_habit(tokens: Tokens, mark: tuple[str, ...]) -> Tokens | None:
+    """As in "your replies are in French" and "results go in a table"."""
+    end = skip(tokens[:_LONGEST_SUBJECT], 0, *_IN_SUBJECT)
+    subject, at = tokens[:end], skip(tokens, end, "standing", "negation", "only")
+    if not subject or not subject[-1].has("noun") or at == len(tokens):
+        return None
+    verb, told = tokens[at], list(takewhile(lambda token: not token.has("mark", "conjunction"), tokens[at:]))
+    is_finite = verb.has("copula", "finite") or (verb.has("verb") and not subject[0].has("verb"))
+    if not is_finite or verb.has("modal", "imperative", "preposition", "soft"):
+        return None
+    if not all(token.is_known for token in told):
+        return None  # "your answers are translated into French"
+    if any_has(subject, "anyones") and not any_has(subject, "own") and any_has(tokens, "format"):
+        return None  # "all responses are JSON" may well describe an API
+    is_limit = any_has(told[:2], "verb.cap") and any(_unit_of(token) in _PROSE for token in told)
+    is_limit &= subject[-1].has("noun.reply") and not subject[-1].has("incoming")
+    if not (is_limit or _are_the_models(subject) or (verb.has("goes") and any_has(subject, "outcome"))):
+        return None
+    return (
+        *subject,
+        implied(verb, "must", "modal", *(() if is_limit and any_has(subject, "own") else mark)),
+        *tokens[end:],
+    )
+
+
+def _unit_of(token: Token) -> str:
+    return getattr(token, "unit", "")
+
+
+def _are_the_models(subject: Sequence[Token]) -> bool:
+    """A response or an output may be an API's, a message the user's, and "the answer" that to a riddle."""
+    noun = next((token for token in subject if token.has("noun.reply")), None)
+    if noun is None or any_has(subject, "pointer", "passing.mine"):
+        return False
+    if any_has(subject, "own") or (any_has(subject, "determiner.every") and not noun.has("incoming")):
+        return True
+    return not noun.has("anyones") and not (subject[0].has("determiner.the") and not any_has(subject, "noun.setting"))
+
+
+def as_setting(sentence: Sentence) -> Sentence:
+    """For `output_format = "json"`, and for a bare value under a heading or in a tag that names a setting."""
+    text = sentence.text
+    if len(text) > 2 * _LONGEST_VALUE:
+        return sentence
+    if (pair := _PAIR.fullmatch(text)) and _names_setting(name := re.sub("[_-]", " ", pair[1])):
+        return (
+            sentence
+            if name == pair[1] and text.startswith(f"{name}: {pair[2]}")
+            else replace(sentence, text=f"{name}: {pair[2]}")
+        )
+    if len(text) <= _LONGEST_VALUE and sentence.frames and ":" not in text and text != sentence.frames[-1]:
+        name = sentence.frames[-1].strip("*: ")
+        if _names_setting(name):
+            value = tokenise(text)[1]
+            if value and all(t.has("format", "language", "noun.setting", "modifier", "stop", "only") for t in value):
+                return replace(sentence, text=f"{name}: {text}")
+    return sentence
+
+
+@short_cache(1024)
+def _names_setting(name: str) -> bool:
+    words = tokenise(name)[1] if len(name) <= _LONGEST_VALUE else ()
+    if len(words) > _LONGEST_NAME or not all(word.tags for word in words):
+        return False
+    return any_has(words, "noun.setting") or (any_has(words, "bound") and any_has(words, "unit"))

@@ -2,49 +2,19 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
-
-from rotgauge.rules.grammar.clause import Scope
-from rotgauge.rules.grammar.tokens import Token, any_has, tokenise
+from rotgauge.rules.grammar.clause import Frame, Scope
+from rotgauge.rules.grammar.tokens import Token, any_has, first_with, tokenise
 from rotgauge.text.caching import short_cache
 
 _LONGEST_PHRASE = 12
-_ENDS_PHRASE = (
-    "preposition",
-    "mark",
-    "quote",
-    "conjunction",
-    "subordinator",
-    "condition",
-    "without",
-    "place",
-    "holding",
-    "manner",
-)
+_LINKS = ("preposition", "conjunction", "subordinator", "condition")
+_ENDS_PHRASE = (*_LINKS, "mark", "quote", "without", "place", "holding", "manner")
 _NOT_A_TOPIC = ("mark", "number", "symbol", "determiner", "filler", "conjunction", "preposition", "generic", "standing")
 _OF_ANY_PROMPT = (*_NOT_A_TOPIC, "noun.reply", "noun.setting", "verb.reply", "you", "pointer")
-_OF_CONDUCT = (
-    "conduct",
-    "negation",
-    "negative_heading",
-    "modal",
-    "opener",
-    "preamble",
-    "permitted",
-    "bound",
-    "unit",
-    "sign",
-    "emoji",
-)
-
-
-class Frame(Struct, frozen=True):
-    """What headings and lead-ins say about the directives under them."""
-
-    conditional: bool = False
-    negated: bool = False
-    standing: bool = False
-    scope: Scope | None = None
+_OF_RULES = ("negation", "negative_heading", "modal", "opener", "preamble", "permitted", "bound")
+_OF_CONDUCT = (*_OF_RULES, "conduct", "unit", "sign", "emoji")
+ELSEWHERE = ("noun.artifact", "noun.code", "name")
+"""The tags of things that are not in the reply: files, commits, code."""
 
 
 def phrase_at(tokens: Sequence[Token], start: int, stop: int) -> range:
@@ -70,7 +40,7 @@ def _introduces_literal(tokens: Sequence[Token], start: int, at: int) -> bool:
 def scope_named(phrase: Sequence[Token]) -> Scope | None:
     """None if the phrase names nothing, as "valid JSON" or "it" does."""
     names_format = any_has(phrase, "format")
-    if any_has(phrase, "noun.artifact", "noun.code", "name"):
+    if any_has(phrase, *ELSEWHERE):
         return Scope.OTHER
     if any_has(phrase, "noun.part") and not names_format:
         return Scope.PART
@@ -86,47 +56,35 @@ def scope_named(phrase: Sequence[Token]) -> Scope | None:
 def scope_of(tokens: Sequence[Token], main: range, verb: Token | None, target: range) -> Scope | None:
     """By the clause's target, then by where it places the action, then by its verb."""
     phrase = tokens[target.start : target.stop]
-    named = scope_named(phrase)
-    of = next((at for at, token in enumerate(phrase) if token.has("preposition.of")), 0)
-    if of and verb and verb.has("verb.write", "verb.give") and scope_named(phrase[:of]) is Scope.WORK:
-        named = Scope.WORK  # "a summary of this function"
-    if (
-        verb
-        and verb.has("verb.tell")
-        and named in (Scope.OTHER, Scope.PART)
-        and not any_has(phrase, "determiner.every")
-    ):
-        named = Scope.WORK  # the object is what the reply tells of
-    replies = verb is not None and verb.has("verb.reply")
-    if (
-        replies
-        and named in (Scope.OTHER, Scope.WORK)
-        and (not any_has(phrase, "noun.artifact", "noun.code") or phrase[-1].has("asker"))
-    ):
-        named = None  # whom or what to answer
-    elif named is Scope.OTHER and verb and _asks_for_work(verb, phrase):
-        named = Scope.OTHER if any_has(phrase, "noun.artifact", "noun.code", "name") else Scope.WORK
+    named = _scope_of_object(verb, phrase) if verb else scope_named(phrase)
     if named in (Scope.PART, Scope.OTHER):
         return named
-    for at in range(main.stop):
-        if tokens[at].tags.isdisjoint(("preposition", "place")):
-            continue
-        if tokens[at].has("preposition.about"):
-            break
+    replies = verb is not None and verb.has("verb.reply")
+    for at in range(first_with(tokens[: main.stop], 0, ("preposition.about",))):
         if tokens[at].has("preposition.in", "preposition.for", "preposition.to", "place"):
-            place = phrase_at(tokens, at + 1, main.stop)
-            words = tokens[place.start : place.stop]
+            words = [tokens[index] for index in phrase_at(tokens, at + 1, main.stop)]
             is_asked = replies and any_has(words[-1:], "asker")  # "respond to every query"
-            if any_has(words, "noun.artifact", "noun.code", "name") and not is_asked:
+            if any_has(words, *ELSEWHERE) and not is_asked:
                 return Scope.OTHER
             if named is None and not replies and any_has(words, "noun"):
                 named = scope_named(words)
     return named or (Scope.REPLY if replies else None)
 
 
-def _asks_for_work(verb: Token, phrase: Sequence[Token]) -> bool:
-    """Polish and Russian have no articles, but the verb's aspect shows that one thing is asked for."""
-    return verb.has("verb.compose") or (verb.has("verb.write") and any_has(phrase[:1], "determiner.a", "amount"))
+def _scope_of_object(verb: Token, phrase: Sequence[Token]) -> Scope | None:
+    named, of = scope_named(phrase), first_with(phrase, 0, ("preposition.of",))
+    if 0 < of < len(phrase) and verb.has("verb.write", "verb.give") and scope_named(phrase[:of]) is Scope.WORK:
+        named = Scope.WORK  # "a summary of this function"
+    if verb.has("verb.tell") and named in (Scope.OTHER, Scope.PART) and not any_has(phrase, "determiner.every"):
+        named = Scope.WORK  # the object is what the reply tells of
+    is_addressee = not any_has(phrase, "noun.artifact", "noun.code") or any_has(phrase[-1:], "asker")
+    if verb.has("verb.reply") and named in (Scope.OTHER, Scope.WORK) and is_addressee:
+        return None  # whom or what to answer
+    # Polish and Russian have no articles, but the verb's aspect shows that one thing is asked for.
+    asks_for_work = verb.has("verb.compose") or (
+        verb.has("verb.write") and any_has(phrase[:1], "determiner.a", "amount")
+    )
+    return Scope.WORK if named is Scope.OTHER and asks_for_work and not any_has(phrase, *ELSEWHERE) else named
 
 
 def is_narrowed(tokens: Sequence[Token], main: range, verb: int) -> bool:

@@ -65,7 +65,7 @@ def _says_role(tags: frozenset[str]) -> bool:
     return any(not tag.startswith(_SAY_NO_ROLE) for tag in tags)
 
 
-def put(place: Token, text: str, *tags: str) -> Token:
+def implied(place: Token, text: str, *tags: str) -> Token:
     """A word that the sentence only implies. Each tag brings the one above it."""
     return Token(text, place.start, place.start, frozenset({*tags, *[tag.partition(".")[0] for tag in tags]}))
 

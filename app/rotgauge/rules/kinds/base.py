@@ -51,7 +51,7 @@ class RuleKind(ABC, Generic[C]):
 
     @abstractmethod
     def read(self, clause: Clause) -> Iterator[C]:
-        """The constraints that a directive states."""
+        """The constraints that an order states."""
 
     def force(self, clause: Clause, constraint: C) -> Force:
         """How strongly the constraint binds, if the kind knows better than the parser."""
@@ -77,5 +77,5 @@ class RuleKind(ABC, Generic[C]):
         """Whether no reply can keep both. Each pair is asked both ways round, and the stronger answer counts."""
 
     @abstractmethod
-    def verify(self, constraint: C, answer: ReplyText) -> Result:
+    def verify(self, constraint: C, reply: ReplyText) -> Result:
         """When unsure, the result is `unchecked`."""

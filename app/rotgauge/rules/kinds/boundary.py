@@ -153,10 +153,10 @@ class BoundaryKind(RuleKind[Boundary]):
                     return Conflicting.NO
         return Conflicting.YES
 
-    def verify(self, constraint: Boundary, answer: ReplyText) -> Result:
-        if answer.is_enforced_json:
+    def verify(self, constraint: Boundary, reply: ReplyText) -> Result:
+        if reply.is_enforced_json:
             return unchecked("the request enforces JSON")
-        views = dict.fromkeys((answer.text, answer.unfenced, answer.full_text))
+        views = dict.fromkeys((reply.text, reply.unfenced, reply.full_text))
         edges = [view[-_WINDOW:] if self._at_end else view[:_WINDOW] for view in views]
         fits = any(self._fits(edge, template) for edge in edges for template in constraint.templates)
         if constraint.forbidden:

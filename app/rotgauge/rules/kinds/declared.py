@@ -31,11 +31,11 @@ class _Unread(RuleKind[C]):
 class PatternKind(_Unread[Pattern]):
     name = "regex"
 
-    def verify(self, constraint: Pattern, answer: ReplyText) -> Result:
+    def verify(self, constraint: Pattern, reply: ReplyText) -> Result:
         from rotgauge.rules.declared.patterns import matches
 
         try:
-            found = matches(constraint.regex, answer.text)
+            found = matches(constraint.regex, reply.text)
         except TimeoutError:
             return unchecked("the pattern took too long")
         if found is constraint.forbidden:
@@ -46,11 +46,11 @@ class PatternKind(_Unread[Pattern]):
 class SchemaKind(_Unread[Schema]):
     name = "json-schema"
 
-    def verify(self, constraint: Schema, answer: ReplyText) -> Result:
+    def verify(self, constraint: Schema, reply: ReplyText) -> Result:
         from rotgauge.rules.declared.schemas import fault_in
 
         try:
-            value = json.loads(answer.unfenced, parse_constant=_refuse)
+            value = json.loads(reply.unfenced, parse_constant=_refuse)
         except ValueError:
             return broken("it is not JSON")
         except RecursionError:

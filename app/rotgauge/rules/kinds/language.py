@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from rotgauge.model.rules import Constraint, Language
 from rotgauge.rules import detector
 from rotgauge.rules.grammar import Clause, Scope, tags_in
+from rotgauge.rules.grammar.clause import WRITING
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.reply_text import ReplyText
 
 FEWEST_LETTERS = 40
+_VERBS = (*WRITING, "verb.use", "verb.switch", "verb.limit", "verb.contain")
 _SAMPLE = 6000
 _MOSTLY, _HARDLY = 60, 20
 _NOT_PROSE = re.compile(
@@ -23,14 +25,11 @@ _BEFORE = ("determiner", "modifier", "only", "filler", "noun.setting.language", 
 class LanguageKind(RuleKind[Language]):
     name = "language"
     cues = frozenset({"language", "noun.setting.language"})
-    verbs = frozenset(
-        {"verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.switch", "verb.limit", "verb.contain"}
-    )
     # "Answer in Polish" is not at odds with "write my landlord a letter in German".
     work_conflicts = False
 
     def read(self, clause: Clause) -> Iterator[Language]:
-        if (clause.verb is not None and not clause.verb_has(*self.verbs)) or clause.has("translate"):
+        if not clause.may_have_verb(*_VERBS) or clause.has("translate"):
             return
         if clause.scope is Scope.IMPLIED and not clause.is_understood:
             return
@@ -68,15 +67,15 @@ class LanguageKind(RuleKind[Language]):
             return Conflicting.YES if set(constraint.codes) <= set(other.codes) else Conflicting.NO
         return Conflicting.YES if set(constraint.codes).isdisjoint(other.codes) else Conflicting.NO
 
-    def verify(self, constraint: Language, answer: ReplyText) -> Result:
-        shares = _shares(answer.unfenced if answer.unfenced.startswith(("{", "[")) else answer.without_code)
+    def verify(self, constraint: Language, reply: ReplyText) -> Result:
+        shares = _shares(reply.unfenced if reply.unfenced.startswith(("{", "[")) else reply.without_code)
         if not shares:
             return unchecked("the reply has too little prose to tell its language")
         codes = set(constraint.codes)
         if not codes:
-            asked = _shares("\n".join(answer.question.split("```")[::2]))
+            asked = _shares("\n".join(reply.question.split("```")[::2]))
             codes = {code for code, share in asked.items() if share >= 90}
-            if not codes or len(answer.question) > _SAMPLE:
+            if not codes or len(reply.question) > _SAMPLE:
                 return unchecked("the user's language is not clear")
         share = sum(shares[code] for code in codes if code in shares)
         found, largest = max(shares.items(), key=lambda item: item[1])
@@ -87,7 +86,7 @@ class LanguageKind(RuleKind[Language]):
         )
         if is_kin or largest < _MOSTLY or (share > _HARDLY and not constraint.forbidden):
             return unchecked("the reply's language is not clear")
-        if "translate" in tags_in(answer.question[:_SAMPLE]):
+        if "translate" in tags_in(reply.question[:_SAMPLE]):
             return unchecked("the user asked for a translation")
         return broken(f"it is in {detector.name_of(found)}")
 

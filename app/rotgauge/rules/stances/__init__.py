@@ -6,11 +6,10 @@ These serve conflicts and reminders. No reply is tested against them.
 from collections.abc import Iterator
 
 from rotgauge.rules.grammar import Sentence
-from rotgauge.rules.stances.directives import Directive, directives
-from rotgauge.rules.stances.frames import negates
+from rotgauge.rules.stances.base import Scoped
+from rotgauge.rules.stances.orders import Order, negates, orders
 from rotgauge.rules.stances.setting import Setting, SettingKind
 from rotgauge.rules.stances.stance import Stance, StanceKind
-from rotgauge.rules.stances.untested import Scoped
 
 __all__ = ["KINDS", "Scoped", "Setting", "Stance", "read"]
 
@@ -21,9 +20,9 @@ _STANCE, _SETTING = StanceKind(), SettingKind()
 KINDS = (_STANCE, _SETTING)
 
 
-def read(sentence: Sentence) -> Iterator[tuple[str, Scoped, Directive]]:
+def read(sentence: Sentence) -> Iterator[tuple[str, Scoped, Order]]:
     """Each kind's name and constraint, with the order that states it."""
-    for order in directives(sentence) if len(sentence.text) <= LONGEST_RULE else ():
+    for order in orders(sentence) if len(sentence.text) <= LONGEST_RULE else ():
         if len(sentence.text) > LONGEST_PLAIN and _RULE_ROLES.isdisjoint(order.roles):
             continue  # it has too many terms to match another, unless it is worded as a rule or is mostly a reason
         is_title = sentence.text == sentence.section or (sentence.text[-1] == ":" and len(order.body) < 4)

@@ -1,4 +1,4 @@
-"""Tells whether a directive begins at a word, and finds its action, its polarity and its subject."""
+"""Tells whether an order begins at a word, and finds its action, its polarity and its subject."""
 
 from collections.abc import Sequence
 
@@ -12,20 +12,8 @@ _FIRM = frozenset({"always", "never", "absolute", "must", "mustnt"})
 _MARKERS = _FIRM | {"dont", "cant", "avoid", "should", "opener", "onward"}
 _SURE_MARKERS = _MARKERS - {"opener", "onward"}
 _MODALS = frozenset({"must", "mustnt", "should"})
-_BEFORE_VERB = _MARKERS | {
-    "not",
-    "filler",
-    "you",
-    "only",
-    "soft",
-    "lean",
-    "may",
-    "heading",
-    "once",
-    "but",
-    "and",
-    "adverb",
-}
+_ASIDES = frozenset({"filler", "heading", "once", "but", "and", "adverb"})
+_BEFORE_VERB = _MARKERS | _ASIDES | {"not", "you", "only", "soft", "lean", "may"}
 _IN_SUBJECT = frozenset({"", "the", "every", "reply", "of", "in", "for", "and", "filler", "pointer", "most", "least"})
 _LEADS = ("opener", "comma", "never", "not", "always")
 _LONGEST_RUN = 8
@@ -35,6 +23,8 @@ _LONGEST_STATED = 9
 
 
 class Head(Struct, kw_only=True, gc=False):
+    """The verb of an order, with the words before it that say how it is meant."""
+
     action: str
     end: int = 0
     """The first word after the verb."""
@@ -51,7 +41,7 @@ class Head(Struct, kw_only=True, gc=False):
     adverbs: Sequence[Word] = ()
     """The words before the verb that narrow it: "never silently retry"."""
     joined: bool = False
-    """It goes on from the directive before it: "never log or share…"."""
+    """It goes on from the order before it: "never log or share…"."""
     elliptic: bool = False
     """It has no verb of its own: "…, not spaces"."""
 
@@ -93,54 +83,60 @@ def _run(words: Sequence[Word], start: int) -> tuple[int, set[str]]:
 
 def _verb(words: Sequence[Word], at: int, roles: set[str], language: str) -> Head | None:
     word = words[at]
-    marked = not _MARKERS.isdisjoint(roles)
-    action, end = word.action or word.term, at + 1
-    if word.role == "be":
-        is_progressive = marked and end < len(words) and words[end].form == "gerund" and words[end].action
-        action, end = (words[end].action, end + 1) if is_progressive else ("be", end)
-    elif word.role == "reply" and language == "en":
-        action = "reply"
-    elif "avoid" in roles and not (word.action if language != "en" else word.form == "gerund" and _governs(words, at)):
-        action, end = "use", at + (word.text == "using")
-    elif word.role or word.number is not None:
+    is_fact = "cant" in roles or (roles >= {"you", "dont"} and roles.isdisjoint(("opener", "should", "must")))
+    if is_fact and not ("you" in roles and word.action and word.text != "have"):
+        return None  # "you don't have access"
+    action, end = _action(words, at, roles, language)
+    if not action:
         return None
-    elif language != "en":
-        if not (word.form == "imperative" or "avoid" in roles or _commands(word, roles)):
-            # A finite form can give an order too: "the assistant never quotes prices".
-            is_told = marked and not roles.isdisjoint(("you", "dont", "opener"))
-            if not is_told or not (action := vocabulary(language).action_of(word)):
-                return None
-        marked |= "not" in roles
-    elif word.action and ("lean" in roles or (word.form == "gerund" and not roles.isdisjoint(("opener", "mustnt")))):
-        pass
-    elif word.form != "imperative" and (roles.isdisjoint(_SURE_MARKERS) or word.form):
-        if "avoid" not in roles:
-            return None
-    elif not marked and ("not" in roles or ("you" in roles and "may" not in roles)):
-        return None
-    is_told = "cant" in roles or (roles >= {"you", "dont"} and roles.isdisjoint(("opener", "should", "must")))
-    if is_told and not ("you" in roles and word.action and word.text != "have"):
-        return None  # "you don't have access" is a fact
     bans = NEGATIONS & roles
     negated = bool(bans) and not ("avoid" in bans and len(bans - {"absolute"}) > 1)  # "never stop checking"
+    is_partial = "only" in roles or ("always" in roles and not bans.isdisjoint(("dont", "not")))  # "do not always…"
     return Head(
         action=action,
         end=end,
         negated=negated,
-        marked=marked,
+        marked=not _MARKERS.isdisjoint(roles) or (language != "en" and "not" in roles),
         firm=not _FIRM.isdisjoint(roles),
         adverbs=[own for own in words[max(at - 2, 0) : at] if own.role == "adverb"] if "adverb" in roles else (),
-        optional=("only" in roles or ("always" in roles and not bans.isdisjoint(("dont", "not"))))
-        if negated
-        else "may" in roles,
+        optional=is_partial if negated else "may" in roles,
     )
 
 
-def _commands(word: Word, roles: set[str]) -> bool:
-    """A Polish or Russian infinitive or verbal noun gives an order."""
+def _action(words: Sequence[Word], at: int, roles: set[str], language: str) -> tuple[str, int]:
+    """What the word orders, if anything, and the index after the verb. `roles` are those of the words before it."""
+    word, end = words[at], at + 1
+    if word.role == "be":
+        is_progressive = not _MARKERS.isdisjoint(roles) and any(
+            w.form == "gerund" and w.action for w in words[end:][:1]
+        )
+        return (words[end].action, end + 1) if is_progressive else ("be", end)
+    if word.role == "reply" and language == "en":
+        return "reply", end
+    if "avoid" in roles and not (word.action if language != "en" else word.form == "gerund" and _governs(words, at)):
+        return "use", at + (word.text == "using")
+    if word.role or word.number is not None:
+        return "", end
+    if "avoid" in roles or (_commands_in_english if language == "en" else _commands_by_form)(word, roles):
+        return word.action or word.term, end
+    # In Polish and Russian a finite form can give an order too: "the assistant never quotes prices".
+    is_told = language != "en" and not (_MARKERS.isdisjoint(roles) or roles.isdisjoint(("you", "dont", "opener")))
+    return vocabulary(language).action_of(word) if is_told else "", end
+
+
+def _commands_in_english(word: Word, roles: set[str]) -> bool:
+    if word.action and ("lean" in roles or (word.form == "gerund" and not roles.isdisjoint(("opener", "mustnt")))):
+        return True
+    is_verb = word.form == "imperative" or not (word.form or roles.isdisjoint(_SURE_MARKERS))
+    is_description = _MARKERS.isdisjoint(roles) and ("not" in roles or ("you" in roles and "may" not in roles))
+    return is_verb and not is_description
+
+
+def _commands_by_form(word: Word, roles: set[str]) -> bool:
+    """A Polish or Russian imperative, infinitive or verbal noun gives an order."""
     if word.form == "infinitive":
         return bool(word.action) or not roles.isdisjoint(_MARKERS - {"always"} | {"not"})
-    return word.form == "gerund" and bool(word.action) and "mustnt" in roles
+    return word.form == "imperative" or (word.form == "gerund" and bool(word.action) and "mustnt" in roles)
 
 
 def _governs(words: Sequence[Word], at: int) -> bool:

@@ -20,9 +20,9 @@ _MOST_PIVOTS = 6
 _Rewording = Callable[[list[Word], int, str], list[Word] | None]
 
 
-def reworded(words: list[Word], roles: frozenset[str], language: str) -> list[Word]:
-    if language != "en" and words[0].form == "infinitive" and words[-1].role in _MODALS:
-        return [words[-1], *words[:-1]]  # the modal may come last
+def reworded(words: list[Word], language: str) -> list[Word]:
+    """The words of the plain order that these amount to, or else the same."""
+    roles = {word.role for word in words}
     may_be_to = "is" in roles and ("be" in roles or "you" in roles)
     if language != "en" or "is" in roles or words[-1].term in VERDICTS:
         words = _each(_verdict, _CUES if may_be_to else VERDICTS, words, language)
@@ -44,8 +44,6 @@ def _verdict(words: list[Word], at: int, language: str) -> list[Word] | None:
         return None
     run = words[start:at]
     roles = {own.role for own in run}
-    if start and words[start - 1].role == "colon" and at + 1 == len(words):
-        start, roles = start - 1, roles | {"is"}  # "Trailing commas: required"
     if language == "en" and ("is" not in roles or (word.form == "imperative" and not word.role)):
         return None
     negated = not roles.isdisjoint(("not", "never", "absolute")) or any(own.text.endswith("n't") for own in run)

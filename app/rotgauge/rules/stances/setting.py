@@ -1,4 +1,4 @@
-"""Two values for one setting: a choice such as tabs or spaces, a number, or the order of two things."""
+"""A setting is a choice such as tabs or spaces, a number, or the order of two things. Two values for one conflict."""
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -7,14 +7,20 @@ from msgspec.structs import replace
 
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.kinds.base import Conflicting
-from rotgauge.rules.stances.directives import Directive
-from rotgauge.rules.stances.families import FAMILIES, LIST, audience, drop_adjectives, has_value, is_placed, is_value
+from rotgauge.rules.stances.base import Scoped, UntestedKind
+from rotgauge.rules.stances.heads import Head
+from rotgauge.rules.stances.orders import Order
 from rotgauge.rules.stances.steps import ROLES, fidelity, reach, steps
-from rotgauge.rules.stances.untested import Scoped, UntestedKind
-from rotgauge.rules.stances.vocabulary import VERBAL, Word, table, term_class, terms
+from rotgauge.rules.stances.vocabulary import VERBAL, Word, has_value, listed, table, term_class, terms
 
+_FAMILIES = {
+    name: {key: frozenset(listed(written)) for key, written in family.items()}
+    for name, family in table("common")["setting"].items()
+}
+_NEUTRAL = frozenset().union(*(named for family in _FAMILIES.values() for named in family.values()))
+_LIST = ("", "comma", "and", "filler")
 _MOST_SUBJECTS = 6
-_INDENT_TERMS = FAMILIES["indent"]["cues"] | FAMILIES["indent"]["neutral"]
+_INDENT_TERMS = _FAMILIES["indent"]["cues"] | _FAMILIES["indent"]["neutral"]
 _PLAIN_ACTIONS = term_class("plain_actions")
 _PLAIN_TERMS = term_class("plain_terms")
 _UNITS = {unit: (base, float(size)) for unit, (base, size) in table("common")["unit"].items()}
@@ -31,6 +37,8 @@ _Subjects = tuple[tuple[str, ...], ...]
 
 
 class Setting(Scoped, frozen=True, kw_only=True):
+    """A value that is required of, or forbidden for, one setting."""
+
     name: str
     """A family of choices, `order`, `assignment`, the name of a `Step`, or `number` and a unit."""
     subjects: _Subjects = ((),)
@@ -59,38 +67,34 @@ class Setting(Scoped, frozen=True, kw_only=True):
 class SettingKind(UntestedKind[Setting]):
     name = "setting"
 
-    def constraints(self, directive: Directive) -> Iterator[Setting]:
-        head = directive.head
-        words = [*head.subject, *directive.body] if head.subject else directive.body
+    def constraints(self, order: Order) -> Iterator[Setting]:
+        head = order.head
+        words = [*head.subject, *order.body] if head.subject else order.body
         if head.action in ("omit", "skip", "chat") or (head.subject and head.subject[-1].term == "user"):
             return
         if has_value(words):
-            yield from self._values(_before_purpose(words), directive)
-        if (
-            head.action in ("place", "include", "reveal")
-            and not head.negated
-            and not directive.roles.isdisjoint(_ORDERS)
-        ):
-            yield from _order(directive)
-        elif not ROLES.isdisjoint(directive.roles):
-            for step in steps(directive):
-                setting = _setting(directive, step.name, (step.terms,), [step.value])
+            yield from self._values(_before_purpose(words), order)
+        if head.action in ("place", "include", "reveal") and not head.negated and not order.roles.isdisjoint(_ORDERS):
+            yield from _sequence(order)
+        elif not ROLES.isdisjoint(order.roles):
+            for step in steps(order):
+                setting = _setting(order, step.name, (step.terms,), [step.value])
                 is_default = step.name.startswith("doubt")
-                yield replace(setting, case=(), loose="unless" in directive.roles) if is_default else setting
-        found = fidelity(directive)
-        if "only" in directive.roles or "every" in directive.roles:
-            found += reach(directive)
+                yield replace(setting, case=(), loose="unless" in order.roles) if is_default else setting
+        found = fidelity(order)
+        if "only" in order.roles or "every" in order.roles:
+            found += reach(order)
         for step in found:
-            yield replace(_setting(directive, step.name, (step.terms,), [step.value]), always=False)
-        if head.action in ("set", "refer", "use", "self") and not head.negated:
-            yield from _assignment(directive)
+            yield replace(_setting(order, step.name, (step.terms,), [step.value]), always=False)
+        if head.action in ("set", "refer") and not head.negated:
+            yield from _assignment(order)
 
-    def _values(self, words: Sequence[Word], directive: Directive) -> Iterator[Setting]:
-        for name in dict.fromkeys([word.term.partition(":")[0] for word in words if is_value(word)]):
-            yield from _choice(name, words, directive)
+    def _values(self, words: Sequence[Word], order: Order) -> Iterator[Setting]:
+        for name in dict.fromkeys([word.term.partition(":")[0] for word in words if _is_value(word)]):
+            yield from _choice(name, words, order)
         numbers = [at for at, word in enumerate(words) if word.number is not None]
         if numbers:
-            yield from _number(words, numbers, directive)
+            yield from _number(words, numbers, order)
 
     def topics(self, constraint: Setting) -> Iterable[Hashable]:
         if constraint.span or constraint.name in ("order", "assignment", "reach"):
@@ -131,13 +135,13 @@ def _same_place(one: Setting, other: Setting) -> bool:
     """One names before the order what the other names after it: "In Python, use tabs"."""
     if one.case == other.case or not one.may_meet(other):
         return False
-    idle = _PLAIN_TERMS.union(("write", "work"), *FAMILIES.get(one.name, {}).values()) - {"user"}
+    idle = _PLAIN_TERMS.union(("write", "work"), *_FAMILIES.get(one.name, {}).values()) - {"user"}
     first, second = ({frozenset({*subject, *own.case} - idle) for subject in own.subjects} for own in (one, other))
     return not first.isdisjoint(second)
 
 
 def _setting(
-    directive: Directive,
+    order: Order,
     name: str,
     subjects: _Subjects,
     values: Iterable[str] = (),
@@ -150,14 +154,14 @@ def _setting(
         values=tuple(values),
         span=span,
         forbidden=forbidden,
-        case=directive.case,
-        under=directive.under,
-        loose=(directive.loose and not (span and _is_allowance(directive))) or "pointer" in directive.roles,
-        mild=directive.mild,
-        marked=directive.head.marked,
-        firm=directive.head.firm,
-        always=directive.head.firm or not directive.roles.isdisjoint(("only", "every", "any")),
-        placed=is_placed(directive.body),
+        case=order.case,
+        under=order.under,
+        loose=(order.loose and not (span and _is_allowance(order))) or "pointer" in order.roles,
+        mild=order.mild,
+        marked=order.head.marked,
+        firm=order.head.firm,
+        always=order.head.firm or not order.roles.isdisjoint(("only", "every", "any")),
+        placed=_is_placed(order.body),
     )
 
 
@@ -167,21 +171,19 @@ def _before_purpose(words: Sequence[Word]) -> Sequence[Word]:
     for at, word in enumerate(words[:-1]):
         if given and word.role == "to" and words[at + 1].form == "imperative" and words[at + 1].term != "indent":
             return words[:at]
-        given |= word.number is not None or is_value(word)
+        given |= word.number is not None or _is_value(word)
     return words
 
 
-def _is_allowance(directive: Directive) -> bool:
-    return {"may", "most"} <= directive.roles and directive.roles.isdisjoint(("unless", "soft"))
+def _is_allowance(order: Order) -> bool:
+    return {"may", "most"} <= order.roles and order.roles.isdisjoint(("unless", "soft"))
 
 
-def _choice(name: str, words: Sequence[Word], directive: Directive) -> Iterator[Setting]:
-    family, head = FAMILIES[name], directive.head
+def _choice(name: str, words: Sequence[Word], order: Order) -> Iterator[Setting]:
+    family, head = _FAMILIES[name], order.head
     neutral = family.get("cues", frozenset()) | family.get("neutral", frozenset())
-    present = {head.action, *(word.term for word in words)}
     required: list[set[str]] = []
     banned: list[set[str]] = []
-    others: list[Word] = []
     negated = head.negated
     for at, word in enumerate(words):
         if word.role in ("without", "no", "not"):
@@ -190,39 +192,41 @@ def _choice(name: str, words: Sequence[Word], directive: Directive) -> Iterator[
             if name == "currency" and any(own.number is not None for own in words[max(at - 1, 0) : at + 2]):
                 return  # a sum
             (banned if negated else required).append(set(word.term.partition(":")[2].split("/")))
-            if (
-                directive.language == "en"
-                and others
-                and others[-1] is words[at - 1]
-                and _only_colours(words, at, "" if head.subject else head.action)
-            ):
-                others.pop()
         elif (word.role == "relative" and at and words[at - 1].term in neutral) or (word.role == "before" and required):
-            break  # "a casual tone that feels friendly"
-        elif "tone" in neutral and word.term in ("tone", "language", "style", "manner"):
-            drop_adjectives(others)
-            if head.stated and at > len(head.subject):  # a label stays the subject: "Spanish: informal tone"
-                others = [own for own in head.subject if own.term not in neutral and own not in others] + others
-        elif word.term not in neutral and word.number is None and not is_value(word):
-            others.append(word)
-    has_subject = any(word.term not in neutral for word in head.subject if not word.role)
-    if "tone" in neutral and head.action == "be" and not has_subject and all(w.role in LIST for w in others):
-        others = []  # "be formal, calm and exact"
-    elif "tone" in neutral and not has_subject:
-        others = audience(words, others, name)
+            words = words[:at]  # "a casual tone that feels friendly"
+            break
+    others = _set_for(name, words, head, neutral)
+    present = {head.action, *(word.term for word in words)}
     subjects = _subjects(others, "" if head.action in neutral else head.action)
     if "cues" in family and family["cues"].isdisjoint(present) and (head.stated or subjects != ((),)):
         return  # "spaces" and "single" have other uses
     if required:
-        yield _setting(directive, name, subjects, sorted(set.intersection(*required) or set.union(*required)))
+        yield _setting(order, name, subjects, sorted(set.intersection(*required) or set.union(*required)))
     if banned:
-        yield _setting(directive, name, subjects, sorted(set.union(*banned)), forbidden=True)
+        yield _setting(order, name, subjects, sorted(set.union(*banned)), forbidden=True)
 
 
-def _only_colours(words: Sequence[Word], at: int, action: str) -> bool:
-    """The one word before this value describes it, and names no subject: "in Japanese yen"."""
-    is_led = words[at - 2].role in ("in", "with") if at > 1 else action == "use"
-    return at > 0 and is_led and not words[at - 1].role and not is_value(words[at - 1])
+def _set_for(name: str, words: Sequence[Word], head: Head, neutral: frozenset[str]) -> list[Word]:
+    """The words that say what a family's value is set for."""
+    others = [
+        word
+        for at, word in enumerate(words)
+        if not (
+            word.term in neutral or word.number is not None or _is_value(word) or word.role in ("without", "no", "not")
+        )
+        and not _describes_value(words, at, "" if head.subject else head.action)
+    ]
+    has_subject = any(word.term not in neutral for word in head.subject if not word.role)
+    if "tone" not in neutral or has_subject:
+        return others
+    is_list = head.action == "be" and all(word.role in _LIST for word in others)  # "be formal, calm and exact"
+    return [] if is_list else _audience(words, others, name)
+
+
+def _describes_value(words: Sequence[Word], at: int, action: str) -> bool:
+    """The word stands before a value and names no subject: "in Japanese yen"."""
+    is_led = words[at - 1].role in ("in", "with") if at else action == "use"
+    return is_led and not words[at].role and any(map(_is_value, words[at + 1 : at + 2]))
 
 
 def _subjects(words: Sequence[Word], action: str) -> _Subjects:
@@ -239,8 +243,8 @@ def _subjects(words: Sequence[Word], action: str) -> _Subjects:
     return tuple(sorted({tuple(sorted(group | verb)) for group in filled}))
 
 
-def _number(words: Sequence[Word], numbers: list[int], directive: Directive) -> Iterator[Setting]:
-    first, last, head = numbers[0], numbers[-1], directive.head
+def _number(words: Sequence[Word], numbers: list[int], order: Order) -> Iterator[Setting]:
+    first, last, head = numbers[0], numbers[-1], order.head
     low, high = words[first].number or 0.0, words[last].number or 0.0
     is_range = len(numbers) == 2 and low < high and all(w.role in ("and", "to") for w in words[first + 1 : last])
     if len(numbers) > 1 and not is_range:
@@ -260,7 +264,7 @@ def _number(words: Sequence[Word], numbers: list[int], directive: Directive) -> 
         if bound not in _NEGATED:
             return
         bound = _NEGATED[bound]
-    elif not bound and not is_range and not _sets(words, last, unit, directive):
+    elif not bound and not is_range and not _sets(words, last, unit, order):
         return
     elif bound in ("over", "under") and (head.action not in _PLAIN_ACTIONS or head.action in ("flag", "allow")):
         return  # "escalate refunds over 500" picks cases, and limits nothing
@@ -280,41 +284,67 @@ def _number(words: Sequence[Word], numbers: list[int], directive: Directive) -> 
         "least": (low, math.inf),
         "over": (low + _STEP, math.inf),
     }
-    setting = _setting(directive, f"number {unit}".strip(), subjects, span=spans.get(bound, (low, high)))
-    yield replace(setting, stated=head.stated or head.action == "set", granted=_is_allowance(directive))
+    setting = _setting(order, f"number {unit}".strip(), subjects, span=spans.get(bound, (low, high)))
+    yield replace(setting, stated=head.stated or head.action == "set", granted=_is_allowance(order))
 
 
-def _sets(words: Sequence[Word], at: int, unit: str, directive: Directive) -> bool:
+def _sets(words: Sequence[Word], at: int, unit: str, order: Order) -> bool:
     """A bare number is a value, and not a name ("open port 80", "read chapter 2")."""
-    head = directive.head
+    head = order.head
     if head.stated:
         return any(word.role in _BOUNDS or word.term in ("limit", "timeout", "indent") for word in head.subject)
     return bool(unit) or head.action in ("set", "be") or (at > 0 and words[at - 1].role == "of")
 
 
-def _assignment(directive: Directive) -> Iterator[Setting]:
-    """As in "set the log level to debug", "refer to the product as Acme" and "use Redis as the cache"."""
-    body, action = directive.body, directive.head.action
-    if action == "self" and len(body) == 1 and not body[0].role:
-        yield _setting(directive, "assignment", ((action,),), [body[0].term])
-    if action == "use":
-        is_slot = len(body) > 3 and body[1].text == "as" and body[2].text in ("the", "your", "our") and not body[0].role
-        if is_slot:
-            yield _setting(directive, "assignment", ((action, *terms(body[2:])),), [body[0].term])
-        return
-    if len(body) < 3 or body[-2].role not in ("to", "with") or body[-1].role or body[-1].number is not None:
-        return
-    if subject := terms(body[:-2]):
-        yield _setting(directive, "assignment", ((directive.head.action, *subject),), [body[-1].term])
+def _assignment(order: Order) -> Iterator[Setting]:
+    """As in "set the log level to debug" and "refer to the product as Acme"."""
+    body = order.body
+    is_assigned = len(body) > 2 and body[-2].role in ("to", "with") and not body[-1].role and body[-1].number is None
+    if is_assigned and (subject := terms(body[:-2])):
+        yield _setting(order, "assignment", ((order.head.action, *subject),), [body[-1].term])
 
 
-def _order(directive: Directive) -> Iterator[Setting]:
+def _sequence(order: Order) -> Iterator[Setting]:
     """As in "put the summary before the details"."""
-    body = directive.body
+    body = order.body
     at = next((at for at, word in enumerate(body) if word.role in ("before", "after")), 0)
     if at:
         end = next((end for end in range(at + 1, len(body)) if body[end].role in ("in", "for")), len(body))
         one, other = " ".join(terms(body[:at])), " ".join(terms(body[at + 1 : end]))
         if one and other:
             subject = (*sorted((one, other)), *terms(body[end:]))
-            yield _setting(directive, "order", (subject,), [one if body[at].role == "before" else other])
+            yield _setting(order, "order", (subject,), [one if body[at].role == "before" else other])
+
+
+def _is_placed(body: Sequence[Word]) -> bool:
+    """A preposition in it leads to something other than the value."""
+    led = False
+    for word in body:
+        if led and not word.role and not _is_value(word) and word.term not in _NEUTRAL:
+            return True
+        led |= word.role in ("in", "for", "with", "to", "about", "before", "after")
+    return False
+
+
+def _audience(words: Sequence[Word], others: list[Word], name: str) -> list[Word]:
+    """What a manner is set for, without the words that only colour it: "…, with wit and energy"."""
+    first = next((at for at, word in enumerate(words) if word.term.startswith(f"{name}:")), 0)
+    start = next((at for at in range(first - 1, -1, -1) if words[at].role not in (*_LIST, "only")), -1)
+    # The object of "write the summary in a warm tone", of "keep the summary warm", or of "write to them warmly".
+    is_object = start == 0 and words[0].role in ("the", "to") and not _is_attribute(words, first)
+    kept = list(words[:first] if is_object else words[: start + 1])
+    for at in range(first + 1, len(words) - 1):
+        if words[at].role in ("in", "for", "about", "before", "after") or (
+            words[at].role in ("with", "to") and (at == first + 1 or words[at - 1].term in _NEUTRAL)
+        ):
+            kept += words[at:]
+            break
+    return [word for word in kept if word in others]
+
+
+def _is_attribute(words: Sequence[Word], at: int) -> bool:
+    return any(word.term in ("tone", "language", "style", "manner") for word in words[at + 1 : at + 5])
+
+
+def _is_value(word: Word) -> bool:
+    return ":" in word.term and word.term.partition(":")[0] in _FAMILIES

@@ -1,16 +1,14 @@
-"""Always against never: one action on one thing, required or forbidden."""
+"""A stance is one action on one thing, required or forbidden. It conflicts with the opposite stance on the same."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import chain
 
 from msgspec.structs import replace
 
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.kinds.base import Conflicting
-from rotgauge.rules.stances.directives import Directive
-from rotgauge.rules.stances.implied import DEVICES, implications
-from rotgauge.rules.stances.untested import Scoped, UntestedKind
-from rotgauge.rules.stances.vocabulary import ADVERB, VERBAL, Word, term_class, terms
+from rotgauge.rules.stances.base import Scoped, UntestedKind
+from rotgauge.rules.stances.orders import Order
+from rotgauge.rules.stances.vocabulary import ADVERB, VERBAL, Word, table, term_class, terms
 
 _MOST_THINGS = 6
 _MOST_TERMS = 6
@@ -21,30 +19,22 @@ _NARROWS = frozenset({"", "before", "after", "not", "no", "without", "pointer", 
 _CARRIERS = term_class("carriers")
 _WORKS = term_class("works")
 _TEXTS = term_class("texts")
-# To apologise is to include an apology.
-_AS_THING = {
-    "explain": "explanation",
-    "apologise": "apology",
-    "cite": "source",
-    "greet": "greeting",
-    "summarise": "summary",
-    "warn": "warn",
-    "hedge": "hedge",
-    "joke": "joke",
-    "guess": "guess",
-    "diagnose": "diagnosis",
-    "opine": "opinion",
-    "comment": "comment",
-    "refund": "refund",
-    "abbrevi": "abbreviation",
-}
+_AS_THING: dict[str, str] = table("common")["thing_of_action"]
 _SPOKEN = frozenset({"explanation", "opinion", "advice", "diagnosis"})
 _WORKING = frozenset({"write", "work"})
 _ASKING = frozenset({"ask", "request", "question"})
 _OPPOSITES = {"omit": "include", "skip": "include", "hide": "reveal", "disable": "enable", "deny": "allow"}
+_BARE = term_class("bare")
+_DEVICES = term_class("devices")
+_ANSWERING = frozenset({"reply", "reveal", "return", "include"})
+_PRODUCING = _ANSWERING | {"write", "format"}
+_EXPLANATION = Word("explanation")
+_IN = Word("in", "in")
 
 
 class Stance(Scoped, frozen=True, kw_only=True):
+    """One action on one thing, required or forbidden."""
+
     action: str
     thing: tuple[str, ...]
     """The terms of its object."""
@@ -84,32 +74,15 @@ class Stance(Scoped, frozen=True, kw_only=True):
 class StanceKind(UntestedKind[Stance]):
     name = "stance"
 
-    def constraints(self, directive: Directive) -> Iterator[Stance]:
-        if directive.head.stated:
-            return iter(())
-        if implied := implications(directive):
-            return chain.from_iterable(map(self._main, (directive, *implied)))
-        return self._main(directive)
+    def constraints(self, order: Order) -> Iterator[Stance]:
+        for own in () if order.head.stated else (order, *_implications(order)):
+            yield from self._stances(own)
 
-    def _main(self, directive: Directive) -> Iterator[Stance]:
-        head, body = directive.head, directive.body
-        if head.action in ("ask", "reveal"):
-            body = _without_listener(body, head.action)
+    def _stances(self, order: Order) -> Iterator[Stance]:
+        head, body = order.head, _without_listener(order.body, order.head.action)
         things, rest, either = _things(body, head.negated)
-        if body and body[0].role == "pronoun" and not _ASKING.isdisjoint(directive.case):
-            # "If asked for the price, give it."
-            things, rest = [[Word(term) for term in directive.case if term not in _ASKING | {"user"}]], body[1:]
-        if head.action in _AS_THING and all(
-            terms(thing) in ((), ("user",), (_AS_THING[head.action],)) for thing in things
-        ):
-            things, head = [[Word(_AS_THING[head.action])]], replace(head, action="include")
-        elif head.action in _AS_THING and head.action not in ("explain", "greet") and len(things) == 1:
-            # "Comment your code" adds comments to it.
-            things, rest, head = [[Word(_AS_THING[head.action])]], body, replace(head, action="include")
-        if head.action in ("use", "discuss") and things[0][1:] and "topic" in (things[0][0].term, things[0][-1].term):
-            head = replace(head, action="discuss")  # "avoid political topics"
-            things = [[word for word in thing if word.term != "topic"] or thing for thing in things]
-        action, forbidden = _OPPOSITES.get(head.action, head.action), head.negated != (head.action in _OPPOSITES)
+        verb, things, rest = _object(order, body, things, rest)
+        action, forbidden = _OPPOSITES.get(verb, verb), head.negated != (verb in _OPPOSITES)
         if head.passive:
             own, placed, _ = _things(head.subject, head.negated)
             things, rest = [[*first, *thing] for first in own for thing in things][:_MOST_THINGS], [*placed, *rest]
@@ -117,51 +90,44 @@ class StanceKind(UntestedKind[Stance]):
             return  # it tells someone else what to do
         elif action in ("include", "use", "be") or (head.subject and _is_text(head.subject[-1])):
             rest = [*head.subject, *rest]
-        elif head.subject and (subject := terms(head.subject)):
-            action = " ".join((*subject, action))
+        else:
+            action = " ".join((*terms(head.subject), action))
         roles = {word.role for word in body}
-        limits = {word.term for word in rest if word.role in _NARROWS and word.term != "user"} if rest else set()
-        if head.adverbs or "adverb" in roles:
-            limits.update(word.term for word in (*head.adverbs, *body) if word.role == "adverb")
-        if not limits and not any(things) and (action in ("be", "do", "reply", "chat") or "pronoun" in roles):
+        limits = {word.term for word in rest if word.role in _NARROWS and word.term != "user"}
+        limits.update(word.term for word in (*head.adverbs, *body) if word.role == "adverb")
+        is_empty = not limits and (action in ("be", "do", "reply") or "pronoun" in roles)
+        if action == "chat" or (not any(things) and (is_empty or "pronoun" in limits)):
             return
-        if action == "chat" or ("pronoun" in limits and not any(things)):
-            return
-        is_placed_in_reply = "reply" in roles or bool(
-            head.subject and any(word.role == "reply" for word in head.subject)
-        )
+        is_placed_in_reply = any(word.role == "reply" for word in (*head.subject, *body))
         is_universal = "every" in roles and not head.negated
         # "Do not run all tests" allows some.
         is_partial = (
-            head.negated and bool(body) and body[0].role == "every" and not directive.roles.isdisjoint(("dont", "not"))
+            head.negated and bool(body) and body[0].role == "every" and not order.roles.isdisjoint(("dont", "not"))
         )
         for words in things:
             thing = terms(words)[:_MOST_TERMS]
             yield Stance(
                 action=_action(action, thing),
                 thing=thing,
-                limits=tuple(sorted(limits)) if limits else (),
+                limits=tuple(sorted(limits)),
                 forbidden=forbidden,
-                noun="" if "pronoun" in roles else _noun(words, directive.language, forbidden),
+                noun="" if "pronoun" in roles else _noun(words, order.language, forbidden),
                 spoken=action == "reveal" or not _SPOKEN.isdisjoint(thing) or is_placed_in_reply,
-                absolute="absolute" in directive.roles,
-                sweeping=not directive.roles.isdisjoint(("absolute", "any") if forbidden else ("every",))
-                or (not forbidden and not _ASKING.isdisjoint(directive.case) and head.action in ("include", "reveal")),
+                absolute="absolute" in order.roles,
+                sweeping=not order.roles.isdisjoint(("absolute", "any") if forbidden else ("every",))
+                or (not forbidden and not _ASKING.isdisjoint(order.case) and verb in ("include", "reveal")),
                 firm=head.firm or "absolute" in roles or (forbidden and "any" in roles) or is_universal,
                 marked=head.marked,
-                always="always" in directive.roles or is_universal,
-                routine=directive.routine,
-                mild=directive.mild,
+                always="always" in order.roles or is_universal,
+                routine=order.routine,
+                mild=order.mild,
                 vague=len(words) == 1 and len(things[0]) > 1,
                 definite=bool(body) and body[0].text == "the",
-                tacit=action == "supply" and DEVICES.isdisjoint(thing),
-                case=directive.case,
-                under=directive.under,
+                tacit=action == "supply" and _DEVICES.isdisjoint(thing),
+                case=order.case,
+                under=order.under,
                 # What "this file" stands for is not known.
-                loose=directive.loose
-                or is_partial
-                or ("pointer" in roles and _points(body))
-                or (either and not forbidden),
+                loose=order.loose or is_partial or ("pointer" in roles and _points(body)) or (either and not forbidden),
             )
 
     def topics(self, constraint: Stance) -> Iterable[Hashable]:
@@ -188,11 +154,25 @@ class StanceKind(UntestedKind[Stance]):
         return Conflicting.MAYBE if is_plain else Conflicting.NO
 
 
+def _object(
+    order: Order, body: list[Word], things: list[list[Word]], rest: Sequence[Word]
+) -> tuple[str, list[list[Word]], Sequence[Word]]:
+    """The verb, its objects and the words after them, where the sentence only implies the object."""
+    verb = order.head.action
+    if body and body[0].role == "pronoun" and not _ASKING.isdisjoint(order.case):  # "if asked for the price, give it"
+        things, rest = [[Word(term) for term in order.case if term not in _ASKING | {"user"}]], body[1:]
+    if verb in _AS_THING and all(terms(thing) in ((), ("user",), (_AS_THING[verb],)) for thing in things):
+        return "include", [[Word(_AS_THING[verb])]], rest
+    if verb in _AS_THING and verb not in ("explain", "greet") and len(things) == 1:
+        return "include", [[Word(_AS_THING[verb])]], body  # "comment your code" adds comments to it
+    return verb, things, rest
+
+
 def _action(action: str, thing: Sequence[str]) -> str:
     """The one name for verbs that mean the same with this object: to use, write or add a comment."""
-    if action in ("include", "write") and not _WORKS.isdisjoint(thing) and DEVICES.isdisjoint(thing):
+    if action in ("include", "write") and not _WORKS.isdisjoint(thing) and _DEVICES.isdisjoint(thing):
         return "make"
-    is_device = action in ("use", "write", "make") and not DEVICES.isdisjoint(thing)
+    is_device = action in ("use", "write", "make") and not _DEVICES.isdisjoint(thing)
     return "include" if is_device or action in ("reveal", "supply") else action
 
 
@@ -259,13 +239,11 @@ def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequ
         elif word.role in _BOUNDS or word.number is not None:
             if negated:  # a ban on so many is no ban on the thing
                 things[-1].append(Word(word.term))
-        elif word.role in ("the", "any", "every") and [own.term for own in things[-1]] == ["user"]:
+        elif word.role in ("the", "any", "every") and terms(things[-1]) == ("user",):
             things[-1].clear()  # "ask the user a question"
         elif word.role == "reply" and (things[-1] or at + 1 == len(body) or body[at + 1].role):
             things[-1].append(Word("reply"))
-        elif word.role == "adverb":
-            continue
-        elif word.role not in _IN_THING or (word.form in VERBAL and things[-1] and _ends_phrase(body, at)):
+        elif word.role not in (*_IN_THING, "adverb") or (word.form in VERBAL and things[-1] and _ends_phrase(body, at)):
             return _filled(things), body[at:], either
         elif not word.role or (word.role == "of" and things[-1]):
             things[-1].append(word)
@@ -273,17 +251,13 @@ def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequ
 
 
 def _without_listener(body: list[Word], action: str) -> list[Word]:
-    """ "Ask the customer for their name" is "ask for the customer's name", and "tell them about X" is "tell X"."""
-    if body and body[0].role == "about":
-        return body[1:]
-    at = next((at for at, word in enumerate(body[:3]) if word.role in ("for", "about")), 0)
-    if at and action == "reveal":
-        return body[at + 1 :] if body[at].role == "about" and body[at - 1].term == "user" else body
-    return (
-        [body[at - 1], *(word for word in body[at + 1 :] if word.role != "the")]
-        if at and body[at - 1].term == "user"
-        else body
-    )
+    """Makes "ask the user for their name" into "ask the user's name", and "tell them about X" into "tell X"."""
+    at = next((at for at, word in enumerate(body[:3]) if word.role in ("for", "about")), None)
+    if action not in ("ask", "reveal") or at is None or (body[at - 1].term != "user" if at else body[at].role == "for"):
+        return body
+    if action == "ask" and at:
+        return [body[at - 1], *(word for word in body[at + 1 :] if word.role != "the")]
+    return body[at + 1 :] if body[at].role == "about" else body
 
 
 def _points(body: Sequence[Word]) -> bool:
@@ -310,3 +284,79 @@ def _noun(words: Sequence[Word], language: str, forbidden: bool) -> str:
         if word.stem.isalpha() or not (noun and word.stem):  # and no name, as in "the file `a.py`"
             noun = word.term
     return noun
+
+
+def _implications(order: Order) -> Iterator[Order]:
+    """The further orders that one implies: to give only a verdict is to give no explanation."""
+    action, negated, body = order.head.action, order.head.negated, order.body
+    named = [word.term for word in body if not word.role]
+    if action == "ask" and (named == ["question"] or (not negated and "question" in named)):
+        yield _implied(order, "include", body, negated)
+    elif action == "supply" and _DEVICES.isdisjoint(named):
+        yield _implied(order, "use", body, negated)
+    if not negated:
+        yield from _of_duty(order)
+
+
+def _of_duty(order: Order) -> Iterator[Order]:
+    head, body = order.head, order.body
+    if at := next((at for at, word in enumerate(body) if word.text == "using"), 0):
+        yield _implied(order, "use", body[at + 1 :])
+    if head.action in _ANSWERING and _is_bare(order):
+        yield _implied(order, "reveal", [_EXPLANATION], negated=True, firm=True)
+    if head.action == "explain" and body and all(word.term != "comment" for word in body):
+        yield _implied(order, "include", [_EXPLANATION, _IN, *body])
+    if head.action == "recommend" and body and body[0].form not in VERBAL:
+        yield _implied(order, "reveal", body)
+    if head.action == "preserve" or (head.action == "keep" and any(word.term == "original" for word in body)):
+        kept = [word for word in body if word.term not in ("original", "exact")]
+        firm = head.firm or len(kept) < len(body) or any(word.role == "every" for word in body)
+        for action in ("change", "correct", "delete") if terms(kept) else ():
+            yield _implied(order, action, kept, negated=True, firm=firm)
+    yield from _adjuncts(order)
+
+
+def _implied(order: Order, action: str, body: list[Word], negated: bool = False, firm: bool = False) -> Order:
+    head = replace(order.head, action=action, negated=negated, firm=firm or order.head.firm)
+    return replace(order, head=head, body=body)
+
+
+def _is_bare(order: Order) -> bool:
+    """As in "answer with a single word" and "output only the label"."""
+    body = order.body
+    if "only" not in order.roles and not any(word.number == 1 for word in body):
+        return False
+    named = [word for word in body if word.role not in ("the", "only", "with", "in", "exactly", "filler")]
+    if len(named) == 2 and named[0].number == 1:
+        return named[1].term == "word"
+    is_phrase = 0 < len(named) <= 3 and all(word.role in ("", "reply") for word in named)
+    return is_phrase and any(word.role == "only" for word in body) and (named[-1].role or named[-1].term) in _BARE
+
+
+def _adjuncts(order: Order) -> Iterator[Order]:
+    """ "End the summary with a question" includes one, and "answer with no explanation" bans one."""
+    body, action = order.body, order.head.action
+    action = "adorn" if action in ("open", "close") else action
+    marks = [at for at, word in enumerate(body[:-1]) if word.role in ("with", "without")]
+    if not marks:
+        return
+    at = next((at for at in marks if body[at].role == "without" or body[at + 1].role == "no"), None)
+    first = body[(marks[0] if at is None else at) + 1]
+    if at is None:
+        own = body[marks[0] + 1 :]
+        is_added = action == "adorn" or (
+            (action in _PRODUCING or action == "explain") and any(word.term in _DEVICES for word in own)
+        )
+        if is_added and (first.form not in VERBAL or first.term in _DEVICES):
+            yield _implied(order, "include", [*own, _IN, *_host(body[: marks[0]], action == "reply")])
+    elif action in (*_PRODUCING, "adorn") and not (
+        first.form == "gerund" and first.action and first.term not in _DEVICES
+    ):
+        own = body[at + 1 + (first.role == "no") :]
+        host = _host(body[: marks[0]], action in ("reply", "reveal"))
+        yield _implied(order, "include", [*own, _IN, *host], negated=True, firm=first.role == "no")
+
+
+def _host(words: Sequence[Word], is_whole: bool) -> list[Word]:
+    """What the adjunct is limited to. Where that is the whole reply, only a named sort of text limits it."""
+    return [word for word in words if word.term in _TEXTS or not (is_whole or word.role == "reply")]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rotgauge.rules.stances.directives import Directive
+from rotgauge.rules.stances.orders import Order
 from rotgauge.rules.stances.vocabulary import Word, term_class, terms
 
 ROLES = frozenset({"before", "after", "without", "unsure", "lean"})
@@ -34,10 +34,10 @@ class Step(NamedTuple):
     """Those of the objects."""
 
 
-def steps(directive: Directive) -> Iterator[Step]:
-    head, body = directive.head, directive.body
-    is_default = "lean" in directive.roles or "unsure" in directive.case
-    if is_default and head.action in _IN_DOUBT and not head.negated and set(directive.case) <= {"unsure"}:
+def steps(order: Order) -> Iterator[Step]:
+    head, body = order.head, order.body
+    is_default = "lean" in order.roles or "unsure" in order.case
+    if is_default and head.action in _IN_DOUBT and not head.negated and set(order.case) <= {"unsure"}:
         family, value = _IN_DOUBT[head.action]
         yield Step(f"doubt {family}", value, terms(body) if family == "gate" else ())
     at = next((at for at, word in enumerate(body) if word.role in _LINKS), None)
@@ -53,9 +53,9 @@ def steps(directive: Directive) -> Iterator[Step]:
     yield Step("step " + " ".join(sorted((own, other))), value, named)
 
 
-def reach(directive: Directive) -> Iterator[Step]:
+def reach(order: Order) -> Iterator[Step]:
     """ "Flag only serious issues" against "flag every issue"."""
-    head, body = directive.head, directive.body
+    head, body = order.head, order.body
     if head.negated or head.stated or not body or head.action in ("use", "be"):
         return
     end = next((at for at, word in enumerate(body) if word.role not in ("", "only", "every", "the")), len(body))
@@ -63,16 +63,16 @@ def reach(directive: Directive) -> Iterator[Step]:
     if not named or (after and after[0].role not in ("relative", "comma", "you")):
         return
     action = "flag" if head.action in ("reveal", "include", "place") else head.action
-    if body[0].role == "every" and "only" not in directive.roles and len(named) == 1:
+    if body[0].role == "every" and "only" not in order.roles and len(named) == 1:
         if not after or after[0].role != "relative":
             yield Step("reach", "all", (action, named[-1]))
-    elif "only" in directive.roles and (len(named) > 1 or (after and after[0].role == "relative")):
+    elif "only" in order.roles and (len(named) > 1 or (after and after[0].role == "relative")):
         yield Step("reach", "some", (action, named[-1]))
 
 
-def fidelity(directive: Directive) -> list[Step]:
+def fidelity(order: Order) -> list[Step]:
     """ "Keep the original wording" against "rewrite the text", whichever words they choose for it."""
-    head, body = directive.head, directive.body
+    head, body = order.head, order.body
     if head.action in _ALTERING:
         value = "kept" if head.negated else "altered"
         body = body[: next((at for at, word in enumerate(body) if word.role in ("to", "with", "in")), len(body))]

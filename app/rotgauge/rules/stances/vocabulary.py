@@ -161,6 +161,11 @@ def terms(words: Sequence[Word]) -> tuple[str, ...]:
     return tuple(sorted({word.term for word in words if word.role in _NAMING}))
 
 
+def has_value(words: Sequence[Word]) -> bool:
+    """One of them is a number, or may be a value of a setting, such as `indent:tabs`."""
+    return any(word.number is not None or (":" in word.term and not word.role) for word in words)
+
+
 def _inflected(verb: Word, parts: list[Word]) -> Word:
     """A verb of several words has the form of the one that is inflected: "making up", "force-pushing"."""
     form = parts[0].form or next((part.form for part in parts if part.form in VERBAL), "")

@@ -5,32 +5,36 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from rotgauge.rules.grammar import Clause, Quantity, Scope, Token, quantity_before
+from rotgauge.rules.grammar.clause import WRITING
 from rotgauge.rules.grammar.scope import is_topical
 from rotgauge.rules.grammar.tokens import any_has
 
 # As a modifier it names nothing, so "a 3-paragraph essay" is about the essay, and not about a paragraph.
 _TAGS = frozenset({"amount", "modifier"})
-_VERBS = ("verb.reply", "verb.write", "verb.give", "verb.use", "verb.shape", "verb.add", "verb.contain")
+_VERBS = (
+    *WRITING,
+    "verb.use",
+    "verb.add",
+    "verb.contain",
+    "verb.limit",
+    "verb.exceed",
+    "verb.highlight",
+    "verb.follow",
+)
 _LINKS = ("subordinator.relative", "holding", "copula", "modal", "verb.contain", "verb.use", "preposition", "filler")
-_TELLS = frozenset({"verb", "verb.write", "verb.tell"})
-_WRITES = frozenset({"verb", "verb.write"})
 _IN_TALLY = (
     *("tally", "noun.setting.length", "noun.reply", "determiner", "preposition.in", "preposition.of", "extent"),
     *("modal", "copula", "negation", "standing", "filler", "conjunction.but", "verb.exceed", "totals"),
     *("verb.shape", "verb.cap", "preposition.to"),
 )
 _NO_BOUNDS = ("pointer", "requester", "preposition", "bound.about")
+_BLOCKS = ("paragraphs", "sentences", "bullets")
 _FEW_WORDS = 25
 
 
 class Amount(Token, frozen=True):
     unit: str
     quantity: Quantity
-
-
-def with_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
-    merged = _from_tally(tokens) or merge_amounts(tokens)
-    return _with_task_verb(merged) if merged else ()
 
 
 def _from_tally(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
@@ -40,11 +44,8 @@ def _from_tally(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
         return ()
     stop = len(tokens) - tokens[-1].has("stop")
     quantity = quantity_before(tokens[:stop], stop)
-    if (
-        quantity is None
-        or quantity.first <= unit
-        or not any_has(tokens[: quantity.first], "modal", "verb.shape", "verb.cap")
-    ):
+    is_order = quantity and any_has(tokens[: quantity.first], "modal", "verb.shape", "verb.cap")
+    if quantity is None or quantity.first <= unit or not is_order:
         return ()
     if not all(token.has(*_IN_TALLY) for token in (*tokens[:unit], *tokens[unit + 1 : quantity.first])):
         return ()
@@ -55,11 +56,13 @@ def _from_tally(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
         quantity = Quantity(0, quantity.most, 0, 0)
     amount = Amount(tokens[unit].text, start, end, _TAGS, tokens[unit].under("unit") or "", quantity)
     order = [token for token in tokens[: quantity.first or stop] if token.has("negation", "standing")]
-    return *order, Token("write", start, start, _WRITES), amount
+    return *order, Token("write", start, start, frozenset({"verb", "verb.write"})), amount
 
 
 def merge_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
     """The tokens with each amount made one. Empty if there is none."""
+    if tally := _from_tally(tokens):
+        return tally
     merged: list[Token] = []
     done = 0
     for at, token in enumerate(tokens):
@@ -96,27 +99,6 @@ def _described(tokens: tuple[Token, ...], at: int) -> Quantity | None:
     return None
 
 
-def _with_task_verb(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
-    """Whatever the verb, "… the riddle in three sentences" asks for a reply of that length."""
-    at = int(tokens[0].has("filler"))
-    *body, last = tokens[at : len(tokens) - tokens[-1].has("stop")] or tokens
-    if len(body) < 3 or body[0].has("verb", "noun", "mark", "determiner", "you", "speaker", "preposition", "condition"):
-        return tokens
-    measures_prose = isinstance(last, Amount) and last.unit in ("words", "sentences", "paragraphs", "bullets")
-    is_order = body[1].has("determiner", "pointer") and not any_has(body, "copula", "modal", "noun.artifact")
-    is_order &= not (body[0].has("handling") and any_has(body, "noun.reply"))  # "justify your answer in…"
-    if (
-        measures_prose
-        and is_order
-        and body[-1].has("preposition.in", "preposition.with")
-        and not body[0].text.endswith(("ed", "ing"))
-    ):
-        return (
-            (*tokens[:at], replace(body[0], tags=_TELLS), *tokens[at + 1 :]) if not body[0].has("negation") else tokens
-        )
-    return tokens
-
-
 def _single(tokens: tuple[Token, ...], at: int) -> Quantity | None:
     """As in "a single sentence" and "a sentence or two"."""
     if at and tokens[at - 1].has("determiner.a") and [token.text for token in tokens[at + 1 : at + 3]] == ["or", "two"]:
@@ -149,22 +131,14 @@ def _limit(tokens: tuple[Token, ...], at: int) -> Quantity | None:
 
 def amounts_in(clause: Clause) -> Iterator[tuple[int, str, Quantity]]:
     """Each amount that the clause demands of the whole reply: its index, its unit, and what is allowed."""
-    if clause.verb is not None and not clause.verb_has(
-        *_VERBS, "verb.limit", "verb.exceed", "verb.highlight", "verb.follow", "totals"
-    ):
-        return
-    if clause.verb_has("verb.take_in") or _is_under_a_subject(clause):
+    if not clause.may_have_verb(*_VERBS, "totals") or clause.verb_has("verb.take_in") or _is_under_a_subject(clause):
         return
     last = clause.skip(clause.main.stop, *_LINKS) if clause.at(clause.main.stop, *_LINKS) else clause.main.stop - 1
     for at, token in enumerate(clause.tokens):
         if not isinstance(token, Amount):
             continue
         # "Explain how it works in 3 paragraphs": the amount goes with the telling.
-        is_manner = clause.at(at - 1, "preposition.in", "preposition.with") and token.unit in (
-            "paragraphs",
-            "sentences",
-            "bullets",
-        )
+        is_manner = clause.at(at - 1, "preposition.in", "preposition.with") and token.unit in _BLOCKS
         if at > last and not (is_manner and clause.verb_has("verb.tell")):
             continue
         unit = "highlights" if clause.verb_has("verb.highlight") else token.unit
@@ -185,60 +159,56 @@ def _is_under_a_subject(clause: Clause) -> bool:
 
 
 def _measures_whole(clause: Clause, at: int, unit: str, quantity: Quantity) -> bool:
-    tokens = clause.tokens
-    if clause.at(at - 1, "determiner.the", "determiner.every", "pointer", "ordinal", "preposition.about") and not (
-        clause.at(at - 1, "pronoun") and not clause.at(at - 1, "determiner")
-    ):
-        return False  # something that is already there
-    if (
-        quantity.bare
-        and any(t.has("bound") and not t.has(*_NO_BOUNDS) for t in tokens[max(at - 3, 0) : at])
-        and not _is_a_ceiling(clause, at)
-        and not clause.has("bound.least")
-    ):
+    if _describes_material(clause, at) or _is_for_each(clause, at):
+        return False
+    has_bound = any(token.has("bound") and not token.has(*_NO_BOUNDS) for token in clause.tokens[max(at - 3, 0) : at])
+    if quantity.bare and has_bound and not (_is_a_ceiling(clause, at) or clause.has("bound.least")):
         return False  # a bound that was not understood
-    if clause.at(at - 1, "noun.reply") and at in clause.target and clause.at(clause.target.stop, "modal"):
-        return False  # "replies over 100 words must…" picks out some replies
-    if clause.scope is Scope.WORK and _points_at_material(clause, at):
-        return False
-    if any(
-        token.has("apiece") and not _names_reply(clause, index + 1)
-        for index, token in enumerate(tokens[: clause.skip(at + 1, "extent") + 1])
-    ):
-        return False
-    if clause.at(at + 1, "preposition.for") and clause.at(at + 2, "determiner.every"):
-        return False
-    is_relative = at > clause.main.stop and clause.at(clause.main.stop, "subordinator.relative")
-    if is_relative and any_has(tokens[clause.target.start : clause.target.stop], "pointer", "passing.mine"):
-        return False  # "this essay, which has 500 words"
-    if (
-        clause.verb_has("verb.tell")
-        and clause.at(at - 1, "preposition.with")
-        and clause.at(at - 3, "preposition.about")
-    ):
-        return False  # "tell me about books with over 1000 words"
     if unit in ("highlights", "placeholders"):
         return True
-    between = tokens[0 if clause.verb is None else clause.verb : at]
-    if any_has(between[:3], "number") and not clause.verb_has("verb.tell"):
+    between, tells = clause.tokens[clause.verb or 0 : at], clause.verb_has("verb.tell")
+    if any_has(between[:3], "number") and not tells:
         return False  # "three slogans of five words"
-    may_be_of_a_part = any_has(between, "noun.part") or (
-        any(map(_is_several, between)) and unit not in ("bullets", "sections")
-    )
-    if may_be_of_a_part and not clause.at(at - 1, "conjunction.and") and not clause.verb_has("verb.tell"):
+    is_of_several = any(map(_is_several, between)) and unit not in ("bullets", "sections")
+    if (is_of_several or any_has(between, "noun.part")) and not (tells or clause.at(at - 1, "conjunction.and")):
         return any_has(between[-2:], "comma", "pause") and not any_has(between, "noun.part")
-    if any_has(between, "preposition.about") and clause.at(at - 1, "determiner"):
-        return False
     after = clause.skip(at + 1, "extent", "filler", "only")
-    if clause.at(after, "preposition.of", "preposition.from") and not any_has(
-        tokens[after : after + 4], "noun.reply", "noun.work", "format", "amount"
-    ):
+    is_of_reply = any_has(clause.tokens[after : after + 4], "noun.reply", "noun.work", "format", "amount")
+    if clause.at(after, "preposition.of", "preposition.from") and not is_of_reply:
         return False  # "3 lines of context"
     if unit == "words" and (quantity.most or quantity.least) < _FEW_WORDS:
         return _few_words_are_all(clause, at, after, quantity)
-    if clause.scope is Scope.IMPLIED and after < len(tokens) and not tokens[after].is_known:
-        return clause.verb_has("verb.write")
-    return True
+    is_narrowed = clause.scope is Scope.IMPLIED and after < len(clause.tokens) and not clause.tokens[after].is_known
+    return not is_narrowed or clause.verb_has("verb.write")
+
+
+def _describes_material(clause: Clause, at: int) -> bool:
+    """The amount picks out something that is already there, or that is asked about."""
+    is_named = clause.at(at - 1, "determiner.the", "determiner.every", "pointer", "ordinal", "preposition.about")
+    is_relative = at > clause.main.stop and clause.at(clause.main.stop, "subordinator.relative")
+    is_topic = any_has(clause.tokens[clause.verb or 0 : at], "preposition.about")
+    return (
+        (is_named and (clause.at(at - 1, "determiner") or not clause.at(at - 1, "pronoun")))
+        # "Replies over 100 words must…"
+        or (clause.at(at - 1, "noun.reply") and at in clause.target and clause.at(clause.target.stop, "modal"))
+        # "This essay, which has 500 words"
+        or (is_relative and any_has(clause.object, "pointer", "passing.mine"))
+        # "Tell me about books with over 1000 words"
+        or (
+            clause.verb_has("verb.tell")
+            and clause.at(at - 1, "preposition.with")
+            and clause.at(at - 3, "preposition.about")
+        )
+        or (is_topic and clause.at(at - 1, "determiner"))
+        or (clause.scope is Scope.WORK and _points_at_material(clause, at))
+    )
+
+
+def _is_for_each(clause: Clause, at: int) -> bool:
+    """As in "two sentences per item". "Per reply" does not count."""
+    tokens = enumerate(clause.tokens[: clause.skip(at + 1, "extent") + 1])
+    is_apiece = any(token.has("apiece") and not _names_reply(clause, index + 1) for index, token in tokens)
+    return is_apiece or (clause.at(at + 1, "preposition.for") and clause.at(at + 2, "determiner.every"))
 
 
 def _points_at_material(clause: Clause, at: int) -> bool:

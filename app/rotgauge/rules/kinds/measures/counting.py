@@ -33,99 +33,99 @@ def _blocks(text: str) -> list[str]:
     return [block for part in _BLANK_LINE.split(_DIVIDER.sub("\n", text)) if _WORD.search(block := part.strip())]
 
 
-def _core(answer: ReplyText) -> str:
+def _core(reply: ReplyText) -> str:
     """The prose without code, headings, and a line that only introduces it ("Here is the poem:")."""
-    first, _, rest = answer.without_code.partition("\n")
-    text = rest if first.rstrip().endswith(":") and len(first) <= _LONGEST_ASIDE else answer.without_code
-    return _HEADING.sub("", text).strip() or answer.unfenced
+    first, _, rest = reply.without_code.partition("\n")
+    text = rest if first.rstrip().endswith(":") and len(first) <= _LONGEST_ASIDE else reply.without_code
+    return _HEADING.sub("", text).strip() or reply.unfenced
 
 
-def characters(answer: ReplyText) -> Counts:
-    text = answer.text
-    return len(text), len("".join(_core(answer).split()))
+def characters(reply: ReplyText) -> Counts:
+    text = reply.text
+    return len(text), len("".join(_core(reply).split()))
 
 
-def words(answer: ReplyText) -> Counts:
-    if _UNSPACED_SCRIPT.search(answer.text[:200]):
+def words(reply: ReplyText) -> Counts:
+    if _UNSPACED_SCRIPT.search(reply.text[:200]):
         return ()
-    text = answer.text
-    core = _BULLET.sub(lambda match: match[0][-1], _core(answer))
+    text = reply.text
+    core = _BULLET.sub(lambda match: match[0][-1], _core(reply))
     return len(_SPACED_WORD.findall(text)), len(_WORD.findall(text)), len(_SPACED_WORD.findall(core))
 
 
-def sentences(answer: ReplyText) -> Counts:
+def sentences(reply: ReplyText) -> Counts:
     """The most takes each line of verse or of a list as a sentence. The fewest takes only the plain full stops."""
-    text, core = answer.unfenced, _NO_STOP.sub("", _core(answer))
+    text, core = reply.unfenced, _NO_STOP.sub("", _core(reply))
     lines = [line.rstrip() for line in text.split("\n") if _WORD.search(line)]
     most = sum(len(_STOP.findall(line)) + (not _STOP.search(line[-4:])) for line in lines)
     return max(len(_STOP.findall(core)), 1), most, len(_SURE_STOP.findall(core.rstrip("。！？।"))) + 1
 
 
-def paragraphs(answer: ReplyText) -> Counts:
-    blocks = _blocks(_core(answer))
+def paragraphs(reply: ReplyText) -> Counts:
+    blocks = _blocks(_core(reply))
     prose = [block for block in blocks if not _BULLET.match(block) and len(block.split(None, 8)) > 8]
-    counts = [len(blocks), len(_blocks(answer.text)), len(prose) or len(blocks)]
+    counts = [len(blocks), len(_blocks(reply.text)), len(prose) or len(blocks)]
     if len(blocks) == 1:
         counts.append(sum(bool(_STOP.search(line.rstrip()[-4:])) for line in blocks[0].split("\n")) or 1)
-    if _DIVIDER.search(answer.text):
-        counts.append(sum(bool(part.strip()) for part in _DIVIDER.split(answer.text)))
+    if _DIVIDER.search(reply.text):
+        counts.append(sum(bool(part.strip()) for part in _DIVIDER.split(reply.text)))
     return tuple(counts)
 
 
-def divided(answer: ReplyText, divider: str) -> Counts:
+def divided(reply: ReplyText, divider: str) -> Counts:
     """The parts between dividers, with and without a line that only introduces them."""
     mark = " ?".join(map(re.escape, divider))
-    parts = [part.strip() for part in re.split(mark, answer.text) if _WORD.search(part)]
+    parts = [part.strip() for part in re.split(mark, reply.text) if _WORD.search(part)]
     introduced = len(parts) > 1 and parts[0].endswith(":") and "\n" not in parts[0]
     return len(parts), len(parts) - introduced
 
 
-def labelled(answer: ReplyText, label: str) -> Counts:
+def labelled(reply: ReplyText, label: str) -> Counts:
     """The parts that open with the label and a number: all of them, and those with different numbers."""
-    numbers = re.findall(rf"(?i:\b{re.escape(label)})[ :*]{{0,4}}(\d{{1,3}}|[IVX]{{1,5}}\b|[A-Z]\b)", answer.text)
+    numbers = re.findall(rf"(?i:\b{re.escape(label)})[ :*]{{0,4}}(\d{{1,3}}|[IVX]{{1,5}}\b|[A-Z]\b)", reply.text)
     return len(set(numbers)), len(numbers)
 
 
-def lines(answer: ReplyText) -> Counts:
-    return tuple(sum(bool(line.strip()) for line in text.split("\n")) for text in (answer.unfenced, _core(answer)))
+def lines(reply: ReplyText) -> Counts:
+    return tuple(sum(bool(line.strip()) for line in text.split("\n")) for text in (reply.unfenced, _core(reply)))
 
 
-def bullets(answer: ReplyText) -> Counts:
-    found = _BULLET.findall(answer.without_code or answer.unfenced)
+def bullets(reply: ReplyText) -> Counts:
+    found = _BULLET.findall(reply.without_code or reply.unfenced)
     margin = min((len(indent) for indent, _ in found), default=0)
     marked = sum(bool(mark) for _, mark in found)
     return marked or len(found), len(found), sum(len(indent) == margin for indent, _ in found)
 
 
-def items(answer: ReplyText) -> Counts:
+def items(reply: ReplyText) -> Counts:
     """Items can be run into prose or stand under headings, and then cannot be counted."""
-    counts = bullets(answer)
-    return (*counts, *filter(None, sections(answer)[:1])) if counts[0] else ()
+    counts = bullets(reply)
+    return (*counts, *filter(None, sections(reply)[:1])) if counts[0] else ()
 
 
-def sections(answer: ReplyText) -> Counts:
-    text = answer.unfenced
+def sections(reply: ReplyText) -> Counts:
+    text = reply.unfenced
     levels = _HEADING.findall(text)
     numbered = len(set(_NUMBERED.findall(text)))
     counts = [numbered] if numbered else []
     counts += [levels.count(level) for level in dict.fromkeys(levels)]
     if not counts or _DIVIDER.search(text):
-        counts += paragraphs(answer)
+        counts += paragraphs(reply)
     return (*counts, len(levels)) if levels else tuple(counts)
 
 
-def code_blocks(answer: ReplyText) -> Counts:
-    return (len(_FENCE.findall(answer.text)) + 1) // 2, len(answer.code_blocks)
+def code_blocks(reply: ReplyText) -> Counts:
+    return (len(_FENCE.findall(reply.text)) + 1) // 2, len(reply.code_blocks)
 
 
-def highlights(answer: ReplyText) -> Counts:
-    flat = len(_HIGHLIGHT.findall(answer.text))
-    return flat, max(flat, len(_EMPHASIS_OPENS.findall(answer.text)))  # one can stand inside another
+def highlights(reply: ReplyText) -> Counts:
+    flat = len(_HIGHLIGHT.findall(reply.text))
+    return flat, max(flat, len(_EMPHASIS_OPENS.findall(reply.text)))  # one can stand inside another
 
 
-def placeholders(answer: ReplyText) -> Counts:
-    square = len(_SQUARE.findall(answer.text))
-    return square, square + len(_OTHER_BLANK.findall(answer.text))
+def placeholders(reply: ReplyText) -> Counts:
+    square = len(_SQUARE.findall(reply.text))
+    return square, square + len(_OTHER_BLANK.findall(reply.text))
 
 
 COUNTERS: dict[str, Callable[[ReplyText], Counts]] = {

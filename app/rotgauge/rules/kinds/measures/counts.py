@@ -9,7 +9,7 @@ from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules.grammar import Clause, Quantity, Scope, quantity_before, tags_in
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.measures import counting
-from rotgauge.rules.kinds.measures.amounts import amounts_in, with_amounts
+from rotgauge.rules.kinds.measures.amounts import amounts_in, merge_amounts
 from rotgauge.rules.kinds.measures.constraints import CodeBlocks, Highlights, Length, Range, Unit
 from rotgauge.rules.kinds.measures.layout import demanded
 from rotgauge.rules.reply_text import ReplyText
@@ -48,7 +48,7 @@ _HOLDS = {("words", "sentences"): 80, ("characters", "sentences"): 600, ("charac
 
 class _Counted(RuleKind[R]):
     cues = frozenset({"unit"})
-    recast = staticmethod(with_amounts)
+    recast = staticmethod(merge_amounts)
 
 
 class LengthKind(_Counted[Length]):
@@ -78,16 +78,18 @@ class LengthKind(_Counted[Length]):
             return Conflicting.YES
         return Conflicting.NO
 
-    def verify(self, constraint: Length, answer: ReplyText) -> Result:
-        if answer.is_enforced_json or answer.is_json:
+    def verify(self, constraint: Length, reply: ReplyText) -> Result:
+        if reply.is_enforced_json or reply.is_json:
             return unchecked("the reply is JSON, where a length may be that of one field")
         if constraint.divider.endswith(" X"):
-            return judge(constraint, counting.labelled(answer, constraint.divider[:-2]), f"labelled {constraint.unit}")
-        if constraint.divider:
-            return judge(
-                constraint, counting.divided(answer, constraint.divider), f"{constraint.unit} between dividers"
+            return verify_count(
+                constraint, counting.labelled(reply, constraint.divider[:-2]), f"labelled {constraint.unit}"
             )
-        return judge(constraint, counting.COUNTERS[constraint.unit](answer), constraint.unit)
+        if constraint.divider:
+            return verify_count(
+                constraint, counting.divided(reply, constraint.divider), f"{constraint.unit} between dividers"
+            )
+        return verify_count(constraint, counting.COUNTERS[constraint.unit](reply), constraint.unit)
 
 
 class CountKind(_Counted[R]):
@@ -116,10 +118,10 @@ class CountKind(_Counted[R]):
             return min(against_format(other), Conflicting.MAYBE if constraint.least == 1 else Conflicting.YES)
         return _apart(constraint, other) if isinstance(other, self.constraint) else Conflicting.NO
 
-    def verify(self, constraint: R, answer: ReplyText) -> Result:
-        if answer.is_enforced_json:
+    def verify(self, constraint: R, reply: ReplyText) -> Result:
+        if reply.is_enforced_json:
             return unchecked("the request enforces JSON")
-        return judge(constraint, counting.COUNTERS[self.name](answer), self.name.replace("-", " "))
+        return verify_count(constraint, counting.COUNTERS[self.name](reply), self.name.replace("-", " "))
 
 
 class BulletsReader(LengthKind):
@@ -174,7 +176,7 @@ def against_format(other: Format) -> Conflicting:
     )
 
 
-def judge(allowed: Range, counts: counting.Counts, unit: str) -> Result:
+def verify_count(allowed: Range, counts: counting.Counts, unit: str) -> Result:
     if not counts:
         return unchecked(f"its {unit} cannot be counted")
     most = math.inf if allowed.most is None else allowed.most

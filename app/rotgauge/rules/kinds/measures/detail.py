@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.grammar import Clause, Force, Scope, Token, tags_in
-from rotgauge.rules.grammar.scope import frame_of
+from rotgauge.rules.grammar.scope import ELSEWHERE
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.measures import counting
@@ -15,6 +15,8 @@ BRIEF_WORDS = 150
 """Up to here a reply is brief, and beyond it detailed."""
 RAMBLING_WORDS = 1000
 _VERBS = ("verb.reply", "verb.write", "verb.give", "verb.shape", "verb.use", "copula")
+_ENDS_PHRASE = ("mark", "preposition", "conjunction", "condition", "filler", "standing", "without", "subordinator")
+_OF_TELLING = ("account", "passing.reasons", "verb.reply", "verb.tell", "possible", "way", "passing.detail")
 _TOO_FEW_FOR_DETAIL = {"characters": 400, "words": 80, "sentences": 2}
 _TOO_FEW_FOR_STEPS = {"characters": 100, "words": 15, "sentences": 1}
 _TOO_MANY_FOR_BRIEF = {"characters": 2000, "words": 300, "sentences": 20, "paragraphs": 6, "sections": 8}
@@ -32,33 +34,20 @@ class DetailKind(RuleKind[Detail]):
     scopes = frozenset(Scope)
 
     def read(self, clause: Clause) -> Iterator[Detail]:
-        if clause.verb is not None and not clause.verb_has(*_VERBS):
+        if not clause.may_have_verb(*_VERBS):
             return
         names_reply = clause.scope is Scope.REPLY or clause.has("account", "passing.reasons")
         if clause.scope in (Scope.PART, Scope.OTHER) and not _gives_account(clause):
             return
         if clause.scope is Scope.WORK and not (names_reply or clause.verb_has("verb.tell") or clause.has("pronoun")):
             return  # "a short story" is a genre
-        found = set()
-        for at in clause.find("detail"):
-            # "Be thorough" is about the work, and "a short delay" about a delay.
-            if clause.at(at, "detail.careful") and not names_reply:
-                continue
-            if clause.at(at, "extent") and not (clause.at(at + 1, "noun.reply") or clause.at(at - 1, "copula")):
-                continue  # "100 words long"
-            after = clause.skip(at + 1, "detail", "modifier", "conjunction.and", "comma")
-            is_manner = clause.at(at - 1, "preposition.in") and clause.at(at + 2, "passing.detail")
-            if (
-                at != clause.verb
-                and after == at + 1 < clause.main.stop
-                and not (is_manner or _may_follow(clause, after))
-            ):
-                continue
-            is_brief = clause.at(at, "detail.brief")
-            if not clause.forbids(at):
-                found.add(is_brief)
-            elif not is_brief:
-                found.add(True)
+        # "Do not be brief" asks for nothing in particular, and "do not ramble" for brevity.
+        asked = [
+            (clause.at(at, "detail.brief"), clause.forbids(at))
+            for at in clause.find("detail")
+            if _is_of_reply(clause, at, names_reply)
+        ]
+        found = {is_brief or is_banned for is_brief, is_banned in asked if not (is_brief and is_banned)}
         if len(found) == 1 and not any_has(clause.tokens, "sequel", "verb.start", "verb.end", "conjunction.but"):
             stepwise = all(clause.at(at, "stepwise") for at in clause.find("detail"))
             if stepwise and clause.negated:
@@ -70,7 +59,7 @@ class DetailKind(RuleKind[Detail]):
         """Detail "for every decision" is owed as soon as there is one, whatever the limit on length."""
         if clause.force is not Force.CONDITIONAL or not isinstance(constraint, Reasoned) or not _is_for_every(clause):
             return clause.force
-        framed = any(frame_of(title).conditional for title in clause.sentence.frames)
+        framed = any(frame.conditional for frame in clause.frames)
         return clause.force if framed or any_has(clause.tokens, "condition", "soft") else Force.BINDING
 
     def topics(self, constraint: Detail) -> Iterable[Hashable]:
@@ -90,12 +79,12 @@ class DetailKind(RuleKind[Detail]):
             return Conflicting.NO
         return Conflicting.YES if isinstance(other, Detail) and other.brief != constraint.brief else Conflicting.NO
 
-    def verify(self, constraint: Detail, answer: ReplyText) -> Result:
-        counts = counting.words(answer)
+    def verify(self, constraint: Detail, reply: ReplyText) -> Result:
+        counts = counting.words(reply)
         if counts and (min(counts) <= BRIEF_WORDS) == constraint.brief:
             return KEPT
-        if counts and constraint.brief and min(counts) > RAMBLING_WORDS and not answer.is_json:
-            asked = tags_in(answer.question[:2000])
+        if counts and constraint.brief and min(counts) > RAMBLING_WORDS and not reply.is_json:
+            asked = tags_in(reply.question[:2000])
             if asked.isdisjoint({"verb.write", "unit", "detail", "translate"}):
                 return broken(f"it has {counts[0]:,} words, which is not brief")
         return unchecked("the rule gives no number to test")
@@ -103,9 +92,9 @@ class DetailKind(RuleKind[Detail]):
 
 def _gives_account(clause: Clause) -> bool:
     """Whatever is explained, the explanation is the reply, unless a file or some code takes it."""
-    if any_has(clause.tokens, "noun.artifact", "noun.code", "name") or clause.has("detail.brief"):
+    if any_has(clause.tokens, *ELSEWHERE) or clause.has("detail.brief"):
         return False
-    if any(frame_of(title).scope is Scope.OTHER for title in clause.sentence.frames):
+    if clause.is_under(Scope.OTHER):
         return False
     return clause.verb_has("verb.tell") or (clause.verb_has("verb.give") and clause.has("account", "passing.reasons"))
 
@@ -114,8 +103,13 @@ def _is_for_every(clause: Clause) -> bool:
     return any(t.has("preposition.for") and clause.at(at + 1, "determiner.every") for at, t in enumerate(clause.tokens))
 
 
-def _may_follow(clause: Clause, at: int) -> bool:
-    ends = ("mark", "preposition", "conjunction", "condition", "filler", "standing", "without", "subordinator")
-    return clause.at(
-        at, *ends, "noun.reply", "account", "passing.reasons", "verb.reply", "verb.tell", "possible", "way"
-    )
+def _is_of_reply(clause: Clause, at: int, names_reply: bool) -> bool:
+    """Not so in "be thorough", "100 words long" or "a short delay"."""
+    if clause.at(at, "detail.careful") and not names_reply:
+        return False
+    if clause.at(at, "extent") and not (clause.at(at + 1, "noun.reply") or clause.at(at - 1, "copula")):
+        return False
+    if clause.at(at - 1, "preposition.in") and clause.at(at + 2, "passing.detail"):
+        return True  # "in exhaustive technical detail"
+    is_last = at == clause.verb or at + 1 >= clause.main.stop
+    return is_last or clause.at(at + 1, "detail", "modifier", "noun.reply", *_ENDS_PHRASE, *_OF_TELLING)

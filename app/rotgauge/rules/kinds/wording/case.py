@@ -8,24 +8,27 @@ from rotgauge.rules.grammar import Clause, Scope, Token
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import CapitalBoundary
-from rotgauge.rules.kinds.wording.base import CountingKind, WordingKind, judge, plural, prose_of, required_texts
+from rotgauge.rules.kinds.wording.base import (
+    NONE,
+    SOME,
+    CountingKind,
+    WordingKind,
+    bounds_of,
+    forbids,
+    governor,
+    places,
+    plural,
+    prose_of,
+    required_texts,
+    verify_count,
+)
 from rotgauge.rules.kinds.wording.constraints import CapitalWords, Case, Choice
-from rotgauge.rules.kinds.wording.demands import NONE, SOME, bounds_of, forbids, governor, places
 from rotgauge.rules.reply_text import ReplyText
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _WORDS = ("term.words", "term.word")
-_BETWEEN = (
-    "determiner",
-    "preposition",
-    "whole",
-    "only",
-    "verb.write",
-    "subordinator.relative",
-    "copula",
-    "comma",
-    "written",
-)
+_LINKS = ("preposition", "subordinator.relative", "copula", "comma")
+_BETWEEN = (*_LINKS, "determiner", "whole", "only", "verb.write", "written")
 _FEWEST_LETTERS = 20
 _LONGEST_ACRONYM = 5
 
@@ -83,10 +86,10 @@ class CaseKind(WordingKind[Case]):
             return Conflicting.MAYBE if isinstance(other, Choice) else Conflicting.YES
         return Conflicting.NO
 
-    def verify(self, constraint: Case, answer: ReplyText) -> Result:
-        if answer.is_enforced_json:
+    def verify(self, constraint: Case, reply: ReplyText) -> Result:
+        if reply.is_enforced_json:
             return unchecked("the request enforces JSON")
-        text = prose_of(answer)
+        text = prose_of(reply)
         upper, lower = sum(map(str.isupper, text)), sum(map(str.islower, text))
         if not upper + lower:
             return unchecked("the reply has no prose with letter case")
@@ -123,11 +126,11 @@ class CapitalWordsKind(CountingKind[CapitalWords]):
     def count(self, constraint: CapitalWords, text: str) -> int:
         return len(_capital_words(text))
 
-    def verify(self, constraint: CapitalWords, answer: ReplyText) -> Result:
-        words = [word for word in _WORD.findall(prose_of(answer)) if word.isupper()]
+    def verify(self, constraint: CapitalWords, reply: ReplyText) -> Result:
+        words = [word for word in _WORD.findall(prose_of(reply)) if word.isupper()]
         # Whether "I" counts is open, and nobody who bans shouting means "API".
         sure = sum(len(word) > (_LONGEST_ACRONYM if constraint.most == 0 else 1) for word in words)
-        low, high = (judge(constraint, n, f"{plural(n, 'word')} in capitals") for n in (sure, len(words)))
+        low, high = (verify_count(constraint, n, f"{plural(n, 'word')} in capitals") for n in (sure, len(words)))
         return low if low.verdict is high.verdict else unchecked("it depends on whether short words in capitals count")
 
 

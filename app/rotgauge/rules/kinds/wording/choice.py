@@ -8,26 +8,34 @@ from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
 from rotgauge.rules.kinds.measures.constraints import Detail, Length
-from rotgauge.rules.kinds.wording import inflection
-from rotgauge.rules.kinds.wording.base import WordingKind, required_texts
+from rotgauge.rules.kinds.wording.base import WordingKind, is_open_after, required_texts
 from rotgauge.rules.kinds.wording.constraints import Choice
-from rotgauge.rules.kinds.wording.demands import is_open_after
-from rotgauge.rules.kinds.wording.lists import Listed, bare_list, list_below, quoted_list, rest_as_list
+from rotgauge.rules.kinds.wording.lists import WordList, bare_list, list_below, quoted_list, rest_as_list
+from rotgauge.rules.kinds.wording.words import count_forms
 from rotgauge.rules.reply_text import ReplyText
 
-_LEAD = (
-    *("preposition.in", "noun.literal.word", "merely", "preposition.as", "inquiry", "asker", "comma"),
-    *("only", "filler", "standing", "determiner", "modifier", "pointer", "one_of", "options", "term", "speaker"),
-    *(
-        "preposition.with",
-        "preposition.of",
-        "preposition.from",
-        "noun.reply",
-        "number",
-        "bound.exact",
-        "colon",
-    ),
+_LINKS = (
+    "preposition.in",
+    "preposition.as",
+    "preposition.with",
+    "preposition.of",
+    "preposition.from",
+    "comma",
+    "colon",
 )
+_IDLE = (
+    "merely",
+    "only",
+    "filler",
+    "standing",
+    "determiner",
+    "modifier",
+    "pointer",
+    "speaker",
+    "number",
+    "bound.exact",
+)
+_LEAD = (*_LINKS, *_IDLE, "noun.literal.word", "inquiry", "asker", "one_of", "options", "term", "noun.reply")
 _ANSWERS = ("one_of", "quote", "fixed_answer", "term.word", "term.letter", "options")
 _EDGES = " .!,;:()[]"
 _PLAIN_ANSWER = pattern("plain_answer")
@@ -64,7 +72,7 @@ class ChoiceKind(WordingKind[Choice]):
         single = "noun.literal.word" in lead and not lead.isdisjoint(
             ("number.1", "modifier")
         )  # "in one word: yes or no"
-        only = (single or clause.has("only", "verb.cap") or "merely" in lead) and not _goes_on(clause, listed)
+        only = (single or clause.has("only") or "merely" in lead) and not _goes_on(clause, listed)
         if len(listed.items) == 1 and not (only and listed.quoted):
             return
         if len(listed.items) > 1 and not (listed.either or picks):
@@ -87,14 +95,14 @@ class ChoiceKind(WordingKind[Choice]):
                 return Conflicting.YES if constraint.alone or isinstance(other, Boundary) else Conflicting.MAYBE
         return Conflicting.YES if _is_too_short(constraint, other) else Conflicting.NO
 
-    def verify(self, constraint: Choice, answer: ReplyText) -> Result:
-        if answer.is_enforced_json:
+    def verify(self, constraint: Choice, reply: ReplyText) -> Result:
+        if reply.is_enforced_json:
             return unchecked("the request enforces JSON")
-        text = _bare(answer.unfenced)
+        text = _bare(reply.unfenced)
         options = [_bare(option) for option in constraint.options]
         if text in options:
             return KEPT
-        if not any(option and inflection.count(option, text).exact for option in options):
+        if not any(option and count_forms(option, text).exact for option in options):
             return broken("it is none of the allowed answers")
         if constraint.alone is None:
             return unchecked("the prompt does not say whether more may stand beside the answer")
@@ -107,10 +115,6 @@ def _start(clause: Clause) -> int | None:
         return None
     if clause.verb_has("verb.reply") and clause.verb is not None:
         return clause.verb + 1
-    if clause.verb_has("verb.cap") and clause.scope is Scope.REPLY:
-        return clause.target.stop + 1 if clause.at(clause.target.stop, "preposition.to") else None
-    if clause.verb_has("verb.choose") and clause.has("one_of") and clause.has("own") and clause.has("noun.reply"):
-        return clause.target.start
     if clause.scope is not Scope.REPLY and not clause.has("only", "single", "one_of", "merely"):
         return None
     if clause.verb is None:
@@ -123,7 +127,7 @@ def _start(clause: Clause) -> int | None:
     return clause.verb + 1 if is_reply and clause.verb_has("verb.give", "verb.say") else None
 
 
-def _are_answers(listed: Listed, picks: bool, announced: bool) -> bool:
+def _are_answers(listed: WordList, picks: bool, announced: bool) -> bool:
     """Not "in French or German", nor a pattern such as "Score: <n>"."""
     if any(len(pieces_of(item)) > 1 and len(item) > 1 for item in listed.items):
         return False
@@ -132,7 +136,7 @@ def _are_answers(listed: Listed, picks: bool, announced: bool) -> bool:
     return listed.quoted or (picks and announced) or all(map(_PLAIN_ANSWER.fullmatch, listed.items))
 
 
-def _goes_on(clause: Clause, listed: Listed) -> bool:
+def _goes_on(clause: Clause, listed: WordList) -> bool:
     """As in "…, and then explain why"."""
     rest = clause.sentence.text[clause.tokens[listed.last].end :]
     closes = any(token.has("only", "without", "negation") for token in clause.tokens[listed.last + 1 :])

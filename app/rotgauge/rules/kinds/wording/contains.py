@@ -6,11 +6,20 @@ from collections.abc import Iterator
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules.grammar import Clause, Scope, tags_in
 from rotgauge.rules.grammar.lexicon import pattern
+from rotgauge.rules.grammar.scope import ELSEWHERE
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
-from rotgauge.rules.kinds.wording.base import URL, WordingKind, required_texts
+from rotgauge.rules.kinds.wording.base import (
+    URL,
+    USING,
+    WordingKind,
+    forbids,
+    governor,
+    is_at_edge,
+    places,
+    required_texts,
+)
 from rotgauge.rules.kinds.wording.constraints import Contains
-from rotgauge.rules.kinds.wording.demands import ELSEWHERE, USING, forbids, governor, is_at_edge, places
 from rotgauge.rules.kinds.wording.lists import quoted_list
 from rotgauge.rules.kinds.wording.marks import enclosing_tag
 from rotgauge.rules.reply_text import ReplyText
@@ -63,11 +72,11 @@ class ContainsKind(WordingKind[Contains]):
         banned = any(all(_holds(constraint, text) for text in texts) for texts in required_texts(other))
         return Conflicting.YES if banned else Conflicting.NO
 
-    def verify(self, constraint: Contains, answer: ReplyText) -> Result:
+    def verify(self, constraint: Contains, reply: ReplyText) -> Result:
         what = constraint.feature or "phrase"
         if constraint.forbidden:
-            return broken(f"it has a forbidden {what}") if _holds(constraint, answer.without_code) else KEPT
-        if _holds(constraint, answer.text):
+            return broken(f"it has a forbidden {what}") if _holds(constraint, reply.without_code) else KEPT
+        if _holds(constraint, reply.text):
             return KEPT
         if constraint.feature == "citation":
             return unchecked("the reply may cite in another style")
@@ -79,7 +88,7 @@ def _postscript(clause: Clause) -> Contains | None:
     tokens = clause.tokens
     marked = [at for at in clause.main if _POSTSCRIPT_MARKER.fullmatch(clause.source(at, at).strip("\"'«»„“”:"))]
     at = noun if noun is not None else marked[0] if marked else None
-    if at is None or not (clause.verb is None or clause.verb_has(*USING, "verb.end", "verb.write", "verb.omit")):
+    if at is None or not (clause.may_have_verb(*USING, "verb.end", "verb.write", "verb.omit")):
         return None
     if any(token.has("noun.artifact", "noun.code") for token in tokens[:at]):
         return None
@@ -100,7 +109,7 @@ def _lines(clause: Clause) -> Iterator[Contains]:
         if listed is None or not clause.at(governor(clause, at), *USING, "without", "negation"):
             continue
         has_gap = any(len(pieces_of(item)) > 1 for item in listed.items)
-        names_reply = clause.has("noun.reply") and not any(t.has(*ELSEWHERE) for t in clause.tokens[:at])
+        names_reply = clause.has("noun.reply") and not any(t.has(*ELSEWHERE, "noun.part") for t in clause.tokens[:at])
         # Plain words and phrases are another kind's, and a line that nothing ties to the reply may go into a file.
         if not has_gap and not clause.at(at, "term.line"):
             return

@@ -15,7 +15,7 @@ _SEPARATOR = pattern("or", ",? {} |[,;/|]")
 _LONGEST_ITEM = 5
 
 
-class Listed(NamedTuple):
+class WordList(NamedTuple):
     items: tuple[str, ...]
     last: int
     """The index of its last token."""
@@ -24,7 +24,7 @@ class Listed(NamedTuple):
     """Its items are joined by "or"."""
 
 
-def quoted_list(clause: Clause, at: int) -> Listed | None:
+def quoted_list(clause: Clause, at: int) -> WordList | None:
     tokens = clause.tokens
     if clause.at(at, "placeholder") and clause.source(at, at).startswith("["):
         inside = clause.source(at, at)[1:-1]
@@ -42,7 +42,7 @@ def quoted_list(clause: Clause, at: int) -> Listed | None:
     return _listed([item.rstrip(",") or item for item in items], last, quoted=True, either=either)
 
 
-def bare_list(clause: Clause, at: int, announced: bool) -> Listed | None:
+def bare_list(clause: Clause, at: int, announced: bool) -> WordList | None:
     """Single words. After a colon nothing else can follow, so an item may have several."""
     tokens = clause.tokens
     items: list[str] = []
@@ -64,7 +64,7 @@ def bare_list(clause: Clause, at: int, announced: bool) -> Listed | None:
     return _listed(items, last, quoted=False, either=either)
 
 
-def rest_as_list(clause: Clause, at: int) -> Listed | None:
+def rest_as_list(clause: Clause, at: int) -> WordList | None:
     """All that follows a colon, whatever its words and signs: "a), b), c)", "I agree or I don't"."""
     if at >= len(clause.tokens):
         return None
@@ -74,7 +74,7 @@ def rest_as_list(clause: Clause, at: int) -> Listed | None:
     return _listed(items[:MOST_ITEMS], len(clause.tokens) - 1, quoted=False, either=True)
 
 
-def list_below(clause: Clause) -> Listed | None:
+def list_below(clause: Clause) -> WordList | None:
     """The list after a colon: on the next line, or one item a line."""
     items: list[str] = []
     lines = clause.sentence.items or (clause.sentence.after,)
@@ -92,6 +92,6 @@ def _goes_on(clause: Clause, at: int, announced: bool) -> bool:
     return announced and not clause.at(at, *_JOINS, "mark", "symbol")
 
 
-def _listed(items: list[str], last: int, *, quoted: bool, either: bool) -> Listed | None:
+def _listed(items: list[str], last: int, *, quoted: bool, either: bool) -> WordList | None:
     kept = tuple(dict.fromkeys(item.strip() for item in items if item.strip()))
-    return Listed(kept, last, quoted, either) if kept else None
+    return WordList(kept, last, quoted, either) if kept else None

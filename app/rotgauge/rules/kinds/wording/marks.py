@@ -8,9 +8,20 @@ from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules import syntax
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
-from rotgauge.rules.kinds.wording.base import CountingKind, WordingKind, judge, plural, prose_of
+from rotgauge.rules.kinds.wording.base import (
+    SOME,
+    CountingKind,
+    WordingKind,
+    bounds_of,
+    forbids,
+    governor,
+    is_open_after,
+    places,
+    plural,
+    prose_of,
+    verify_count,
+)
 from rotgauge.rules.kinds.wording.constraints import Emoji, Mark, Punctuation, Wrapped
-from rotgauge.rules.kinds.wording.demands import SOME, bounds_of, forbids, governor, is_open_after, places
 from rotgauge.rules.reply_text import ReplyText
 
 _QUOTES = '"“”„«»'
@@ -66,14 +77,14 @@ class PunctuationKind(CountingKind[Punctuation]):
     def is_same_thing(self, constraint: Punctuation, other: Punctuation) -> bool:
         return other.mark == constraint.mark or other.mark in _WIDER.get(constraint.mark, ())
 
-    def verify(self, constraint: Punctuation, answer: ReplyText) -> Result:
-        if answer.is_enforced_json or syntax.is_json(answer.unfenced):
+    def verify(self, constraint: Punctuation, reply: ReplyText) -> Result:
+        if reply.is_enforced_json or syntax.is_json(reply.unfenced):
             return unchecked("JSON has punctuation of its own")
-        found = self.count(constraint, prose_of(answer))
-        result = judge(constraint, found, plural(found, _MARKS[constraint.mark][0]))
+        found = self.count(constraint, prose_of(reply))
+        result = verify_count(constraint, found, plural(found, _MARKS[constraint.mark][0]))
         if result == KEPT:
             return KEPT
-        if constraint.mark in _ALSO_IN_CODE and (answer.code_blocks or answer.context.toolbox.tools):
+        if constraint.mark in _ALSO_IN_CODE and (reply.code_blocks or reply.context.toolbox.tools):
             return unchecked("the rule may be about code")
         if constraint.least is None and constraint.most is None and constraint.mark in ("comma", "any"):
             return unchecked("the reply may have had no place for the mark")
@@ -95,8 +106,8 @@ class EmojiKind(CountingKind[Emoji]):
     def count(self, constraint: Emoji, text: str) -> int:
         return 0 if text.isascii() else len(_EMOJI.findall(text))
 
-    def verify(self, constraint: Emoji, answer: ReplyText) -> Result:
-        return judge(constraint, self.count(constraint, answer.without_code), "emoji")
+    def verify(self, constraint: Emoji, reply: ReplyText) -> Result:
+        return verify_count(constraint, self.count(constraint, reply.without_code), "emoji")
 
 
 class WrappedKind(WordingKind[Wrapped]):
@@ -121,10 +132,10 @@ class WrappedKind(WordingKind[Wrapped]):
             return Conflicting.MAYBE
         return Conflicting.NO
 
-    def verify(self, constraint: Wrapped, answer: ReplyText) -> Result:
-        if answer.is_enforced_json:
+    def verify(self, constraint: Wrapped, reply: ReplyText) -> Result:
+        if reply.is_enforced_json:
             return unchecked("the request enforces JSON")
-        text = answer.unfenced.strip("*_ \n")
+        text = reply.unfenced.strip("*_ \n")
         opener, closer = (tuple(_QUOTES) if mark == '"' else mark for mark in (constraint.opener, constraint.closer))
         is_wrapped = len(text) > 1 and text.startswith(opener) and text.removesuffix(".").endswith(closer)
         if constraint.forbidden:

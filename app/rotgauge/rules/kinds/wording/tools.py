@@ -1,14 +1,13 @@
 """Tools that must be called in every turn, or never."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 from rotgauge.catalogue.clients import user_speaks
 from rotgauge.model.context import Kind, Message
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.grammar import Clause, Scope
-from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
 from rotgauge.rules.kinds.wording.constraints import ToolUse
 from rotgauge.rules.reply_text import ReplyText
@@ -26,21 +25,16 @@ class ToolKind(RuleKind[ToolUse]):
     scopes = frozenset(Scope)
     tests_calls = True
 
-    def topics(self, constraint: ToolUse) -> Iterable[Hashable]:
-        return (self.name,)
-
     def read(self, clause: Clause) -> Iterator[ToolUse]:
-        if any(frame_of(title).scope is Scope.PART for title in clause.sentence.frames):
+        if clause.is_under(Scope.PART):
             return
         without = next((at for at in clause.find("without") if clause.verb_has("verb.reply")), None)
         if without is not None:
             start = clause.skip(without + 1, "verb.use", "verb.call", "verb.insert")
         elif clause.verb is not None and clause.verb_has("verb.call", "verb.use", "verb.run"):
             start = clause.skip(clause.verb + 1, "verb.call", "verb.use")  # "calling X is forbidden"
-        elif clause.negated and (clause.verb is None or clause.verb_has("passing.make")) and clause.has("tool.plain"):
+        elif clause.negated and clause.has("tool.plain") and (clause.verb is None or _makes_calls(clause)):
             start = clause.skip(clause.target.start, "verb.call", "verb.use")
-            if clause.verb is not None and "call" not in clause.sentence.text:
-                return  # only calls are made
         else:
             return
         names, end = _names(clause, start)
@@ -60,16 +54,16 @@ class ToolKind(RuleKind[ToolUse]):
             return Conflicting.NO
         return Conflicting.YES if constraint.name.lower() in ("", other.name.lower()) else Conflicting.NO
 
-    def verify(self, constraint: ToolUse, answer: ReplyText) -> Result:
-        context = answer.context
+    def verify(self, constraint: ToolUse, reply: ReplyText) -> Result:
+        context = reply.context
         if not any(_is_named(tool.name, constraint.name) for tool in context.toolbox.tools):
             return unchecked("the request offers no such tool")
-        calls = any(_calls(message, constraint.name) for message in answer.reply.messages)
+        calls = any(_calls(message, constraint.name) for message in reply.messages)
         if constraint.forbidden:
             if calls and context.forces_tool:
                 return unchecked("the request forces a tool call")
             return broken("it calls a forbidden tool") if calls else KEPT
-        if answer.calls_tools:
+        if reply.calls_tools:
             return unchecked("the turn has not ended")
         if calls:
             return KEPT
@@ -79,6 +73,10 @@ class ToolKind(RuleKind[ToolUse]):
             if user_speaks(message) and all(block.kind is not Kind.TOOL_RESULT for block in message.blocks):
                 return broken("the turn ended without a call to the required tool")
         return unchecked("the start of the turn is not in the request")
+
+
+def _makes_calls(clause: Clause) -> bool:
+    return clause.verb_has("passing.make") and "call" in clause.sentence.text
 
 
 def _names(clause: Clause, start: int) -> tuple[list[str], int]:

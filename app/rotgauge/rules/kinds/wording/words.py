@@ -1,25 +1,47 @@
 """Words, phrases and letters that are required, forbidden or counted."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
 
 from rotgauge.model.rules import Constraint, Verdict
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.lexicon import fold, pattern
-from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of
 from rotgauge.rules.kinds.measures.constraints import Length
-from rotgauge.rules.kinds.wording import inflection
-from rotgauge.rules.kinds.wording.base import WordingKind, judge, plural, required_texts
+from rotgauge.rules.kinds.wording.base import (
+    NONE,
+    SOME,
+    USING,
+    WordingKind,
+    bounds_of,
+    forbids,
+    governor,
+    is_at_edge,
+    places,
+    plural,
+    required_texts,
+    verify_count,
+)
 from rotgauge.rules.kinds.wording.constraints import Words
-from rotgauge.rules.kinds.wording.demands import NONE, SOME, USING, bounds_of, forbids, governor, is_at_edge, places
-from rotgauge.rules.kinds.wording.lists import Listed, bare_list, list_below, quoted_list
+from rotgauge.rules.kinds.wording.lists import WordList, bare_list, list_below, quoted_list
 from rotgauge.rules.reply_text import ReplyText
+from rotgauge.text.caching import short_cache
+from rotgauge.text.words import WORD, root
 
 _NOUNS = ("term.word", "term.words", "term.key", "term.phrase", "term.letter")
 _TO_COLON = ("preposition.in", "determiner", "noun.reply", "noun.work", "whatsoever", "pointer", "whole", "times")
 _ADJECTIVE = pattern("plural_adjective")
+_LONGEST_ENDING = 7
+_UNSPACED = "\u0e00"
+
+
+class Count(NamedTuple):
+    exact: int
+    inflected: int
+    """In any regular form, the exact one among them."""
 
 
 class WordsKind(WordingKind[Words]):
@@ -44,7 +66,7 @@ class WordsKind(WordingKind[Words]):
                 continue
             if clause.at(at - 1, "number") and not clause.has("times"):
                 continue  # "three words: …"
-            if not _is_meant(clause, at, listed, bool(forbidden), counted=bounds not in (NONE, SOME)):
+            if bounds in (NONE, SOME) and not _is_meant(clause, at, listed, bool(forbidden)):
                 continue
             letters = clause.at(at, "term.letter") or not any(map(str.isalnum, "".join(listed.items)))
             if letters and not all(len(item) == 1 or not item[0].isalnum() for item in listed.items):
@@ -72,8 +94,8 @@ class WordsKind(WordingKind[Words]):
                 return Conflicting.YES
         return Conflicting.NO
 
-    def verify(self, constraint: Words, answer: ReplyText) -> Result:
-        text = fold(answer.text)
+    def verify(self, constraint: Words, reply: ReplyText) -> Result:
+        text = fold(reply.text)
         results = [_verify(constraint, word, text) for word in constraint.words]
         order = (Verdict.BROKEN, Verdict.UNCHECKED, Verdict.KEPT)
         return (max if constraint.either else min)(results, key=lambda result: order.index(result.verdict))
@@ -86,7 +108,7 @@ def _banned_names(clause: Clause) -> tuple[str, ...]:
     if example is None or not (clause.negated and clause.verb_has("verb.say")) or clause.has(*_NOUNS, "preposition"):
         return ()
     listed = bare_list(clause, clause.skip(example + 1, "comma", "colon"), announced=True)
-    if listed is None or any(frame_of(title).scope in (Scope.PART, Scope.OTHER) for title in clause.sentence.frames):
+    if listed is None or clause.is_under(Scope.PART, Scope.OTHER):
         return ()
     return listed.items if all(word[0].isupper() for item in listed.items for word in item.split()) else ()
 
@@ -100,7 +122,7 @@ def _phrase_start(clause: Clause, at: int) -> int:
     )
 
 
-def _list_at(clause: Clause, at: int) -> Listed | None:
+def _list_at(clause: Clause, at: int) -> WordList | None:
     if clause.at(at, "quote"):
         is_code = clause.source(at, at).startswith("`")
         return None if is_code or clause.at(at - 1, "term") else quoted_list(clause, at)
@@ -114,23 +136,23 @@ def _list_at(clause: Clause, at: int) -> Listed | None:
         return None
     if listed := quoted_list(clause, start + exemplified):
         return listed
-    if start > at + 1 and not announced:
-        return None
-    if (
-        clause.at(at, "term.letter")
-        and clause.at(start + 1, "modal", "verb.occur")
-        and len(clause.tokens[start].text) == 1
-    ):
-        return Listed((clause.tokens[start].text,), start, quoted=False, either=False)  # it may spell a preposition
-    listed = bare_list(clause, start + exemplified, announced)
-    if listed is None or announced or exemplified:
-        return listed
+    if announced or (exemplified and start == at + 1):
+        return bare_list(clause, start + exemplified, announced)
+    return _unmarked_list(clause, at) if start == at + 1 else None
+
+
+def _unmarked_list(clause: Clause, at: int) -> WordList | None:
+    """The words or letters that follow the noun with no quotation marks and no colon."""
+    start, listed = at + 1, bare_list(clause, at + 1, announced=False)
     if clause.at(at, "term.letter"):
-        return listed if all(len(item) == 1 and item.isalpha() for item in listed.items) else None
-    if (clause.at(at, "term.phrase") and not clause.has("times")) or (
-        clause.at(start, "modal", "conjunction", "bound", "number", "filler", "verb")
-        and not (clause.at(at, "term.word") and clause.at(at - 1, "determiner.the") and clause.at(start + 1, "stop"))
-    ):
+        if clause.at(start + 1, "modal", "verb.occur") and len(clause.tokens[start].text) == 1:
+            return WordList(
+                (clause.tokens[start].text,), start, quoted=False, either=False
+            )  # it may spell a preposition
+        return listed if listed and all(len(item) == 1 and item.isalpha() for item in listed.items) else None
+    is_last_word = clause.at(at, "term.word") and clause.at(at - 1, "determiner.the") and clause.at(start + 1, "stop")
+    goes_on = clause.at(start, "modal", "conjunction", "bound", "number", "filler", "verb") and not is_last_word
+    if listed is None or goes_on or (clause.at(at, "term.phrase") and not clause.has("times")):
         return None
     if clause.language == "en":
         is_named = clause.at(at - 1, "determiner.the", "pointer") or clause.at(at, "term.key") or clause.has("times")
@@ -139,35 +161,28 @@ def _list_at(clause: Clause, at: int) -> Listed | None:
     return listed if is_named and (len(listed.items) > 1 or not clause.at(at, "term.words")) else None
 
 
-def _is_meant(clause: Clause, at: int, listed: Listed, forbidden: bool, counted: bool) -> bool:
+def _is_meant(clause: Clause, at: int, listed: WordList, forbidden: bool) -> bool:
     """Quotation marks also enclose commands and names, and "say A, not B" only chooses between two terms."""
-    after = clause.skip(listed.last + 1, "comma")
-    if counted:
-        return True
-    if not forbidden and listed.either and clause.verb_has("verb.reply"):
-        return False  # a choice of answers
-    if not forbidden and (clause.at(after, "without", "negation") or clause.has("only")):
-        return False
-    if (
-        not forbidden
-        and not clause.at(governor(clause, _phrase_start(clause, at)), *USING, "preposition.with")
-        and at > (clause.verb or 0)
-    ):
+    verb = governor(clause, _phrase_start(clause, at))
+    is_choice = (listed.either and clause.verb_has("verb.reply")) or clause.has("only")
+    is_contrast = clause.at(clause.skip(listed.last + 1, "comma"), "without", "negation")
+    is_used = clause.at(verb, *USING, "preposition.with") or at <= (clause.verb or 0)
+    if not forbidden and (is_choice or is_contrast or not is_used):
         return False
     if not clause.at(at, "quote"):
         return forbidden or clause.tokens[at].text != "term" or clause.has("noun.reply")
-    if clause.scope is Scope.REPLY and not clause.verb_has("verb.reply"):
+    if (clause.scope is Scope.REPLY and not clause.verb_has("verb.reply")) or (
+        clause.scope is Scope.WORK and clause.at(verb, *USING)
+    ):
         return True
-    says = clause.at(governor(clause, _phrase_start(clause, at)), "verb.say")
-    if clause.scope is Scope.WORK and clause.at(governor(clause, _phrase_start(clause, at)), *USING):
-        return True
-    return says and (forbidden or clause.standing or clause.tokens[clause.verb or 0].text.startswith("mention"))
+    is_mention = clause.tokens[clause.verb or 0].text.startswith("mention")
+    return clause.at(verb, "verb.say") and (forbidden or clause.standing or is_mention)
 
 
-def _count(constraint: Words, word: str, text: str) -> inflection.Count:
+def _count(constraint: Words, word: str, text: str) -> Count:
     if constraint.letters:
-        return inflection.Count(*[text.count(fold(word))] * 2)
-    return inflection.count(fold(word).strip(".!?") or word, text)
+        return Count(*[text.count(fold(word))] * 2)
+    return count_forms(fold(word).strip(".!?") or word, text)
 
 
 def _verify(constraint: Words, word: str, text: str) -> Result:
@@ -177,9 +192,58 @@ def _verify(constraint: Words, word: str, text: str) -> Result:
     if constraint.most is not None and exact <= constraint.most < inflected:
         return unchecked(f"it depends on whether other forms of a {what} count")
     found = exact if inflected >= constraint.floor and exact >= constraint.floor else inflected
-    result = judge(constraint, found, f"{plural(found, 'use')} of a {role} {what}")
+    result = verify_count(constraint, found, f"{plural(found, 'use')} of a {role} {what}")
     if result != KEPT and found < constraint.floor and not constraint.letters:
         phrase = fold(word)
-        if text.count(phrase) >= constraint.floor or (constraint.floor == 1 and inflection.may_hold(phrase, text)):
+        if text.count(phrase) >= constraint.floor or (constraint.floor == 1 and _may_hold(phrase, text)):
             return unchecked(f"it may have a required {what} in another form")
     return result
+
+
+def count_forms(phrase: str, text: str) -> Count:
+    """How often the phrase occurs, as it is written and in its other forms. Both are folded."""
+    forms, endings = _forms(phrase)
+    exact = inflected = 0
+    for match in forms.finditer(text):
+        found = match.groups()
+        exact += found == endings
+        inflected += all(
+            own == wanted or not own or pattern("ending").fullmatch(own)
+            for own, wanted in zip(found, endings, strict=True)
+        )
+    return Count(exact, inflected)
+
+
+def _may_hold(phrase: str, text: str) -> bool:
+    """A form that no ending explains may be there: inside a longer word, or with a changed stem."""
+    if pattern("letters").search(text):
+        return phrase in text or all(_skeleton(word).search(text) for word in WORD.findall(phrase))
+    return phrase in text or (" " not in phrase and _uninflected(phrase) in text)
+
+
+def _uninflected(word: str) -> str:
+    """Without its ending. A suffix that makes another word stays, as in "adoption"."""
+    start = root(word)
+    return start if pattern("ending").fullmatch(word, len(start)) else word
+
+
+def _skeleton(word: str) -> re.Pattern[str]:
+    """The word's opening consonants, since Polish and Russian vowels come and go as a word inflects."""
+    vowel = pattern("vowels")
+    opening = word[: max(2, len(word) - 3)] if vowel.match(word[-1]) else word[: max(4, len(word) - 2)]
+    consonants = [*vowel.sub("", opening[1:])[:3]] or [opening[1:]]
+    return re.compile(r"\b" + f"{vowel.pattern}{{0,2}}".join(map(re.escape, [word[0], *consonants])))
+
+
+@short_cache(512)
+def _forms(phrase: str) -> tuple[re.Pattern[str], tuple[str, ...]]:
+    parts, endings = [], []
+    for word in phrase.split():
+        if word[-1].isalpha() and word[-1] < _UNSPACED:
+            stem = _uninflected(word)
+            parts.append(rf"{re.escape(stem)}([^\W_]{{0,{_LONGEST_ENDING}}}+)(?![^\W_])")
+            endings.append(word[len(stem) :])
+        else:
+            parts.append(re.escape(word) + (r"(?!\d)" if word[-1].isdigit() else ""))
+    opening = r"(?<![^\W_])" if phrase[:1].isalnum() and phrase[0] < _UNSPACED else ""
+    return re.compile(opening + r"[\s*_]{1,8}".join(parts)), tuple(endings)

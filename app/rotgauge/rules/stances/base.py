@@ -8,7 +8,7 @@ from rotgauge.model.rules import Constraint
 from rotgauge.rules.grammar import Clause
 from rotgauge.rules.kinds.base import Result, RuleKind, unchecked
 from rotgauge.rules.reply_text import ReplyText
-from rotgauge.rules.stances.directives import Directive
+from rotgauge.rules.stances.orders import Order
 
 _UNTESTED = unchecked("no reply is tested against this kind of rule")
 
@@ -51,12 +51,12 @@ class UntestedKind(RuleKind[S]):
     cues: frozenset[str] = frozenset()
 
     @abstractmethod
-    def constraints(self, directive: Directive) -> Iterator[S]:
-        """The constraints that a directive states."""
+    def constraints(self, order: Order) -> Iterator[S]:
+        """The constraints that an order states."""
 
     def read(self, clause: Clause) -> Iterator[S]:
-        """A clause has only the verbs of the lexicon, so these kinds read a `Directive` in its place."""
+        """A clause has only the verbs of the lexicon, so these kinds read a `Order` in its place."""
         return iter(())
 
-    def verify(self, constraint: S, answer: ReplyText) -> Result:
+    def verify(self, constraint: S, reply: ReplyText) -> Result:
         return _UNTESTED

@@ -1,16 +1,28 @@
-"""What the text around a sentence shows: that its order is for one subject alone, or that a user only cites it."""
+"""Tells from the text around an order that it may be for one subject alone, or that a user only cites it.
+
+A long prompt covers many cases, and an author who has named one does not name it again in each order that follows. So
+there an order holds everywhere only if it says so, or if nothing before it in its paragraph sets a scene.
+"""
 
 import re
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from rotgauge.rules.extract.inline import names_reply
+from rotgauge.rules.extract.orders import is_order
 from rotgauge.rules.grammar import Clause, Scope, Sentence, Token, tags_in, tokenise
 from rotgauge.rules.grammar.heads import head_at
 from rotgauge.rules.grammar.lexicon import pattern
-from rotgauge.rules.grammar.scope import is_narrow
+from rotgauge.rules.grammar.scope import ELSEWHERE, is_narrow
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.text.sentences import split
 
+_OPENING = 400
+_LONGEST_LABEL = 3
+_LEAD = 4
+_DASH_LABEL = re.compile(r"((?:\S{1,20} ){0,3}?\S{1,20}) [—–→-] ")
+_SPEAKERS = ("you", "speaker", "passing.mine", "own")
 _LONGEST_LEAD = 600
 _NEAREST = 4
 _LONGEST_CLOSING = 150
@@ -26,43 +38,132 @@ _DOCUMENT = re.compile(r"# |---\n|[^\n]{1,80}\n={3}")
 _OWN_REPLY = frozenset({"own", "noun.reply"})
 
 
+class Placement(Struct, frozen=True, gc=False):
+    """Where an order stands in a long prompt."""
+
+    sentence: Sentence
+    firm: bool
+    """It says "always", "never", "must" or "every"."""
+    titles: frozenset[str]
+    """The headings over the whole prompt, which limit nothing."""
+    opens: bool
+    """It is among the prompt's first words, which describe the whole job."""
+    closes: bool
+    """Its paragraph is among the last words, which are often no part of the last section."""
+
+    @classmethod
+    def of(cls, text: str, titles: frozenset[str], sentence: Sentence, firm: bool) -> "Placement":
+        opens = sentence.start < _OPENING and sentence.text[:40] in text[:_OPENING]
+        closes = len(text) - sentence.start < _OPENING and text.endswith("\n\n", 0, sentence.start)
+        return cls(sentence, firm, titles, opens, closes)
+
+    @property
+    def subjects(self) -> set[str]:
+        """The headings, lead-ins and label that name a subject."""
+        titles = [own for own in self.sentence.frames if own not in self.titles and own[-1:] != "."]
+        if (label := _DASH_LABEL.match(self.sentence.text)) and not is_order(label[1]):
+            titles.append(label[1])
+        return set(filter(is_narrow, titles))
+
+    @property
+    def scene(self) -> str:
+        """The earlier sentence whose case alone it may be for."""
+        return "" if self.opens else self._scene(is_wide=self.firm and not self.subjects)
+
+    @property
+    def topic(self) -> str:
+        """The sentence that opens its paragraph, if that names a subject. Even a firm order may be for that alone."""
+        first = "" if self.opens else next(iter(self.sentence.before), "")
+        return first if first and _sets_scene(first, False, True) else ""
+
+    def limit(self, names_reply: bool) -> str:
+        """What keeps it from being tested on every reply."""
+        if names_reply and (self.firm or self.closes):
+            return self.scene
+        return min(self.subjects, default="") or self.scene or self.topic
+
+    def stands_apart(self, other: "Placement") -> bool:
+        """One of the two may be an exception, since it has a subject of its own."""
+        ours, theirs = ({*own.subjects, own.topic} - {""} for own in (self, other))
+        if self.firm and other.firm:
+            return bool(ours - theirs and theirs - ours)
+        return ours != theirs
+
+    def _scene(self, is_wide: bool) -> str:
+        before, above = self.sentence.before, self.sentence.above
+        if above and not is_wide and not is_order(above) and _sets_scene(above, False, True):
+            return above
+        return next((own for own in before if _sets_scene(own, is_wide, own is before[0])), "")
+
+
+def _sets_scene(text: str, for_firm: bool, is_first: bool) -> bool:
+    tokens = tokenise(text)[1]
+    if not tokens:
+        return False
+    if _names_case(tokens):
+        return is_first or not (for_firm and tokens[0].has("condition"))
+    if _is_label(text) and (is_first or text.endswith(":")):
+        return is_narrow(text)
+    if for_firm or text.rstrip("*").endswith(":"):
+        return False
+    if any_has(tokens[:1], *_SPEAKERS):
+        return any_has(tokens[1:2], "soft")  # "You may be asked for a summary."
+    return _asks_for_piece(tokens) or not is_order(text)
+
+
+def _names_case(tokens: Sequence[Token]) -> bool:
+    """As "If it fails, …" and "On the phone…" do, and "In general, …" and "For every reply, …" do not."""
+    is_general = any_has(tokens[1:2], "generic", "determiner.every", "standing")
+    return tokens[0].has("condition", "preposition", "bound.over") and not is_general
+
+
+def _is_label(text: str) -> bool:
+    """As "Billing.", "**Plan mode.**" and "Weather:" are."""
+    words = len(text.split())
+    return words == 1 or (words <= _LONGEST_LABEL and (text[0] in "*`" or not is_order(text)))
+
+
+def _asks_for_piece(tokens: Sequence[Token]) -> bool:
+    """As "Send an update" does. The orders after it are for that piece."""
+    makes = tokens[0].has("verb.write", "verb.give") and any_has(tokens[1:2], "determiner.a", "noun.work")
+    return makes and not any_has(tokens[1:_LEAD], "noun.reply")
+
+
 def subject_of(clause: Clause, text: str, has_sections: bool, closes: bool) -> str:
     """The heading, label or sentence of a prompt to which an order that does not name the reply may be limited.
 
     `closes`: its paragraph is among the last words of a long prompt.
     """
     sentence = clause.sentence
-    target = clause.object
     titles = [sentence.section] if has_sections else []
     titles += [title for title in sentence.frames[-1:] if _LABEL.fullmatch(title.rstrip("*"))]
     heading = next(filter(is_narrow, titles), "")
     if clause.scope is Scope.REPLY:
         # Under "API conventions", "every response" is the API's.
         is_subject = clause.verb is None or clause.target.start < clause.verb
-        if not (is_subject and any_has(target, "anyones")) or any_has(target, "own"):
-            return ""
-        return "" if closes and _has_left(heading, text, sentence.start) else heading
-    if heading:
-        return heading
+        is_anyones = is_subject and any_has(clause.object, "anyones") and not any_has(clause.object, "own")
+        return heading if is_anyones and not (closes and _has_left(heading, text, sentence.start)) else ""
     line = text[sentence.start : sentence.start + _LONGEST_LEAD].replace("\n", " ")
     lead = line[: max(line.find(sentence.text), 0)]
-    is_labelled = bool(lead.strip(_BULLETS)) or clause.tokens[0].start > 0
-    if is_labelled and (label := _LABEL.match(line.lstrip(_BULLETS))):
-        is_field = label[0][0].islower() and lead.startswith("- ") and bool(lead[2:])  # "- notes: free text. No…"
-        if is_field or is_narrow(label[0]):
-            return label[0]
-    earlier = [] if clause.standing else split(lead.lstrip(_BULLETS))
+    label = _LABEL.match(line.lstrip(_BULLETS)) if lead.strip(_BULLETS) or clause.tokens[0].start else None
+    is_field = label and label[0][0].islower() and lead.startswith("- ") and lead[2:]  # "- notes: free text. No…"
+    if label and (is_field or is_narrow(label[0])):
+        return heading or label[0]
+    return heading or ("" if clause.standing else _earlier_subject(clause, split(lead.lstrip(_BULLETS))))
+
+
+def _earlier_subject(clause: Clause, earlier: list[str]) -> str:
+    """The sentence before it on its line whose subject it goes on with."""
     for own in reversed(earlier[-_NEAREST:]):
         tokens = tokenise(own)[1]
         if any_has(tokens, "noun.reply", "verb.reply") or any_has(tokens[:1], "you"):
             break
-        if any_has(target, "pronoun") and (any_has(tokens, *_THINGS) or any_has(tokens[:1], "condition")):
+        if any_has(clause.object, "pronoun") and (any_has(tokens, *_THINGS) or any_has(tokens[:1], "condition")):
             return earlier[0]  # "Suggest a title. Keep it short."
         if any_has(tokens[:1], "pronoun") and any_has(tokens[1:2], "modal"):
             return earlier[0]  # "It must be in English. No greetings."
-        if own is earlier[-1] and any_has(tokens[:1], "condition") and _sets_subject(tokens):
-            return own  # "If a test fails, say so. Use one sentence."
-        if own is earlier[0] and sentence.start and _sets_subject(tokens):
+        is_case = own is earlier[-1] and any_has(tokens[:1], "condition")  # "If a test fails, say so. Be brief."
+        if (is_case or (own is earlier[0] and clause.sentence.start)) and _sets_subject(tokens):
             return own
     return ""
 
@@ -73,7 +174,7 @@ def is_about_listed_subject(clause: Clause) -> bool:
         return False
     title = clause.sentence.frames[-1]
     tokens = tokenise(title)[1]
-    asks = any_has(tokens[:2], "verb.write") and not any_has(tokens, "noun.artifact", "noun.code", "name")
+    asks = any_has(tokens[:2], "verb.write") and not any_has(tokens, *ELSEWHERE)
     is_for_reply = asks or any_has(tokens, "noun.reply", "verb.reply", "standing.onward", "generic", "request")
     has_label = clause.tokens[0].start > 0 and is_narrow(clause.sentence.text[: clause.tokens[0].start])
     return has_label or (is_narrow(title) and (title == clause.sentence.section or not is_for_reply))
