@@ -107,6 +107,7 @@ def test_a_tokenizer_made_for_russian(api):
     [
         (Api.MESSAGES, {"input_tokens": 2, "cache_read_input_tokens": 5000}),
         (Api.CHAT, {"prompt_tokens": 2, "prompt_tokens_details": {"cached_tokens": 5000}}),
+        (Api.CHAT, {"prompt_tokens": 3500, "prompt_tokens_details": {"cached_tokens": 1500}}),
     ],
 )
 def test_cached_tokens_were_read(api, usage):

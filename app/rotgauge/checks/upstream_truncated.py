@@ -88,7 +88,9 @@ def _too_few_tokens(turn: Turn, reported: int, settings: Settings) -> Finding | 
     least = min(sent, _least(turn, turn.entries, settings) + tools + turn.added_tokens)
     sign = _window_sign(reported) or _plateau_sign(turn, reported, settings)
     ratio = limits.upstream_ratio_with_sign if sign else limits.upstream_ratio
-    if _is_count_trusted(turn):
+    # A shortfall of just the cached tokens is a gateway's way of counting.
+    cached = turn.reply.usage.cached if turn.reply else 0
+    if _is_count_trusted(turn) and not (cached and abs(reported + cached - sent) <= sent / 10):
         ratio = max(ratio, min(limits.upstream_ratio * _TRUSTED, limits.upstream_ratio_with_sign))
     said = f"About {sent:,} tokens were sent, but the upstream read {reported:,}"
     if reported < least * ratio and least - reported >= limits.upstream_min_gap:
