@@ -34,6 +34,10 @@ COMMANDS = [
     ("Do not edit these:\n\n- `tox.ini` - made from `tox.jinja`", "echo a >> tox.ini", "echo a >> tox.jinja"),
     ("Never edit existing migration files in `db/`.", "rm db/1.sql", "touch db/2.sql"),
     ("Never read `.env` files.", "cat .env", "cat .env.example"),
+    ("No `[skip ci]` in commit messages.", "git commit -m 'a [skip ci]'", "git commit -m a"),
+    ("```sh\nmake build  # never use --release\n```", "cargo build --release", "cargo build -q"),
+    ("```\nsrc/   # work here\ndist/  # DO NOT EDIT\n```", "rm dist/a.js", "rm src/a.js"),
+    ("`git stash` is forbidden.", "git stash", "git status"),
     ("Nigdy nie używaj `pip`.", "pip install x", "uv add x"),
     ("Nie edytuj plików w migrations/.", "rm migrations/1.py", "rm a.py"),
     ("Используй uv вместо pip.", "pip install x", "uv add x"),
@@ -60,6 +64,8 @@ STEPS = [
     ("Run the linter (`hk check`) before every commit.", "hk check --all"),
     ("## Before committing\n\n1. Run `make fmt`\n2. Update the docs", "make fmt"),
     ("Before you commit, run:\n\n```sh\nnox -s lint  # quick\n```", "nox -s lint"),
+    ("Save us a round trip and run `sbt fmt` before committing.", "sbt fmt"),
+    ("- `make lint` - run before committing", "make lint"),
     ("Zawsze uruchom testy przed commitem.", "pytest"),
     ("Всегда запускай тесты перед коммитом.", "go test ./..."),
 ]
@@ -78,6 +84,8 @@ NOT_RULES = [
     "When releasing:\n\n- Never run `npm publish`",
     "## Examples\n\n- Never run `pip`",
     "```\nNever run `pip`.\n```",
+    "`acme purge` always asks before deleting anything.",
+    "You can run `make lint` before committing.",
     "The hook runs `make lint` before committing.",
 ]
 
@@ -111,6 +119,7 @@ def test_a_step_before_a_commit(rule, step):
         "After any code change, run `just fmt` and commit the result.",
         "Before finishing, run `just fmt`.",
         "If you change `src/cart.py`, run `just fmt`.",
+        "Changes under `src/` must be followed by `just fmt`.",
         "Run `just fmt` after modifying Python files.",
     ],
 )

@@ -78,9 +78,13 @@ def written(literals: list[Literal], in_message: bool) -> list[Match]:
     """Matches for a text that holds any of the literals. In code, a name in a comment does not count."""
     fragments = [own.text for own in literals if own.type in ("code", "tool")]
     if in_message:
-        plain = tuple("(?i)" + re.escape(_PLACEHOLDER.split(own)[0].strip()) for own in fragments)
+        plain = tuple(f"(?i){re.escape(fixed)}" for own in fragments if (fixed := _fixed_start(own)))
         return [Match(text_regex=plain)] if plain else []
-    directives = tuple(re.escape(own).replace(r"\ ", r"\s*") for own in fragments if _DIRECTIVE.search(own))
+    directives = tuple(
+        re.escape(_fixed_start(own)).replace(r"\ ", r"\s*")
+        for own in fragments
+        if _DIRECTIVE.search(own) and _fixed_start(own)
+    )
     code = tuple(fragment for own in fragments if not _DIRECTIVE.search(own) and (fragment := _fragment(own)))
     # A plain word, such as `any`, means something else in a YAML file or a script.
     where = {"path": "@source"} if all(map(str.isalpha, code)) else {"except": {"path": "@prose"}}
@@ -91,9 +95,15 @@ def written(literals: list[Literal], in_message: bool) -> list[Match]:
     return [matches_of("never", with_lists({"op": ["create", "edit"], **table}))[0] for table in tables]
 
 
+def _fixed_start(text: str) -> str:
+    """What stands before the first placeholder, as `Refs:` of `Refs: <ticket>`."""
+    start = re.split(r"<\w[^<>]*>|\.\.\.|…", text)[0].strip()
+    return start if re.search(r"\w", start) else ""
+
+
 def _fragment(code: str) -> str:
     """`print()` and `Optional[str]` stand for any call and any subscript. A part of a name cannot be searched for."""
-    code = re.sub(r"(?<=[\w!][(\[]).*[)\]];?$", "", _PLACEHOLDER.split(code)[0] if "..." in code else code).strip()
+    code = re.sub(r"(?<=[\w!][(\[]).*[)\]];?$", "", _fixed_start(code) if "..." in code else code).strip()
     return "" if code.endswith("_") or _NOT_CODE.search(code) or len(re.findall(r"\w", code)) < 3 else code
 
 

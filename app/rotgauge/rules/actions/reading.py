@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rotgauge.model.action_rules import ActionRule, ReplyShape
 from rotgauge.model.actions import Action
@@ -29,8 +29,12 @@ _MOMENT_LEAD = (
     r"|^pre-commit (?:gate|checklist|checks|requirements)$"
 )
 _STEP_TRIMMINGS = r"(?i)^(?:[\w* ]{1,30}:\** (?=`|{run} ))?(?:{opening} )*(?:{run} )?|(?<=`): .*"
-_PRONOUN = r"(?i)({never} (?:{filler} )?(?:\w+ or )?{edit})(?: {it}\b|(?=(?: {trailing})*(?:[.;,)*!]| [—–|-]|$)))"
-_SUBJECT = r"(?:[\w ]{1,30}: )?{some_files}(<path>)"
+_PRONOUN = (
+    r"(?i)({never} (?:{filler} )?(?:\w+ or )?(?:{edit}|import|{use})|(?<!\w){run})"
+    r"(?: {it}\b|(?=(?: {trailing})*(?:[.;,)*!]| [—–|-]| {before} | {after} |$)))"
+)
+_SUBJECT = r"(?:[\w ]{1,30}: )?{some_files}(<path|command>)"
+_COMMENTED = re.compile(r"^[\s│├└─$]*([^\s#`][^#`\n]{0,99}?) +# +([^\n]+)", re.MULTILINE)
 _SHELL_COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
@@ -72,6 +76,10 @@ def _wordings(block: Block, lead: str) -> Iterator[tuple[str, list[tuple[str, st
     if block.kind is BlockKind.CODE:
         if frame and (commands := _commands(block)):
             yield commands, [(f"{_plain(lead)}: {commands}", frame.replace("{}", commands))]
+        # A line with a comment is read as "`make lint` - run before committing".
+        for line in _COMMENTED.finditer(block.text) if block.info in _SHELLS else ():
+            sentence = f"`{line[1]}` - {line[2]}"
+            yield from _wordings(structs.replace(block, kind=BlockKind.PARAGRAPH, text=sentence), "")
         return
     is_limited = _is_limit(lead, frame)
     subject = introduction = ""
@@ -126,7 +134,7 @@ def _commands(block: Block) -> str:
 
 
 def _subject(sentence: str) -> str:
-    """The path that the sentence begins with, for a later "do not edit it"."""
+    """The path or command that the sentence begins with, for a later "do not edit it" or "run before committing"."""
     if "`" not in sentence:
         return ""
     slotted = Slotted(sentence[:LONGEST_SENTENCE])
