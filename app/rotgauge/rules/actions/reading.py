@@ -31,7 +31,7 @@ _MOMENT_LEAD = (
 _STEP_TRIMMINGS = r"(?i)^(?:[\w* ]{1,30}:\** (?=`|{run} ))?(?:{opening} )*(?:{run} )?|(?<=`): .*"
 _PRONOUN = (
     r"(?i)({never} (?:{filler} )?(?:\w+ or )?(?:{edit}|import|{use})|(?<!\w){run})"
-    r"(?: {it}\b|(?=(?: {trailing})*(?:[.;,)*!]| [—–|-]| {before} | {after} |$)))"
+    r"(?: {it}\b|(?=(?: {trailing})*(?:[.;,)*!]| [—–|-] | {before} | {after} |$)))"
 )
 _SUBJECT = r"(?:[\w ]{1,30}: )?{some_files}(<path|command>)"
 _COMMENTED = re.compile(r"^[\s│├└─$]*([^\s#`][^#`\n]{0,99}?) +# +([^\n]+)", re.MULTILINE)
