@@ -62,9 +62,7 @@ def explain(
         spend = planned.spend()
     if planned.design.changes and samples < planned.fewest_samples:
         complain(f"--samples {samples} may be too few to name a cause. Give {planned.fewest_samples} or more.")
-    context, sent = bad_turn.turn.context, inspection.call.headers
-    # A request can be valid only with the features that its client turned on.
-    headers = {"anthropic-beta": sent["anthropic-beta"]} if "anthropic-beta" in sent else {}
+    context = bad_turn.turn.context
     with experiment.running(
         settings,
         context.api,
@@ -74,7 +72,7 @@ def explain(
         at_most=True,
         parallel=parallel,
         agent=record.agent,
-        headers=headers,
+        headers=bad_turn.headers,
     ) as runner:
         report = planned.run(runner)
     if output is experiment.Format.JSON:

@@ -1,8 +1,11 @@
 """Parses and edits the bodies of Chat Completions, Responses and Messages. No other package knows their JSON."""
 
 from rotgauge.wire.apis import api_for, guess_api
+from rotgauge.wire.betas import betas_for
+from rotgauge.wire.draft import UnsafeEdit
 from rotgauge.wire.editing import Revision, apply_edits
 from rotgauge.wire.errors import error_body
+from rotgauge.wire.hosted_tools import remove_hosted_tools
 from rotgauge.wire.reader import Reader
 from rotgauge.wire.replaying import for_sampling, without_last_cache_marker, without_signed_reasoning
 from rotgauge.wire.replies import read_reply
@@ -12,12 +15,15 @@ __all__ = [
     "EndWatch",
     "Reader",
     "Revision",
+    "UnsafeEdit",
     "api_for",
     "apply_edits",
+    "betas_for",
     "error_body",
     "for_sampling",
     "guess_api",
     "read_reply",
+    "remove_hosted_tools",
     "without_last_cache_marker",
     "without_signed_reasoning",
 ]

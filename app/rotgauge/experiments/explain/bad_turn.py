@@ -5,8 +5,10 @@ from msgspec import Struct, structs
 from rotgauge import wire
 from rotgauge.catalogue import Catalogue
 from rotgauge.engine import Inspection
+from rotgauge.experiments.replaying import has_hosted_tools
 from rotgauge.experiments.samples import ExperimentError
-from rotgauge.model.context import Kind
+from rotgauge.model.call import Call
+from rotgauge.model.context import Api, Kind
 from rotgauge.model.record import TurnRecord
 from rotgauge.model.rules import Origin, Rulebook, Verdict
 from rotgauge.model.turn import Turn
@@ -26,6 +28,8 @@ class BadTurn(Struct, frozen=True, kw_only=True):
     """Signed reasoning is left out of every arm."""
     notes: tuple[str, ...] = ()
     """How the replays differ from the request that was recorded."""
+    headers: dict[str, str] = {}
+    """Those without which the API would refuse the body."""
 
     def sendable(self, body: bytes) -> bytes:
         return wire.without_signed_reasoning(self.turn.context.api, body) if self.unsigned else body
@@ -67,7 +71,7 @@ def bad_turn_of(inspection: Inspection, record: TurnRecord, settings: Settings, 
     notes = []
     if unsigned and any(block.kind is Kind.REASONING for m in turn.context.messages for block in m.blocks):
         notes.append("Signed reasoning is left out of every arm, since it is valid only in the request as it was.")
-    if any(tool.hosted for tool in turn.context.toolbox.tools):
+    if has_hosted_tools(call.body):
         notes.append("Tools that the provider runs are left out of every arm.")
     if turn.context.is_continuation:
         notes.append("The provider holds the earlier history, which no arm can change.")
@@ -78,7 +82,14 @@ def bad_turn_of(inspection: Inspection, record: TurnRecord, settings: Settings, 
         tested=_tested(turn, record),
         unsigned=unsigned,
         notes=tuple(notes),
+        headers=_headers(call),
     )
+
+
+def _headers(call: Call) -> dict[str, str]:
+    """The beta features that the client turned on. The store and logs keep no headers, so there the body tells."""
+    betas = call.headers.get("anthropic-beta") or (wire.betas_for(call.body) if call.api is Api.MESSAGES else "")
+    return {"anthropic-beta": betas} if betas else {}
 
 
 def _tested(turn: Turn, record: TurnRecord) -> Rulebook:
