@@ -34,6 +34,28 @@ tests:
       - {expr: *firing, eval_time: 26m}
       - {expr: *firing, eval_time: 40m}
 
+  - name: A dropped message or essential alerts from its first event, and a sound window never does
+    interval: 1m
+    input_series:
+      - series: process_start_time_seconds{job="rotgauge", instance="a"}
+        values: 100x40
+      - series: rotgauge_truncations_total{job="rotgauge", instance="a", agent="frozen", model="gpt-4o", kind="newest_message", source="proxy"}
+        values: 0x9 1x30
+      - series: rotgauge_truncations_total{job="rotgauge", instance="a", agent="frozen", model="gpt-4o", kind="essential", source="proxy"}
+        values: 0x40
+      - series: rotgauge_truncations_total{job="rotgauge", instance="a", agent="unpinned", model="gpt-4o", kind="essential", source="proxy"}
+        values: _x10 1x30
+      - series: rotgauge_truncations_total{job="rotgauge", instance="a", agent="sound", model="gpt-4o", kind="history", source="proxy"}
+        values: 0+1x40
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m}
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="RotgaugeNewestMessageDropped", agent="frozen"}', value: 1}
+          - {labels: '{alertname="RotgaugeEssentialDropped", agent="unpinned"}', value: 1}
+      - {expr: *firing, eval_time: 26m}
+
   - name: A series born at 0 alerts on its first event, and again on a later one
     interval: 1m
     input_series:

@@ -8,7 +8,7 @@ groups:
     rules:
       - record: rotgauge:events:seen
         expr: |
-          rotgauge_truncations_total{kind=~"newest_image|upstream|overflow"} > 0
+          rotgauge_truncations_total{kind=~"newest_image|newest_message|essential|upstream|overflow"} > 0
           or rotgauge_findings_total{code=~"image-limit|instruction-conflict"} > 0
           or rotgauge_internal_errors_total > 0
 
@@ -38,6 +38,24 @@ groups:
           summary: "{{ $labels.agent }} did not send its newest image to {{ $labels.model }}."
           description: "{{ $value }} in 15 minutes. The model is answering about an image that it never saw."
           runbook: docs/monitoring.md#rotgaugenewestimagedropped
+
+      - alert: RotgaugeNewestMessageDropped
+        expr: sum by (agent, model) (sum_over_time(rotgauge:events:new{kind="newest_message"}[15m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.agent }} did not send its newest messages to {{ $labels.model }}."
+          description: "{{ $value }} in 15 minutes. The model is answering without what was just said."
+          runbook: docs/monitoring.md#rotgaugenewestmessagedropped
+
+      - alert: RotgaugeEssentialDropped
+        expr: sum by (agent, model) (sum_over_time(rotgauge:events:new{kind="essential"}[15m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.agent }} dropped something that {{ $labels.model }} still needed."
+          description: "{{ $value }} in 15 minutes: a system prompt, task, skill, tool call, document or image."
+          runbook: docs/monitoring.md#rotgaugeessentialdropped
 
       - alert: RotgaugeUpstreamTruncated
         expr: sum by (agent, model) (sum_over_time(rotgauge:events:new{kind="upstream"}[15m])) > 0
@@ -113,10 +131,10 @@ groups:
       - record: agent_kind:rotgauge_truncations:increase30m
         expr: |
           sum by (agent, kind) (
-              rotgauge_truncations_total{source="agent", kind!~"newest_image|upstream|overflow"}
+              rotgauge_truncations_total{source="agent", kind!~"newest_image|newest_message|essential|upstream|overflow"}
                 unless last_over_time(rotgauge_truncations_total{source="agent"}[6h] offset 30m)
             or
-              increase(rotgauge_truncations_total{kind!~"newest_image|upstream|overflow"}[30m])
+              increase(rotgauge_truncations_total{kind!~"newest_image|newest_message|essential|upstream|overflow"}[30m])
           )
 
       # An agent that reports its cuts but sends no request through the proxy is measured per half hour.

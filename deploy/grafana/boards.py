@@ -17,9 +17,9 @@ def overview() -> Rows:
             number("Warnings and errors", "A turn counts once for each code that it has.", FINDINGS, WARNED),
             number(
                 "Serious losses",
-                "Newest images dropped, cuts by the upstream, and overflows.",
+                "Newest images, newest messages and essentials dropped, cuts by the upstream, and overflows.",
                 TRUNCATIONS,
-                'kind=~"newest_image|upstream|overflow"',
+                'kind=~"newest_image|newest_message|essential|upstream|overflow"',
             ),
             ranking(
                 "What is wrong",
@@ -132,6 +132,18 @@ def truncation() -> Rows:
                 "The agent had a new image and did not send it.",
                 TRUNCATIONS,
                 'kind="newest_image"',
+            ),
+            number(
+                "Newest messages dropped",
+                "The latest question, reply or exchange did not reach the model.",
+                TRUNCATIONS,
+                'kind="newest_message"',
+            ),
+            number(
+                "Essentials dropped",
+                "A system prompt, task, skill, tool call, document or image left while it was needed.",
+                TRUNCATIONS,
+                'kind="essential"',
             ),
             number(
                 "Cut by the upstream",

@@ -38,7 +38,7 @@ def test_an_alert_has_a_runbook_entry_and_a_case_that_fires(name):
 def test_the_rules_name_only_kinds_that_exist():
     selectors = re.findall(r'kind[=!~]+"([^"]+)"', " ".join(rule["expr"] for rule in RULES))
     named = {kind for selector in selectors for kind in selector.split("|")}
-    assert {"newest_image", "upstream", "overflow"} <= named <= set(TruncationKind)
+    assert {"newest_image", "newest_message", "essential", "upstream", "overflow"} <= named <= set(TruncationKind)
 
 
 def test_the_rules_name_only_codes_and_metrics_that_exist():

@@ -27,6 +27,10 @@ def loop_and_be_refused(stage):
     stage.drain()
 
 
+NOT_IN_THE_DEMO = {"Newest messages dropped", "Essentials dropped", "Cut by the upstream", "Refused as too long"}
+NOT_IN_THE_DEMO |= {"Internal errors since each replica started"}
+
+
 @pytest.fixture(scope="module")
 def demo(program, tmp_path_factory):
     binary, folder = program("prometheus"), tmp_path_factory.mktemp("demo")
@@ -66,7 +70,7 @@ def test_a_panel_has_data(demo, title, target):
         assert f"# TYPE {re.sub('_(bucket|count)$', '', name)} " in exposed
     rows = panel(prometheus, title)
     assert [value for _, value in rows if value >= 0]  # not NaN
-    if title not in ("Cut by the upstream", "Refused as too long", "Internal errors since each replica started"):
+    if title not in NOT_IN_THE_DEMO:
         assert any(value > 0 for _, value in rows)
         assert set(re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))) == rows[0][0].keys()
     if "$agent" in target["expr"]:

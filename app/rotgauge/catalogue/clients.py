@@ -36,6 +36,7 @@ class Passage(Struct, frozen=True):
 class _Patterns(Struct, frozen=True):
     prompt: re.Pattern[str]
     note: re.Pattern[str]
+    transient: re.Pattern[str]
     element: re.Pattern[str]
     rule_files: tuple[re.Pattern[str], ...]
 
@@ -53,6 +54,11 @@ def own_words(message: Message) -> str:
 def user_speaks(message: Message) -> bool:
     """It is a user's message with words of their own, and not only tool results or a client's notes."""
     return message.role is Role.USER and any(passage.origin is Origin.OWN for passage in passages(message))
+
+
+def is_transient(text: str) -> bool:
+    """Whether a block of text is a note that the client adds and removes between turns."""
+    return bool(_patterns().transient.match(text))
 
 
 def is_rule_file(name: str) -> bool:
@@ -115,6 +121,7 @@ def _patterns() -> _Patterns:
     return _Patterns(
         prompt=re.compile(rf"\s*(?:{'|'.join(every('prompt'))})"),
         note=re.compile(rf"\s*(?:{'|'.join(every('note'))})"),
+        transient=re.compile(rf"\s*(?:{'|'.join(every('transient'))})"),
         element=re.compile(f"<({'|'.join(every('tags'))})>"),
         rule_files=tuple(re.compile(pattern, re.MULTILINE) for pattern in every("rule_file")),
     )

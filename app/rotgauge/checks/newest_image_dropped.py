@@ -1,7 +1,8 @@
 """The image that this turn is about is not in the request.
 
 It is a warning when the images stop changing although the turn looks like the earlier ones that brought an image, or
-presents an attachment in English, Polish or Russian. It is an error when a client's marker or the
+presents an attachment in English, Polish or Russian. So it is when the agent logs two more steps beside the same
+screenshots, or when each image comes a turn late. It is an error when a client's marker or the
 `x-rotgauge-images-total` header proves the loss.
 
 Why it matters: nothing fails. The model answers about an old image, or invents one.
@@ -10,7 +11,8 @@ Fix: where the agent limits its images, keep the newest: `images[-n:]`, not `ima
 
 Not reported: a follow-up about the last image, an unchanged screenshot, a repeated or regenerated request, or a turn on
 which the header did not rise. After just one image, the turn must mention an image or have no words. An agent that
-always sends only its first image looks like an unchanged screen, so it should send the header.
+always sends only its first image looks like an unchanged screen, until three steps in a row speak of a screenshot. It
+should send the header.
 """
 
 from collections.abc import Iterator
@@ -26,6 +28,7 @@ _SIGNS = {
     Sign.FORM: "This turn reads like the earlier ones that brought an image",
     Sign.WORDS: "The user presents a new image",
     Sign.TOOL: "A tool result reads like the earlier ones that brought an image",
+    Sign.STEPS: "The agent has taken more steps",
 }
 
 
@@ -43,6 +46,9 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
             f"The request holds {counted(held, 'image')}."
         )
         fix = "Make room by dropping older images, or send a smaller one, to a model that takes images."
+    elif loss.sign is Sign.LATE:
+        message = "The images run one turn late: the newest one here belongs to the turn before. That is an off-by-one."
+        fix = "Let the slice run to the end: images[-n:], not images[-n - 1 : -1]. Add each image before its turn."
     else:
         message = f"{_reason(turn, loss)}, but the request holds {_holding(turn)}."
         fix = "Send the newest image with the turn that it belongs to."
@@ -50,11 +56,13 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
             oldest = f"{held:,} images" if held > 1 else "image"
             message += f" The agent {'seems to keep' if likely else 'keeps'} its oldest {oldest}."
             fix = f"Keep the newest: images[-{held}:], not images[:{held}]."
+            if trail.newest_first:
+                fix = f"The list is newest first, so keep its start: images[:{held}], not images[-{held}:]."
     # Another sample of one request goes on from the same turn, and lacks the same image.
     event = combine(Code.NEWEST_IMAGE_DROPPED, turn.previous.turn_id) if turn.previous else None
     yield Finding(
         Code.NEWEST_IMAGE_DROPPED,
-        Severity.WARNING if likely else Severity.ERROR,
+        Severity.WARNING if likely or loss.sign is Sign.LATE else Severity.ERROR,
         message,
         fix,
         (Evidence(loss.item, _quote(turn, loss.item)),),

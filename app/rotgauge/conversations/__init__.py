@@ -1,12 +1,18 @@
 """Links each turn to its conversation, and says what changed since the turn before."""
 
+from rotgauge.conversations import rewrites
+from rotgauge.conversations.assembly import review
+from rotgauge.conversations.documents import documents_in
+from rotgauge.conversations.identity import identify
+from rotgauge.conversations.ledger.decisions import settled_in
 from rotgauge.conversations.linker import Link, Linker
-from rotgauge.conversations.preparing import prepare
+from rotgauge.conversations.prompt_identity import persona_of
 from rotgauge.conversations.rewrites import Rewrite, cleared_by_provider, rewrite_of
 from rotgauge.conversations.sender import Sender, sender_of
 from rotgauge.conversations.shared.index import WriteConflictError
 from rotgauge.conversations.shared.linker import SharedLinker
 from rotgauge.conversations.summaries import speaks_of_summary
+from rotgauge.model.context import Context, Message
 
 __all__ = [
     "Link",
@@ -17,7 +23,27 @@ __all__ = [
     "WriteConflictError",
     "cleared_by_provider",
     "prepare",
+    "review",
     "rewrite_of",
     "sender_of",
     "speaks_of_summary",
 ]
+
+
+def prepare(context: Context) -> tuple[Message, ...]:
+    """Scans the messages that are new, ahead of linking, and returns them. Any thread may call it."""
+    new: list[Message] = []
+    for stretch in context.stretches:
+        if not stretch.facts:  # a stretch with facts has been through a turn already
+            new += [message for message in stretch.messages if _scan not in message.facts]
+    for message in new:
+        message.fact(_scan)
+    persona_of(context)
+    return tuple(new)
+
+
+def _scan(message: Message) -> None:
+    message.fact(identify)
+    message.fact(settled_in)
+    message.fact(documents_in)
+    rewrites.prepare(message)

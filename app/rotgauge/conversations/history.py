@@ -6,9 +6,12 @@ from itertools import islice
 
 from msgspec import Struct
 
-from rotgauge.conversations.identity import KEY_BYTES, Identity, from_model, identify
+from rotgauge.conversations.identity import KEY_BYTES, Identity, from_model, identify, split
+from rotgauge.conversations.phrases import pattern
 from rotgauge.conversations.prompt_identity import persona_of
+from rotgauge.conversations.step_log import step_log_of
 from rotgauge.conversations.summaries import speaks_of_summary
+from rotgauge.model.assembly import StepLog
 from rotgauge.model.context import Context, Message, facts_of
 from rotgauge.model.hashing import combine, digest
 
@@ -24,7 +27,7 @@ class _Identified(Struct, frozen=True):
 
 
 class History:
-    """Positions here count only the messages that have a key."""
+    """A request's messages as keys. Positions here count only the messages that have one: no instructions."""
 
     def __init__(self, context: Context, images_total: int | None = None) -> None:
         self.context = context
@@ -65,9 +68,23 @@ class History:
         asking = (self.context.preamble, *self._messages[:1], *self._messages[-1:])
         return any(message.fact(speaks_of_summary) for message in asking if message)
 
+    @property
+    def asks_about_itself(self) -> bool:
+        """It looks like a side request, for a summary or a title."""
+        last = self._messages[-1].text[-600:] if self._messages else ""
+        return self.asks_for_summary or bool(pattern(r"\b%(whole_chat)s\b").search(last))
+
+    @cached_property
+    def step_log(self) -> StepLog | None:
+        return None if self.has_replies else step_log_of(self.messages)
+
     def opening(self, count: int) -> list[Message]:
         """`messages[:count]`, without a pass over the rest."""
         return list(islice(filter(_has_key, self._messages), count))
+
+    def lacks(self, keys: bytes) -> list[bytes]:
+        """Those of an earlier request's keys that are nowhere in this one."""
+        return [key for key in split(keys) if key not in self.positions]
 
     def exact_hash(self, length: int) -> int:
         return digest(self.exact[: length * KEY_BYTES])

@@ -1,12 +1,11 @@
-"""What makes a message the same message on a later turn.
+"""Gives each message a key by which it is recognised on a later turn.
 
 Agents move cache markers and images, mask old tool output, and leave out reasoning. None of that changes a key.
 """
 
-import re
-
 from msgspec import Struct
 
+from rotgauge.catalogue.clients import is_transient
 from rotgauge.model.context import Block, Kind, Message, Role
 from rotgauge.model.hashing import combine
 
@@ -15,7 +14,6 @@ CERTAIN = 3
 """The weight of a message that two unrelated runs would not share."""
 
 _RANDOM_ID_LENGTH = 16  # some servers number their calls: call_1, call_2
-_CLIENT_NOTE = re.compile(r"\s*<system-reminder>")
 
 
 class Identity(Struct, frozen=True):
@@ -66,4 +64,4 @@ def identify(message: Message) -> Identity:
 
 def _words(block: Block) -> str:
     """A text, unless it is a note that the client adds and removes between turns."""
-    return "" if _CLIENT_NOTE.match(block.text) else block.text.strip()
+    return "" if is_transient(block.text) else block.text.strip()

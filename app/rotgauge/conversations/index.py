@@ -1,4 +1,4 @@
-"""The recent conversations, found by their marks. Older ones come back from the archive."""
+"""An LRU cache of conversations, looked up by their marks (see `index_keys`). Older ones are loaded from the store."""
 
 from collections import OrderedDict
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ class Index:
         return self._filed.get(conversation_id, 0)
 
     def is_deleted(self, conversation_id: str) -> bool:
-        """One that is, is forgotten here too."""
+        """Whether the store has deleted it. If so, it is removed from memory too."""
         if self._archive is None or not self._archive.is_deleted(conversation_id):
             return False
         self._remove(conversation_id)
@@ -79,4 +79,6 @@ def _weight(conversation: Conversation) -> int:
     """Roughly what it takes in memory, its place in the index included."""
     entries = len(conversation.occurrences) + len(conversation.truncations) + len(conversation.rules)
     noted = sum([500 + len(note.text or "") for note in conversation.ledger.notes])
+    assembly = conversation.last.assembly
+    noted += sum([400 + 40 * len(one.words + one.asked) for one in assembly.documents + assembly.lost])
     return _BASE_BYTES + noted + 4 * len(conversation.last.keys) + 100 * (entries + len(conversation.last.images.ids))

@@ -1,9 +1,9 @@
 """The index keys under which a conversation is filed, and those that a request looks for.
 
-A mark only proposes a conversation. `compare` decides.
+These keys are called marks. A mark only proposes a conversation, and `matching.compare` decides.
 """
 
-from rotgauge.conversations import summaries
+from rotgauge.conversations import step_log, summaries
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import KEY_BYTES
 from rotgauge.model.context import Context, Message
@@ -18,14 +18,18 @@ _FIRST_MESSAGES = 16
 
 
 def of_request(history: History) -> list[int]:
+    """The marks under which a turn is filed as it begins."""
     context = history.context
     marks = [digest(history.keys), digest(history.keys[-KEY_BYTES:]), *history.images[-1:]]
+    if history.step_log:
+        marks += step_log.keys_of(history.step_log)
     if len(history) > 1:
         marks += map(as_task, history.opening(1)[0].fact(summaries.opening_endings)[:1])
     return [*marks, combine(context.stored_conversation)] if context.stored_conversation else marks
 
 
 def of_reply(history: History, trace: Trace, reply: Reply) -> list[int]:
+    """The marks that are added once its reply is known."""
     marks = [combine(reply.id)] if reply.id and history.context.may_be_continued else []
     if trace.reply_keys:
         marks += [_exchange(trace.exact, trace.reply_keys), digest(trace.reply_keys[-KEY_BYTES:])]
@@ -37,6 +41,7 @@ def of_reply(history: History, trace: Trace, reply: Reply) -> list[int]:
 
 
 def anchor(history: History, opening: int) -> int:
+    """The mark of the first exchange, which a rewound or frozen history still holds."""
     return digest(history.keys[: (opening + 1) * KEY_BYTES])
 
 
@@ -53,12 +58,16 @@ def for_next_turn(history: History) -> list[int]:
 
 
 def for_any_turn(history: History) -> list[int]:
+    """Finds the conversations that share a prefix, a recent message, an image or a task with the request."""
     length = len(history)
     lengths = {length, length - 1, *range(1, min(length, _FIRST_MESSAGES))}
     lengths.update(start for start, _ in history.replies(_RECENT_REPLIES))
     marks = [digest(history.keys[: count * KEY_BYTES]) for count in lengths if count > 0]
     if length > 1:
-        marks += [digest(identity.key) for identity in history.keyed[-_RECENT_MESSAGES:] if identity.weight]
+        ends = history.keyed[:2] + history.keyed[2:][-_RECENT_MESSAGES:]  # a history may be newest first
+        marks += [digest(identity.key) for identity in ends if identity.weight]
+    if history.step_log and history.step_log.steps:
+        marks += step_log.keys_of(history.step_log)
     return marks + history.images[-_RECENT_IMAGES:]
 
 

@@ -4,10 +4,10 @@ from msgspec import Struct, structs
 
 from rotgauge.conversations import index_keys
 from rotgauge.conversations.chains import Chain, Chains
-from rotgauge.conversations.compare import Bond, Match, compare
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import identify
 from rotgauge.conversations.index import Index
+from rotgauge.conversations.matching import Bond, Match, compare
 from rotgauge.conversations.search import Found, Search
 from rotgauge.conversations.sender import Sender
 from rotgauge.model.call import new_id
@@ -24,7 +24,7 @@ _SIZES_KEPT = 12
 
 
 class Link(Struct, frozen=True, kw_only=True):
-    """A request's place. `conversation` already has it as its last turn."""
+    """The result of linking a request. `conversation` already has it as its last turn."""
 
     conversation: Conversation
     history: History
@@ -33,7 +33,7 @@ class Link(Struct, frozen=True, kw_only=True):
     persona_changed: bool
     partial: bool
     standing_marks: tuple[int, ...]
-    """Those that do not depend on the reply."""
+    """The index keys that do not depend on the reply."""
     found: Conversation | None = None
     """The conversation as it was before this request."""
     outgrown: bool = False
@@ -50,7 +50,7 @@ class Link(Struct, frozen=True, kw_only=True):
 
 
 class Linker:
-    """Keeps state, so it belongs to one thread."""
+    """Assigns each request to a conversation. It keeps state, so only one thread may use it."""
 
     def __init__(self, archive: Archive | None, capacity_bytes: int) -> None:
         self._index = Index(archive, capacity_bytes)
@@ -69,7 +69,12 @@ class Linker:
             found = search.by_history()
 
         trace = Trace(
-            number=1, turn_id=turn_id, request=history.request, keys=history.keys, exact=digest(history.exact)
+            number=1,
+            turn_id=turn_id,
+            request=history.request,
+            keys=history.keys,
+            exact=digest(history.exact),
+            step_log=history.step_log,
         )
         if found is None:
             conversation = Conversation(

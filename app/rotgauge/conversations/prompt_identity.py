@@ -1,4 +1,4 @@
-"""Tells a system prompt that changed a little from another agent's."""
+"""Decides whether two system prompts are one agent's, by a MinHash sketch of their words."""
 
 import re
 from collections.abc import Iterable
@@ -6,14 +6,16 @@ from heapq import nsmallest
 from itertools import pairwise, takewhile
 from zlib import crc32
 
+from rotgauge.conversations.documents import documents_in
 from rotgauge.model.context import Context, Message, Role, Toolbox
 from rotgauge.model.conversation import PromptIdentity
-from rotgauge.model.hashing import combine
+from rotgauge.model.hashing import combine, digest
 
 _SKETCH_SIZE = 32
 _SKETCHED_CHARACTERS = 20_000
 _WORD = re.compile(r"[^\W\d_]{4,}")  # shorter words and numbers say little about whose prompt it is
-_BILLING_LINE = re.compile(r"x-anthropic-billing-header:.*")
+BILLING_LINE = re.compile(r"x-anthropic-billing-header:.*")
+"""Claude Code changes it on every request, and the provider takes it out before it looks in its cache."""
 _DATE_WORDS = frozenset(
     {"january", "february", "march", "april", "june", "july", "august", "september", "october", "november"}
     | {"december", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
@@ -22,9 +24,12 @@ _DATE_WORDS = frozenset(
 
 def persona_of(context: Context) -> PromptIdentity:
     opening = takewhile(lambda message: message.role in (Role.SYSTEM, Role.DEVELOPER), context.held or context.messages)
-    sketches = [message.fact(sketch) for message in (context.preamble, *opening) if message]
+    prompts = [message for message in (context.preamble, *opening) if message]
+    sketches = [message.fact(sketch) for message in prompts]
     words = sketches[0] if len(sketches) == 1 else _smallest(word for part in sketches for word in part)
-    return PromptIdentity(words, context.toolbox.fact(_tool_names))
+    first_line = prompts[0].fact(_first_line) if prompts else 0
+    has_documents = any(message.fact(documents_in) for message in prompts)
+    return PromptIdentity(words, context.toolbox.fact(_tool_names), first_line, has_documents)
 
 
 def same_persona(old: PromptIdentity, new: PromptIdentity, *, goes_on: bool) -> bool:
@@ -34,14 +39,20 @@ def same_persona(old: PromptIdentity, new: PromptIdentity, *, goes_on: bool) -> 
     shared, contained = _overlap(old.words, new.words)
     if old.tools != new.tools:
         return shared >= 0.85
+    if goes_on and old.first_line == new.first_line and (old.has_documents or new.has_documents):
+        return True  # retrieved text can be most of a prompt, and change on every turn
     return shared >= 0.6 or (goes_on and (shared >= 0.3 or contained >= 0.8))
 
 
 def sketch(message: Message) -> tuple[int, ...]:
     """The smallest hashes of its words and word pairs: a fair sample, which two similar texts mostly share."""
-    text = _BILLING_LINE.sub("", message.text[:_SKETCHED_CHARACTERS]).lower()
+    text = BILLING_LINE.sub("", message.text[:_SKETCHED_CHARACTERS]).lower()
     words = [word for word in _WORD.findall(text) if word not in _DATE_WORDS]
     return _smallest(crc32(term.encode()) for term in {*words, *map(" ".join, pairwise(words))})
+
+
+def _first_line(message: Message) -> int:
+    return digest(message.text.lstrip()[:200].partition("\n")[0].strip())
 
 
 def _smallest(hashes: Iterable[int]) -> tuple[int, ...]:

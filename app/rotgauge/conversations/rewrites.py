@@ -1,15 +1,15 @@
-"""Sees a compaction, or an edit of the cached prefix, by comparing a request with the outline of the turn before."""
+"""Detects a compaction, or an edit that voids the prompt cache, from the hashes and lengths of the previous turn."""
 
-import re
 from collections.abc import Sequence
 
 from msgspec import Struct, structs
 
 from rotgauge.catalogue.markers import Meaning, find
-from rotgauge.conversations.compare import Bond
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import from_model, identify, split
 from rotgauge.conversations.linker import Link
+from rotgauge.conversations.matching import Bond
+from rotgauge.conversations.prompt_identity import BILLING_LINE
 from rotgauge.model.compaction import Compaction, Manner, Outline, PrefixEdit
 from rotgauge.model.context import Kind, Message, Role, Toolbox
 from rotgauge.model.conversation import Trace
@@ -21,11 +21,10 @@ from rotgauge.settings import Settings
 
 _WIDTH = 4
 _SAME_RUN = 3
-"""Compactions this few turns apart are one habit, not separate events to a reader."""
+"""Compactions at most this many turns apart are reported as one, since a window slides on every turn."""
 _EDITS_KEPT = 16
 _MARKED_EDGE = 2000
 _INSTRUCTING = (Role.SYSTEM, Role.DEVELOPER)
-_BILLING_LINE = re.compile(r"x-anthropic-billing-header:.*")  # the provider takes it out before it looks in its cache
 
 
 class Rewrite(Struct, frozen=True):
@@ -74,7 +73,7 @@ def rewrite_of(link: Link, entries: tuple[Entry, ...], settings: Settings) -> Re
     )
     compaction = None
     if previous and not link.partial:
-        compaction = _seen(link, previous, outline, entries, settings)
+        compaction = _compaction(link, previous, outline, entries, settings)
     # A request that only quotes another conversation's history did not compact it.
     is_own = bool(previous) or link.conversation.origin is None
     is_news = link.change.step is not Step.BRANCHED or not old.summary
@@ -107,13 +106,14 @@ def cleared_by_provider(turn: Turn, reply: Reply, settings: Settings) -> Compact
     return Compaction(Manner.PROVIDER, turn.number) if has_fallen else None
 
 
-def _seen(
+def _compaction(
     link: Link, previous: Trace, outline: Outline, entries: tuple[Entry, ...], settings: Settings
 ) -> Compaction | None:
     history, number, step = link.history, link.conversation.last.number, link.change.step
     if step is Step.GREW and outline.lengths.startswith(previous.outline.lengths):
         return None
-    if step not in (Step.GREW, Step.SHRANK) or link.bond is Bond.IMAGES or _is_handoff(link, previous, outline):
+    sends_no_history = link.bond in (Bond.IMAGES, Bond.STEP_LOG)
+    if step not in (Step.GREW, Step.SHRANK) or sends_no_history or _is_handoff(link, previous, outline):
         return None
     sent = split(previous.keys)
     if step is Step.GREW:
@@ -121,7 +121,7 @@ def _seen(
         return Compaction(Manner.MASKED, number, len(masked), _index(entries, masked[0])) if masked else None
 
     known = {*sent, *split(previous.reply_keys)}
-    gone = [key for key in sent if key not in history.positions]
+    gone = history.lacks(previous.keys)
     replies_gone = sum(map(from_model, gone))
     summary = _summary(history, known, link.bond)
     if summary and (replies_gone or history.has_replies or link.bond is Bond.SUMMARY):
@@ -223,7 +223,7 @@ def _outlined(messages: Sequence[Message]) -> _Outlined:
 def _shape(message: Message) -> _Shape:
     # Providers drop old reasoning themselves, and a block has no cache marker, so neither moves a print.
     blocks = [block for block in message.blocks if block.kind is not Kind.REASONING]
-    texts = [_BILLING_LINE.sub("", b.text) if message.role is Role.SYSTEM else b.text for b in blocks]
+    texts = [BILLING_LINE.sub("", b.text) if message.role is Role.SYSTEM else b.text for b in blocks]
     parts = [f"{b.call_id} {b.image and b.image.id} {digest(text)}" for b, text in zip(blocks, texts, strict=True)]
     mark = combine(message.role, *parts)
     summary, client = 0, None

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from msgspec import Struct, structs
 
 from rotgauge.catalogue.markers import Meaning, find
-from rotgauge.conversations import index_keys
-from rotgauge.conversations.compare import Bond, Match, compare
+from rotgauge.conversations import index_keys, step_log
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import KEY_BYTES, from_model, split
 from rotgauge.conversations.index import Index
+from rotgauge.conversations.matching import Bond, Match, compare
 from rotgauge.conversations.prompt_identity import same_persona
 from rotgauge.conversations.sender import Sender
 from rotgauge.model.conversation import Conversation
@@ -18,6 +18,8 @@ from rotgauge.model.turn import Change, Step
 
 _LINED_UP = 1 << 20
 """More than any number of shared images, and the same for all: of several runs over one deck, the latest goes on."""
+_PER_STEP = 1000
+"""A shared step says more than shared images, which decide between parallel runs that took the same steps."""
 
 
 class Found(Struct, frozen=True):
@@ -38,7 +40,7 @@ class Search:
         """The request goes on from some conversation's last turn, but by more than one turn."""
 
     def scoped(self, unscoped: Iterable[int]) -> list[int]:
-        """Agents share no marks."""
+        """Mixes the agent's name into the marks, so that two agents never share a conversation."""
         return [mark ^ self._scope for mark in unscoped]
 
     def by_chain(self, owner: str | None) -> Conversation | None:
@@ -60,7 +62,9 @@ class Search:
         wanted = next_turn + self.scoped([*index_keys.for_any_turn(history), *filter(None, [sender.label])])
         candidates = self._index.recent(wanted)
         best = self._best(candidates)
-        could_go_on = len(history) > 1 or history.images or sender.label
+        could_go_on = (
+            len(history) > 1 or history.images or sender.label or (history.step_log and history.step_log.steps)
+        )
         if could_go_on and (best is None or best.match.bond < Bond.REQUEST):
             best = self._best(candidates + self._index.archived(wanted))
         if best is None or best.match.bond < Bond.SUMMARY:
@@ -114,9 +118,10 @@ class Search:
         if match.bond is Bond.NONE or (candidate.credential != sender.credential and match.bond is not Bond.WHOLE):
             return None
         old, new = candidate.persona, self._history.persona
-        # A careless window slides over the system prompt too.
-        slid_off = not new.words and old.tools == new.tools and match.bond is Bond.TAIL and match.change.removed > 0
-        if not slid_off and not same_persona(old, new, goes_on=match.bond >= Bond.TAIL):
+        # A careless window slides over the system prompt too, and some agents send it only once.
+        lost_prompt = not new.words and old.tools == new.tools and match.bond >= Bond.TAIL
+        lost_prompt = lost_prompt and (match.change.removed > 0 or not self._history.asks_about_itself)
+        if not lost_prompt and not same_persona(old, new, goes_on=match.bond >= Bond.TAIL):
             if match.bond >= Bond.REWIND:
                 self.origin = candidate.id
             return None
@@ -136,14 +141,25 @@ class Search:
         match = compare(history, last, candidate.opening)
         if match.bond is not Bond.NONE:
             return match
-        if weight := self._image_weight(candidate):
-            # Such an agent starts every request afresh, so the same words again are no rewind.
-            gone = sum(key not in history.positions for key in split(last.keys))
-            afresh = Change(Step.SHRANK, history.entry_index(0), gone)
+        if self._runs_late(candidate):
+            return structs.replace(match, bond=Bond.TAIL)
+        # An agent that sends no history starts every request afresh, so the same words again are no rewind.
+        afresh = Change(Step.SHRANK, history.entry_index(0), len(history.lacks(last.keys)))
+        steps = step_log.shared_steps(last.step_log, history.step_log) if last.step_log and history.step_log else None
+        if steps is not None:
+            weight = steps * _PER_STEP + len(set(history.images).intersection(last.images.ids))
+            return Match(Bond.STEP_LOG, structs.replace(afresh, logged_step=True), weight)
+        if not step_log.is_another_run(last.step_log, history.step_log) and (weight := self._image_weight(candidate)):
             return Match(Bond.IMAGES, afresh if match.change.step is Step.BRANCHED else match.change, weight)
         if self._sender.label and self._sender.label == candidate.label and self._label_suffices(candidate):
             return structs.replace(match, bond=Bond.LABEL)
         return match
+
+    def _runs_late(self, candidate: Conversation) -> bool:
+        """The request has the last turn's question, and the reply before it, which that turn still lacked."""
+        late = candidate.before.reply_keys[-KEY_BYTES:] if candidate.before else b""
+        wanted = (late, candidate.last.keys[-KEY_BYTES:])
+        return all(key in self._history.positions for key in wanted) and late not in split(candidate.last.keys)
 
     def _image_weight(self, candidate: Conversation) -> int:
         """How well the images of a request with no history go on from the conversation's; 0 if they do not."""
@@ -199,7 +215,7 @@ class Search:
 
     def _summarised(self, candidate: Conversation) -> Found:
         change = compare(self._history, candidate.last, candidate.opening).change
-        gone = sum(key not in self._history.positions for key in split(candidate.last.keys))
+        gone = len(self._history.lacks(candidate.last.keys))
         return Found(candidate, Match(Bond.SUMMARY, Change(Step.SHRANK, change.first_new, gone)))
 
 

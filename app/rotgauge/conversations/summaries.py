@@ -6,13 +6,10 @@ their sentences, which a prefix or a tag leaves alone.
 
 import re
 
+from rotgauge.conversations.phrases import pattern
 from rotgauge.model.context import Kind, Message
 from rotgauge.model.hashing import digest
 
-_SUMMARY_WORD = re.compile(
-    r"summar|compact|condens|recap|checkpoint|state_snapshot|previous conversation|conversation so far"
-    r"|podsum|streszcz|streść|резюм|сводк|краткое (?:содержание|изложение)|суммир|подытож"
-)
 _EDGE = 600  # a client's own words about a summary stand at the start or the end of the message
 _BOUNDARY = re.compile(r"[\n<>]|[.!?]\s")
 _ENDING = 32
@@ -23,19 +20,20 @@ def speaks_of_summary(message: Message) -> bool:
     if any(block.kind is Kind.COMPACTION for block in message.blocks):
         return True
     text = message.text
-    return bool(_SUMMARY_WORD.search(f"{text[:_EDGE]} {text[-_EDGE:]}".lower()))
+    return bool(pattern("%(summary)s").search(f"{text[:_EDGE]} {text[-_EDGE:]}"))
 
 
 def endings(text: str) -> list[int]:
+    """A hash of the last 32 characters of each sentence."""
     pieces = (piece.rstrip(" \r.!?\"'") for piece in _BOUNDARY.split(text))
     return [digest(piece[-_ENDING:]) for piece in pieces if len(piece) >= _ENDING]
 
 
 def opening_endings(message: Message) -> list[int]:
-    """Those of a message that may hold a summary."""
+    """The first sentence endings of a message that may hold a summary."""
     return endings(message.text[:_SCANNED])[:40]
 
 
 def closing_endings(message: Message) -> list[int]:
-    """Those of a message that may hold a transcript, whose newest part is last."""
+    """The last sentence endings of a message that may hold a transcript, whose newest part is last."""
     return endings(message.text[-_SCANNED:])[-100:]

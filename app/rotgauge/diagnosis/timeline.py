@@ -19,7 +19,13 @@ _NEAR = 0.25
 """A restated rule counts as a reminder if at most this share of the context follows it."""
 _SYMPTOMS = (Code.REQUEST_FAILED, Code.LANGUAGE_CHANGED)
 """They are trouble in themselves, and explain nothing that follows."""
-_ROUTINE = (Code.IMAGE_LIMIT, Code.FORMAT_NOT_ENFORCED, Code.COMPACTION_LOSS)
+_ROUTINE = (
+    Code.IMAGE_LIMIT,
+    Code.FORMAT_NOT_ENFORCED,
+    Code.COMPACTION_LOSS,
+    Code.ESSENTIAL_DROPPED,
+    Code.NEWEST_MESSAGE_DROPPED,
+)
 """At `info`, these only say that something could happen."""
 _QUOTED = (Code.COMPACTION_LOSS, Code.INSTRUCTION_CONFLICT, Code.REQUEST_FAILED)
 _CUTS = {

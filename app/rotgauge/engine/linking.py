@@ -4,7 +4,7 @@ from msgspec import structs
 
 from rotgauge import remedies, tokens
 from rotgauge.catalogue import Catalogue
-from rotgauge.conversations import Linker, SharedLinker, cleared_by_provider, rewrite_of
+from rotgauge.conversations import Linker, SharedLinker, cleared_by_provider, review, rewrite_of
 from rotgauge.engine.first_seen import first_seen
 from rotgauge.engine.state import ParsedRequest, ReplyState, RequestState
 from rotgauge.model.conversation import Archive, Conversation
@@ -107,6 +107,13 @@ def find_rewrite(state: RequestState) -> None:
         prefix_edit=rewrite.edit,
         edited_at=rewrite.outline.edited_at,
     )
+
+
+def review_assembly(state: RequestState) -> None:
+    """Finds mistakes in how the agent put the request together, such as a window that keeps its oldest messages."""
+    assembly, faults = review(state.link, state.turn)
+    state.update_turn(faults=faults)
+    state.update_conversation(last=structs.replace(state.conversation.last, assembly=assembly))
 
 
 def find_provider_compaction(state: ReplyState) -> None:

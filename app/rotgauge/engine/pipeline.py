@@ -37,6 +37,7 @@ class Pipeline:
         self.request: tuple[Stage[RequestState], ...] = (
             Stage("images", images.follow_images),
             Stage("link", linking.find_rewrite),
+            Stage("link", linking.review_assembly),
             Stage("rules", active_rules.read_rules),
             Stage("link", active_rules.add_request_to_ledger),
             Stage("rules", active_rules.add_remembered_rules),

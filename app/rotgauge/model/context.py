@@ -63,7 +63,7 @@ class Block(Struct, frozen=True):
     text: str = ""
     """Prose, a call's arguments, or a result's text. Never base64 or encrypted content."""
     name: str | None = None
-    """The tool of a call or of a result, the wire type of an `OTHER` block, or the tag of inline reasoning."""
+    """The tool of a call or of a result, a file's name, an `OTHER` block's wire type, or inline reasoning's tag."""
     call_id: str | None = None
     """Set on calls, on results, and on the images and files inside a result."""
     image: Image | None = None
@@ -73,6 +73,8 @@ class Block(Struct, frozen=True):
     """A result that the agent put into a user's text, where it pairs with no call."""
     hosted: bool = False
     """A call or result of a tool that the provider runs."""
+    file_id: int = 0
+    """A hash of a document's data, or of the provider's id for it. 0 for audio and video."""
 
 
 class Message(Struct, eq=False):

@@ -10,6 +10,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from rotgauge.model.activity import Activity
+from rotgauge.model.assembly import Assembly, StepLog
 from rotgauge.model.compaction import Outline
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.ledger import Ledger
@@ -20,6 +21,8 @@ class PromptIdentity(Struct, frozen=True):
 
     words: tuple[int, ...] = ()
     tools: int = 0
+    first_line: int = 0
+    has_documents: bool = False
 
 
 class Trace(Struct, frozen=True, kw_only=True):
@@ -44,6 +47,9 @@ class Trace(Struct, frozen=True, kw_only=True):
     reported: int | None = None
     images: ImageTrail = ImageTrail()
     outline: Outline = Outline()
+    assembly: Assembly = Assembly()
+    step_log: StepLog | None = None
+    """Of a request that holds no reply."""
     codes: tuple[str, ...] = ()
     """What its attempts have reported so far."""
     activity: Activity | None = None

@@ -11,6 +11,8 @@ class Sign(StrEnum):
     FORM = "form"  # it reads like the turns that brought one
     WORDS = "words"  # it presents an attachment
     TOOL = "tool"  # the tool's earlier results had one
+    STEPS = "steps"  # the agent goes on taking steps, and its screenshots stay the same
+    LATE = "late"  # the image of the turn before has come only now
     MARKER = "marker"
     HEADER = "header"
 
@@ -70,6 +72,14 @@ class ImageTrail(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The agent sends earlier images again with each input."""
     slides: bool = False
     """The last image to come pushed an older one out."""
+    came: int = 0
+    """How many are new on this turn."""
+    gone: bool = False
+    """One has left, on this turn or an earlier one."""
+    newest_first: bool | None = None
+    """New images stand before the old ones. None until a turn shows it."""
+    stalls: int = 0
+    """The agent's steps in a row that brought no new image."""
     habits: Expectations = Expectations()
     doubted: int | None = None
     """The wording of the last input that seemed to lose its image, until another image comes."""

@@ -6,6 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from rotgauge.model.activity import Activity
+from rotgauge.model.assembly import Fault
 from rotgauge.model.compaction import Compaction, PrefixEdit
 from rotgauge.model.context import Context, Image, Message
 from rotgauge.model.conversation import RuleTally, Trace
@@ -34,6 +35,8 @@ class Change(Struct, frozen=True):
     """`entries[first_new:]` came after the previous turn's request: its reply, then the new input."""
     removed: int = 0
     """Messages of the previous turn that are gone."""
+    logged_step: bool = False
+    """The agent sends no history, and the list of steps in its one message has a new one."""
 
 
 class Turn(Struct, frozen=True, kw_only=True):
@@ -68,6 +71,8 @@ class Turn(Struct, frozen=True, kw_only=True):
     sizes: tuple[int, ...] = ()
     """The estimates of the latest earlier turns, oldest first."""
     images: ImageTrail = ImageTrail()
+    faults: tuple[Fault, ...] = ()
+    """Mistakes in how this request was put together."""
     agent_image_limit: int | None = None
     """The limit that this agent's earlier drops showed, in any conversation."""
     rulebook: Rulebook = Rulebook()

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from rotgauge.model import hashing
 from rotgauge.model.context import Block, Image, Kind, Message, Role
 from rotgauge.wire import images, pasted
 from rotgauge.wire.values import Json, canonical, load, mapping, mappings, optional, string
@@ -131,13 +132,25 @@ def _image(part: Json) -> Image:
 
 
 def _file(part: Json) -> Block:
-    data = string((mapping(part.get("file")) or part).get("file_data"))
-    return Block(Kind.IMAGE, image=images.from_url(data)) if data.startswith("data:image/") else Block(Kind.FILE)
+    file = mapping(part.get("file")) or part
+    data = string(file.get("file_data"))
+    if data.startswith("data:image/"):
+        return Block(Kind.IMAGE, image=images.from_url(data))
+    name = optional(file.get("filename"))
+    return Block(Kind.FILE, name=name, file_id=_file_id(data, file.get("file_id"), file.get("file_url")))
+
+
+def _file_id(*sources: Any) -> int:
+    """A hash of the first source that is given. A link's query may hold a signature that changes."""
+    source = next(filter(None, map(string, sources)), "")
+    return hashing.digest(source.partition("?")[0] if source.startswith("http") else source) if source else 0
 
 
 def _document(part: Json) -> Iterator[Block]:
     source = mapping(part.get("source"))
     content = source.get("data") if source.get("type") == "text" else source.get("content") or part.get("content")
     inner = list(parts(mappings(content) or string(content)))
-    yield Block(Kind.FILE, "\n".join(block.text for block in inner if block.text))
+    text = "\n".join(block.text for block in inner if block.text)
+    file_id = _file_id(text, source.get("data"), source.get("file_id"), source.get("url"))
+    yield Block(Kind.FILE, text, optional(part.get("title")), file_id=file_id)
     yield from (block for block in inner if block.kind is Kind.IMAGE)

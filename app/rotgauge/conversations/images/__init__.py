@@ -1,4 +1,4 @@
-"""Follows a conversation's images from turn to turn: which came, which left, and which never arrived."""
+"""Tracks a conversation's images from turn to turn: which came, which left, and which never arrived."""
 
 from rotgauge.conversations.images.trail import follow
 

@@ -1,13 +1,12 @@
-"""Reads what a text says about an image that comes with it."""
+"""Finds the phrases that show whether a text comes with an image, such as "here is the next slide"."""
 
 import re
-import tomllib
 from enum import Flag, auto
 from functools import cache
-from importlib.resources import files
 
 from msgspec import Struct
 
+from rotgauge.conversations.phrases import phrases
 from rotgauge.model.hashing import digest
 
 IMAGE = 0
@@ -101,8 +100,7 @@ def _presents(sentence: str) -> Cue:
 
 @cache
 def _patterns() -> dict[str, re.Pattern[str]]:
-    languages = tomllib.loads(files(__package__).joinpath("cues.toml").read_text(encoding="utf-8")).values()
-    part = {key: "(?:{})".format("|".join(words[key] for words in languages)) for key in next(iter(languages))}
+    part = phrases()
     noun, fresh, filler = part["noun"], part["fresh"], part["filler"]
     ends = rf"(?=\s*(?:$|[^\w\s]|\d)|\s+{part['goes_on']}\b)"
     clause = rf"(?:^|[,:—–-]\s+)(?:{part['opener']},?\s+){{0,3}}"
@@ -117,7 +115,7 @@ def _patterns() -> dict[str, re.Pattern[str]]:
         "moves_on": rf"{clause}(?:{part['asks']}\s+)?{next_thing}",
         "attached": rf"\b{part['attached']}\s+(?:{fresh}\s+)?{noun}{ends}|\b{noun}(?: \d+)?(?: is| are)? attached\b",
         "within": rf"\b{part['within']}\s+(?:{filler}\s+)?$",
-        "numbered": rf"\b{noun}\s*(?:#|№|nr\.?|no\.?|number|numer|номер)?\s*(\d{{1,4}})\b(?![x×])",
+        "numbered": rf"\b{noun}\s*{part['number']}?\s*(\d{{1,4}})\b(?![x×])",
         "placeholder": rf"[\[(<]\s*(?:\d+ )?{noun}\b[^\])>\n]{{0,30}}\b{part['removed']}\b",
     }
     patterns |= {key: rf"\b{part[key]}\b" for key in ("noun", "fresh", "back", "unreal", "failed")}

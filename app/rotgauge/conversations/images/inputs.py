@@ -1,4 +1,4 @@
-"""What a turn says after the last reply: the user's words and each tool's result."""
+"""Reads a request's images and its input: the user's words and the tool results that follow the last reply."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from rotgauge.catalogue.markers import Meaning, find
 from rotgauge.conversations.images.cues import Cue, read, words_of
+from rotgauge.conversations.phrases import pattern
 from rotgauge.model.context import Block, Kind, Message, Role, last_in
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.size import Entry, entries_with, stretches_of
@@ -18,12 +19,14 @@ _MOST_RESULTS = 8
 _LONGEST_WORDING = 2000
 _NOT_WORDS = re.compile(r"[\W\d_]+")
 _IMAGE_FILE = re.compile(r"\.(?:png|jpe?g|gif|webp|bmp)\b", re.IGNORECASE)
-_USER_LABEL = re.compile(r"^[ \t]*(?:user|human|użytkownik|пользователь):", re.IGNORECASE | re.MULTILINE)
-_MODEL_LABEL = re.compile(r"^[ \t]*(?:assistant|ai|asystent|ассистент):", re.IGNORECASE | re.MULTILINE)
+_USER_LABEL = r"^[ \t]*%(user)s:"
+_MODEL_LABEL = r"^[ \t]*%(model)s:"
 _MEDIA = (Meaning.MEDIA_UNSEEN, Meaning.MEDIA_SEEN, Meaning.MEDIA_REMOVED)
 
 
 class Input(Struct, frozen=True, kw_only=True):
+    """One tool result, or the user's words."""
+
     source: int
     item: int | None
     wording: int
@@ -36,6 +39,8 @@ class Input(Struct, frozen=True, kw_only=True):
     marker: Meaning | None
     has_image: bool
     has_file: bool
+    shows_screen: bool
+    """It speaks of a screenshot, and not of a picture that is meant to stay the same."""
     call_words: frozenset[int] = frozenset()
     """Of the tool's name and arguments."""
 
@@ -126,15 +131,21 @@ def _input(blocks: list[Block], item: int | None, call: Block | None, call_id: s
         marker=next((meaning for meaning in _MEDIA if find(text, meaning)), None),
         has_image=any(block.image is not None for block in blocks),
         has_file=any(block.kind is Kind.FILE for block in blocks),
+        shows_screen=_shows_screen(f"{name} {arguments} {text[:_LONGEST_WORDING]} {text[-_LONGEST_WORDING:]}"),
         call_words=words_of(f"{name} {arguments}"),
     )
+
+
+def _shows_screen(text: str) -> bool:
+    text = text.replace("_", " ")
+    return bool(pattern(r"\b%(screen)s\b").search(text)) and not pattern(r"\b%(reference)s\b").search(text)
 
 
 def _last_said(text: str) -> str:
     """Some agents write the whole chat into one message. Its input is then what the user said last."""
     tail = text[-_LONGEST_WORDING:]
-    labels = list(_USER_LABEL.finditer(tail))
-    return tail[labels[-1].end() :] if labels and _MODEL_LABEL.search(text) else text
+    labels = list(pattern(_USER_LABEL).finditer(tail))
+    return tail[labels[-1].end() :] if labels and pattern(_MODEL_LABEL).search(text) else text
 
 
 def extends(one: Input, wording: int) -> bool:

@@ -1,9 +1,8 @@
-"""Compares the images of two requests. The same picture can come twice, so they are sequences, not sets."""
-
-from collections import Counter
+"""Says how many images came, left or moved since the last turn, allowing for a screen that did not change."""
 
 from msgspec import Struct
 
+from rotgauge.conversations.difference import difference
 from rotgauge.model.images import ImageTrail
 
 Ids = tuple[int, ...]
@@ -13,6 +12,8 @@ class Movement(Struct, frozen=True):
     came: int = 0
     left: Ids = ()
     misplaced: int | None = None
+    newest_first: bool | None = None
+    """Where the new images stand among the old ones, if this turn shows it."""
 
 
 def compare(trail: ImageTrail, ids: Ids, carried: int, may_slide: bool) -> Movement:
@@ -20,9 +21,9 @@ def compare(trail: ImageTrail, ids: Ids, carried: int, may_slide: bool) -> Movem
     before = trail.ids or trail.absent
     history = ids[: len(ids) - carried]
     if carried and history and _stays_in_place(trail, history):
-        rest = _difference(before, history)
-        return Movement(carried + rest.came, rest.left, rest.misplaced)
-    movement = _difference(before, ids)
+        rest = _difference(trail, before, history)
+        return Movement(carried + rest.came, rest.left, rest.misplaced, None if rest.came else False)
+    movement = _difference(trail, before, ids)
     if movement.misplaced is not None and may_slide and len(ids) == len(before):
         for step in range(1, min(trail.habits.batch, len(ids) - 1) + 1):
             if ids[:-step] == before[step:]:
@@ -37,29 +38,15 @@ def _stays_in_place(trail: ImageTrail, history: Ids) -> bool:
     return history[-1:] == trail.ids[-1:] or history != trail.ids[: len(trail.ids) - trail.carried]
 
 
-def _difference(before: Ids, now: Ids) -> Movement:
-    if now[: len(before)] == before:
-        return Movement(len(now) - len(before))
-    new, gone = Counter(now) - Counter(before), Counter(before) - Counter(now)
-    left = tuple(gone.elements())
-    # A list may put its newest image last or first.
-    kept = _without(now[::-1], new)[::-1]
-    if _is_subsequence(kept, before) or _is_subsequence(_without(now, new), before):
-        return Movement(new.total(), left)
-    moved = next(one for one, other in zip(kept, _without(before, gone), strict=True) if one != other)
-    return Movement(new.total(), left, now.index(moved))
-
-
-def _without(ids: Ids, unwanted: Counter[int]) -> Ids:
-    remaining = unwanted.copy()
-    kept = []
-    for one in ids:
-        remaining[one] -= 1
-        if remaining[one] < 0:
-            kept.append(one)
-    return tuple(kept)
-
-
-def _is_subsequence(part: Ids, whole: Ids) -> bool:
-    rest = iter(whole)
-    return all(one in rest for one in part)
+def _difference(trail: ImageTrail, before: Ids, now: Ids) -> Movement:
+    change = difference(before, now)
+    came, left = len(change.came), tuple([before[at] for at in change.left])
+    if change.misplaced is not None or not came or came == len(now) or change.doubled:
+        return Movement(came, left, change.misplaced)
+    if change.came[0] == len(now) - came:
+        return Movement(came, left, newest_first=False)
+    if trail.newest_first is False:
+        # New images have always come last, and now old ones stand behind them.
+        behind = next(at for at in range(change.came[0], len(now)) if at not in change.came)
+        return Movement(came, left, behind)
+    return Movement(came, left, newest_first=change.came[-1] == came - 1 or None)

@@ -8,9 +8,9 @@ from cachetools import LRUCache
 from msgspec import structs
 
 from rotgauge.conversations.chains import Chain
-from rotgauge.conversations.compare import Bond
 from rotgauge.conversations.identity import from_model, split
 from rotgauge.conversations.linker import Link, Linker
+from rotgauge.conversations.matching import Bond
 from rotgauge.conversations.sender import Sender
 from rotgauge.conversations.shared.index import SharedIndex
 from rotgauge.conversations.shared.wait_budget import WaitBudget
@@ -35,7 +35,7 @@ class Lack(Enum):
 
 
 class SharedLinker(Linker):
-    """`open` and `keep` raise `OvertakenError`; the caller then starts again from `link` or `close`."""
+    """`open` and `keep` raise `WriteConflictError`; the caller then starts again from `link` or `close`."""
 
     _index: SharedIndex
 
@@ -49,8 +49,8 @@ class SharedLinker(Linker):
         super().__init__(archive, capacity_bytes)
         self._index = SharedIndex(archive, capacity_bytes, shared, storable)
         self._own_turns: LRUCache[str, bool] = LRUCache(_TURNS_REMEMBERED)
-        # Apart, since requests with examples always seem to lack their conversation, and use that ration up.
-        self._patience = {lack: WaitBudget() for lack in Lack}
+        # One budget each, since requests with examples always seem to lack their conversation, and use theirs up.
+        self._wait_budgets = {lack: WaitBudget() for lack in Lack}
 
     def link(self, turn_id: str, context: Context, sender: Sender) -> Link:
         self._own_turns[turn_id] = True
@@ -58,7 +58,7 @@ class SharedLinker(Linker):
         waited: set[Lack] = set()
         while lack and lack not in waited:
             waited.add(awaited := lack)
-            for _ in self._patience[awaited].pauses():
+            for _ in self._wait_budgets[awaited].pauses():
                 link, lack = self._look(turn_id, context, sender)
                 if lack is not awaited:
                     break
@@ -121,7 +121,12 @@ class SharedLinker(Linker):
 def _skips_a_turn(link: Link) -> bool:
     """Two replies are new in the history, so the request that got the second was not seen."""
     replies = link.history.replies(2) if link.bond in _GOES_ON else []
-    return len(replies) == 2 and link.history.entry_index(replies[1][0]) >= link.change.first_new
+    if len(replies) < 2 or link.found is None or link.history.entry_index(replies[1][0]) < link.change.first_new:
+        return False
+    # A history that is reversed or doubled has only messages that were seen.
+    last = link.found.last
+    seen = set(split(last.keys + last.reply_keys))
+    return any(one.key not in seen for one in link.history.keyed[replies[1][0] : replies[0][1]])
 
 
 def _last_skipped_too(conversation: Conversation) -> bool:

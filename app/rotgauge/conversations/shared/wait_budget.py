@@ -1,4 +1,7 @@
-"""Waits for what another process is about to write. Every turn waits behind it, so waiting in vain is rationed."""
+"""Polls for a turn that another process is about to write.
+
+Polling blocks the analysis thread, so waits that time out are limited to 3% of wall time.
+"""
 
 from collections.abc import Iterator
 from time import monotonic, sleep

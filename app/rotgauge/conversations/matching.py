@@ -1,11 +1,13 @@
-"""How a request's history stands to one earlier turn, and how much that says."""
+"""Matches a request's history with one earlier turn, and rates the evidence that it goes on from that turn."""
 
 from enum import IntEnum
 
 from msgspec import Struct
 
+from rotgauge.conversations.difference import common_start
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import CERTAIN, KEY_BYTES, from_model, split
+from rotgauge.conversations.phrases import word_hashes
 from rotgauge.model.conversation import Trace
 from rotgauge.model.turn import Change, Step
 
@@ -20,11 +22,12 @@ class Bond(IntEnum):
     SUMMARY = 4
     OTHER_REPLY = 5  # the whole last request, followed by a reply that was not the one seen
     REPEAT = 6
-    TAIL = 7  # the end of the last turn, after a history that was edited or cut
-    REQUEST = 8  # the whole last request, whose reply is not known
-    RETRY = 9
-    WHOLE = 10  # the whole last turn, reply included
-    CHAIN = 11
+    STEP_LOG = 7  # no history, but the last request's task and a longer list of steps
+    TAIL = 8  # the end of the last turn, after a history that was edited, cut or reordered
+    REQUEST = 9  # the whole last request, whose reply is not known
+    RETRY = 10
+    WHOLE = 11  # the whole last turn, reply included
+    CHAIN = 12
 
 
 class Match(Struct, frozen=True):
@@ -44,28 +47,37 @@ def compare(history: History, trace: Trace, opening: int) -> Match:
         else:
             bond = Bond.WHOLE if history.keys.startswith(trace.reply_keys, len(trace.keys)) else Bond.OTHER_REPLY
         return Match(bond, Change(Step.GREW, history.entry_index(sent)), 2 * sent + exact)
-    return _compare_edited(history, split(trace.keys), split(trace.reply_keys), opening)
+    if not sent and trace.reply_keys and history.keys[KEY_BYTES:] == trace.reply_keys:
+        return Match(Bond.TAIL, Change(Step.GREW, history.entry_index(0)))  # the first question came after its reply
+    return _compare_edited(history, trace, opening)
 
 
-def _compare_edited(history: History, sent: list[bytes], reply: list[bytes], opening: int) -> Match:
-    positions = history.positions
-    pairs = zip(sent + reply, history.keyed, strict=False)
-    common = next((n for n, (old, new) in enumerate(pairs) if old != new.key), min(len(sent + reply), len(history)))
+def _compare_edited(history: History, trace: Trace, opening: int) -> Match:
+    positions, sent, reply = history.positions, split(trace.keys), split(trace.reply_keys)
+    common = common_start(sent + reply, split(history.keys))
     examples = min(common, opening - 1)
     shared = {key for key in sent[max(examples, 0) :] + reply if key in positions}
     weight = sum(history.keyed[positions[key]].weight for key in shared)
-    gone = [key for key in sent if key not in positions]
+    gone = history.lacks(trace.keys)
 
     resumed = _resumed_at(history, sent, reply, common)
+    is_own = resumed is not None and _holds_nothing_else(history, trace)
+    if is_own and any(from_model(one.key) for one in history.keyed[history.positions[reply[-1]] + 1 :]):
+        # Older replies stand after the latest, so the history is out of order, and at most its last message is new.
+        first_new = history.entry_index(len(history) - 1)
+        return Match(Bond.TAIL, Change(Step.SHRANK if gone else Step.GREW, first_new, len(gone)), weight)
     if resumed is not None:
         # Agents rewrite old observations in place, and put notes on the last input that the next turn leaves out.
         last_reply = max((n for n, key in enumerate(sent) if from_model(key)), default=-1)
-        lost = (resumed < len(sent) and common <= last_reply) or any(map(from_model, gone))
+        is_shorter = bool(gone) or len(history) <= len(sent + reply)
+        lost = (resumed < len(sent) and common <= last_reply and is_shorter) or any(map(from_model, gone))
         removed = max(len(gone), len(sent) - resumed) if lost else 0
         change = Change(Step.SHRANK if lost else Step.GREW, history.entry_index(resumed), removed)
         # Only a window that slides keeps its length and opens with what was the end of the last turn.
         slid = lost and len(history) == len(sent) and history.keys.startswith(_end(sent, resumed, reply))
-        return Match(Bond.TAIL if weight + slid >= CERTAIN else Bond.NONE, change, weight)
+        holds_all = bool(reply) and trace.keys + trace.reply_keys in history.keys
+        is_certain = is_own or weight + (slid or holds_all) >= CERTAIN
+        return Match(Bond.TAIL if is_certain else Bond.NONE, change, weight)
 
     summarised = any(history.messages.index(message) >= common for message in history.summary_carriers)
     rewound = common > opening
@@ -76,6 +88,26 @@ def _compare_edited(history: History, sent: list[bytes], reply: list[bytes], ope
     else:
         change = Change(Step.SHRANK, history.entry_index(min(common, len(history) - 1)), len(gone))
     return Match(Bond.REWIND if rewound else Bond.NONE, change, common)
+
+
+def _holds_nothing_else(history: History, trace: Trace) -> bool:
+    """The history has the turn's reply and a message that led to it, in any order, and none from elsewhere.
+
+    That is enough even for short messages. The turn's question may have lost the document that it came with.
+    """
+    sent, reply, keyed = set(split(trace.keys)), split(trace.reply_keys), history.keyed
+    if not reply or reply[-1] in sent or reply[-1] not in history.positions:
+        return False
+    end = max(at for at, identity in enumerate(keyed) if from_model(identity.key))
+    foreign = [at for at in range(end) if keyed[at].key not in sent and keyed[at].key not in reply]
+    if not foreign:
+        return any(key in history.positions and not from_model(key) for key in sent)
+    if foreign == [len(keyed) - 2] and end > 1:
+        return True  # the new question stands before the reply
+    if len(foreign) > 1 or not trace.assembly.documents:
+        return False
+    words = word_hashes(history.messages[foreign[0]].text[:2000])
+    return bool(words) and set(words) <= set(trace.assembly.question)
 
 
 def _end(sent: list[bytes], count: int, reply: list[bytes]) -> bytes:
