@@ -31,7 +31,8 @@ def test_the_public_names():
     assert rotgauge.testing.__all__ == ["Say", "ScriptedProxy", "ToolCall", "rotgauge_proxy"]
     assert public(rotgauge.Inspector) == "diagnosis inspect unroll"
     assert public(rotgauge.testing.ScriptedProxy) == (
-        "assert_images assert_no_findings base_url configure findings images records reply requests script url"
+        "assert_images assert_messages assert_no_findings base_url configure findings images messages records reply "
+        "requests script url"
     )
     assert not hasattr(rotgauge, "Engine")
 
@@ -101,6 +102,6 @@ def test_bad_input_names_its_cause(body, keywords, cause):
 def test_the_documented_example_runs():
     names = {}
     exec(
-        re.findall(r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/testing.md").read_text(), re.S)[1], names
+        re.findall(r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/testing.md").read_text(), re.S)[-1], names
     )
     assert names["record"]["budget"]["usable"] == 60_000

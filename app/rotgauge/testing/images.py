@@ -1,4 +1,4 @@
-"""The images in a request, in a form that compares with what a test sent."""
+"""Reads the images of a request, as values that equal the bytes, paths or URLs that a test holds."""
 
 import base64
 import os
@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
 
 from rotgauge.privacy import mask
+from rotgauge.testing.mismatch import explain
 
 Source = bytes | bytearray | str | os.PathLike[str]
 
@@ -102,19 +103,4 @@ def difference(sent: Sequence[SentImage], expected: Sequence[Source], known: Seq
             return f"#{place + 1} ({_name(known[place])})"
         return _name(next((source for source in expected if image == source), image))
 
-    missing = [source for source in expected if source not in sent]
-    extra = [image for image in sent if image not in expected]
-    if missing or extra:
-        head = "The model got the wrong images."
-    elif len(sent) == len(expected) and all(sent.count(i) == list(expected).count(i) for i in sent):  # type: ignore[arg-type]
-        head = "The model got the right images in the wrong order."
-    else:
-        head = "The model got the right images, but not each as often as expected."
-    lines = [head, f"  expected: {', '.join(map(label, expected)) or 'none'}"]
-    lines.append(f"  got: {', '.join(map(label, sent)) or 'none'}")
-    rows = (("missing", missing), ("not expected", extra))
-    lines += [f"  {title}: {', '.join(map(label, images))}" for title, images in rows if images]
-    count = len(sent)
-    if 0 < count < len(known) and list(sent) == list(known[:count]) and list(expected) == list(known[-count:]):
-        lines.append(f"The agent keeps its oldest {count}. Keep the newest: images[-{count}:], not images[:{count}].")
-    return "\n".join(lines)
+    return explain("images", list(sent), list(expected), list(known), label)

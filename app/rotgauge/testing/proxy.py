@@ -20,10 +20,14 @@ from rotgauge.settings import nearest
 from rotgauge.settings.keywords import from_keywords
 from rotgauge.telemetry import describe
 from rotgauge.testing.images import SentImage, Source, difference, images_in
+from rotgauge.testing.messages import Expected, SentMessage, messages_in, mismatch
 
 
 class ScriptedProxy:
-    """It starts when its URL is first read, and stops at the end of the `with` block. The keywords are settings."""
+    """The real proxy with a scripted model behind it.
+
+    It starts when its URL is first read, and stops at the end of the `with` block. The keywords are settings.
+    """
 
     def __init__(self, **settings: Any) -> None:
         self._parts = ExitStack()
@@ -89,10 +93,7 @@ class ScriptedProxy:
     def images(self, request: int = -1) -> list[SentImage]:
         """The images of one request, in order; by default, of the last."""
         __tracebackhide__ = True
-        received = self._received()
-        if not -len(received) <= request < len(received):
-            raise AssertionError(f"There is no request {request}: {len(received)} reached the model, counted from 0.")
-        return images_in(received[request].body)
+        return images_in(self._request(request).body)
 
     def assert_images(self, expected: Iterable[Source], *, request: int = -1, among: Iterable[Source] = ()) -> None:
         """Just these images reached the model, in this order. `among` is all of them, oldest first, to number them."""
@@ -100,6 +101,24 @@ class ScriptedProxy:
         if isinstance(expected, str | bytes | os.PathLike | set | frozenset):
             raise TypeError("Give the images as a list, in the order in which the model should get them.")
         if why := difference(self.images(request), list(expected), list(among)):
+            raise AssertionError(why)
+
+    def messages(self, request: int = -1) -> list[SentMessage]:
+        """The messages of one request, in order, each with its `role` and `text`; by default, of the last."""
+        __tracebackhide__ = True
+        return messages_in(self._request(request).context)
+
+    def assert_messages(
+        self, expected: Iterable[Expected], *, request: int = -1, among: Iterable[Expected] = ()
+    ) -> None:
+        """Just these messages reached the model, in this order. Each is a text or a message dict.
+
+        The system prompt is compared only if `expected` has one. `among` is all messages, oldest first, to number them.
+        """
+        __tracebackhide__ = True
+        if isinstance(expected, str | dict | set | frozenset):
+            raise TypeError("Give the messages as a list, in the order in which the model should get them.")
+        if why := mismatch(self._request(request).context, expected, among):
             raise AssertionError(why)
 
     def assert_no_findings(self, severity: str = "warning", *, ignore: Iterable[str] = ()) -> None:
@@ -172,6 +191,13 @@ class ScriptedProxy:
         if not self._upstream.received:
             raise AssertionError("No request reached the model. Is the client's base URL the fixture's `base_url`?")
         return list(self._upstream.received)
+
+    def _request(self, index: int) -> Received:
+        __tracebackhide__ = True
+        received = self._received()
+        if not -len(received) <= index < len(received):
+            raise AssertionError(f"There is no request {index}: {len(received)} reached the model, counted from 0.")
+        return received[index]
 
     def _finished(self) -> list[TurnRecord]:
         if self._running:
