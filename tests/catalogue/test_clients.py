@@ -63,6 +63,7 @@ def test_a_clients_prompt_takes_the_rest_of_its_message_and_a_note_only_its_bloc
         ("Go on.<system-reminder>The date changed.</system-reminder>", "Go on."),
         ("<environment_context><cwd>/srv</cwd></environment_context>", ""),
         ("<system-reminder>It was cut off", ""),
+        ("<turn_aborted>Notes look like <turn_aborted>…</turn_aborted>. Be brief.</turn_aborted>Go on.", "Go on."),
         ("What is a <system-reminder> tag?", "What is a <system-reminder> tag?"),
     ],
 )

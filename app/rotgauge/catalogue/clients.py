@@ -89,7 +89,7 @@ def _passages(message: Message) -> tuple[Passage, ...]:
 def _split(text: str, offset: int, origin: Origin) -> Iterator[Passage]:
     at = 0
     while origin is Origin.OWN and (element := _patterns().element.search(text, at)):
-        closing = text.find(f"</{element[1]}>", element.end())
+        closing = _closing_tag(text, element)
         if closing < 0 and text[: element.start()].strip():
             break  # the user only mentions the tag
         end = len(text) if closing < 0 else closing + len(element[0]) + 1
@@ -97,6 +97,15 @@ def _split(text: str, offset: int, origin: Origin) -> Iterator[Passage]:
         yield from _with_rule_files(text[element.start() : end], offset + element.start(), Origin.CLIENT)
         at = end
     yield from _with_rule_files(text[at:], offset + at, origin)
+
+
+def _closing_tag(text: str, opening: re.Match[str]) -> int:
+    """Where the element's own closing tag starts, or -1. A client's note may quote a pair of its own tags."""
+    closing, at = f"</{opening[1]}>", opening.end()
+    end = text.find(closing, at)
+    while end >= 0 and opening[0] in text[at:end] and (later := text.find(closing, end + 1)) >= 0:
+        at, end = end, later
+    return end
 
 
 def _with_rule_files(text: str, offset: int, origin: Origin) -> Iterator[Passage]:

@@ -85,7 +85,7 @@ class Timeline(Struct):
         for finding in findings:
             if finding.new or _CUTS.get(finding.code) in record.truncations:
                 self._note(record.turn, finding)
-        tested = [rule for rule in record.rules if rule.verdict is not Verdict.UNCHECKED]
+        tested = [rule for rule in record.users_rules if rule.verdict is not Verdict.UNCHECKED]
         if not tested:
             return
         size = record.tokens.size(record.partial)
