@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from rotgauge.text.markdown import blocks
@@ -78,3 +80,17 @@ def test_tags_and_bold_lines_are_headings():
 def test_any_list_marker_makes_an_item(marker):
     item = blocks(f"Never:\n{marker}push")[-1]
     assert (item.kind, item.text, item.lead) == ("item", "push", "Never:")
+
+
+def test_a_byte_order_mark_does_not_hide_the_first_heading():
+    assert blocks("\ufeff# Shop")[0].kind == "heading"
+
+
+def test_any_text_gives_blocks_in_order():
+    pieces = [*"\n\n\r\t\x00\x0c\xa0>|#:", "- ", "1. ", "```", "<a>", "</a>", "---", "|-|", "**", "go", "  "]
+    chance = random.Random(0)
+    for _ in range(500):
+        text = "".join(chance.choices(pieces, k=14))
+        offsets = [block.offset for block in blocks(text)]
+        assert offsets == sorted(offsets)
+        assert all(offset < len(text) for offset in offsets)

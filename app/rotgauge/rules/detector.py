@@ -27,7 +27,7 @@ _LOADING = threading.Lock()
 
 
 def load() -> Any:
-    """The model takes some tenths of a second to load, so that waits until a rule names a language."""
+    """The py3langid model. It takes some tenths of a second to load, so that waits for its first use."""
     with _LOADING:
         return _identifier()
 
@@ -44,6 +44,7 @@ def can_tell(code: str) -> bool:
 
 
 def are_kin(one: str, other: str) -> bool:
+    """The two languages are so close that the detector confuses them."""
     return any(one in kin and other in kin for kin in KIN)
 
 

@@ -1,1 +1,1 @@
-"""Plain text: words, sentences and bounded scans. Nothing here knows about rules or APIs."""
+"""Plain text: words, sentences, Markdown blocks and caches. Nothing here knows about rules or APIs."""

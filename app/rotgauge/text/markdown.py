@@ -41,6 +41,8 @@ class BlockKind(StrEnum):
 
 
 class Block(Struct, frozen=True, gc=False):
+    """A paragraph line, list item, heading, code block, table row or quote, with what stands above it."""
+
     kind: BlockKind
     text: str
     """Without its list marker, hashes or fence. Inline markup stays. Only code has line breaks."""
@@ -96,7 +98,7 @@ def _parser() -> "MarkdownIt":
 
 def _lines(text: str) -> Iterator[_Line]:
     starts = [0, *[match.end() for match in _NEWLINE.finditer(text)]]
-    tokens = _parser().parse(text)
+    tokens = _parser().parse(text.removeprefix("\ufeff"))
     depth = quoted = 0
     opens_item = False
     for at, token in enumerate(tokens):

@@ -1,4 +1,4 @@
-"""Searches a long text a slice at a time, since a pattern holds the interpreter's lock until it returns."""
+"""Searches a long text a slice at a time, since a regular expression holds the GIL until it returns."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ def search(pattern: re.Pattern[str], text: str, at: int = 0) -> re.Match[str] | 
 
 
 def lowered(text: str) -> str:
-    """Of the same length: İ is the one letter whose lower case is longer."""
+    """The text in lower case and of the same length, so that offsets carry over."""
     return "".join([text[at : at + SLICE].replace("İ", "i").lower() for at in range(0, len(text), SLICE)])
 
 

@@ -1,1 +1,1 @@
-"""Sentences to constraints: reads each message once for the demands that it makes."""
+"""Reads each message once into statements of constraints."""

@@ -196,7 +196,7 @@ def _sets_subject(tokens: Sequence[Token]) -> bool:
     return is_statement and not any_has(tokens[:2], *_OF_THE_SCENE)
 
 
-def own_words(spoken: list[Sentence], text: str) -> list[Sentence]:
+def without_citations(spoken: list[Sentence], text: str) -> list[Sentence]:
     """A user's sentences, without those that the message goes on to ask about."""
     if len(spoken) < 2:
         return spoken

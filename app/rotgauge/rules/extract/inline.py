@@ -131,6 +131,7 @@ def _speaks_of_reply(tokens: Sequence[Token]) -> bool:
 
 
 def names_reply(tokens: Sequence[Token]) -> bool:
+    """The sentence speaks of the model's reply: "answer…", "your response"."""
     return any_has(tokens[:3], "verb.reply") or any(
         (token.has("noun.reply") and _is_the_models(tokens[max(at - 3, 0) : at]))
         or (token.has("verb.reply") and tokens[at - 1].has("you"))

@@ -15,7 +15,7 @@ from rotgauge.model.hashing import combine
 from rotgauge.model.rules import Constraint, Layer, Origin
 from rotgauge.rules import stances
 from rotgauge.rules.extract import inline, tool_results
-from rotgauge.rules.extract.context import Placement, is_about_listed_subject, own_words, subject_of
+from rotgauge.rules.extract.context import Placement, is_about_listed_subject, subject_of, without_citations
 from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, Token, parse, sentences, tags_in, tokenise
 from rotgauge.rules.grammar.rewrites import as_setting
 from rotgauge.rules.grammar.scope import is_topical
@@ -150,7 +150,7 @@ class _Text:
         self._is_request = layer is Layer.USER and not self._is_prompt
         self._is_long_prompt = self._is_prompt and len(text) > LONG_PROMPT
         found = list(sentences(text))
-        self._sentences = own_words(found, text) if self._is_request else found
+        self._sentences = without_citations(found, text) if self._is_request else found
         self._cites = len(self._sentences) < len(found)
 
     def statements(self) -> Iterator[Statement]:
@@ -279,7 +279,7 @@ def _clauses(sentence: Sentence, piece: str = "") -> Iterator[tuple[RuleKind[Any
     tags = frozenset().union(*{token.tags for token in tokens})
     parsed: dict[object, list[Clause]] = {}
     for kind in READERS:
-        if not kind.cues.isdisjoint(tags):
+        if kind.cues & tags and (kind.also_cues & tags or not kind.also_cues):
             if kind.recast not in parsed:
                 own = kind.recast(tokens) if kind.recast else tokens
                 parsed[kind.recast] = parse(sentence, (language, own)) if own else []

@@ -61,7 +61,7 @@ def is_standing(tokens: Sequence[Token]) -> bool:
 
 
 def states_a_case(fronted: Sequence[Token]) -> bool:
-    """With no "if": "they write in German - answer in German". Or a reason that shows the order to be about a file."""
+    """The words before an order set a condition with no "if": "they write in German - answer in German"."""
     if len(fronted) < 3:
         return False
     if fronted[0].text == "should" or (any_has(fronted[:3], "noun.artifact") and any_has(fronted[1:4], "pause")):
@@ -72,11 +72,12 @@ def states_a_case(fronted: Sequence[Token]) -> bool:
 
 
 def has_condition_after_aside(piece: Sequence[Token]) -> bool:
-    """It belongs to the order before the brackets: "use JSON (no comments) when asked"."""
+    """A condition follows a bracket, and so limits the order before it: "use JSON (no comments) when asked"."""
     return any(token.text == ")" and any_has(piece[at:], "condition") for at, token in enumerate(piece))
 
 
 def opens_with_exception(text: str) -> bool:
+    """The sentence begins as "Unless…" or "But if…" does."""
     first = tokenise(text[:40])[1][:4]
     return any_has(first, "condition.exception") or (
         any_has(first[:1], "conjunction.but") and any_has(first, "condition")

@@ -18,6 +18,8 @@ _LONGEST_CURT = 5
 
 
 class Head(Struct, frozen=True):
+    """Where an order's verb and subject stand."""
+
     verb: int | None
     end: int
     """The first token after the verb, or after where it would be."""

@@ -27,6 +27,8 @@ SHORTEST_STEM = 3
 
 
 class Phrase(NamedTuple):
+    """A lexicon entry of several words."""
+
     words: tuple[str, ...]
     tags: frozenset[str]
 

@@ -12,6 +12,8 @@ _LONGEST_NUMBER = 5
 
 
 class Quantity(Struct, frozen=True):
+    """A range of counts, and the tokens that state it."""
+
     least: int
     most: int | None
     first: int

@@ -238,7 +238,7 @@ def _from_statement(tokens: Tokens) -> Tokens | None:
 
 
 def defines(tokens: Tokens) -> bool:
-    """The sentence's value means something else without its label: "Allowed answers:", "Maximum length:"."""
+    """The sentence defines a limit, so its label must not be dropped: "Allowed answers:", "Maximum length:"."""
     return any_has(tokens[:3], "permitted", "bound", "ceiling") and _from_definition(tokens, ()) is not None
 
 
@@ -312,7 +312,7 @@ def _are_the_models(subject: Sequence[Token]) -> bool:
 
 
 def as_setting(sentence: Sentence) -> Sentence:
-    """For `output_format = "json"`, and for a bare value under a heading or in a tag that names a setting."""
+    """Rewrites `output_format = "json"`, or a bare value under a heading that names a setting, as "name: value"."""
     text = sentence.text
     if len(text) > 2 * _LONGEST_VALUE:
         return sentence

@@ -38,7 +38,7 @@ def _introduces_literal(tokens: Sequence[Token], start: int, at: int) -> bool:
 
 
 def scope_named(phrase: Sequence[Token]) -> Scope | None:
-    """None if the phrase names nothing, as "valid JSON" or "it" does."""
+    """What a noun phrase is about. None if it names nothing, as "valid JSON" or "it" does."""
     names_format = any_has(phrase, "format")
     if any_has(phrase, *ELSEWHERE):
         return Scope.OTHER
@@ -54,7 +54,7 @@ def scope_named(phrase: Sequence[Token]) -> Scope | None:
 
 
 def scope_of(tokens: Sequence[Token], main: range, verb: Token | None, target: range) -> Scope | None:
-    """By the clause's target, then by where it places the action, then by its verb."""
+    """What a clause is about, by its target, then by where it places the action, then by its verb."""
     phrase = tokens[target.start : target.stop]
     named = _scope_of_object(verb, phrase) if verb else scope_named(phrase)
     if named in (Scope.PART, Scope.OTHER):
@@ -122,6 +122,7 @@ def picks_whom(tokens: Sequence[Token], main: range, verb: int) -> bool:
 
 @short_cache(1024)
 def frame_of(title: str) -> Frame:
+    """What a heading or lead-in says about the orders under it."""
     return frame_in(tokenise(title)[1])
 
 
@@ -160,5 +161,5 @@ def is_topical(title: str) -> bool:
 
 @short_cache(1024)
 def is_narrow(title: str) -> bool:
-    """It is topical, and not as "Personality" and "Safety" are, which head rules for any reply."""
+    """The heading names a subject that limits its rules. "Refunds" does, and "Personality" or "Safety" does not."""
     return any(not token.has(*_OF_ANY_PROMPT, *_OF_CONDUCT) for token in tokenise(title)[1])

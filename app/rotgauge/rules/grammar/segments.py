@@ -51,6 +51,7 @@ class Sentence(Struct, frozen=True, gc=False):
 
 
 def sentences(text: str) -> Iterator[Sentence]:
+    """The sentences of a prompt or a message that can give orders."""
     text = unicodedata.normalize("NFC", text)  # a combining mark would cut a word in two
     found = [block for block in all_blocks(text) if block.text.strip("=-")]
     reader = _Reader(text)
@@ -189,4 +190,5 @@ def _closing_request(line: str, text: str) -> str:
 
 
 def says_your_reply(tokens: Sequence[Token]) -> bool:
+    """Whether the tokens hold a phrase such as "your answer"."""
     return any(token.has("own") and any_has(tokens[at + 1 : at + 3], "noun.reply") for at, token in enumerate(tokens))

@@ -37,6 +37,8 @@ _SHAPES: dict[str | None, frozenset[str]] = {
 
 
 class Token(Struct, frozen=True, gc=False):
+    """A word, a lexicon phrase, a quotation or a mark, with its tags."""
+
     text: str
     """Folded to lower case. The sentence has the original at `start:end`."""
     start: int

@@ -1,4 +1,4 @@
-"""What a kind of rule provides. Layers, turns, conditions and skipped replies are not its concern."""
+"""The base class of the kinds of rule. Layers, turns, conditions and skipped replies are handled elsewhere."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -13,12 +13,16 @@ C = TypeVar("C", bound=Constraint)
 
 
 class Conflicting(IntEnum):
+    """Whether no reply can keep both of two constraints."""
+
     NO = 0
     MAYBE = 1  # nothing is reported, and neither rule is tested
     YES = 2
 
 
 class Result(NamedTuple):
+    """The outcome of testing one constraint on one reply."""
+
     verdict: Verdict
     detail: str = ""
     """What was measured, as a clause that holds no text of the prompt or the reply."""
@@ -36,10 +40,14 @@ def unchecked(detail: str) -> Result:
 
 
 class RuleKind(ABC, Generic[C]):
+    """Reads one kind of constraint from a clause, compares it with others, and tests a reply against it."""
+
     name: str
     """Public: it is the `kind` of the turn record's rules."""
-    cues: frozenset[str]
+    cues: frozenset[str] = frozenset()
     """Only a sentence that has one of these tags is parsed for this kind. The rarer they are, the faster."""
+    also_cues: frozenset[str] = frozenset()
+    """If there are any, the sentence needs one of these too."""
     recast: Callable[[tuple[Token, ...]], tuple[Token, ...]] | None = None
     """Changes a sentence's tokens before they are parsed for this kind. With none left, the sentence is skipped."""
     scopes: frozenset[Scope] = frozenset({Scope.REPLY, Scope.IMPLIED, Scope.WORK})
@@ -49,9 +57,9 @@ class RuleKind(ABC, Generic[C]):
     tests_calls: bool = False
     """Whether replies that call tools are tested. Text beside a call is a remark on the way, not the answer."""
 
-    @abstractmethod
     def read(self, clause: Clause) -> Iterator[C]:
         """The constraints that an order states."""
+        return iter(())
 
     def force(self, clause: Clause, constraint: C) -> Force:
         """How strongly the constraint binds, if the kind knows better than the parser."""
@@ -72,9 +80,9 @@ class RuleKind(ABC, Generic[C]):
         """Two constraints, of any kinds, are compared only if they share a topic."""
         return (self.name,)
 
-    @abstractmethod
     def conflicts(self, constraint: C, other: Constraint) -> Conflicting:
         """Whether no reply can keep both. Each pair is asked both ways round, and the stronger answer counts."""
+        return Conflicting.NO
 
     @abstractmethod
     def verify(self, constraint: C, reply: ReplyText) -> Result:

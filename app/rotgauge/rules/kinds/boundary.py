@@ -36,6 +36,8 @@ class CapitalBoundary(Boundary, frozen=True):
 
 
 class BoundaryKind(RuleKind[Boundary]):
+    """The kinds `starts-with` and `ends-with`."""
+
     def __init__(self, at_end: bool) -> None:
         self._at_end = at_end
         self._side = "end" if at_end else "start"
@@ -237,11 +239,12 @@ def _phrases(clause: Clause, at: int, named: bool) -> tuple[list[str], bool]:
 
 
 def pieces_of(phrase: str) -> list[str]:
-    """What stands around its placeholders."""
+    """The parts of a phrase that stand around its placeholders."""
     return [phrase] if _MARKER.fullmatch(phrase) else _GAP.split(phrase)
 
 
 def template_of(phrase: str) -> Template | None:
+    """The fixed pieces of a phrase, as they are compared. None if it has none."""
     phrase = phrase.strip()
     template = [plain(piece) for piece in pieces_of(phrase)]
     if len(template) > 1 and not template[-1].strip(_TRAILING):
@@ -250,7 +253,7 @@ def template_of(phrase: str) -> Template | None:
 
 
 def plain(text: str) -> str:
-    """Case, emphasis, quotation marks and spacing do not make a phrase another."""
+    """The text without case, emphasis, quotation marks and extra spaces, for comparing phrases."""
     return " ".join(fold(text.translate(_DECORATION).casefold()).split())
 
 

@@ -1,15 +1,10 @@
 """The kinds that only the configuration states: a regular expression, and a JSON Schema."""
 
 import json
-from collections.abc import Iterator
-from typing import TypeVar
 
 from rotgauge.model.rules import Constraint, Schema
-from rotgauge.rules.grammar import Clause
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Result, RuleKind, broken, unchecked
 from rotgauge.rules.reply_text import ReplyText
-
-C = TypeVar("C", bound=Constraint)
 
 
 class Pattern(Constraint, frozen=True):
@@ -18,17 +13,7 @@ class Pattern(Constraint, frozen=True):
     forbidden: bool = False
 
 
-class _Unread(RuleKind[C]):
-    cues: frozenset[str] = frozenset()
-
-    def read(self, clause: Clause) -> Iterator[C]:
-        return iter(())
-
-    def conflicts(self, constraint: C, other: Constraint) -> Conflicting:
-        return Conflicting.NO
-
-
-class PatternKind(_Unread[Pattern]):
+class PatternKind(RuleKind[Pattern]):
     name = "regex"
 
     def verify(self, constraint: Pattern, reply: ReplyText) -> Result:
@@ -43,7 +28,7 @@ class PatternKind(_Unread[Pattern]):
         return KEPT
 
 
-class SchemaKind(_Unread[Schema]):
+class SchemaKind(RuleKind[Schema]):
     name = "json-schema"
 
     def verify(self, constraint: Schema, reply: ReplyText) -> Result:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from rotgauge.model.rules import Constraint
-from rotgauge.rules.grammar import Clause
 from rotgauge.rules.kinds.base import Result, RuleKind, unchecked
 from rotgauge.rules.reply_text import ReplyText
 from rotgauge.rules.stances.orders import Order
@@ -48,15 +47,9 @@ S = TypeVar("S", bound=Scoped)
 
 
 class UntestedKind(RuleKind[S]):
-    cues: frozenset[str] = frozenset()
-
     @abstractmethod
     def constraints(self, order: Order) -> Iterator[S]:
         """The constraints that an order states."""
-
-    def read(self, clause: Clause) -> Iterator[S]:
-        """A clause has only the verbs of the lexicon, so these kinds read a `Order` in its place."""
-        return iter(())
 
     def verify(self, constraint: S, reply: ReplyText) -> Result:
         return _UNTESTED

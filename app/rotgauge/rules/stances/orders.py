@@ -360,6 +360,7 @@ def _frame(titles: tuple[str, ...], section: str) -> Frame:
 
 
 def negates(title: str) -> bool:
+    """The heading or lead-in turns the lines under it into bans, as "Never:" does."""
     own = _title(title)
     return own.negated or bool(own.lead)
 

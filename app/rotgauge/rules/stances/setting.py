@@ -1,4 +1,4 @@
-"""A setting is a choice such as tabs or spaces, a number, or the order of two things. Two values for one conflict."""
+"""Settings: a choice such as tabs or spaces, a number, or the order of two things. Two values of one conflict."""
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence

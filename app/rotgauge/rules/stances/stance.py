@@ -1,4 +1,4 @@
-"""A stance is one action on one thing, required or forbidden. It conflicts with the opposite stance on the same."""
+"""Stances: one action on one thing, required or forbidden. "Never push" conflicts with "always push"."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 

@@ -28,6 +28,8 @@ _SCOPES = ("in", "for", "about")
 
 
 class Step(NamedTuple):
+    """The name and value of such a setting."""
+
     name: str
     value: str
     terms: tuple[str, ...]
@@ -35,6 +37,7 @@ class Step(NamedTuple):
 
 
 def steps(order: Order) -> Iterator[Step]:
+    """Reads the order of two steps ("test before you commit"), and what to do in doubt."""
     head, body = order.head, order.body
     is_default = "lean" in order.roles or "unsure" in order.case
     if is_default and head.action in _IN_DOUBT and not head.negated and set(order.case) <= {"unsure"}:
@@ -54,7 +57,7 @@ def steps(order: Order) -> Iterator[Step]:
 
 
 def reach(order: Order) -> Iterator[Step]:
-    """ "Flag only serious issues" against "flag every issue"."""
+    """Reads whether an order is for all or some: "flag every issue", "flag only serious issues"."""
     head, body = order.head, order.body
     if head.negated or head.stated or not body or head.action in ("use", "be"):
         return
@@ -71,7 +74,7 @@ def reach(order: Order) -> Iterator[Step]:
 
 
 def fidelity(order: Order) -> list[Step]:
-    """ "Keep the original wording" against "rewrite the text", whichever words they choose for it."""
+    """Reads whether wording or figures are to be kept or altered: "keep the original wording", "rewrite the text"."""
     head, body = order.head, order.body
     if head.action in _ALTERING:
         value = "kept" if head.negated else "altered"

@@ -38,6 +38,8 @@ _MARKS = {",": "comma", ":": "colon", "?": "question", **dict.fromkeys((";", "â€
 
 
 class Word(Struct, frozen=True, gc=False):
+    """A word or phrase of a sentence, with what the word lists say of it."""
+
     term: str
     """What it names: the same for its inflected forms and its synonyms."""
     role: str = ""

@@ -33,6 +33,8 @@ _FEW_WORDS = 25
 
 
 class Amount(Token, frozen=True):
+    """One token for a quantity with its unit: "at most 100 words"."""
+
     unit: str
     quantity: Quantity
 

@@ -1,4 +1,4 @@
-"""Counts a reply in each unit. People count differently, so every honest count is given, the plainest first."""
+"""Counts a reply in each unit. People count differently, so each function gives several counts, the plainest first."""
 
 import re
 from collections.abc import Callable

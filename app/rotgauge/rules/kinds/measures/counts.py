@@ -168,7 +168,7 @@ class CodeBlocksReader(CountKind[CodeBlocks]):
 
 
 def against_format(other: Format) -> Conflicting:
-    """Data with nothing around it has no room for Markdown's layout. YAML has lists of its own."""
+    """Whether a rule that needs Markdown's layout conflicts with a format, as it does with bare JSON or XML."""
     return (
         Conflicting.YES
         if other.whole and not other.forbidden and set(other.names) <= {"json", "xml"}
@@ -177,6 +177,7 @@ def against_format(other: Format) -> Conflicting:
 
 
 def verify_count(allowed: Range, counts: counting.Counts, unit: str) -> Result:
+    """Kept if any way of counting is in the range."""
     if not counts:
         return unchecked(f"its {unit} cannot be counted")
     most = math.inf if allowed.most is None else allowed.most
@@ -190,6 +191,7 @@ def verify_count(allowed: Range, counts: counting.Counts, unit: str) -> Result:
 
 
 def limits(quantity: Quantity) -> tuple[int, int | None]:
+    """The least and the most that a quantity allows, with room for "about"."""
     slack = ABOUT if quantity.about else 0
     most = None if quantity.most is None else math.ceil(quantity.most * (1 + slack))
     return math.floor(quantity.least * (1 - slack)), most

@@ -71,7 +71,7 @@ def required_texts(constraint: Constraint) -> list[tuple[str, ...]]:
 
 
 def prose_of(reply: ReplyText) -> str:
-    """Code and addresses have a spelling of their own."""
+    """The reply without code and URLs, which have a spelling of their own."""
     return _NOT_PROSE.sub(" ", reply.without_code)
 
 
@@ -87,6 +87,8 @@ def plural(count: int, noun: str) -> str:
 
 
 class Bounds(NamedTuple):
+    """How often something may occur. With neither bound, it must occur."""
+
     least: int | None = None
     most: int | None = None
 

@@ -44,6 +44,7 @@ _PLAIN_ANSWER = pattern("plain_answer")
 class ChoiceKind(WordingKind[Choice]):
     name = "choice"
     cues = frozenset({*_ANSWERS, "permitted"})
+    also_cues = frozenset({"verb.reply", "noun.reply", "verb.give", "verb.say"})
 
     def topics(self, constraint: Choice) -> Iterable[Hashable]:
         return (*super().topics(constraint), "length", "detail")

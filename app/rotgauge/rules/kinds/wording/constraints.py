@@ -1,4 +1,4 @@
-"""What the wording kinds demand. They clash with each other, so their types stand together."""
+"""The constraints of the wording kinds. They are compared with each other, so they share a file."""
 
 from typing import Literal
 

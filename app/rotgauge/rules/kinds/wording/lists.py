@@ -16,6 +16,8 @@ _LONGEST_ITEM = 5
 
 
 class WordList(NamedTuple):
+    """The items of a list in a sentence."""
+
     items: tuple[str, ...]
     last: int
     """The index of its last token."""
@@ -43,7 +45,7 @@ def quoted_list(clause: Clause, at: int) -> WordList | None:
 
 
 def bare_list(clause: Clause, at: int, announced: bool) -> WordList | None:
-    """Single words. After a colon nothing else can follow, so an item may have several."""
+    """A list with no quotation marks. Its items are single words, unless a colon announces it."""
     tokens = clause.tokens
     items: list[str] = []
     last, either = at, False

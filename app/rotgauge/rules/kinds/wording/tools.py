@@ -22,6 +22,7 @@ _MOST_TOOLS = 10
 class ToolKind(RuleKind[ToolUse]):
     name = "tool"
     cues = frozenset({"tool.plain", "verb.call", "name", "quote"})
+    also_cues = frozenset({"predicate.banned", "negation", "standing", "without", "beforehand"})
     scopes = frozenset(Scope)
     tests_calls = True
 

@@ -47,6 +47,7 @@ class Count(NamedTuple):
 class WordsKind(WordingKind[Words]):
     name = "words"
     cues = frozenset({*_NOUNS, "quote", "verb.say"})
+    also_cues = frozenset({*_NOUNS, "verb.say", "verb.occur", "times", "noun.reply", "verb.add"})
 
     def read(self, clause: Clause) -> Iterator[Words]:
         if is_at_edge(clause) or (clause.has("one_of") and not clause.negated):
