@@ -15,6 +15,12 @@ def test_quotes_both_sides_in_order(api):
     assert "JSON" not in conflict.message + conflict.fix
 
 
+@pytest.mark.parametrize(("prompt", "severity"), [("Keep replies short.", "info"), ("Always be brief.", "warning")])
+def test_asking_for_more_detail_than_the_default_is_a_notice(prompt, severity):
+    dialogue = Dialogue(system=prompt).user("Answer in detail: how does rounding work?")
+    assert finding(Session().send(dialogue, "So."), CODE).severity == severity
+
+
 def test_is_new_once_and_the_loser_is_not_tested(api):
     session, dialogue = Session(), Dialogue(api, "Respond in XML. You sell tea. Respond in JSON.")
     records = [session.send(dialogue.user(question), "{}") for question in ("One?", "Two?")]
