@@ -87,12 +87,40 @@ def test_a_generated_image_stays_and_the_next_oldest_goes():
     assert (kept(body), record.outcome) == ([0, 1, 2], "skipped")
 
 
-def test_a_computer_screenshot_has_no_place_for_a_note():
-    dialogue = Dialogue(Api.RESPONSES).user("Click")
-    for n in range(2):
+def clicking(steps, **extra):
+    dialogue = Dialogue(Api.RESPONSES, **extra).user("Click")
+    for n in range(steps):
         shot = {"type": "computer_screenshot", "image_url": png(n)}
-        dialogue.add({"type": "computer_call", "call_id": f"c{n}", "action": {"type": "screenshot"}})
-        dialogue.add({"type": "computer_call_output", "call_id": f"c{n}", "output": shot})
+        text = [{"type": "output_text", "text": f"Step {n}"}]
+        dialogue.add(
+            {"type": "reasoning", "id": f"rs_{n}", "summary": []},
+            {"type": "message", "id": f"msg_{n}", "role": "assistant", "content": text},
+            {"type": "computer_call", "id": f"cu_{n}", "call_id": f"c{n}", "action": {"type": "click", "x": n}},
+            {"type": "computer_call_output", "call_id": f"c{n}", "output": shot},
+        )
+    return dialogue
+
+
+def test_an_old_computer_screenshot_becomes_a_function_call_with_a_note():
+    dialogue = clicking(3)
+    body, record = capped(dialogue, 2)
+    _, message, call, output, *rest = body["input"]
+    assert message == {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Step 0"}]}
+    assert (call["type"], call["call_id"], "id" in call) == ("function_call", "c0", False)
+    assert json.loads(call["arguments"]) == {"type": "click", "x": 0}
+    assert output == {"type": "function_call_output", "call_id": "c0", "output": NOTE}
+    assert (rest, record.outcome) == (dialogue.items[5:], "applied")
+
+
+def test_a_dropped_screenshot_looks_the_same_on_later_turns():
+    (earlier, _), (later, _) = capped(clicking(3), 2), capped(clicking(4), 2)
+    assert later["input"][:4] == earlier["input"][:4]
+    assert sum(item.get("type") == "computer_call_output" for item in later["input"]) == 2
+
+
+def test_a_screenshot_stays_if_the_provider_holds_its_call():
+    dialogue = clicking(2, previous_response_id="resp_1")
+    del dialogue.items[:4]
     body, record = capped(dialogue, 1)
     assert body == dialogue.body()
-    assert "screenshot" in record.reason
+    assert "provider holds" in record.reason

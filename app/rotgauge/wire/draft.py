@@ -8,6 +8,9 @@ from rotgauge.wire import spans
 from rotgauge.wire.apis import DIALECTS
 from rotgauge.wire.spans import Span, is_null, is_string
 
+REMOVED = b'{"removed":true}'
+"""Stands for an item that an edit took out. It is known by identity, so no client's item is mistaken for it."""
+
 
 class UnsafeEdit(Exception):
     """The edit could harm the conversation. The argument says how."""
@@ -24,7 +27,7 @@ class Draft:
         if is_string(listed):
             listed = spans.join_elements([spans.join_members({"role": b'"user"', "content": listed})])
         self.items = spans.elements(listed) or []
-        """The message list, in the order of `Context.messages`."""
+        """The message list, in the order of `Context.messages`. One that is set to `REMOVED` keeps its index."""
         self._as_sent = tuple(self.items)
 
     def fork(self) -> "Draft":
@@ -53,7 +56,8 @@ class Draft:
     def encode(self) -> bytes:
         if len(self.items) == len(self._as_sent) and all(map(is_, self.items, self._as_sent)):
             return spans.join_members(self.fields)
-        return spans.join_members(self.fields | {DIALECTS[self.api].LIST: spans.join_elements(self.items)})
+        kept = (item for item in self.items if item is not REMOVED)
+        return spans.join_members(self.fields | {DIALECTS[self.api].LIST: spans.join_elements(kept)})
 
 
 def opened(span: Span) -> dict[str, Span]:

@@ -1,14 +1,17 @@
 """Replaces images in a request by short text notes, in the order in which `content` reads them."""
 
+from itertools import takewhile
+
 from rotgauge.model.context import Api, Kind, Role
 from rotgauge.model.edits import DropImages
 from rotgauge.model.turn import Turn
 from rotgauge.wire import content, spans
-from rotgauge.wire.draft import Draft, UnsafeEdit, opened
+from rotgauge.wire.draft import REMOVED, Draft, UnsafeEdit, opened
 from rotgauge.wire.spans import Span
 from rotgauge.wire.values import load, string
 
 _CONTAINERS = ("tool_result", "document", "search_result")
+_NEED_NO_ID = ("message", "function_call", "custom_tool_call")
 _CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
 
 
@@ -16,7 +19,8 @@ def drop_images(draft: Draft, edit: DropImages, turn: Turn) -> None:
     item = opened(draft.items[edit.item])
     kind = _type(item)
     if kind == "computer_call_output":
-        raise UnsafeEdit("the API takes nothing but a screenshot as a computer call's output")
+        _drop_screenshot(draft, edit, turn)
+        return
     text_type = "text"
     if draft.api is Api.RESPONSES:
         text_type = "output_text" if turn.context.messages[edit.item].role is Role.ASSISTANT else "input_text"
@@ -32,6 +36,31 @@ def drop_images(draft: Draft, edit: DropImages, turn: Turn) -> None:
         draft.put(edit.item, "content", spans.join_elements([*draft.parts(edit.item), *notes]))
     if dropper.left:
         raise UnsafeEdit("an old image is in an item that cannot hold a note in its place")
+
+
+def _drop_screenshot(draft: Draft, edit: DropImages, turn: Turn) -> None:
+    """A computer call's output must be a screenshot, so the pair becomes a function call whose output is the note.
+
+    The API ties a reasoning item to the ids of the items that follow it, so that reply loses both.
+    """
+    messages, call_id = turn.context.messages, opened(draft.items[edit.item]).get("call_id", b"null")
+    wanted = (Kind.TOOL_CALL, load(call_id))
+    earlier = range(edit.item - 1, -1, -1)
+    at = next((at for at in earlier if any((b.kind, b.call_id) == wanted for b in messages[at].blocks)), None)
+    if at is None:
+        raise UnsafeEdit("the provider holds the computer call, and takes nothing but a screenshot as its output")
+    (action,) = (block.text for block in messages[at].blocks if block.kind is Kind.TOOL_CALL)
+    pair = {"call_id": load(call_id)}
+    draft.items[at] = spans.encode({"type": "function_call", **pair, "name": "computer", "arguments": action or "{}"})
+    draft.items[edit.item] = spans.encode({"type": "function_call_output", **pair, "output": edit.note})
+    for indexes in (range(at - 1, -1, -1), range(at + 1, edit.item)):
+        for index in takewhile(lambda index: messages[index].role is Role.ASSISTANT, indexes):
+            fields = opened(draft.items[index])
+            if _type(fields) == "reasoning":
+                draft.items[index] = REMOVED
+            elif _type(fields) in _NEED_NO_ID and "id" in fields:
+                del fields["id"]
+                draft.items[index] = spans.join_members(fields)
 
 
 class _Dropper:
