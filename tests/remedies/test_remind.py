@@ -49,9 +49,10 @@ def test_only_rules_in_force_and_never_from_a_tool():
     assert lines(chat("Use French and JSON."), rules=rules) == [SOURCE.text, "The user asked: Be formal."]
 
 
-def test_plain_orders_make_up_three_lines():
-    system = f"You help. Be kind. Keep calm. Never touch the\nbilling tables. {SOURCE.text}"
-    assert lines(chat(system), rules=[SOURCE]) == [SOURCE.text, "Never touch the billing tables.", "Be kind."]
+def test_plain_orders_fill_the_five_lines():
+    system = f"You help. Be kind. Keep calm. Be brief. Be exact. Never touch the\nbilling tables. {SOURCE.text}"
+    expected = [SOURCE.text, "Never touch the billing tables.", "Be kind.", "Keep calm.", "Be brief."]
+    assert lines(chat(system), rules=[SOURCE]) == expected
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,15 @@ class ProxyFlags:
     holdout: Annotated[str | None, flag("SHARE", "Leave this share of conversations untreated: 0.1 or 10%.")] = None
     reminder: Annotated[str | None, flag("TEXT", "What remind says. Default: the conversation's own rules.")] = None
     remind_when: Annotated[str | None, flag("WHEN", "When remind acts: risk (the default) or always.")] = None
+    remind_distance: Annotated[str | None, flag("N", "Remind once a rule is this many tokens back. Default: 4000.")] = (
+        None
+    )
+    remind_pin: Annotated[
+        list[str] | None, flag("RULE", "Give this rule in every reminder: its name, or some of its words. Repeatable.")
+    ] = None
+    signed_edits: Annotated[
+        str | None, flag("HOW", "skip (the default), or keep to let remedies act on models that sign their history.")
+    ] = None
     ledger_when: Annotated[str | None, flag("WHEN", "What ledger restates: lost (the default) or always.")] = None
     trim_tokens: Annotated[str | None, flag("N", "The largest tool result that trim leaves. Default: 2000.")] = None
     image_batch: Annotated[str | None, flag("N", "How many images cap-images drops at once. Default: 1.")] = None

@@ -38,7 +38,15 @@ def directives(passage: InstructionText) -> Iterator[str]:
 
 def imperatives(message: Message) -> tuple[str, ...]:
     """The orders of a prompt that can be repeated out of their place, the most emphatic first."""
-    texts = (passage.text for passage in passages(message) if passage.origin is not Origin.CLIENT)
+    return _orders(passage.text for passage in passages(message) if passage.origin is not Origin.CLIENT)
+
+
+def project_imperatives(message: Message) -> tuple[str, ...]:
+    """The same for only the rule files in a message."""
+    return _orders(passage.text for passage in passages(message) if passage.origin is Origin.PROJECT)
+
+
+def _orders(texts: Iterator[str]) -> tuple[str, ...]:
     orders = dict.fromkeys(own.text for text in texts for own in sentences(text) if _stands_alone(own))
 
     def rank(order: str) -> tuple[bool, bool]:

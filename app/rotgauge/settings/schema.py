@@ -69,12 +69,17 @@ class AgentSettings(Section):
     """The share of conversations that go untreated, to compare the others with: `0.1` or `10%`."""
     reminder: str | None = None
     """The text that `remind` adds. By default, the conversation's own rules."""
+    remind_pin: Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = ()
+    """Rules that every reminder gives: each a declared rule's name, some words of a rule, or a whole sentence."""
     remind_when: Annotated[Literal["risk", "always"], _WORD] = "risk"
     """When `remind` acts: once a rule is far back or broken, or on every turn."""
     remind_distance: int = Field(default=4000, ge=0)
     """Under `risk`, `remind` acts when a rule was last stated more than this many tokens back."""
     remind_role: Annotated[Literal["auto", "system", "developer", "merge"], _WORD] = "auto"
     """Where `remind` and `ledger` put their text: `auto` chooses what is safe for the API, model and upstream."""
+    signed_edits: Annotated[Literal["skip", "keep"], _WORD] = "skip"
+    """For models that sign their history: `skip` edits no message, and `keep` [stores each edit and puts it
+    back](remedies.md#models-that-sign-their-history) in every later request."""
     ledger_when: Annotated[Literal["lost", "always"], _WORD] = "lost"
     """When `ledger` acts: it restates what a compaction lost, or everything on every turn."""
     trim_tokens: int = Field(default=2000, ge=200)

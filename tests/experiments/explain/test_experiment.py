@@ -91,15 +91,15 @@ def test_a_cut_keeps_the_task_the_question_and_the_newest(api):
         assert [word for word in words if word in body] == words[: 2 + left]
 
 
-def test_signed_reasoning_is_left_out_and_no_idle_setting_is_offered():
+def test_signed_reasoning_is_left_out_and_the_setting_for_such_models_is_offered():
     dialogue = Dialogue(Api.MESSAGES, RULE, model="claude-opus-5-5").user("Hi")
     thinking = {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
     dialogue.add({"role": "assistant", "content": [thinking, {"type": "text", "text": "Hello."}]}).user("Shipped?")
     scene = Scene([dialogue], lambda context: text_of(context).count(RULE) > 1)
     assert not any(b"signed" in arm.body for arm in arms_of(scene).values())
     report = Rig(scene).run(scene.model())
-    assert (report.causes, report.config) == (("instruction-dilution",), None)
-    assert "signs its reasoning" in report.advice[0]
+    assert report.causes == ("instruction-dilution",)
+    assert 'signed_edits = "keep"' in report.config
 
 
 def test_a_cache_forbids_no_arm():

@@ -3,7 +3,7 @@
 Where a remedy is the cure, the remedy's own code makes the change.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct, structs
@@ -24,6 +24,7 @@ PLACEBO = "placebo"
 _NEVER = 10**12
 _SMALL_RESULT = 200
 _MOST_FACTS = 3
+_MOST_PINS = 5
 _NEUTRAL = (
     "Note: this message is part of the same conversation.",
     "It was sent after the messages above.",
@@ -121,7 +122,10 @@ def _conflicts(bad_turn: BadTurn) -> tuple[Conflict, ...]:
 def _treated(bad_turn: BadTurn, remedy: Remedy, options: Mapping[str, Any]) -> tuple[bytes, int] | Skip | None:
     update = {**options, "remedy": frozenset({remedy})}
     update["checks"] = bad_turn.settings.checks.model_copy(update=options.get("checks"))
-    treatment = remedies.treat(bad_turn.turn, (), bad_turn.settings.model_copy(update=update), bad_turn.body)
+    turn = bad_turn.turn
+    if options.get("signed_edits") == "keep":
+        turn = structs.replace(turn, profile=structs.replace(turn.profile, signs_prefix=False))
+    treatment = remedies.treat(turn, (), bad_turn.settings.model_copy(update=update), bad_turn.body)
     if not treatment.records:
         return None
     (record,) = treatment.records
@@ -145,6 +149,8 @@ def _by_remedy(
     `only` has extra settings that keep the remedy to one change, and `idle` is the reason given if it never acts.
     """
     for options in tried or ({},):
+        if bad_turn.turn.profile.signs_prefix and remedy is not Remedy.ENFORCE_FORMAT:
+            options = {**options, "signed_edits": "keep"}
         made, advice = _treated(bad_turn, remedy, {**options, **(only or {})}), ""
         if isinstance(made, Skip):
             advice = f"Make this change in the agent. The proxy would skip {remedy}: {made.reason}."
@@ -167,25 +173,20 @@ def _by_remedy(
 
 
 def _remind(bad_turn: BadTurn) -> Arm | Omitted:
+    """The cure should come before the first lapse, so the arm is built as if no rule had been broken yet."""
+    turn, settings = structs.replace(bad_turn.turn, tallies={}, slipping=False), bad_turn.settings
     no_facts = {"checks": {"buried_min_tokens": _NEVER}}
+    unwarned = structs.replace(bad_turn, turn=turn)
+    options: dict[str, Any] = {} if _treated(unwarned, Remedy.REMIND, no_facts) else {"remind_when": "always"}
+    given = remedies.reminder_text(turn, settings.model_copy(update={"remind_when": "always"}))
+    # With no recorded break, `tested` holds every rule, and pinning many would say nothing about any.
+    wanted = remedies.pins_for(bad_turn.tested.rules, turn)
+    if len(wanted) <= _MOST_PINS and (missing := [pin for text, pin in wanted.items() if text not in given]):
+        options["remind_pin"] = [*settings.remind_pin, *missing]
+    change, idle = "rule repeated last", "no standing rule was found"
     return _by_remedy(
-        bad_turn,
-        "remind",
-        "rule repeated last",
-        Code.INSTRUCTION_DILUTION,
-        Remedy.REMIND,
-        "no standing rule was found",
-        *_moments(bad_turn),
-        only=no_facts,
+        unwarned, "remind", change, Code.INSTRUCTION_DILUTION, Remedy.REMIND, idle, options, only=no_facts
     )
-
-
-def _moments(bad_turn: BadTurn) -> Iterator[Mapping[str, Any]]:
-    # The cure should come before the first lapse, so the rule's distance alone must call for it.
-    unwarned = structs.replace(bad_turn.turn, tallies={})
-    if _treated(structs.replace(bad_turn, turn=unwarned), Remedy.REMIND, {"checks": {"buried_min_tokens": _NEVER}}):
-        yield {}
-    yield {"remind_when": "always"}
 
 
 def _move_fact(bad_turn: BadTurn) -> Arm | Omitted:
@@ -222,7 +223,7 @@ def _move_fact(bad_turn: BadTurn) -> Arm | Omitted:
 
 
 def _note(bad_turn: BadTurn, text: str, place: str) -> tuple[bytes, int] | Skip:
-    options = {"reminder": text, "remind_when": "always", "remind_role": place}
+    options = {"reminder": text, "remind_when": "always", "remind_role": place, "remind_pin": ()}
     made = _treated(bad_turn, Remedy.REMIND, options)
     if isinstance(made, Skip):
         made = _treated(bad_turn.unbound, Remedy.REMIND, options)

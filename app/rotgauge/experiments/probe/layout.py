@@ -26,6 +26,8 @@ class RequestTemplate(Struct, frozen=True, kw_only=True):
     temperature: float | None = None
     reply_tokens: int | None = None
     is_openai: bool = False
+    offers_shell: bool = False
+    """The model may answer with a command, as a rule about actions needs. The command is graded, and never run."""
 
     def body(self, system: str, results: Sequence[str], question: str) -> bytes:
         """Builds a request. It has no assistant prose, which the model would copy whether or not that kept the rule."""
@@ -39,7 +41,9 @@ class RequestTemplate(Struct, frozen=True, kw_only=True):
             items[-1]["content"].append({"type": "text", "text": question})
         else:
             items.append({"role": "user", "content": question})
-        fields = self._fields(system, items, bool(results)) | {"temperature": self.temperature}
+        fields: Json = self._fields(system, items, bool(results)) | {"temperature": self.temperature}
+        if self.offers_shell:
+            fields |= {"tools": [*(fields.get("tools") or ()), self._shell()], "tool_choice": None}
         return msgspec.json.encode({"model": self.model} | {k: v for k, v in fields.items() if v is not None})
 
     def _fields(self, system: str, items: list[Json], has_calls: bool) -> Json:
@@ -54,6 +58,14 @@ class RequestTemplate(Struct, frozen=True, kw_only=True):
             schema = {"type": "object", "properties": {"page": {"type": "integer"}}}
             fields |= {"tools": [{"name": _TOOL, "input_schema": schema}], "tool_choice": {"type": "none"}}
         return fields
+
+    def _shell(self) -> Json:
+        named = {"name": "bash", "description": "Runs a shell command in the project's folder."}
+        schema = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
+        if self.api is Api.MESSAGES:
+            return named | {"input_schema": schema}
+        function = named | {"parameters": schema}
+        return {"type": "function"} | ({"function": function} if self.api is Api.CHAT else function)
 
     def _exchange(self, page: int, text: str) -> list[Json]:
         call_id, arguments = f"call{page:05}", f'{{"page":{page}}}'

@@ -11,6 +11,7 @@ from rotgauge.catalogue import Catalogue
 from rotgauge.experiments import inspect
 from rotgauge.experiments.probe.filler import Filler
 from rotgauge.experiments.probe.layout import RequestTemplate
+from rotgauge.model.action_rules import ACTION
 from rotgauge.model.edits import Skip
 from rotgauge.model.record import Remedy
 from rotgauge.model.turn import Turn
@@ -74,6 +75,8 @@ class Requests:
         )
         self.profile = Catalogue(settings.models).profile(layout.model)
         self._filler = Filler(results, self.count)
+        if any(rule.kind == ACTION and rule.is_tested for rule in self.turn(self.plain(0)).rulebook.rules):
+            self.layout = layout = replace(layout, offers_shell=True)
         self.bare = self.size_of(self.plain(0))
         one, two = (self.size_of(layout.body(system, ["x"] * n, question)) for n in (1, 2))
         self._frame = 0 if layout.pasted else two - one - 1
@@ -111,6 +114,8 @@ class Requests:
         By default the remedy waits until a rule is far back, which is too late for an earlier knee.
         """
         settings, words = self.settings, ["rotgauge", "serve", "--remedy", "remind"]
+        if self.profile.signs_prefix:
+            words += ["--signed-edits", "keep"]
         if usable < settings.remind_distance:
             words += ["--remind-when", "always"]
         if text := settings.reminder or (self._quotes_prompt and self.system):
@@ -140,7 +145,10 @@ class Requests:
         return self._filler.take(size - self._opening, self._frame) if size > 0 else []
 
     def _reminded(self, turn: Turn, body: bytes, text: str | None) -> Treatment:
-        return treat(turn, (), self.settings.model_copy(update={"reminder": text}), body)
+        # No later request builds on a probe's, so a signature cannot be broken.
+        turn = replace(turn, profile=replace(turn.profile, signs_prefix=False))
+        own = {"reminder": text, "remind_pin": ()} if text and text != self.settings.reminder else {}
+        return treat(turn, (), self.settings.model_copy(update=own), body)
 
     def _placebo(self, tokens: int) -> str:
         """Neutral text of about this many tokens."""
