@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 import msgspec
@@ -15,7 +16,19 @@ from rotgauge.rules.actions.tables import constraint_of
 from rotgauge.rules.actions.vocabulary import SLOT, compiled, data, language_of, with_lists, word
 
 _ASIDE = re.compile(r" ?\(([^()]*)\)")
-_NEEDED = re.compile(r"\{(never|before|after|instead_of|ask|if_asked|unasked|edit|delete|read|create)\}(?![|?])")
+_KEY_WORDS = (
+    "never",
+    "before",
+    "after",
+    "instead_of",
+    "ask",
+    "if_asked",
+    "unasked",
+    "edit",
+    "delete",
+    "read",
+    "banned",
+)
 _INLINE_ASIDES = (
     (r" \(({instead_of} [^()]*)\)", r", \1"),  # use `a` (not `b`)
     (r"<step> \((<command>)\)", r"\1"),  # run the linter (`make lint`)
@@ -31,7 +44,7 @@ _DENIAL = r"(?<![\w'])(?:{negation}|{example}|{exception}|if)(?![\w'])[^,;:.]*$"
 
 
 class Found(Struct):
-    """What one sentence states."""
+    """What one sentence states. It is cached, so it must not be changed."""
 
     constraints: list[ActionRule | ReplyShape] = []
     orders: list[Action] = []
@@ -40,6 +53,7 @@ class Found(Struct):
     """It may be meant for the text of replies too, as "No emoji" is."""
 
 
+@lru_cache(4096)
 def read_sentence(sentence: str, about: str = "", own_programs: frozenset[str] = frozenset()) -> Found:
     """`about` is what stands above and before it, which may show that it is about commit messages."""
     language = language_of(sentence)
@@ -78,17 +92,23 @@ def _clauses(text: str, language: str) -> Iterator[tuple[str, dict[str, Any], re
 
 def _fitted(clause: str, language: str) -> tuple[str, dict[str, Any], re.Match[str] | None]:
     clause = clause.strip(" .!:")
-    has: dict[str, bool] = {}
-    for frame in data("frames")["frames"] if SLOT.search(clause) else ():
-        for says in frame["says"]:
-            # A frame is compiled only once a clause has its key words, since all of them take most of a second.
-            needed = (
-                has[key] if key in has else has.setdefault(key, bool(word(key).search(clause)))
-                for key in _NEEDED.findall(says)
-            )
-            if all(needed) and (fit := compiled(says, language).fullmatch(clause)):
+    if SLOT.search(clause):
+        present = {key for key in _KEY_WORDS if word(key).search(clause)}
+        # A frame is compiled only once a clause has its key words, since all of them take most of a second.
+        for frame, says, needed in _frames():
+            if needed <= present and (fit := compiled(says, language).fullmatch(clause)):
                 return clause, frame, fit
     return clause, {}, None
+
+
+@cache
+def _frames() -> list[tuple[dict[str, Any], str, set[str]]]:
+    """Each wording of each frame, with the key words that it cannot fit without."""
+    return [
+        (frame, says, {key for key in _KEY_WORDS if re.search(rf"(?<![|:])\{{{key}\}}(?![|?])", says)})
+        for frame in data("frames")["frames"]
+        for says in frame["says"]
+    ]
 
 
 def _common_rules(sentence: str, about: str, language: str) -> Iterator[ActionRule | ReplyShape]:

@@ -11,12 +11,14 @@ from rotgauge.rules.actions.frames import Found, read_sentence
 from rotgauge.rules.actions.literals import Slotted
 from rotgauge.rules.actions.vocabulary import compiled, data, language_of, word
 from rotgauge.text import markdown, sentences
+from rotgauge.text.caching import short_cache
 from rotgauge.text.markdown import Block, BlockKind
 
 LONGEST_SENTENCE = 600
 MOST_SENTENCES = 2000
 _SHELLS = ("", "bash", "sh", "shell", "console", "zsh")
 _MOST_STEPS = 6
+_LONGEST_CONTEXT = 200
 _PROGRAM = re.compile(r"^(?:\$ )?([a-z][a-z\d-]+) [a-z-]", re.MULTILINE)
 # The patterns below are in the notation of frames.toml.
 _BAN_LEAD = (
@@ -61,7 +63,9 @@ def read_text(text: str) -> Iterator[Stated]:
         if block.kind is BlockKind.HEADING:
             continue
         for sentence, options in _wordings(block, lead):
-            about = " ".join((*block.headings[-1:], lead, block.text.partition(sentence)[0]))
+            about = " ".join(
+                own[:_LONGEST_CONTEXT] for own in (*block.headings[-1:], lead, block.text.partition(sentence)[0])
+            )
             for shown, wording in options:
                 found = read_sentence(wording, about, own_programs) if len(wording) <= LONGEST_SENTENCE else Found()
                 if found.constraints or (found.orders and shown == sentence):
@@ -80,6 +84,8 @@ def _wordings(block: Block, lead: str) -> Iterator[tuple[str, list[tuple[str, st
         for line in _COMMENTED.finditer(block.text) if block.info in _SHELLS else ():
             sentence = f"`{line[1]}` - {line[2]}"
             yield from _wordings(structs.replace(block, kind=BlockKind.PARAGRAPH, text=sentence), "")
+        return
+    if not (frame or word("cue").search(block.text)):
         return
     is_limited = _is_limit(lead, frame)
     subject = introduction = ""
@@ -106,6 +112,7 @@ def _is_limit(lead: str, frame: str | None) -> bool:
     return bool(word("example").fullmatch(plain))
 
 
+@short_cache(256)
 def _lead_frame(lead: str) -> str | None:
     """What a heading or lead-in makes of the items under it, as a sentence with `{}` for the item."""
     plain = _plain(lead)
