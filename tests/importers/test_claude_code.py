@@ -3,7 +3,10 @@ import tracemalloc
 
 import pytest
 
-from rotgauge import importers
+from rotgauge import importers, wire
+from rotgauge.actions import ActionReader
+from rotgauge.engine import Engine
+from rotgauge.settings import Settings
 
 
 def user(uuid, parent, content, **more):
@@ -99,3 +102,53 @@ def test_memory_grows_with_the_log_not_with_its_square(tmp_path):
             tracemalloc.stop()
 
     assert peak(120) < 6 * peak(30)
+
+
+def attached(uuid, parent, kind, rendered=None, **fields):
+    line = {"type": "attachment", "uuid": uuid, "parentUuid": parent, "sessionId": "s"}
+    return line | {"attachment": {"type": kind, **fields}, "rendered": rendered and [{"content": rendered}]}
+
+
+def test_a_new_log_gives_the_system_prompt_and_tools_from_its_first_turn(read):
+    tool = {"name": "Read", "description": "Reads.", "input_schema": {"type": "object"}}
+    early = attached("p", "u", "prompt_snapshot", systemPrompt=["One.", "Two."])
+    whole = attached("q", "a", "prompt_snapshot", systemPrompt=["One.", "Two."], tools=[{"schema": tool}])
+    changed = attached("r", "b", "prompt_snapshot", systemPrompt=["Three."])
+    log = [START[0], early, model("a", "p", "A"), whole, model("b", "q", "B"), changed, model("c", "r", "C")]
+    bodies = [json.loads(exchange.call.body) for exchange in read(lines(*log))[0]]
+    assert [body["system"][0]["text"] for body in bodies] == ["One.\n\nTwo.", "One.\n\nTwo.", "Three."]
+    assert [body["tools"] for body in bodies] == [[tool]] * 3
+    assert set(bodies[0]) == {"model", "system", "tools", "messages"}
+
+
+RULE = "Never edit files under migrations/."
+RENDERED = f"<system-reminder>\nContents of /shop/CLAUDE.md (project instructions):\n\n{RULE}\n</system-reminder>"
+
+
+@pytest.mark.parametrize("rendered", [RENDERED, None])
+def test_the_rule_file_is_tested_with_paths_from_the_logs_folder(read, rendered):
+    rules = attached("i", "u", "instructions", rendered, files=[{"path": "/shop/CLAUDE.md", "content": RULE}])
+    write = call("x") | {"name": "Write", "input": {"file_path": "/shop/migrations/1.sql", "content": "x"}}
+    (exchange,), _ = read(lines(user("u", None, "Go", cwd="/shop"), rules, model("a", "i", write, cwd="/shop/docs")))
+    engine = Engine(Settings())
+    inspection = engine.begin(engine.read(exchange.call))
+    record = engine.finish(inspection, exchange.answer).record
+    assert [(rule.text, rule.origin, rule.verdict) for rule in record.users_rules] == [(RULE, "project", "broken")]
+    reply = wire.read_reply(exchange.call.api, 200, exchange.answer.body)
+    actions = ActionReader(Settings()).in_reply(reply.messages, inspection.turn.entries)
+    assert [action.path for action in actions if action.path] == ["migrations/1.sql"]
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        {"preservedMessages": {"anchorUuid": "s", "uuids": ["b", "r"]}},
+        {"preservedSegment": {"anchorUuid": "s", "headUuid": "b", "tailUuid": "r"}},
+    ],
+)
+@pytest.mark.parametrize("parent", ["s", "r"])
+def test_messages_that_a_compaction_preserved_follow_its_summary(read, kept, parent):
+    before = [*START, user("v", "a", "More"), model("b", "v", call("x")), user("r", "b", result("x"))]
+    boundary = {"type": "system", "subtype": "compact_boundary", "uuid": "c", "parentUuid": None, "sessionId": "s"}
+    after = [boundary | {"compactMetadata": kept}, user("s", "c", "Summary"), model("d", parent, "D")]
+    assert told(read(lines(*before, *after))[0])[1:] == [["Go", "A", "More", "x"], ["Summary", "x", "of x", "D"]]

@@ -85,6 +85,8 @@ class Engine:
         context = self._reader.request(call.api, call.body)
         if context is None:
             return None
+        if call.may_exceed_sent:
+            context = structs.replace(context, provider_edits=True)
         profile = self._catalogue.profile(context.model)
         new = structs.replace(context, messages=conversations.prepare(context))
         self._guard("rules", rules.prepare, new)

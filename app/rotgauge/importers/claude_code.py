@@ -1,10 +1,11 @@
 """Imports Claude Code's session logs.
 
-A log's lines form a tree by `parentUuid`. The request for a reply is the path from the root to that reply.
+A log's lines form a tree by `parentUuid`. The request for a reply is the path from the root to that reply. In newer
+logs, attachments also give the rule files, the client's reminders, the system prompt and the tools.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -17,8 +18,9 @@ from rotgauge.text import unicode
 AGENT = "claude-code"
 
 _OWN_KEYS = ("sessionId", "parentUuid", "leafUuid", "snapshot")
-# Claude Code clears old tool results without logging it, so a smaller usage does not mean that the server cut anything.
-_CLEARS_RESULTS = {"context_management": {"edits": [{"type": "clear_tool_uses_20250919"}]}}
+# The forms in which the client sends these, and so in which `catalogue/data` knows them.
+_ROOT = "# Environment\nYou have been invoked in:\nPrimary working directory: {}"
+_RULE_FILE = "<system-reminder>\nContents of {} (project instructions):\n\n{}\n</system-reminder>"
 
 _Thread = tuple[str, str]
 """The session, and the subagent if it is one."""
@@ -44,11 +46,34 @@ class _Node:
         return nodes[::-1]
 
 
+@dataclass(frozen=True)
+class _Setup:
+    """What a thread's requests hold besides messages, as far as the log has told."""
+
+    root: str = ""
+    prefix: str = ""
+    system: str = ""
+    tools: list[dict[str, Any]] = field(default_factory=list)
+
+    def updated(self, snapshot: dict[str, Any]) -> "_Setup":
+        prompt = snapshot.get("systemPrompt")
+        sections = prompt if isinstance(prompt, list) else [prompt]
+        tools = [table(tool.get("schema")) or tool for tool in tables(snapshot.get("tools"))]
+        prefix = text(snapshot.get("cliPrefix")) or self.prefix
+        return _Setup(self.root, prefix, "\n\n".join(map(text, sections)), tools or self.tools)
+
+    def fields(self) -> dict[str, Any]:
+        texts = [self.prefix, self.system, self.root and _ROOT.format(self.root)]
+        found = {"system": [block for piece in texts for block in _blocks(piece)], "tools": self.tools}
+        return {name: value for name, value in found.items() if value}
+
+
 @dataclass
 class _Reply:
     node: _Node
     source: str
     at: float
+    setup: _Setup
     fields: dict[str, Any] = field(default_factory=dict)
     calls: bool = False
 
@@ -62,6 +87,9 @@ class _Log:
         self._latest: dict[tuple[str, bool], _Node | None] = {}
         # A reply may have more lines until the next one of its thread begins.
         self._open: dict[_Thread, _Reply] = {}
+        self._setups: dict[_Thread, _Setup] = {}
+        # What a compaction kept, by the line that it follows from then on.
+        self._preserved: dict[str, list[_Node]] = {}
 
     def add(self, line: dict[str, Any], source: str) -> Iterator[Exchange]:
         uuid, session, aside = text(line.get("uuid")), text(line.get("sessionId")), bool(line.get("isSidechain"))
@@ -74,27 +102,79 @@ class _Log:
         inherited = node.thread[1] if node else ""
         thread = (session, (text(line.get("agentId")) or inherited or uuid) if aside else "")
         message, attachment = table(line.get("message")), table(line.get("attachment"))
+        setup = self._setups.setdefault(thread, _Setup())
+        if not setup.root:  # later lines follow the shell's `cd`
+            setup = self._setups[thread] = replace(setup, root=text(line.get("cwd")))
         if line.get("type") == "user":
             node = self._user(_blocks(message.get("content")), node, thread)
-        elif attachment.get("type") == "queued_command":
-            node = self._user(_blocks(attachment.get("prompt")), node, thread)
+        elif attachment.get("type") == "prompt_snapshot":
+            self._setups[thread] = setup.updated(attachment)
+        elif attachment:
+            node = self._user(_attached(attachment, line), node, thread)
+        elif line.get("subtype") == "compact_boundary":
+            self._note_preserved(table(line.get("compactMetadata")))
         elif line.get("type") == "assistant":
             reply = self._open.get(thread)
             if reply and not (message.get("id") and message["id"] == reply.fields.get("id")):
-                yield _exchange(self._open.pop(thread))
+                yield self._exchange(self._open.pop(thread))
             if message.get("model") != "<synthetic>":
                 node = self._assistant(message, node, thread, source, moment(line.get("timestamp")))
             elif reply and node and "prompt is too long" in str(message.get("content")).lower():
-                refused = _Reply(_Node(node, thread, "assistant"), source, moment(line.get("timestamp")), reply.fields)
+                at = moment(line.get("timestamp"))
+                refused = _Reply(_Node(node, thread, "assistant"), source, at, setup, reply.fields)
                 error = {"type": "error", "error": {"type": "invalid_request_error", "message": "prompt is too long"}}
-                yield Exchange(_call(refused), RawResponse(status=400, body=unicode.encode_json(error)))
+                yield Exchange(self._call(refused), RawResponse(status=400, body=unicode.encode_json(error)))
+        if uuid in self._preserved:
+            node = self._relinked(self._preserved.pop(uuid), node)
         if uuid:
             self._lines[uuid] = node
         if uuid or message:
             self._latest[session, aside] = node
 
     def close(self) -> Iterator[Exchange]:
-        return map(_exchange, self._open.values())
+        return map(self._exchange, self._open.values())
+
+    def _note_preserved(self, compaction: dict[str, Any]) -> None:
+        """Newer logs list the lines that a compaction keeps, and older ones name the first and the last."""
+        listed, segment = table(compaction.get("preservedMessages")), table(compaction.get("preservedSegment"))
+        uuids = listed.get("uuids")
+        head, tail = (self._lines.get(text(segment.get(end))) for end in ("headUuid", "tailUuid"))
+        if isinstance(uuids, list):
+            nodes = list(dict.fromkeys(filter(None, map(self._lines.get, map(text, uuids)))))
+        else:
+            path = tail.path() if tail else []
+            nodes = path[path.index(head) :] if head and head in path else []
+        if anchor := text((listed or segment).get("anchorUuid")):
+            self._preserved[anchor] = nodes
+
+    def _relinked(self, nodes: list[_Node], parent: _Node | None) -> _Node | None:
+        """Hangs copies of the kept messages from their new parent, and returns the last."""
+        copies: dict[_Node | None, _Node] = {}
+        for node in nodes:
+            parent = copies[node] = replace(node, parent=parent)
+        self._lines |= {uuid: copies[node] for uuid, node in self._lines.items() if node in copies}
+        return parent
+
+    def _exchange(self, reply: _Reply) -> Exchange:
+        # A line is written as its block ends, often before the reason to stop is known.
+        defaults = {"type": "message", "role": "assistant", "stop_reason": "tool_use" if reply.calls else "end_turn"}
+        body = with_list(defaults | reply.fields, "content", reply.node.blocks)
+        return Exchange(self._call(reply), RawResponse(status=200, body=body))
+
+    def _call(self, reply: _Reply) -> Call:
+        thread, model = reply.node.thread, text(reply.fields.get("model"))
+        # The first snapshot with tools is written only after the first reply.
+        setup = reply.setup if reply.setup.tools else self._setups[thread]
+        names = ("x-claude-code-session-id", "x-claude-code-agent-id")
+        return Call(
+            api=Api.MESSAGES,
+            body=_rebuilt(reply.node, {"model": model} | setup.fields()),
+            at=reply.at,
+            agent=AGENT,
+            headers={name: value for name, value in zip(names, thread, strict=True) if value},
+            source=reply.source,
+            may_exceed_sent="claude" in model,  # it clears old tool results with no line for that
+        )
 
     def _user(self, blocks: list[dict[str, Any]], parent: _Node | None, thread: _Thread) -> _Node | None:
         own: list[bytes] = []
@@ -106,7 +186,9 @@ class _Log:
     def _assistant(
         self, message: dict[str, Any], parent: _Node | None, thread: _Thread, source: str, at: float
     ) -> _Node:
-        reply = self._open.setdefault(thread, _Reply(_Node(parent, thread, "assistant"), source, at))
+        reply = self._open.setdefault(
+            thread, _Reply(_Node(parent, thread, "assistant"), source, at, self._setups[thread])
+        )
         is_first = not reply.fields
         reply.fields |= {key: value for key, value in message.items() if key != "content" and value is not None}
         for block in _blocks(message.get("content")):
@@ -122,10 +204,21 @@ def _blocks(content: Any) -> list[dict[str, Any]]:
     return [{"type": "text", "text": content}] if content and isinstance(content, str) else tables(content)
 
 
-def _call(reply: _Reply) -> Call:
+def _attached(attachment: dict[str, Any], line: dict[str, Any]) -> list[dict[str, Any]]:
+    """The blocks that an attachment adds to the history."""
+    if attachment.get("type") == "queued_command":
+        return _blocks(attachment.get("prompt"))
+    texts = [note.get("content") for note in tables(line.get("rendered"))]
+    if not texts and attachment.get("type") == "instructions":
+        files = tables(attachment.get("files"))
+        texts = [_RULE_FILE.format(text(file.get("path")), text(file.get("content"))) for file in files]
+    return [block for piece in texts for block in _blocks(piece)]
+
+
+def _rebuilt(reply: _Node, fields: dict[str, Any]) -> bytes:
     parts = [
         (role, block)
-        for node in reply.node.path()[:-1]
+        for node in reply.path()[:-1]
         for role, blocks in ((node.role, node.blocks), ("user", node.results))
         for block in blocks
     ]
@@ -133,18 +226,7 @@ def _call(reply: _Reply) -> Call:
         with_list({"role": role}, "content", (block for _, block in group))
         for role, group in groupby(parts, key=lambda part: part[0])
     )
-    model = text(reply.fields.get("model"))
-    body = with_list({"model": model} | (_CLEARS_RESULTS if "claude" in model else {}), "messages", messages)
-    names = ("x-claude-code-session-id", "x-claude-code-agent-id")
-    headers = {name: value for name, value in zip(names, reply.node.thread, strict=True) if value}
-    return Call(api=Api.MESSAGES, body=body, at=reply.at, agent=AGENT, headers=headers, source=reply.source)
-
-
-def _exchange(reply: _Reply) -> Exchange:
-    # A line is written as its block ends, often before the reason to stop is known.
-    defaults = {"type": "message", "role": "assistant", "stop_reason": "tool_use" if reply.calls else "end_turn"}
-    body = with_list(defaults | reply.fields, "content", reply.node.blocks)
-    return Exchange(_call(reply), RawResponse(status=200, body=body))
+    return with_list(fields, "messages", messages)
 
 
 def recognises(value: Any) -> bool:

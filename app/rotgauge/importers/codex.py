@@ -1,9 +1,11 @@
 """Imports Codex's rollout logs, which list the items of a Responses history in order, mixed with events."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from rotgauge.importers.codex_forks import inherited_lines
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.unrolling import is_output
 from rotgauge.importers.values import moment, table, tables, text, with_list
@@ -14,6 +16,7 @@ from rotgauge.text import unicode
 AGENT = "codex"
 
 _LINE_TYPES = ("session_meta", "response_item", "turn_context", "event_msg", "compacted")
+_OPENING = 3
 _NEVER_SENT = ("ghost_snapshot",)
 # What Codex itself says in the user's name.
 _CONTEXT_OPENINGS = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>")
@@ -24,14 +27,15 @@ class _Item:
     encoded: bytes
     role: str
     is_prompt: bool
+    instructions: str
+    """A developer message's text."""
 
     @classmethod
     def of(cls, item: dict[str, Any]) -> "_Item":
         role = text(item.get("role"))
         sent = {key: value for key, value in item.items() if not key.startswith("internal_")}
-        return cls(
-            unicode.encode_json(sent), role, role == "user" and not _words(item).lstrip().startswith(_CONTEXT_OPENINGS)
-        )
+        is_prompt = role == "user" and not _words(item).lstrip().startswith(_CONTEXT_OPENINGS)
+        return cls(unicode.encode_json(sent), role, is_prompt, _words(item) if role == "developer" else "")
 
 
 @dataclass
@@ -52,6 +56,7 @@ class _Log:
         self._history: list[_Item] = []
         # It waits for the next reply, since its usage may be logged after its tools' output.
         self._reply: _Reply | None = None
+        self._refused_at: int | None = None
         self._last_usage: dict[str, Any] | None = None
         self._early_usage: dict[str, Any] | None = None
 
@@ -68,6 +73,11 @@ class _Log:
             self._count(table(payload.get("usage")))
         elif kind == "event_msg" and payload.get("type") == "token_count":
             self._count(table(table(payload.get("info")).get("last_token_usage")))
+        elif kind == "event_msg" and _is_overflow(payload) and self._refused_at != len(self._history):
+            self._refused_at = len(self._history)  # two events can tell of one refusal
+            yield from self.close()
+            error = {"error": {"code": "context_length_exceeded", "message": "context window exceeded"}}
+            yield Exchange(self._call(source, at), RawResponse(status=400, body=unicode.encode_json(error)))
         elif kind == "event_msg" and payload.get("type") == "thread_rolled_back":
             yield from self.close()
             prompts = [index for index, item in enumerate(self._history) if item.is_prompt]
@@ -80,24 +90,45 @@ class _Log:
             fields = {"object": "response", "status": "completed", "usage": reply.usage}
             yield Exchange(reply.call, RawResponse(status=200, body=with_list(fields, "output", reply.items)))
 
+    def inherit(self, lines: Iterator[dict[str, Any]]) -> None:
+        """Starts a fork with its parent's history. The parent's own turns belong to its own log."""
+        parent = _Log()
+        for line in lines:
+            deque(parent.add(text(line.get("type")), table(line.get("payload")), "", 0), maxlen=0)
+        self._history, self._fields = parent._history, parent._fields | self._fields
+        self._last_usage = parent._last_usage
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._history
+
     def _begin(self, meta: dict[str, Any]) -> Iterator[Exchange]:
-        # A fork names itself and then its origin, before any item. After items, this is another log joined on.
-        if self._headers and not self._history:
+        # A thread names itself again when a setting changes, and an older fork names its origin before any item.
+        # Any other such line opens another log that was joined on.
+        if self._headers and (self.is_empty or meta.get("id") == self._headers["thread-id"]):
             return
         yield from self.close()
         instructions = text(table(meta.get("base_instructions")).get("text"))
         self._fields = {"instructions": instructions} if instructions else {}
         self._headers = {"thread-id": text(meta.get("id"))}
-        self._history, self._early_usage = [], None
+        self._history, self._early_usage, self._refused_at = [], None, None
+
+    def _call(self, source: str, at: float) -> Call:
+        fields = self._fields | {"store": False}
+        # Some versions log the base instructions as the first item too, and send only that.
+        if any(
+            item.instructions == fields.get("instructions") for item in self._history[:_OPENING] if item.instructions
+        ):
+            del fields["instructions"]
+        body = with_list(fields, "input", (item.encoded for item in self._history))
+        return Call(api=Api.RESPONSES, body=body, at=at, agent=AGENT, headers=self._headers, source=source)
 
     def _item(self, payload: dict[str, Any], source: str, at: float) -> Iterator[Exchange]:
         item = _Item.of(payload)
         if is_output(payload):
             if self._reply is None or self._reply.ended:
                 yield from self.close()
-                body = with_list(self._fields | {"store": False}, "input", (old.encoded for old in self._history))
-                call = Call(api=Api.RESPONSES, body=body, at=at, agent=AGENT, headers=self._headers, source=source)
-                self._reply, self._early_usage = _Reply(call, self._early_usage), None
+                self._reply, self._early_usage = _Reply(self._call(source, at), self._early_usage), None
             self._reply.items.append(item.encoded)
             self._reply.words = _words(payload).strip()
         elif self._reply:
@@ -138,6 +169,10 @@ def _words(item: dict[str, Any]) -> str:
     return "".join(text(part.get("text")) for part in tables(item.get("content")))
 
 
+def _is_overflow(event: dict[str, Any]) -> bool:
+    return (table(event.get("error")) or event).get("codex_error_info") == "context_window_exceeded"
+
+
 def recognises(value: Any) -> bool:
     line = table(value)
     return line.get("type") in _LINE_TYPES and "payload" in line
@@ -152,6 +187,8 @@ def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterat
             notify(Notice(document.source, 'not a line of a Codex log: expected "type" and "payload".'))
         else:
             yield from log.add(kind, table(payload), document.source, moment(line.get("timestamp")))
+            if kind == "session_meta" and log.is_empty:
+                log.inherit(inherited_lines(table(payload), document.source, notify))
     yield from log.close()
 
 

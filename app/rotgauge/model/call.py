@@ -34,6 +34,8 @@ class Call(Struct, frozen=True, kw_only=True):
     upstream_host: str | None = None
     source: str | None = None
     """The file and line of a recorded call."""
+    may_exceed_sent: bool = False
+    """It was rebuilt from a log that keeps what the client had cleared, so the upstream may have got less."""
 
     def __repr__(self) -> str:
         return f"Call({self.id}, {self.api}, {len(self.body)} bytes)"
