@@ -6,7 +6,8 @@ Fix: remove one of them, or say when each applies. [Rules](rules.md#which-rules-
 rotgauge goes on testing.
 
 Not reported: a user who changes their own request, a default with a stated exception, rules about different things,
-examples or quoted text.
+examples, quoted text, or a project's or client's rule that the user overrides. A user who asks for more or less detail
+than the prompt's default gets only `info`.
 """
 
 from collections.abc import Iterator
