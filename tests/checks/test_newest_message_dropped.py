@@ -1,7 +1,7 @@
 import pytest
 
 from rotgauge.scripted.replies import Say, ToolCall
-from tests.builders import Dialogue, Session, finding, found, warnings
+from tests.builders import Dialogue, Session, finding, found, png, warnings
 from tests.checks.chat_agents import EXCHANGES, SYSTEM, chat, dialogue_of, warned
 
 CODE = "newest-message-dropped"
@@ -104,3 +104,13 @@ def test_a_late_history_under_a_conversation_header(api):
 def test_a_question_about_the_lost_exchange_is_not_taken_for_an_edit(api):
     exchanges = [*EXCHANGES[:4], ("So can we bring our dog or not?", "You have not mentioned a dog.")]
     assert warned(chat(api, lambda history, question: [*history[:2], question], exchanges), CODE) == [4, 5]
+
+
+@pytest.mark.parametrize(("kept", "turns"), [(slice(4), [5, 6, 7]), (slice(-4, None), [])])
+def test_a_slice_of_messages_that_differ_only_in_their_images(api, kept, turns):
+    session, history = Session(), []
+    for n, (_, answer) in enumerate(EXCHANGES):
+        dialogue = Dialogue(api, SYSTEM).add(*history[kept]).user("Translate this sign.", [png(n)])
+        session.send(dialogue, answer)
+        history += dialogue.items[-2:]
+    assert warned(session.records, CODE) == turns

@@ -90,3 +90,21 @@ def test_a_single_image_that_never_changes(note, first):
     session = Session()
     requests = run(lambda task, log: f"{LAYOUTS[1](task, log)}\n\n# Image\n{note}", keep=lambda shots: shots[:1])
     assert [record.turn for record in map(session.send, requests) if warnings(record)][:1] == first
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept", "turns"),
+    [
+        ("click({})", slice(3), [5, 6]),
+        ("Thought: next.\nAction: Click [{}]", slice(3), [5, 6]),
+        ("click({})", slice(-3, None), []),
+        ("That would be item {} (I think).", slice(3), []),
+    ],
+)
+def test_frozen_screenshots_in_a_history_of_actions_written_as_text(api, reply, kept, turns):
+    session, history = Session(), Dialogue(api, "You drive a browser.")
+    pages = ["Home", "Forty items in the shop", "Results appear", "A red mug, 9 EUR", "One thing chosen", "Pay now"]
+    for n, page in enumerate(pages):
+        session.send(history.copy().user(page, [png(k) for k in range(n + 1)][kept]), reply.format(n))
+        history.user(page).assistant(reply.format(n))
+    assert [record.turn for record in session.records if "newest-image-dropped" in warnings(record)] == turns

@@ -107,7 +107,7 @@ def _missing(request: Request, reply: list[bytes], now: list[bytes], change: Dif
         is_unanswered = reply and after and not any(map(from_model, after))
         return Fault(Mistake.REPLY_MISSING, last, needs=2) if is_unanswered else None
     # Both are gone.
-    kept = common_start(sent + reply, now)
+    kept = common_start(sent + reply, now) - (now == sent)  # the same words may bring another image
     if any(map(from_model, now[kept:])):
         return Fault(Mistake.HISTORY_LAGS, last, needs=2) if _holds_turn_before(request, now) else None
     is_frozen = kept < len(sent) and not _is_deliberate(request, kept)

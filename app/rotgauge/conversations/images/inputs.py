@@ -21,6 +21,8 @@ _NOT_WORDS = re.compile(r"[\W\d_]+")
 _IMAGE_FILE = re.compile(r"\.(?:png|jpe?g|gif|webp|bmp)\b", re.IGNORECASE)
 _USER_LABEL = r"^[ \t]*%(user)s:"
 _MODEL_LABEL = r"^[ \t]*%(model)s:"
+_TEXT_ACTION = r"""^[\w.]{1,40}\(.*\)[\s`]*\Z|^%(step)s:|"action"\s*:"""
+_LONGEST_ACTION = 500
 _MEDIA = (Meaning.MEDIA_UNSEEN, Meaning.MEDIA_SEEN, Meaning.MEDIA_REMOVED)
 
 
@@ -56,13 +58,17 @@ class Sight(Struct, frozen=True):
     inputs: list[Input]
     alone: bool
     """The request holds no reply."""
+    acted: bool
+    """The last reply is an action written as text, such as `click(7)`, so the input is no person's."""
 
 
 def look(entries: Sequence[Entry]) -> Sight:
     start = input_start(entries, len(entries))
     last = last_in(stretches_of(entries), _image_ids)
     given = last is not None and entries[last[0]].message.role in (Role.USER, Role.TOOL)
-    return Sight(ids_in(entries), len(ids_in(entries[start:])), given, _read_inputs(entries, start), not start)
+    acted = start > 0 and bool(pattern(_TEXT_ACTION).search(entries[start - 1].message.text[-_LONGEST_ACTION:]))
+    inputs = _read_inputs(entries, start)
+    return Sight(ids_in(entries), len(ids_in(entries[start:])), given, inputs, not start, acted)
 
 
 def ids_in(entries: Sequence[Entry]) -> tuple[int, ...]:

@@ -155,9 +155,10 @@ def _stalls(trail: ImageTrail, sight: Sight, change: Change) -> bool:
     """The agent took another step by itself, and attached the same images again, having never dropped one."""
     if trail.gone or sight.ids != trail.ids or not 0 < sight.carried == len(sight.ids):
         return False
+    stepped = change.logged_step or sight.acted
     if len(sight.ids) > 1:
-        return change.logged_step and trail.habits.turns > 1 and len(set(sight.ids)) > 1
-    return any(one.shows_screen and (change.logged_step or one.source != USER) for one in sight.inputs)
+        return stepped and trail.habits.turns > 1 and len(set(sight.ids)) > 1
+    return any(one.shows_screen and (stepped or one.source != USER) for one in sight.inputs)
 
 
 def _after_arrival(trail: ImageTrail, sight: Sight, movement: Movement, step: Step) -> ImageTrail:
