@@ -33,7 +33,7 @@ def main() -> int:
             missed += not figure.met
             mark = "" if not figure.target else "ok" if figure.met else "MISSED"
             print(f"  {mark:<7}{figure.name:<68}{figure.value:>12}  {figure.target}".rstrip(), flush=True)
-    print(f"{missed} missed" if missed else "Every target is met.")
+    print(f"{missed} missed" if missed else "Every gate is met.")
     return 1 if missed else 0
 
 

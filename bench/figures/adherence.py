@@ -74,10 +74,11 @@ def measure(corpus: Corpus) -> Iterator[Figure]:
         yield Figure(
             "rules moved to a system message: precision and recall", "{:.2f}, {:.2f}".format(*_scores(rewritten))
         )
-    alarms = sum(
-        len(_alarms(engine, *turn)) for run in corpus.runs for engine in [Engine(Settings())] for turn in replay(run)
-    )
-    yield at_most("real runs: rule-broken findings", alarms, 0, "d")
+    engines = ((run, Engine(Settings())) for run in corpus.runs)
+    records = (engine.inspect(*turn).record for run, engine in engines for turn in replay(run))
+    # The `actions` figures hold the breaks of a reply's shape, which are true ones, to their exact number.
+    alarms = sum(rule.verdict == "broken" and rule.kind != "reply-shape" for own in records for rule in own.users_rules)
+    yield at_most("real runs: broken rules, those on a reply's shape aside", alarms, 0, "d")
 
 
 def main() -> None:

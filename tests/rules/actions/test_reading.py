@@ -86,6 +86,8 @@ NOT_RULES = [
     "```\nNever run `pip`.\n```",
     "`acme purge` always asks before deleting anything.",
     "You can run `make lint` before committing.",
+    "Never call delete_user.",
+    "Never use the `search_web` tool.",
     "The hook runs `make lint` before committing.",
 ]
 
