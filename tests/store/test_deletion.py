@@ -4,6 +4,8 @@ from contextlib import closing
 import pytest
 
 from rotgauge.model.context import Api
+from rotgauge.model.hashing import digest
+from rotgauge.model.signed import Delta, Patch, SentVersion
 from rotgauge.scripted import Say
 from rotgauge.settings import Settings
 from rotgauge.store import Store, deletion, maintenance, schema
@@ -25,6 +27,7 @@ def test_all_of_it_goes_and_leaves_no_text_in_the_files(store):
     store.save(report("kept", marks=(1,), findings=(finding(),), extra=extra))
     for name in ("gone", "kept"):
         store.originals.keep(name, {store.originals.handle(name): name})
+        store.sent_versions.add([SentVersion(digest(name), 1, name, Delta(patches=(Patch(0, after=b"note"),)))])
     assert store.delete("gone").id == "gone"
     assert (store.delete("gone"), store.original(store.originals.handle("kept"))) == (None, b"kept")
     with closing(sqlite3.connect(store.path)) as outside:

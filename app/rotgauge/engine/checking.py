@@ -70,6 +70,7 @@ class Remedies:
             state.call.body,
             held_out=state.group is Group.HOLDOUT,
             originals=self._originals,
+            signed=state.call.signed,
             on_error=self._on_error,
         )
-        state.remedies, state.body = treatment.records, treatment.body
+        state.remedies, state.body, state.kept_edits = treatment.records, treatment.body, treatment.kept_edits

@@ -109,6 +109,7 @@ class Engine:
             remedies=state.remedies,
             group=state.group,
             body=state.body,
+            kept_edits=state.kept_edits,
         )
 
     def _finish(self, inspection: Inspection, answer: RawResponse | None) -> Report:

@@ -12,6 +12,7 @@ from rotgauge.model.conversation import Conversation
 from rotgauge.model.findings import Code, Finding, Severity
 from rotgauge.model.profile import Profile
 from rotgauge.model.record import Group, Remedy, RemedyOutcome, RemedyRecord
+from rotgauge.model.signed import KeptEdit
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -42,6 +43,8 @@ class Inspection(Struct, frozen=True, kw_only=True):
     group: Group | None = None
     body: bytes | None = None
     """What to send in place of the client's body."""
+    kept_edits: tuple[KeptEdit, ...] = ()
+    """The edits in `body`, if the model signs its history and they must be put back later."""
 
     @property
     def conversation(self) -> str:
@@ -89,6 +92,7 @@ class RequestState(TurnState, kw_only=True):
     rules_were_read: bool = False
     group: Group | None = None
     body: bytes | None = None
+    kept_edits: tuple[KeptEdit, ...] = ()
 
 
 class ReplyState(TurnState, kw_only=True):

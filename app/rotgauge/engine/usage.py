@@ -4,6 +4,7 @@ from msgspec import structs
 
 from rotgauge import tokens
 from rotgauge.engine.state import ReplyState
+from rotgauge.model.context import Kind
 from rotgauge.model.findings import Code
 from rotgauge.model.record import RemedyOutcome
 
@@ -15,11 +16,21 @@ def read_usage(state: ReplyState) -> None:
     # A stored conversation may have been empty when it was first seen, which only its usage can show.
     began_here = turn.number == 1 and turn.context.previous_response is None and not state.link.after_gap
     nothing_hidden = began_here and reported is not None and reported <= 1.1 * state.counted + 10
+    applied = sum(record.tokens for record in state.remedies if record.outcome is RemedyOutcome.APPLIED)
     state.update_turn(
         partial=turn.partial and not nothing_hidden,
         tokens=structs.replace(turn.tokens, reported=reported),
-        added_tokens=sum(record.tokens for record in state.remedies if record.outcome is RemedyOutcome.APPLIED),
+        added_tokens=applied + _restored_tokens(state),
     )
+
+
+def _restored_tokens(state: ReplyState) -> int:
+    """What the edits of earlier turns added to a signed history, less the thinking that was left out."""
+    if not (signed := state.call.signed):
+        return 0
+    unsigned = (entry for entry in state.turn.entries if entry.item in signed.unsigned) if signed.unsigned else ()
+    blocks = (pair for entry in unsigned for pair in zip(entry.message.blocks, entry.block_tokens, strict=True))
+    return sum(edit.tokens for edit in signed.edits) - sum(size for b, size in blocks if b.kind is Kind.REASONING)
 
 
 def learn_correction(state: ReplyState) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from msgspec import Struct, field
 
 from rotgauge.model.context import Api
+from rotgauge.model.signed import SignedHistory
 
 DEFAULT_AGENT = "default"
 
@@ -36,6 +37,8 @@ class Call(Struct, frozen=True, kw_only=True):
     """The file and line of a recorded call."""
     may_exceed_sent: bool = False
     """It was rebuilt from a log that keeps what the client had cleared, so the upstream may have got less."""
+    signed: SignedHistory | None = None
+    """The edits that the proxy puts back into this request, if its model signs its history."""
 
     def __repr__(self) -> str:
         return f"Call({self.id}, {self.api}, {len(self.body)} bytes)"

@@ -102,6 +102,19 @@ class RemedyRecord(Struct, frozen=True, kw_only=True):
     edits: tuple[EditRecord, ...] = ()
 
 
+class SignedRecord(Struct, frozen=True, kw_only=True):
+    """What was done to keep a request valid for a model that signs its history."""
+
+    restored: int = 0
+    """The edits of earlier turns that were put back."""
+    tokens: int = 0
+    """What those added to the request, or saved if negative."""
+    thinking_dropped: int = 0
+    """The messages whose thinking was left out, since the provider might have refused it."""
+    reason: str | None = None
+    """Why, on a turn that left out some for the first time."""
+
+
 class TurnRecord(Struct, frozen=True, kw_only=True):
     """Everything that is stored and shown of a finished turn. docs/api.md describes each field."""
 
@@ -133,6 +146,9 @@ class TurnRecord(Struct, frozen=True, kw_only=True):
     testable: int = 0
     """Those of them that a reply can be tested against."""
     remedies: tuple[RemedyRecord, ...] = ()
+    signed_edits: SignedRecord | None = None
+    remind_flags: str | None = "--remedy remind"
+    """What would make `remind` help on such a turn. Empty if nothing would, and None if it did all that it can."""
     group: Group | None = None
     """The conversation's side of the holdout, if there is one."""
     truncations: tuple[TruncationKind, ...] = ()

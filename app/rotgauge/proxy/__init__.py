@@ -3,5 +3,6 @@
 from rotgauge.proxy.analysis import Analysis
 from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.relay import Relay
+from rotgauge.proxy.signed_edits import SignedEdits
 
-__all__ = ["Analysis", "Outputs", "Relay"]
+__all__ = ["Analysis", "Outputs", "Relay", "SignedEdits"]

@@ -15,11 +15,12 @@ from msgspec.structs import replace
 from rotgauge.engine import Engine, Inspection, ParsedRequest
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api
-from rotgauge.model.record import RemedyOutcome, RemedyRecord, Report
+from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, Report, SignedRecord
 from rotgauge.proxy.encoding import TooLargeError
 from rotgauge.proxy.ordering import Ordering, Ticket
 from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.recording import Recording
+from rotgauge.proxy.signed_edits import Outgoing
 from rotgauge.proxy.switch_interval import short_switch_interval
 
 LARGE_BODY_BYTES = 128 * 1024
@@ -46,11 +47,23 @@ class Job(Ticket):
     """`inspection` is final. If it is None, the body was no request or the engine failed."""
     untreated: bool = False
     """The request went out before its remedies were ready, so the record must not claim them."""
+    signed: SignedRecord | None = None
     waiter: "asyncio.Future[None] | None" = None
 
     @property
     def is_huge(self) -> bool:
         return self.size > HUGE_BODY_BYTES
+
+    def note_sent(self, outgoing: Outgoing) -> None:
+        """Corrects the inspection to what really went to a signing model. Call it before the turn ends."""
+        self.signed = outgoing.record
+        if self.untreated or not (inspection := self.inspection) or not inspection.call.signed:
+            return
+        call = replace(inspection.call, signed=replace(inspection.call.signed, unsigned=outgoing.unsigned))
+        remedies = inspection.remedies
+        if outgoing.refused:
+            remedies = _skipped(remedies, outgoing.refused, {edit.remedy for edit in inspection.kept_edits})
+        self.inspection = replace(inspection, call=call, remedies=remedies)
 
 
 class Analysis:
@@ -221,7 +234,7 @@ class Analysis:
                     self._outputs.shed("A reply over max_body_bytes was relayed without being read.")
                 if report := self._engine.finish(job.inspection, answer):
                     model = report.record.model
-                    self._outputs.turn(_without_remedies(report) if job.untreated else report)
+                    self._outputs.turn(_as_sent(report, job))
         except BaseException as error:
             self._outputs.fault("finish", error)
         self._huge.discard(job)
@@ -234,11 +247,19 @@ def _wake(waiter: "asyncio.Future[None]") -> None:
         waiter.set_result(None)
 
 
-def _without_remedies(report: Report) -> Report:
-    skipped = tuple(
-        RemedyRecord(name=remedy.name, outcome=RemedyOutcome.SKIPPED, reason="the analysis was behind")
-        if remedy.outcome is RemedyOutcome.APPLIED
+def _as_sent(report: Report, job: Job) -> Report:
+    record = report.record
+    if job.untreated:
+        record = replace(record, remedies=_skipped(record.remedies, "the analysis was behind", set(Remedy)))
+    if job.signed:
+        record = replace(record, signed_edits=job.signed)
+    return report if record is report.record else replace(report, record=record)
+
+
+def _skipped(remedies: tuple[RemedyRecord, ...], reason: str, names: set[Remedy]) -> tuple[RemedyRecord, ...]:
+    return tuple(
+        RemedyRecord(name=remedy.name, outcome=RemedyOutcome.SKIPPED, reason=reason)
+        if remedy.outcome is RemedyOutcome.APPLIED and remedy.name in names
         else remedy
-        for remedy in report.record.remedies
+        for remedy in remedies
     )
-    return replace(report, record=replace(report.record, remedies=skipped))

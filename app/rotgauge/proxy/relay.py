@@ -4,11 +4,14 @@ It is raw ASGI, since a framework's streaming response would leave the upstream 
 """
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
+from typing import TypeVar
 
 from starlette.types import Receive, Scope, Send
 
+from rotgauge.engine import Inspection
 from rotgauge.model.call import Call
 from rotgauge.proxy import headers
 from rotgauge.proxy.analysis import Analysis, Job
@@ -16,27 +19,39 @@ from rotgauge.proxy.encoding import TooLargeError, decode, is_encoded
 from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.recording import Recording
 from rotgauge.proxy.request import Request
+from rotgauge.proxy.signed_edits import SignedEdits
 from rotgauge.settings import Settings
 from rotgauge.upstream import Target, Targets, is_contained
 from rotgauge.upstream.relay_client import Client, Headers, Response, UpstreamError
-from rotgauge.wire import error_body
+from rotgauge.wire import counted_api, error_body
 
 HEADER_WAIT_SECONDS = 0.25
 BRIEF_HEADER_WAIT_SECONDS = 0.015
 REMEDY_WAIT_SECONDS = 10.0
+T = TypeVar("T")
 
 
 class Relay:
     """The ASGI app for every path that is not rotgauge's own."""
 
-    def __init__(self, settings: Settings, targets: Targets, client: Client, analysis: Analysis, outputs: Outputs):
+    def __init__(
+        self,
+        settings: Settings,
+        targets: Targets,
+        client: Client,
+        analysis: Analysis,
+        signed: SignedEdits,
+        outputs: Outputs,
+    ):
         self.limit = settings.max_body_bytes
         self.targets = targets
         self.client = client
         self.analysis = analysis
+        self.signed = signed
         self.outputs = outputs
         # Few threads, since each may hold a body as large as the limit.
         self.decoders = ThreadPoolExecutor(2, thread_name_prefix="rotgauge-decode")
+        self.restorers = ThreadPoolExecutor(4, thread_name_prefix="rotgauge-restore")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await _Exchange(self, Request(scope), receive, send).run()
@@ -44,6 +59,7 @@ class Relay:
     async def close(self) -> None:
         await self.client.close()
         self.decoders.shutdown(wait=False)
+        self.restorers.shutdown(wait=False)
 
 
 class _Exchange:
@@ -109,7 +125,7 @@ class _Exchange:
     async def _forward(self, body: bytes) -> None:
         relay, request = self._relay, self._request
         target = relay.targets.choose(request.agent, request.api, request.path, request.headers)
-        edited = None if request.bypasses else await self._analyse(body, target)
+        edited = None if request.bypasses else await self._edit(body, target)
         outgoing = headers.for_upstream(request.raw_headers, edited=edited is not None)
         self._recording.sent()
         response = await relay.client.send(
@@ -120,10 +136,12 @@ class _Exchange:
         finally:
             response.close()
 
-    async def _analyse(self, body: bytes, target: Target) -> bytes | None:
-        """Starts the analysis of a turn. Only a remedy makes this wait for it, and returns an edited body."""
+    async def _edit(self, body: bytes, target: Target) -> bytes | None:
+        """Starts the analysis of a turn, and returns the body to send in place of the client's, if there is one."""
         relay, request = self._relay, self._request
-        if request.api is None:
+        may_be_signed = relay.signed.may_apply(request.agent)
+        api = request.api or (counted_api(request.path) if may_be_signed and request.method == "POST" else None)
+        if api is None:
             return None
         plain: bytes | None = body
         if is_encoded(encoding := request.headers.get("content-encoding", "")):
@@ -131,15 +149,39 @@ class _Exchange:
             plain = await loop.run_in_executor(relay.decoders, decode, body, encoding, relay.limit)
         if plain is None or self._ended:
             return None
+        recalled = await self._off_loop(relay.signed.recall, api, plain, request.agent) if may_be_signed else None
+        if request.api is None or self._ended:
+            return await self._off_loop(relay.signed.restore, recalled) if recalled else None
         call = Call(
-            api=request.api,
+            api=api,
             body=plain,
             agent=request.agent,
             path=request.path,
             headers=request.headers,
             query=request.query,
             upstream_host=target.host,
+            signed=recalled.history if recalled else None,
         )
+        inspection = await self._analyse(call)
+        if recalled is None:
+            return inspection.body if inspection else None
+        # However far behind the analysis is, the earlier edits go back in.
+        outgoing = await self._off_loop(relay.signed.commit, recalled, inspection)
+        if outgoing and self._job and not self._ended:
+            self._job.note_sent(outgoing)
+        return outgoing.body if outgoing else None
+
+    async def _off_loop(self, step: Callable[..., T], *arguments: object) -> T | None:
+        """Runs a step that waits for the store. After a fault in it, the client's own request goes upstream."""
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._relay.restorers, step, *arguments)
+        except Exception as error:
+            self._relay.outputs.fault("remedy", error)
+            return None
+
+    async def _analyse(self, call: Call) -> Inspection | None:
+        """Starts the analysis. Only a remedy makes this wait for it, and return its result."""
+        relay, request = self._relay, self._request
         self._job = job = relay.analysis.start(call, self._recording)
         if job is None or not relay.analysis.treats(request.agent):
             return None
@@ -149,7 +191,7 @@ class _Exchange:
             job.untreated = True
             relay.outputs.shed("The analysis is behind: some requests are relayed without their remedies.")
             return None
-        return job.inspection.body if job.inspection else None
+        return job.inspection
 
     async def _answer(self, response: Response) -> None:
         send, recording = self._send, self._recording

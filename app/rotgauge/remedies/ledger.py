@@ -1,6 +1,6 @@
 """The `ledger` remedy: restates the task, rules and decisions that a compaction removed from the context."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from rotgauge.conversations.ledger import is_cut, sentences
 from rotgauge.model.context import Kind, Message, Role
@@ -16,7 +16,10 @@ STATEMENT_CHARACTERS = 2000
 """The room for the user's dropped statements. An agent with a sliding window has little to spare."""
 
 
-def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | Skip | None:
+def plan(
+    turn: Turn, findings: Sequence[Finding], settings: Settings, *, given: Container[str] = ()
+) -> Plan | Skip | None:
+    """`given` has the lines that earlier notes left in the history, which need no repeat."""
     due = [] if turn.context.is_cache_warmup else _due(turn, everything=settings.ledger_when == "always")
     if not due:
         return None
@@ -28,6 +31,8 @@ def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | 
     lines = [_line(text, note) for text, note in worded if not revives(text, lost)]
     if not lines:
         return Skip("what the ledger holds is too long to quote whole, or lost a conflict")
+    if not (lines := [line for line in lines if line not in given]):
+        return None
     return postscript("\n- ".join((HEADING, *lines)), "restated the ledger", turn, settings)
 
 

@@ -4,15 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.originals import UNKEPT, Originals
 from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord
+from rotgauge.model.signed import KeptEdit, SignedHistory
 from rotgauge.model.turn import Turn
 from rotgauge.remedies import cap_images, enforce_format, ledger, mark_failures, remind, trim
 from rotgauge.remedies.composing import Composition
+from rotgauge.remedies.signed import has_fresh_reminder, kept_edits, lines_given, new_part
 from rotgauge.settings import Settings
 from rotgauge.wire import Revision
 
@@ -36,6 +38,7 @@ class Treatment(Struct, frozen=True):
     body: bytes | None = None
     """The edited request; None if the client's goes on unchanged."""
     records: tuple[RemedyRecord, ...] = ()
+    kept_edits: tuple[KeptEdit, ...] = ()
 
 
 def treat(
@@ -46,19 +49,30 @@ def treat(
     *,
     held_out: bool = False,
     originals: Originals | None = UNKEPT,
+    signed: SignedHistory | None = None,
     on_error: OnError | None = None,
 ) -> Treatment:
     """A fault in one remedy goes to `on_error`, and the others go on. With no handler, it is raised.
 
     With the default `originals` nothing is stored, so the body is only for showing. None means that there is no store.
+    With `signed`, the caller puts every edit back on later turns, so a model that signs its history may be edited too.
     """
     acting = frozenset[Remedy]() if held_out else settings.live
+    planners = dict(REMEDIES)
+    if Remedy.TRIM in acting:
+        planners[Remedy.TRIM] = partial(_trim_into, originals)
+    if signed and signed.open_from is not None:
+        turn = structs.replace(turn, profile=structs.replace(turn.profile, signs_prefix=False))
+        planners[Remedy.REMIND] = partial(remind.plan, is_fresh=has_fresh_reminder(turn, signed, settings))
+        planners[Remedy.LEDGER] = partial(ledger.plan, given=lines_given(signed))
     plans: dict[Remedy, Plan | Skip] = {}
-    for name, remedy in REMEDIES.items():
+    for name, planner in planners.items():
         if name not in settings.remedy and name not in settings.shadow:
             continue
-        planner = partial(_trim_into, originals) if name is Remedy.TRIM and name in acting else remedy
-        if plan := _contained(on_error, planner, turn, findings, settings):
+        plan = _contained(on_error, planner, turn, findings, settings)
+        if signed and settings.signed_edits == "keep":
+            plan = new_part(name, plan, signed)
+        if plan:
             plans[name] = plan
     live = {name: plan for name, plan in plans.items() if name in acting}
     untouched = Composition(turn, Revision(turn, body))
@@ -78,7 +92,8 @@ def treat(
         )
 
     records = tuple(_record(name, results[name], outcome(name)) for name in plans)
-    return Treatment(None if edited is untouched else edited.encode(), records)
+    kept = tuple(edit for name in live for edit in kept_edits(name, results[name], turn)) if signed else ()
+    return Treatment(None if edited is untouched else edited.encode(), records, kept)
 
 
 def _trim_into(

@@ -14,7 +14,7 @@ from rotgauge import tokens
 from rotgauge.engine import Engine
 from rotgauge.model.findings import TruncationKind
 from rotgauge.model.record import Report
-from rotgauge.proxy import Analysis, Outputs, Relay
+from rotgauge.proxy import Analysis, Outputs, Relay, SignedEdits
 from rotgauge.server.browser_guard import BrowserGuard
 from rotgauge.settings import Settings, faults_in_remedies
 from rotgauge.store import Store
@@ -69,7 +69,8 @@ class App:
                 settings, self._store, outputs.fault, self._judge, self._store.originals, shared=self._store.shared
             )
             self._analysis = parts.enter_context(closing(Analysis(engine, outputs)))
-            self._relay = Relay(settings, targets, client, self._analysis, outputs)
+            signed = SignedEdits(settings, self._store.sent_versions)
+            self._relay = Relay(settings, targets, client, self._analysis, signed, outputs)
             self._border = BrowserGuard(settings)
             self._probes = self._build_probes()
             self._routes = LazyRoutes(self._store, settings, self._agent_truncated)

@@ -10,6 +10,15 @@ _KEEP_TEXT = {Remedy.TRIM: "the tool results that it shortens", Remedy.LEDGER: "
 
 def faults_in_remedies(settings: Settings) -> Iterator[tuple[tuple[str, ...], str]]:
     """Yields each fault with its key. One that agents only inherit is reported once, for the top level."""
+    scopes = {("signed_edits",): settings} | {
+        ("agents", n, "signed_edits"): settings.for_agent(n) for n in settings.agents
+    }
+    keeping = [key for key, own in scopes.items() if own.signed_edits == "keep" and own.live]
+    if keeping and settings.capture is Capture.METRICS:
+        yield (
+            keeping[0],
+            "keep must store its edits, and the capture level metrics stores no text. Use --capture evidence.",
+        )
     general = dict(_faults(settings))
     for remedy, why in general.items():
         yield ("shadow" if remedy in settings.shadow else "remedy",), why

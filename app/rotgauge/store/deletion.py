@@ -13,7 +13,7 @@ from cachetools import FIFOCache
 from sqlalchemy import Connection, delete, exists, func, select, text
 
 from rotgauge.store import sql
-from rotgauge.store.schema import conversations, deletions, holdings, originals, turns
+from rotgauge.store.schema import conversations, deletions, holdings, originals, sent_versions, turns
 
 MARK_SECONDS = 24 * 3600
 TURNS_AT_ONCE = 200
@@ -85,10 +85,11 @@ def shorten(connection: Connection, conversation_id: str, most: int) -> bool:
 
 
 def remove(connection: Connection, conversation_id: str) -> None:
-    """Deletes what is left of it, and the originals that no other conversation holds."""
+    """Deletes what is left of it, its kept edits, and the originals that no other conversation holds."""
     own = holdings.c.conversation == conversation_id
     handles = list(connection.scalars(select(holdings.c.handle).where(own)))
     connection.execute(delete(conversations).where(conversations.c.id == conversation_id))
+    connection.execute(delete(sent_versions).where(sent_versions.c.conversation == conversation_id))
     if handles:
         connection.execute(delete(holdings).where(own))
     is_held = exists().where(holdings.c.handle == originals.c.handle)

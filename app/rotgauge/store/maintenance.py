@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from rotgauge.store import deletion, space, sql
 from rotgauge.store.pools import Access, OnError
 from rotgauge.store.retention import Retention
+from rotgauge.store.sent_versions import StoredVersions
 
 TICK_SECONDS = 1.0
 SWEEP_SECONDS = 60.0
@@ -22,7 +23,10 @@ _OVERLAP_SECONDS = 60
 class Maintenance:
     """Starts that thread, which runs about once a second until `close`."""
 
-    def __init__(self, access: Access, retention: Retention, deleted: deletion.Deleted, on_error: OnError) -> None:
+    def __init__(
+        self, access: Access, retention: Retention, deleted: deletion.Deleted, sent: StoredVersions, on_error: OnError
+    ) -> None:
+        self._sent = sent
         self._access = access
         self._retention = retention
         self._deleted = deleted
@@ -53,6 +57,7 @@ class Maintenance:
         now = time.time()
         self._deleted.add(deletion.marked_since(connection, self._followed - _OVERLAP_SECONDS))
         self._followed = now
+        self._sent.look(connection)
         yield from self._retention.by_age(connection, now)
         sweeps = time.monotonic() >= self._sweep_at
         if sweeps or sql.is_sqlite(connection):

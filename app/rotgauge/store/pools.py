@@ -17,19 +17,20 @@ _SETTINGS_ERRORS = (type(None), PermissionError, NotADirectoryError)
 
 
 class Pools:
-    """A pool for each use of an open database: records, the engine's reads, trimmed results and shared state."""
+    """A pool for each use of an open database: records, the engine's reads, remedies and shared state."""
 
     def __init__(self, place: Path | database.Server, wait: float, on_error: OnError) -> None:
         database.prepare(place)
         self.main = database.connect(place, wait)
         # A pool of its own, so that the engine never waits behind the API's readers.
         self.archive = database.connect(place, archive.WAIT_SECONDS)
-        self._originals_pool = database.connect(place, originals.WAIT_SECONDS)
-        self.originals = originals.StoredOriginals(self._originals_pool, on_error)
+        self.remedies = database.connect(place, originals.WAIT_SECONDS)
+        """For what a request waits to have committed."""
+        self.originals = originals.StoredOriginals(self.remedies, on_error)
         self.shared = sharing.SharedStates(place, lambda _, error: on_error(error))
 
     def close(self) -> None:
-        for pool in (self._originals_pool, self.shared, self.archive, self.main):
+        for pool in (self.remedies, self.shared, self.archive, self.main):
             pool.dispose()
 
 

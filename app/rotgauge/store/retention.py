@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection, delete, exists, select
 
 from rotgauge.store import deletion, originals, space, sql
-from rotgauge.store.schema import conversations, deletions, holdings
+from rotgauge.store.schema import conversations, deletions, holdings, sent_versions
 
 STEP_SECONDS = 0.03
 """About how long one step holds the write lock."""
@@ -54,7 +54,7 @@ class Retention:
             yield
 
     def tidy(self, connection: Connection, now: float) -> Iterator[None]:
-        """Finishes interrupted deletions, and drops old marks and the originals of turns that were never stored."""
+        """Finishes interrupted deletions, and drops old marks and what belongs to turns that were never stored."""
         for conversation_id in deletion.unfinished(connection):
             deletion.erase(connection, conversation_id)
             yield
@@ -62,9 +62,12 @@ class Retention:
         unused_since = now - originals.GRACE_SECONDS
         is_stored = exists().where(conversations.c.id == holdings.c.conversation)
         stray = select(holdings.c.handle).where(holdings.c.used < unused_since, ~is_stored)
-        if connection.scalar(select(exists().where(spent) | stray.exists())):
+        has_owner = exists().where(conversations.c.id == sent_versions.c.conversation)
+        ownerless = (sent_versions.c.used < unused_since) & ~has_owner
+        if connection.scalar(select(exists().where(spent) | stray.exists() | exists().where(ownerless))):
             with deletion.writing(connection):
                 connection.execute(delete(deletions).where(spent))
+                connection.execute(delete(sent_versions).where(ownerless))
                 originals.sweep(connection, unused_since)
 
     def _used_after_cut(self, connection: Connection, conversation_id: str, now: float, used: int) -> int:

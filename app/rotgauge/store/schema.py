@@ -135,6 +135,18 @@ holdings = Table(
     Index("holdings_by_conversation", "conversation"),
 )
 
+# Written before the request leaves, so like a holding it is swept.
+sent_versions = Table(
+    "sent_versions",
+    metadata,
+    Column("history", BigInteger, primary_key=True, autoincrement=False),
+    Column("version", BigInteger, primary_key=True, autoincrement=False),
+    Column("conversation", Text, nullable=False),  # empty if none of its requests was analysed in time
+    Column("used", Double, nullable=False),
+    Column("delta", LargeBinary),  # a Delta, as MessagePack
+    Index("sent_versions_by_conversation", "conversation"),
+)
+
 deletions = Table(
     "deletions",
     metadata,

@@ -6,7 +6,7 @@ from typing import Any, cast
 from sqlalchemy import ColumnElement, Connection, FromClause, func, select
 
 from rotgauge.store import sql
-from rotgauge.store.schema import bodies, holdings, layouts, originals, states, turns
+from rotgauge.store.schema import bodies, holdings, layouts, originals, sent_versions, states, turns
 
 PAGES_AT_ONCE = 1000
 _ROW_BYTES = 200
@@ -29,6 +29,7 @@ def row_bytes(connection: Connection, conversation_id: str | None = None) -> int
         (turns.join(bodies), turns.c.conversation, [bodies.c.request, bodies.c.response]),
         (turns.join(layouts), turns.c.conversation, [layouts.c.frame]),
         (states, states.c.conversation, [states.c.state]),
+        (sent_versions, sent_versions.c.conversation, [sent_versions.c.delta]),
         (held, holdings.c.conversation, [originals.c.body]),
     ]
     total = 0

@@ -22,6 +22,7 @@ from rotgauge.store.maintenance import Maintenance
 from rotgauge.store.pools import Access
 from rotgauge.store.queries import Filter, Order, Page, Summary
 from rotgauge.store.retention import Retention
+from rotgauge.store.sent_versions import StoredVersions
 from rotgauge.store.totals import ConversationCount
 from rotgauge.store.writer import QUEUE_BYTES, Writer
 
@@ -64,13 +65,17 @@ class Store:
             self._write_failed(error)
         self.originals = OriginalsAdapter(self._access, self._deleted)
         """Where `trim` commits what it takes out."""
+        self.sent_versions = StoredVersions(self._access, self._deleted, self._write_failed)
+        """The edits that replies were signed over."""
         self.shared = SharedStateAdapter(self._access, self._deleted) if sharing.is_shared(settings) else None
         """The states of conversations, if other processes may take their next turns."""
         self._maintenance: Maintenance | None = None
         self._writer = Writer(self._write, self._write_failed, queue_bytes)
         if maintained:
             retention = Retention(settings.retention_age, settings.retention_size, self._deleted)
-            self._maintenance = Maintenance(self._access, retention, self._deleted, self._write_failed)
+            self._maintenance = Maintenance(
+                self._access, retention, self._deleted, self.sent_versions, self._write_failed
+            )
 
     def __enter__(self) -> Self:
         return self

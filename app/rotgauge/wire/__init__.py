@@ -9,16 +9,19 @@ from rotgauge.wire.hosted_tools import remove_hosted_tools
 from rotgauge.wire.reader import Reader
 from rotgauge.wire.replaying import for_sampling, without_last_cache_marker, without_signed_reasoning
 from rotgauge.wire.replies import read_reply
+from rotgauge.wire.signed import SignedRequest, counted_api
 from rotgauge.wire.sse import EndWatch
 
 __all__ = [
     "EndWatch",
     "Reader",
     "Revision",
+    "SignedRequest",
     "UnsafeEdit",
     "api_for",
     "apply_edits",
     "betas_for",
+    "counted_api",
     "error_body",
     "for_sampling",
     "guess_api",

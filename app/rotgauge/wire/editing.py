@@ -15,6 +15,7 @@ from rotgauge.wire.json_output import set_json_output
 from rotgauge.wire.removing import drop_messages, remove_sentence
 from rotgauge.wire.results import mark_result, replace_result
 
+SIGNED = "this model signs its reasoning over the history, so an edit needs --signed-edits keep"
 _WRITERS: dict[type[Edit], Callable[[Draft, Any, Turn], None]] = {
     MarkResult: mark_result,
     ReplaceResult: replace_result,
@@ -37,7 +38,7 @@ class Revision(Struct, frozen=True):
         """With all these edits too, or the reason why one of them is not safe."""
         # A signature covers the messages and tools, and no other parameter.
         if self.turn.profile.signs_prefix and not all(isinstance(edit, JsonOutput) for edit in edits):
-            return Skip("this model signs its reasoning over the history, so an edit would break its next request")
+            return Skip(SIGNED)
         try:
             draft = self.draft.fork() if self.draft else Draft(self.turn.context.api, self.body)
             for edit in edits:
