@@ -35,7 +35,9 @@ def cost(model, width, height, detail=None):
         ("gpt-5.4", 2048, 2048, None, 3000),
         ("gpt-5.4", 2048, 2048, "original", 4916),
         ("gemini-2.5-pro", 384, 384, None, 258),
-        ("gemini-2.5-pro", 1536, 769, None, 1032),
+        ("gemini-2.5-pro", 960, 540, None, 1548),
+        ("gemini-3-pro-preview", 320, 240, None, 1120),
+        ("gemini-3-pro-preview", 3840, 2160, None, 1120),
     ],
 )
 def test_published_prices(model, width, height, detail, tokens):

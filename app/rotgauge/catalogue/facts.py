@@ -19,6 +19,7 @@ _RELEASE = re.compile(r"(-\d\d)?-\d{4}$")
 _OTHER_VERSION_OR_SIZE = re.compile(r"\d\d?$|\d+[a-z]")
 # How Bedrock and Google Cloud name Claude. Both take images of half the size that Anthropic does.
 _CLOUD_NAME = re.compile(r"anthropic\.claude|@20\d{6}|bedrock|vertex|publishers/", re.IGNORECASE)
+_VERSIONED = re.compile(r"(?P<line>[a-z-]+?)-?(?P<major>\d\d?)(?:-(?P<minor>\d\d?))?(?P<variant>(?:-.*)?)")
 _VISION_WORDS = frozenset({"vision", "vl", "omni", "multimodal"})
 
 
@@ -42,7 +43,7 @@ def _data() -> _Data:
         canonical(row["model"], stems): {
             "maker": row["maker"],
             "nominal": int(row["input"] or row["context"]),
-            "sees_images": row["images"] == "yes",
+            "sees_images": row["images"] == "yes" if row["images"] else None,
         }
         for row in rows
     }
@@ -64,6 +65,8 @@ def spelling(model: str) -> str:
 def facts_about(model: str) -> Facts:
     name = spelling(model)
     facts = _window(name)
+    if "nominal" not in facts:
+        facts |= _inherited(name)
     for names, family in _data().families:
         if names.match(name):
             facts |= family
@@ -89,3 +92,25 @@ def _window(name: str) -> Facts:
         # A variant of a text-only model may see images without saying so in its name.
         return row | {"sees_images": row["sees_images"] or bool(_VISION_WORDS.intersection(rest)) or None}
     return {}
+
+
+def _inherited(name: str) -> Facts:
+    """The maker and window of the nearest older model: the same variant if there is one, and else the smallest."""
+    own = _VERSIONED.fullmatch(name)
+    if own is None:
+        return {}
+    has_size = any(map(str.isdigit, own["variant"]))  # an open model's window depends on its size
+    older = [
+        (other["line"] == own["line"], other["variant"] == own["variant"], _version(other), -row["nominal"], listed)
+        for listed, row in _data().windows.items()
+        if (other := _VERSIONED.fullmatch(listed))
+        and (other["line"] == own["line"] or (listed.startswith("claude") and name.startswith("claude")))
+        and _version(other) <= _version(own)
+        and (other["variant"] == own["variant"] or not has_size)
+    ]
+    row = _data().windows[max(older)[-1]] if older else {}
+    return {key: row[key] for key in ("maker", "nominal") if key in row}
+
+
+def _version(name: re.Match[str]) -> tuple[int, int]:
+    return int(name["major"]), int(name["minor"] or 0)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 Vocabulary = Literal["o200k_base", "cl100k_base"]
 Template = Literal["chatml", "harmony", "claude", "generic"]
-Rereads = Literal["never", "tool_loop", "always"]
+Rereads = Literal["never", "tool_loop", "with_tools", "always"]
 
 
 class ImageLimits(Struct, frozen=True):
@@ -54,6 +54,7 @@ class Crops(Struct, frozen=True, tag="crops", tag_field="by", forbid_unknown_fie
 
     tokens: int
     pixels: int | None = None
+    """The side of the largest crop."""
 
 
 ImageFormula = Tiles | Patches | Crops
@@ -74,7 +75,10 @@ class Counting(Struct, frozen=True, kw_only=True, cache_hash=True):
     forced_tool_prompt: int = 0
     """The same, when the request forces a call."""
     rereads_reasoning: Rereads = "tool_loop"
-    """Which earlier reasoning text is read again. `tool_loop` is what came after the user last spoke."""
+    """Which earlier reasoning text is read again. `tool_loop` is what came after the user last spoke.
+
+    `with_tools` is all of it in a request that has tools, and otherwise the same as `tool_loop`.
+    """
     image_tokens: ImageFormula = Tiles(85, 170)
 
 

@@ -61,7 +61,7 @@ class ModelOverride(Section):
     forced_tool_prompt: SizeOrZero | None = None
     """The same, when the request forces a call. It follows `tool_prompt` if only that is set."""
     rereads_reasoning: Rereads | None = None
-    """Which earlier reasoning it reads again. `tool_loop` is what came after the user last spoke."""
+    """Which earlier reasoning it rereads. `tool_loop`: since the user last spoke. `with_tools`: all, given tools."""
     signs_prefix: bool | None = None
     """Whether it signs its reasoning over the whole history, so that an edited history is refused."""
     late_system_role: bool | None = None

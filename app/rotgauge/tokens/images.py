@@ -24,7 +24,15 @@ def image_tokens(image: Image, formula: ImageFormula) -> int:
         fits = {"low": formula.low, "high": formula.high, "original": formula.original}
         fit = fits.get(image.detail or "auto") or formula.auto
         return ceil(round(_patches(width, height, formula, fit) * formula.multiplier, 6))
-    return formula.tokens * (min(_squares(width, height, formula.pixels), _MOST_CROPS) if formula.pixels else 1)
+    return formula.tokens * (_crops(width, height, formula.pixels) if formula.pixels else 1)
+
+
+def _crops(width: int, height: int, largest: int) -> int:
+    """A small image is one crop. Otherwise a crop's side is two thirds of the image's shorter one, within bounds."""
+    if 2 * max(width, height) <= largest:
+        return 1
+    side = max(largest // 3, min(min(width, height) * 2 // 3, largest))
+    return min(_squares(width, height, side), _MOST_CROPS)
 
 
 def _squares(width: int, height: int, side: int) -> int:

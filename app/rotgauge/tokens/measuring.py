@@ -39,7 +39,9 @@ def measure(context: Context, profile: Profile) -> Measure:
     # Some clients change the preamble on each request, so it is part of no stretch that is kept.
     stretches = context.stretches if context.preamble is None else [Stretch(0, unlisted[:1]), *context.stretches]
     # The provider strips the reasoning from before the user last spoke.
-    asked = last_in(stretches, _is_question) if profile.counting.rereads_reasoning == "tool_loop" else None
+    rereads = profile.counting.rereads_reasoning
+    strips = rereads == "tool_loop" or (rereads == "with_tools" and not context.toolbox.tools)
+    asked = last_in(stretches, _is_question) if strips else None
     stripped = asked[0] if asked else 0
 
     head = [0] * len(PARTS)
