@@ -93,7 +93,7 @@ def test_anthropics_usage_adds_the_cache_and_is_cumulative():
 
 def test_after_a_compaction_the_last_message_gives_the_size():
     steps = [{"type": "message", "input_tokens": 200}, {"type": "compaction", "input_tokens": 55_000}]
-    reply = answer(Api.MESSAGES, {"content": [{"type": "compaction"}], "usage": {"iterations": steps}})
+    reply = answer(Api.MESSAGES, {"content": [{"type": "compaction", "content": "S"}], "usage": {"iterations": steps}})
     assert (reply.usage.input, reply.provider_edited) == (200, True)
 
 

@@ -5,7 +5,7 @@ Claude Code, for example, sends its own reminders, the project's CLAUDE.md and t
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -37,6 +37,7 @@ class _Patterns(Struct, frozen=True):
     prompt: re.Pattern[str]
     note: re.Pattern[str]
     transient: re.Pattern[str]
+    summary_request: re.Pattern[str]
     element: re.Pattern[str]
     rule_files: tuple[re.Pattern[str], ...]
 
@@ -54,6 +55,12 @@ def own_words(message: Message) -> str:
 def user_speaks(message: Message) -> bool:
     """It is a user's message with words of their own, and not only tool results or a client's notes."""
     return message.role is Role.USER and any(passage.origin is Origin.OWN for passage in passages(message))
+
+
+def asks_for_summary(messages: Sequence[Message]) -> bool:
+    """Whether a history ends in a request to summarise it. A client's reminder may follow that request."""
+    last = next((message for message in reversed(messages) if message.role not in _INSTRUCTING), None)
+    return last is not None and last.fact(_holds_summary_request)
 
 
 def is_transient(text: str) -> bool:
@@ -80,10 +87,19 @@ def _passages(message: Message) -> tuple[Passage, ...]:
         if block.kind is Kind.TEXT:
             text = block.text
             in_prompt = in_prompt or (message.role in _INSTRUCTING and bool(known.prompt.match(text)))
-            is_clients = in_prompt or known.note.match(text) or markers.find(text, markers.Meaning.SUMMARY_REQUEST)
+            is_clients = in_prompt or known.note.match(text) or _is_summary_request(text)
             found += _split(text, offset, Origin.CLIENT if is_clients else Origin.OWN)
         offset += len(block.text)
     return tuple([passage for passage in found if passage.text and not passage.text.isspace()])
+
+
+def _holds_summary_request(message: Message) -> bool:
+    texts = (block.text for block in message.blocks if block.kind is Kind.TEXT)
+    return message.role is Role.USER and any(map(_is_summary_request, texts))
+
+
+def _is_summary_request(text: str) -> bool:
+    return bool(_patterns().summary_request.match(text) or markers.find(text, markers.Meaning.SUMMARY_REQUEST))
 
 
 def _split(text: str, offset: int, origin: Origin) -> Iterator[Passage]:
@@ -131,6 +147,7 @@ def _patterns() -> _Patterns:
         prompt=re.compile(rf"\s*(?:{'|'.join(every('prompt'))})"),
         note=re.compile(rf"\s*(?:{'|'.join(every('note'))})"),
         transient=re.compile(rf"\s*(?:{'|'.join(every('transient'))})"),
+        summary_request=re.compile(rf"\s*(?:{'|'.join(every('summary_request'))})", re.IGNORECASE),
         element=re.compile(f"<({'|'.join(every('tags'))})>"),
         rule_files=tuple(re.compile(pattern, re.MULTILINE) for pattern in every("rule_file")),
     )

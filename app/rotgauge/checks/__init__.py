@@ -31,6 +31,7 @@ from rotgauge.checks import (
     newest_message_dropped,
     orphaned_tool_call,
     over_budget,
+    reasoning_dropped,
     repeated_action,
     repeated_failure,
     reply_truncated,
@@ -39,6 +40,7 @@ from rotgauge.checks import (
     stale_reply,
     tool_output_share,
     tool_output_truncated,
+    unknown_content,
     unmarked_failure,
     upstream_truncated,
 )
@@ -99,6 +101,8 @@ REPLY_CHECKS = (
     _check(Code.LANGUAGE_CHANGED, language_changed),
     _check(Code.REQUEST_FAILED, request_failed),
     _check(Code.INVALID_TOOL_CALL, invalid_tool_call),
+    _check(Code.REASONING_DROPPED, reasoning_dropped),
+    _check(Code.UNKNOWN_CONTENT, unknown_content),
 )
 
 AFTER_REPLY = (

@@ -4,7 +4,8 @@ Why it matters: most providers refuse this request and every later one. The othe
 
 Fix: cut the history only between whole exchanges, and give an interrupted call a result that says so.
 
-Not reported: history that the provider holds, tools that it runs itself, or a call that ends the request.
+Not reported: history that the provider holds, tools that it runs itself, a call that ends the request, or a history
+with an item of an unknown type.
 """
 
 from collections.abc import Iterator, Sequence
@@ -41,6 +42,8 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     if calls:
         last_input = max((n for n, e in enumerate(turn.entries) if e.message.role is not Role.ASSISTANT), default=-1)
         calls = [call for call in calls if call[0] < last_input and turn.entries[call[0]].item is not None]
+    if any(block.unknown for entry in turn.entries for block in entry.message.blocks):
+        return  # it may be the missing half
     if results and (turn.context.is_continuation or any(e.message.fact(_is_reference) for e in turn.entries)):
         results = []
     for orphans, noun, lacks in ((calls, "tool call", "result"), (results, "tool result", "call")):

@@ -1,11 +1,13 @@
 """The stages that collect the rules in force on a turn, test the reply against them, and update the ledger."""
 
 from rotgauge import privacy, rules
+from rotgauge.catalogue import clients
 from rotgauge.conversations.ledger import Keeper, revived
 from rotgauge.engine.state import ReplyState, RequestState, TurnState
 from rotgauge.judge.conflicts import judged
 from rotgauge.model.findings import Code
 from rotgauge.model.ports import Judge
+from rotgauge.model.rules import Ruling, Verdict
 from rotgauge.rules.actions.book import with_action_rules, with_remembered
 from rotgauge.rules.adherence import verify_turn
 from rotgauge.settings import Settings
@@ -69,7 +71,10 @@ class JudgedConflicts:
 def verify_reply(state: ReplyState) -> None:
     """Gives each rule its verdict on the reply."""
     turn = state.turn
-    if turn.reply and turn.rulebook.rules:
+    if clients.asks_for_summary(turn.context.messages):
+        why = "the request asks for a summary of the conversation"
+        state.update_turn(rulings=tuple(Ruling(rule, Verdict.UNCHECKED, why) for rule in turn.rulebook.rules))
+    elif turn.reply and turn.rulebook.rules:
         state.update_turn(rulings=verify_turn(turn, turn.reply, turn.rulebook.rules, state.settings))
 
 

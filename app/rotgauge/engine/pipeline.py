@@ -7,7 +7,7 @@ Another replica may update the conversation first. The stages up to `save_reques
 run again on the conversation as it now is, so they should change nothing outside the state.
 """
 
-from rotgauge.engine import active_rules, activity, images, layouts, linking, tallies, usage
+from rotgauge.engine import active_rules, activity, images, layouts, linking, tallies, unseen_history, usage
 from rotgauge.engine.checking import Checks, Remedies
 from rotgauge.engine.guard import ErrorHandler, Guard, Stage
 from rotgauge.engine.state import ReplyState, RequestState
@@ -55,6 +55,7 @@ class Pipeline:
 
         self.reply: tuple[Stage[ReplyState], ...] = (
             Stage("reply", usage.read_usage),
+            Stage("reply", unseen_history.mark_partial),
             Stage("rules", active_rules.verify_reply),
             Stage("judge", conflicts.add),  # the judge may have answered while the model did
             Stage("link", linking.find_provider_compaction),

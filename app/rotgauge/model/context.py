@@ -74,7 +74,9 @@ class Block(Struct, frozen=True):
     hosted: bool = False
     """A call or result of a tool that the provider runs."""
     file_id: int = 0
-    """A hash of a document's data, or of the provider's id for it. 0 for audio and video."""
+    """A hash of a document's data or id, or of an encrypted summary. 0 for audio and video."""
+    unknown: bool = False
+    """An `OTHER` block that stands for a wire type which is not known here."""
 
 
 class Message(Struct, eq=False):

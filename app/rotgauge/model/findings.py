@@ -39,6 +39,8 @@ class Code(StrEnum):
     LANGUAGE_CHANGED = "language-changed"
     REQUEST_FAILED = "request-failed"
     INVALID_TOOL_CALL = "invalid-tool-call"
+    REASONING_DROPPED = "reasoning-dropped"
+    UNKNOWN_CONTENT = "unknown-content"
 
 
 class Severity(StrEnum):

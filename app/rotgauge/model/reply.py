@@ -43,6 +43,10 @@ class Reply(Struct, frozen=True, kw_only=True):
     """Their iterations inflate the usage."""
     provider_edited: bool = False
     """The provider says that it cleared or compacted context."""
+    reasoning_dropped: tuple[str, ...] = ()
+    """The provider's reason for each block of earlier reasoning that it withheld from the model."""
+    pending: bool = False
+    """It runs in the background, and the client will fetch it later."""
     error: str | None = None
     stated_tokens: int | None = None
     """The request's size, as an overflow error gives it."""

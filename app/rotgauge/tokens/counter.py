@@ -15,7 +15,9 @@ from rotgauge.tokens.templates import framing_for
 INSTRUCTIONS, TOOL_DEFINITIONS, USER, ASSISTANT, TOOL_OUTPUT, MEDIA, OVERHEAD = range(len(PARTS))
 
 _SYMBOLS = f"{string.punctuation}\n".encode()
-_TOOL_LISTINGS = frozenset({"additional_tools", "mcp_list_tools", "configuration_update"})
+_TOOL_LISTINGS = frozenset(
+    {"additional_tools", "mcp_list_tools", "configuration_update", "tool_addition", "mcp_tool_listing"}
+)
 _PART_OF_KIND = {
     Kind.TOOL_CALL: ASSISTANT,
     Kind.REASONING: ASSISTANT,

@@ -53,12 +53,14 @@ def _blocks(item: Json) -> Iterator[Block]:
 
 def read_options(body: Json) -> options.Options:
     limit = count(body.get("max_completion_tokens"))
+    plugins = [plugin.get("id") for plugin in mappings(body.get("plugins")) if plugin.get("enabled") is not False]
+    compresses = "context-compression" in plugins
     return options.output_format(body.get("response_format")) | {
         "max_output": count(body.get("max_tokens")) if limit is None else limit,
         "has_stop_sequences": bool(body.get("stop")),
         "forces_tool": options.forces_tool(body.get("tool_choice") or body.get("function_call")),
         # OpenRouter's and vLLM's ways to ask for a cut
-        "provider_edits": bool(body.get("transforms") or body.get("truncate_prompt_tokens")),
+        "provider_edits": bool(body.get("transforms") or compresses or body.get("truncate_prompt_tokens")),
     }
 
 

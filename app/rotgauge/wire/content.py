@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from rotgauge.model import hashing
 from rotgauge.model.context import Block, Image, Kind, Message, Role
-from rotgauge.wire import images, pasted
+from rotgauge.wire import images, pasted, tools
 from rotgauge.wire.values import Json, canonical, load, mapping, mappings, optional, string
 
 _ROLES = {role.value: role for role in Role} | {
@@ -19,8 +19,11 @@ _ROLES = {role.value: role for role in Role} | {
 _IMAGES = {"image", "image_url", "input_image", "output_image", "computer_screenshot"}
 _FILES = {"file", "input_file", "container_upload", "audio", "input_audio", "output_audio", "audio_url"}
 _FILES |= {"video", "video_url", "input_video", "input_video_reference", "document_url"}
+_TOOL_LISTS = {"tool_addition", "mcp_tool_listing"}
+_CONTROL = {"tool_removal", "tool_reference", "browser_state", "fallback", "encrypted_content"}
+_CONTROL |= {"summary_text", "reasoning_text", "reference", "content_part_buffer_reference"}
 _PADDING = 8
-_OPAQUE = {"type", "id", "status", "call_id", "tool_use_id", "cache_control", "signature", "data", "file_data"}
+_OPAQUE = {"type", "id", "status", "call_id", "tool_use_id", "cache_control", "signature", "file_data"}
 
 
 def role_of(item: Json) -> Role:
@@ -67,6 +70,11 @@ def picture(part: Json) -> Block:
     return Block(Kind.IMAGE, image=_image(part))
 
 
+def unknown(kind: str, value: Any = None) -> Block:
+    """Stands for an item or part of an unknown type, with the text by which it is counted."""
+    return Block(Kind.OTHER, readable(value), kind, unknown=True)
+
+
 def readable(value: Any) -> str:
     """The text in a structure of unknown shape, without its ids and its encoded or encrypted data."""
     if isinstance(value, dict):
@@ -110,13 +118,16 @@ def _part(part: Json) -> Iterator[Block]:
     elif kind in ("thinking", "redacted_thinking", "reasoning"):
         yield Block(Kind.REASONING, readable(part.get("thinking") or part.get("text")))
     elif kind == "compaction":
-        yield Block(Kind.COMPACTION, string(part.get("content")))
+        if summary := string(part.get("content")):  # one that failed has none, and changes nothing
+            yield Block(Kind.COMPACTION, summary)
     elif kind in ("document", "search_result"):
         yield from _document(part)
     elif kind in _FILES:
         yield _file(part)
+    elif kind in _TOOL_LISTS:
+        yield Block(Kind.OTHER, tools.listed_in(part), kind)
     elif kind:
-        yield Block(Kind.OTHER, readable(part), kind)
+        yield Block(Kind.OTHER, readable(part), kind) if kind in _CONTROL else unknown(kind, part)
     else:  # a tool's own object, sent without being made a string
         yield Block(Kind.TEXT, canonical(part))
 

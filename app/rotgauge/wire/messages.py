@@ -1,8 +1,8 @@
 """Parses the requests, replies and streams of Anthropic's Messages API."""
 
-from rotgauge.model.context import Message, Role
+from rotgauge.model.context import Block, Kind, Message, Role
 from rotgauge.model.reply import Reply, Stop, Usage
-from rotgauge.wire import content, options, sse
+from rotgauge.wire import content, in_effect, options, sse
 from rotgauge.wire.values import Json, count, mapping, mappings, optional, string
 
 LIST = "messages"
@@ -29,7 +29,10 @@ _DELTAS = {
 
 
 def read_message(item: Json, digest: int) -> Message:
-    return content.message(content.role_of(item), content.parts(item.get("content")), digest)
+    blocks = list(content.parts(item.get("content")))
+    if item.get("clear_at") == "next_user_message":
+        blocks.append(Block(Kind.OTHER, name=in_effect.CLEARED_BY_USER))
+    return content.message(content.role_of(item), blocks, digest)
 
 
 def read_options(body: Json) -> options.Options:
@@ -41,14 +44,20 @@ def read_options(body: Json) -> options.Options:
         "forces_tool": options.forces_tool(body.get("tool_choice")),
         "previous_response": optional(thread.get("previous_message_id")),
         "may_be_continued": bool(thread),
-        "provider_edits": bool(mapping(body.get("context_management")).get("edits") or body.get("compaction")),
+        "provider_edits": _may_cut_text(mapping(body.get("context_management")).get("edits"))
+        or bool(body.get("compaction")),
     }
+
+
+def _may_cut_text(edits: object) -> bool:
+    """Clearing thinking, which Claude Code always asks for, leaves every message and result in place."""
+    return any(not string(edit.get("type")).startswith("clear_thinking") for edit in mappings(edits))
 
 
 def read_reply(body: Json, status: int, digest: int) -> Reply:
     answer = body.get("content")
     usage = mapping(body.get("usage"))
-    dropped = any(change.get("type") == "thinking_dropped" for change in mappings(body.get("input_transformations")))
+    dropped = [step for step in mappings(body.get("input_transformations")) if step.get("type") == "thinking_dropped"]
     return Reply(
         status=status,
         stop=_STOPS.get(string(body.get("stop_reason")) or ("end_turn" if answer else ""), Stop.OTHER),
@@ -56,13 +65,15 @@ def read_reply(body: Json, status: int, digest: int) -> Reply:
         id=optional(body.get("id")),
         usage=_usage(usage),
         used_hosted_tools=any(mapping(usage.get("server_tool_use")).values()),
-        provider_edited=dropped or bool(mapping(body.get("context_management")).get("applied_edits")),
+        provider_edited=bool(dropped or mapping(body.get("context_management")).get("applied_edits")),
+        reasoning_dropped=tuple(string(step.get("reason")) for step in dropped),
     )
 
 
 def _usage(usage: Json) -> Usage:
     # With several iterations the top level is a bill; the last message's figures are the size of the context.
-    last = next((step for step in reversed(mappings(usage.get("iterations"))) if step.get("type") == "message"), usage)
+    steps = [step for step in mappings(usage.get("iterations")) if step.get("type") in ("message", "fallback_message")]
+    last = steps[-1] if steps else usage
     cached = count(last.get("cache_read_input_tokens")) or 0
     whole = cached + (count(last.get("input_tokens")) or 0) + (count(last.get("cache_creation_input_tokens")) or 0)
     return Usage(whole or None, cached, count(usage.get("output_tokens")))

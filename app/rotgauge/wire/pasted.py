@@ -99,8 +99,9 @@ def _tagged(text: str) -> Iterator[_Result]:
     at = 0
     while tag := scanning.search(_TAG, text, at):
         at = tag.end()
-        # Prompts use <output> for the form of an answer. After an exit code it is a command's.
-        if tag[1].lower() == "output" and "</returncode>" not in text[max(0, tag.start() - 40) : tag.start()]:
+        # Prompts use these too. After an exit code they are a command's.
+        before = text[max(0, tag.start() - 40) : tag.start()]
+        if tag[1].lower() in ("output", "warning") and "</returncode>" not in before:
             continue
         end = -1 if tag[1].lower() in unclosed else text.find(f"</{tag[1]}>", at)
         if end < 0:

@@ -11,6 +11,7 @@ from rotgauge.model.hashing import digest, digests
 from rotgauge.wire import content, options, spans, tools
 from rotgauge.wire.apis import DIALECTS
 from rotgauge.wire.cache import Cache
+from rotgauge.wire.in_effect import in_effect
 from rotgauge.wire.prefix_cache import PrefixCache, place
 from rotgauge.wire.spans import Span
 from rotgauge.wire.values import Json, load, string
@@ -35,7 +36,7 @@ _OPTIONS = (
     *("model", "stream", "max_tokens", "max_completion_tokens", "max_output_tokens", "tool_choice", "function_call"),
     *("response_format", "text", "output_config", "output_format", "previous_response_id", "conversation", "thread"),
     *("store", "truncation", "context_management", "compaction", "transforms", "truncate_prompt_tokens", "prompt"),
-    *("metadata", "client_metadata", "stop", "stop_sequences"),
+    *("metadata", "client_metadata", "stop", "stop_sequences", "plugins"),
     *options.SESSION_KEYS,
 )
 
@@ -92,7 +93,7 @@ class Reader:
         self._openings.keep(body, _SALTS[api], rest, items, [*known.keys, *new.keys])
         preamble = self._field("preamble", fields.get(dialect.PREAMBLE or ""), _preamble)
         toolbox = self._field("tools", fields.get("tools") or fields.get("functions"), _toolbox)
-        return Context(
+        context = Context(
             api=api,
             model=string(fields.get("model")),
             messages=(*known.parsed, *new.parsed),
@@ -102,6 +103,7 @@ class Reader:
             client_id=options.client_id(fields),
             **chosen,
         )
+        return in_effect(context)
 
     def _resumed(self, api: Api, body: bytes) -> tuple[_Run, bytes, Json] | None:
         """The messages that the body is known to begin with, the body without them, and its fields."""

@@ -55,6 +55,9 @@ def _completed(reply: Reply) -> Reply:
     """Adds what the blocks show in any API. Many servers say "stop" after a tool call."""
     blocks = [block for message in reply.messages for block in message.blocks]
     calls = any(block.kind is Kind.TOOL_CALL and not block.hosted for block in blocks)
+    # The provider may be waiting for the client, so the text before these is no final answer.
+    calls |= any(block.kind is Kind.OTHER and block.name == "mcp_approval_request" for block in blocks)
+    calls |= bool(blocks) and blocks[-1].unknown
     return replace(
         reply,
         stop=Stop.TOOL_CALLS if calls and reply.stop is Stop.END else reply.stop,

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from rotgauge.model import hashing
 from rotgauge.model.context import Block, Kind, Message, Role
-from rotgauge.model.hashing import combine
 from rotgauge.model.reply import Reply, Stop, Usage
-from rotgauge.wire import content, images, options, sse, tools
+from rotgauge.wire import content, images, in_effect, options, sse, tools
 from rotgauge.wire.values import Json, canonical, count, mapping, mappings, optional, string
 
 LIST = "input"
@@ -21,6 +23,11 @@ _INCOMPLETE = {
 }
 # The provider runs these, and one item holds both the call and its result.
 _HOSTED = {"mcp_call", "code_interpreter_call", "file_search_call", "web_search_call", "image_generation_call"}
+# Each of these has an `_output` item too.
+_CALLS = {
+    *("function_call", "custom_tool_call", "computer_call", "local_shell_call", "shell_call", "apply_patch_call"),
+    *("tool_search_call", "clock_call", "program", "video_metadata_call", "video_read_call", "multi_agent_call"),
+}
 _FROM_CLIENT = {
     "additional_tools",
     "compaction_trigger",
@@ -29,6 +36,10 @@ _FROM_CLIENT = {
     "mcp_approval_response",
     "reasoning_deadline",
 }
+_KNOWN = {
+    *(*_HOSTED, *_CALLS, *(f"{call}_output" for call in _CALLS), *_FROM_CLIENT, "tool_search_output", "reasoning"),
+    *("compaction", "compaction_summary", "item_reference", "mcp_list_tools", "mcp_approval_request"),
+}
 _ARGUMENTS = ("arguments", "input", "action", "actions", "operation", "code", "queries")
 
 
@@ -36,9 +47,20 @@ def read_message(item: Json, digest: int) -> Message:
     kind = string(item.get("type")) or ("message" if "role" in item or "content" in item else "item_reference")
     if kind == "message":
         return content.message(content.role_of(item), content.parts(item.get("content")), digest)
+    if kind == "agent_message":
+        return content.message(Role.USER, _from_agent(item), digest)
+    if kind not in _KNOWN:
+        role = content.role_of(item) if "role" in item or kind.endswith("_output") else Role.ASSISTANT
+        return content.message(role, [content.unknown(kind, item)], digest)
     if kind.endswith("_output"):
         return content.message(Role.TOOL, _output(kind, item), digest)
     return content.message(Role.DEVELOPER if kind in _FROM_CLIENT else Role.ASSISTANT, _item(kind, item), digest)
+
+
+def _from_agent(item: Json) -> Iterator[Block]:
+    """Another agent's words are neither the user's nor this model's."""
+    for block in content.parts(item.get("content")):
+        yield Block(Kind.OTHER, block.text, "agent_message") if block.kind is Kind.TEXT else block
 
 
 def _item(kind: str, item: Json) -> Iterator[Block]:
@@ -58,15 +80,22 @@ def _item(kind: str, item: Json) -> Iterator[Block]:
     elif kind == "reasoning":
         yield Block(Kind.REASONING, content.readable(item.get("content")) or content.readable(item.get("summary")))
     elif kind.startswith("compaction") and kind != "compaction_trigger":
-        yield Block(Kind.COMPACTION, content.readable(item.get("content")))
+        sealed = string(item.get("encrypted_content"))
+        yield Block(
+            Kind.COMPACTION, content.readable(item.get("content")), file_id=hashing.digest(sealed) if sealed else 0
+        )
+    elif kind == "configuration_update":
+        yield Block(Kind.OTHER, tools.listed_in(item), kind)
+        if form := mapping(mapping(item.get("text")).get("format")):
+            yield Block(Kind.OTHER, "" if form.get("type") == "text" else canonical(form), in_effect.OUTPUT_FORMAT)
     else:
-        yield Block(Kind.OTHER, _definitions(item) if "tools" in item else content.readable(item), kind)
+        yield Block(Kind.OTHER, tools.listed_in(item) if "tools" in item else content.readable(item), kind)
 
 
 def _output(kind: str, item: Json) -> list[Block]:
     output = item.get("output", item.get("result"))
     if "tools" in item:
-        output = _definitions(item)
+        output = tools.listed_in(item)
     elif kind == "shell_call_output":
         output = [_shell_text(run) for run in mappings(output)] or output
     elif kind.startswith("video"):
@@ -89,11 +118,6 @@ def _shell_text(run: Json) -> str:
     return "\n".join(filter(None, (string(run.get("stdout")), string(run.get("stderr")), ending)))
 
 
-def _definitions(item: Json) -> str:
-    found = tools.definitions(item.get("tools"))
-    return "\n".join(f"{tool.name} {tool.description} {canonical(tool.schema or {})}" for tool in found)
-
-
 def read_options(body: Json) -> options.Options:
     conversation = optional(body.get("conversation")) or optional(mapping(body.get("conversation")).get("id"))
     form = options.output_format(mapping(body.get("text")).get("format"))
@@ -112,13 +136,27 @@ def read_reply(body: Json, status: int, digest: int) -> Reply:
     items = mappings(body.get("output"))
     usage = mapping(body.get("usage"))
     cached = count(mapping(usage.get("input_tokens_details")).get("cached_tokens"))
+    messages = [read_message({"role": "assistant"} | item, hashing.combine(digest, n)) for n, item in enumerate(items)]
+    removed = [string(change.get("reason")) for change in mappings(body.get("input_transformations"))]
     return Reply(
         status=status,
         stop=_stop(body, items),
-        messages=tuple(read_message({"role": "assistant"} | item, combine(digest, n)) for n, item in enumerate(items)),
+        messages=_with_hosted_calls(messages),
         id=optional(body.get("id")),
         usage=Usage(count(usage.get("input_tokens")) or None, cached or 0, count(usage.get("output_tokens"))),
+        reasoning_dropped=tuple(reason for reason in removed if reason != "turn_boundary"),
+        pending=body.get("status") in ("queued", "in_progress"),
     )
+
+
+def _with_hosted_calls(messages: list[Message]) -> tuple[Message, ...]:
+    """A call whose result is in the same reply was run by the provider, whatever its type."""
+    answered = {block.call_id for message in messages for block in message.blocks if block.kind is Kind.TOOL_RESULT}
+    answered.discard(None)
+    if answered:
+        for message in messages:
+            message.blocks = tuple(replace(b, hosted=True) if b.call_id in answered else b for b in message.blocks)
+    return tuple(messages)
 
 
 def _stop(body: Json, items: list[Json]) -> Stop:

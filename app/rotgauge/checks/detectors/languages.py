@@ -9,7 +9,7 @@ from itertools import islice
 
 from msgspec import structs
 
-from rotgauge.catalogue import clients, markers
+from rotgauge.catalogue import clients
 from rotgauge.checks.detectors.calls import calls_in
 from rotgauge.checks.detectors.questions import is_summary, user_requests
 from rotgauge.checks.detectors.steps import steps_in
@@ -66,7 +66,7 @@ def with_reply_language(activity: Activity, turn: Turn) -> Activity:
     user, before = activity.user_languages, activity.reply_language
     messages = turn.reply.messages if turn.reply and user else ()
     now = next(filter(None, (reply_language(message, user) for message in messages)), None)
-    if now is None or _asks_for_summary(turn):
+    if now is None or clients.asks_for_summary(turn.context.messages):
         return activity
     if any(now == code or detector.are_kin(now, code) for code in user):
         return structs.replace(activity, user_languages=(now,), reply_language=now, left_language=False)
@@ -138,10 +138,6 @@ def _foreign_letters(text: str) -> int:
 
 def _prose(text: str) -> str:
     return " ".join(_NOT_PROSE.sub(" ", text).split())
-
-
-def _asks_for_summary(turn: Turn) -> bool:
-    return markers.find(turn.entries[-1].message.text, markers.Meaning.SUMMARY_REQUEST) is not None
 
 
 def _was_asked_for(turn: Turn, user: str, reply: str, *, followed_user: bool) -> bool:
