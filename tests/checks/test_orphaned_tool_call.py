@@ -24,6 +24,23 @@ def test_a_summary_that_cuts_between_a_call_and_its_result(api):
 
 
 @every_api
+@pytest.mark.parametrize("is_reported_before", [False, True])
+def test_an_interrupted_call_is_not_blamed_on_a_compaction(api, is_reported_before):
+    session, dialogue = Session(), Dialogue(api, SYSTEM)
+    for subject in ("January", "February", "March"):
+        talk(session, dialogue, f"What does the file say about the sales of {subject} in the north?")
+    kept = len(dialogue.items) - 2
+    session.send(dialogue.user("Read it again."), ASKS)
+    if is_reported_before:
+        assert "interrupted" in finding(talk(session, dialogue, "Stop."), CODE).message
+    tail, dialogue.items = dialogue.items[kept:], []
+    record = talk(session, dialogue.user(SUMMARY).add(*tail), "Go on.")
+    message = finding(record, CODE).message
+    assert "history-compacted" in found(record)
+    assert ("compaction" in message, "interrupted" in message) == (False, not is_reported_before)
+
+
+@every_api
 def test_a_call_needs_its_result_unless_it_ends_the_request(api):
     dialogue = Dialogue(api).user("Read it.").assistant(ASKS)
     assert CODE not in found(Session().send(dialogue, keep=False))

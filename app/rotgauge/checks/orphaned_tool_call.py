@@ -48,7 +48,7 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         results = []
     for orphans, noun, lacks in ((calls, "tool call", "result"), (results, "tool result", "call")):
         if orphans:
-            cause = " The compaction on this turn cut between them." if turn.compaction else ""
+            cause = _cause(turn, orphans[0][0], is_call=orphans is calls)
             yield Finding(
                 Code.ORPHANED_TOOL_CALL,
                 Severity.ERROR,
@@ -57,6 +57,14 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
                 tuple(Evidence(turn.entries[n].item, f"{name or ''} {key}") for n, key, name in orphans[-_SHOWN:]),
                 subject=f"{noun} {orphans[-1][1]}",
             )
+
+
+def _cause(turn: Turn, entry: int, *, is_call: bool) -> str:
+    """Blames a compaction only if it can have removed the other half of the pair at this entry."""
+    if is_call and entry >= turn.change.first_new:
+        return " No request has held a result, so the call was interrupted." if turn.previous else ""
+    was_orphaned = turn.previous is not None and Code.ORPHANED_TOOL_CALL in turn.previous.codes
+    return " The compaction on this turn cut between them." if turn.compaction and not was_orphaned else ""
 
 
 def _unpaired_in(messages: Sequence[Message]) -> list[tuple[int, _Half]]:
