@@ -5,7 +5,7 @@ import pytest
 from rotgauge.cli.render.reports import TextReport
 from rotgauge.diagnosis import Diagnoser, diagnose
 from rotgauge.model.context import Api
-from tests.builders import Dialogue, Session
+from tests.builders import Dialogue, Session, filler, finding
 
 SYSTEM = "Jesteś asystentem działu zamówień. Każdą odpowiedź kończ linią 'ŹRÓDŁO: <nazwa systemu>'."
 
@@ -70,3 +70,44 @@ def test_a_lost_rule_that_is_then_broken_is_quoted_once():
     assert diagnose(session.records).summary.endswith(
         "was lost. From turn 10 on, that rule was broken in 1 of 1 reply."
     )
+
+
+SIZE_CODES = {"instruction-dilution", "tool-output-share", "over-budget"}
+
+
+def long_run(signs):
+    """The records of a run far over a guessed budget, whose replies keep (+) or break (-) one rule."""
+    session = Session(models={"small": {"nominal": 8000}}, remind_distance=1000)
+    dialogue = Dialogue(Api.CHAT, "End every reply with the word OVER.", model="small")
+    for turn, sign in enumerate(signs):
+        dialogue.user(f"And week {turn}?").tool("orders", filler(400, turn), {"week": turn})
+        session.send(dialogue, f"Week {turn} went well.{' OVER' if sign == '+' else ''}")
+    return session.records
+
+
+@pytest.mark.parametrize(
+    ("signs", "shape", "first_warning"),
+    [("+" * 12 + "-++", "flat", None), ("+" * 12 + "-", "unknown", None), ("+" * 12 + "---", "gradual", 15)],
+)
+def test_findings_blame_size_only_where_the_diagnosis_does(signs, shape, first_warning):
+    records = long_run(signs)
+    warned = {(r.turn, f.code) for r in records for f in r.findings if f.code in SIZE_CODES and f.severity != "info"}
+    assert warned == {(first_warning, code) for code in SIZE_CODES if first_warning}
+    assert diagnose(records).shape == shape
+    fixes = [f.fix for record in records for f in record.findings if f.code == "rule-broken"]
+    assert any("shorten" in fix for fix in fixes) == (shape == "gradual")
+
+
+def test_a_rule_that_never_held_stops_raising_warnings_about_size():
+    assert {f.severity for f in long_run("-" * 12)[-1].findings if f.code in SIZE_CODES} == {"info"}
+
+
+def test_the_report_shows_a_notice_at_its_worst_and_quotes_the_standing_rule(capsys):
+    text, records = TextReport(), long_run("+" * 15)
+    for record in records:
+        text.add(record)
+    text.close()
+    out = capsys.readouterr().out
+    assert f"At its worst, on turn 15: {finding(records[-1], 'over-budget').message}" in out
+    assert '      "End every reply with the word OVER."' in out
+    assert "Tested: 1 of 1 rule" in out

@@ -117,8 +117,8 @@ def test_every_query_answers_as_on_sqlite(postgres_url, tmp_path):
                     Filter(model=last.model, severity=Severity.INFO, code="rule-broken"), Order.RECENT, 9
                 ).items,
                 store.counts(),
-                sorted(store.tallies(), key=repr),
-                sorted(store.tallies("agent1"), key=repr),
+                sorted(store.ruled_turns(), key=repr),
+                sorted(store.ruled_turns("agent1"), key=repr),
                 store.conversation(last.conversation),
                 store.history(summary),
                 store.peers(summary),

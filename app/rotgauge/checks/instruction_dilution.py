@@ -1,8 +1,8 @@
 """A standing rule was last stated far back in the context.
 
 It is `info` once the rule is a quarter of the usable budget back. It is a warning when a reply breaks a rule that the
-same agent and model kept in a much shorter context. Even a short reminder ("remember the SOURCE line") resets the
-distance.
+same agent and model kept in a much shorter context, unless that is a [rare slip](diagnosis.md#a-slip-or-a-fall). Even a
+short reminder ("remember the SOURCE line") resets the distance.
 
 Why it matters: an instruction weighs less among 50,000 tokens than among 500.
 
@@ -11,6 +11,7 @@ Fix: restate the critical rules at the end of the context (`--remedy remind`), o
 
 from collections.abc import Iterator
 
+from rotgauge.checks.detectors.slips import breaks_are_usual
 from rotgauge.checks.wording import counted
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.rules import Layer, Origin, Rule, Verdict
@@ -59,7 +60,7 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
 def _faded(turn: Turn, end: int, settings: Settings) -> Iterator[tuple[Rule, int, str]]:
     """Each broken rule that length can explain, with the size at which it was kept, and where."""
     limits = settings.checks
-    for ruling in () if turn.partial else turn.rulings:
+    for ruling in turn.rulings if breaks_are_usual(turn) and not turn.partial else ():
         if ruling.verdict is not Verdict.BROKEN or ruling.rule.origin is Origin.CLIENT:
             continue
         rule = ruling.rule

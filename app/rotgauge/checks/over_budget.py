@@ -1,6 +1,7 @@
 """The context is near or over the [usable budget](tokens.md), the size up to which the model still works well.
 
-Over a budget that you configured or measured, or while a rule is being broken, it is a warning. Otherwise it is `info`.
+Over a budget that you configured or measured, or while [breaks are usual](diagnosis.md#a-slip-or-a-fall), it is a
+warning. Otherwise it is `info`.
 
 Why it matters: answers get worse long before the provider refuses a request.
 
@@ -9,6 +10,7 @@ Fix: trim old tool output, summarise the history, or start a fresh conversation 
 
 from collections.abc import Iterator
 
+from rotgauge.checks.detectors.slips import breaks_are_usual
 from rotgauge.checks.wording import counted
 from rotgauge.model.findings import Code, Finding, Severity
 from rotgauge.model.size import PARTS, Basis
@@ -36,7 +38,7 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         part = max(PARTS, key=lambda name: getattr(turn.tokens, name))
         message += f" Its largest part is {part.replace('_', ' ')}, with {getattr(turn.tokens, part):,}."
     if size > budget.usable:
-        warn = turn.rule_is_broken or budget.basis in (Basis.CONFIGURED, Basis.MEASURED)
+        warn = breaks_are_usual(turn) or budget.basis in (Basis.CONFIGURED, Basis.MEASURED)
         yield Finding(Code.OVER_BUDGET, Severity.WARNING if warn else Severity.INFO, message, _FIX, subject="over")
         return
     if growth := _growth(turn):

@@ -6,7 +6,8 @@ A break of a client's own rule is only `info`, since that rule is not yours to c
 Why it matters: whatever reads the reply relies on the rule. A rule that is kept early and broken later is also the
 plainest sign that the context is too long for the model.
 
-Fix: restate the rule near the end of the context (`--remedy remind`), or shorten the context.
+Fix: restate the rule near the end of the context (`--remedy remind`), or enforce it in code. If
+[breaks are usual](diagnosis.md#a-slip-or-a-fall), shorten the context.
 
 Not reported: rules that have a condition or lost a conflict, an action that the user asked for, and text rules on a
 reply that calls a tool, was cut off or is a refusal.
@@ -14,6 +15,7 @@ reply that calls a tool, was cut off or is a refusal.
 
 from collections.abc import Iterator
 
+from rotgauge.checks.detectors.slips import breaks_are_usual
 from rotgauge.model.context import Role
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.rules import Layer, Origin, Rule, Verdict
@@ -37,7 +39,7 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
             Code.RULE_BROKEN,
             Severity.INFO if rule.origin is Origin.CLIENT else Severity.WARNING,
             f"The reply breaks {_name(rule)}: {ruling.detail}. {_place(rule, turn, distance)}{history}.",
-            _fix(rule, kept, distance > settings.remind_distance),
+            _fix(rule, kept, distance > settings.remind_distance, breaks_are_usual(turn)),
             evidence=(Evidence(rule.item, rule.text), *([Evidence(None, ruling.quote)] if ruling.quote else [])),
             subject=rule.id,
         )
@@ -61,13 +63,14 @@ def _place(rule: Rule, turn: Turn, distance: int) -> str:
     return f"The rule was last stated {distance:,} tokens back, with {'a' if is_between else 'no'} compaction between"
 
 
-def _fix(rule: Rule, kept: int, is_far: bool) -> str:
+def _fix(rule: Rule, kept: int, is_far: bool, is_usual: bool) -> str:
     if rule.origin is Origin.CLIENT:
         return "This is the client's own rule. If it matters to you, repeat it in your rule file."
     if not rule.stated and not kept:
         return "Make sure that the prompt asks for it."
     if rule.stated and is_far:
-        return "Restate the rule near the end of the context (--remedy remind), or shorten the context."
+        other = "shorten the context" if is_usual else "enforce it in code"
+        return f"Restate the rule near the end of the context (--remedy remind), or {other}."
     if kept:
         return "Restate the rule near the end of the context (--remedy remind)."
     return "The rule is close by, so length is an unlikely cause: word it more plainly, or enforce it in code."

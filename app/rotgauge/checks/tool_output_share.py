@@ -1,6 +1,7 @@
 """Raw tool output is most of the context, counting output that the agent pastes into user messages.
 
-That is normal for a coding agent, so it is `info`, and a warning only while a rule is being broken.
+That is normal for a coding agent, so it is `info`, and a warning only while
+[breaks are usual](diagnosis.md#a-slip-or-a-fall).
 
 Why it matters: the model spreads its attention over everything it is sent, so the instructions weigh less.
 
@@ -15,6 +16,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from rotgauge import tokens
+from rotgauge.checks.detectors.slips import breaks_are_usual
 from rotgauge.checks.wording import counted
 from rotgauge.model.context import Kind, Message
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
@@ -57,7 +59,7 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         message += f" The largest result has {round(largest[0][0] * scale):,} tokens."
     yield Finding(
         Code.TOOL_OUTPUT_SHARE,
-        Severity.WARNING if turn.rule_is_broken else Severity.INFO,
+        Severity.WARNING if breaks_are_usual(turn) else Severity.INFO,
         message,
         "Have tools return only the rows and fields that are needed, and replace old results by a line each.",
         tuple(Evidence(turn.entries[n].item, turn.entries[n].message.blocks[b].text[:1000]) for _, n, b in largest),

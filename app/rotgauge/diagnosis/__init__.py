@@ -1,6 +1,17 @@
 """Reads a conversation's turn records together: the shape of its trouble, its onset, and its causes."""
 
-from rotgauge.diagnosis.adherence import BAND_STARTS, ENOUGH_CONVERSATIONS, Curve, Tally, Trend, curves_of, tallies_of
+from rotgauge.diagnosis.adherence import (
+    BAND_STARTS,
+    ENOUGH_CONVERSATIONS,
+    Curve,
+    RuleCurve,
+    RuledTurn,
+    Tally,
+    Trend,
+    curves_of,
+    ruled_turns,
+)
+from rotgauge.diagnosis.coverage import tested_rules
 from rotgauge.diagnosis.diagnoser import Diagnosed, Diagnoser, diagnose
 from rotgauge.diagnosis.statistics import difference, share_kept
 
@@ -10,11 +21,14 @@ __all__ = [
     "Curve",
     "Diagnosed",
     "Diagnoser",
+    "RuleCurve",
+    "RuledTurn",
     "Tally",
     "Trend",
     "curves_of",
     "diagnose",
     "difference",
+    "ruled_turns",
     "share_kept",
-    "tallies_of",
+    "tested_rules",
 ]

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from rotgauge.model.findings import Code
+from rotgauge.model.record import TurnRecord
 
 
 class CauseRole(Enum):
@@ -60,3 +61,12 @@ CAUSES = {
 }
 
 ORDER = {code: place for place, code in enumerate(CAUSES)}
+
+
+def extent(code: Code, record: TurnRecord) -> float:
+    """How bad a lasting finding about size is on this turn, so that a report can show its worst. 0 for other codes."""
+    if code is Code.TOOL_OUTPUT_SHARE:
+        return record.tokens.tool_output / max(record.tokens.estimated, 1)
+    if code in (Code.OVER_BUDGET, Code.INSTRUCTION_DILUTION):
+        return record.tokens.size(record.partial) / max(record.budget.usable, 1)
+    return 0

@@ -5,16 +5,22 @@ from collections.abc import Sequence
 from statistics import median_high
 
 from rotgauge.diagnosis.causes import CAUSES, CauseRole
+from rotgauge.diagnosis.change_point import Series, is_rise
 from rotgauge.diagnosis.timeline import RuleTest
-from rotgauge.model.diagnosis import Band
+from rotgauge.model.diagnosis import Band, Shape
 from rotgauge.model.findings import Code
+from rotgauge.model.turn import CLEARLY_LARGER
 
 SHORT = 1000
 """Tokens. No model loses a rule to length below this."""
 _SEPARATION = 0.7
 """The share of pairs of a broken and a kept reply in which the broken one had the larger context. Chance gives 0.5."""
-_GROWTH = 1.5
 _GROWTH_TOKENS = 2000
+_FEWEST_BREAKS, _ENOUGH_BREAKS = 2, 6
+"""Of a run of breaks that shows a lost rule. Between the two, it needs a fifth of the rule's tests."""
+_MOSTLY = 2 / 3
+_BLOCK = 4
+"""Consecutive tests that count as one, since a model copies its last replies."""
 _BAND_WIDTH = 1.5
 _MOST_BANDS = 8
 
@@ -39,18 +45,48 @@ def turning_point(tests: Sequence[RuleTest]) -> int:
     return best
 
 
-def grows_with_size(tests: Sequence[RuleTest]) -> bool:
-    """Whether the rule is broken in clearly larger contexts than those in which it is kept."""
+def shape_of(tests: Sequence[RuleTest], comparisons: int = 1, largest_clean: int = 0) -> Shape:
+    """`GRADUAL` if the verdicts blame length, `FLAT` if they clear it, and `UNKNOWN` if they are too few for either.
+
+    `tests` hold a break, and are in the order of their turns or sizes. `comparisons` counts the rules that are examined
+    in this way. `largest_clean` is the largest context in which a reply kept every rule that it tested.
+    """
     kept = sorted(test.size for test in tests if test.kept)
-    broken = [test.size for test in tests if not test.kept]
-    if not kept or not broken or median_high(broken) < SHORT:
-        return False
+    broken = sorted(test.size for test in tests if not test.kept)
+    if median_high(broken) < SHORT:
+        return Shape.FLAT
+    if not kept:
+        shortest = min(tests, key=lambda test: test.size)
+        was_short = not any(CAUSES[code].role is CauseRole.SIZE for code in shortest.codes)
+        return Shape.FLAT if broken[0] < SHORT or (was_short and len(broken) > 1) else Shape.UNKNOWN
     larger = sum(bisect_left(kept, size) + bisect_right(kept, size) for size in broken) / 2
-    if larger < _SEPARATION * len(kept) * len(broken):
-        return False
-    if max(broken) >= min(kept[0] * _GROWTH, kept[0] + _GROWTH_TOKENS):
+    is_separate = larger >= _SEPARATION * len(kept) * len(broken)
+    is_jump = broken[0] >= max(kept[-1], largest_clean) * CLEARLY_LARGER
+    if is_separate and has_grown(tests) and (is_jump or is_lost(tests) or _is_trend(tests, comparisons)):
+        return Shape.GRADUAL
+    kept_beyond = len(kept) - bisect_left(kept, broken[-1])
+    return Shape.FLAT if kept_beyond >= _FEWEST_BREAKS or (not is_separate and len(tests) > 2) else Shape.UNKNOWN
+
+
+def is_lost(tests: Sequence[RuleTest]) -> bool:
+    """Whether the tests end in a run of mostly breaks that is too long for a passing slip."""
+    last = tests[turning_point(tests) :]
+    breaks = sum(not test.kept for test in last)
+    return breaks >= max(min(len(tests) / 5, _ENOUGH_BREAKS), _FEWEST_BREAKS, len(last) * _MOSTLY)
+
+
+def _is_trend(tests: Sequence[RuleTest], comparisons: int) -> bool:
+    places = sorted(range(len(tests)), key=lambda place: tests[place].size)
+    sizes, broken = [tests[place].size for place in places], [not tests[place].kept for place in places]
+    return is_rise(Series(sizes, broken, [place // _BLOCK for place in places]).scores(), comparisons)
+
+
+def has_grown(tests: Sequence[RuleTest]) -> bool:
+    """Whether a break came in a context that had grown enough to matter."""
+    shortest = min((test for test in tests if test.kept), key=lambda test: test.size)
+    enough = min(shortest.size * CLEARLY_LARGER, shortest.size + _GROWTH_TOKENS)
+    if any(test.size >= enough for test in tests if not test.kept):
         return True
-    shortest = next(test for test in tests if test.kept and test.size == kept[0])
     signs = {code for test in tests if not test.kept for code in test.codes} - shortest.codes
     # A broken rule raises the dilution warning by itself, so that one is no further sign.
     return any(CAUSES[code].role is CauseRole.SIZE and code is not Code.INSTRUCTION_DILUTION for code in signs)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct, structs
 
 from rotgauge.diagnosis import wording
-from rotgauge.diagnosis.curves import curve, grows_with_size, turning_point, unaided
+from rotgauge.diagnosis.curves import curve, shape_of, turning_point, unaided
 from rotgauge.diagnosis.ranking import Explanation, by_contrast, explanation_of
 from rotgauge.diagnosis.timeline import RuleTest, Timeline
 from rotgauge.model.diagnosis import Diagnosis, Shape
@@ -57,18 +57,18 @@ class Diagnoser:
         timeline, explanation = self._timelines[conversation], self._explanations[conversation]
         if (key := self._pool_key(conversation)) and (pool := self._pool(key)):
             longest = max(test.size for test in timeline.tests[key[2]])
-            if pool.diagnosis.shape is Shape.GRADUAL and longest >= pool.slips_from:
-                return structs.replace(pool.diagnosis, onset_turn=explanation.onset)
-            if pool.diagnosis.shape is Shape.FLAT and explanation.shape is Shape.UNKNOWN:
-                return structs.replace(pool.diagnosis, onset_turn=explanation.onset)
-        rule = explanation.rule or max(timeline.tests, key=lambda rule: len(timeline.tests[rule]), default=None)
+            if (pool.diagnosis.shape is Shape.GRADUAL and longest >= pool.slips_from) or (
+                pool.diagnosis.shape is Shape.FLAT and explanation.shape is Shape.UNKNOWN and explanation.rules
+            ):
+                return structs.replace(pool.diagnosis, onset_turn=explanation.onset, coverage=timeline.coverage)
         return Diagnosis(
             shape=explanation.shape,
             onset_turn=explanation.onset,
             causes=explanation.causes,
             summary=wording.summary(timeline, explanation),
             fix=wording.fix([timeline], explanation),
-            curve=curve(timeline.tests[rule]) if rule else (),
+            curve=curve(explanation.tests or max(timeline.tests.values(), key=len, default=[])),
+            coverage=timeline.coverage,
         )
 
     def cases(self) -> Iterator[Diagnosed]:
@@ -80,7 +80,7 @@ class Diagnoser:
             groups.setdefault(key or conversation, []).append(conversation)
         for group, members in groups.items():
             pool = self._pool(group) if isinstance(group, tuple) and len(members) > 1 else None
-            if pool and any(self._explanations[member].rule for member in members):
+            if pool and any(self._explanations[member].rules for member in members):
                 yield Diagnosed(tuple(members), pool.diagnosis)
             else:
                 yield from (Diagnosed((member,), self.diagnosis(member)) for member in members)
@@ -107,8 +107,8 @@ class Diagnoser:
         )
         if explanation.event or explanation.shape is Shape.GRADUAL:
             return None
-        if explanation.rule:
-            rules = [] if any(test.kept for test in unaided(timeline.tests[explanation.rule])) else [explanation.rule]
+        if explanation.rules:
+            rules = [] if any(test.kept for test in unaided(explanation.tests)) else list(explanation.rules)
         else:
             rules = list(timeline.tests) if timeline.turns == 1 and not explanation.causes else []
         return next((key for rule in rules if self._pool(key := (*owner, rule))), None)
@@ -127,17 +127,17 @@ def _pooled(timelines: Sequence[Timeline], rule: str, name: str) -> _Pool | None
     tests = sorted(unaided(everything), key=lambda test: (test.size, not test.kept))
     if all(test.kept for test in tests):
         return None
-    gradual = grows_with_size(tests)
-    explanation = Explanation(
-        shape=Shape.GRADUAL if gradual else Shape.FLAT, causes=by_contrast(tests, gradual), rule=rule
-    )
+    coverage = max((timeline.coverage for timeline in timelines), key=lambda own: (own.tested, own.rules))
+    shape = shape_of(tests, coverage.tested)
+    explanation = Explanation(shape=shape, causes=by_contrast(tests, shape is Shape.GRADUAL), rules=(rule,))
     diagnosis = Diagnosis(
         shape=explanation.shape,
         causes=explanation.causes,
-        summary=wording.pooled_summary(name, everything, len(timelines), gradual),
+        summary=wording.pooled_summary(name, everything, len(timelines), shape),
         fix=wording.fix(timelines, explanation),
         curve=curve(everything),
         pooled=len(timelines),
+        coverage=coverage,
     )
     return _Pool(diagnosis, tests[turning_point(tests)].size)
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rotgauge.diagnosis.causes import CAUSES, ORDER, CauseRole
-from rotgauge.diagnosis.curves import SHORT, grows_with_size, turning_point, unaided
+from rotgauge.diagnosis.coverage import is_enough
+from rotgauge.diagnosis.curves import is_lost, shape_of, turning_point, unaided
 from rotgauge.diagnosis.timeline import Event, RuleTest, Timeline, is_evidence
 from rotgauge.model.diagnosis import Shape
 from rotgauge.model.findings import Code
@@ -28,15 +29,17 @@ class Explanation(Struct, frozen=True, kw_only=True):
     causes: tuple[Code, ...] = ()
     event: Event | None = None
     """What began a step or a loop."""
-    rule: str | None = None
-    """The id of the broken rule that this is about."""
+    rules: tuple[str, ...] = ()
+    """The broken rule that this is about, or several that slipped together."""
+    tests: Sequence[RuleTest] = ()
+    """Their verdicts, one for each reply."""
     first_break: int | None = None
 
 
 def explanation_of(timeline: Timeline) -> Explanation:
     """Explains a conversation by its broken rules or by its losses, whichever accounts for it better."""
     events = timeline.events_by_turn()
-    breaks = _of_breaks(timeline, events) if timeline.names else None
+    breaks = _of_breaks(timeline, [event for event in events if is_evidence(event.finding)])
     trouble = _of_events(events)
     if breaks is None:
         return trouble or _of_risks(timeline, events)
@@ -77,42 +80,64 @@ def _share(tests: Sequence[RuleTest], code: Code) -> float:
     return sum(code in test.codes for test in tests) / len(tests) if tests else 0
 
 
-def _of_breaks(timeline: Timeline, events: Sequence[Event]) -> Explanation:
-    """Explains the most informative broken rule: one that used to hold, and then the most often broken."""
+def _of_breaks(timeline: Timeline, events: Sequence[Event]) -> Explanation | None:
+    """Explains the most telling broken rule, or the rules together if only their sum shows a change."""
+    if not timeline.names:
+        return None
+    clean = max((test.size for test in unaided(timeline.together(timeline.tests)) if test.kept), default=0)
 
-    def weight(rule: str) -> tuple[bool, int]:
-        tests = timeline.tests[rule]
-        return any(test.kept for test in tests), sum(not test.kept for test in tests)
+    def explain(rules: tuple[str, ...], tests: Sequence[RuleTest]) -> Explanation:
+        shape = shape_of(unaided(tests), len(timeline.tests), clean)
+        return structs.replace(_of_tests(unaided(tests), shape, events), rules=rules, tests=tests)
 
-    rule = max(timeline.names, key=weight)
-    tests = sorted(unaided(timeline.tests[rule]), key=lambda test: test.turn)
-    if all(test.kept for test in tests):
-        return _of_risks(timeline, events)
-    events = [event for event in events if is_evidence(event.finding)]
+    best = max((explain((rule,), timeline.together([rule])) for rule in timeline.names), key=_weight)
+    # A rule about actions has few occasions, so a model may lose many rules and break each only once.
+    # One that never held is left out, since its breaks come whenever its occasions do.
+    held = [rule for rule, tests in timeline.tests.items() if tests[0].kept or len(tests) == 1]
+    slipped = tuple(rule for rule in held if rule in timeline.names)
+    if len(slipped) > 1 and not (best.tests[0].kept and is_lost(best.tests)):
+        together = explain(slipped, timeline.together(held))
+        if is_lost(together.tests) or (together.shape is Shape.GRADUAL and best.shape is not Shape.GRADUAL):
+            return together
+    return best
+
+
+def _weight(explanation: Explanation) -> tuple[int, ...]:
+    """A rule that held and stays broken comes first, then one whose breaks have a cause, then the most often broken."""
+    tests = explanation.tests
+    held = any(test.kept for test in tests)
+    has_cause = explanation.shape not in (Shape.FLAT, Shape.UNKNOWN)
+    return held and is_lost(tests), has_cause, held and not tests[-1].kept, sum(not test.kept for test in tests)
+
+
+def _of_tests(tests: Sequence[RuleTest], shape: Shape, events: Sequence[Event]) -> Explanation:
+    """Finds the onset and causes of these breaks. An event that began them outranks the `shape` that sizes gave."""
     point = turning_point(tests)
     first = tests[point]
     kept = [test.turn for test in tests[:point] if test.kept]
-    gradual = grows_with_size(tests)
+    gradual = shape is Shape.GRADUAL
     fresh = [event for event in events if (kept[-1] if kept else 1) < event.turn <= first.turn]
     # A break itself raises findings about size to warnings, so those are no evidence of its cause.
     standing = next((test.codes - _INCIDENTS for test in reversed(tests[:point]) if test.kept), frozenset())
     signs = [event.code for event in fresh if event.code not in standing]
     ranked = by_contrast(tests, gradual, signs)
 
-    if triggers := _triggers(events, fresh, kept, first.turn, gradual):
+    triggers = _triggers(events, fresh, kept, first.turn, gradual)
+    if len(tests) > _GRACE and all(test.kept for test in tests[-_GRACE:]):
+        # A slip that passed is not put down to a routine event.
+        triggers = [trigger for trigger in triggers if trigger.warns]
+    if triggers:
         event = triggers[0]
         causes = _joined([trigger.code for trigger in triggers], _beside(event, events), ranked)
         shape = Shape.LOOP if event.role is CauseRole.LOOP else Shape.STEP
-        return Explanation(shape=shape, onset=event.turn, causes=causes, event=event, rule=rule, first_break=first.turn)
-
-    shape = Shape.GRADUAL if gradual else Shape.FLAT
-    if not gradual:
+        return Explanation(shape=shape, onset=event.turn, causes=causes, event=event, first_break=first.turn)
+    if not gradual and not is_lost(tests):
         first = next(test for test in tests if not test.kept)
-        far = all(Code.INSTRUCTION_DILUTION in test.codes and test.size >= SHORT for test in tests)
-        if far and not any(test.kept for test in tests):
-            # Never tested in a short context, so length can be neither blamed nor cleared.
-            shape, ranked = Shape.UNKNOWN, by_contrast(tests, True)
-    return Explanation(shape=shape, onset=first.turn, causes=ranked, rule=rule, first_break=first.turn)
+    if shape is Shape.UNKNOWN:
+        # Length is neither blamed nor cleared, so the findings about size that came with the breaks stay listed.
+        seen = {code for test in tests if not test.kept for code in test.codes}
+        ranked = _joined(ranked, (code for code in by_contrast(tests, True, signs) if code in seen))
+    return Explanation(shape=shape, onset=first.turn, causes=ranked, first_break=first.turn)
 
 
 def _triggers(
@@ -171,8 +196,9 @@ def _beside(event: Event, events: Sequence[Event]) -> list[Code]:
 
 
 def _of_risks(timeline: Timeline, events: Sequence[Event]) -> Explanation:
-    """Lists the risks of a conversation in which nothing went wrong. If rules were tested, only warnings count."""
-    risks = [event for event in events if event.warns or not timeline.tests]
+    """Lists the risks of a conversation in which nothing went wrong. If it is healthy, only warnings count."""
+    is_healthy = is_enough(timeline.coverage)
+    risks = [event for event in events if event.warns or not is_healthy]
     risks.sort(
         key=lambda event: (
             not event.warns,
@@ -181,7 +207,7 @@ def _of_risks(timeline: Timeline, events: Sequence[Event]) -> Explanation:
             ORDER[event.code],
         )
     )
-    return Explanation(shape=Shape.HEALTHY if timeline.tests else Shape.UNKNOWN, causes=_joined(e.code for e in risks))
+    return Explanation(shape=Shape.HEALTHY if is_healthy else Shape.UNKNOWN, causes=_joined(e.code for e in risks))
 
 
 def _joined(*lists: Iterable[Code]) -> tuple[Code, ...]:

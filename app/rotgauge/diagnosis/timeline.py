@@ -1,11 +1,14 @@
 """Keeps the verdicts and findings that a diagnosis needs from a conversation, in bounded memory."""
 
 import sys
+from collections.abc import Collection
 from functools import lru_cache
 
 from msgspec import Struct, structs
 
 from rotgauge.diagnosis.causes import CAUSES, CauseRole
+from rotgauge.diagnosis.coverage import tested_rules, widened
+from rotgauge.model.diagnosis import Coverage
 from rotgauge.model.findings import Code, Severity, TruncationKind
 from rotgauge.model.record import FindingRecord, Remedy, RemedyOutcome, RuleRecord, TurnRecord
 from rotgauge.model.rules import Verdict
@@ -70,12 +73,13 @@ class Timeline(Struct):
 
     turns: int = 0
     tests: dict[str, list[RuleTest]] = {}
-    """By the rule's id."""
+    """By the rule's sentence."""
     names: dict[str, str] = {}
     """What to call each rule that was broken."""
     events: dict[Code, list[Event]] = {}
     answered: bool = False
     """Some request did not fail."""
+    coverage: Coverage = Coverage()
 
     def add(self, record: TurnRecord) -> None:
         self.turns = max(self.turns, record.turn)
@@ -85,14 +89,16 @@ class Timeline(Struct):
         for finding in findings:
             if finding.new or _CUTS.get(finding.code) in record.truncations:
                 self._note(record.turn, finding)
-        tested = [rule for rule in record.users_rules if rule.verdict is not Verdict.UNCHECKED]
-        if not tested:
-            return
+        if tested := tested_rules(record.rules):
+            self._add_tests(record, tested, findings)
+        self.coverage = widened(self.coverage, record, len(self.tests))
+
+    def _add_tests(self, record: TurnRecord, tested: dict[str, RuleRecord], findings: list[FindingRecord]) -> None:
         size = record.tokens.size(record.partial)
         codes = _shared(frozenset(finding.code for finding in findings if is_evidence(finding)))
         treated = any(r.name is Remedy.REMIND and r.outcome is RemedyOutcome.APPLIED for r in record.remedies)
-        for rule in tested:
-            key = sys.intern(rule.id or f"{rule.kind} {rule.layer} {rule.text}")
+        for sentence, rule in tested.items():
+            key = sys.intern(sentence)
             if key not in self.tests and len(self.tests) == _MOST_RULES:
                 self._forget_a_rule()
             kept = rule.verdict is Verdict.KEPT
@@ -103,6 +109,15 @@ class Timeline(Struct):
             tests.append(RuleTest(record.turn, size, kept, reminded, codes))
             if not kept and key not in self.names:
                 self.names[key] = _name(rule)
+
+    def together(self, rules: Collection[str]) -> list[RuleTest]:
+        """One test for each reply that tested any of these rules. It counts as kept if the reply broke none."""
+        replies: dict[int, RuleTest] = {}
+        for rule in rules:
+            for test in self.tests[rule]:
+                if not test.kept or test.turn not in replies:
+                    replies[test.turn] = test
+        return sorted(replies.values(), key=lambda test: test.turn)
 
     def events_by_turn(self) -> list[Event]:
         """Without the passing failures of a conversation that went on."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from rotgauge.diagnosis import coverage
 from rotgauge.diagnosis.causes import CAUSES, CauseRole
-from rotgauge.diagnosis.curves import turning_point, unaided
+from rotgauge.diagnosis.curves import SHORT, has_grown, is_lost, turning_point, unaided
 from rotgauge.diagnosis.ranking import Explanation
 from rotgauge.diagnosis.timeline import Event, RuleTest, Timeline, quoted
 from rotgauge.model.diagnosis import Shape
@@ -11,6 +12,7 @@ from rotgauge.model.findings import Code
 
 _REMIND = "Restate the rule near the end of the context (--remedy remind), or shorten the context."
 _REWORD = "Word the rule more plainly, give an example, or enforce it in code."
+_UNSURE = "Restate the rule near the end of the context (--remedy remind), or enforce it in code."
 _MOST_ASIDES = 2
 
 
@@ -18,16 +20,20 @@ def summary(timeline: Timeline, explanation: Explanation) -> str:
     sentences = [
         _of_event(timeline, explanation, explanation.event) if explanation.event else _of_rules(timeline, explanation)
     ]
-    if explanation.rule:
-        sentences.append(_won_back(timeline.tests[explanation.rule]))
+    sentences += [_won_back(explanation.tests), _false_alarm(timeline, explanation)]
     return " ".join(filter(None, [*sentences, *_asides(timeline, explanation)]))
 
 
-def pooled_summary(name: str, tests: Sequence[RuleTest], conversations: int, gradual: bool) -> str:
+def pooled_summary(name: str, tests: Sequence[RuleTest], conversations: int, shape: Shape) -> str:
     ordered = sorted(unaided(tests), key=lambda test: (test.size, not test.kept))
     scope = f"Over {conversations:,} conversations, {name}"
-    if not gradual:
-        return f"{scope} {_at_any_size(ordered)} {_won_back(tests)}".strip()
+    if shape is not Shape.GRADUAL:
+        found = (
+            _at_any_size(ordered)
+            if shape is Shape.FLAT
+            else f"was broken in {_score(ordered, False)}. {_open(ordered)}"
+        )
+        return f"{scope} {found} {_won_back(tests)}".strip()
     point = turning_point(ordered)
     short, long = ordered[:point], ordered[point:]
     held = f"was kept in {_score(short)} up to {short[-1].size:,} tokens, and" if short else "was kept"
@@ -41,8 +47,14 @@ def fix(timelines: Sequence[Timeline], explanation: Explanation) -> str | None:
     if explanation.event:
         return explanation.event.finding.fix
     advice = {code: events[-1].finding.fix for timeline in timelines for code, events in timeline.events.items()}
-    if explanation.rule is None:
-        return advice[explanation.causes[0]] if explanation.causes else None
+    if not explanation.rules:
+        steps = [advice[code] for code in explanation.causes[:1]]
+        if explanation.shape is Shape.UNKNOWN and timelines[0].answered:
+            steps.append(coverage.advice(timelines[0].coverage))
+        return " ".join(steps) or None
+    if explanation.shape is Shape.UNKNOWN:
+        others = [code for code in explanation.causes if CAUSES[code].role is not CauseRole.SIZE]
+        return advice.get(others[0], _UNSURE) if others else _UNSURE
     if explanation.shape is Shape.FLAT:
         return advice.get(explanation.causes[0], _REWORD) if explanation.causes else _REWORD
     # A reminder treats the symptom, so the advice on the next cause goes with it.
@@ -50,14 +62,19 @@ def fix(timelines: Sequence[Timeline], explanation: Explanation) -> str | None:
     return " ".join(filter(None, fixes))
 
 
+def _subject(timeline: Timeline, explanation: Explanation) -> str:
+    first, *others = explanation.rules
+    return f"one or another of {len(others) + 1:,} rules" if others else timeline.names[first]
+
+
 def _of_event(timeline: Timeline, explanation: Explanation, event: Event) -> str:
-    earlier = any(not t.kept and t.turn < event.turn for tests in timeline.tests.values() for t in tests) or any(
+    earlier = _broke_before(timeline, event.turn) or any(
         other.warns and other.turn < event.turn for other in timeline.events_by_turn()
     )
     text = f"{'' if earlier else _fine_until(event.turn)}At turn {event.turn:,} {_happening(event)}"
-    if explanation.rule and explanation.first_break:
-        later = [test for test in timeline.tests[explanation.rule] if test.turn >= explanation.first_break]
-        name = timeline.names[explanation.rule]
+    if explanation.first_break:
+        later = [test for test in explanation.tests if test.turn >= explanation.first_break]
+        name = _subject(timeline, explanation)
         if event.code is Code.COMPACTION_LOSS and name.removeprefix("the rule ") in _quotes(event)[:1]:
             name = "that rule"
         text += f" From turn {explanation.first_break:,} on, {name} was broken in {_score(later, False)}."
@@ -86,7 +103,7 @@ def _with_reason(event: Event) -> str:
 
 
 def _of_rules(timeline: Timeline, explanation: Explanation) -> str:
-    if explanation.rule is None or explanation.onset is None:
+    if explanation.onset is None:
         replies = len({test.turn for tests in timeline.tests.values() for test in tests})
         if not timeline.answered and (failures := timeline.events.get(Code.REQUEST_FAILED)):
             return f"No request was answered. {_with_reason(failures[-1])}"
@@ -97,25 +114,57 @@ def _of_rules(timeline: Timeline, explanation: Explanation) -> str:
                 loss = f"From turn {dropped[0].turn:,} a window dropped the user's words{quote}."
                 return f"No rule could be tested. {loss}{risk}"
             return f"No rule could be tested, and no loss was seen.{risk}"
-        return f"No rule was broken in the {'reply' if replies == 1 else f'{replies:,} replies'} that could be tested."
-    name, tests = timeline.names[explanation.rule], unaided(timeline.tests[explanation.rule])
+        text = f"No rule was broken in the {'reply' if replies == 1 else f'{replies:,} replies'} that could be tested."
+        if explanation.shape is Shape.UNKNOWN:
+            counts = timeline.coverage
+            return f"Only {counts.tested:,} of {counts.rules:,} rules could be tested, too few to judge the run. {text}"
+        return text
+    name, tests = _subject(timeline, explanation), unaided(explanation.tests)
     if explanation.shape is Shape.FLAT:
-        return f"From turn {explanation.onset:,}, {name} {_at_any_size(tests)}"
+        first = next(test.turn for test in tests if not test.kept)
+        return f"{name[0].upper()}{name[1:]} {_at_any_size(tests, f', first at turn {first:,}')}"
     before = [test for test in tests if test.turn < explanation.onset]
     after = [test for test in tests if test.turn >= explanation.onset]
     text = f"From turn {explanation.onset:,}, at {after[0].size:,} tokens, {name} was broken in {_score(after, False)}."
+    opening = "" if not before or _broke_before(timeline, explanation.onset) else _fine_until(explanation.onset)
+    it, slips = ("the rules were", "they slip") if len(explanation.rules) > 1 else ("it was", "it slips")
+    held = f"Before that {it} kept in {_score(before)}" if before else ""
     if explanation.shape is Shape.UNKNOWN:
-        return f"{text} It was never tested in a short context, so length may or may not be the cause."
-    opening = _fine_until(explanation.onset) if before and all(test.kept for test in before) else ""
-    held = f"Before that it was kept in {_score(before)}" if before else "It was kept in shorter contexts"
-    return f"{opening}{text} {held}, so it slips as the context grows."
+        return f"{opening}{text} {f'{held}. ' if held else ''}{_open(tests)}"
+    return f"{opening}{text} {held or 'It was kept in shorter contexts'}, so {slips} as the context grows."
 
 
-def _at_any_size(tests: Sequence[RuleTest]) -> str:
-    shortest = min(test.size for test in tests if not test.kept)
-    text = f"was broken in {_score(tests, False)}, in a context as short as {shortest:,} tokens"
-    longest = max((test.size for test in tests if test.kept), default=0)
-    return f"{text}{f', and kept at {longest:,}' if longest > shortest else ''}. Length is not the likely cause."
+def _broke_before(timeline: Timeline, turn: int) -> bool:
+    return any(not test.kept and test.turn < turn for tests in timeline.tests.values() for test in tests)
+
+
+def _open(tests: Sequence[RuleTest]) -> str:
+    """Says why the verdicts can neither blame length nor clear it."""
+    if not any(test.kept for test in tests):
+        return "It was never tested in a short context, so length may or may not be the cause."
+    if is_lost(tests) and not has_grown(tests):
+        sizes = [test.size for test in tests]
+        return f"The context grew only from {min(sizes):,} to {max(sizes):,} tokens, so look for another change there."
+    return "That is too few to tell a rare slip from a fall with length."
+
+
+def _at_any_size(tests: Sequence[RuleTest], when: str = "") -> str:
+    broken = [test.size for test in tests if not test.kept]
+    text = f"was broken in {_score(tests, False)}{when}, in a context"
+    if max(broken) < SHORT:
+        return f"{text} of only {max(broken):,} tokens, which is too short for length to matter."
+    text += f" as short as {min(broken):,} tokens"
+    if longer := [test for test in tests if test.size > min(broken)]:
+        text += f". In longer ones, up to {max(test.size for test in longer):,}, it was kept in {_score(longer)}"
+    return f"{text}. Length is not the likely cause."
+
+
+def _false_alarm(timeline: Timeline, explanation: Explanation) -> str:
+    """A warning is raised on its own turn, and later replies may then clear length."""
+    warnings = [event for event in timeline.events.get(Code.INSTRUCTION_DILUTION, ()) if event.warns]
+    if explanation.shape is not Shape.FLAT or not warnings:
+        return ""
+    return f"The other replies do not bear out the {Code.INSTRUCTION_DILUTION} warning of turn {warnings[0].turn:,}."
 
 
 def _won_back(tests: Sequence[RuleTest]) -> str:
@@ -147,8 +196,8 @@ def _asides(timeline: Timeline, explanation: Explanation) -> list[str]:
             what = _happening(event) if quoted else f"{CAUSES[event.code].clause}."
             asides.append(f"{opening} at turn {event.turn:,} {what}")
     asides = asides[:_MOST_ASIDES]
-    if others := len(timeline.names) - (explanation.rule is not None):
-        rules = f"{others:,} {'other ' if explanation.rule else ''}{'rule was' if others == 1 else 'rules were'}"
+    if others := len(timeline.names) - len(explanation.rules):
+        rules = f"{others:,} {'other ' if explanation.rules else ''}{'rule was' if others == 1 else 'rules were'}"
         asides.append(f"{rules} broken too.")
     return asides
 

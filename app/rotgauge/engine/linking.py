@@ -55,6 +55,7 @@ class Conversations:
             sizes=conversation.sizes,
             tallies=conversation.rules,
             slipping=conversation.slipping,
+            recent_tests=conversation.recent_tests,
         )
         return RequestState(
             call=call,

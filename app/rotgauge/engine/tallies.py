@@ -3,6 +3,7 @@
 from cachetools import LRUCache
 from msgspec import structs
 
+from rotgauge.checks.detectors import slips
 from rotgauge.engine.state import AGENTS_REMEMBERED, ReplyState, RequestState
 from rotgauge.model.conversation import RuleTally
 from rotgauge.model.rules import Origin, Verdict
@@ -16,7 +17,9 @@ def count_verdicts(state: ReplyState) -> None:
     if state.turn.rulings:
         old = state.conversation
         state.update_conversation(
-            rules=_tallied(old.rules, state.turn), slipping=_is_slipping(state.turn, old.slipping)
+            rules=_tallied(old.rules, state.turn),
+            slipping=_is_slipping(state.turn, old.slipping),
+            recent_tests=slips.recent_tests(state.turn),
         )
 
 
@@ -44,9 +47,11 @@ def _tallied(tallies: dict[int, RuleTally], turn: Turn) -> dict[int, RuleTally]:
     for ruling in tested:
         old = tallies.pop(ruling.rule.id, RuleTally())
         if ruling.verdict is Verdict.KEPT:
-            new = structs.replace(old, kept=old.kept + 1, shortest_kept=min(size, old.shortest_kept or size))
+            shortest, longest = min(size, old.shortest_kept or size), max(size, old.longest_kept)
+            new = structs.replace(old, kept=old.kept + 1, shortest_kept=shortest, longest_kept=longest)
         else:
-            new = structs.replace(old, broken=old.broken + 1, first_broken_turn=old.first_broken_turn or turn.number)
+            first, shortest = old.first_broken_turn or turn.number, min(size, old.shortest_broken or size)
+            new = structs.replace(old, broken=old.broken + 1, first_broken_turn=first, shortest_broken=shortest)
         tallies[ruling.rule.id] = new
     return tallies
 

@@ -15,6 +15,9 @@ from rotgauge.model.compaction import Outline
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.ledger import Ledger
 
+RecentTests = tuple[tuple[int, bool], ...]
+"""The latest replies that were tested: the size of each one's context, and whether it broke a rule of the user's."""
+
 
 class PromptIdentity(Struct, frozen=True):
     """A fingerprint of the system prompt and tools, which tells a planner's conversation from its executor's."""
@@ -75,6 +78,8 @@ class RuleTally(Struct, frozen=True):
     first_broken_turn: int | None = None
     shortest_kept: int | None = None
     """The smallest context, in tokens, in which it was kept."""
+    longest_kept: int = 0
+    shortest_broken: int | None = None
 
 
 class Conversation(Struct, frozen=True, kw_only=True):
@@ -103,6 +108,7 @@ class Conversation(Struct, frozen=True, kw_only=True):
     rules: dict[int, RuleTally] = {}
     slipping: bool = False
     """The last reply that could be tested broke a rule."""
+    recent_tests: RecentTests = ()
     occurrences: dict[int, int] = {}
     """The turn on which each finding first showed."""
     truncations: tuple[int, ...] = ()

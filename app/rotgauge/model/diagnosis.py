@@ -31,6 +31,14 @@ class Band(Struct, frozen=True, kw_only=True):
     """The rule had been restated near the end, by the agent or by a remedy."""
 
 
+class Coverage(Struct, frozen=True, kw_only=True):
+    """How many of the user's rules were in force, could be tested, and had a verdict. A client's are not counted."""
+
+    rules: int = 0
+    testable: int = 0
+    tested: int = 0
+
+
 class Diagnosis(Struct, frozen=True, kw_only=True):
     """A conversation's shape, the turn on which it went wrong, the likely causes and the fix."""
 
@@ -44,6 +52,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     """Of the rule that the summary is about; where none was broken, of the one that was tested most."""
     pooled: int = 0
     """The number of conversations in the curve, if it is not of this one alone."""
+    coverage: Coverage = Coverage()
 
 
 class TurnVerdicts(Struct, frozen=True, gc=False):

@@ -9,13 +9,16 @@ from rotgauge.model.activity import Activity
 from rotgauge.model.assembly import Fault
 from rotgauge.model.compaction import Compaction, PrefixEdit
 from rotgauge.model.context import Context, Image, Message
-from rotgauge.model.conversation import RuleTally, Trace
+from rotgauge.model.conversation import RecentTests, RuleTally, Trace
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.ledger import Ledger
 from rotgauge.model.profile import Profile
 from rotgauge.model.reply import Reply
-from rotgauge.model.rules import Rulebook, Ruling, Verdict
+from rotgauge.model.rules import Rulebook, Ruling
 from rotgauge.model.size import Budget, Entry, Tokens
+
+CLEARLY_LARGER = 1.5
+"""A context this many times the size of another is no longer about the same size."""
 
 
 class Step(StrEnum):
@@ -82,6 +85,8 @@ class Turn(Struct, frozen=True, kw_only=True):
     """The same, over every conversation of this agent and model."""
     slipping: bool = False
     """The last earlier reply that could be tested broke a rule."""
+    recent_tests: RecentTests = ()
+    """Of earlier turns."""
     activity: Activity = Activity()
     """The agent's latest steps and languages, this turn's included."""
     failed_requests: int = 0
@@ -90,11 +95,6 @@ class Turn(Struct, frozen=True, kw_only=True):
     """What remedies added to the request, or saved if negative."""
     reply: Reply | None = None
     rulings: tuple[Ruling, ...] = ()
-
-    @property
-    def rule_is_broken(self) -> bool:
-        """There is reason to warn about size."""
-        return self.slipping or any(ruling.verdict is Verdict.BROKEN for ruling in self.rulings)
 
 
 def placed_images(turn: Turn) -> Iterator[tuple[Entry, Image]]:

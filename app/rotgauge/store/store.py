@@ -9,7 +9,7 @@ from msgspec import Raw
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from rotgauge.diagnosis import Tally
+from rotgauge.diagnosis import RuledTurn
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.diagnosis import TurnVerdicts
 from rotgauge.model.layout import TurnDetail
@@ -152,10 +152,10 @@ class Store:
         with self._reading() as connection:
             return totals.counts(connection)
 
-    def tallies(self, agent: str | None = None) -> list[Tally]:
-        """The verdicts of the latest turns, by agent, model, context size and treatment."""
+    def ruled_turns(self, agent: str | None = None) -> list[RuledTurn]:
+        """The verdicts of the latest turns."""
         with self._reading() as connection:
-            return totals.tallies(connection, agent)
+            return totals.ruled_turns(connection, agent)
 
     def summary(self, conversation_id: str) -> Summary | None:
         with self._reading() as connection:

@@ -1,16 +1,16 @@
-"""Sums over many conversations, made in SQL so that no record is decoded."""
+"""Counts and verdicts over many conversations, for the overview and the adherence page."""
 
-from itertools import starmap
-
+import msgspec
 from msgspec import Struct
-from sqlalchemy import BigInteger, ColumnElement, Connection, case, cast, func, select
+from sqlalchemy import Connection, exists, func, select
 
-from rotgauge.diagnosis import BAND_STARTS, Tally
-from rotgauge.model.findings import Severity
+from rotgauge.diagnosis import RuledTurn, tested_rules
+from rotgauge.model.findings import Code, Severity
+from rotgauge.model.record import RuleRecord
 from rotgauge.store import codec
-from rotgauge.store.schema import conversations, turns
+from rotgauge.store.schema import conversations, findings, turns
 
-TALLIED_TURNS = 20_000
+TALLIED_TURNS = 5000
 COUNTED_CONVERSATIONS = 20_000
 
 
@@ -23,9 +23,11 @@ class ConversationCount(Struct, frozen=True):
     updated: float
 
 
-def _sum(column: ColumnElement[int]) -> ColumnElement[int]:
-    """PostgreSQL would give a decimal."""
-    return cast(func.sum(column), BigInteger)
+class _Rules(Struct):
+    rules: tuple[RuleRecord, ...] = ()
+
+
+_RULES = msgspec.json.Decoder(_Rules)
 
 
 def counts(connection: Connection) -> list[ConversationCount]:
@@ -44,11 +46,9 @@ def counts(connection: Connection) -> list[ConversationCount]:
     ]
 
 
-def tallies(connection: Connection, agent: str | None) -> list[Tally]:
+def ruled_turns(connection: Connection, agent: str | None) -> list[RuledTurn]:
+    """The verdicts of the latest turns. Of each record, only its rules are decoded."""
     table = turns.c
-    tested = (table.rules_kept + table.rules_broken).label("tested")
-    band = case(*((table.tokens < start, band) for band, start in enumerate(BAND_STARTS)), else_=len(BAND_STARTS))
-    keys = [table.agent, table.model, band.label("band"), table.treated]
     # Chosen from the indexes alone, so that no more rows are read than are tallied.
     if agent is None:
         chosen = table.seq > select(func.max(table.seq) - TALLIED_TURNS).correlate(None).scalar_subquery()
@@ -57,13 +57,18 @@ def tallies(connection: Connection, agent: str | None) -> list[Tally]:
         own = own.order_by(conversations.c.updated.desc()).limit(TALLIED_TURNS)
         newest = select(table.seq).where(table.conversation.in_(own)).order_by(table.seq.desc())
         chosen = table.seq.in_(newest.limit(TALLIED_TURNS).correlate(None))
-    columns = select(*keys, table.conversation, table.tokens, table.rules_kept, tested)
-    latest = columns.where(chosen, tested > 0).subquery().c
-    owner = [latest[key.name] for key in keys]
-    sums = _sum(latest.tested).label("tested"), _sum(latest.rules_kept).label("kept")
-    each = select(*owner, *sums, func.max(latest.tokens).label("largest"))
-    one = each.group_by(latest.conversation, *owner).subquery().c
-    owner = [one[key.name] for key in keys]
-    squares = _sum(one.tested * one.tested)
-    statement = select(*owner, func.count(), _sum(one.tested), _sum(one.kept), squares, func.max(one.largest))
-    return list(starmap(Tally, connection.execute(statement.group_by(*owner))))
+    compacted = exists().where(
+        findings.c.conversation == table.conversation,
+        findings.c.code == Code.HISTORY_COMPACTED.value,
+        findings.c.since <= table.number,
+    )
+    columns = select(table.agent, table.model, table.conversation, table.tokens, table.treated, compacted, table.record)
+    rows = connection.execute(columns.where(chosen, table.rules_kept + table.rules_broken > 0).order_by(table.seq))
+    return [RuledTurn(*row[:-1], _rules_of(row.record)) for row in rows]
+
+
+def _rules_of(record: str) -> dict[str, RuleRecord]:
+    try:
+        return tested_rules(_RULES.decode(record).rules)
+    except msgspec.MsgspecError:  # a later release wrote it
+        return {}

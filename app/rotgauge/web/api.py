@@ -7,6 +7,7 @@ from typing import TypeVar
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
+from rotgauge.diagnosis import curves_of
 from rotgauge.settings import Settings
 from rotgauge.store import BadCursorError, Order, Store, StoreError
 from rotgauge.web.auth.access import refusal
@@ -49,6 +50,7 @@ def api_router(store: Store, settings: Settings) -> APIRouter:
     add("/conversations", _conversations)
     add("/conversations/{id}", _conversation, _delete)
     add("/turns/{id}", _turn)
+    add("/adherence", _adherence)
     add("/holdout", _holdout)
     # Left unclaimed, a mistyped path would be relayed to the upstream with the admin token.
     add("/{rest:path}", _unknown)
@@ -98,6 +100,12 @@ def _turn(store: Store, request: Request) -> Response:
     return json_response(record)
 
 
+def _adherence(store: Store, request: Request) -> Response:
+    if (refused := _stray_parameter(request, ("agent",))) is not None:
+        return refused
+    return json_response({"items": curves_of(store.ruled_turns(request.query_params.get("agent") or None))})
+
+
 def _holdout(store: Store, request: Request) -> Response:
     if (refused := _stray_parameter(request, ("agent", "model"))) is not None:
         return refused
@@ -125,5 +133,5 @@ def when_stored(read: Callable[[str], T | None], wanted: str) -> T | None:
 
 
 def _unknown(store: Store, request: Request) -> Response:
-    routes = "/conversations, /conversations/ID, /turns/ID, /holdout, /handles/HANDLE and /truncations"
+    routes = "/conversations, /conversations/ID, /turns/ID, /adherence, /holdout, /handles/HANDLE and /truncations"
     return error_response(404, f"No such route. Under {PREFIX} are {routes}.")

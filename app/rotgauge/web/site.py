@@ -94,7 +94,7 @@ class _Views:
 
     def adherence(self, request: Request) -> str:
         agent = _query(request, "agent").get("agent")
-        return pages.adherence_page(self._store.tallies(agent), LINKS, agent, TALLIED_TURNS)
+        return pages.adherence_page(self._store.ruled_turns(agent), LINKS, agent, TALLIED_TURNS)
 
     def conversation(self, request: Request) -> str:
         wanted = request.path_params["id"]

@@ -9,6 +9,7 @@ from rotgauge.cli.render.output import write_html, write_json
 from rotgauge.cli.render.scorecard import Scorecard
 from rotgauge.cli.render.terminal import Terminal, counted
 from rotgauge.diagnosis import Diagnosed, Diagnoser
+from rotgauge.diagnosis.causes import extent
 from rotgauge.model.diagnosis import Shape
 from rotgauge.model.findings import Code, Severity
 from rotgauge.model.record import FindingRecord, Report, TurnRecord
@@ -50,6 +51,14 @@ class _Shown(msgspec.Struct, frozen=True):
     """Without its findings and rules."""
     finding: FindingRecord
 
+    @classmethod
+    def of(cls, record: TurnRecord, finding: FindingRecord) -> "_Shown":
+        return cls(msgspec.structs.replace(record, findings=(), rules=()), finding)
+
+    @property
+    def extent(self) -> float:
+        return extent(self.finding.code, self.record)
+
 
 class _Conversation(msgspec.Struct):
     source: str | None
@@ -61,6 +70,8 @@ class _Conversation(msgspec.Struct):
     shown: list[_Shown] = []
     counts: dict[tuple[Code, bool], int] = {}
     """New findings, by their code and whether they warn."""
+    worst: dict[Code, _Shown] = {}
+    """The worst occurrence of each finding about size."""
 
 
 class TextReport:
@@ -84,12 +95,15 @@ class TextReport:
         conversation.scorecard.add(record)
         conversation.largest = max(conversation.largest, record.tokens.estimated, record.tokens.reported or 0)
         for finding in record.findings:
+            worst = conversation.worst.get(finding.code)
+            if extent(finding.code, record) > (worst.extent if worst else 0):
+                conversation.worst[finding.code] = _Shown.of(record, finding)
             if finding.new:
                 self._severities[finding.severity] += 1
                 key = _kind(finding)
                 conversation.counts[key] = conversation.counts.get(key, 0) + 1
                 if conversation.counts[key] <= (_MOST_SHOWN.get(finding.code, _SHOWN) if key[1] else 1):
-                    conversation.shown.append(_Shown(msgspec.structs.replace(record, findings=(), rules=()), finding))
+                    conversation.shown.append(_Shown.of(record, finding))
 
     def close(self, faults: int = 0) -> None:
         terminal = Terminal(self._stderr)
@@ -144,14 +158,24 @@ def _show(terminal: Terminal, case: Diagnosed, members: list[_Conversation]) -> 
         chosen = list({_kind(shown.finding): shown for shown in reversed(chosen)}.values())[::-1]
     warned = {shown.finding.code for shown in chosen if _kind(shown.finding)[1]}
     chosen = [shown for shown in chosen if _kind(shown.finding)[1] or shown.finding.code not in warned]
+    peaks = sorted((shown for member in members for shown in member.worst.values()), key=lambda shown: shown.extent)
+    worst = {shown.finding.code: shown for shown in peaks}
+
+    def show_worst(shown: _Shown) -> None:
+        if (peak := worst.pop(shown.finding.code, shown)).extent > shown.extent:
+            terminal.worst(peak.record, peak.finding)
+
     for shown in chosen:
         left[_kind(shown.finding)] -= 1
         if shown.finding.severity is not Severity.INFO:
             source = shown.record.source
             terminal.finding(shown.record, shown.finding, source if source != first.source else None)
+            show_worst(shown)
+            terminal.line()
     notices = [shown for shown in chosen if shown.finding.severity is Severity.INFO]
     for shown in notices:
         terminal.notice(shown.record, shown.finding)
+        show_worst(shown)
     more: Counter[Code] = Counter()
     for (code, warns), number in (+left).items():
         # A notice that later became a warning is the same occurrence, and not one more.

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from rotgauge.cli.render.terminal import Terminal, counted
+from rotgauge.diagnosis.coverage import tested_rules, widened
+from rotgauge.model.diagnosis import Coverage
 from rotgauge.model.record import TurnRecord
 from rotgauge.model.rules import Verdict
 from rotgauge.privacy import printable
@@ -23,23 +25,17 @@ class _Row(Struct):
 class Scorecard(Struct):
     rows: dict[str, _Row] = {}
     """By the rule's sentence, which may give several constraints."""
-    instructions: int = 0
-    testable: int = 0
+    coverage: Coverage = Coverage()
 
     def add(self, record: TurnRecord) -> None:
-        self.instructions = max(self.instructions, record.instructions)
-        self.testable = max(self.testable, record.testable)
-        broken: dict[str, bool] = {}
-        for rule in record.users_rules:
-            if rule.verdict is not Verdict.UNCHECKED:
-                name = rule.text or rule.name or f"the {rule.layer}'s {rule.kind} rule {rule.id[:6]}"
-                broken[name] = broken.get(name, False) or rule.verdict is Verdict.BROKEN
-        for name, is_broken in broken.items():
+        for name, rule in tested_rules(record.rules).items():
+            is_broken = rule.verdict is Verdict.BROKEN
             if name in self.rows or len(self.rows) < _MOST_ROWS:
                 row = self.rows.setdefault(name, _Row())
                 row.occasions += 1
                 row.breaks += is_broken
                 row.first_break = row.first_break or (record.turn if is_broken else None)
+        self.coverage = widened(self.coverage, record, len(self.rows))
 
 
 def show(terminal: Terminal, cards: Sequence[Scorecard]) -> None:
@@ -49,7 +45,7 @@ def show(terminal: Terminal, cards: Sequence[Scorecard]) -> None:
         total = rows.setdefault(name, _Row(first_break=row.first_break if len(cards) == 1 else None))
         total.occasions += row.occasions
         total.breaks += row.breaks
-    testable, instructions = max(card.testable for card in cards), max(card.instructions for card in cards)
+    testable, instructions = max(card.coverage.testable for card in cards), max(card.coverage.rules for card in cards)
     if not (rows or instructions):
         return
     ranked = sorted(rows.items(), key=lambda item: (not item[1].breaks, item[1].first_break or 0, -item[1].occasions))

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from rotgauge.model.diagnosis import Band, Diagnosis, Shape
-from rotgauge.model.findings import Severity
+from rotgauge.model.findings import Code, Severity
 from rotgauge.model.record import FindingRecord, TurnRecord
 from rotgauge.privacy import printable
 from rotgauge.telemetry import describe
@@ -45,20 +45,28 @@ class Terminal:
         self.line(f"  {head}  {printable(place or '')}".rstrip(), _STYLES[finding.severity])
         for line in body:
             self.line(f"  {line}")
-        self.line()
 
     def notice(self, record: TurnRecord, finding: FindingRecord) -> None:
         """A finding in short."""
         self.line(f"  {describe(record, finding)[0]}", _STYLES[finding.severity])
         self.line(printable(f"    {' '.join(finding.message.split())}"))
+        if finding.code in (Code.INSTRUCTION_DILUTION, Code.RULE_BROKEN):
+            for quote in filter(None, (evidence.quote for evidence in finding.evidence)):
+                self.line(printable(f'      "{" ".join(quote.split())}"'))
         for evidence in finding.evidence:
             if evidence.turn and evidence.quote:  # words that have left the context can be read nowhere else
                 self.line(printable(f'      turn {evidence.turn:,}: "{" ".join(evidence.quote.split())}"'))
+
+    def worst(self, record: TurnRecord, finding: FindingRecord) -> None:
+        """The worst occurrence of the finding that was just shown."""
+        self.line(printable(f"    At its worst, on turn {record.turn:,}: {' '.join(finding.message.split())}"))
 
     def diagnosis(self, diagnosis: Diagnosis) -> None:
         onset = f", from turn {diagnosis.onset_turn:,}" if diagnosis.onset_turn else ""
         self.line(f"  Diagnosis: {diagnosis.shape}{onset}", _SHAPE_STYLES.get(diagnosis.shape, "bold red"))
         self.line(printable(f"    {diagnosis.summary}"))
+        if (coverage := diagnosis.coverage).rules:
+            self.line(f"    Tested: {coverage.tested:,} of {counted(coverage.rules, 'rule')}")
         if diagnosis.causes:
             label = "Causes" if diagnosis.onset_turn or diagnosis.pooled else "Risks"
             self.line(f"    {label}: {', '.join(diagnosis.causes[:_CAUSES_SHOWN])}")

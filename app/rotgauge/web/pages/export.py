@@ -11,7 +11,7 @@ from pathlib import PurePath
 
 from msgspec import Struct, structs
 
-from rotgauge.diagnosis import Diagnoser, tallies_of
+from rotgauge.diagnosis import Diagnoser, ruled_turns
 from rotgauge.model.call import DEFAULT_AGENT
 from rotgauge.model.diagnosis import Diagnosis
 from rotgauge.model.findings import Code, Severity
@@ -98,7 +98,7 @@ class Export:
             troubled=sum(row.severity in (Severity.WARNING, Severity.ERROR) for row in rows),
             turn_count=self.turns,
             faults=faults,
-            adherence=adherence_fragment(tallies_of(everything), _LINKS),
+            adherence=adherence_fragment(ruled_turns(everything), _LINKS),
             conversation_views=conversation_views,
             turns=turns,
         )
