@@ -7,7 +7,7 @@ from rotgauge.engine.guard import ErrorHandler, Guard
 from rotgauge.engine.state import ReplyState, RequestState, TurnState
 from rotgauge.model.findings import Finding
 from rotgauge.model.originals import Originals
-from rotgauge.model.record import Group
+from rotgauge.model.record import Group, Remedy
 from rotgauge.model.rules import Verdict
 
 
@@ -74,3 +74,10 @@ class Remedies:
             on_error=self._on_error,
         )
         state.remedies, state.body, state.kept_edits = treatment.records, treatment.body, treatment.kept_edits
+
+
+def fit_advice(state: ReplyState) -> None:
+    """Takes out of each fix a remedy that is on or cannot act, or names the setting that it lacks."""
+    given = state.turn, state.settings, state.remedies
+    state.findings = tuple([remedies.fitted(finding, *given) for finding in state.findings])
+    state.remind_flags = remedies.flags_for(Remedy.REMIND, *given)

@@ -10,6 +10,7 @@ from msgspec import structs
 from rotgauge import checks, conversations, rules, tokens, wire
 from rotgauge.catalogue import Catalogue
 from rotgauge.conversations import WriteConflictError
+from rotgauge.engine.checking import fit_advice
 from rotgauge.engine.guard import ErrorHandler, Guard
 from rotgauge.engine.linking import Conversations
 from rotgauge.engine.pipeline import Pipeline
@@ -132,8 +133,10 @@ class Engine:
 
         builder = RecordBuilder(call, state.settings.capture, self._rule_lister)
         turn = state.turn
+        self._guard("remedy", fit_advice, state)
+        record = builder.record(turn, answer, state.findings, state.first_seen, state.remedies, inspection.group)
         return Report(
-            record=builder.record(turn, answer, state.findings, state.first_seen, state.remedies, inspection.group),
+            record=structs.replace(record, remind_flags=state.remind_flags),
             conversation=self._conversations.storable(state.conversation),
             request_body=builder.body(call.body),
             response_body=builder.body(answer.body if answer else None),

@@ -101,3 +101,4 @@ class ReplyState(TurnState, kw_only=True):
     request_turn: Turn
     """The turn as the request's checks saw it."""
     first_seen: FirstSeen = FirstSeen((), (), {}, ())
+    remind_flags: str | None = ""

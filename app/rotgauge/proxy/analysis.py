@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from rotgauge.engine import Engine, Inspection, ParsedRequest
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api
-from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, Report, SignedRecord
+from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, SignedRecord
 from rotgauge.proxy.encoding import TooLargeError
 from rotgauge.proxy.ordering import Ordering, Ticket
 from rotgauge.proxy.outputs import Outputs
@@ -232,9 +232,15 @@ class Analysis:
                     answer = job.recording.answer(job.api)
                 except TooLargeError:
                     self._outputs.shed("A reply over max_body_bytes was relayed without being read.")
-                if report := self._engine.finish(job.inspection, answer):
+                inspection = job.inspection
+                if job.untreated:
+                    skipped = _skipped(inspection.remedies, "the analysis was behind", set(Remedy))
+                    inspection = replace(inspection, remedies=skipped)
+                if report := self._engine.finish(inspection, answer):
                     model = report.record.model
-                    self._outputs.turn(_as_sent(report, job))
+                    if job.signed:
+                        report = replace(report, record=replace(report.record, signed_edits=job.signed))
+                    self._outputs.turn(report)
         except BaseException as error:
             self._outputs.fault("finish", error)
         self._huge.discard(job)
@@ -245,15 +251,6 @@ class Analysis:
 def _wake(waiter: "asyncio.Future[None]") -> None:
     if not waiter.done():
         waiter.set_result(None)
-
-
-def _as_sent(report: Report, job: Job) -> Report:
-    record = report.record
-    if job.untreated:
-        record = replace(record, remedies=_skipped(record.remedies, "the analysis was behind", set(Remedy)))
-    if job.signed:
-        record = replace(record, signed_edits=job.signed)
-    return report if record is report.record else replace(report, record=record)
 
 
 def _skipped(remedies: tuple[RemedyRecord, ...], reason: str, names: set[Remedy]) -> tuple[RemedyRecord, ...]:

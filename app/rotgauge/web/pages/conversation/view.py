@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from rotgauge.diagnosis.skips import Skips
 from rotgauge.model.diagnosis import Diagnosis
 from rotgauge.model.findings import Code, Severity
 from rotgauge.model.record import TurnRecord
@@ -80,6 +81,7 @@ def _values(records: Sequence[TurnRecord], diagnosis: Diagnosis, links: Links) -
         "last": last,
         "anchor": links.conversation_anchor(last.conversation),
         "diagnosis": diagnosis,
+        "skips": Skips(records).sentences(),
         "headline": headline,
         "detail": detail,
         "severity": entries[0].lead.finding.severity if entries else None,
