@@ -60,6 +60,21 @@ def prepare(client: Client, folder: Path) -> dict[str, str]:
     return {"PATH": path, "HOME": str(folder / "home"), "LANG": "C.UTF-8", "COLUMNS": "200"} | client.environment
 
 
+def launch(client: Client, folder: Path, environment: dict[str, str], upstream: str, flags: list[str] | None) -> str:
+    """Runs the client under `rotgauge run` with these flags, or with no proxy for None. Returns what was printed."""
+    proxy = [sys.executable, "-m", "rotgauge", "run", "--upstream", upstream, "--data-dir", str(folder / "data")]
+    return subprocess.run(
+        [*([] if flags is None else [*proxy, *flags, "--"]), *client.command(upstream)],
+        cwd=folder / "project",
+        env=environment | ({"ANTHROPIC_BASE_URL": upstream} if flags is None else {}),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=300,
+    ).stdout
+
+
 def run(client: Client, folder: Path) -> tuple[list[Received], list[TurnRecord], str]:
     """The agent's requests, their records, and all that was printed."""
     environment, project, requests = prepare(client, folder), folder / "project", list[Received]()
@@ -72,29 +87,10 @@ def run(client: Client, folder: Path) -> tuple[list[Received], list[TurnRecord],
         return Say(turn.subject) if turn.op == "say" else Say(calls=client.calls(turn, project, len(requests) == 1))
 
     with Upstream(model) as upstream:
-        proxy = [
-            sys.executable,
-            "-m",
-            "rotgauge",
-            "run",
-            "--upstream",
-            upstream.url,
-            "--data-dir",
-            str(folder / "data"),
-        ]
-        ended = subprocess.run(
-            [*proxy, "--", *client.command(upstream.url)],
-            cwd=project,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=300,
-        )
+        printed = launch(client, folder, environment, upstream.url, [])
     with Store(Settings(data_dir=folder / "data")) as store:
         records = max((store.history(found) for found in store.conversations().items), key=len, default=[])
-    return requests, records, ended.stdout
+    return requests, records, printed
 
 
 def faults_in_actions(context: Context) -> Iterator[str]:
@@ -170,15 +166,16 @@ def check(client: Client, keep: Path | None) -> bool:
     return not any(parts.values())
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def clients_given(description: str, *, may_keep: bool = False) -> tuple[list[Client], Path | None]:
+    """The clients that the command line names, and the folder of `--keep`."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--claude", type=Path, metavar="PATH", help="the `claude` program")
     parser.add_argument("--codex", type=Path, metavar="PATH", help="the `codex` program")
     parser.add_argument("--plain-model", default="gpt-5.5", help="a model to which Codex gives plain tools")
     parser.add_argument("--script-model", default="gpt-5.6-sol", help="a model to which Codex gives JavaScript")
-    parser.add_argument(
-        "--keep", type=Path, metavar="FOLDER", help="save the requests, with the vendors' prompts, here"
-    )
+    if may_keep:
+        keep = "save the requests, with the vendors' prompts, here"
+        parser.add_argument("--keep", type=Path, metavar="FOLDER", help=keep)
     given = parser.parse_args()
     clients: list[Client] = [ClaudeCode(given.claude.absolute())] if given.claude else []
     if given.codex:
@@ -189,7 +186,12 @@ def main() -> int:
     for client in clients:
         if not (client.program.is_file() and os.access(client.program, os.X_OK)):
             parser.error(f"{client.program} is not a program")
-    passed = [check(client, given.keep) for client in clients]
+    return clients, given.keep if may_keep else None
+
+
+def main() -> int:
+    clients, keep = clients_given(__doc__, may_keep=True)
+    passed = [check(client, keep) for client in clients]
     return 0 if all(passed) else 1
 
 
