@@ -1,17 +1,15 @@
 """Points Codex at the proxy. It ignores the base-URL variables, so it gets a `-c` override, and no file is changed."""
 
 import json
-import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-CHATGPT = "https://chatgpt.com/backend-api/codex"
+from rotgauge.cli.run.command_line import after_program, option_values, text_of
 
-_PROGRAM = re.compile(r"(.*[/\\])?codex(\.(exe|cmd|js))?(@[^/]+)?")
-_LAUNCHERS = ("npx", "bunx", "pnpx", "pnpm", "node", "env", "timeout", "time", "nice")
+CHATGPT = "https://chatgpt.com/backend-api/codex"
 
 
 @dataclass(frozen=True)
@@ -33,23 +31,22 @@ class Codex:
 
 def find(command: Sequence[str], environment: Mapping[str, str]) -> Codex | None:
     """None if the command is not Codex, or uses a provider whose URL cannot be overridden."""
-    words = command if Path(command[0]).stem in _LAUNCHERS else command[:1]
-    start = next((index + 1 for index, word in enumerate(words) if _PROGRAM.fullmatch(word)), None)
+    start = after_program(command, "codex")
     if start is None:
         return None
     home = Path(environment.get("CODEX_HOME") or Path.home() / ".codex")
-    config = {} if "--ignore-user-config" in command else _flat(_toml(_read(home / "config.toml")))
+    config = {} if "--ignore-user-config" in command else _flat(_toml(text_of(home / "config.toml")))
     overrides: dict[str, Any] = {}
     place = start
     # The last override wins, and those after a subcommand can displace those before it.
-    for place, override in _options(command, start, "-c", "--config"):  # noqa: B007
+    for place, override in option_values(command, start, "--config", "-c"):  # noqa: B007
         key, _, value = override.partition("=")
         overrides |= _flat({key.strip(): _toml(f"value={value}").get("value", value.strip())})
-    named = [name for _, name in _options(command, start, "-p", "--profile")]
+    named = [name for _, name in option_values(command, start, "--profile", "-p")]
     if profile := named[-1] if named else (config | overrides).get("profile"):
         prefix = f"profiles.{profile}."
         config |= {key.removeprefix(prefix): value for key, value in config.items() if key.startswith(prefix)}
-        config |= _flat(_toml(_read(home / f"{profile}.config.toml")))
+        config |= _flat(_toml(text_of(home / f"{profile}.config.toml")))
     config |= overrides
     provider = config.get("model_provider", "openai")
     is_own = provider == "openai"
@@ -61,34 +58,14 @@ def find(command: Sequence[str], environment: Mapping[str, str]) -> Codex | None
     return Codex(command, place, key, str(config[key]) if config.get(key) else None, CHATGPT if subscribes else None)
 
 
-def _options(command: Sequence[str], start: int, short: str, long: str) -> Iterator[tuple[int, str]]:
-    """Each value of an option, with the index after it."""
-    for index in range(start, len(command)):
-        word = command[index]
-        if word == "--":
-            return
-        if word in (short, long):
-            if index + 1 < len(command):
-                yield index + 2, command[index + 1]
-        elif word.startswith((short, f"{long}=")):
-            yield index + 1, word.removeprefix(long).removeprefix(short).removeprefix("=")
-
-
 def _has_chatgpt_login(home: Path) -> bool:
     try:
-        login = json.loads(_read(home / "auth.json"))
+        login = json.loads(text_of(home / "auth.json"))
         if mode := login.get("auth_mode"):
             return str(mode).lower().startswith("chatgpt")
         return bool(login.get("tokens")) and not login.get("OPENAI_API_KEY")
     except (ValueError, AttributeError):
         return False
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig", "replace")
-    except OSError:
-        return ""
 
 
 def _toml(text: str) -> dict[str, Any]:

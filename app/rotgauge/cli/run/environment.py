@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
-from rotgauge.cli.run import codex
+from rotgauge.cli.run import claude_code, codex
 from rotgauge.settings import Settings
 from rotgauge.upstream import ANTHROPIC_VARIABLES, OPENAI_VARIABLES, SplitSettings, base_url_in, checked_url
 
@@ -15,15 +15,26 @@ class Launch:
         self._command = command
         self._environment = environment
         self._codex = found = codex.find(command, environment)
+        self._claude = claude_code.find(command, environment)
         self.settings = settings
         if settings.upstream is None:
             if found and found.base_url:
                 openai: str | None = checked_url(found.base_url, f"Codex's {found.key}")
             else:
                 openai = (found and found.default_url) or base_url_in(environment, OPENAI_VARIABLES)
-            self.settings = SplitSettings.of(settings, openai, base_url_in(environment, ANTHROPIC_VARIABLES))
+            self.settings = SplitSettings.of(settings, openai, self._anthropic_url())
+
+    def _anthropic_url(self) -> str | None:
+        claude = self._claude
+        if claude and claude.needs_trust:
+            raise ValueError(f"{claude.source} would get your key. If you trust this project, give it as --upstream.")
+        if claude:
+            return checked_url(claude.base_url, claude.source)
+        return base_url_in(self._environment, ANTHROPIC_VARIABLES)
 
     def command(self, url: str) -> Sequence[str]:
+        if self._claude:
+            return self._claude.pointed_at(url)
         return self._codex.pointed_at(f"{url}/v1") if self._codex else self._command
 
     def environment(self, url: str) -> dict[str, str]:
