@@ -23,6 +23,11 @@ def server():
             self.send_response_only(server.status)
             self.end_headers()
 
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.send_response_only(401 if self.path == "/anthropic/v1/messages" else 404)
+            self.end_headers()
+
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.seen, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -85,3 +90,10 @@ def test_which_upstreams_are_examined(monkeypatch):
         "a": "upstream",
         "c": "agents.x.upstream",
     }
+
+
+@pytest.mark.parametrize(("path", "is_missing"), [("/anthropic", True), ("/anthropic/v1", False), ("/other", False)])
+def test_it_finds_that_an_anthropic_gateways_url_lacks_its_version(rotgauge, server, path, is_missing):
+    server.status = 404
+    result = rotgauge("doctor", f"--upstream={server.url}{path}")
+    assert (result.exit_code, "add /v1" in result.stdout) == (is_missing, is_missing)

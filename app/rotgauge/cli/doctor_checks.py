@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -118,6 +119,9 @@ def _probe(target: Target, settings: Settings) -> tuple[State, str, str]:
             status = response.status_code
     except RequestError as error:
         return State.FAILED, str(error), "start the server, or fix the URL's scheme, host and port."
+    if status == 404 and target.may_lack_version and _is_missing_version(target):
+        text = f"{origin} answers 404 for Anthropic's API at this URL, and has it under /v1."
+        return State.FAILED, text, "add /v1 to the URL. Unlike ANTHROPIC_BASE_URL, an upstream with a path needs it."
     said = f"{origin} answers {status} for its list of models"
     if status >= 500 and status != 501:
         return State.FAILED, f"{said}.", "look at the server's log or status page."
@@ -130,6 +134,20 @@ def _probe(target: Target, settings: Settings) -> tuple[State, str, str]:
     if "html" in response.headers.get("content-type", ""):
         return State.WARNING, f"{origin} answers with a web page.", "give the API's base URL, not the site's."
     return State.OK, f"{origin} answers.", ""
+
+
+def _is_missing_version(target: Target) -> bool:
+    """Sends an empty request with no key, which a Messages endpoint refuses with another status than 404."""
+
+    def status(base: Target) -> int:
+        client, headers = ApiClient(base, _SECONDS, _SECONDS), {"content-type": "application/json"}
+        with closing(client), client.stream("POST", "/v1/messages", headers, b"{}") as response:
+            return response.status_code
+
+    try:
+        return status(target) == 404 and status(replace(target, has_version=False)) not in (404, 405, 501)
+    except RequestError:
+        return False
 
 
 def _is_proxy(target: Target, settings: Settings) -> bool:

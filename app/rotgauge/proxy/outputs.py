@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from time import monotonic
 
 from cachetools import LRUCache
@@ -11,9 +12,19 @@ from rotgauge.model.context import Api
 from rotgauge.model.record import Report
 from rotgauge.proxy.recording import Recording
 from rotgauge.telemetry import Log, Metrics
+from rotgauge.telemetry.log import kind_of, place_of
 
 _QUIET_SECONDS = 10
 MAX_WARNINGS = 256
+
+
+@dataclass
+class Tally:
+    """What a caller that keeps no log needs, to say why some requests gave no turn."""
+
+    requests: int = 0
+    """To a model, whether or not they were analysed."""
+    first_fault: str | None = None
 
 
 class Outputs:
@@ -22,6 +33,7 @@ class Outputs:
     def __init__(self, metrics: Metrics, log: Log | None) -> None:
         self._metrics = metrics
         self._log = log
+        self.tally = Tally()
         self._listeners: list[tuple[str, Callable[[Report], None]]] = [("metrics", metrics.turn)]
         if log:
             self._listeners.append(("log", log.turn))
@@ -39,6 +51,8 @@ class Outputs:
                 self.fault(stage, error)
 
     def request(self, agent: str, model: str | None, api: Api, recording: Recording) -> None:
+        with self._lock:
+            self.tally.requests += 1
         try:
             self._metrics.request(agent, model, api, recording.status, recording.seconds, recording.first_byte_seconds)
             self._metrics.overhead(recording.overhead)
@@ -48,6 +62,7 @@ class Outputs:
     def fault(self, stage: str, error: BaseException) -> None:
         # There is nowhere left to report a failure of these two.
         with suppress(Exception):
+            self.tally.first_fault = self.tally.first_fault or f"{kind_of(error)} at {place_of(error)} ({stage})"
             self._metrics.internal_error(stage)
         if self._log:
             with suppress(Exception):

@@ -21,6 +21,7 @@ from rotgauge.store import Store
 from rotgauge.telemetry import Log, Metrics, WorkerSlot
 from rotgauge.upstream import Targets
 from rotgauge.upstream.relay_client import Client
+from rotgauge.upstream.targets import MISSING_VERSION
 
 OnReport = Callable[[Report], None]
 
@@ -52,12 +53,14 @@ class App:
         self._metrics = Metrics(settings, slot)
         self._log = log
         self._outputs = outputs = Outputs(self._metrics, log)
+        self.tally = outputs.tally
         threading.Thread(target=self._warm_up, name="rotgauge-warm").start()
         with ExitStack() as parts:
             self._store = parts.enter_context(
                 closing(Store(settings, outputs.fault, maintained=True, warn=outputs.warn))
             )
             outputs.listen("store", self._store.save)
+            outputs.listen("log", lambda r: outputs.warn(MISSING_VERSION) if targets.explains_404(r.record) else None)
             if on_report:
                 outputs.listen("report", on_report)
             self._judge = None

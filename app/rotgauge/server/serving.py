@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from rotgauge.proxy.outputs import Tally
 from rotgauge.server.app import OnReport, ServeError
 from rotgauge.server.http_server import UNATTENDED_STOP_SECONDS, prepared, run_until_signal
 from rotgauge.settings import Settings
@@ -46,6 +47,7 @@ class Running:
     url: str
     drain: Callable[[], None]
     """Waits until every finished turn is analysed and stored."""
+    tally: Tally
 
 
 @contextmanager
@@ -67,7 +69,7 @@ def running(settings: Settings, on_report: OnReport | None = None, log: bool = T
                 thread.join(0.002)
                 if not thread.is_alive():
                     raise ServeError("The server stopped while it was starting.")
-            yield Running(url, app.drain)
+            yield Running(url, app.drain, app.tally)
         finally:
             server.should_exit = True
             thread.join()

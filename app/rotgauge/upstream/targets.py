@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import ConfigDict, Field
 
 from rotgauge.model.context import Api
+from rotgauge.model.record import TurnRecord
 from rotgauge.settings import Settings
 
 OPENAI = "https://api.openai.com"
@@ -17,7 +18,12 @@ ANTHROPIC = "https://api.anthropic.com"
 # Some servers take a backslash for a slash, or drop a segment's `;parameters`.
 _DOT_SEGMENT = re.compile(r"[/\\]\.\.?(?:[/\\;?#\x00]|$)")
 _ANTHROPIC_PATH = re.compile(r"/v1/(?:messages|complete)(?:/|$)|/api/hello$")
+_VERSION = re.compile(r"/v\d\w*$")
 _DECODINGS = 4
+MISSING_VERSION = (
+    "The upstream answered 404 to a Messages request, and its URL does not end in /v1. "
+    "Unlike ANTHROPIC_BASE_URL, an --upstream with a path needs that: add /v1."
+)
 # The SDKs' own name comes first. LiteLLM and LangChain read the others.
 OPENAI_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
 ANTHROPIC_VARIABLES = ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", "ANTHROPIC_API_URL")
@@ -97,6 +103,11 @@ class Target:
             has_version=bool(parts.path.rstrip("/")),
         )
 
+    @property
+    def may_lack_version(self) -> bool:
+        """Its path replaces `/v1` and names no version, as when it was copied from `ANTHROPIC_BASE_URL`."""
+        return self.has_version and not _VERSION.search(self.path)
+
     def url(self, path: str, query: str) -> str:
         """The URL for a request's path, which `is_contained` has passed."""
         if self.has_version and (path == "/v1" or path.startswith("/v1/")):
@@ -126,6 +137,11 @@ class Targets:
         if openai.origin != OPENAI and api is not Api.MESSAGES and "anthropic-version" not in headers:
             return anthropic if _ANTHROPIC_PATH.match(path) else openai
         return anthropic if openai is anthropic or _is_for_anthropic(api, path, headers) else openai
+
+    def explains_404(self, record: TurnRecord) -> bool:
+        """Whether the turn failed in the way that `MISSING_VERSION` describes."""
+        is_not_found = record.status == 404 and record.protocol is Api.MESSAGES
+        return is_not_found and self.choose(record.agent, Api.MESSAGES, "", {}).may_lack_version
 
 
 def _pair(settings: Settings) -> tuple[Target, Target]:

@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from rotgauge.scripted import ScriptedUpstream
+from rotgauge.engine import Engine
+from rotgauge.scripted import Say, ScriptedUpstream
 from rotgauge.settings import Settings
 from rotgauge.store import Store
 
@@ -149,3 +150,19 @@ def test_a_plain_sdk_script_gets_the_curve_the_causes_and_what_the_reminder_won(
     assert "Causes: instruction-dilution, tool-output-share" in result.stderr
     curve = re.findall(r"[#.]{10}  (.*)", result.stderr)
     assert curve == ["3 of 3", "3 of 3", "0 of 3", "0 of 3", "3 of 3, with a reminder"]
+
+
+def test_requests_that_the_engine_failed_on_were_still_seen(rotgauge, monkeypatch):
+    monkeypatch.setattr(Engine, "_read", lambda *_: 1 / 0)
+    with ScriptedUpstream() as upstream:
+        said = rotgauge("run", f"--upstream={upstream.url}", "--", sys.executable, "-c", BOTH_VENDORS).stderr
+    assert "2 of 2 requests to a model were relayed, but not analysed" in said
+    assert ("ZeroDivisionError at engine/" in said, "saw no request" in said) == (True, False)
+
+
+@pytest.mark.parametrize(("path", "times"), [("/anthropic", 2), ("/anthropic/v1", 0), ("", 0)])
+def test_a_404_for_want_of_a_version_is_explained_in_the_log_and_at_the_end(rotgauge, path, times):
+    with ScriptedUpstream(lambda sent: Say("No route.", status=404 if sent.api == "messages" else 200)) as upstream:
+        flags = (f"--upstream={upstream.url}{path}", "--log-level=warning")
+        result = rotgauge("run", *flags, "--", sys.executable, "-c", BOTH_VENDORS)
+    assert result.stderr.count("add /v1") == times

@@ -37,6 +37,7 @@ def run(
     from rotgauge.cli.run.environment import Launch
     from rotgauge.model.record import Capture, Report
     from rotgauge.store import StoreError
+    from rotgauge.upstream.targets import MISSING_VERSION, Targets
 
     # The address in a file or a variable is that of `serve`, which may be running.
     own: dict[str, object] = {} if flags.port else {"port": 0}
@@ -47,11 +48,13 @@ def run(
     except ValueError as error:
         fail(str(error))
     turns = failed = 0
+    targets, advice = Targets(launch.settings), "rotgauge doctor checks the upstream."
 
     def add(report: Report) -> None:
-        nonlocal turns, failed
+        nonlocal turns, failed, advice
         turns += 1
         failed += (report.record.status or 0) >= 400 and report.record.status != 499
+        advice = MISSING_VERSION if targets.explains_404(report.record) else advice
         summary.add(report.record)
 
     summary = TextReport(stderr=True)
@@ -67,8 +70,18 @@ def run(
     if turns:
         print(file=sys.stderr)
         summary.close()
-    else:
+    elif not proxy.tally.requests:
         complain(_NO_REQUEST)
+    if (unread := proxy.tally.requests - turns) > 0:
+        complain(f"{unread:,} of {proxy.tally.requests:,} requests to a model were relayed, but not analysed.")
+    if proxy.tally.first_fault:
+        complain(
+            f"a fault in rotgauge itself left work undone: {proxy.tally.first_fault}. --log-level error lists all."
+        )
+    elif unread > 0:
+        complain(
+            "Their bodies were not requests that it can read, or were too large. --log-level warning may say more."
+        )
     if failed:
-        complain(f"{failed:,} of {turns:,} requests failed. rotgauge doctor checks the upstream.")
+        complain(f"{failed:,} of {turns:,} requests failed. {advice}")
     raise typer.Exit(status)
