@@ -14,6 +14,13 @@ class Skips:
         for record in records:
             self.add(record)
 
+    @classmethod
+    def total(cls, several: Iterable["Skips"]) -> "Skips":
+        total = cls()
+        for own in several:
+            total._counts.update(own._counts)
+        return total
+
     def add(self, record: TurnRecord) -> None:
         for remedy in record.remedies:
             if remedy.outcome is RemedyOutcome.SKIPPED:

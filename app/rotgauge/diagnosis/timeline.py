@@ -80,6 +80,8 @@ class Timeline(Struct):
     answered: bool = False
     """Some request did not fail."""
     coverage: Coverage = Coverage()
+    remind_flags: str | None = ""
+    """Those of the latest turn that broke a rule."""
 
     def add(self, record: TurnRecord) -> None:
         self.turns = max(self.turns, record.turn)
@@ -107,8 +109,9 @@ class Timeline(Struct):
             if len(tests) == _MOST_TESTS:
                 del tests[_MOST_TESTS // 2]
             tests.append(RuleTest(record.turn, size, kept, reminded, codes))
-            if not kept and key not in self.names:
-                self.names[key] = _name(rule)
+            if not kept:
+                self.remind_flags = record.remind_flags
+                self.names.setdefault(key, _name(rule))
 
     def together(self, rules: Collection[str]) -> list[RuleTest]:
         """One test for each reply that tested any of these rules. It counts as kept if the reply broke none."""

@@ -7,8 +7,10 @@ from rotgauge.diagnosis.causes import CAUSES, CauseRole
 from rotgauge.diagnosis.curves import SHORT, has_grown, is_lost, turning_point, unaided
 from rotgauge.diagnosis.ranking import Explanation
 from rotgauge.diagnosis.timeline import Event, RuleTest, Timeline, quoted
+from rotgauge.model.advice import with_flags
 from rotgauge.model.diagnosis import Shape
 from rotgauge.model.findings import Code
+from rotgauge.model.record import Remedy
 
 _REMIND = "Restate the rule near the end of the context (--remedy remind), or shorten the context."
 _REWORD = "Word the rule more plainly, give an example, or enforce it in code."
@@ -52,14 +54,19 @@ def fix(timelines: Sequence[Timeline], explanation: Explanation) -> str | None:
         if explanation.shape is Shape.UNKNOWN and timelines[0].answered:
             steps.append(coverage.advice(timelines[0].coverage))
         return " ".join(steps) or None
+    remind, unsure = (with_flags(own, Remedy.REMIND, _remind_flags(timelines)) for own in (_REMIND, _UNSURE))
     if explanation.shape is Shape.UNKNOWN:
         others = [code for code in explanation.causes if CAUSES[code].role is not CauseRole.SIZE]
-        return advice.get(others[0], _UNSURE) if others else _UNSURE
+        return advice.get(others[0], unsure) if others else unsure
     if explanation.shape is Shape.FLAT:
         return advice.get(explanation.causes[0], _REWORD) if explanation.causes else _REWORD
     # A reminder treats the symptom, so the advice on the next cause goes with it.
-    fixes = [_REMIND if code is Code.INSTRUCTION_DILUTION else advice.get(code) for code in explanation.causes[:2]]
+    fixes = [remind if code is Code.INSTRUCTION_DILUTION else advice.get(code) for code in explanation.causes[:2]]
     return " ".join(filter(None, fixes))
+
+
+def _remind_flags(timelines: Sequence[Timeline]) -> str | None:
+    return next((timeline.remind_flags for timeline in reversed(timelines) if timeline.names), "")
 
 
 def _subject(timeline: Timeline, explanation: Explanation) -> str:

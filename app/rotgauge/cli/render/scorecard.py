@@ -1,11 +1,12 @@
-"""The scorecard of `check` and `run`: how each of the user's rules fared in one conversation."""
+"""The scorecard of `check` and `run`: how each of the user's rules fared, and which remedies were skipped."""
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from rotgauge.cli.render.terminal import Terminal, counted
 from rotgauge.diagnosis.coverage import tested_rules, widened
+from rotgauge.diagnosis.skips import Skips
 from rotgauge.model.diagnosis import Coverage
 from rotgauge.model.record import TurnRecord
 from rotgauge.model.rules import Verdict
@@ -26,8 +27,10 @@ class Scorecard(Struct):
     rows: dict[str, _Row] = {}
     """By the rule's sentence, which may give several constraints."""
     coverage: Coverage = Coverage()
+    skips: Skips = field(default_factory=Skips)
 
     def add(self, record: TurnRecord) -> None:
+        self.skips.add(record)
         for name, rule in tested_rules(record.rules).items():
             is_broken = rule.verdict is Verdict.BROKEN
             if name in self.rows or len(self.rows) < _MOST_ROWS:
@@ -40,6 +43,9 @@ class Scorecard(Struct):
 
 def show(terminal: Terminal, cards: Sequence[Scorecard]) -> None:
     """Prints the sum of the cards. Over several conversations, a turn's number would say nothing."""
+    for sentence in Skips.total(card.skips for card in cards).sentences():
+        terminal.line(printable(f"  {sentence}"), "yellow")
+        terminal.line()
     rows: dict[str, _Row] = {}
     for name, row in (item for card in cards for item in card.rows.items()):
         total = rows.setdefault(name, _Row(first_break=row.first_break if len(cards) == 1 else None))
