@@ -110,3 +110,9 @@ def test_a_fork_without_its_parent_says_so_and_is_still_read(tmp_path, parent):
     fork = write_log(tmp_path, "c", said("user", "Go"), said("assistant", "C"), parent=parent, start=7)
     assert len(list(importers.read(fork, notices.append))) == 1
     assert ["parent's log was not found" in notice.cause for notice in notices] == [True]
+
+
+def test_a_summary_that_the_user_asked_for_is_no_part_of_the_reply_before_it(turns):
+    manual = [("event_msg", {"type": "task_started"}), said("assistant", "Sum"), ("compacted", {"message": "So: Sum"})]
+    found = turns(said("assistant", "A"), *manual, said("assistant", "B"))
+    assert [words(reply["output"]) for _, reply in found] == [["A"], ["B"]]

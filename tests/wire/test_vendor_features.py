@@ -73,8 +73,8 @@ def test_so_does_openrouters_compression(agent, enabled):
 
 def test_a_message_is_in_force_and_counted_until_its_clear_at(agent):
     history = [user("Which van?"), {"role": "system", "clear_at": "next_user_message", "content": f"{RULE}\n\n{LONG}"}]
-    first = agent.messages(history, "ACK: van 4.", system="You plan routes.")
-    second = agent.messages([*history, said("ACK: van 4."), user("And tomorrow?")], system="You plan routes.")
+    first = agent.messages(history, "ACK: van 4.")
+    second = agent.messages([*history, said("ACK: van 4."), user("And tomorrow?")])
     assert (verdicts(first), verdicts(second), found(second), second.turn) == (["kept"], [], {}, 2)
     assert second.tokens.estimated < 100 < 5000 < first.tokens.estimated
 
@@ -229,3 +229,37 @@ def test_mini_swe_agents_long_output_is_a_tool_result_that_was_cut(agent):
     record = agent.chat("gpt-4o", [user("Fix it."), said("```bash\ncat a\n```"), user(output)])
     assert (record.tokens.user < 10, verdicts(record)) == (True, [])
     assert "tool-output-truncated" in found(record)
+
+
+def test_history_before_the_providers_summary_is_not_counted(agent):
+    picture = {"type": "image", "source": {"type": "url", "url": "https://a.invalid/1.png"}}
+    history = [user([{"type": "text", "text": LONG}, picture])]
+    blocks = [{"type": "compaction", "content": "A report on vans."}, {"type": "text", "text": "Van 4."}]
+    agent.messages(history, blocks)
+    history += [said(blocks), user("And tomorrow?")]
+    records = agent.messages(history, "Van 5."), agent.messages([*history, said("Van 5."), user("And Friday?")])
+    assert [(r.turn, "history-compacted" in found(r), warnings(r)) for r in records] == [
+        (2, True, set()),
+        (3, False, set()),
+    ]
+    assert all(record.tokens.estimated < 100 for record in records)
+
+
+def test_nor_is_it_in_a_stored_chain_however_often_that_is_compacted(agent):
+    options = {"context_management": [{"type": "compaction"}]}
+    for sealed in "AB":
+        output = [{"type": "compaction", "encrypted_content": sealed}, said("Read.")]
+        agent.responses([user(sealed + LONG)], output, **options)
+        options["previous_response_id"] = "r"
+        record = agent.responses([user("Which van?")], **options)
+        assert (found(record), record.tokens.estimated < 100) == ({"history-compacted": "info"}, True)
+
+
+def test_an_encrypted_summary_links_the_turns_around_it(agent):
+    task, sealed = user("Plan the routes."), {"type": "compaction", "encrypted_content": "gAAAA"}
+    call = {"type": "function_call", "call_id": "c", "name": "look"}
+    agent.responses([task], [call], store=False)
+    history = [task, call, {"type": "function_call_output", "call_id": "c", "output": "ok"}]
+    agent.responses([*history, {"type": "compaction_trigger"}], [sealed], store=False)
+    record = agent.responses([task, sealed], store=False)
+    assert (record.turn, found(record), record.tokens.user > 0) == (3, {"history-compacted": "info"}, True)

@@ -7,6 +7,7 @@ from rotgauge.conversations.identity import identify
 from rotgauge.conversations.ledger.decisions import settled_in
 from rotgauge.conversations.linker import Link, Linker
 from rotgauge.conversations.prompt_identity import persona_of
+from rotgauge.conversations.provider_summary import from_provider_summary
 from rotgauge.conversations.rewrites import Rewrite, cleared_by_provider, rewrite_of
 from rotgauge.conversations.sender import Sender, sender_of
 from rotgauge.conversations.shared.index import WriteConflictError
@@ -22,6 +23,7 @@ __all__ = [
     "SharedLinker",
     "WriteConflictError",
     "cleared_by_provider",
+    "from_provider_summary",
     "prepare",
     "review",
     "rewrite_of",

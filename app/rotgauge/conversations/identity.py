@@ -50,6 +50,9 @@ def identify(message: Message) -> Identity:
         elif block.kind is Kind.TOOL_RESULT and not block.pasted:
             parts.append(f"result {block.call_id or block.name}")
             results.append(block.text)
+        elif block.kind is Kind.COMPACTION and block.file_id:
+            parts.append(f"summary {block.file_id}")
+            random_id = True
         elif block.kind in (Kind.TEXT, Kind.TOOL_RESULT, Kind.COMPACTION) and (words := _words(block)):
             parts.append(words)
             length += len(words)

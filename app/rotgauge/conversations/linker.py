@@ -8,6 +8,7 @@ from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import identify
 from rotgauge.conversations.index import Index
 from rotgauge.conversations.matching import Bond, Match, compare
+from rotgauge.conversations.provider_summary import from_provider_summary
 from rotgauge.conversations.search import Found, Search
 from rotgauge.conversations.sender import Sender
 from rotgauge.model.call import new_id
@@ -59,7 +60,7 @@ class Linker:
     def link(self, turn_id: str, context: Context, sender: Sender) -> Link:
         chain = self._chain(context) if context.is_continuation else None
         if chain:
-            context = structs.replace(context, held=chain.messages)
+            context = from_provider_summary(structs.replace(context, held=chain.messages))
         history = History(context, sender.images_total)
         search = Search(self._index, history, sender)
         if context.is_continuation:

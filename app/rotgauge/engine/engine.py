@@ -86,6 +86,7 @@ class Engine:
         context = self._reader.request(call.api, call.body)
         if context is None:
             return None
+        context = conversations.from_provider_summary(context)
         if call.may_exceed_sent:
             context = structs.replace(context, provider_edits=True)
         profile = self._catalogue.profile(context.model)

@@ -78,6 +78,8 @@ class _Log:
             yield from self.close()
             error = {"error": {"code": "context_length_exceeded", "message": "context window exceeded"}}
             yield Exchange(self._call(source, at), RawResponse(status=400, body=unicode.encode_json(error)))
+        elif kind == "event_msg" and payload.get("type") in ("task_started", "task_complete") and self._reply:
+            self._reply.ended = True  # a summary that the user asks for follows the last reply with no input between
         elif kind == "event_msg" and payload.get("type") == "thread_rolled_back":
             yield from self.close()
             prompts = [index for index, item in enumerate(self._history) if item.is_prompt]

@@ -16,6 +16,7 @@ from rotgauge.model.hashing import digest
 from rotgauge.model.rules import Origin
 from rotgauge.model.size import stretches_of
 from rotgauge.model.turn import Turn
+from rotgauge.wire.in_effect import CLEARED_BY_USER
 
 
 class Request:
@@ -86,4 +87,5 @@ class Request:
 
 def _instruction_hash(message: Message) -> int | None:
     is_instruction = message.role in (Role.SYSTEM, Role.DEVELOPER) and message.text.strip()
-    return digest(message.text) if is_instruction else None
+    is_for_one_turn = any(block.name == CLEARED_BY_USER for block in message.blocks)
+    return digest(message.text) if is_instruction and not is_for_one_turn else None
