@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from rotgauge.model.cost import Cost
 from rotgauge.model.findings import Code, TruncationKind
 from rotgauge.model.record import Group, Remedy, RemedyOutcome, RemedyRecord, RuleRecord
 from rotgauge.model.rules import Layer, Verdict
@@ -31,7 +32,8 @@ def busy():
     metrics = Metrics(Settings())
     metrics.turn(
         report(
-            findings=(finding(), finding(new=False), finding(Code.IMAGE_LIMIT)),
+            findings=(finding(usd=0.25), finding(new=False, usd=0.25), finding(Code.IMAGE_LIMIT)),
+            cost=Cost(0.5, 1000, 0, 10),
             rules=tuple(rules),
             remedies=(RemedyRecord(name=Remedy.REMIND, outcome=RemedyOutcome.APPLIED, tokens=30),),
             group=Group.TREATED,
@@ -59,7 +61,16 @@ def test_a_turn_is_counted(busy):
         assert values(busy, f"{name}_sum") == {(): total}
 
 
+def test_costs_are_summed_and_an_answer_with_no_price_is_counted(busy):
+    busy.turn(report())
+    busy.turn(report(status=500))
+    assert values(busy, "cost_usd_total") == {(): 0.5}
+    assert values(busy, "finding_cost_usd_total", "code") == {("over-budget",): 0.25}
+    assert values(busy, "unpriced_turns_total") == {(): 1}
+
+
 def test_the_manual_lists_the_registry(busy):
+    busy.turn(report())
     rows = re.findall(r"^\| `(\w+)` \| (counter|gauge|histogram) \|([^|]*)\|", MANUAL.read_text(), re.MULTILINE)
     listed = {name: (kind, set(re.findall(r"`(\w+)`", labels))) for name, kind, labels in rows}
     assert listed == {

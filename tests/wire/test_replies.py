@@ -88,7 +88,7 @@ def test_anthropics_usage_adds_the_cache_and_is_cumulative():
     last = {"input_tokens": None, "output_tokens": 7, "server_tool_use": {"web_search_requests": 1}}
     events = {"type": "message_start", "message": {"usage": usage}}, {"type": "message_delta", "usage": last}
     reply = answer(Api.MESSAGES, stream(*events))
-    assert (reply.usage, reply.used_hosted_tools) == (Usage(1592, 1500, 7), True)
+    assert (reply.usage, reply.used_hosted_tools) == (Usage(1592, 1500, 7, cache_written=90), True)
 
 
 def test_after_a_compaction_the_last_message_gives_the_size():

@@ -7,6 +7,7 @@ from functools import lru_cache
 import msgspec
 
 from rotgauge.catalogue.facts import Facts, facts_about, spelling
+from rotgauge.catalogue.prices import Price, price_of
 from rotgauge.model.profile import Counting, ImageLimits, Profile
 from rotgauge.model.size import Basis, Budget
 from rotgauge.settings import SavedBudgets, Settings
@@ -28,6 +29,7 @@ class Catalogue:
         # The glob that spells out more of the name is applied later, and so wins.
         self._tables = sorted(tables, key=lambda pair: len(pair[0].replace("*", "").replace("?", "")))
         self._profile = lru_cache(_REMEMBERED)(self._look_up)
+        self._own = lru_cache(_REMEMBERED)(self._overrides)
         self._saved = SavedBudgets()
 
     def profile(self, model: str) -> Profile:
@@ -38,13 +40,20 @@ class Catalogue:
         usable, basis = _usable(profile, settings.usable_budget, self._saved.of(profile.name, settings.data_dir))
         return Budget(max(1, min(usable, profile.nominal or usable)), profile.nominal, basis)
 
-    def _look_up(self, model: str) -> Profile:
+    def price(self, model: str, host: str | None, at: float, input_tokens: int) -> Price | None:
+        return price_of(model, self._own(model[:_LONGEST_NAME]), host, at, input_tokens)
+
+    def _overrides(self, model: str) -> Facts:
         sent = model.lower()
         names = (sent, sent.rpartition("/")[2], spelling(model))
         own: Facts = {}
         for glob, table in self._tables:
             if any(name == glob or fnmatchcase(name, glob) for name in names):
                 own |= table
+        return own
+
+    def _look_up(self, model: str) -> Profile:
+        own = self._overrides(model)
         if "tool_prompt" in own:
             own.setdefault("forced_tool_prompt", own["tool_prompt"])
         if "image_tokens" in own:

@@ -42,6 +42,7 @@ from rotgauge.checks import (
     tool_output_truncated,
     unknown_content,
     unmarked_failure,
+    unused_tools,
     upstream_truncated,
 )
 from rotgauge.model.context import Context
@@ -90,6 +91,7 @@ REQUEST_CHECKS = (
     _check(Code.FORMAT_NOT_ENFORCED, format_not_enforced),
     _check(Code.ORPHANED_TOOL_CALL, orphaned_tool_call),
     _check(Code.CACHE_PREFIX_BROKEN, cache_prefix_broken),
+    _check(Code.UNUSED_TOOLS, unused_tools),
 )
 
 REPLY_CHECKS = (

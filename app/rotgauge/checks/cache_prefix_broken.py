@@ -42,4 +42,5 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         "Drop old images several at a time, so that most turns only append." if edit.for_images else fix,
         () if entry is None else (Evidence(entry.item),),
         subject=place,
+        tokens=unread,
     )

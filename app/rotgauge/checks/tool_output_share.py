@@ -63,6 +63,7 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         message,
         "Have tools return only the rows and fields that are needed, and replace old results by a line each.",
         tuple(Evidence(turn.entries[n].item, turn.entries[n].message.blocks[b].text[:1000]) for _, n, b in largest),
+        tokens=output,
     )
 
 

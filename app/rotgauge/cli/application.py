@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from rotgauge.cli.check import check
+from rotgauge.cli.compare import compare
 from rotgauge.cli.demo.command import demo
 from rotgauge.cli.doctor import doctor
 from rotgauge.cli.exits import ends_quietly
@@ -26,6 +27,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     run,
     check,
     rules,
+    compare,
     probe,
     explain,
     ingest,

@@ -53,6 +53,7 @@ class Conversations:
             change=link.change,
             ledger=conversation.ledger,
             sizes=conversation.sizes,
+            tools_called=conversation.called,
             tallies=conversation.rules,
             slipping=conversation.slipping,
             recent_tests=conversation.recent_tests,

@@ -7,8 +7,10 @@ Another replica may update the conversation first. The stages up to `save_reques
 run again on the conversation as it now is, so they should change nothing outside the state.
 """
 
+from rotgauge.catalogue import Catalogue
 from rotgauge.engine import active_rules, activity, images, layouts, linking, tallies, unseen_history, usage
 from rotgauge.engine.checking import Checks, Remedies
+from rotgauge.engine.costs import Costs
 from rotgauge.engine.guard import ErrorHandler, Guard, Stage
 from rotgauge.engine.state import ReplyState, RequestState
 from rotgauge.model.originals import Originals
@@ -62,6 +64,7 @@ class Pipeline:
             Stage("check", activity.add_reply),
             Stage("check", checks.recheck_request),
             Stage("check", checks.check_reply),
+            Stage("report", Costs(Catalogue(settings.models)).add),
         )
         """`Engine.finish` runs these if there is a reply, which is then in `state.turn.reply`."""
 

@@ -39,6 +39,7 @@ class Code(StrEnum):
     LANGUAGE_CHANGED = "language-changed"
     REQUEST_FAILED = "request-failed"
     INVALID_TOOL_CALL = "invalid-tool-call"
+    UNUSED_TOOLS = "unused-tools"
     REASONING_DROPPED = "reasoning-dropped"
     UNKNOWN_CONTENT = "unknown-content"
 
@@ -102,3 +103,6 @@ class Finding(Struct, frozen=True):
     subject: int | str = ""
     """Tells one occurrence of the code from another in a conversation. Never its numbers."""
     truncations: tuple[Truncation, ...] = ()
+    tokens: int = 0
+    """The input tokens that it wastes on this turn. The engine prices them, and sets `usd`."""
+    usd: float | None = None

@@ -6,7 +6,10 @@ from msgspec import Struct
 
 from rotgauge.model.context import Api
 from rotgauge.model.conversation import Conversation
+from rotgauge.model.cost import Cost
 from rotgauge.model.findings import Code, Evidence, Severity, TruncationKind
+from rotgauge.model.prompt import Sentence
+from rotgauge.model.reply import Usage
 from rotgauge.model.rules import Layer, Origin, Reader, Verdict
 from rotgauge.model.size import Budget, Tokens
 from rotgauge.model.turn import Step
@@ -56,6 +59,8 @@ class FindingRecord(Struct, frozen=True, kw_only=True):
     message: str
     evidence: tuple[Evidence, ...]
     fix: str
+    usd: float | None = None
+    """What it cost on this turn, for a finding about wasted tokens."""
 
 
 class RuleRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -153,6 +158,16 @@ class TurnRecord(Struct, frozen=True, kw_only=True):
     """The conversation's side of the holdout, if there is one."""
     truncations: tuple[TruncationKind, ...] = ()
     """One for each event that no earlier turn counted."""
+    prompt_version: str | None = None
+    """A hash of the standing instructions that ignores dates and the like."""
+    usage: Usage | None = None
+    cost: Cost | None = None
+    """None if the reply states no usage, or the model's price is unknown."""
+
+    @property
+    def finding_costs(self) -> dict[Code, float]:
+        """What each code cost on this turn. Two findings of one code are about the same tokens."""
+        return {finding.code: finding.usd for finding in self.findings if finding.usd}
 
     @property
     def users_rules(self) -> list[RuleRecord]:
@@ -174,3 +189,5 @@ class Report(Struct, frozen=True, kw_only=True):
     """Remedies that skipped for a reason not yet logged."""
     layout: bytes | None = None
     """A packed `Layout`."""
+    instructions: tuple[Sentence, ...] | None = None
+    """Those behind the record's `prompt_version`."""

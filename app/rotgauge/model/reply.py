@@ -28,6 +28,10 @@ class Usage(Struct, frozen=True):
     """The whole prompt, cached tokens included."""
     cached: int = 0
     output: int | None = None
+    cache_written: int = 0
+    """The part of `input` that was written to the prompt cache."""
+    cache_written_1h: int = 0
+    """The part of that which is kept for an hour, at a higher price."""
 
 
 class Reply(Struct, frozen=True, kw_only=True):

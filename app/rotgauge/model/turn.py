@@ -10,6 +10,7 @@ from rotgauge.model.assembly import Fault
 from rotgauge.model.compaction import Compaction, PrefixEdit
 from rotgauge.model.context import Context, Image, Message
 from rotgauge.model.conversation import RecentTests, RuleTally, Trace
+from rotgauge.model.cost import Cost
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.ledger import Ledger
 from rotgauge.model.profile import Profile
@@ -93,7 +94,10 @@ class Turn(Struct, frozen=True, kw_only=True):
     """How many requests in a row failed just before this one."""
     added_tokens: int = 0
     """What remedies added to the request, or saved if negative."""
+    tools_called: tuple[int, ...] = ()
+    """Short hashes of the names of the tools that earlier turns called."""
     reply: Reply | None = None
+    cost: Cost | None = None
     rulings: tuple[Ruling, ...] = ()
 
 

@@ -1,8 +1,8 @@
 """A `[models."GLOB"]` table, which overrides the built-in catalogue for the matching models."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from rotgauge.model.profile import Rereads, Template, Vocabulary
 from rotgauge.settings import values
@@ -17,6 +17,7 @@ Size = Annotated[int, Field(gt=0, strict=True), BeforeValidator(_count)]
 SizeOrZero = Annotated[int, Field(ge=0, strict=True), BeforeValidator(_count)]
 Bytes = Annotated[int, Field(gt=0, strict=True), BeforeValidator(values.size)]
 Usable = Annotated[int | float | None, BeforeValidator(values.budget)]
+Dollars = Annotated[float, Field(ge=0, le=1_000_000)]
 
 
 class ModelOverride(Section):
@@ -68,3 +69,18 @@ class ModelOverride(Section):
     """Whether it follows a system or developer message that comes after the history."""
     caches_at_last_message: bool | None = None
     """Whether its prompt cache is written at the end of the last user or tool message."""
+    input_price: Dollars | None = None
+    """US dollars for a million input tokens. With `output_price`, it replaces the list prices."""
+    output_price: Dollars | None = None
+    """The same, for output tokens."""
+    cached_price: Dollars | None = None
+    """The same, for tokens that are read from the prompt cache. It follows `input_price`."""
+    cache_write_price: Dollars | None = None
+    """The same, for tokens that are written to it. It follows `input_price`."""
+
+    @model_validator(mode="after")
+    def _prices_are_whole(self) -> Self:
+        prices = (self.input_price, self.output_price, self.cached_price, self.cache_write_price)
+        if None in prices[:2] and any(price is not None for price in prices):
+            raise ValueError("a price needs both input_price and output_price")
+        return self

@@ -3,6 +3,7 @@
 from rotgauge.store.database import locate
 from rotgauge.store.errors import BadCursorError, StoreError
 from rotgauge.store.queries import Filter, Order, Page, Summary
+from rotgauge.store.segments import Version
 from rotgauge.store.store import Store
 from rotgauge.store.totals import COUNTED_CONVERSATIONS, TALLIED_TURNS, ConversationCount
 
@@ -17,5 +18,6 @@ __all__ = [
     "Store",
     "StoreError",
     "Summary",
+    "Version",
     "locate",
 ]

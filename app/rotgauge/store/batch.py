@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Table
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.record import RemedyOutcome, Report, TurnRecord
 from rotgauge.model.rules import Verdict
-from rotgauge.store import codec, layouts, schema, sql
+from rotgauge.store import codec, layouts, schema, segments, sql
 
 Row = tuple[object, ...]
 
@@ -76,6 +76,7 @@ def write(connection: Connection, reports: Sequence[Report], *, with_states: boo
     _insert(connection, schema.states, states, _REPLACE_STATE)
     _insert(connection, schema.findings, [(*key, since) for key, since in findings.items()], _EARLIEST_ONSET)
     _insert(connection, schema.turns, turns)
+    _insert(connection, schema.segments, segments.rows(connection, reports), segments.REPLACE_SUMS)
     _insert(connection, schema.bodies, bodies)
     _insert(connection, schema.layouts, draft.rows())
     replace_marks(connection, [(report.conversation, report.record.time) for report in latest.values()])

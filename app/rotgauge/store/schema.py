@@ -111,6 +111,19 @@ layouts = Table(
     Column("frame", LargeBinary, nullable=False),  # a packed Layout, as a Zstandard frame with the base's as dictionary
 )
 
+segments = Table(
+    "segments",
+    metadata,
+    _owner(),
+    Column("prompt_version", Text, primary_key=True),  # empty if it is unknown
+    Column("model", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("started", Double, nullable=False),
+    Column("sums", Text, nullable=False),  # a Segment, as JSON
+    Column("instructions", LargeBinary),  # its Sentences, as a Zstandard frame of JSON
+    Index("segments_by_time", "started", "agent", "model", "prompt_version"),
+)
+
 secrets = Table(
     "secrets",
     metadata,

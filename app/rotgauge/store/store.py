@@ -10,18 +10,33 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from rotgauge.diagnosis import RuledTurn
+from rotgauge.diagnosis.compare import Segments, Selection
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.diagnosis import TurnVerdicts
 from rotgauge.model.layout import TurnDetail
 from rotgauge.model.record import Report, TurnRecord
 from rotgauge.settings import Settings
-from rotgauge.store import archive, batch, database, deletion, layouts, originals, queries, sharing, space, sql, totals
+from rotgauge.store import (
+    archive,
+    batch,
+    database,
+    deletion,
+    layouts,
+    originals,
+    queries,
+    segments,
+    sharing,
+    space,
+    sql,
+    totals,
+)
 from rotgauge.store.adapters import OriginalsAdapter, SharedStateAdapter
 from rotgauge.store.errors import StoreError, UnavailableError, advice, cause_of
 from rotgauge.store.maintenance import Maintenance
 from rotgauge.store.pools import Access
 from rotgauge.store.queries import Filter, Order, Page, Summary
 from rotgauge.store.retention import Retention
+from rotgauge.store.segments import Version
 from rotgauge.store.sent_versions import StoredVersions
 from rotgauge.store.totals import ConversationCount
 from rotgauge.store.writer import QUEUE_BYTES, Writer
@@ -180,6 +195,16 @@ class Store:
         """The latest tested turns of the conversations in a holdout's two groups."""
         with self._reading() as connection:
             return queries.trials(connection, agent, model)
+
+    def segments(self, wanted: Selection) -> Segments:
+        """The sums of the latest conversations that match, for one side of a comparison."""
+        with self._reading() as connection:
+            return segments.selected(connection, wanted)
+
+    def versions(self, agent: str | None = None) -> list[Version]:
+        """The prompt versions of the latest conversations, newest first."""
+        with self._reading() as connection:
+            return segments.versions(connection, agent)
 
     def sizes(self, model: str) -> list[int]:
         """The context sizes of a model's latest turns."""

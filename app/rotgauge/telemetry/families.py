@@ -37,6 +37,9 @@ class Families(Collector):
         self.tool_output = self._histogram("tool_output_ratio", "Tool output's share of a turn's context.", _SHARE)
         self.images = self._histogram("images", "Images in a turn's context.", _IMAGES)
         self.tokens = self._counter("tokens", "Estimated tokens sent, by part of the context.", "part")
+        self.cost = self._counter("cost_usd", "The price of the reported usage, in US dollars.")
+        self.finding_cost = self._counter("finding_cost_usd", "The part of that price that a finding is about.", "code")
+        self.unpriced = self._counter("unpriced_turns", "Answered turns with no usage, or with an unknown price.")
         self.rule_checks = self._counter(
             "rule_checks", "Verdicts on rules, one for each rule and turn.", "verdict", "context", "reminded"
         )

@@ -94,6 +94,12 @@ class Metrics:
                 counter.inc(count)
         for code, severity in {(f.code, f.severity) for f in record.findings if f.code not in report.repeated}:
             series.counter(families.findings, code, severity).inc()
+        if record.cost:
+            series.counter(families.cost).inc(record.cost.usd)
+            for code, usd in record.finding_costs.items():
+                series.counter(families.finding_cost, code).inc(usd)
+        elif record.status == 200:
+            series.counter(families.unpriced).inc()
         for kind in record.truncations:
             series.counter(families.truncations, kind, "proxy").inc()
         reminded = "false"

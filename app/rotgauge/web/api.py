@@ -8,10 +8,12 @@ from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
 from rotgauge.diagnosis import curves_of
+from rotgauge.diagnosis.compare import SelectionError
 from rotgauge.settings import Settings
 from rotgauge.store import BadCursorError, Order, Store, StoreError
+from rotgauge.web import holdout
 from rotgauge.web.auth.access import refusal
-from rotgauge.web.comparison import compare
+from rotgauge.web.compare import compare_stored
 from rotgauge.web.diagnoses import diagnosis_of
 from rotgauge.web.responses import error_response, json_response
 
@@ -52,6 +54,8 @@ def api_router(store: Store, settings: Settings) -> APIRouter:
     add("/turns/{id}", _turn)
     add("/adherence", _adherence)
     add("/holdout", _holdout)
+    add("/compare", _compare)
+    add("/prompt-versions", _prompt_versions)
     # Left unclaimed, a mistyped path would be relayed to the upstream with the admin token.
     add("/{rest:path}", _unknown)
     add("", _unknown)
@@ -110,7 +114,23 @@ def _holdout(store: Store, request: Request) -> Response:
     if (refused := _stray_parameter(request, ("agent", "model"))) is not None:
         return refused
     query = request.query_params
-    return json_response({"items": compare(store.trials(agent=query.get("agent"), model=query.get("model")))})
+    return json_response({"items": holdout.compare(store.trials(agent=query.get("agent"), model=query.get("model")))})
+
+
+def _compare(store: Store, request: Request) -> Response:
+    names = ("before", "after", "agent")
+    if (refused := _stray_parameter(request, names)) is not None:
+        return refused
+    try:
+        return json_response(compare_stored(store, *(request.query_params.get(name) or None for name in names)))
+    except SelectionError as error:
+        return error_response(400, str(error))
+
+
+def _prompt_versions(store: Store, request: Request) -> Response:
+    if (refused := _stray_parameter(request, ("agent",))) is not None:
+        return refused
+    return json_response({"items": store.versions(request.query_params.get("agent") or None)})
 
 
 def _stray_parameter(request: Request, known: tuple[str, ...]) -> Response | None:
@@ -133,5 +153,8 @@ def when_stored(read: Callable[[str], T | None], wanted: str) -> T | None:
 
 
 def _unknown(store: Store, request: Request) -> Response:
-    routes = "/conversations, /conversations/ID, /turns/ID, /adherence, /holdout, /handles/HANDLE and /truncations"
+    routes = (
+        "/conversations, /conversations/ID, /turns/ID, /compare, /prompt-versions, "
+        "/adherence, /holdout, /handles/HANDLE and /truncations"
+    )
     return error_response(404, f"No such route. Under {PREFIX} are {routes}.")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
+from rotgauge.diagnosis.compare import SelectionError
 from rotgauge.model.findings import Code, Severity
 from rotgauge.settings import Settings
 from rotgauge.store import COUNTED_CONVERSATIONS, TALLIED_TURNS, BadCursorError, Filter, Order, Store, StoreError
@@ -13,6 +14,7 @@ from rotgauge.web import pages
 from rotgauge.web.api import METHODS, when_stored
 from rotgauge.web.auth.access import denial
 from rotgauge.web.auth.login import ask_for_token, login_router
+from rotgauge.web.compare import compare_stored, prompt_changes
 from rotgauge.web.diagnoses import Diagnoses, diagnosis_of
 from rotgauge.web.html import HEADERS, LINKS, page_response, problem_response
 
@@ -54,6 +56,7 @@ def site_router(store: Store, settings: Settings) -> APIRouter:
     router.include_router(login_router(settings))
     add("/", views.overview)
     add("/rotgauge/adherence", views.adherence)
+    add("/rotgauge/compare", views.compare)
     add("/rotgauge/conversations/{id:path}", views.conversation)
     add("/rotgauge/turns/{id}", views.turn)
     add("/rotgauge/{rest:path}", _unknown)
@@ -95,6 +98,16 @@ class _Views:
     def adherence(self, request: Request) -> str:
         agent = _query(request, "agent").get("agent")
         return pages.adherence_page(self._store.ruled_turns(agent), LINKS, agent, TALLIED_TURNS)
+
+    def compare(self, request: Request) -> str:
+        query = _query(request, "before", "after", "agent")
+        report = problem = None
+        try:
+            report = compare_stored(self._store, query.get("before"), query.get("after"), query.get("agent"))
+        except SelectionError as error:
+            problem = str(error)  # beside the form, where it can be put right
+        versions = self._store.versions(query.get("agent"))
+        return pages.compare_page(report, problem, query, versions, prompt_changes(versions), LINKS)
 
     def conversation(self, request: Request) -> str:
         wanted = request.path_params["id"]

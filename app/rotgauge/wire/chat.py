@@ -72,7 +72,9 @@ def read_reply(body: Json, status: int, digest: int) -> Reply:
     if stop is Stop.END and answer.get("refusal"):
         stop = Stop.REFUSAL
     usage = mapping(body.get("usage"))
-    cached = mapping(usage.get("prompt_tokens_details")).get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+    details = mapping(usage.get("prompt_tokens_details"))
+    written = details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens")
+    cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
     return Reply(
         status=status,
         stop=stop,
@@ -80,7 +82,10 @@ def read_reply(body: Json, status: int, digest: int) -> Reply:
         id=optional(body.get("id")),
         # Some servers fill in zeros where they do not count.
         usage=Usage(
-            count(usage.get("prompt_tokens")) or None, count(cached) or 0, count(usage.get("completion_tokens"))
+            count(usage.get("prompt_tokens")) or None,
+            count(cached) or 0,
+            count(usage.get("completion_tokens")),
+            count(written) or 0,
         ),
         used_hosted_tools=bool(
             answer.get("executed_tools") or answer.get("annotations") or usage.get("server_tool_use_details")

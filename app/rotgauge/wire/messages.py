@@ -75,8 +75,10 @@ def _usage(usage: Json) -> Usage:
     steps = [step for step in mappings(usage.get("iterations")) if step.get("type") in ("message", "fallback_message")]
     last = steps[-1] if steps else usage
     cached = count(last.get("cache_read_input_tokens")) or 0
-    whole = cached + (count(last.get("input_tokens")) or 0) + (count(last.get("cache_creation_input_tokens")) or 0)
-    return Usage(whole or None, cached, count(usage.get("output_tokens")))
+    written = count(last.get("cache_creation_input_tokens")) or 0
+    for_an_hour = count(mapping(last.get("cache_creation")).get("ephemeral_1h_input_tokens")) or 0
+    whole = cached + (count(last.get("input_tokens")) or 0) + written
+    return Usage(whole or None, cached, count(usage.get("output_tokens")), written, min(for_an_hour, written))
 
 
 def assemble(stream: bytes) -> tuple[Json, bool]:

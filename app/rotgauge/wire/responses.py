@@ -135,7 +135,8 @@ def read_options(body: Json) -> options.Options:
 def read_reply(body: Json, status: int, digest: int) -> Reply:
     items = mappings(body.get("output"))
     usage = mapping(body.get("usage"))
-    cached = count(mapping(usage.get("input_tokens_details")).get("cached_tokens"))
+    details = mapping(usage.get("input_tokens_details"))
+    cached, written = count(details.get("cached_tokens")), count(details.get("cache_write_tokens"))
     messages = [read_message({"role": "assistant"} | item, hashing.combine(digest, n)) for n, item in enumerate(items)]
     removed = [string(change.get("reason")) for change in mappings(body.get("input_transformations"))]
     return Reply(
@@ -143,7 +144,9 @@ def read_reply(body: Json, status: int, digest: int) -> Reply:
         stop=_stop(body, items),
         messages=_with_hosted_calls(messages),
         id=optional(body.get("id")),
-        usage=Usage(count(usage.get("input_tokens")) or None, cached or 0, count(usage.get("output_tokens"))),
+        usage=Usage(
+            count(usage.get("input_tokens")) or None, cached or 0, count(usage.get("output_tokens")), written or 0
+        ),
         reasoning_dropped=tuple(reason for reason in removed if reason != "turn_boundary"),
         pending=body.get("status") in ("queued", "in_progress"),
     )

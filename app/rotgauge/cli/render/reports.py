@@ -5,6 +5,7 @@ from collections import Counter
 import msgspec
 
 from rotgauge.cli.render import scorecard
+from rotgauge.cli.render.bill import Bill
 from rotgauge.cli.render.output import write_html, write_json
 from rotgauge.cli.render.scorecard import Scorecard
 from rotgauge.cli.render.terminal import Terminal, counted
@@ -85,12 +86,14 @@ class TextReport:
         self._conversations: dict[str, _Conversation] = {}
         self._casebook = Diagnoser()
         self._severities: Counter[Severity] = Counter()
+        self._bill = Bill()
 
     def add(self, record: TurnRecord) -> None:
         self._casebook.add(record)
         if record.conversation not in self._conversations:
             self._conversations[record.conversation] = _Conversation(record.source, record.agent, record.model)
         conversation = self._conversations[record.conversation]
+        self._bill.add(record)
         conversation.turns += 1
         conversation.scorecard.add(record)
         conversation.largest = max(conversation.largest, record.tokens.estimated, record.tokens.reported or 0)
@@ -121,6 +124,7 @@ class TextReport:
             listed = ", ".join(f"{number:,} {shape}" for shape, number in shapes.most_common())
             terminal.line(f"Diagnosis of {counted(shapes.total(), 'conversation')} without findings: {listed}.")
             scorecard.show(terminal, quiet)
+        self._bill.show(terminal)
         if self._conversations:
             terminal.line(self._summary(faults), "bold")
 

@@ -2,6 +2,7 @@
 
 from rotgauge.web.pages.adherence import adherence_fragment, adherence_page
 from rotgauge.web.pages.assets import POLICY, asset
+from rotgauge.web.pages.compare import compare_page
 from rotgauge.web.pages.conversation import conversation_page
 from rotgauge.web.pages.environment import warm
 from rotgauge.web.pages.export import Export
@@ -19,6 +20,7 @@ __all__ = [
     "adherence_page",
     "agents_of",
     "asset",
+    "compare_page",
     "conversation_page",
     "login_page",
     "overview_page",

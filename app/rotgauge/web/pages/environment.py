@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rotgauge.model.cost import dollars
 from rotgauge.model.size import PARTS
 from rotgauge.text.unicode import well_formed
 from rotgauge.web.pages import assets, formats
@@ -37,7 +38,7 @@ def _environment() -> "Environment":
         auto_reload=False,
     )
     filters = (formats.number, formats.short, formats.percent, formats.plural, formats.moment, formats.ago)
-    environment.filters.update({function.__name__: function for function in filters})
+    environment.filters.update({function.__name__: function for function in (*filters, dollars)})
     environment.globals.update(
         PARTS=PARTS, PART_NAMES=formats.PART_NAMES, asset=assets.asset, export_policy=assets.export_policy
     )

@@ -21,6 +21,10 @@ class Links(Struct, frozen=True):
     def adherence(self, **query: object) -> str:
         return "#adherence" if self.export else f"{PREFIX}/adherence{_query(query)}"
 
+    def compare(self, **query: object) -> str:
+        """An exported file has no such view."""
+        return f"{PREFIX}/compare{_query(query)}"
+
     def conversation(self, conversation_id: str) -> str:
         name = _escaped(conversation_id)
         return f"#c-{name}" if self.export else f"{PREFIX}/conversations/{name}"

@@ -2,7 +2,7 @@ import pytest
 
 from rotgauge.model.diagnosis import TurnVerdicts
 from rotgauge.model.record import Group
-from rotgauge.web.comparison import compare
+from rotgauge.web.holdout import compare
 
 
 def trials(group, kept, total, tokens=100):

@@ -1,0 +1,62 @@
+"""Reads the text that chooses one side of a comparison, such as `model=gpt-4o,since=7d`."""
+
+import re
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from rotgauge.settings import values
+
+_KEYS = ("version", "model", "agent", "since", "until")
+_VERSION = re.compile(r"[0-9a-f]{8}")
+_NEXT_PAIR = re.compile(r"[,\s]+(?=\w+=)")
+
+
+class SelectionError(ValueError):
+    """Its message tells the user what to write."""
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    """Which stored conversations to take. None matches all, and the times are those at which they began."""
+
+    version: str | None = None
+    model: str | None = None
+    agent: str | None = None
+    since: float | None = None
+    until: float | None = None
+
+    @classmethod
+    def parse(cls, text: str, agent: str | None = None) -> "Selection":
+        """`text` is a prompt version, or KEY=VALUE pairs. `agent` applies unless it names another."""
+        text = text.strip()
+        given: dict[str, str] = {}
+        for pair in _NEXT_PAIR.split(f"version={text}" if _VERSION.fullmatch(text) else text):
+            key, _, value = pair.partition("=")
+            if key not in _KEYS or not value or key in given:
+                raise SelectionError(
+                    f"Cannot read {text[:100]!r}. Give a prompt version, or KEY=VALUE pairs as in "
+                    f"model=gpt-4o,since=7d. The keys are {', '.join(_KEYS)}, each at most once."
+                )
+            given[key] = value
+        if "version" in given and not _VERSION.fullmatch(given["version"]):
+            raise SelectionError(f"A prompt version is eight hexadecimal digits, not {given['version'][:100]!r}.")
+        since, until = (_moment(key, given[key]) if key in given else None for key in ("since", "until"))
+        return cls(
+            version=given.get("version"),
+            model=given.get("model"),
+            agent=given.get("agent", agent),
+            since=since,
+            until=until,
+        )
+
+
+def _moment(key: str, text: str) -> float:
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    with suppress(ValueError):
+        if text[-1].isalpha() and (age := values.seconds(text)) is not None:
+            return time.time() - float(age)
+    raise SelectionError(f"`{key}` is a date or time, as 2026-03-01T09:00, or an age, as 7d, not {text[:100]!r}.")
