@@ -160,6 +160,7 @@ def test_with_no_rule_to_test_the_summary_names_the_risk():
         ("+" * 17 + "-++", "flat", "1 of 20 replies, first at turn 18"),
         ("+" * 17 + "---", "unknown", 'From turn 18, at 36,000 tokens, the rule "Cite" was broken in 3 of 3'),
         ("+" * 16 + "----", "gradual", "so it slips as the context grows"),
+        ("+-+-" + "+" * 12 + "----", "unknown", "too few to tell"),
         ("+" * 100 + "+-+" * 33, "gradual", "so it slips as the context grows"),
     ],
 )
@@ -202,7 +203,7 @@ def test_rules_that_each_break_once_are_read_together():
 
 
 def test_a_stray_slip_does_not_hide_the_rule_that_was_lost():
-    assert brief(with_rules(["+-+-+-++++", "++++++++--"]))[:2] == ("gradual", 9)
+    assert brief(with_rules(["+---+---++++", "++++++++----"]))[:2] == ("gradual", 9)
 
 
 @pytest.mark.parametrize(

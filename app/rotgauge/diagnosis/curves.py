@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import groupby
 from statistics import median_high
 
 from rotgauge.diagnosis.causes import CAUSES, CauseRole
@@ -45,11 +46,12 @@ def turning_point(tests: Sequence[RuleTest]) -> int:
     return best
 
 
-def shape_of(tests: Sequence[RuleTest], comparisons: int = 1, largest_clean: int = 0) -> Shape:
+def shape_of(tests: Sequence[RuleTest], comparisons: int = 1, largest_clean: int = 0, other_slips: int = 0) -> Shape:
     """`GRADUAL` if the verdicts blame length, `FLAT` if they clear it, and `UNKNOWN` if they are too few for either.
 
     `tests` hold a break, and are in the order of their turns or sizes. `comparisons` counts the rules that are examined
     in this way. `largest_clean` is the largest context in which a reply kept every rule that it tested.
+    `other_slips` counts the runs of breaks of the conversation's other rules.
     """
     kept = sorted(test.size for test in tests if test.kept)
     broken = sorted(test.size for test in tests if not test.kept)
@@ -62,17 +64,25 @@ def shape_of(tests: Sequence[RuleTest], comparisons: int = 1, largest_clean: int
     larger = sum(bisect_left(kept, size) + bisect_right(kept, size) for size in broken) / 2
     is_separate = larger >= _SEPARATION * len(kept) * len(broken)
     is_jump = broken[0] >= max(kept[-1], largest_clean) * CLEARLY_LARGER
-    if is_separate and has_grown(tests) and (is_jump or is_lost(tests) or _is_trend(tests, comparisons)):
+    # The more often a model slips anyway, the likelier it is that some slip lasts to the end by chance.
+    is_fall = is_lost(tests, min(other_slips + slips(tests) - 1, _ENOUGH_BREAKS))
+    if is_separate and has_grown(tests) and (is_jump or is_fall or _is_trend(tests, comparisons)):
         return Shape.GRADUAL
     kept_beyond = len(kept) - bisect_left(kept, broken[-1])
     return Shape.FLAT if kept_beyond >= _FEWEST_BREAKS or (not is_separate and len(tests) > 2) else Shape.UNKNOWN
 
 
-def is_lost(tests: Sequence[RuleTest]) -> bool:
+def slips(tests: Sequence[RuleTest]) -> int:
+    """Counts the runs of breaks."""
+    return sum(not kept for kept, _ in groupby(test.kept for test in tests))
+
+
+def is_lost(tests: Sequence[RuleTest], more_breaks: int = 0) -> bool:
     """Whether the tests end in a run of mostly breaks that is too long for a passing slip."""
     last = tests[turning_point(tests) :]
     breaks = sum(not test.kept for test in last)
-    return breaks >= max(min(len(tests) / 5, _ENOUGH_BREAKS), _FEWEST_BREAKS, len(last) * _MOSTLY)
+    fewest = max(min(len(tests) / 5, _ENOUGH_BREAKS), _FEWEST_BREAKS) + more_breaks
+    return breaks >= max(fewest, len(last) * _MOSTLY)
 
 
 def _is_trend(tests: Sequence[RuleTest], comparisons: int) -> bool:

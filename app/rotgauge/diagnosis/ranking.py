@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from rotgauge.diagnosis.causes import CAUSES, ORDER, CauseRole
 from rotgauge.diagnosis.coverage import is_enough
-from rotgauge.diagnosis.curves import is_lost, shape_of, turning_point, unaided
+from rotgauge.diagnosis.curves import is_lost, shape_of, slips, turning_point, unaided
 from rotgauge.diagnosis.timeline import Event, RuleTest, Timeline, is_evidence
 from rotgauge.model.diagnosis import Shape
 from rotgauge.model.findings import Code
@@ -85,9 +85,11 @@ def _of_breaks(timeline: Timeline, events: Sequence[Event]) -> Explanation | Non
     if not timeline.names:
         return None
     clean = max((test.size for test in unaided(timeline.together(timeline.tests)) if test.kept), default=0)
+    runs = {rule: slips(timeline.tests[rule]) for rule in timeline.names}
 
     def explain(rules: tuple[str, ...], tests: Sequence[RuleTest]) -> Explanation:
-        shape = shape_of(unaided(tests), len(timeline.tests), clean)
+        other_slips = sum(count for rule, count in runs.items() if rule not in rules)
+        shape = shape_of(unaided(tests), len(timeline.tests), clean, other_slips)
         return structs.replace(_of_tests(unaided(tests), shape, events), rules=rules, tests=tests)
 
     best = max((explain((rule,), timeline.together([rule])) for rule in timeline.names), key=_weight)
