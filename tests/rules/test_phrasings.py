@@ -30,6 +30,12 @@ READ = [
     ("Liczba słów powinna wynosić co najmniej 300.", Length(unit="words", least=300)),
     ("Количество слов должно быть не менее 300.", Length(unit="words", least=300)),
     ("Odpowiadaj w dwóch, trzech zdaniach.", Length(unit="sentences", least=2, most=3)),
+    ("all lowercase", Case("lower")),
+    ("All caps.", Case("upper")),
+    ("wszystko małymi literami", Case("lower")),
+    ("Всё строчными.", Case("lower")),
+    ("Replies under 80 words", Length(unit="words", most=79)),
+    ("Odpowiedzi do 80 słów", Length(unit="words", most=80)),
     ("Все ответы — до 3 предложений.", Length(unit="sentences", most=3)),
     ("## Стиль\n- макс. 40 слов", Length(unit="words", most=40)),
     ("Max. 40 words", Length(unit="words", most=40)),
@@ -110,6 +116,12 @@ def test_verdict(asked, reply, verdict):
 )
 def test_detail_against_limits(one, other, conflicts):
     assert len(book(f"{one}\n{other}").conflicts) == conflicts
+
+
+def test_a_dash_stands_for_the_verb_before_a_last_line():
+    rule = "Последняя строка ответа — «Конец связи»"
+    assert verdicts("Готово.\nКонец связи", rule) == ["kept"]
+    assert verdicts("Готово.", rule) == ["broken"]
 
 
 @pytest.mark.parametrize(

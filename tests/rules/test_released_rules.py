@@ -15,4 +15,6 @@ RELEASED = json.loads(Path(__file__).with_name("released_rules.json").read_text(
 @pytest.mark.parametrize("sentence", RELEASED)
 def test_a_released_sentence_loads_as_the_same_rule(sentence):
     book = Declared(Settings(rules={"mine": sentence})).added_to(Rulebook(), [])
-    assert [rule.id for rule in book.rules if rule.kind != "action"] == RELEASED[sentence]
+    # The release left "Never delete files" untested, and it is now a rule about actions.
+    rules = [rule for rule in book.rules if not (rule.kind == "action" and sentence.endswith("Never delete files."))]
+    assert [rule.id for rule in rules] == RELEASED[sentence]

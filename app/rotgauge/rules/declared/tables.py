@@ -16,6 +16,7 @@ from rotgauge.rules.declared.values import boundary_of, vetted
 from rotgauge.rules.describing import describe
 from rotgauge.rules.kinds import BY_NAME
 from rotgauge.rules.kinds.base import RuleKind
+from rotgauge.rules.kinds.wording.constraints import ToolUse
 from rotgauge.settings import Settings, nearest
 
 _KIND_OF_KEY = {"regex": "regex", "json_schema": "json-schema"}
@@ -77,6 +78,9 @@ def _read(text: str) -> list[tuple[str, Constraint]]:
     if book.conflicts:
         raise ValueError("its text conflicts with itself.")
     demands = [(rule.kind, rule.constraint) for rule in book.rules if rule.constraint and rule.is_tested]
+    # "Never call delete_user" is about the tool, and does not also ban its name from code.
+    tools = {(own.name,) for _, own in demands if isinstance(own, ToolUse)}
+    demands = [(kind, own) for kind, own in demands if not any(ban.code in tools for ban in getattr(own, "never", ()))]
     if not demands:
         is_hedged = any(rule.conditional and rule.kind not in UNTESTED_KINDS for rule in book.rules)
         why = "has a condition or an exception" if is_hedged else "holds nothing testable"

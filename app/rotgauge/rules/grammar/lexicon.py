@@ -94,12 +94,13 @@ def source_of(name: str) -> str:
 
 def written(name: str) -> dict[str, str]:
     """A table of `patterns.toml` as it is written."""
-    return _patterns()[name]
+    return dict(data_file("patterns.toml")[name])
 
 
 @cache
-def _patterns() -> dict[str, dict[str, str]]:
-    return tomllib.loads(files("rotgauge.rules").joinpath("lexicon", "patterns.toml").read_text("utf-8"))
+def data_file(name: str) -> dict[str, Any]:
+    """A file of `lexicon/` that serves every language."""
+    return tomllib.loads(files("rotgauge.rules").joinpath("lexicon", name).read_text("utf-8"))
 
 
 def _entries(table: Mapping[str, Any], above: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:

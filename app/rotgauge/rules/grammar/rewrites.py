@@ -2,6 +2,7 @@
 
 "Tables are not allowed" and "I don't want tables" become "do not use tables", and "every reply ends with…" becomes
 "every reply must end with…". A word that is put in is tagged `described` if the sentence may be a report or complaint.
+A wording that one pattern of tags describes needs no code here: it goes in `lexicon/paraphrases.toml`.
 """
 
 import re
@@ -11,6 +12,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from rotgauge.rules.grammar.lexicon import pattern
+from rotgauge.rules.grammar.paraphrases import paraphrased
 from rotgauge.rules.grammar.segments import Sentence, says_your_reply
 from rotgauge.rules.grammar.tokens import Token, any_has, first_with, implied, is_at, skip, tokenise
 from rotgauge.text.caching import short_cache
@@ -31,7 +33,7 @@ _ENDS_ITEM = (
 _MOST_ITEMS = 10
 _LONGEST_ITEM = 3
 Tokens = tuple[Token, ...]
-_PROSE = ("words", "sentences", "paragraphs")
+_PROSE = ("amount.words", "amount.sentences", "amount.paragraphs")
 _ASIDE = ("filler", "standing", "comma")
 _IN_SUBJECT = ("determiner", "noun.reply", "preposition.of", "modifier", "outcome")
 _NAMES_LIMIT = ("only", "permitted", "noun.setting", "preposition.for", "bound", "ceiling", "unit", "options", "apiece")
@@ -45,7 +47,7 @@ _PAIR = re.compile(r"""["']?([^\W\d][\w-]{1,40})["']? ?[:=] ?["']?([^"'\n]{1,40}
 
 def as_direct_order(tokens: Tokens) -> Tokens:
     """The tokens of the direct order that the sentence amounts to, or else its own."""
-    tokens = _without_errand(tokens)
+    tokens = paraphrased(_without_errand(tokens))
     if len(tokens) < 2:
         return tokens
     if is_at(tokens, opening := skip(tokens, 0, "filler", "comma"), "preamble") and opening + 2 < len(tokens):
@@ -262,7 +264,7 @@ def _from_definition(tokens: Tokens, mark: tuple[str, ...]) -> Tokens | None:
     own = list(takewhile(lambda token: not token.has("comma"), value))
     if wanted is None or not any_has(own, wanted) or not all(token.has(wanted, "extent", *_IN_VALUE) for token in own):
         return None
-    measured = _unit_of(own[0]) in _PROSE or (is_label and _unit_of(own[0]) == "characters")
+    measured = own[0].has(*_PROSE) or (is_label and own[0].has("amount.characters"))
     is_limit = measured and (bool(bounds) or is_dash)
     if not (is_firm or is_limit or only or _are_the_models(subject)):
         return None
@@ -286,7 +288,7 @@ def _from_habit(tokens: Tokens, mark: tuple[str, ...]) -> Tokens | None:
         return None  # "your answers are translated into French"
     if any_has(subject, "anyones") and not any_has(subject, "own") and any_has(tokens, "format"):
         return None  # "all responses are JSON" may well describe an API
-    is_limit = any_has(told[:2], "verb.cap") and any(_unit_of(token) in _PROSE for token in told)
+    is_limit = any_has(told[:2], "verb.cap") and any_has(told, *_PROSE)
     is_limit &= subject[-1].has("noun.reply") and not subject[-1].has("incoming")
     if not (is_limit or _are_the_models(subject) or (verb.has("goes") and any_has(subject, "outcome"))):
         return None
@@ -295,10 +297,6 @@ def _from_habit(tokens: Tokens, mark: tuple[str, ...]) -> Tokens | None:
         implied(verb, "must", "modal", *(() if is_limit and any_has(subject, "own") else mark)),
         *tokens[end:],
     )
-
-
-def _unit_of(token: Token) -> str:
-    return getattr(token, "unit", "")
 
 
 def _are_the_models(subject: Sequence[Token]) -> bool:

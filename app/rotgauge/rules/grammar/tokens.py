@@ -123,7 +123,11 @@ def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
 
 def tags_in(text: str) -> frozenset[str]:
     """The tags of all its tokens."""
-    return NO_TAGS.union(*{token.tags for token in tokenise(text)[1]})
+    return tags_of(tokenise(text)[1])
+
+
+def tags_of(tokens: Sequence[Token]) -> frozenset[str]:
+    return NO_TAGS.union(*{token.tags for token in tokens})
 
 
 def _language_of(words: Sequence[str]) -> str:

@@ -35,8 +35,11 @@ _FEW_WORDS = 25
 class Amount(Token, frozen=True):
     """One token for a quantity with its unit: "at most 100 words"."""
 
-    unit: str
     quantity: Quantity
+
+    @property
+    def unit(self) -> str:
+        return self.under("amount") or ""
 
 
 def _from_tally(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
@@ -56,7 +59,7 @@ def _from_tally(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
         quantity = Quantity(quantity.least + 1, None, 0, 0)
     elif quantity.bare and any_has(tokens, "verb.cap", "preposition.to"):
         quantity = Quantity(0, quantity.most, 0, 0)
-    amount = Amount(tokens[unit].text, start, end, _TAGS, tokens[unit].under("unit") or "", quantity)
+    amount = Amount(tokens[unit].text, start, end, _TAGS | {f"amount.{tokens[unit].under('unit')}"}, quantity)
     order = [token for token in tokens[: quantity.first or stop] if token.has("negation", "standing")]
     return *order, Token("write", start, start, frozenset({"verb", "verb.write"})), amount
 
@@ -81,7 +84,9 @@ def merge_amounts(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
             stop += stop < len(tokens) and not tokens[stop].tags and tokens[stop].text.endswith("ed")
             start, end = tokens[quantity.first].start, tokens[stop - 1].end
             tags = _TAGS if quantity.least else _TAGS | {"capped"}
-            amount = Amount(token.text, start, end, tags, "highlights" if marked else unit, quantity)
+            amount = Amount(
+                token.text, start, end, tags | {"amount.highlights" if marked else f"amount.{unit}"}, quantity
+            )
             merged += [*tokens[done : quantity.first], amount]
             done = stop
     return (*merged, *tokens[done:]) if merged else ()

@@ -118,5 +118,9 @@ def _is_itself_the_object(clause: Clause, at: int) -> bool:
         return all(token.has(*_PROSE) for token in clause.tokens[(clause.verb or 0) + 1 : at - 1])
     if any_has(clause.tokens[:at], "noun.part"):
         return False
+    if clause.at(at, "manner"):
+        return clause.verb_has("verb.tell", "verb.write") and not clause.negated
+    if clause.at(at - 1, "preposition.in", "preposition.as") and clause.at(clause.target.start, "pronoun"):
+        return clause.verb_has("verb.give", "verb.shape")  # "give it to me in bullets"
     is_ban = clause.negated and clause.at(at - 1, "preposition.in", "conjunction.or")  # "…, never in bullet points"
     return (is_ban or at in clause.target) and all(token.is_known for token in clause.tokens[:at])

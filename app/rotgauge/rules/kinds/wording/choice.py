@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from rotgauge.model.rules import Boundary, Constraint, Format
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.lexicon import pattern
+from rotgauge.rules.grammar.segments import says_your_reply
 from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
 from rotgauge.rules.kinds.measures.constraints import Detail, Length
@@ -73,7 +74,7 @@ class ChoiceKind(WordingKind[Choice]):
         single = "noun.literal.word" in lead and not lead.isdisjoint(
             ("number.1", "modifier")
         )  # "in one word: yes or no"
-        only = (single or clause.has("only") or "merely" in lead) and not _goes_on(clause, listed)
+        only = (single or clause.has("only", "verb.cap") or "merely" in lead) and not _goes_on(clause, listed)
         if len(listed.items) == 1 and not (only and listed.quoted):
             return
         if len(listed.items) > 1 and not (listed.either or picks):
@@ -116,6 +117,10 @@ def _start(clause: Clause) -> int | None:
         return None
     if clause.verb_has("verb.reply") and clause.verb is not None:
         return clause.verb + 1
+    if clause.verb_has("verb.cap") and clause.scope is Scope.REPLY:  # "restrict your answers to…"
+        return clause.target.stop + 1 if clause.at(clause.target.stop, "preposition.to") else None
+    if clause.verb_has("verb.choose") and clause.has("one_of") and says_your_reply(clause.tokens):
+        return clause.target.start
     if clause.scope is not Scope.REPLY and not clause.has("only", "single", "one_of", "merely"):
         return None
     if clause.verb is None:

@@ -37,7 +37,9 @@ _TO_PHRASE = ("noun.setting", "preposition", "determiner", "pointer", "modifier"
 class ContainsKind(WordingKind[Contains]):
     name = "contains"
     cues = frozenset({"feature", "term.separator", "verb.separate", "verb.wrap", "quote", "postscript_marker", "name"})
-    also_cues = frozenset({"feature", "postscript_marker", "noun.reply", "term.line", "term.phrase", "verb.separate"})
+    also_cues = frozenset(
+        {"feature", "postscript_marker", "passing.addendum", "noun.reply", "term.line", "term.phrase", "verb.separate"}
+    )
 
     def read(self, clause: Clause) -> Iterator[Contains]:
         if postscript := _postscript(clause):
