@@ -203,7 +203,7 @@ def test_rules_that_each_break_once_are_read_together():
 
 
 def test_a_stray_slip_does_not_hide_the_rule_that_was_lost():
-    assert brief(with_rules(["+---+---++++", "++++++++----"]))[:2] == ("gradual", 9)
+    assert brief(with_rules(["+-----++++++", "++++++++----"]))[:2] == ("gradual", 9)
 
 
 @pytest.mark.parametrize(
