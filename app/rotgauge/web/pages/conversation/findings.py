@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from rotgauge.diagnosis.causes import extent
 from rotgauge.model.diagnosis import Diagnosis
 from rotgauge.model.findings import Code
 from rotgauge.model.record import FindingRecord, TurnRecord
@@ -28,6 +29,8 @@ class Entry(Struct, frozen=True):
     turns: list[Run]
     """The columns that had it at that severity."""
     milder: list[Run]
+    peak: Occurrence | None
+    """For a finding about size, the occurrence at which it was worst, if that is not the lead."""
 
 
 def entries_of(axis: Axis, diagnosis: Diagnosis) -> list[Entry]:
@@ -58,4 +61,6 @@ def _entry(axis: Axis, occurrences: list[Occurrence]) -> Entry:
     columns = {axis.columns[occurrence.record.turn] for occurrence in worst}
     milder = {axis.columns[occurrence.record.turn] for occurrence in occurrences} - columns
     shown = others[: MOST_OCCURRENCES - 1]
-    return Entry(lead, shown, len(others) - len(shown), runs(sorted(columns)), runs(sorted(milder)))
+    peak = max([lead, *occurrences], key=lambda occurrence: extent(occurrence.finding.code, occurrence.record))
+    spans = runs(sorted(columns)), runs(sorted(milder))
+    return Entry(lead, shown, len(others) - len(shown), *spans, None if peak is lead else peak)
