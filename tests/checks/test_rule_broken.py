@@ -10,7 +10,7 @@ def test_finds_the_turn_on_which_a_rule_slips(api):
     assert found(session.send(dialogue.user("Order 1?"), "Shipped.\nSOURCE: ERP")) == {}
     broken = finding(session.send(dialogue.user("Order 2?"), "Lost."), CODE)
     assert broken.severity == "warning"
-    assert [evidence.quote for evidence in broken.evidence] == [RULE]
+    assert [evidence.quote for evidence in broken.evidence] == [RULE, "Lost."]
     assert "1 earlier reply kept it" in broken.message
     assert "SOURCE" not in broken.message
     assert "remind" in broken.fix

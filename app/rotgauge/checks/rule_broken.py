@@ -1,7 +1,7 @@
 """A reply breaks a rule that is in force: a [rule about its text](rules.md), or [about its actions](actions.md).
 
-The finding quotes the rule and the action. It says how far back the rule stood, and whether a compaction lay between.
-A break of a client's own rule is only `info`, since that rule is not yours to change.
+The finding quotes the rule, and the action or the reply's offending words. It says how far back the rule stood, and
+whether a compaction lay between. A break of a client's own rule is only `info`, since that rule is not yours to change.
 
 Why it matters: whatever reads the reply relies on the rule. A rule that is kept early and broken later is also the
 plainest sign that the context is too long for the model.
@@ -15,6 +15,7 @@ reply that calls a tool, was cut off or is a refusal.
 
 from collections.abc import Iterator
 
+from rotgauge.checks.detectors.offending_words import offending_words
 from rotgauge.checks.detectors.slips import breaks_are_usual
 from rotgauge.model.context import Role
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
@@ -35,12 +36,13 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         kept = tally.kept if tally else 0
         distance = max(turn.entries[-1].start + turn.entries[-1].tokens - rule.position, 0) if turn.entries else 0
         history = f", and {kept:,} earlier {'reply' if kept == 1 else 'replies'} kept it" if kept else ""
+        quote = ruling.quote or offending_words(rule, turn)
         yield Finding(
             Code.RULE_BROKEN,
             Severity.INFO if rule.origin is Origin.CLIENT else Severity.WARNING,
             f"The reply breaks {_name(rule)}: {ruling.detail}. {_place(rule, turn, distance)}{history}.",
             _fix(rule, kept, distance > settings.remind_distance, breaks_are_usual(turn)),
-            evidence=(Evidence(rule.item, rule.text), *([Evidence(None, ruling.quote)] if ruling.quote else [])),
+            evidence=(Evidence(rule.item, rule.text), *([Evidence(None, quote)] if quote else [])),
             subject=rule.id,
         )
 
