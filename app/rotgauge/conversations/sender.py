@@ -37,16 +37,22 @@ class Sender(Struct, frozen=True):
     images_total: int | None = None
 
 
+def client_id_of(call: Call, context: Context) -> str | None:
+    """The id that the client gave its conversation, in a header or in the body."""
+    headers = call.headers
+    given = next((headers[name] for name in _CLIENT_HEADERS if name in headers), context.client_id)
+    return headers.get(_OWN_HEADER) or given or None
+
+
 def sender_of(call: Call, context: Context) -> Sender:
     headers = call.headers
-    own = headers.get(_OWN_HEADER)
-    given = own or next((headers[name] for name in _CLIENT_HEADERS if name in headers), context.client_id)
+    given = client_id_of(call, context)
     total = headers.get("x-rotgauge-images-total", "").strip()
     return Sender(
         agent=call.agent,
         credential=credential_of(call),
         label=combine(given, headers.get(_SUBAGENT_HEADER)) if given else 0,
-        insists=bool(own),
+        insists=bool(headers.get(_OWN_HEADER)),
         retrying=headers.get("x-stainless-retry-count", "0") != "0",
         images_total=int(total) if total.isdecimal() and len(total) < 10 else None,
     )

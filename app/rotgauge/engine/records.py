@@ -1,22 +1,28 @@
 """Builds a turn's record for the store, the metrics and the log, with only the text that the capture level allows."""
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 
 from cachetools import LRUCache
 
 from rotgauge import privacy
+from rotgauge.conversations.sender import client_id_of
 from rotgauge.engine import layouts
 from rotgauge.engine.first_seen import FirstSeen
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.findings import Evidence, Finding
 from rotgauge.model.hashing import combine
+from rotgauge.model.images import Sign
 from rotgauge.model.layout import short
+from rotgauge.model.ledger import Topic
 from rotgauge.model.record import MOST_IMAGE_IDS, Capture, FindingRecord, Group, RemedyRecord, RuleRecord, TurnRecord
 from rotgauge.model.rules import UNTESTED_KINDS, Origin, Rule, Verdict
 from rotgauge.model.turn import Turn
 
 MOST_UNCHECKED = 30
+_MOST_LEFT_OUT = 500
+_LISTED_EVERY = 100
 _REMEMBERED = 4096
 
 
@@ -25,6 +31,7 @@ class RuleLister:
 
     def __init__(self) -> None:
         self._masked: LRUCache[Hashable, dict[str, str | None]] = LRUCache(32)
+        self._turns: LRUCache[int, int] = LRUCache(_REMEMBERED)
 
     def of(self, turn: Turn, quote: Callable[[str], str | None], cache_key: Hashable) -> tuple[RuleRecord, ...]:
         """Every tested rule, and the most important untested ones. `cache_key` covers all that `quote` depends on."""
@@ -62,8 +69,39 @@ class RuleLister:
                 origin=rule.origin,
                 reader=rule.reader,
                 why=None if rule.id in verdicts else rule.why_untested or reasons.get(rule.id) or "there is no reply",
+                untestable=rule.id not in verdicts and not rule.is_tested,
             )
             for rule in rules
+        )
+
+    def left_out(
+        self, turn: Turn, listed: Sequence[RuleRecord], quote: Callable[[str], str | None]
+    ) -> tuple[RuleRecord, ...]:
+        """The user's rules that `listed` lacks, on the first of every `_LISTED_EVERY` turns that have these rules."""
+        if len(listed) == len(turn.rulebook.rules):
+            return ()
+        users = [rule for rule in turn.rulebook.rules if rule.origin is not Origin.CLIENT and rule.standing]
+        key = hash((turn.agent, *[rule.id for rule in users]))
+        self._turns[key] = count = self._turns.get(key, -1) + 1
+        if count % _LISTED_EVERY:
+            return ()
+        shown = {rule.id for rule in listed}
+        reasons = {ruling.rule.id: ruling.detail for ruling in turn.rulings}
+        rest = {(rule.text, rule.is_tested): rule for rule in users if f"{rule.id:016x}" not in shown}
+        return tuple(
+            RuleRecord(
+                kind=rule.kind,
+                text=quote(rule.text),
+                layer=rule.layer,
+                item=rule.item,
+                verdict=Verdict.UNCHECKED,
+                id=f"{rule.id:016x}",
+                name=rule.name,
+                origin=rule.origin,
+                why=rule.why_untested or reasons.get(rule.id) or "there is no reply",
+                untestable=not rule.is_tested,
+            )
+            for rule in list(rest.values())[:_MOST_LEFT_OUT]
         )
 
 
@@ -75,7 +113,17 @@ def _priority(rule: Rule) -> int:
     return 1 + rule.conditional + 2 * (rule.kind in UNTESTED_KINDS)
 
 
+def _images_missing(turn: Turn) -> int | None:
+    now, before = turn.images, turn.previous.images if turn.previous else None
+    if now.loss is None or now.loss.sign is not Sign.HEADER or before is None:
+        return None
+    return (now.total or 0) - (before.total or 0) - now.came
+
+
 QUOTE_LENGTH = 200
+TITLE_LENGTH = 100
+_TAG = re.compile(r"(?m)^\s*<[a-z][\w-]*>|</[a-z][\w-]*>")
+"""Markup around a task, as `<task>`."""
 _NAME_LENGTH = 200
 
 
@@ -136,7 +184,20 @@ class RecordBuilder:
             remedies=remedies,
             group=group,
             truncations=first_seen.events,
+            more_rules=self._listing.left_out(turn, rules, self._quote),
+            title=self._title(turn),
+            client_id=self._quote(client_id_of(self._call, turn.context)),
+            images_missing=_images_missing(turn),
+            images_late=turn.images.loss is not None and turn.images.loss.sign is Sign.LATE,
         )
+
+    def _title(self, turn: Turn) -> str | None:
+        """The ledger's text is already masked."""
+        task = next((note.text for note in turn.ledger.notes if note.topic is Topic.TASK), None)
+        if task is None or self._capture is Capture.METRICS:
+            return None
+        words = " ".join(_TAG.sub(" ", task[: 5 * TITLE_LENGTH]).split())
+        return (words if len(words) <= TITLE_LENGTH else words[:TITLE_LENGTH].rsplit(" ", 1)[0] + "…") or None
 
     def _finding(self, finding: Finding, since: int, number: int) -> FindingRecord:
         return FindingRecord(

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rotgauge.model.context import Api
 from rotgauge.model.conversation import Conversation
@@ -15,6 +15,19 @@ from rotgauge.model.size import Budget, Tokens
 from rotgauge.model.turn import Step
 
 MOST_IMAGE_IDS = 64
+_HARM_EACH_TIME = {
+    Code.RULE_BROKEN,
+    Code.REQUEST_FAILED,
+    Code.CONTEXT_OVERFLOW,
+    Code.UPSTREAM_TRUNCATED,
+    Code.REPLY_TRUNCATED,
+    Code.NEWEST_IMAGE_DROPPED,
+    Code.NEWEST_MESSAGE_DROPPED,
+    Code.REPEATED_ACTION,
+    Code.REPEATED_FAILURE,
+    Code.STALE_REPLY,
+    Code.INVALID_TOOL_CALL,
+}
 
 
 class Capture(StrEnum):
@@ -83,6 +96,8 @@ class RuleRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Both are absent from records that release 0.1.0 stored."""
     why: str | None = None
     """Why its verdict is `unchecked`."""
+    untestable: bool = False
+    """No reply can give it a verdict."""
 
 
 class EditRecord(Struct, frozen=True, kw_only=True):
@@ -158,6 +173,37 @@ class TurnRecord(Struct, frozen=True, kw_only=True):
     """The conversation's side of the holdout, if there is one."""
     truncations: tuple[TruncationKind, ...] = ()
     """One for each event that no earlier turn counted."""
+    more_rules: tuple[RuleRecord, ...] = ()
+    """The user's rules that `rules` leaves out. They are listed when they change, and then only now and again."""
+    title: str | None = None
+    """The first words of the conversation's task."""
+    client_id: str | None = None
+    """The client's own id for the conversation. Like `title`, it is None at the `metrics` capture level."""
+    images_missing: int | None = None
+    """How many of this turn's own images are not in the request, if the agent gave its total."""
+    images_late: bool = False
+    """The images that are new in this request belong to the turn before."""
+
+    @property
+    def sent_tokens(self) -> int | None:
+        """The size of the request as the upstream got it, or None if no remedy changed that."""
+        added = sum(remedy.tokens for remedy in self.remedies if remedy.outcome is RemedyOutcome.APPLIED)
+        added += self.signed_edits.tokens if self.signed_edits else 0
+        if not added:
+            return None
+        return structs.replace(self.tokens, estimated=max(self.tokens.estimated + added, 0)).size(self.partial)
+
+    @property
+    def failed(self) -> bool:
+        """The upstream refused the request, or broke it off."""
+        return (self.status or 0) >= 400 or any(finding.code is Code.REQUEST_FAILED for finding in self.findings)
+
+    @property
+    def is_harmed(self) -> bool:
+        """A reply went wrong, or a warning is new. A warning that only goes on, as about size, is no further harm."""
+        warnings = (finding for finding in self.findings if finding.severity is not Severity.INFO)
+        return any(finding.new or finding.code in _HARM_EACH_TIME for finding in warnings)
+
     prompt_version: str | None = None
     """A hash of the standing instructions that ignores dates and the like."""
     usage: Usage | None = None

@@ -17,7 +17,7 @@ from rotgauge.store import codec, layouts, schema, segments, sql
 
 Row = tuple[object, ...]
 
-MAX_ROWS = 2000
+MAX_ROWS = 1500
 """Of one statement, so that its parameters stay under SQLite's 32,766."""
 MAX_MARKS = 8000
 """Of one conversation, for the same reason."""
@@ -35,6 +35,8 @@ _MERGE_SUMMARY = "(id) DO UPDATE SET " + ", ".join(
         *(_choose(column, column, ">") for column in ("updated", "turns", "peak_tokens", "severity")),
         # A slow turn can end after the one that followed it.
         *(_choose(column, "updated", ">=") for column in ("last_turn", "model", "protocol", "tokens", "usable")),
+        *(_choose(column, "updated", ">=") for column in ("title", "client_id", "sent_tokens", "search")),
+        "harmed_turns = conversations.harmed_turns + excluded.harmed_turns",
     ]
 )
 _EARLIEST_ONSET = (
@@ -91,6 +93,8 @@ def _size(record: TurnRecord) -> int:
 def _summary(records: list[TurnRecord]) -> Row:
     ordered = sorted(records, key=lambda record: record.time)
     last = ordered[-1]
+    title, client_id = (text and codec.name(text) for text in (last.title, last.client_id))
+    names = (last.conversation, last.agent, last.model, client_id, title)
     return (
         last.conversation,
         codec.name(last.agent),
@@ -104,6 +108,11 @@ def _summary(records: list[TurnRecord]) -> Row:
         last.protocol.value,
         _size(last),
         codec.count(last.budget.usable),
+        title,
+        client_id,
+        last.sent_tokens and codec.count(last.sent_tokens),
+        " ".join(map(codec.name, filter(None, names))).casefold(),
+        sum(record.is_harmed for record in records),
     )
 
 

@@ -2,10 +2,11 @@
 
 import base64
 from enum import StrEnum
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
-from sqlalchemy import ColumnElement, Connection, case, exists, select, tuple_
+from sqlalchemy import ColumnElement, Connection, case, exists, func, select, tuple_
 
 from rotgauge.model.diagnosis import TurnVerdicts
 from rotgauge.model.findings import Severity
@@ -17,6 +18,9 @@ from rotgauge.store.schema import bodies, conversations, findings, turns
 PEER_TURNS = 500
 TRIAL_TURNS = 50_000
 SIZED_TURNS = 50_000
+LATEST_TURNS = 2000
+COUNTED_MATCHES = 10_000
+_MOST_SEARCH_WORDS = 10
 
 
 class Order(StrEnum):
@@ -48,6 +52,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     usable: int
     severity: Severity | None
     findings: list[Onset]
+    title: str | None = None
+    client_id: str | None = None
+    sent_tokens: int | None = None
+    harmed_turns: int = 0
 
 
 class Page(Struct, frozen=True):
@@ -65,27 +73,62 @@ class Filter(Struct, frozen=True, kw_only=True):
     severity: Severity | None = None
     """This or worse."""
     code: str | None = None
+    q: str | None = None
+    """Words that must all occur in its title, its id, its client's id, or its agent's or model's name."""
+    since: float | None = None
+    """It had a turn at this time or later."""
+    until: float | None = None
+    """It began before this time."""
 
 
-def page(connection: Connection, wanted: Filter, order: Order, limit: int, cursor: str | None) -> Page:
+class _Position(NamedTuple):
+    """What a cursor holds: the sort key of the last conversation that was listed."""
+
+    order: Order
+    severity: int
+    updated: float
+    id: str
+    harmed_turns: int = 0
+
+
+def page(connection: Connection, wanted: Filter, order: Order, limit: int, cursor: str | None, skip: int = 0) -> Page:
     table = conversations.c
-    worst = order is Order.WORST
-    key = (table.severity, table.updated, table.id) if worst else (table.updated, table.id)
+    key = [table.updated, table.id]
+    if order is Order.WORST:
+        key = [table.severity, table.harmed_turns, *key]
+    conditions = _conditions(wanted)
+    if cursor is not None:
+        conditions.append(tuple_(*key) < _position(cursor, order))
+    items = _summaries(connection, conditions, [column.desc() for column in key], limit + 1, skip)
+    if len(items) <= limit:
+        return Page(items, None)
+    last = items[limit - 1]
+    position = _Position(order, codec.SEVERITIES.index(last.severity), last.updated, last.id, last.harmed_turns)
+    return Page(items[:limit], base64.urlsafe_b64encode(msgspec.msgpack.encode(position)).decode().rstrip("="))
+
+
+def matches(connection: Connection, wanted: Filter) -> int:
+    """How many conversations match, counted up to one more than `COUNTED_MATCHES`."""
+    found = select(conversations.c.id).where(conversations.c.turns > 0, *_conditions(wanted))
+    return connection.scalar(select(func.count()).select_from(found.limit(COUNTED_MATCHES + 1).subquery())) or 0
+
+
+def _conditions(wanted: Filter) -> list[ColumnElement[bool]]:
+    table = conversations.c
     names = ((table.agent, wanted.agent), (table.model, wanted.model))
     conditions = [column == codec.name(name) for column, name in names if name is not None]
     if wanted.severity is not None:
         conditions.append(table.severity >= codec.SEVERITIES.index(wanted.severity))
+    if wanted.since is not None:
+        conditions.append(table.updated >= wanted.since)
+    if wanted.until is not None:
+        conditions.append(table.started < wanted.until)
+    for word in (wanted.q or "").split()[:_MOST_SEARCH_WORDS]:
+        conditions.append(table.search.contains(codec.name(word).casefold(), autoescape=True))
     if wanted.code is not None:
         code = codec.name(wanted.code)
         conditions.append(exists().where(findings.c.conversation == table.id, findings.c.code == code))
-    if cursor is not None:
-        conditions.append(tuple_(*key) < _position(cursor, order))
-    items = _summaries(connection, conditions, [column.desc() for column in key], limit + 1)
-    if len(items) <= limit:
-        return Page(items, None)
-    last = items[limit - 1]
-    position = (order, codec.SEVERITIES.index(last.severity), last.updated, last.id)
-    return Page(items[:limit], base64.urlsafe_b64encode(msgspec.msgpack.encode(position)).decode().rstrip("="))
+    return conditions
 
 
 def conversation(connection: Connection, conversation_id: str) -> tuple[Summary, list[Raw]] | None:
@@ -125,6 +168,22 @@ def peers(connection: Connection, summary: Summary) -> list[TurnRecord]:
             chosen.append(row.id)
             room -= row.turns
     return _records(connection, chosen)
+
+
+def is_among_latest(agent: str | None, count: int) -> ColumnElement[bool]:
+    """Chooses the latest turns of one agent or of all, from the indexes alone, so that no other row is read."""
+    table = turns.c
+    if agent is None:
+        return table.seq > select(func.max(table.seq) - count).correlate(None).scalar_subquery()
+    own = select(conversations.c.id).where(conversations.c.agent == codec.name(agent))
+    own = own.order_by(conversations.c.updated.desc()).limit(count)
+    newest = select(table.seq).where(table.conversation.in_(own)).order_by(table.seq.desc())
+    return table.seq.in_(newest.limit(count).correlate(None))
+
+
+def latest_turns(connection: Connection, agent: str | None) -> list[TurnRecord]:
+    statement = select(turns.c.record).where(is_among_latest(agent, LATEST_TURNS)).order_by(turns.c.seq)
+    return list(filter(None, map(codec.decode_record, connection.scalars(statement))))
 
 
 def trials(connection: Connection, agent: str | None, model: str | None) -> list[TurnVerdicts]:
@@ -176,20 +235,24 @@ def turn_bodies(connection: Connection, turn_id: str) -> tuple[bytes | None, byt
 def _position(cursor: str, order: Order) -> tuple[object, ...]:
     try:
         packed = base64.urlsafe_b64decode(cursor + "==")
-        made_for, severity, updated, last = msgspec.msgpack.decode(packed, type=tuple[Order, int, float, str])
+        made_for, severity, updated, last, harm = msgspec.msgpack.decode(packed, type=_Position)
     except (ValueError, msgspec.MsgspecError):
         raise BadCursorError("`next` must be the `next` of an earlier page.") from None
     if made_for is not order:
         raise BadCursorError(f"This `next` belongs to a list with order={made_for}.")
     severity, last = min(codec.count(severity), len(codec.SEVERITIES)), codec.name(last)
-    return (severity, updated, last) if order is Order.WORST else (updated, last)
+    return (severity, min(codec.count(harm), 2**31 - 1), updated, last) if order is Order.WORST else (updated, last)
 
 
 def _summaries(
-    connection: Connection, conditions: list[ColumnElement[bool]], order: list[ColumnElement[object]], limit: int
+    connection: Connection,
+    conditions: list[ColumnElement[bool]],
+    order: list[ColumnElement[object]],
+    limit: int,
+    skip: int = 0,
 ) -> list[Summary]:
     recorded = select(conversations).where(conversations.c.turns > 0, *conditions)
-    rows = connection.execute(recorded.order_by(*order).limit(limit)).all()
+    rows = connection.execute(recorded.order_by(*order).limit(limit).offset(skip)).all()
     onsets: dict[str, dict[str, Onset]] = {row.id: {} for row in rows}
     worst_first = (
         select(findings)
@@ -213,6 +276,10 @@ def _summaries(
             usable=row.usable,
             severity=codec.SEVERITIES[row.severity],
             findings=list(onsets[row.id].values()),
+            title=row.title,
+            client_id=row.client_id,
+            sent_tokens=row.sent_tokens,
+            harmed_turns=row.harmed_turns,
         )
         for row in rows
     ]

@@ -42,9 +42,15 @@ conversations = Table(
     Column("protocol", Text, nullable=False),
     Column("tokens", BigInteger, nullable=False),
     Column("usable", BigInteger, nullable=False),
+    Column("title", Text),
+    Column("client_id", Text),
+    Column("sent_tokens", BigInteger),
+    Column("search", Text, nullable=False, server_default=""),  # its names and title, case-folded
+    # Of all turns:
+    Column("harmed_turns", Integer, nullable=False, server_default="0"),
     Index("conversations_by_time", "updated", "id"),
     Index("conversations_by_agent", "agent", "updated", "id"),
-    Index("conversations_by_severity", "severity", "updated", "id"),
+    Index("conversations_by_harm", "severity", "harmed_turns", "updated", "id"),
 )
 
 # Apart from `conversations`, so that a list does not read past kilobytes of state for each row.

@@ -158,9 +158,14 @@ class Store:
         with self._reading() as connection:
             return queries.page(connection, Filter(agent=agent), order, limit, cursor)
 
-    def search(self, wanted: Filter, order: Order, limit: int, cursor: str | None = None) -> Page:
+    def search(self, wanted: Filter, order: Order, limit: int, cursor: str | None = None, skip: int = 0) -> Page:
         with self._reading() as connection:
-            return queries.page(connection, wanted, order, limit, cursor)
+            return queries.page(connection, wanted, order, limit, cursor, skip)
+
+    def matches(self, wanted: Filter) -> int:
+        """How many conversations match, counted up to one more than `COUNTED_MATCHES`."""
+        with self._reading() as connection:
+            return queries.matches(connection, wanted)
 
     def counts(self) -> list[ConversationCount]:
         """How many of the latest conversations each agent and model has, at each severity."""
@@ -190,6 +195,11 @@ class Store:
         """Turns of the other conversations of its agent and model, to pool verdicts with."""
         with self._reading() as connection:
             return queries.peers(connection, summary)
+
+    def latest_turns(self, agent: str | None) -> list[TurnRecord]:
+        """The records of the latest `LATEST_TURNS` turns, of one agent or of all."""
+        with self._reading() as connection:
+            return queries.latest_turns(connection, agent)
 
     def trials(self, *, agent: str | None = None, model: str | None = None) -> list[TurnVerdicts]:
         """The latest tested turns of the conversations in a holdout's two groups."""

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, exists, func, select
 from rotgauge.diagnosis import RuledTurn, tested_rules
 from rotgauge.model.findings import Code, Severity
 from rotgauge.model.record import RuleRecord
-from rotgauge.store import codec
+from rotgauge.store import codec, queries
 from rotgauge.store.schema import conversations, findings, turns
 
 TALLIED_TURNS = 5000
@@ -49,14 +49,7 @@ def counts(connection: Connection) -> list[ConversationCount]:
 def ruled_turns(connection: Connection, agent: str | None) -> list[RuledTurn]:
     """The verdicts of the latest turns. Of each record, only its rules are decoded."""
     table = turns.c
-    # Chosen from the indexes alone, so that no more rows are read than are tallied.
-    if agent is None:
-        chosen = table.seq > select(func.max(table.seq) - TALLIED_TURNS).correlate(None).scalar_subquery()
-    else:
-        own = select(conversations.c.id).where(conversations.c.agent == codec.name(agent))
-        own = own.order_by(conversations.c.updated.desc()).limit(TALLIED_TURNS)
-        newest = select(table.seq).where(table.conversation.in_(own)).order_by(table.seq.desc())
-        chosen = table.seq.in_(newest.limit(TALLIED_TURNS).correlate(None))
+    chosen = queries.is_among_latest(agent, TALLIED_TURNS)
     compacted = exists().where(
         findings.c.conversation == table.conversation,
         findings.c.code == Code.HISTORY_COMPACTED.value,
