@@ -8,6 +8,8 @@ whose thinking was signed over another history, as Claude Code's default model d
 
 The run passes if the model breaks the rule when the client talks to it directly, and never through `--remedy remind`.
 Claude Code needs `--signed-edits keep` for that, and without it the summary must say so. Nothing is installed.
+
+Run it on a quiet machine. The model answers at once, so a proxy that is slow to start would shed the whole session.
 """
 
 import json

@@ -57,7 +57,7 @@ def test_the_clients_rules_alone_call_for_no_reminder():
 
 
 def test_orders_that_cannot_be_tested_fill_the_five_lines():
-    note = step(Session(**ALWAYS), coder([UV, "Prefer small functions."]), "ls")
+    note = step(Session(**ALWAYS), coder([UV, "Prefer small functions.", "You MUST follow these steps:"]), "ls")
     assert listed(note) == [UV, "Prefer small functions."]
 
 

@@ -220,6 +220,17 @@ def test_deleting_the_conversation_takes_its_edits_and_it_goes_on_without_its_th
     assert (rig.thoughts(9), rig.thoughts(11)) == ([], [9, 10])
 
 
+def test_after_an_internal_error_the_request_leaves_without_its_thinking(rig, monkeypatch):
+    with rig.proxy() as proxy:
+        rig.until(8, proxy)
+        with monkeypatch.context() as patch:
+            patch.setattr(signed_edits.SignedEdits, "commit", lambda *_: 1 / 0)
+            rig.until(9, proxy)
+        rig.until(11, proxy)
+    assert (rig.thoughts(9), rig.run.records[9].signed_edits.reason) == ([], signed_edits.FAULT)
+    assert rig.thoughts(11) == [*range(1, 9), 10]
+
+
 def test_an_old_image_is_dropped_with_the_thinking_after_it(rig):
     with rig.proxy(remedy=["cap-images"], max_images=2, image_batch=1) as proxy:
         rig.until(11, proxy)

@@ -167,12 +167,13 @@ class _Exchange:
             return inspection.body if inspection else None
         # However far behind the analysis is, the earlier edits go back in.
         outgoing = await self._off_loop(relay.signed.commit, recalled, inspection)
+        outgoing = outgoing or await self._off_loop(relay.signed.without_thinking, recalled)
         if outgoing and self._job and not self._ended:
             self._job.note_sent(outgoing)
         return outgoing.body if outgoing else None
 
     async def _off_loop(self, step: Callable[..., T], *arguments: object) -> T | None:
-        """Runs a step that waits for the store. After a fault in it, the client's own request goes upstream."""
+        """Runs a step that waits for the store. A fault in it is counted, and gives None."""
         try:
             return await asyncio.get_running_loop().run_in_executor(self._relay.restorers, step, *arguments)
         except Exception as error:

@@ -27,6 +27,7 @@ from rotgauge.wire import SignedRequest, UnsafeEdit
 STORE_FAILED = "the store could not be read"
 NOT_STORED = "the edits that it was signed over are not in the store"
 OLD_IMAGE = "cap-images dropped an image that it was signed over"
+FAULT = "an internal error stopped the edits from being put back"
 _REMEMBERED = 50_000
 _REMEMBERED_BYTES = 16 * 1024 * 1024
 
@@ -106,6 +107,12 @@ class SignedEdits:
     def restore(self, recalled: Recalled) -> bytes | None:
         """For a token count, which no reply is signed over."""
         return _outgoing(recalled, Delta(unsigned=recalled.unknown), None).body
+
+    def without_thinking(self, recalled: Recalled) -> Outgoing:
+        """The client's request with no edit and no thinking, which is valid whatever was signed."""
+        unsigned = frozenset(item for reply in recalled.request.replies for item in reply.thinking)
+        record = SignedRecord(thinking_dropped=len(unsigned), reason=FAULT if unsigned else None)
+        return Outgoing(recalled.request.encode((), unsigned), record, unsigned, FAULT)
 
     def commit(self, recalled: Recalled, inspection: Inspection | None) -> Outgoing:
         """Stores the request's row with the remedies' new edits. If that fails, it goes with only the earlier edits."""

@@ -33,6 +33,7 @@ def repeatable(turn: Turn, lost: set[str]) -> list[Rule]:
         if rule.origin is not Origin.CLIENT
         and rule.layer is not Layer.TOOL
         and (rule.worded or rule.kind in (ACTION, REPLY_SHAPE))
+        and (rule.is_tested or not rule.text.rstrip("* ").endswith(":"))  # a lead-in says nothing without its list
         and not (lost and revives(plain(rule.text), lost))
         and not _is_only_in_summary(rule, turn)
     ]
