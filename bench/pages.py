@@ -46,7 +46,7 @@ def long_conversation() -> list[Report]:
 def copies(reports: list[Report], lengths: tuple[int, ...], turns: int) -> Iterator[Report]:
     """Makes older conversations from slices of the long one, without bodies, which no list reads."""
     chance, clock = random.Random(1), reports[0].record.time - turns
-    state = replace(reports[0].conversation, marks=())
+    state, all_turns = replace(reports[0].conversation, marks=()), turns
     for number, length in enumerate(cycle(lengths)):
         if turns <= 0:
             return
@@ -55,7 +55,8 @@ def copies(reports: list[Report], lengths: tuple[int, ...], turns: int) -> Itera
         for turn, report in enumerate(reports[start : start + min(length, turns)], 1):
             clock += 1
             record = replace(report.record, id=f"{name}-{turn}", conversation=name, turn=turn, agent=agent, time=clock)
-            yield Report(record=record, conversation=replace(state, id=name))
+            record = replace(record, prompt_version=f"{2 * turns > all_turns:08}")
+            yield Report(record=record, conversation=replace(state, id=name), instructions=report.instructions)
         turns -= length
 
 
@@ -83,6 +84,9 @@ def measure(settings: Settings, reports: list[Report], repeats: int) -> float:
         "overview, filtered": "/?agent=agent-3&code=rule-broken",
         "adherence": "/rotgauge/adherence",
         "adherence, one agent": "/rotgauge/adherence?agent=agent-3",
+        "compare, versions": "/rotgauge/compare?before=00000001&after=00000000",
+        "compare, agents": "/rotgauge/compare?before=agent%3Dagent-3&after=agent%3Dagent-4",
+        "compare, no match": "/rotgauge/compare?before=model%3Da&after=model%3Db",
         "conversation": f"/rotgauge/conversations/{last.conversation}",
         "turn": f"/rotgauge/turns/{last.id}",
     }
