@@ -74,6 +74,9 @@ def test_well_known_shapes(key, around):
     [
         ("postgres://ann:{}@db/shop", "p@ss"),
         ("redis://:{}@db", "hunter2"),
+        ("twine upload --password '{}' dist/a.whl", "hunter2!"),
+        ("PGPASSWORD={} psql --password first", "hunter2"),
+        ("vault login --auth-token {} -v", KEY),
         ("export AZURE_API_KEY={}", KEY),
         ("curl -H 'Authorization: Bearer {}'", KEY),
         ("https://x.test/a?sig={}&se=1", KEY),

@@ -59,6 +59,8 @@ _KEY_SHAPES = tuple(
 _PRIVATE_KEY = re.compile(rb"PRIVATE KEY(?: BLOCK)?-----((?:[A-Za-z0-9+/=\s\\:,]|-(?!-)){40,}+)")
 _URL_PASSWORD = re.compile(rb"://[^\s:/@\"]{0,256}+:([^\s/\"\\?#]{1,512})@")
 _QUOTED_PASSWORD = re.compile(rb"passw(?:or)?d\\*+\"\s?:\s?\\*+\"([^\"\\]{1,256}+)\\*+\"")
+# `--password x1` and `PGPASSWORD=x1`. A digit tells the value from prose about the flag, and from a variable's name.
+_SHELL_PASSWORD = re.compile(rb"""password(?:=|(?<=--password) )\\?["']?(?=[^\s"'\\]{0,256}\d)([^\s"'\\]{6,256})""")
 _IS = r"""[\\"']{0,4}[ \t]{0,4}[:=][ \t]{0,4}[\\"']{0,4}"""
 _LABELLED = tuple(
     re.compile(rf"{label}([\w.~+/%-]{{16,}}+=*)".encode())
@@ -70,6 +72,7 @@ _LABELLED = tuple(
         rf"secret{_IS}",
         rf"passw(?:or)?d{_IS}",
         r"sig(?:nature)?=",
+        r"""--(?:[a-z]{1,12}-)?(?:token|secret|key) \\?["']?""",
     )
 )
 # Whatever `_KEY_SHAPES` and `_LABELLED` match has such a run, and most prose has none.
@@ -218,8 +221,8 @@ def _shaped_spans(text: str) -> list[Span]:
     if _SHORTEST_KEY in plain.translate(_KEY_CHARACTERS):
         spans += [found.span() for shape in _KEY_SHAPES for found in shape.finditer(plain) if _RANDOM.search(found[0])]
         spans += [found.span(1) for label in _LABELLED for found in label.finditer(lower) if _DIGIT.search(found[1])]
-    for pattern, source in ((_PRIVATE_KEY, plain), (_URL_PASSWORD, plain), (_QUOTED_PASSWORD, lower)):
-        spans += [found.span(1) for found in pattern.finditer(source)]
+    for patterns, source in (((_PRIVATE_KEY, _URL_PASSWORD), plain), ((_QUOTED_PASSWORD, _SHELL_PASSWORD), lower)):
+        spans += [found.span(1) for pattern in patterns for found in pattern.finditer(source)]
     return spans
 
 
