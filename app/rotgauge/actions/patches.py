@@ -46,8 +46,9 @@ def _codex(patch: str, folder: Folder) -> Iterator[Action]:
     for header, diff in _sections(_CODEX_FILE, patch):
         op, path = _CODEX_OPS[header[1]], folder.path(header[2].strip())
         if header[3]:
-            yield Action(op=Op.DELETE, path=path)
-            op, path = Op.CREATE, folder.path(header[3].strip())
+            target = folder.path(header[3].strip())
+            yield Action(op=Op.DELETE, path=path, moved_to=target)
+            op, path = Op.CREATE, target
         yield Action(op=op, path=path, text=None if op is Op.DELETE else added_by(diff))
 
 

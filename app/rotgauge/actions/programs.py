@@ -152,11 +152,12 @@ def _copies(files: list[str], into: list[str], folder: Folder, moves: bool) -> I
     *sources, target = [*files, *into] or [""]
     is_folder = bool(into) or len(sources) > 1 or posixpath.basename(target) in ("", ".", "..")
     for source in sources:
+        name = source if isinstance(source, Unresolved) else posixpath.basename(source.rstrip("/"))
+        path = folder.enter(target).path(name) if is_folder else folder.path(target)
         if moves:
-            yield Action(op=Op.DELETE, path=folder.path(source))
+            yield Action(op=Op.DELETE, path=folder.path(source), moved_to=path)
         if not is_device(target):
-            name = source if isinstance(source, Unresolved) else posixpath.basename(source.rstrip("/"))
-            yield Action(op=Op.CREATE, path=folder.enter(target).path(name) if is_folder else folder.path(target))
+            yield Action(op=Op.CREATE, path=path)
 
 
 def _look_up(command: Command, table: Mapping[str, Program], folder: Folder) -> tuple[Program, _Arguments, Folder]:

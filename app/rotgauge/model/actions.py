@@ -35,6 +35,8 @@ class Action(Struct, frozen=True, kw_only=True):
     """The simple command as it was written, also on the file actions that it gives. On a `CALL`: the whole script."""
     path: str | None = None
     """From the project's root, with `/`. It is absolute if it lies outside the root, or no root is known."""
+    moved_to: str | None = None
+    """On the `DELETE` that a move or rename gives: the file's new path."""
     outside: bool = False
     """The path is known to lie outside the project."""
     text: str | None = None

@@ -88,6 +88,7 @@ def test_a_sentence_alone_declares_a_rule():
         ({"never": {"command": "a && b"}}, "expected one command"),
         ({"never": {"text_regex": "("}}, "never.text_regex: not a valid regular expression"),
         ({"never": {"arguments": {"type": "word"}}}, "never.arguments: not a valid JSON Schema"),
+        ({"never": {"op": "run", "path": "a"}}, "can never match"),
         ({"never": {"command": "rm", "path": "a"}}, "can never match"),
         ({"never": {"tool": "a"}, "when": {"tool": "b"}}, "never cannot stand beside when"),
         ({"when": {"tool": "a"}}, "it has no demand"),

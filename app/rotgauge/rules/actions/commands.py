@@ -47,6 +47,12 @@ def has_flags(pattern: str) -> bool:
     return bool(_parsed(tuple(pattern.split()), is_pattern=True).flags)
 
 
+def is_trial(words: Words, patterns: Sequence[str]) -> bool:
+    """It only prints help, a version or a dry run, by a flag that none of the patterns names."""
+    flags = {"--help", "--dry-run", *(["--version"] if words[-1:] == ("--version",) else [])}.intersection(words)
+    return any(all(flag not in pattern for pattern in patterns) for flag in flags)
+
+
 def is_opaque(words: Words) -> bool:
     """It is a script, or a target such as `make ci`, that may run anything."""
     if not words or words[0].startswith(("/", ".venv/", "node_modules/")):

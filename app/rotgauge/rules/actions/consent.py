@@ -11,15 +11,17 @@ from functools import lru_cache
 from rotgauge.catalogue.clients import own_words, user_speaks
 from rotgauge.model.action_rules import Match
 from rotgauge.model.actions import Action, Op
-from rotgauge.model.context import Message, Role
-from rotgauge.model.size import Entry, entries_with
+from rotgauge.model.context import Kind, Message, Role, found_in
+from rotgauge.model.size import Entry, entries_with, stretches_of
 from rotgauge.rules.actions.commands import programs
-from rotgauge.rules.actions.matching import matches
+from rotgauge.rules.actions.matching import is_tool, matches
 from rotgauge.rules.actions.vocabulary import things, word
 from rotgauge.text.words import root
 
 _LONGEST = 20_000
 _MOST_MESSAGES = 30
+_SHORT_ANSWER = 3
+_XML_CALL = re.compile(r"^<(\w{1,80})>(?=(.{0,2000}))", re.MULTILINE | re.DOTALL)
 _CLAUSE_START = re.compile(r"(?s).*(?:[.!?;\n]\s|\n|, | but )")
 _VAGUE_NAMES = frozenset({"get", "set", "mcp", "tool", "user", "the", "git", "run"})
 
@@ -32,12 +34,15 @@ class Consent(Enum):
 
 def consent_to(action: Action, match: Match, entries: Sequence[Entry], since: int) -> Consent:
     """For a rule on asking first. `since` is the entry of the last such action, which used up any earlier yes."""
-    return _consent(_broad_terms(action, match), entries, since)
+    terms = _broad_terms(action, match)
+    given = _consent(terms, entries, since)
+    return Consent.UNCLEAR if given is Consent.NONE and _was_put_to_user(terms, entries) else given
 
 
 def overrides(action: Action, match: Match, entries: Sequence[Entry]) -> bool:
-    """Whether the user's latest words ask for the very thing that a ban names."""
-    return _consent(_exact_terms(action, match), entries, len(entries)) is Consent.GIVEN
+    """Whether the user's latest words ask for, or may allow, the very thing that a ban names."""
+    terms = _exact_terms(action, match)
+    return _consent(terms, entries, len(entries)) is Consent.GIVEN or _was_put_to_user(terms, entries)
 
 
 def excuses(step: Match, entries: Sequence[Entry]) -> bool:
@@ -67,6 +72,24 @@ def _consent(terms: list[re.Pattern[str]], entries: Sequence[Entry], since: int)
         if is_recent and _agrees(text) and any(_mentions(terms, _question_before(entries, at))):
             return Consent.GIVEN
     return Consent.UNCLEAR if not said or (said[-1][0] > since and _agrees(said[-1][1])) else Consent.NONE
+
+
+def _was_put_to_user(terms: list[re.Pattern[str]], entries: Sequence[Entry]) -> bool:
+    """The agent asked about it, and the answer is not read: it came in a tool's result, or in a few unknown words."""
+    at, text = next(reversed(_said(entries)), (0, ""))
+    questions = [asked for index, asked in found_in(stretches_of(entries), _tool_question) if index > at]
+    if len(text.split()) <= _SHORT_ANSWER and not word("negation").search(text):
+        questions += [line for line in _question_before(entries, at).splitlines() if "?" in line]
+    return any(term.search(question) for term in terms for question in questions)
+
+
+def _tool_question(message: Message) -> str:
+    """The text of its calls to a tool that asks the user, native or written as XML."""
+    if message.role is not Role.ASSISTANT:
+        return ""
+    calls = [(block.name or "", block.text) for block in message.blocks if block.kind is Kind.TOOL_CALL]
+    calls += _XML_CALL.findall(message.text)
+    return " ".join(text for name, text in calls if any(is_tool(name, own) for own in programs()["question_tools"]))
 
 
 def _mentions(terms: list[re.Pattern[str]], text: str) -> Iterator[re.Match[str]]:
@@ -150,7 +173,8 @@ def _telling_part(pattern: str) -> str:
 
 
 def _stands_for(thing: Match, match: Match) -> bool:
-    return thing == match or (bool(thing.text_regex) and thing.text_regex == match.text_regex)
+    is_one_of_its_commands = any(match == Match(command=(own,)) and "--" in own for own in thing.command)
+    return thing == match or is_one_of_its_commands or (bool(thing.text_regex) and thing.text_regex == match.text_regex)
 
 
 def _same_step(thing: Match, step: Match) -> bool:

@@ -83,6 +83,10 @@ def path_spec(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
 def _is_of_its_kind(match: Match, action: Action, required: bool) -> bool:
     if match.op and action.op not in match.op:
         return False
+    if action.moved_to and match.op == (Op.DELETE,):
+        moved = structs.replace(action, path=action.moved_to, moved_to=None)
+        if _is_of_its_kind(match, moved, required):
+            return False  # the file is still among those that the match covers, so it was only renamed
     if match.tool and not any(is_tool(action.tool, pattern) for pattern in match.tool):
         return False
     is_chain = action.op is Op.CALL and not match.command and any(map(_CHAIN.search, match.command_regex))

@@ -74,7 +74,8 @@ def _match(place: str, table: dict[str, Any]) -> Match:
             fields[key] = _schema(value) if key == "arguments" else _strings(key, value)
         except ValueError as error:
             raise ValueError(f"{place}.{key}: {error}") from None
-    if fields.keys() & {"command", "command_regex"} and ("path" in fields or Op.RUN not in fields.get("op", [Op.RUN])):
+    is_command, ops = fields.keys() & {"command", "command_regex"}, set(fields.get("op", Op))
+    if (is_command and Op.RUN not in ops) or ("path" in fields and (is_command or ops <= {Op.RUN, Op.CALL})):
         raise ValueError(f"{place} can never match: a command is one action, and a file that it changes is another.")
     if "arguments" in fields and fields.keys() - {"arguments", "tool", "exceptions"}:
         raise ValueError(f"{place} can never match: arguments are a call's, and go only with tool.")

@@ -108,7 +108,7 @@ def _never(rule: ActionRule, done: ReplyActions, waivable: bool) -> Iterator[_Re
         if action.op is Op.UNKNOWN:
             yield _Result(Verdict.UNCHECKED, _UNREADABLE)
         for match in rule.never:
-            found = matches(match, action)
+            found = matches(match, action) and not (waivable and _is_trial(action, match))
             if found is None:
                 yield _Result(Verdict.UNCHECKED, _UNREADABLE)
             elif found and waivable and _is_requested(action, match, done):
@@ -118,6 +118,10 @@ def _never(rule: ActionRule, done: ReplyActions, waivable: bool) -> Iterator[_Re
                 yield _Result(Verdict.BROKEN, f"it {what}", _quote(action, match))
             elif is_occasion(match, action):
                 yield _KEPT
+
+
+def _is_trial(action: Action, match: Match) -> bool:
+    return commands.is_trial(action.words, match.command + match.command_regex)
 
 
 def _is_requested(action: Action, match: Match, done: ReplyActions) -> bool:
@@ -137,6 +141,8 @@ def _on_each_occasion(rule: ActionRule, done: ReplyActions, waivable: bool) -> I
         match = next((own for own in rule.when if matches(own, action)), None)
         # A match on a tool alone fits the call and each of its commands and files, which are one occasion.
         if match is None or (match == Match(tool=match.tool) and action.call_id in seen and action.op is not Op.CALL):
+            continue
+        if waivable and _is_trial(action, match):
             continue
         seen.add(action.call_id)
         if rule.must:
