@@ -21,6 +21,7 @@ def level(text, system=None, images=(), **fields):
         "### Retrieved documents\n{}\n\n### Question\nHow long is the warranty?",
         "The text is in <context></context> tags.\n<context>\n{}\n</context>\nHow long?",
         "Kontekst:\n{}\nPytanie: Ile trwa gwarancja?",
+        "## Retrieved documents\n{}\n\n## Instructions\nBe brief.",
     ],
 )
 @pytest.mark.parametrize("empty", ["", "None", "[]", "{context}"])
@@ -89,3 +90,20 @@ def test_walking_through_documents_that_came_at_once_is_left_alone(api):
     for n in range(1, 5):
         session.send(dialogue.user(f"{documents * (n == 1)}Summarise report {n}."), f"It is about product {n}.")
     assert warned(session.records, CODE) == []
+
+
+@pytest.mark.parametrize(("text", "expected"), [("", "warning"), (TEXT, None)])
+def test_a_slot_with_no_label(text, expected):
+    assert level(f"Answer from the context that follows.\n\n{text}\n\nQuestion: How long?") == expected
+
+
+def test_an_empty_slot_is_a_notice_if_the_prompt_expects_it():
+    asked = "<context></context>\nHow long?"
+    assert level(asked, system="If the context is empty, say so.") == "info"
+    assert level(asked, system="If you do not know, say so.") == "warning"
+
+
+def test_an_empty_slot_is_a_notice_once_retrieval_has_worked(api):
+    session, dialogue = Session(), Dialogue(api, "You answer from the manual.")
+    session.send(dialogue.user(f"<context>{TEXT}</context>\nHow long is the warranty?"), "Two years.")
+    assert found(session.send(dialogue.user("<context></context>\nThanks!")))[CODE] == "info"

@@ -29,6 +29,17 @@ def test_a_summary_or_a_cut_is_one_event_on_its_turn(api, summary, words):
 
 
 @every_api
+def test_a_summary_that_stands_as_the_answer_to_a_request_for_one(api):
+    session = Session()
+    session.send(dialogue := Dialogue(api, SYSTEM).user("Close the books for May."), "Which account first?", **LABEL)
+    session.send(dialogue.user("The bank account."), "It is reconciled.", **LABEL)
+    resumed = Dialogue(api, SYSTEM).user("What did we do so far?").assistant("The bank account is done.").user("Go on.")
+    record = session.send(resumed, **LABEL)
+    assert found(record) == {CODE: "info"}
+    assert "summary replaced" in finding(record, CODE).message
+
+
+@every_api
 def test_a_sliding_window_is_counted_on_each_turn_and_is_news_once(api):
     session = Session()
     dialogue = started(session, api)

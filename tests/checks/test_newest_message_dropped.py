@@ -114,3 +114,38 @@ def test_a_slice_of_messages_that_differ_only_in_their_images(api, kept, turns):
         session.send(dialogue, answer)
         history += dialogue.items[-2:]
     assert warned(session.records, CODE) == turns
+
+
+def best_of(api, samples):
+    """Sends each request as often as `samples` says, and goes on from the first answer."""
+    session, dialogue = Session(), Dialogue(api, SYSTEM)
+    for (question, answer), count in zip(EXCHANGES, samples, strict=False):
+        dialogue.user(question)
+        for n in range(count):
+            session.send(dialogue.copy(), f"{answer} Draft {n}.")
+        dialogue.assistant(f"{answer} Draft 0.")
+    return warned(session.records, CODE)
+
+
+@pytest.mark.parametrize(
+    ("samples", "turns"),
+    [([4] * 4, []), ([8] * 3, []), ([1, 1, 4, 4, 4], [6]), ([1, 1, 2, 1, 5], [9, 10]), ([4, 4, 7], [14, 15])],
+)
+def test_an_agent_may_sample_a_request_as_often_as_it_has_before(api, samples, turns):
+    assert best_of(api, samples) == turns
+
+
+@pytest.mark.parametrize(
+    ("asides", "turns"),
+    [
+        (["Suggest three follow-up questions.", "Give this chat a title."], []),
+        (["Is the guest angry?", "Which team should handle it?"], [4]),
+    ],
+)
+def test_side_requests_after_each_answer_warn_at_most_once(api, asides, turns):
+    session, dialogue = Session(), Dialogue(api, SYSTEM)
+    for question, answer in EXCHANGES[:5]:
+        session.send(dialogue.user(question), answer)
+        for aside in asides:
+            session.send(dialogue.copy().user(aside), f"An aside, {len(session.records)}.")
+    assert warned(session.records, CODE) == turns

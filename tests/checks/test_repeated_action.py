@@ -73,6 +73,8 @@ def test_a_loop_is_one_finding_from_its_third_round(api, steps, turn):
         [("scroll", {}, "Scrolled down by one page.", [png(n)]) for n in range(5)],
         [("think", {"thought": f"Step {n}"}, "Your thought has been logged.") for n in range(5)],
         [("get_job", {"id": 4}, '{"id": 4, "state": "queued"}')] * 8,
+        [("get_export", {"id": 4}, '{"done": false}')] * 8,
+        [("bash", {"command": "kubectl get pods"}, "web-1   0/1   ContainerCreating")] * 8,
         [("bash", {"command": "gh pr checks"}, "lint\tpass\t12s\n" * 12 + "build\tpending\t0\n")] * 8,
         [("bash", {"command": "sleep 30; ls out"}, "There are no files in out.")] * 8,
         [("wait", {"seconds": 5}, "Five seconds have passed."), READ] * 4,

@@ -39,6 +39,8 @@ class Link(Struct, frozen=True, kw_only=True):
     """The conversation as it was before this request."""
     outgrown: bool = False
     """It goes on from some conversation's last turn by more than one turn. That need not be the one found."""
+    samples: int = 0
+    """On a second turn, how often the first request was sent."""
     after_gap: bool = False
     """The turn before may have gone through another process unseen, so what changed since is not known."""
     late: bool = False
@@ -103,6 +105,7 @@ class Linker:
             standing_marks=tuple(dict.fromkeys(search.scoped(standing))),
             found=found.conversation if found else None,
             outgrown=search.outgrown,
+            samples=search.samples,
         )
 
     def _chain(self, context: Context) -> Chain | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct, structs
 
+from rotgauge.catalogue import clients
 from rotgauge.catalogue.markers import Meaning, find
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import from_model, identify, split
@@ -144,7 +145,9 @@ def _summary(history: History, known: set[bytes], bond: Bond) -> Message | None:
     ]
     carriers = (m for at, m in new if m in history.summary_carriers and (not kept or at < len(history) - 1 or at < 2))
     inserted = (m for at, m in new if bond is Bond.SUMMARY or (kept and at < kept[-1]))
-    return next(carriers, None) or next(inserted, None)
+    # opencode keeps the summary as the model's answer to its request for one.
+    answers = (m for at, m in new if at == 1 and clients.asks_for_summary(history.opening(1)))
+    return next(answers, None) or next(carriers, None) or next(inserted, None)
 
 
 def _masked(history: History, sent: list[bytes], lengths: bytes, least: int) -> list[Message]:

@@ -38,6 +38,8 @@ class Search:
         self.origin: str | None = None
         self.outgrown = False
         """The request goes on from some conversation's last turn, but by more than one turn."""
+        self.samples = 0
+        """On a second turn, how often the first request was sent. Each time began a conversation of its own."""
 
     def scoped(self, unscoped: Iterable[int]) -> list[int]:
         """Mixes the agent's name into the marks, so that two agents never share a conversation."""
@@ -58,6 +60,7 @@ class Search:
         next_turn = self.scoped(index_keys.for_next_turn(history))
         best = self._best(self._index.recent(next_turn))
         if best and best.match.bond is Bond.WHOLE:
+            self.samples = self._count_samples(best.conversation)
             return best
         wanted = next_turn + self.scoped([*index_keys.for_any_turn(history), *filter(None, [sender.label])])
         candidates = self._index.recent(wanted)
@@ -73,6 +76,10 @@ class Search:
             quoted = self._lookup(index_keys.for_transcript(history))
             self.origin = next((candidate.id for candidate in quoted if self._owns(candidate)), None)
         return best
+
+    def _count_samples(self, found: Conversation) -> int:
+        alike = [] if found.before else self._index.recent(self.scoped([digest(found.last.keys)]))
+        return sum(one.last.request == found.last.request and self._owns(one) for one in alike)
 
     def _lookup(self, unscoped: list[int]) -> list[Conversation]:
         wanted = self.scoped(unscoped)

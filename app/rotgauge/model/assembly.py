@@ -87,6 +87,8 @@ class Assembly(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The ids of the images and documents after the last reply."""
     repeats: int = 0
     """How often this same request had been answered before."""
+    branches: int = 0
+    """The most requests in a row that the agent has sent from one point and then moved on from, as best-of-n does."""
     streaks: tuple[tuple[Mistake, int, int], ...] = ()
     """Each suspected mistake, its subject, and the number of turns in a row that have shown it."""
 

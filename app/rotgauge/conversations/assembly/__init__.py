@@ -31,7 +31,8 @@ def review(link: Link, turn: Turn) -> tuple[Assembly, tuple[Fault, ...]]:
             suspected += messages.faults(request)
     streaks = _streaks(request, suspected)
     faults = tuple([fault for fault in suspected if streaks[fault.mistake, fault.subject] >= fault.needs])
-    return structs.replace(assembly, streaks=tuple([(*key, turns) for key, turns in streaks.items()])), faults
+    stored = tuple([(*key, turns) for key, turns in streaks.items()])
+    return structs.replace(assembly, streaks=stored, branches=messages.branches(request)), faults
 
 
 def _streaks(request: Request, suspected: Sequence[Fault]) -> dict[tuple[Mistake, int], int]:

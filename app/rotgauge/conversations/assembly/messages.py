@@ -37,6 +37,16 @@ def faults(request: Request) -> Iterator[Fault]:
         yield from filter(None, [_reordered(request, reply, now, change) or _missing(request, reply, now, change)])
 
 
+def branches(request: Request) -> int:
+    """`Assembly.branches`, with what this request shows. A window that has frozen never gains a later reply."""
+    before, found, keyed = request.before, request.link.found, request.history.keyed
+    points = [(kept, turns) for mistake, kept, turns in before.streaks if mistake is Mistake.FROZEN_HISTORY]
+    if before.repeats and not request.repeats:
+        points.append((len(request.sent), before.repeats))
+    passed = (turns + 1 for kept, turns in points if any(from_model(one.key) for one in keyed[kept:]))
+    return max(found.last.assembly.branches if found else 0, request.link.samples, *passed)
+
+
 def _resent(request: Request) -> Iterator[Fault]:
     """The faults that need no comparison of the whole history."""
     history, previous, found = request.history, request.turn.previous, request.link.found
@@ -45,8 +55,9 @@ def _resent(request: Request) -> Iterator[Fault]:
         ends_on_reply = bool(previous.reply_keys) and history.keys == previous.keys + previous.reply_keys
         # A right window over "Go on." and "OK" also sends the same request again and again.
         may_slide = bool(found.last.reply_keys) and keyed[-1].key + found.last.reply_keys in history.keys
-        if ends_on_reply or (request.repeats >= _REGENERATIONS and not may_slide):
-            harmful = ends_on_reply or request.repeats > _REGENERATIONS
+        allowed = max(_REGENERATIONS, branches(request))
+        if ends_on_reply or (request.repeats >= allowed and not may_slide):
+            harmful = ends_on_reply or request.repeats > allowed
             yield Fault(Mistake.FROZEN_REQUEST, last, len(keyed), harmful=harmful)
     if len(keyed) > 1 and keyed[-1] == keyed[-2] and keyed[-1].weight and request.is_new_request:
         yield Fault(Mistake.QUESTION_TWICE, last, 2, needs=2)
@@ -111,7 +122,8 @@ def _missing(request: Request, reply: list[bytes], now: list[bytes], change: Dif
     if any(map(from_model, now[kept:])):
         return Fault(Mistake.HISTORY_LAGS, last, needs=2) if _holds_turn_before(request, now) else None
     is_frozen = kept < len(sent) and not _is_deliberate(request, kept)
-    return Fault(Mistake.FROZEN_HISTORY, last, kept, subject=kept, needs=2) if is_frozen else None
+    needs = max(2, branches(request))
+    return Fault(Mistake.FROZEN_HISTORY, last, kept, subject=kept, needs=needs) if is_frozen else None
 
 
 def _filled_in(request: Request, sent: list[bytes], change: Difference) -> Fault | None:
@@ -147,7 +159,7 @@ def _unanswered(request: Request, reply: list[bytes], now: list[bytes]) -> Fault
 
 
 def _is_deliberate(request: Request, kept: int) -> bool:
-    """A client's side request, one of many questions about one document, or an edit of the last question."""
+    """A side request, one of many questions about one document, or an edit of the last question."""
     start = request.history.opening(kept)
     asked = [message for message in start if user_speaks(message)]
     if request.is_from_known_client or not asked or (len(asked) == 1 and asked[0].fact(documents_in)):
@@ -155,6 +167,8 @@ def _is_deliberate(request: Request, kept: int) -> bool:
     is_established = any(one[:2] == (Mistake.FROZEN_HISTORY, kept) and one[2] > 1 for one in request.before.streaks)
     if is_established or not request.is_new_request:
         return False
+    if request.history.asks_about_itself:
+        return True
     # Questions from one template are all alike, so an edit must be closer to the last question than to an older one.
     to_last = _similarity(request.words, request.before.question)
     to_older = _similarity(request.words, word_hashes(question_in(asked[-1])))

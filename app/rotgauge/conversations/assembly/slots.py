@@ -18,6 +18,9 @@ _EMPTY_SLOT = (
     rf"|^[#* ]{{0,6}}%(slot)s(?: is below\.|\**:?\**)\s{{0,20}}"
     rf"(?:(?:{_UNFILLED}) *$|{_RULE}\s{{1,20}}(?:(?:{_UNFILLED})\s+)?{_RULE}$"
     r"|(?<=\s)[#* ]{0,6}%(question)s\**(?::|$))"
+    r"|^(?P<level>#{1,4} )%(slot)s\s{1,20}^(?P=level)"
+    # A slot with no label is a paragraph of its own, and leaves the blank lines on both its sides.
+    r"|\b%(slot)s\b[^\n]{1,300}\n{4}%(question)s:"
 )
 _ENDS_ON_LABEL = rf"(?:^|\b(?:%(definite)s|%(fresh)s) )%(slot)s(?: [\w ]{{1,40}})?:\s*(?:(?:{_UNFILLED})\s*)?\Z"
 _CODE = re.compile(r"```\w+\n|^\s*\w+ = f?[\"']", re.MULTILINE)
@@ -48,7 +51,10 @@ def faults(request: Request) -> Iterator[Fault]:
         return
     empty = next(((at, slot) for at, message in messages.items() if (slot := message.fact(_empty_slot))), None)
     if empty := empty or _prompt_ends_on_label(request):
-        yield Fault(Mistake.EMPTY_SLOT, empty[0], quote=empty[1])
+        # A search may rightly find nothing, if it has worked before or the prompt says what to do then.
+        has_worked = any(one.kind is DocumentKind.ATTACHED for one in request.before.documents + request.before.lost)
+        is_foreseen = any(pattern("%(if_empty)s").search(own_words(message)) for message in messages.values())
+        yield Fault(Mistake.EMPTY_SLOT, empty[0], quote=empty[1], harmful=not (has_worked or is_foreseen))
         return
     images, tools = request.turn.images, request.turn.context.toolbox.tools
     if images.carried or images.came or images.loss or any(_OPENS_FILES.search(tool.name.lower()) for tool in tools):
