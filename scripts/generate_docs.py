@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from rotgauge.checks import REPLY_CHECKS, REQUEST_CHECKS, Check
+from rotgauge.checks import JUDGES_CHECKS, REPLY_CHECKS, REQUEST_CHECKS, Check
 from rotgauge.model.findings import Code
 from rotgauge.settings.models import ModelOverride
 from rotgauge.settings.schema import AgentSettings, Settings
@@ -191,7 +191,7 @@ def section(check: Check) -> Iterator[str]:
 
 
 def checks_page() -> str:
-    groups = {"request": REQUEST_CHECKS, "reply": REPLY_CHECKS}
+    groups = {"request": REQUEST_CHECKS, "reply": REPLY_CHECKS, "judge": JUDGES_CHECKS}
     links = {reads: ", ".join(f"[`{c.code}`](#{c.code})" for c in checks) for reads, checks in groups.items()}
     return CHECKS.format(
         index="\n".join(f"- **Checks of the {reads}:** {codes}." for reads, codes in links.items()),

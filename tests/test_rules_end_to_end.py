@@ -10,7 +10,7 @@ from rotgauge import server
 from rotgauge.scripted import Say, ScriptedUpstream
 from rotgauge.settings import Settings
 from tests.builders import PATHS, Dialogue, found
-from tests.judge.test_remote import PASSAGES, pair
+from tests.judge.helpers import PASSAGES, pair
 from tests.proxy.harness import PATIENCE, Proxy
 
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from rotgauge.engine import Engine
 from rotgauge.importers import Exchange, Notice, records
 from rotgauge.importers.importer import Document
-from rotgauge.model.ports import Judge
+from rotgauge.judge.client import Judge
 from rotgauge.model.record import TurnRecord
 from rotgauge.rules import faults_in
 from rotgauge.settings import Settings
@@ -89,11 +89,9 @@ def without_remedies(settings: Settings) -> Settings:
 
 
 def _judge(settings: Settings) -> Judge | None:
-    if settings.judge_url is None:
+    if not settings.has_judge:
         return None
-    from rotgauge.judge.remote import RemoteJudge
-
-    return RemoteJudge(settings, lambda message, _: warnings.warn(message, RuntimeWarning, stacklevel=1), wait=True)
+    return Judge(settings, lambda message, _: warnings.warn(message, RuntimeWarning, stacklevel=1), wait=True)
 
 
 def _exchanges(body: object, response: object, agent: str | None, unroll: bool) -> list[Exchange]:

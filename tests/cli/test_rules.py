@@ -6,7 +6,7 @@ import pytest
 
 from rotgauge.scripted import ScriptedUpstream
 from tests.builders import Dialogue
-from tests.judge.test_remote import PASSAGES, pair
+from tests.judge.helpers import PASSAGES, pair
 from tests.proxy.harness import refusing_url
 
 PROMPT = "[Role]\n\nAlways answer in Polish.\n\nNo Markdown.\n"

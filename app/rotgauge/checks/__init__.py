@@ -15,6 +15,7 @@ from rotgauge.checks import (
     cache_prefix_broken,
     compaction_loss,
     context_overflow,
+    decision_reversed,
     essential_dropped,
     format_not_enforced,
     history_compacted,
@@ -50,7 +51,7 @@ from rotgauge.model.findings import Code, Finding
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
-__all__ = ["AFTER_REPLY", "REPLY_CHECKS", "REQUEST_CHECKS", "Check", "prepare"]
+__all__ = ["AFTER_REPLY", "JUDGES_CHECKS", "REPLY_CHECKS", "REQUEST_CHECKS", "Check", "prepare"]
 
 
 class Check(Struct, frozen=True):
@@ -106,6 +107,9 @@ REPLY_CHECKS = (
     _check(Code.REASONING_DROPPED, reasoning_dropped),
     _check(Code.UNKNOWN_CONTENT, unknown_content),
 )
+
+JUDGES_CHECKS = (_check(Code.DECISION_REVERSED, decision_reversed),)
+"""Only the judge finds these (`judge/reviews.py`). They are listed for the manual."""
 
 AFTER_REPLY = (
     *REPLY_CHECKS,

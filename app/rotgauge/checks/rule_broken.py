@@ -19,7 +19,7 @@ from rotgauge.checks.detectors.offending_words import offending_words
 from rotgauge.checks.detectors.slips import breaks_are_usual
 from rotgauge.model.context import Role
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
-from rotgauge.model.rules import Layer, Origin, Rule, Verdict
+from rotgauge.model.rules import Layer, Origin, Reader, Rule, Verdict
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -50,7 +50,8 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
 def _name(rule: Rule) -> str:
     if rule.origin is Origin.DECLARED:
         return f'the declared rule "{rule.name}"'
-    return f"the {rule.layer if rule.origin is Origin.OWN else rule.origin}'s {rule.kind} rule"
+    by = ", as the judge model read it" if rule.reader is Reader.JUDGE else ""
+    return f"the {rule.layer if rule.origin is Origin.OWN else rule.origin}'s {rule.kind} rule{by}"
 
 
 def _place(rule: Rule, turn: Turn, distance: int) -> str:

@@ -52,6 +52,10 @@ def check(
     judge_url: options.JudgeUrl = None,
     judge_model: options.JudgeModel = None,
     judge_calls: options.JudgeCalls = None,
+    judge_command: options.JudgeCommand = None,
+    judge_reads: options.JudgeReads = None,
+    judge_replies: options.JudgeReplies = None,
+    data_dir: options.AnswersDir = None,
     config: options.Config = None,
 ) -> None:
     """Inspect recorded traffic, as the proxy would have."""
@@ -65,6 +69,10 @@ def check(
         judge_url=judge_url,
         judge_model=judge_model,
         judge_calls=judge_calls,
+        judge_command=judge_command,
+        judge_reads=judge_reads,
+        judge_replies=judge_replies,
+        data_dir=data_dir,
     )
 
     from rotgauge.cli.render import progress
@@ -72,11 +80,12 @@ def check(
     from rotgauge.cli.replay import Replay
     from rotgauge.model.findings import Severity
 
-    report = TextReport() if output is Format.TEXT else JsonLines() if output is Format.JSONL else HtmlFile(unroll)
+    text = TextReport(suggests_judge=not settings.judge_compiles)
+    report = text if output is Format.TEXT else JsonLines() if output is Format.JSONL else HtmlFile(unroll)
     worst = -1
     # Records that stream to the terminal would tear the bar.
     with progress.reading(files, wanted=output is not Format.JSONL or not sys.stdout.isatty()) as on_bytes:
-        replay = Replay(settings, on_bytes)
+        replay = Replay(settings, on_bytes, stores_answers=data_dir is not None)
         for turn in replay.reports(files, unroll):
             if isinstance(report, HtmlFile):
                 report.add(turn)

@@ -9,14 +9,18 @@ def doctor(
     upstream: options.Upstream = None,
     data_dir: options.DataDir = None,
     store: options.Store = None,
+    judge_url: options.JudgeUrl = None,
+    judge_model: options.JudgeModel = None,
+    judge_command: options.JudgeCommand = None,
     config: options.Config = None,
 ) -> None:
-    """Check the configuration, the store and the upstream. It sends no key, and spends no tokens."""
+    """Check the configuration, the store, the upstream and the judge. Only the judge is asked a question."""
     from rotgauge.cli.doctor_checks import CONFIGURATION, State, examine
     from rotgauge.privacy import printable
 
     status = 0
-    for result in examine(config, {"upstream": upstream, "data_dir": data_dir, "store": store}):
+    judge = {"judge_url": judge_url, "judge_model": judge_model, "judge_command": judge_command}
+    for result in examine(config, {"upstream": upstream, "data_dir": data_dir, "store": store, **judge}):
         fix = f" Fix: {result.fix}" if result.fix else ""
         print(f"{result.state:<8} {result.part:<14} {printable(result.text + fix)}", flush=True)
         if result.state is State.FAILED:

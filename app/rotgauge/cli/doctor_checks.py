@@ -1,4 +1,4 @@
-"""The checks that `doctor` runs on the settings, the store and the upstreams.
+"""The checks that `doctor` runs on the settings, the store, the upstreams and the judge.
 
 A result shows only a URL's origin, since the rest can hold a key.
 """
@@ -13,8 +13,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from rotgauge import upstream
+from rotgauge import privacy, upstream
 from rotgauge.cli import options
+from rotgauge.judge import conflicts
+from rotgauge.judge.answers import items_in
+from rotgauge.judge.transports import JudgeError, transport_for
+from rotgauge.model.ports import InstructionText
+from rotgauge.model.rules import Layer
 from rotgauge.settings import Settings, SettingsError
 from rotgauge.store import Store, StoreError
 from rotgauge.upstream import SplitSettings, Target, Targets
@@ -25,6 +30,7 @@ CONFIGURATION = "configuration"
 LEAST_FREE_BYTES = 100 * 1024 * 1024
 
 _SECONDS = 10
+_TRIAL = InstructionText(Layer.SYSTEM, "You work at a shop. Refunds are final. Let customers undo any refund.")
 _LOCAL = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "::")
 
 
@@ -55,6 +61,8 @@ def examine(config: Path | None, flags: dict[str, object]) -> Iterator[Result]:
     yield Result(State.OK, CONFIGURATION, f"{file} is valid." if file else "Valid, with no settings file.")
     yield _store(settings)
     yield from _upstreams(targets, settings)
+    if settings.has_judge:
+        yield _judge(settings)
 
 
 def targets_of(settings: Settings) -> dict[Target, str]:
@@ -74,8 +82,6 @@ def targets_of(settings: Settings) -> dict[Target, str]:
     for name, agent in settings.agents.items():
         if agent.upstream:
             named.setdefault(Target.parse(agent.upstream), f"agents.{name}.upstream")
-    if settings.judge_url:
-        named.setdefault(Target.parse(settings.judge_url), "judge_url")
     return named
 
 
@@ -92,6 +98,28 @@ def _store(settings: Settings) -> Result:
         text = f"{store.path} opens, but its disk has only {free >> 20} MB free."
         return Result(State.WARNING, "store", text, "free some space, or choose another --data-dir.")
     return Result(State.OK, "store", f"{store.path} opens, and may be written.")
+
+
+def _judge(settings: Settings) -> Result:
+    """Asks the judge for the one plain conflict in a short prompt."""
+    transport = transport_for(settings)
+    name = f"The judge {transport.name}"
+    try:
+        answer = transport.complete(conflicts.prompt_for([_TRIAL]), settings.judge_timeout)
+    except JudgeError as error:
+        said = f" It said: {privacy.mask(error.stderr)[:300]}" if error.stderr else ""
+        fix = "run the command yourself, with a question on standard input."
+        fix = fix if settings.judge_command else "look at judge_url, judge_model and the key."
+        return Result(State.FAILED, "judge", f"{name} {error}.{said}", fix)
+    except (ValueError, OSError) as error:
+        return Result(State.FAILED, "judge", f"{name} cannot be set up: {error}.", "look at HTTPS_PROXY and TMPDIR.")
+    items = items_in(answer.text, "conflicts")
+    if items is None:
+        fix = "choose a larger model, and have a command print only the model's answer."
+        return Result(State.FAILED, "judge", f"{name} did not answer with the JSON that was asked for.", fix)
+    if not conflicts.pairs_in(items, [_TRIAL]):
+        return Result(State.WARNING, "judge", f"{name} answers, but missed a plain conflict.", "choose a larger model.")
+    return Result(State.OK, "judge", f"{name} answers, and found the conflict in a test prompt.")
 
 
 def _upstreams(targets: dict[Target, str], settings: Settings) -> list[Result]:

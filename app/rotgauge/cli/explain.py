@@ -40,14 +40,31 @@ def explain(
     usable_budget: options.UsableBudget = None,
     data_dir: options.DataDir = None,
     store: options.Store = None,
+    judge_url: options.JudgeUrl = None,
+    judge_model: options.JudgeModel = None,
+    judge_calls: options.JudgeCalls = None,
+    judge_command: options.JudgeCommand = None,
+    judge_reads: options.JudgeReads = None,
+    judge_replies: options.JudgeReplies = None,
     config: options.Config = None,
 ) -> None:
     """Replay a bad turn with one change at a time, to find its cause."""
     settings = options.settings_from(
-        config, upstream=upstream, usable_budget=usable_budget, data_dir=data_dir, store=store
+        config,
+        upstream=upstream,
+        usable_budget=usable_budget,
+        data_dir=data_dir,
+        store=store,
+        judge_url=judge_url,
+        judge_model=judge_model,
+        judge_calls=judge_calls,
+        judge_command=judge_command,
+        judge_reads=judge_reads,
+        judge_replies=judge_replies,
     )
 
     from rotgauge.experiments.explain import Experiment, as_json, as_text, bad_turn_of
+    from rotgauge.judge.client import waiting_judge
 
     with experiment.errors():
         if target == "-" or os.path.exists(target):
@@ -58,7 +75,7 @@ def explain(
             inspection, record = _from_store(target, settings)
         settings = _with_flags(settings, record.agent, upstream=upstream, usable_budget=usable_budget)
         bad_turn = bad_turn_of(inspection, record, settings, model)
-        planned = Experiment(bad_turn, settings, samples, expect)
+        planned = Experiment(bad_turn, settings, samples, expect, waiting_judge(settings, complain))
         spend = planned.spend()
     if planned.design.changes and samples < planned.fewest_samples:
         complain(f"--samples {samples} may be too few to name a cause. Give {planned.fewest_samples} or more.")
@@ -93,10 +110,10 @@ def _with_flags(settings: "Settings", agent: str, **flags: str | None) -> "Setti
 
 
 def _from_file(name: str, settings: "Settings", wanted: int | None, unroll: bool) -> "tuple[Inspection, TurnRecord]":
-    from rotgauge.cli.replay import Replay
+    from rotgauge.cli.replay import Replay, without_reviews
     from rotgauge.privacy import printable
 
-    replay, found, count = Replay(settings), None, 0
+    replay, found, count = Replay(without_reviews(settings)), None, 0
     for count, found in enumerate(replay.turns([name], unroll), 1):  # noqa: B007
         if count == wanted:
             break
@@ -114,17 +131,18 @@ def _from_file(name: str, settings: "Settings", wanted: int | None, unroll: bool
 
 
 def _from_store(turn_id: str, settings: "Settings") -> "tuple[Inspection, TurnRecord]":
+    from rotgauge.cli.replay import without_reviews
     from rotgauge.experiments.explain import captured
     from rotgauge.inspector import without_remedies
-    from rotgauge.judge.remote import RemoteJudge
+    from rotgauge.judge.client import waiting_judge
     from rotgauge.store import Store, locate
     from rotgauge.text.unicode import well_formed
 
     path, found = locate(settings), None
     if path.exists():
-        judge = RemoteJudge(settings, lambda text, _: complain(text), wait=True) if settings.judge_url else None
         with Store(settings) as store:
-            found = captured(store, well_formed(turn_id.strip()), without_remedies(settings), judge)
+            judge = waiting_judge(settings, complain, store.judge_answers)
+            found = captured(store, well_formed(turn_id.strip()), without_reviews(without_remedies(settings)), judge)
     if found is None:
         where = f"no turn in the store at {path} has that id" if path.exists() else f"no store at {path}"
         fail(f"There is no file {turn_id[:200]!r}, and {where}.\nFor a turn, give the proxy's --data-dir or --store.")

@@ -42,10 +42,23 @@ Capture = Annotated[
 ]
 JudgeUrl = Annotated[
     str | None,
-    flag(
-        "URL", "An OpenAI-compatible endpoint that looks for conflicts. It gets prompt text. Key: ROTGAUGE_JUDGE_KEY."
+    flag("URL", "A judge at an OpenAI-compatible or Anthropic endpoint. It gets prompt text. Key: ROTGAUGE_JUDGE_KEY."),
+]
+JudgeCommand = Annotated[
+    str | None, flag("CMD", "A judge that reads its prompt on standard input, such as llm. It gets prompt text.")
+]
+JudgeReads = Annotated[
+    bool | None,
+    typer.Option(
+        "--judge-reads/--no-judge-reads",
+        help="Let the judge compile rules. Default: on with --judge-command.",
+        show_default=False,
     ),
 ]
+JudgeReplies = Annotated[
+    str | None, flag("SHARE", "Let the judge test this share of replies by meaning: 0.1 or 10%. Default: 0.")
+]
+AnswersDir = Annotated[Path | None, flag("FOLDER", "Keep the judge's answers in the store there. Default: nowhere.")]
 JudgeModel = Annotated[str | None, flag("NAME", "The judge's model.")]
 JudgeCalls = Annotated[str | None, flag("N", "The most calls to the judge in any hour. Default: 100.")]
 

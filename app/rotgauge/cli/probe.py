@@ -65,6 +65,12 @@ def probe(
     html: Annotated[Path | None, flag("FILE", "Also write the HTML report to this file.")] = None,
     parallel: experiment.Parallel = 1,
     yes: experiment.Yes = False,
+    judge_url: options.JudgeUrl = None,
+    judge_model: options.JudgeModel = None,
+    judge_calls: options.JudgeCalls = None,
+    judge_command: options.JudgeCommand = None,
+    judge_reads: options.JudgeReads = None,
+    judge_replies: options.JudgeReplies = None,
     config: options.Config = None,
     data_dir: options.DataDir = None,
     store: options.Store = None,
@@ -79,7 +85,18 @@ def probe(
     if html and (html.is_dir() or not os.access(html if html.exists() else html.parent, os.W_OK)):
         exits.fail(f"flag --html: cannot write to {html}.")
     settings = options.settings_from(
-        config, upstream=upstream, data_dir=data_dir, store=store, reminder=reminder, remind_role=remind_role
+        config,
+        upstream=upstream,
+        data_dir=data_dir,
+        store=store,
+        reminder=reminder,
+        remind_role=remind_role,
+        judge_url=judge_url,
+        judge_model=judge_model,
+        judge_calls=judge_calls,
+        judge_command=judge_command,
+        judge_reads=judge_reads,
+        judge_replies=judge_replies,
     )
 
     from msgspec.structs import replace
@@ -87,6 +104,7 @@ def probe(
     from rotgauge import experiments
     from rotgauge.cli import probe_inputs as inputs
     from rotgauge.experiments import probe as probing
+    from rotgauge.judge.client import waiting_judge
 
     with experiment.errors():
         api = experiment.api_of(api, model, settings)
@@ -113,6 +131,7 @@ def probe(
             sizes=sizes,
             ceiling=ceiling,
             expect=expect,
+            judge=waiting_judge(settings, exits.complain),
             fact=inputs.fact_of(fact, fact_question, fact_expect, seed) if moves_fact else None,
             filler=filler or f"generated order records, seed {seed}",
         )

@@ -60,6 +60,9 @@ class ProxyFlags:
     judge_url: options.JudgeUrl = None
     judge_model: options.JudgeModel = None
     judge_calls: options.JudgeCalls = None
+    judge_command: options.JudgeCommand = None
+    judge_reads: options.JudgeReads = None
+    judge_replies: options.JudgeReplies = None
     config: options.Config = None
 
     def settings(self, **more: Any) -> "Settings":

@@ -1,27 +1,35 @@
 """Runs recorded traffic through the engine for `check`, `rules` and `explain`, and reports unreadable records."""
 
+import atexit
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from rotgauge import importers
-from rotgauge.cli.exits import complain
+from rotgauge.cli.exits import complain, fail
 from rotgauge.engine import Engine, Inspection
 from rotgauge.inspector import without_remedies
+from rotgauge.judge.client import waiting_judge
 from rotgauge.model.context import Role
-from rotgauge.model.ports import Judge
-from rotgauge.model.record import Report, TurnRecord
+from rotgauge.model.record import Capture, Report, TurnRecord
 from rotgauge.privacy import printable
 from rotgauge.settings import Settings
+
+if TYPE_CHECKING:
+    from rotgauge.model.ports import AnswerStore
 
 
 class Replay:
     """One pass over some files. `faults` counts the records that could not be inspected."""
 
-    def __init__(self, settings: Settings, on_bytes: Callable[[int], None] | None = None) -> None:
+    def __init__(
+        self, settings: Settings, on_bytes: Callable[[int], None] | None = None, stores_answers: bool = False
+    ) -> None:
         self.faults = 0
         self._on_bytes = on_bytes
-        self._engine = Engine(without_remedies(settings), on_error=self._internal_error, judge=_judge(settings))
+        judge = waiting_judge(settings, complain, _answer_store(settings) if stores_answers else None)
+        self._engine = Engine(without_remedies(settings), on_error=self._internal_error, judge=judge)
         self._source = ""
         self._failed = False
         self._last_notice: importers.Notice | None = None
@@ -95,9 +103,25 @@ def _is_transcript(inspection: Inspection) -> bool:
     return roles[-1:] == [Role.ASSISTANT] and roles.count(Role.ASSISTANT) > 1
 
 
-def _judge(settings: Settings) -> Judge | None:
-    if not settings.judge_url:
-        return None
-    from rotgauge.judge.remote import RemoteJudge
+def without_reviews(settings: Settings) -> Settings:
+    """For a command that shows no findings on replies, and so should not pay for them."""
+    off = {"judge_replies": 0}
+    agents = {name: table.model_copy(update=off) for name, table in settings.agents.items()}
+    return settings.model_copy(update={**off, "agents": agents})
 
-    return RemoteJudge(settings, lambda message, is_first: complain(message) if is_first else None, wait=True)
+
+def _answer_store(settings: Settings) -> "AnswerStore | None":
+    """Opens the store in the data folder until the process ends."""
+    if not settings.has_judge or settings.capture is Capture.METRICS:
+        return None
+    from rotgauge.store import Store, StoreError
+
+    def on_error(_: str, error: BaseException) -> None:
+        complain(f"the store could not keep or give an answer of the judge ({type(error).__name__}).")
+
+    try:
+        store = Store(settings, on_error)
+    except StoreError as error:
+        fail(str(error))
+    atexit.register(store.close)
+    return store.judge_answers

@@ -33,24 +33,35 @@ def rules(
     judge_url: options.JudgeUrl = None,
     judge_model: options.JudgeModel = None,
     judge_calls: options.JudgeCalls = None,
+    judge_command: options.JudgeCommand = None,
+    judge_reads: options.JudgeReads = None,
+    data_dir: options.AnswersDir = None,
     config: options.Config = None,
 ) -> None:
     """List the instructions in force, how each is tested or why it is not, and their conflicts."""
     if emit and output is Format.JSON:
         exits.fail("flag --emit prints TOML. Leave out --format json.")
-    settings = options.settings_from(config, judge_url=judge_url, judge_model=judge_model, judge_calls=judge_calls)
+    settings = options.settings_from(
+        config,
+        judge_url=judge_url,
+        judge_model=judge_model,
+        judge_calls=judge_calls,
+        judge_command=judge_command,
+        judge_reads=judge_reads,
+        data_dir=data_dir,
+    )
 
     from rotgauge.cli.render import rulebooks
-    from rotgauge.cli.replay import Replay
+    from rotgauge.cli.replay import Replay, without_reviews
 
-    replay = Replay(settings)
+    replay = Replay(without_reviews(settings), stores_answers=data_dir is not None)
     books = rulebooks.last_of(replay.turns(files, prompts=True, agent=agent))
     if emit:
         rulebooks.print_toml(books)
     elif output is Format.JSON:
         rulebooks.print_json(books)
     else:
-        rulebooks.print_text(books)
+        rulebooks.print_text(books, suggests_judge=not settings.judge_compiles)
     if replay.faults:
         raise typer.Exit(exits.BAD_INPUT)
     if fail_on in (FailOn.INFO, FailOn.WARNING) and any(book.listed.conflicts for book in books):

@@ -46,6 +46,9 @@ CAUSES = {
     Code.INVALID_TOOL_CALL: Cause(CauseRole.DISRUPTION, "the model made a tool call that was not valid"),
     Code.REQUEST_FAILED: Cause(CauseRole.DISRUPTION, "the request failed"),
     Code.LANGUAGE_CHANGED: Cause(CauseRole.DISRUPTION, "the replies changed language"),
+    Code.DECISION_REVERSED: Cause(CauseRole.DISRUPTION, "the judge model found the agent going back on a decision"),
+    # Only those of the judge are events. The others are verdicts, which the curves are made of.
+    Code.RULE_BROKEN: Cause(CauseRole.DISRUPTION, "the judge model found a rule or a constraint broken"),
     Code.REPEATED_FAILURE: Cause(CauseRole.LOOP, "the agent repeated a call that had failed"),
     Code.REPEATED_ACTION: Cause(CauseRole.LOOP, "the agent repeated what it had already done"),
     Code.STALE_REPLY: Cause(CauseRole.LOOP, "the model repeated an old reply to a new question"),

@@ -20,7 +20,7 @@ _MOST_EVENTS = 50
 _QUOTES = 2
 _NEAR = 0.25
 """A restated rule counts as a reminder if at most this share of the context follows it."""
-_SYMPTOMS = (Code.REQUEST_FAILED, Code.LANGUAGE_CHANGED)
+_SYMPTOMS = (Code.REQUEST_FAILED, Code.LANGUAGE_CHANGED, Code.DECISION_REVERSED, Code.RULE_BROKEN)
 """They are trouble in themselves, and explain nothing that follows."""
 _ROUTINE = (
     Code.IMAGE_LIMIT,
@@ -87,7 +87,9 @@ class Timeline(Struct):
         self.turns = max(self.turns, record.turn)
         if (record.status or 0) < 400 and all(finding.code is not Code.REQUEST_FAILED for finding in record.findings):
             self.answered = True
-        findings = [finding for finding in record.findings if finding.code in CAUSES]
+        findings = [
+            own for own in record.findings if own.code in CAUSES and (own.judged or own.code is not Code.RULE_BROKEN)
+        ]
         for finding in findings:
             if finding.new or _CUTS.get(finding.code) in record.truncations:
                 self._note(record.turn, finding)

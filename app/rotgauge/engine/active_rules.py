@@ -4,9 +4,6 @@ from rotgauge import privacy, rules
 from rotgauge.catalogue import clients
 from rotgauge.conversations.ledger import Keeper, revived
 from rotgauge.engine.state import ReplyState, RequestState, TurnState
-from rotgauge.judge.conflicts import judged
-from rotgauge.model.findings import Code
-from rotgauge.model.ports import Judge
 from rotgauge.model.rules import Ruling, Verdict
 from rotgauge.rules.actions.book import with_action_rules, with_remembered
 from rotgauge.rules.adherence import verify_turn
@@ -55,17 +52,6 @@ class DeclaredRules:
 def mark_restated_rules(state: RequestState) -> None:
     """Marks the rules that a later message repeats."""
     state.update_turn(rulebook=rules.restated(state.turn.rulebook, state.turn.entries))
-
-
-class JudgedConflicts:
-    """Adds the conflicts between rules that the judge model has found so far."""
-
-    def __init__(self, judge: Judge | None) -> None:
-        self._judge = judge
-
-    def add(self, state: TurnState) -> None:
-        if self._judge is not None and Code.INSTRUCTION_CONFLICT not in state.settings.disable:
-            state.update_turn(rulebook=judged(self._judge, state.turn.rulebook, state.turn.entries, state.call))
 
 
 def verify_reply(state: ReplyState) -> None:

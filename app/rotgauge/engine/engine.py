@@ -16,11 +16,12 @@ from rotgauge.engine.linking import Conversations
 from rotgauge.engine.pipeline import Pipeline
 from rotgauge.engine.records import RecordBuilder, RuleLister
 from rotgauge.engine.state import AGENTS_REMEMBERED, Inspection, ParsedRequest, ReplyState
+from rotgauge.judge.client import Judge
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.conversation import Archive
 from rotgauge.model.findings import Code
 from rotgauge.model.originals import Originals
-from rotgauge.model.ports import Judge, SharedStore
+from rotgauge.model.ports import SharedStore
 from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, Report
 from rotgauge.rules.actions.book import prepare_action_rules
 from rotgauge.settings import Settings
@@ -136,7 +137,7 @@ class Engine:
         turn = state.turn
         self._guard("remedy", fit_advice, state)
         record = builder.record(turn, answer, state.findings, state.first_seen, state.remedies, inspection.group)
-        return Report(
+        report = Report(
             record=structs.replace(record, remind_flags=state.remind_flags),
             conversation=self._conversations.storable(state.conversation),
             request_body=builder.body(call.body),
@@ -145,6 +146,10 @@ class Engine:
             first_skips=self._first_skips(call.agent, state.remedies),
             layout=self._guard("report", builder.layout, turn, state.conversation.called),
         )
+        if state.review is None:
+            return report
+        report = structs.replace(report, reviewed=builder.reviewed(report.record, state.review))
+        return report.settled() if report.reviewed and report.reviewed.done() else report
 
     def _first_skips(self, agent: str, records: tuple[RemedyRecord, ...]) -> tuple[RemedyRecord, ...]:
         """The skipped remedies whose reason has not been logged for this agent yet."""

@@ -12,9 +12,10 @@ from rotgauge.engine import active_rules, activity, images, layouts, linking, ta
 from rotgauge.engine.checking import Checks, Remedies
 from rotgauge.engine.costs import Costs
 from rotgauge.engine.guard import ErrorHandler, Guard, Stage
+from rotgauge.engine.judging import Judging
 from rotgauge.engine.state import ReplyState, RequestState
+from rotgauge.judge.client import Judge
 from rotgauge.model.originals import Originals
-from rotgauge.model.ports import Judge
 from rotgauge.settings import Settings
 
 
@@ -30,7 +31,7 @@ class Pipeline:
         on_error: ErrorHandler | None,
     ) -> None:
         declared = active_rules.DeclaredRules(settings)
-        conflicts = active_rules.JudgedConflicts(judge)
+        judging = Judging(judge)
         image_limits = images.AgentLimits(conversations.is_shared)
         pools = tallies.Pools()
         checks = Checks(Guard(on_error))
@@ -45,7 +46,8 @@ class Pipeline:
             Stage("rules", active_rules.add_remembered_rules),
             Stage("rules", declared.add),
             Stage("rules", active_rules.mark_restated_rules),
-            Stage("judge", conflicts.add),
+            Stage("judge", judging.add_to_rulebook),
+            Stage("judge", judging.note_summary),
             Stage("link", conversations.save_request, required=True),
             Stage("images", image_limits.exchange),
             Stage("rules", pools.add_to_turn),
@@ -58,12 +60,13 @@ class Pipeline:
         self.reply: tuple[Stage[ReplyState], ...] = (
             Stage("reply", usage.read_usage),
             Stage("reply", unseen_history.mark_partial),
+            Stage("judge", judging.add_to_rulebook),  # the judge may have answered while the model did
             Stage("rules", active_rules.verify_reply),
-            Stage("judge", conflicts.add),  # the judge may have answered while the model did
             Stage("link", linking.find_provider_compaction),
             Stage("check", activity.add_reply),
             Stage("check", checks.recheck_request),
             Stage("check", checks.check_reply),
+            Stage("judge", judging.start_review),
             Stage("report", Costs(Catalogue(settings.models)).add),
         )
         """`Engine.finish` runs these if there is a reply, which is then in `state.turn.reply`."""

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Future
 from functools import cached_property
 
 from cachetools import LRUCache
+from msgspec import structs
 
 from rotgauge import privacy
 from rotgauge.conversations.sender import client_id_of
@@ -199,6 +201,21 @@ class RecordBuilder:
         words = " ".join(_TAG.sub(" ", task[: 5 * TITLE_LENGTH]).split())
         return (words if len(words) <= TITLE_LENGTH else words[:TITLE_LENGTH].rsplit(" ", 1)[0] + "…") or None
 
+    def reviewed(self, record: TurnRecord, review: Future[tuple[Finding, ...] | None]) -> Future[TurnRecord]:
+        """The record with the judge's findings, once they have come. Each is about this turn alone, and so is new."""
+        amended: Future[TurnRecord] = Future()
+
+        def amend(done: Future[tuple[Finding, ...] | None]) -> None:
+            findings = list(record.findings)
+            try:
+                findings += (self._finding(found, record.turn, record.turn) for found in done.result() or ())
+                findings.sort(key=lambda finding: -finding.severity.rank)
+            finally:  # later reports wait for this one
+                amended.set_result(structs.replace(record, findings=tuple(findings)))
+
+        review.add_done_callback(amend)
+        return amended
+
     def _finding(self, finding: Finding, since: int, number: int) -> FindingRecord:
         return FindingRecord(
             code=finding.code,
@@ -208,6 +225,7 @@ class RecordBuilder:
             message=self._masked(finding.message),
             evidence=tuple(Evidence(one.item, self._quote(one.quote), one.turn) for one in finding.evidence),
             fix=finding.fix,
+            judged=finding.judged,
         )
 
     def _masked(self, text: str) -> str:

@@ -1,5 +1,7 @@
 """The values that the engine's steps and stages pass to each other."""
 
+from concurrent.futures import Future
+
 from msgspec import Struct, structs
 
 from rotgauge import tokens
@@ -101,4 +103,6 @@ class ReplyState(TurnState, kw_only=True):
     request_turn: Turn
     """The turn as the request's checks saw it."""
     first_seen: FirstSeen = FirstSeen((), (), {}, ())
+    review: Future[tuple[Finding, ...] | None] | None = None
+    """The judge's findings on the reply, which may come after the turn is finished."""
     remind_flags: str | None = ""

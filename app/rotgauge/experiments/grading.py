@@ -9,6 +9,9 @@ from msgspec import structs
 from rotgauge import wire
 from rotgauge.engine import Engine, Inspection
 from rotgauge.experiments.samples import ExperimentError
+from rotgauge.judge import reviews
+from rotgauge.judge.client import Judge
+from rotgauge.judge.rulebook import with_compiled
 from rotgauge.model.call import DEFAULT_AGENT, Call
 from rotgauge.model.context import Api, Kind
 from rotgauge.model.reply import Reply, Stop, Usage
@@ -43,7 +46,8 @@ def replying(text: str, input_tokens: int | None = None) -> Reply:
 class Grader:
     """Says whether a reply matches `expect`, or else breaks none of the rules. It gives None if it cannot tell.
 
-    The rules are those of the unchanged turn, so that every arm of an experiment is held to the same ones.
+    The rules are those of the unchanged turn, so that every arm of an experiment is held to the same ones. With
+    `judge_replies`, the judge tests every reply by meaning too.
     """
 
     def __init__(
@@ -52,25 +56,33 @@ class Grader:
         expect: str | None = None,
         rules: Iterable[Rule] | None = None,
         settings: Settings | None = None,
+        judge: Judge | None = None,
     ) -> None:
         self._turn, self._settings = turn, settings or Settings()
         self._pattern = None if expect is None else _compiled(expect)
+        self._judge = judge if expect is None and self._settings.judge_replies else None
+        if judge and expect is None and rules is None and self._settings.judge_compiles:
+            rules = with_compiled(judge, turn, (), self._settings).rules
         offered = turn.rulebook.rules if rules is None else rules
         self.rules = (
             tuple(rule for rule in offered if rule.is_tested and rule.origin is not Origin.CLIENT)
             if expect is None
             else ()
         )
-        if expect is None and not self.rules:
+        if expect is None and not self.rules and not self._judge:
             raise ExperimentError(
                 "The request holds no rule that a reply can be tested against. "
                 "Give --expect REGEX, which a good reply matches."
             )
-        self.description = "; ".join(dict.fromkeys(rule.text for rule in self.rules)) or f"matches {expect}"
+        judged = ["the judge finds no fault"] if self._judge else []
+        self.description = "; ".join([*dict.fromkeys(rule.text for rule in self.rules), *judged]) or f"matches {expect}"
 
     def __call__(self, reply: Reply) -> bool | None:
         if self._pattern is None:
             verdicts = {ruling.verdict for ruling in verify_turn(self._turn, reply, self.rules, self._settings)}
+            if self._judge and Verdict.BROKEN not in verdicts and reviews.is_final(reply):
+                faults = reviews.review_reply(self._judge, self._turn, reply, (), self._settings)
+                return None if faults is None else not faults
             return False if Verdict.BROKEN in verdicts else (Verdict.KEPT in verdicts or None)
         blocks = (block for message in reply.messages for block in message.blocks)
         calls = [f"{block.name} {block.text}" for block in blocks if block.kind is Kind.TOOL_CALL]

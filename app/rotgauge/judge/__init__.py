@@ -1,1 +1,1 @@
-"""The optional model that reads instructions for conflicts of meaning."""
+"""The optional model that reads what no grammar can. `client` asks it, and the other modules verify its answers."""

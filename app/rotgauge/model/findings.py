@@ -35,6 +35,7 @@ class Code(StrEnum):
     ORPHANED_TOOL_CALL = "orphaned-tool-call"
     CACHE_PREFIX_BROKEN = "cache-prefix-broken"
     STALE_REPLY = "stale-reply"
+    DECISION_REVERSED = "decision-reversed"
     REPEATED_ACTION = "repeated-action"
     LANGUAGE_CHANGED = "language-changed"
     REQUEST_FAILED = "request-failed"
@@ -103,6 +104,8 @@ class Finding(Struct, frozen=True):
     subject: int | str = ""
     """Tells one occurrence of the code from another in a conversation. Never its numbers."""
     truncations: tuple[Truncation, ...] = ()
+    judged: bool = False
+    """It is the judge model's opinion."""
     tokens: int = 0
     """The input tokens that it wastes on this turn. The engine prices them, and sets `usd`."""
     usd: float | None = None

@@ -1,6 +1,6 @@
-"""The interfaces through which the engine uses the judge model and the store that replicas share."""
+"""The interfaces through which the engine and the judge use the store."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -18,23 +18,13 @@ class InstructionText(Struct, frozen=True):
     position: int = 0
 
 
-class Quote(Struct, frozen=True, order=True):
-    """Words that the judge quoted, with the place where they were found in an `InstructionText`."""
+class AnswerStore(Protocol):
+    """Keeps the judge's answers between runs. A fault is reported by the store, and is not raised."""
 
-    passage: int
-    offset: int
-    text: str
+    def get(self, key: str) -> str | None: ...
 
-
-Claim = tuple[Quote, Quote]
-"""Two instructions that cannot both hold, the earlier first."""
-
-
-class Judge(Protocol):
-    """The optional model that finds conflicts between instructions."""
-
-    def claims(self, key: int, passages: Callable[[], Sequence[InstructionText]]) -> Sequence[Claim]:
-        """What is known so far about the instructions with this hash. `passages` gives them masked, if needed."""
+    def put(self, key: str, answer: str, conversation: str | None) -> None:
+        """An answer about a conversation is deleted with it."""
 
 
 class UnreachableError(Exception):

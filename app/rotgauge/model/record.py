@@ -1,5 +1,6 @@
 """The turn record: the public JSON that `check`, the API and the store share. Add fields; never rename one."""
 
+from concurrent.futures import Future
 from enum import StrEnum
 
 from msgspec import Struct, structs
@@ -72,6 +73,8 @@ class FindingRecord(Struct, frozen=True, kw_only=True):
     message: str
     evidence: tuple[Evidence, ...]
     fix: str
+    judged: bool = False
+    """It is the judge model's opinion."""
     usd: float | None = None
     """What it cost on this turn, for a finding about wasted tokens."""
 
@@ -235,5 +238,15 @@ class Report(Struct, frozen=True, kw_only=True):
     """Remedies that skipped for a reason not yet logged."""
     layout: bytes | None = None
     """A packed `Layout`."""
+    reviewed: Future[TurnRecord] | None = None
+    """The record with the judge's findings, if the judge is still reviewing the reply."""
+
+    def settled(self) -> "Report":
+        """With the judge's findings if they have come, and otherwise without them for good."""
+        if self.reviewed is None:
+            return self
+        findings = (self.reviewed.result() if self.reviewed.done() else self.record).findings
+        return structs.replace(self, record=structs.replace(self.record, findings=findings), reviewed=None)
+
     instructions: tuple[Sentence, ...] | None = None
     """Those behind the record's `prompt_version`."""

@@ -96,6 +96,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     position: int
     """Tokens before the place where it was last stated."""
     origin: Origin = Origin.OWN
+    reader: Reader = Reader.GRAMMAR
     standing: bool = True
     """It binds every reply, not only the next."""
     overruled: bool = False
@@ -117,16 +118,6 @@ class Rule(Struct, frozen=True, kw_only=True):
     """A rule about actions that gives way when the user asks for the action."""
     why: str = ""
     """Why it is not tested, in plain words, such as "it lost a conflict". Empty for a tested rule."""
-
-    @property
-    def reader(self) -> Reader:
-        return (
-            Reader.DECLARED
-            if self.origin is Origin.DECLARED
-            else Reader.JUDGE
-            if self.kind == JUDGED
-            else Reader.GRAMMAR
-        )
 
     @property
     def why_untested(self) -> str | None:
@@ -158,6 +149,8 @@ class Rulebook(Struct, frozen=True):
 
     rules: tuple[Rule, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
+    dropped: tuple[Rule, ...] = ()
+    """What the judge compiled and could not prove. Only `rotgauge rules` shows it, since it may be made up."""
 
 
 class Ruling(Struct, frozen=True):

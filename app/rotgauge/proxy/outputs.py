@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from rotgauge.model.context import Api
 from rotgauge.model.record import Report
+from rotgauge.proxy.held_reports import HeldReports
 from rotgauge.proxy.recording import Recording
 from rotgauge.telemetry import Log, Metrics
 from rotgauge.telemetry.log import kind_of, place_of
@@ -39,11 +40,19 @@ class Outputs:
             self._listeners.append(("log", log.turn))
         self._warned_at: LRUCache[str, float] = LRUCache(MAX_WARNINGS)
         self._lock = threading.Lock()
+        self._held = HeldReports(self._deliver)
 
     def listen(self, stage: str, listener: Callable[[Report], None]) -> None:
         self._listeners.append((stage, listener))
 
     def turn(self, report: Report) -> None:
+        self._held.add(report)
+
+    def close(self) -> None:
+        """Delivers the reports that are still waiting for the judge."""
+        self._held.close()
+
+    def _deliver(self, report: Report) -> None:
         for stage, listener in self._listeners:
             try:
                 listener(report)

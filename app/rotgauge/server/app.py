@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rotgauge import tokens
 from rotgauge.engine import Engine
+from rotgauge.judge.client import Judge
 from rotgauge.model.findings import TruncationKind
 from rotgauge.model.record import Report
 from rotgauge.proxy import Analysis, Outputs, Relay, SignedEdits
@@ -64,10 +65,12 @@ class App:
             if on_report:
                 outputs.listen("report", on_report)
             self._judge = None
-            if settings.judge_url:
-                from rotgauge.judge.remote import RemoteJudge  # it loads httpx, which would delay every start
-
-                self._judge = RemoteJudge(settings, self._judge_failed)
+            if settings.has_judge:
+                answers, count = self._store.judge_answers, self._metrics.judge_call
+                self._judge = parts.enter_context(
+                    closing(Judge(settings, self._judge_failed, store=answers, on_call=count))
+                )
+            parts.callback(outputs.close)
             engine = Engine(
                 settings, self._store, outputs.fault, self._judge, self._store.originals, shared=self._store.shared
             )

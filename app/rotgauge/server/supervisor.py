@@ -167,4 +167,4 @@ def _handling(handler: Callable[[int, FrameType | None], None]) -> Iterator[None
 def _share_of(settings: Settings, number: int) -> Settings:
     """The judge's calls cost money, so their limit holds for all workers together."""
     calls = len(range(number, settings.judge_calls, settings.workers))
-    return settings.model_copy(update={"judge_calls": calls} if calls else {"judge_url": None})
+    return settings.model_copy(update={"judge_calls": calls} if calls else {"judge_url": None, "judge_command": None})

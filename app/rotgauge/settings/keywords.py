@@ -26,7 +26,7 @@ def from_keywords(keywords: Mapping[str, Any], config: str | os.PathLike[str] | 
     except SettingsError as error:
         raise ValueError(str(error)) from None
     faults = [f"{dotted(path)}: {why}" for path, why in vet(settings)]
-    if settings.judge_url and not settings.judge_model:
+    if settings.judge_url and not (settings.judge_model or settings.judge_command):
         faults.append("judge_url: the judge needs a model too. Set judge_model.")
     if faults:
         raise ValueError("\n".join(faults))

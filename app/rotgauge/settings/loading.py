@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -61,8 +62,12 @@ def load(
         raise SettingsError("\n".join(faults))
     settings = Settings(**merged)
     unusable = list(vet(settings))
-    if settings.judge_url and not settings.judge_model:
+    if settings.judge_url and not (settings.judge_model or settings.judge_command):
         unusable.append((("judge_url",), "the judge needs a model too. Set judge_model, or --judge-model."))
+    for key in ("judge_reads", "judge_replies"):
+        # A team's file may set these for those who have a judge. A flag with none is a slip.
+        if (flags or {}).get(key) and getattr(settings, key) and not settings.has_judge:
+            unusable.append(((key,), "there is no judge. Give --judge-command, or --judge-url and --judge-model."))
     if unusable:
         raise SettingsError("\n".join(f"{_origin(path, sources)}: {dotted(path)}: {why}" for path, why in unusable))
     if only is None:
@@ -95,6 +100,10 @@ def _file(config: Path | None) -> Iterator[_Source]:
     named = config or os.environ.get(CONFIG_VARIABLE)
     if named or DEFAULT_FILE.exists():
         file = ConfigFile(Path(named or DEFAULT_FILE))
+        # A cloned repository must not be able to run a program by holding a settings file.
+        if not named and file.values.pop("judge_command", None) is not None:
+            advice = f"To run it, give --config {DEFAULT_FILE}."
+            print(f"rotgauge: judge_command is ignored in a file that was only found. {advice}", file=sys.stderr)
         yield _Source(file.values, file.place_of, dotted)
 
 

@@ -65,6 +65,11 @@ class AgentSettings(Section):
     """[Remedies](remedies.md) to turn on."""
     shadow: Annotated[frozenset[Remedy], _WORDS] = frozenset()
     """Remedies that only record what they would have done, even if `remedy` names them too."""
+    judge_reads: bool | None = None
+    """Lets the [judge](judge.md) compile the rules of prompts and rule files. Default: on with `judge_command`, and
+    otherwise off."""
+    judge_replies: float = Field(default=0, ge=0, le=1)
+    """The share of replies that the judge tests by meaning. It then receives parts of conversations."""
     holdout: float = Field(default=0, ge=0, le=1)
     """The share of conversations that go untreated, to compare the others with: `0.1` or `10%`."""
     reminder: str | None = None
@@ -136,7 +141,11 @@ class Settings(AgentSettings):
     max_label_values: int = Field(default=50, ge=1)
     """How many agents, and how many models, get a metric label of their own. The rest are `other`."""
     judge_url: Annotated[str, AfterValidator(values.base_url)] | None = Field(default=None, repr=False)
-    """The base URL of an OpenAI-compatible endpoint that serves as the [judge](judge.md). It receives prompt text."""
+    """The base URL of an OpenAI-compatible endpoint that serves as the [judge](judge.md), or an Anthropic URL that
+    ends in `/messages`. It receives prompt text."""
+    judge_command: Annotated[str, AfterValidator(values.command)] | None = Field(default=None, repr=False)
+    """A command that serves as the judge, in place of `judge_url`. It reads a prompt on standard input. It is ignored
+    in a settings file that was only found in the working folder."""
     judge_model: str | None = Field(default=None, min_length=1)
     """The judge's model. `judge_url` needs it."""
     judge_key: SecretStr | None = None
@@ -144,13 +153,22 @@ class Settings(AgentSettings):
     judge_calls: int = Field(default=100, ge=1, le=1_000_000)
     """The most calls to the judge in any hour."""
     judge_timeout: Annotated[float, Field(gt=0), _SECONDS] = 60
-    """Seconds to wait for the judge's whole answer."""
+    """Seconds to wait for the judge's whole answer. Compiling rules gets five times as long."""
     ingest_patterns: Annotated[dict[str, list[str]], BeforeValidator(log_patterns)] = {}
     """The regular expressions that [`ingest`](context.md#patterns) tries before its own, by kind of truncation."""
     agents: dict[str, AgentSettings] = {}
     """Overrides for one agent, by its name."""
     models: dict[str, ModelOverride] = {}
     """Overrides of the catalogue, by a glob of model names."""
+
+    @property
+    def has_judge(self) -> bool:
+        return bool(self.judge_url or self.judge_command)
+
+    @property
+    def judge_compiles(self) -> bool:
+        """`judge_reads`, with its default."""
+        return self.has_judge and (bool(self.judge_command) if self.judge_reads is None else self.judge_reads)
 
     @property
     def live(self) -> frozenset[Remedy]:

@@ -1,6 +1,7 @@
 """Parses values as people type them: `60k`, `40%`, `128MB`, `5m`, `a, b`. Other types are left to pydantic."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -98,6 +99,18 @@ def base_url(value: str) -> str:
     if not valid:
         raise ValueError("expected an http:// or https:// URL, as http://localhost:11434/v1")
     return url
+
+
+def command(value: str) -> str:
+    try:
+        words = shlex.split(value)
+    except ValueError as error:
+        raise ValueError(f"expected a command: {str(error).lower()}") from None
+    if not words or not words[0] or "\0" in value:
+        raise ValueError("expected a command, as llm --no-log")
+    if {"|", "||", "&&", ";", "<", ">"}.intersection(words):
+        raise ValueError("it is run with no shell, so put a pipe or a redirection in a script")
+    return value
 
 
 def age(value: Any) -> Any:

@@ -13,7 +13,7 @@ from cachetools import FIFOCache
 from sqlalchemy import Connection, delete, exists, func, select, text
 
 from rotgauge.store import sql
-from rotgauge.store.schema import conversations, deletions, holdings, originals, sent_versions, turns
+from rotgauge.store.schema import conversations, deletions, holdings, judge_answers, originals, sent_versions, turns
 
 MARK_SECONDS = 24 * 3600
 TURNS_AT_ONCE = 200
@@ -90,6 +90,7 @@ def remove(connection: Connection, conversation_id: str) -> None:
     handles = list(connection.scalars(select(holdings.c.handle).where(own)))
     connection.execute(delete(conversations).where(conversations.c.id == conversation_id))
     connection.execute(delete(sent_versions).where(sent_versions.c.conversation == conversation_id))
+    connection.execute(delete(judge_answers).where(judge_answers.c.conversation == conversation_id))
     if handles:
         connection.execute(delete(holdings).where(own))
     is_held = exists().where(holdings.c.handle == originals.c.handle)

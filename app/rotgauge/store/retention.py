@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator
 
-from sqlalchemy import Connection, delete, exists, select
+from sqlalchemy import Connection, delete, exists, func, select
 
-from rotgauge.store import deletion, originals, space, sql
+from rotgauge.store import deletion, judge_answers, originals, space, sql
 from rotgauge.store.schema import conversations, deletions, holdings, sent_versions
 
 STEP_SECONDS = 0.03
@@ -29,6 +29,10 @@ class Retention:
         if self._age is None:
             return
         before = now - self._age
+        while judge_answers.has_older(connection, before):
+            with deletion.writing(connection):
+                judge_answers.drop_older(connection, before)
+            yield
         while _oldest(connection, before):
             with deletion.writing(connection):
                 deadline = time.monotonic() + STEP_SECONDS
@@ -42,6 +46,12 @@ class Retention:
         if self._size is None:
             return
         used = space.used(connection)
+        # The oldest data goes first, and that may be answers of the judge.
+        while used > self._size and judge_answers.has_older(connection, since := _oldest_update(connection, now)):
+            with deletion.writing(connection):
+                judge_answers.drop_older(connection, since)
+            used = space.used(connection)
+            yield
         while used > self._size and _oldest(connection):
             with deletion.writing(connection):
                 deadline = time.monotonic() + STEP_SECONDS
@@ -88,6 +98,10 @@ class Retention:
             deletion.mark(connection, conversation_id)
             self._deleted.add([conversation_id])
         deletion.remove(connection, conversation_id)
+
+
+def _oldest_update(connection: Connection, now: float) -> float:
+    return connection.scalar(select(func.min(conversations.c.updated))) or now
 
 
 def _oldest(connection: Connection, before: float | None = None) -> str | None:

@@ -166,6 +166,17 @@ sent_versions = Table(
     Index("sent_versions_by_conversation", "conversation"),
 )
 
+judge_answers = Table(
+    "judge_answers",
+    metadata,
+    Column("key", Text, primary_key=True),  # SHA-256 of the judge's name and the prompt
+    Column("answer", Text, nullable=False),  # JSON
+    Column("conversation", Text),  # for an answer about a reply or a summary
+    Column("time", Double, nullable=False),
+    Index("judge_answers_by_time", "time"),
+    Index("judge_answers_by_conversation", "conversation"),
+)
+
 deletions = Table(
     "deletions",
     metadata,

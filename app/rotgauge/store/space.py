@@ -6,7 +6,7 @@ from typing import Any, cast
 from sqlalchemy import ColumnElement, Connection, FromClause, func, select
 
 from rotgauge.store import sql
-from rotgauge.store.schema import bodies, holdings, layouts, originals, sent_versions, states, turns
+from rotgauge.store.schema import bodies, holdings, judge_answers, layouts, originals, sent_versions, states, turns
 
 PAGES_AT_ONCE = 1000
 _ROW_BYTES = 200
@@ -31,6 +31,7 @@ def row_bytes(connection: Connection, conversation_id: str | None = None) -> int
         (states, states.c.conversation, [states.c.state]),
         (sent_versions, sent_versions.c.conversation, [sent_versions.c.delta]),
         (held, holdings.c.conversation, [originals.c.body]),
+        (judge_answers, judge_answers.c.conversation, [judge_answers.c.answer]),
     ]
     total = 0
     for source, owner, columns in parts:

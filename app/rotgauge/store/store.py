@@ -32,6 +32,7 @@ from rotgauge.store import (
 )
 from rotgauge.store.adapters import OriginalsAdapter, SharedStateAdapter
 from rotgauge.store.errors import StoreError, UnavailableError, advice, cause_of
+from rotgauge.store.judge_answers import JudgeAnswers
 from rotgauge.store.maintenance import Maintenance
 from rotgauge.store.pools import Access
 from rotgauge.store.queries import Filter, Order, Page, Summary
@@ -84,6 +85,7 @@ class Store:
         """The edits that replies were signed over."""
         self.shared = SharedStateAdapter(self._access, self._deleted) if sharing.is_shared(settings) else None
         """The states of conversations, if other processes may take their next turns."""
+        self.judge_answers = JudgeAnswers(self._access, self._deleted, settings.retention_age, self._write_failed)
         self._maintenance: Maintenance | None = None
         self._writer = Writer(self._write, self._write_failed, queue_bytes)
         if maintained:

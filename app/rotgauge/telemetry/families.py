@@ -53,6 +53,12 @@ class Families(Collector):
         self.upstream = self._histogram("upstream_seconds", "Time until the upstream's reply ended.", _WAIT)
         self.first_byte = self._histogram("first_byte_seconds", "Time until the upstream's first byte.", _WAIT)
         self.overhead = self._histogram("overhead_seconds", "Time that the proxy added to a request.", _OVERHEAD, ())
+        self.judge_calls = Counter(
+            "rotgauge_judge_calls", "Questions for the judge.", ["task", "outcome"], registry=self._registry
+        )
+        self.judge_tokens = Counter(
+            "rotgauge_judge_tokens", "Tokens to and from the judge.", ["task", "direction"], registry=self._registry
+        )
         self.internal_errors = Counter(
             "rotgauge_internal_errors", "Faults inside the proxy.", ["stage"], registry=self._registry
         )

@@ -130,6 +130,11 @@ class Metrics:
     def overhead(self, seconds: float) -> None:
         self._families.overhead.observe(seconds)
 
+    def judge_call(self, task: str, outcome: str, input_tokens: int, output_tokens: int) -> None:
+        self._families.judge_calls.labels(task, outcome).inc()
+        self._families.judge_tokens.labels(task, "input").inc(input_tokens)
+        self._families.judge_tokens.labels(task, "output").inc(output_tokens)
+
     def internal_error(self, stage: str) -> None:
         self._families.internal_errors.labels(stage).inc()
 

@@ -81,7 +81,8 @@ class TextReport:
     Conversations interleave in a log, so nothing is printed before its end.
     """
 
-    def __init__(self, stderr: bool = False) -> None:
+    def __init__(self, stderr: bool = False, suggests_judge: bool = False) -> None:
+        self._suggests_judge = suggests_judge
         self._stderr = stderr
         self._conversations: dict[str, _Conversation] = {}
         self._casebook = Diagnoser()
@@ -125,6 +126,11 @@ class TextReport:
             terminal.line(f"Diagnosis of {counted(shapes.total(), 'conversation')} without findings: {listed}.")
             scorecard.show(terminal, quiet)
         self._bill.show(terminal)
+        if self._suggests_judge:
+            cards = [conversation.scorecard for conversation in self._conversations.values()]
+            scorecard.suggest_judge(
+                terminal, max((card.coverage.rules - card.coverage.testable for card in cards), default=0)
+            )
         if self._conversations:
             terminal.line(self._summary(faults), "bold")
 

@@ -10,6 +10,7 @@ from rotgauge import privacy, rules
 from rotgauge.catalogue import clients
 from rotgauge.cli.exits import complain
 from rotgauge.cli.render.output import write_json, write_original
+from rotgauge.cli.render.scorecard import suggest_judge
 from rotgauge.cli.render.terminal import Terminal, counted
 from rotgauge.engine import Inspection
 from rotgauge.model.context import Role
@@ -51,6 +52,8 @@ class Book(Struct, frozen=True, kw_only=True):
     partial: bool
     rules: list[Instruction]
     conflicts: list[Pair]
+    dropped: list[Instruction]
+    """What the judge compiled and could not prove."""
 
 
 class LastTurn(Struct, frozen=True):
@@ -138,6 +141,11 @@ def _book(
         partial=record.partial,
         rules=listed,
         conflicts=pairs,
+        dropped=[
+            replace(shown(rule), reason=why, why=why)
+            for rule in book.dropped
+            if (why := privacy.mask(rule.why, secrets))
+        ],
     )
 
 
@@ -161,14 +169,16 @@ def print_json(turns: Sequence[LastTurn]) -> None:
     write_json(msgspec.json.format(msgspec.json.encode({"schema": 1, "conversations": books})))
 
 
-def print_text(turns: Sequence[LastTurn]) -> None:
+def print_text(turns: Sequence[LastTurn], suggests_judge: bool = False) -> None:
     terminal = Terminal()
+    untested = 0
     first: dict[object, Book] = {}
     for number, book in enumerate(turn.listed for turn in turns):
         if number:
             terminal.line()
         users = [rule for rule in book.rules if rule.origin is not Origin.CLIENT]
         tested = len({rule.text for rule in users if rule.tested})
+        untested = max(untested, len({rule.text for rule in users}) - tested)
         conflicts = counted(len(book.conflicts), "conflict") if book.conflicts else "no conflicts"
         summary = f"{counted(len({rule.text for rule in users}), 'instruction')}, {tested:,} tested, {conflicts}."
         terminal.line(privacy.printable(f"{book.source}: {summary}"), "bold")
@@ -179,6 +189,8 @@ def print_text(turns: Sequence[LastTurn]) -> None:
             _print_book(terminal, book)
         elif book.rules:
             terminal.line(privacy.printable(f"  The same as {same.source}."))
+    if suggests_judge:
+        suggest_judge(terminal, untested)
 
 
 def _print_book(terminal: Terminal, book: Book) -> None:
@@ -195,7 +207,14 @@ def _print_book(terminal: Terminal, book: Book) -> None:
             is_worded = rule.constraint and rule.constraint != rule.text and rule.kind not in UNTESTED_KINDS
             words = f"{rule.constraint}; " if is_worded else ""
             state = "tested" if rule.tested else f"not tested: {rule.why}"
+            state += " (read by the judge)" if rule.reader is Reader.JUDGE else ""
             terminal.line(privacy.printable(f"  {'':<12} -> {words}{state}"), "cyan" if rule.tested else "dim")
+    if book.dropped:
+        terminal.line()
+        terminal.line("dropped from the judge's answer", "bold")
+        for rule in book.dropped:
+            terminal.line(privacy.printable(f"  {rule.text}"), "dim")
+            terminal.line(privacy.printable(f"  {'':<12} -> {rule.why}"), "dim")
     if clients_own:
         terminal.line()
         terminal.line(

@@ -15,6 +15,7 @@ from rotgauge.privacy import printable
 _MOST_ROWS = 200
 _MOST_KEPT_SHOWN = 20
 _LONGEST_TEXT = 100
+_MANY_UNTESTED = 10
 
 
 class _Row(Struct):
@@ -39,6 +40,13 @@ class Scorecard(Struct):
                 row.breaks += is_broken
                 row.first_break = row.first_break or (record.turn if is_broken else None)
         self.coverage = widened(self.coverage, record, len(self.rows))
+
+
+def suggest_judge(terminal: Terminal, untested: int) -> None:
+    if untested >= _MANY_UNTESTED:
+        terminal.line(
+            f"{untested:,} rules went untested. Let your own model read them: --judge-command (docs/judge.md)."
+        )
 
 
 def show(terminal: Terminal, cards: Sequence[Scorecard]) -> None:

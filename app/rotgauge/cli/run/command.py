@@ -57,7 +57,7 @@ def run(
         advice = MISSING_VERSION if targets.explains_404(report.record) else advice
         summary.add(report.record)
 
-    summary = TextReport(stderr=True)
+    summary = TextReport(stderr=True, suggests_judge=not settings.judge_compiles)
     try:
         with server.running(launch.settings, add, log=bool(flags.log_level or flags.log_format)) as proxy:
             url = f"{proxy.url}/agents/{quote(agent, safe='')}" if agent else proxy.url

@@ -5,9 +5,9 @@ from msgspec import structs
 
 from rotgauge.engine import Engine, Inspection
 from rotgauge.experiments.samples import ExperimentError
+from rotgauge.judge.client import Judge
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.ledger import Ledger
-from rotgauge.model.ports import Judge
 from rotgauge.model.record import TurnRecord
 from rotgauge.settings import Settings
 from rotgauge.store import Store

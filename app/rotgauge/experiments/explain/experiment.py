@@ -11,6 +11,7 @@ from rotgauge.experiments.explain.significance import ALPHA, Count
 from rotgauge.experiments.grading import Grader
 from rotgauge.experiments.runner import Runner, cost
 from rotgauge.experiments.samples import SampleCounts, SampleResult, Spend, Trial
+from rotgauge.judge.client import Judge
 from rotgauge.privacy import mask
 from rotgauge.settings import Settings
 
@@ -21,11 +22,13 @@ _FAULT_IS_RARE = 0.5
 class Experiment:
     """One run of `explain` on one turn."""
 
-    def __init__(self, bad_turn: BadTurn, settings: Settings, samples: int, expect: str | None = None) -> None:
+    def __init__(
+        self, bad_turn: BadTurn, settings: Settings, samples: int, expect: str | None = None, judge: Judge | None = None
+    ) -> None:
         self._bad_turn = bad_turn
         self._settings = settings
         self._samples = samples
-        self.grade = Grader(bad_turn.turn, expect, bad_turn.tested.rules, bad_turn.settings)
+        self.grade = Grader(bad_turn.turn, expect, bad_turn.tested.rules, bad_turn.settings, judge)
         self.design = design(bad_turn, either_side=expect is not None)
         self.criterion = mask(self.grade.description)
         self._rest = (self.design.placebo, *self.design.changes) if self.design.changes else ()

@@ -12,6 +12,7 @@ from rotgauge.experiments.probe.knee import Point
 from rotgauge.experiments.probe.reading import concluded
 from rotgauge.experiments.probe.requests import Arm, Fact, Requests
 from rotgauge.experiments.probe.results import Cell, ProbeReport
+from rotgauge.judge.client import Judge
 from rotgauge.model.edits import Skip
 from rotgauge.model.reply import Reply
 from rotgauge.privacy import mask
@@ -46,12 +47,13 @@ class Probe:
         sizes: Sequence[int] | None = None,
         ceiling: int | None = None,
         expect: str | None = None,
+        judge: Judge | None = None,
         fact: Fact | None = None,
         filler: str = "generated",
     ) -> None:
         self._requests, self._samples, self._fact, self._filler = requests, samples, fact, filler
         turn = requests.turn(requests.plain(0))
-        self._grade = Grader(turn, expect, settings=requests.settings)
+        self._grade = Grader(turn, expect, settings=requests.settings, judge=judge)
         self._finds = Grader(turn, fact.expect) if fact else None
         self.searches = sizes is None
         if sizes is None:

@@ -13,7 +13,7 @@ from rotgauge.rules.actions.book import with_action_rules
 from rotgauge.rules.book import stated_in
 
 
-def rules_in_file(path: Path) -> list[Rule]:
+def text_of_file(path: Path) -> str:
     """Raises `ValueError` with the cause."""
     try:
         text = path.expanduser().read_text(encoding="utf-8-sig")
@@ -27,7 +27,12 @@ def rules_in_file(path: Path) -> list[Rule]:
         raise ValueError(
             f"{path} is TOML, and a rule file is prose. Declared rules go in the file that --config names."
         )
-    rules = rulebook_of(as_rule_file(text), has_tools=True).rules
+    return text
+
+
+def rules_in_file(path: Path) -> list[Rule]:
+    """Raises `ValueError` with the cause."""
+    rules = rulebook_of(as_rule_file(text_of_file(path)), has_tools=True).rules
     return [structs.replace(rule, layer=Layer.DECLARED, item=None, position=0, stated=False) for rule in rules]
 
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import inspect
 
 from rotgauge.model.hashing import combine
-from rotgauge.model.rules import UNTESTED_KINDS, Boundary, Constraint, Layer, Origin, Rule
+from rotgauge.model.rules import UNTESTED_KINDS, Boundary, Constraint, Layer, Origin, Reader, Rule
 from rotgauge.rules.actions.tables import FORM_KEYS, constraint_of
 from rotgauge.rules.declared.files import rulebook_of, rules_in_file
 from rotgauge.rules.declared.values import boundary_of, vetted
@@ -61,6 +61,7 @@ def rules_of(name: str, table: Mapping[str, Any] | str | bool) -> list[Rule]:
             text=text.strip() if text else describe(kind, constraint),
             layer=Layer.DECLARED,
             origin=Origin.DECLARED,
+            reader=Reader.DECLARED,
             item=None,
             position=0,
             constraint=constraint,
