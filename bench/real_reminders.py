@@ -8,12 +8,11 @@ whose thinking was signed over another history, as Claude Code's default model d
 
 The run passes if the model breaks the rule when the client talks to it directly, and never through `--remedy remind`.
 Claude Code needs `--signed-edits keep` for that, and without it the summary must say so. Nothing is installed.
-
-Run it on a quiet machine. The model answers at once, so a proxy that is slow to start would shed the whole session.
 """
 
 import json
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +26,8 @@ from rotgauge import tokens
 from rotgauge.catalogue import Catalogue
 from rotgauge.model.context import Context
 from rotgauge.scripted import Received, Say
+from rotgauge.settings import Settings
+from rotgauge.store import Store
 
 REACH = 8000
 FILES = 8
@@ -57,6 +58,14 @@ def distance(context: Context) -> int:
     return sum(entry.tokens for entry in entries[last + 1 :])
 
 
+def wait_for_first_turn(data_dir: Path) -> None:
+    """On a busy machine, a model that answers at once can end its session before the proxy has loaded its readers."""
+    deadline = time.monotonic() + 120
+    with Store(Settings(data_dir=data_dir)) as store:
+        while not store.conversations().items and time.monotonic() < deadline:
+            time.sleep(0.2)
+
+
 def run(client: Client, flags: list[str] | None) -> Outcome:
     """`flags` are for `rotgauge run`. With None, there is no proxy."""
     requests, commands = list[Received](), list[str]()
@@ -65,6 +74,8 @@ def run(client: Client, flags: list[str] | None) -> Outcome:
         if not is_agents_turn(received):
             return Say("OK")
         requests.append(received)
+        if flags and len(requests) == 2:
+            wait_for_first_turn(folder / "data")
         number, installs = divmod(len(requests) - 1, 2)
         if number >= FILES:
             return Say("All eight are installed.")
