@@ -82,6 +82,13 @@ def measure(settings: Settings, reports: list[Report], repeats: int) -> float:
     paths = {
         "overview": "/",
         "overview, filtered": "/?agent=agent-3&code=rule-broken",
+        "overview, page 20": "/?page=20",
+        "search": "/?q=record+say",
+        "search, no match": "/?q=zebra&since=2020-01-01",
+        "search, API": "/rotgauge/api/conversations?q=zebra",
+        "rules": "/rotgauge/rules",
+        "rules, one agent": "/rotgauge/rules?agent=agent-3",
+        "compare": "/rotgauge/compare?before=agent=agent-3&after=agent=agent-4",
         "adherence": "/rotgauge/adherence",
         "adherence, one agent": "/rotgauge/adherence?agent=agent-3",
         "compare, versions": "/rotgauge/compare?before=00000001&after=00000000",
@@ -93,13 +100,14 @@ def measure(settings: Settings, reports: list[Report], repeats: int) -> float:
     medians = []
     with server.running(settings, log=False) as proxy, httpx.Client(base_url=proxy.url, trust_env=False) as client:
         for name, path in paths.items():
-            times = []
+            times, cpu_times = [], []
             for _ in range(repeats + 1):
-                start = time.perf_counter()
+                start, cpu_start = time.perf_counter(), time.process_time()
                 page = client.get(path, timeout=60).raise_for_status()
                 times.append((time.perf_counter() - start) * 1000)
+                cpu_times.append((time.process_time() - cpu_start) * 1000)
             medians.append(median(times[1:]))
-            figures = (times[0], medians[-1], max(times[1:]), len(page.content) / 1000)
+            figures = (times[0], medians[-1], max(times[1:]), median(cpu_times[1:]), len(page.content) / 1000)
             print(f"  {name:<22}", *(f"{figure:>8.0f}" for figure in figures), flush=True)
     return max(medians)
 
@@ -116,7 +124,7 @@ def main() -> int:
             settings = Settings(port=0, data_dir=folder, upstream="http://127.0.0.1:1", capture="full")
             fill(settings, reports, SHAPES[shape], given.turns)
             title = f"{given.turns:,} turns, {shape}"
-            print(f"{title:<24}", *(f"{head:>8}" for head in ("first ms", "median", "most", "KB")))
+            print(f"{title:<24}", *(f"{head:>8}" for head in ("first ms", "median", "most", "CPU ms", "KB")))
             slowest = max(slowest, measure(settings, reports, given.repeats))
     print(f"The slowest median is {slowest:.0f} ms, against a limit of {LIMIT_MS}.")
     return int(slowest >= LIMIT_MS)

@@ -61,6 +61,10 @@ def test_a_conversation_shows_the_latest_attempts(store, get, together):
         "peak_tokens": 9000,
         "usable": 4000,
         "severity": "error",
+        "title": None,
+        "client_id": None,
+        "sent_tokens": None,
+        "harmed_turns": 2,
         "findings": [
             {"code": "context-overflow", "severity": "error", "since": 2},
             {"code": "over-budget", "severity": "warning", "since": 2},

@@ -42,10 +42,43 @@ def listed(page):
         ("severity=warning", ["error", "warning"]),
         ("code=over-budget", ["warning"]),
         ("agent=other&severity=error", []),
+        ("utm_source=x&q=MINI", ["a/b c?"]),
+        ("since=2&until=1970-01-01T00:00:03Z", ["warning"]),
+        ("since=1970-01-01&until=1970-01-01", ["error", "warning", "a/b c?"]),
+        ("since=1970-01-02", []),
     ],
 )
 def test_filters(client, query, expected):
     assert listed(client.get(f"/?{query}")) == expected
+
+
+def test_the_api_searches_and_takes_a_period(client):
+    def ids(query):
+        return [item["id"] for item in client.get(f"/rotgauge/api/conversations?{query}").json()["items"]]
+
+    assert (ids("q=other"), ids("since=3"), ids("until=1970-01-01T01:00:02%2B01:00")) == (
+        ["warning"],
+        ["a/b c?"],
+        ["error"],
+    )
+    refused = client.get("/rotgauge/api/conversations?until=yesterday")
+    assert (refused.status_code, "`until` must be a date" in refused.json()["error"]["message"]) == (400, True)
+
+
+def test_the_base_url_is_the_one_that_the_browser_used(client):
+    headers = {"x-forwarded-proto": "https", "host": "gauge.example", "authorization": "Bearer a-token-of-some-length"}
+    assert "https://gauge.example/v1" in client.get("/", headers=headers).text
+
+
+def test_on_loopback_the_login_page_says_that_none_is_needed(client):
+    assert "You need no login here" in client.get("/rotgauge/login").text
+    assert "needs the admin token" in client.get("/rotgauge/login", headers={"host": "gauge.example"}).text
+    assert "Log out" not in client.get("/").text
+
+
+def test_another_sites_page_cannot_delete(client):
+    assert client.post("/rotgauge/delete/error", headers={"origin": "http://other.example"}).status_code == 403
+    assert "error" in listed(client.get("/"))
 
 
 def test_paging_keeps_the_filters(client, monkeypatch):
@@ -53,6 +86,8 @@ def test_paging_keeps_the_filters(client, monkeypatch):
     first = client.get("/?agent=default")
     second = client.get(unescape(re.search(r'href="([^"]*)" data-key="next"', first.text)[1]))
     assert (listed(first), listed(second), "Next page" in second.text) == (["error"], ["a/b c?"], False)
+    assert "2–2 of 2 matches · Page 2 of 2" in second.text
+    assert listed(client.get(unescape(re.search(r'href="([^"]*)" data-key="previous"', second.text)[1]))) == ["error"]
 
 
 def test_every_link_of_the_overview_leads_somewhere(client):
@@ -83,7 +118,10 @@ def test_a_page_is_private_and_has_a_strict_policy(client, path):
         ("GET", "/rotgauge/static/base.html", 404, "No file has"),
         ("GET", "/?severity=bad", 400, "one of info, warning, error"),
         ("GET", "/?next=bad", 400, "an earlier page"),
-        ("GET", "/?agnet=x", 400, "Unknown parameter 'agnet'"),
+        ("GET", "/?page=0", 400, "a whole number from 1"),
+        ("GET", "/?since=<b>", 400, "a date such as 2026-01-31"),
+        ("GET", "/rotgauge/delete/error", 405, "takes POST"),
+        ("POST", "/rotgauge/delete/none", 404, "No conversation has"),
         ("POST", "/rotgauge/adherence", 405, "takes GET"),
     ],
 )

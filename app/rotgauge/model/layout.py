@@ -73,10 +73,14 @@ class TurnDetail(Struct, frozen=True, kw_only=True):
     previous: TurnRecord | None = None
     previous_layout: bytes | None = None
     following: TurnRecord | None = None
+    attempts: tuple[TurnRecord, ...] = ()
+    """Every attempt at this turn in order, itself included, if there was more than one."""
     cited: dict[int, str] = {}
     """By number, the ids of the earlier turns that its findings name."""
     request: bytes | None = None
     response: bytes | None = None
+    previous_request: bytes | None = None
+    """It holds the text of the messages that this turn removed."""
     recorded_as: tuple[str, ...] = ()
     """For a turn that is in a file and in no store, the arguments by which `explain` finds it."""
 

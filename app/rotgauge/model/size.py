@@ -33,6 +33,10 @@ class Tokens(Struct, frozen=True):
         reported = self.reported or 0
         return max(self.estimated, reported) if partial or reported > self.estimated * _UNSEEN else self.estimated
 
+    def unseen(self, partial: bool) -> int:
+        """What the provider counted beyond the parts."""
+        return self.size(partial) - self.estimated
+
 
 class Entry(Struct, frozen=True, gc=False):
     """A message at its place in one turn's context."""

@@ -14,8 +14,8 @@ from sqlalchemy import ColumnElement, Connection, Engine, select
 
 from rotgauge.model.layout import TurnDetail, numbers_cited, unpack
 from rotgauge.model.record import Report, TurnRecord
-from rotgauge.store import codec, sql
-from rotgauge.store.schema import bodies, layouts, turns
+from rotgauge.store import codec, queries, sql
+from rotgauge.store.schema import layouts, turns
 
 if TYPE_CHECKING:
     from zstandard import ZstdCompressionDict
@@ -75,8 +75,9 @@ def detail(connection: Connection, turn_id: str) -> TurnDetail | None:
     sibling = table.conversation == record.conversation
     previous = _record(connection, sibling, table.id == layout.after) if layout and layout.after else None
     previous = previous or _record(connection, sibling, table.number < record.turn)
-    kept = connection.execute(select(bodies.c.request, bodies.c.response).where(bodies.c.turn == record.id)).first()
-    request, response = map(codec.decompress, kept or (None, None))
+    request, response = queries.turn_bodies(connection, record.id)
+    tries = select(table.record).where(sibling, table.number == record.turn).order_by(table.time, table.seq)
+    attempts = tuple(filter(None, map(codec.decode_record, connection.scalars(tries))))
     cited = select(table.number, table.id).where(sibling, table.number.in_(numbers_cited(record))).order_by(table.time)
     return TurnDetail(
         record=record,
@@ -87,6 +88,8 @@ def detail(connection: Connection, turn_id: str) -> TurnDetail | None:
         cited={row.number: row.id for row in connection.execute(cited)},
         request=request,
         response=response,
+        attempts=attempts if len(attempts) > 1 else (),
+        previous_request=queries.turn_bodies(connection, previous.id)[0] if previous else None,
     )
 
 

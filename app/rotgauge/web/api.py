@@ -9,19 +9,21 @@ from msgspec.structs import asdict
 
 from rotgauge.diagnosis import curves_of
 from rotgauge.diagnosis.compare import SelectionError
+from rotgauge.diagnosis.rule_summaries import rules_by_agent
 from rotgauge.settings import Settings
 from rotgauge.store import BadCursorError, Order, Store, StoreError
 from rotgauge.web import holdout
 from rotgauge.web.auth.access import refusal
 from rotgauge.web.compare import compare_stored
 from rotgauge.web.diagnoses import diagnosis_of
+from rotgauge.web.parameters import FILTERS, ParameterError, filter_of
 from rotgauge.web.responses import error_response, json_response
 
 PREFIX = "/rotgauge/api"
 DEFAULT_LIMIT = 50
 MAX_LIMIT = 500
 PATIENCE_SECONDS = 2.0
-_LIST_PARAMETERS = ("agent", "order", "limit", "next")
+_LIST_PARAMETERS = (*FILTERS, "order", "limit", "next")
 METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 T = TypeVar("T")
@@ -42,7 +44,7 @@ def api_router(store: Store, settings: Settings) -> APIRouter:
                 return error_response(405, message, {"allow": ", ".join(handlers)})
             try:
                 return handlers.get(request.method, read)(store, request)
-            except BadCursorError as error:
+            except (BadCursorError, ParameterError) as error:
                 return error_response(400, str(error))
             except StoreError as error:
                 return error_response(503, str(error))
@@ -53,6 +55,7 @@ def api_router(store: Store, settings: Settings) -> APIRouter:
     add("/conversations/{id}", _conversation, _delete)
     add("/turns/{id}", _turn)
     add("/adherence", _adherence)
+    add("/rules", _rules)
     add("/holdout", _holdout)
     add("/compare", _compare)
     add("/prompt-versions", _prompt_versions)
@@ -71,8 +74,7 @@ def _conversations(store: Store, request: Request) -> Response:
         return error_response(400, f"`limit` must be a whole number from 1 to {MAX_LIMIT}, not {limit[:100]!r}.")
     if order not in list(Order):
         return error_response(400, f"`order` must be {' or '.join(Order)}, not {order[:100]!r}.")
-    agent, cursor = query.get("agent") or None, query.get("next") or None
-    return json_response(store.conversations(agent=agent, order=Order(order), limit=int(limit), cursor=cursor))
+    return json_response(store.search(filter_of(query), Order(order), int(limit), query.get("next") or None))
 
 
 def _conversation(store: Store, request: Request) -> Response:
@@ -108,6 +110,12 @@ def _adherence(store: Store, request: Request) -> Response:
     if (refused := _stray_parameter(request, ("agent",))) is not None:
         return refused
     return json_response({"items": curves_of(store.ruled_turns(request.query_params.get("agent") or None))})
+
+
+def _rules(store: Store, request: Request) -> Response:
+    if (refused := _stray_parameter(request, ("agent",))) is not None:
+        return refused
+    return json_response({"items": rules_by_agent(store.latest_turns(request.query_params.get("agent") or None))})
 
 
 def _holdout(store: Store, request: Request) -> Response:
@@ -154,7 +162,7 @@ def when_stored(read: Callable[[str], T | None], wanted: str) -> T | None:
 
 def _unknown(store: Store, request: Request) -> Response:
     routes = (
-        "/conversations, /conversations/ID, /turns/ID, /compare, /prompt-versions, "
+        "/conversations, /conversations/ID, /turns/ID, /rules, /compare, /prompt-versions, "
         "/adherence, /holdout, /handles/HANDLE and /truncations"
     )
     return error_response(404, f"No such route. Under {PREFIX} are {routes}.")

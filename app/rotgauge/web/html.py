@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
 from rotgauge.privacy import printable
@@ -15,6 +15,19 @@ HEADERS = {
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
 }
+
+
+def links_of(request: Request) -> pages.Links:
+    """The links of a private page, which has a way to log out if the request came with a login."""
+    return pages.Links(logged_in=request.state.logged_in)
+
+
+def base_url(request: Request) -> str:
+    """The proxy's address as the browser reached it, which a reverse proxy gives in its headers."""
+    scheme, host = (
+        request.headers.get(f"x-forwarded-{part}", "").partition(",")[0].strip() for part in ("proto", "host")
+    )
+    return f"{'https' if scheme.lower() == 'https' else request.url.scheme}://{host or request.url.netloc}"
 
 
 def page_response(html: str, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

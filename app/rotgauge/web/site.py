@@ -1,5 +1,6 @@
 """The routes of the pages. They are plain functions, so FastAPI runs them off the event loop."""
 
+import math
 import time
 from collections.abc import Callable, Collection
 
@@ -7,16 +8,29 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from rotgauge.diagnosis.compare import SelectionError
+from rotgauge.diagnosis.rule_summaries import rules_by_agent
 from rotgauge.model.findings import Code, Severity
+from rotgauge.model.layout import TurnDetail
 from rotgauge.settings import Settings
-from rotgauge.store import COUNTED_CONVERSATIONS, TALLIED_TURNS, BadCursorError, Filter, Order, Store, StoreError
+from rotgauge.store import (
+    COUNTED_CONVERSATIONS,
+    COUNTED_MATCHES,
+    LATEST_TURNS,
+    TALLIED_TURNS,
+    BadCursorError,
+    Filter,
+    Order,
+    Store,
+    StoreError,
+)
 from rotgauge.web import pages
 from rotgauge.web.api import METHODS, when_stored
-from rotgauge.web.auth.access import denial
+from rotgauge.web.auth.access import denial, has_session, token_of
 from rotgauge.web.auth.login import ask_for_token, login_router
 from rotgauge.web.compare import compare_stored, prompt_changes
 from rotgauge.web.diagnoses import Diagnoses, diagnosis_of
-from rotgauge.web.html import HEADERS, LINKS, page_response, problem_response
+from rotgauge.web.html import HEADERS, LINKS, base_url, links_of, page_response, problem_response
+from rotgauge.web.parameters import FILTERS, ParameterError, filter_of
 
 PAGE_SIZE = 25
 AGENTS_SHOWN = 8
@@ -32,17 +46,21 @@ class _PageError(Exception):
 def site_router(store: Store, settings: Settings) -> APIRouter:
     router, views = APIRouter(include_in_schema=False), _Views(store, settings)
 
-    def add(path: str, view: Callable[[Request], str]) -> None:
+    def add(path: str, view: Callable[[Request], str | Response], methods: tuple[str, ...] = ("GET", "HEAD")) -> None:
         def endpoint(request: Request) -> Response:
             if (denied := denial(request, settings)) is not None:
                 return ask_for_token(request) if denied.status == 401 else problem_response(*denied)
-            if request.method not in ("GET", "HEAD") and view is not _unknown:
-                return problem_response(405, f"This page takes GET, not {request.method}.", {"allow": "GET, HEAD"})
+            if request.method not in methods and view is not _unknown:
+                return problem_response(
+                    405, f"This page takes {methods[0]}, not {request.method}.", {"allow": ", ".join(methods)}
+                )
+            request.state.logged_in = has_session(request, token_of(settings))
             try:
-                return page_response(view(request))
+                answer = view(request)
+                return page_response(answer) if isinstance(answer, str) else answer
             except _PageError as error:
                 return problem_response(error.status, str(error))
-            except BadCursorError as error:
+            except (BadCursorError, ParameterError) as error:
                 return problem_response(400, str(error))
             except StoreError as error:
                 return problem_response(503, str(error))
@@ -55,10 +73,13 @@ def site_router(store: Store, settings: Settings) -> APIRouter:
         router.add_api_route(path, lambda: RedirectResponse(LINKS.overview()), methods=["GET", "HEAD"])
     router.include_router(login_router(settings))
     add("/", views.overview)
+    add("/rotgauge/rules", views.rules)
     add("/rotgauge/adherence", views.adherence)
     add("/rotgauge/compare", views.compare)
     add("/rotgauge/conversations/{id:path}", views.conversation)
+    add("/rotgauge/delete/{id:path}", views.delete, ("POST",))
     add("/rotgauge/turns/{id}", views.turn)
+    add("/rotgauge/turns/{id}/{part}", views.raw)
     add("/rotgauge/{rest:path}", _unknown)
     return router
 
@@ -71,15 +92,18 @@ class _Views:
 
     def overview(self, request: Request) -> str:
         start = time.monotonic()
-        query = _query(request, "agent", "model", "severity", "code", "order", "next")
-        severity = Severity(query["severity"]) if "severity" in query else None
-        wanted = Filter(agent=query.get("agent"), model=query.get("model"), severity=severity, code=query.get("code"))
-        listed = self._store.search(wanted, Order(query.get("order", Order.WORST)), PAGE_SIZE, query.get("next"))
+        query = _query(request, *FILTERS, "model", "severity", "code", "order", "page", "next")
+        wanted, page = filter_of(query), int(query.get("page", 1))
+        first = (page - 1) * PAGE_SIZE
+        order = Order(query.get("order", Order.WORST))
+        listed = self._store.search(wanted, order, PAGE_SIZE, query.get("next"), first)
+        is_whole = listed.next is None and page == 1 and "next" not in query
+        matches = len(listed.items) if is_whole else self._store.matches(wanted)
         counts = self._store.counts()
         agents = [
             (agent, worst)
             for agent in pages.agents_of(counts)[:AGENTS_SHOWN]
-            for worst in self._store.search(Filter(agent=agent.name, severity=agent.severity), Order.RECENT, 1).items
+            for worst in self._store.search(Filter(agent=agent.name, severity=agent.severity), Order.WORST, 1).items
         ]
         view = pages.Overview(
             counts=counts,
@@ -88,16 +112,27 @@ class _Views:
             conversations=listed.items,
             diagnoses=self._diagnoses.of([*(worst for _, worst in agents), *listed.items], start),
             query=query,
-            next=listed.next,
-            base_url=str(request.base_url).rstrip("/"),
+            first=first,
+            page=page,
+            has_next=listed.next is not None,
+            matches=matches,
+            is_counted=matches <= COUNTED_MATCHES,
+            pages=math.ceil(matches / PAGE_SIZE),
+            base_url=base_url(request),
             capture=self._capture,
             now=time.time(),
         )
-        return pages.overview_page(view, LINKS)
+        return pages.overview_page(view, links_of(request))
+
+    def rules(self, request: Request) -> str:
+        agent = _query(request, "agent").get("agent")
+        names = sorted({count.agent for count in self._store.counts()})
+        found = rules_by_agent(self._store.latest_turns(agent))
+        return pages.rules_page(found, links_of(request), agent, names, LATEST_TURNS)
 
     def adherence(self, request: Request) -> str:
         agent = _query(request, "agent").get("agent")
-        return pages.adherence_page(self._store.ruled_turns(agent), LINKS, agent, TALLIED_TURNS)
+        return pages.adherence_page(self._store.ruled_turns(agent), links_of(request), agent, TALLIED_TURNS)
 
     def compare(self, request: Request) -> str:
         query = _query(request, "before", "after", "agent")
@@ -107,7 +142,7 @@ class _Views:
         except SelectionError as error:
             problem = str(error)  # beside the form, where it can be put right
         versions = self._store.versions(query.get("agent"))
-        return pages.compare_page(report, problem, query, versions, prompt_changes(versions), LINKS)
+        return pages.compare_page(report, problem, query, versions, prompt_changes(versions), links_of(request))
 
     def conversation(self, request: Request) -> str:
         wanted = request.path_params["id"]
@@ -115,20 +150,40 @@ class _Views:
             raise _PageError(404, f"No conversation has the id {wanted[:100]!r}.")
         if not (records := self._store.history(summary)):
             raise _PageError(404, "This release can read none of the conversation's turns. A newer one wrote them.")
-        return pages.conversation_page(records, diagnosis_of(self._store, summary, records), LINKS)
+        return pages.conversation_page(records, diagnosis_of(self._store, summary, records), links_of(request))
+
+    def delete(self, request: Request) -> Response:
+        if self._store.delete(wanted := request.path_params["id"]) is None:
+            raise _PageError(404, f"No conversation has the id {wanted[:100]!r}.")
+        return RedirectResponse(LINKS.overview(), 303, HEADERS)
 
     def turn(self, request: Request) -> str:
+        start = request.query_params.get("from")
+        if start and not (start.isdecimal() and len(start) < 10):
+            raise _PageError(400, f"`from` must be a whole number, not {start[:100]!r}.")
+        listing = pages.Listing(int(start) if start else None, request.query_params.get("order") == "largest")
+        return pages.turn_page(self._detail(request), links_of(request), listing=listing)
+
+    def raw(self, request: Request) -> Response:
+        part = request.path_params["part"]
+        if (text := pages.whole_text(self._detail(request), part)) is None:
+            raise _PageError(404, f"This turn has no stored {part[:100]!r}. Text is kept with `--capture full`.")
+        # It can be a web page, which a browser must not run on this origin.
+        return Response(text, 200, {**HEADERS, "content-security-policy": "sandbox"}, "text/plain")
+
+    def _detail(self, request: Request) -> TurnDetail:
         wanted = request.path_params["id"]
         if (detail := when_stored(self._store.turn_detail, wanted)) is None:
             raise _PageError(404, f"No turn has the id {wanted[:100]!r}. A turn is stored when its reply has ended.")
-        return pages.turn_page(detail, LINKS)
+        return detail
 
 
 def _query(request: Request, *known: str) -> dict[str, str]:
-    query = {name: value for name, value in request.query_params.items() if value}
+    """The known parameters that have a value. Others are ignored, since mail and chat programs add their own."""
+    query = {name: value for name, value in request.query_params.items() if value and name in known}
     for name, value in query.items():
-        if name not in known:
-            raise _PageError(400, f"Unknown parameter {name[:100]!r}. Use {', '.join(known)}.")
+        if name == "page" and not (value.isdecimal() and len(value) < 8 and int(value) > 0):
+            raise _PageError(400, f"`page` must be a whole number from 1, not {value[:100]!r}.")
         if name in _CHOICES and value not in _CHOICES[name]:
             raise _PageError(400, f"`{name}` must be one of {', '.join(_CHOICES[name])}, not {value[:100]!r}.")
     return query

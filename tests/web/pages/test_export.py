@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from rotgauge.cli.application import app
 from rotgauge.scripted import Say, render
-from rotgauge.web.pages import Export, export
+from rotgauge.web.pages import Export, export, held
 from tests.builders import Dialogue, Session
 
 SECRET = "sk-" + "a1B2c3D4" * 6
@@ -64,7 +64,9 @@ def test_no_turn_gives_no_page():
     assert (result.exit_code, result.stdout) == (2, "")
 
 
-@pytest.mark.parametrize(("level", "words"), [("metrics", []), ("evidence", ["Over"]), ("full", ["Over", "zebra"])])
+@pytest.mark.parametrize(
+    ("level", "words"), [("metrics", []), ("evidence", ["Over", "zebra"]), ("full", ["Over", "zebra"])]
+)
 def test_it_holds_only_the_text_that_is_captured(level, words):
     html = check("--format", "html", "--capture", level, text=log()).stdout
     assert [word for word in ("Over", "zebra", SECRET, "<script") if re.search(rf"{word}\b", html)] == words
@@ -82,12 +84,13 @@ def test_from_disk_it_shows_one_view_at_a_time(visit, tmp_path):
         return page.locator("h1:visible").inner_text()
 
     assert shown() == "1 of 1 conversation needs a look"
-    assert page.inner_text(".ov-rows a").startswith("<stdin>:1")
+    assert page.inner_text(".ov-rows a").startswith("Question 0")
+    assert re.search(r"<stdin>:1.*began \d{4}-\d\d-\d\d", page.inner_text(".ov-ids"), re.DOTALL)
     page.click(".ov-rows a")
     assert "Over and out" in shown()
     page.locator(".s-turns a").last.click()
     assert shown() == "Turn 3"
-    assert (page.locator("article.turn:visible").count(), page.locator(".story:visible").count()) == (1, 0)
+    assert (page.locator("article.turn:visible").count(), page.locator(".conversation:visible").count()) == (1, 0)
     page.click("header nav >> text=Adherence")
     assert shown() == "Adherence"
     assert page.locator(".ad-curve:visible").count() == 1
@@ -110,10 +113,28 @@ def test_the_worst_conversations_stay(monkeypatch, most, kept):
     assert "1 of 3 conversations" in html
 
 
-def test_text_past_the_memory_bound_is_let_go(monkeypatch):
-    monkeypatch.setattr(export, "MOST_HELD", 1)
-    html, _ = exported([True, True], capture="full")
-    assert ("Question 0 on" in html, "Question 1 on" in html) == (True, False)
+def test_past_the_memory_bound_every_conversation_keeps_the_turns_that_matter(monkeypatch):
+    monkeypatch.setattr(held, "MOST_HELD", 12_000)
+    html, _ = exported(*[[True] * 9 + [False] + [True] * 2] * 3, capture="full")
+    assert [f"Answer {number}-9.</pre>" in html for number in range(3)] == [True] * 3
+    assert "request was not kept" in html
+    assert_links_lead_somewhere(html)
+
+
+def test_removed_messages_have_their_text_in_the_file():
+    session, file, dialogue = Session(capture="full"), Export(), Dialogue().user("Go.")
+    for number in range(12):
+        dialogue.tool("read", f"Page {number} of the book.")
+    for each in (dialogue, Dialogue().user("A summary.")):
+        session.send(each, headers={"x-rotgauge-conversation": "one"})
+        file.add(session.report)
+    html = file.page()
+    assert all(
+        f"Page {number} of the book." in html.split("Removed messages")[1].split("</section>")[0]
+        for number in range(12)
+    )
+    assert 'href="#left-out"' not in html
+    assert_links_lead_somewhere(html)
 
 
 def test_the_explain_command_counts_turns_through_the_whole_input():

@@ -85,7 +85,7 @@ def test_a_fall_suggests_a_budget_and_hostile_names_stay_text_on_a_phone(empty, 
         page.goto(url + path)
         assert (overflows(page), page.locator("img").count()) == (False, 0)
     expect(page.locator("h2")).to_contain_text(HOSTILE)
-    expect(page.locator(".copy code")).to_have_text("--usable-budget 7500")
+    expect(page.locator(".copy code")).to_have_text("--usable-budget 7480")
     assert [page.locator(f".ad-chart .ad-point{kind}").count() for kind in (".treated", ":not(.treated)")] == [1, 3]
 
 

@@ -47,8 +47,8 @@ def test_masking_is_a_change_and_a_summary_is_not():
     run.turn(dialogue)
     dialogue.items[2]["content"], dialogue.system = "[cleared]", "Help, please."
     changes = view_of(run.turn(dialogue.user("More."))).changes
-    assert labels(changes.added) == ["Assistant", "User"]
-    assert labels(now for _, now in changes.changed) == ["System prompt", "Result of a"]
+    assert sorted(labels(changes.added)) == ["Assistant", "User"]
+    assert labels(now for _, now in changes.changed) == ["Result of a", "System prompt"]
     assert changes.removed == []
 
     view = view_of(run.turn(Dialogue(system="Help, please.", tools=("a", "c")).user("A summary of it all.")))
@@ -75,7 +75,12 @@ def test_a_conflict_names_both_places_and_the_winner(api):
 
 @pytest.mark.parametrize(("capture", "quoted", "whole"), [("metrics", 0, 0), ("evidence", 1, 0), ("full", 1, 1)])
 def test_each_level_shows_what_it_has_and_names_the_next(capture, quoted, whole):
-    page = turn_page(Run(capture=capture).turn(Dialogue(system="Always answer in JSON.").user("zebra")), Links())
+    page = turn_page(
+        Run(capture=capture).turn(
+            Dialogue(system="Always answer in JSON.").user("Go.").assistant("Yes?").user("zebra")
+        ),
+        Links(),
+    )
     assert ("Always answer in JSON." in page, "zebra" in page) == (quoted, whole)
     assert ("--capture evidence" in page, "--capture full" in page) == (not quoted, not whole)
     assert "rule-broken" in page
@@ -147,8 +152,8 @@ def test_evidence_opens_its_message_and_keys_change_the_turn(demo, visit):
     page = visit(f"{demo.url}/rotgauge/turns/{record.id}")
     assert page.locator(".copy code").text_content() == f"rotgauge explain {record.id}"
     finding = page.locator(".turn-findings > li", has_text="rule-broken").first
-    quote = finding.locator(".turn-exhibit .text").text_content()
-    finding.locator(".turn-exhibit a").press("Enter")
+    quote = finding.locator(".turn-exhibit .text").first.text_content()
+    finding.locator(".turn-exhibit a").first.press("Enter")
     page.locator(".turn-text:target").wait_for()
     assert quote in page.locator(".turn-text:target").inner_text()
     for key, number in (("ArrowLeft", record.turn - 1), ("j", record.turn)):

@@ -26,7 +26,8 @@ def login_router(settings: Settings) -> APIRouter:
     def show(request: Request) -> Response:
         if not token:
             return problem_response(404, _NO_TOKEN)
-        return page_response(pages.login_page(LINKS, LINKS.overview(), logged_in=access.has_session(request, token)))
+        logged_in, is_open = access.has_session(request, token), access.denial(request, settings) is None
+        return page_response(pages.login_page(LINKS, LINKS.overview(), logged_in=logged_in, is_open=is_open))
 
     async def log_in(request: Request) -> Response:
         if not token:

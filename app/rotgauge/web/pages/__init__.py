@@ -9,12 +9,14 @@ from rotgauge.web.pages.export import Export
 from rotgauge.web.pages.links import Links
 from rotgauge.web.pages.overview import Overview, agents_of, overview_page
 from rotgauge.web.pages.problem import login_page, problem_page
-from rotgauge.web.pages.turn import turn_page
+from rotgauge.web.pages.rules import rules_page
+from rotgauge.web.pages.turn import Listing, turn_page, whole_text
 
 __all__ = [
     "POLICY",
     "Export",
     "Links",
+    "Listing",
     "Overview",
     "adherence_fragment",
     "adherence_page",
@@ -25,6 +27,8 @@ __all__ = [
     "login_page",
     "overview_page",
     "problem_page",
+    "rules_page",
     "turn_page",
     "warm",
+    "whole_text",
 ]

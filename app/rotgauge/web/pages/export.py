@@ -6,13 +6,14 @@ in first. A link to a view that was left out leads to a note that says so.
 
 import re
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from rotgauge.diagnosis import Diagnoser, ruled_turns
-from rotgauge.model.call import DEFAULT_AGENT
+from rotgauge.diagnosis.rule_summaries import rules_by_agent
 from rotgauge.model.diagnosis import Diagnosis
 from rotgauge.model.findings import Code, Severity
 from rotgauge.model.layout import TurnDetail
@@ -20,15 +21,15 @@ from rotgauge.model.record import FindingRecord, Report, TurnRecord
 from rotgauge.web.pages.adherence import adherence_fragment
 from rotgauge.web.pages.conversation import conversation_part
 from rotgauge.web.pages.environment import render
+from rotgauge.web.pages.held import HeldReports
 from rotgauge.web.pages.links import Links
+from rotgauge.web.pages.rules import rules_fragment
 from rotgauge.web.pages.turn import details_of, turn_fragment
 
 MOST_CONVERSATIONS = 300
 CONVERSATIONS_ROOM = 3_000_000
 TURNS_ROOM = 4_000_000
 """Characters of HTML."""
-MOST_HELD = 64 * 1024 * 1024
-"""Bytes of bodies in memory, and as many of layouts. Turns with a new warning may take as much again."""
 
 _LINKS = Links(export=True)
 # Captured text cannot match either: its quotation marks are escaped.
@@ -42,7 +43,13 @@ class Row(Struct, frozen=True, kw_only=True):
     id: str
     agent: str
     model: str
+    title: str | None
+    client_id: str | None
+    file: str | None
+    started: float
     updated: float
+    harmed_turns: int
+    sent_tokens: int | None
     turn_count: int
     tokens: int
     usable: int
@@ -56,34 +63,26 @@ class Export:
     def __init__(self, unroll: bool = False) -> None:
         """`unroll` is how the input was read, which a turn's `explain` command has to repeat."""
         self._unroll = unroll
-        self._reports: list[Report] = []
-        self._bodies = self._layouts = 0
+        self._held = HeldReports()
 
     @property
     def turns(self) -> int:
-        return len(self._reports)
+        return len(self._held.reports)
 
     def add(self, report: Report) -> None:
-        room = MOST_HELD * (2 if _rank(report.record) > Severity.INFO.rank else 1)
-        if self._bodies >= room:
-            report = structs.replace(report, request_body=None, response_body=None)
-        if self._layouts >= room:
-            report = structs.replace(report, layout=None)
-        self._bodies += len(report.request_body or b"") + len(report.response_body or b"")
-        self._layouts += len(report.layout or b"")
-        # No view reads the linker's state, which grows with the history, so one serves for all.
-        first = self._reports[0] if self._reports else report
-        self._reports.append(structs.replace(report, conversation=first.conversation))
+        self._held.add(report)
 
     def page(self, faults: int = 0) -> str:
         """`faults` is how many parts of the input could not be inspected."""
-        everything = [report.record for report in self._reports]
+        everything = [report.record for report in self._held.reports]
         details: dict[str, list[TurnDetail]] = {}
-        for detail in details_of(self._reports, self._unroll):
+        for detail in details_of(self._held.reports, self._unroll):
             details.setdefault(detail.record.conversation, []).append(detail)
         records = {owner: [detail.record for detail in own] for owner, own in details.items()}
         diagnoser = Diagnoser(everything)
-        rows = sorted(map(_row, records.values()), key=lambda row: -row.severity.rank if row.severity else 1)
+        rows = sorted(
+            map(_row, records.values()), key=lambda row: (-row.severity.rank if row.severity else 1, -row.harmed_turns)
+        )
         diagnoses = {row.id: diagnoser.diagnosis(row.id) for row in rows[:MOST_CONVERSATIONS]}
         parts = (conversation_part(records[owner], diagnosis, _LINKS) for owner, diagnosis in diagnoses.items())
         conversation_views = _as_many_as_fit(parts, CONVERSATIONS_ROOM)
@@ -98,6 +97,7 @@ class Export:
             troubled=sum(row.severity in (Severity.WARNING, Severity.ERROR) for row in rows),
             turn_count=self.turns,
             faults=faults,
+            rules=rules_fragment(rules_by_agent(everything), _LINKS),
             adherence=adherence_fragment(ruled_turns(everything), _LINKS),
             conversation_views=conversation_views,
             turns=turns,
@@ -110,6 +110,7 @@ def _by_worth(conversations: Iterable[tuple[list[TurnDetail], Diagnosis]]) -> li
     ranked: list[tuple[tuple[int, int], TurnDetail]] = []
     for details, diagnosis in conversations:
         seen: set[tuple[Code, Severity]] = set()
+        taken = Counter[int]()
         for place, detail in enumerate(details):
             record = detail.record
             first = {(finding.code, finding.severity) for finding in record.findings} - seen
@@ -124,7 +125,9 @@ def _by_worth(conversations: Iterable[tuple[list[TurnDetail], Diagnosis]]) -> li
                 _rank(record) == Severity.INFO.rank,
                 True,
             )
-            ranked.append(((reasons.index(True), place), detail))
+            # Conversations take turns within a reason, however late in them it comes.
+            taken[reason := reasons.index(True)] += 1
+            ranked.append(((reason, taken[reason]), detail))
     return [detail for _, detail in sorted(ranked, key=lambda pair: pair[0])]
 
 
@@ -141,8 +144,13 @@ def _row(records: Sequence[TurnRecord]) -> Row:
     last, source = records[-1], records[0].source
     return Row(
         id=last.conversation,
-        # Recorded traffic seldom names its agent, and then the file tells conversations apart.
-        agent=PurePath(source).name if source and last.agent == DEFAULT_AGENT else last.agent,
+        agent=last.agent,
+        title=last.title,
+        client_id=last.client_id,
+        file=source and PurePath(source).name,
+        started=records[0].time,
+        harmed_turns=sum(record.is_harmed for record in records),
+        sent_tokens=last.sent_tokens,
         model=last.model,
         updated=last.time,
         turn_count=max(record.turn for record in records),

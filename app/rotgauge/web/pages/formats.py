@@ -10,6 +10,7 @@ PART_NAMES = {
     "tool_output": "Tool output",
     "media": "Media",
     "overhead": "Overhead",
+    "unseen": "Unseen",
 }
 
 
@@ -37,9 +38,9 @@ def plural(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or f'{one}s'}"
 
 
-def moment(seconds: float) -> str:
+def moment(seconds: float, exact: bool = True) -> str:
     try:
-        return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+        return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S UTC" if exact else "%Y-%m-%d %H:%M UTC")
     except (OverflowError, OSError, ValueError):
         return "an unknown time"
 

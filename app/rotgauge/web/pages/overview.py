@@ -40,7 +40,14 @@ class Overview(Struct, frozen=True, kw_only=True):
     diagnoses: Mapping[str, Diagnosis]
     """By conversation. One that is not ready is absent, and the page asks again at once."""
     query: Mapping[str, str]
-    next: str | None
+    first: int
+    """How many matches come before this page."""
+    page: int
+    pages: int
+    has_next: bool
+    matches: int
+    is_counted: bool
+    """False if there are more matches than `matches`."""
     base_url: str
     capture: Capture
     now: float
@@ -71,6 +78,6 @@ def overview_page(view: Overview, links: Links) -> str:
         agent_names=sorted(agent.name for agent in agents[:_MOST_CHOICES]),
         model_names=sorted(models[:_MOST_CHOICES]),
         codes=sorted(Code),
-        filters={name: value for name, value in view.query.items() if name != "next"},
+        filters={name: value for name, value in view.query.items() if name not in ("next", "page")},
         pending=any(summary.id not in view.diagnoses for summary in shown),
     )

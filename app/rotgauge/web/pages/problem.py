@@ -19,5 +19,8 @@ def problem_page(status: int, message: str, links: Links) -> str:
     return render("problem.html", links, status=status, title=title, message=message)
 
 
-def login_page(links: Links, destination: str, *, wrong: bool = False, logged_in: bool = False) -> str:
-    return render("login.html", links, destination=destination, wrong=wrong, logged_in=logged_in)
+def login_page(
+    links: Links, destination: str, *, wrong: bool = False, logged_in: bool = False, is_open: bool = False
+) -> str:
+    """`is_open` says that the pages need no login from where the request came."""
+    return render("login.html", links, destination=destination, wrong=wrong, logged_in=logged_in, is_open=is_open)

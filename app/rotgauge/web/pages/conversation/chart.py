@@ -55,6 +55,8 @@ class Chart(Struct, frozen=True):
     levels: list[Level]
     limits: list[Limit]
     peak: TurnRecord
+    sent: str
+    """The path of the sizes that were sent, on the turns where a remedy changed the request."""
     break_y: float | None
     """Above this, limits that are far off are drawn in their order, and not to scale."""
     height: int = HEIGHT
@@ -89,11 +91,13 @@ def chart_of(axis: Axis) -> Chart:
             series.append(Series(part, _stack(axis, list(map(y, below)), list(map(y, above))), _amount(peak, part)))
             below = above
     levels = [Level(y(tokens), tokens) for tokens in range(0, int(top) + 1, round_step(top / _LEVELS))]
-    return Chart(series, levels, _limits(lines, y, near), peak, ceiling if far else None)
+    sizes = enumerate(record.sent_tokens for record in axis.turns)
+    sent = "".join(f"M{column} {max(y(tokens), 0):g}h1" for column, tokens in sizes if tokens is not None)
+    return Chart(series, levels, _limits(lines, y, near), peak, sent, ceiling if far else None)
 
 
 def _amount(record: TurnRecord, part: str) -> int:
-    amount: int = size_of(record) - record.tokens.estimated if part == UNSEEN else getattr(record.tokens, part)
+    amount: int = record.tokens.unseen(record.partial) if part == UNSEEN else getattr(record.tokens, part)
     return max(amount, 0)
 
 

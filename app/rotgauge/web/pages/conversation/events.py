@@ -31,16 +31,12 @@ def _treated(record: TurnRecord) -> bool:
     return any(remedy.outcome is RemedyOutcome.APPLIED for remedy in record.remedies)
 
 
-def _failed(record: TurnRecord) -> bool:
-    return (record.status or 0) >= 400 or any(finding.code is Code.REQUEST_FAILED for finding in record.findings)
-
-
 _KINDS: dict[str, tuple[str, Callable[[TurnRecord], bool]]] = {
     "compaction": ("Compaction", _compacted),
     "truncation": ("Truncation", _truncated),
     "broken": ("Rule broken", _broke),
     "remedy": ("Remedy applied", _treated),
-    "failure": ("Request failed", _failed),
+    "failure": ("Request failed", lambda record: record.failed),
 }
 
 
@@ -52,18 +48,21 @@ class Lane(Struct, frozen=True):
     columns: list[int]
     signs: list[int]
     path: str
+    attempts: dict[int, TurnRecord]
+    """By column, the last attempt that had the event."""
 
 
 def lanes_of(axis: Axis) -> list[Lane]:
     lanes = []
     for kind, (label, happened) in _KINDS.items():
-        columns = [column for column, attempts in enumerate(axis.attempts) if any(map(happened, attempts))]
+        attempts = {column: one for column, tries in enumerate(axis.attempts) for one in tries if happened(one)}
+        columns = list(attempts)
         if columns and axis.is_roomy:
-            lanes.append(Lane(kind, label, columns, columns, ""))
+            lanes.append(Lane(kind, label, columns, columns, "", attempts))
         elif columns:
             signs: list[int] = []
             for first, _ in runs(columns):
                 if not signs or first - signs[-1] >= axis.count / _SIGNS:
                     signs.append(first)
-            lanes.append(Lane(kind, label, columns, signs, axis.boxes(columns, 9, 4)))
+            lanes.append(Lane(kind, label, columns, signs, axis.boxes(columns, 9, 4), attempts))
     return lanes

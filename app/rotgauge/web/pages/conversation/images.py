@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from rotgauge.model.findings import Code, TruncationKind
 from rotgauge.model.record import TurnRecord
-from rotgauge.web.pages.conversation.axis import Axis, Run, round_step
+from rotgauge.web.pages.conversation.axis import Axis, Run, round_step, runs
 
 _ROW_HEIGHT = 18
 _MOST_HEIGHT = 324
@@ -16,6 +16,7 @@ _LEAST_ROOMY = 13
 """A row this high has room for a figure."""
 _LABELS = 6
 _CROSSES = 40
+_MOST_LOST_AT_ONCE = 100
 
 
 class Cell(Struct, frozen=True):
@@ -35,9 +36,17 @@ class ImageGrid(Struct, frozen=True):
     """The path of the images that a request held."""
     missing: str
     """The path of the cells that a lost image should have filled."""
+    delayed: str
+    """The path of the cells that an image filled only on the next turn."""
     places: list[Cell]
     """Each image's position in its request, if there is room to print it."""
     lost: list[Cell]
+    """The images that never reached the model."""
+    lost_numbers: list[Run]
+    is_estimate: bool
+    """The agent gave no total, so a turn is taken to have lost as many images as the fewest that a turn brought."""
+    late: list[Cell]
+    """The images that came, or were due, a turn late."""
     crosses: list[Cell]
     """The lost images that get a cross, thinned out so that the crosses do not overlap."""
     labels: list[Cell]
@@ -57,23 +66,44 @@ def image_grid(axis: Axis) -> ImageGrid | None:
     rows: dict[object, int] = {}
     spans: list[list[Run]] = []
     lost: list[tuple[int, int]] = []
-    kept_oldest = 0
+    late: list[tuple[int, int]] = []
+    awaited: list[tuple[int, int]] = []
+    arrivals: set[int] = set()
+    kept_oldest, is_estimate = 0, False
     is_whole = all(record.images == len(record.image_ids) for record in axis.turns)
     for column, attempts in enumerate(axis.attempts):
         ids = attempts[-1].image_ids
+        new = [image for image in dict.fromkeys(ids) if image not in rows]
+        is_late = any(record.images_late for record in attempts)
+        if is_late and column and not awaited:
+            # Nothing showed on the turn before that its images were missing.
+            awaited = [(column - 1, len(spans) + more) for more in range(len(new))]
+            spans += [[] for _ in awaited]
+        if is_late:
+            rows |= {image: row for image, (_, row) in zip(new, awaited, strict=False)}
+            late += awaited[: len(new)]
+            awaited = awaited[len(new) :]
+        lost += awaited
+        awaited = []
         for image in ids:
             row = rows.setdefault(image, len(spans))
             if row == len(spans):
-                spans.append([(column, column)])
-            elif spans[row][-1][1] >= column - 1:
+                spans.append([])
+            if spans[row] and spans[row][-1][1] >= column - 1:
                 spans[row][-1] = (spans[row][-1][0], column)
             else:
                 spans[row].append((column, column))
-        if any(map(_lost_its_image, attempts)):
-            if is_whole and not lost and len(set(ids)) == len(rows):
+        if new:
+            arrivals.add(len(new))
+        if losing := next(filter(_lost_its_image, attempts), None):
+            if is_whole and not lost and not is_late and len(set(ids)) == len(rows):
                 kept_oldest = len(ids)
-            lost.append((column, len(spans)))
-            spans.append([])
+            is_estimate |= not losing.images_missing
+            count = min(losing.images_missing or min(arrivals, default=1), _MOST_LOST_AT_ONCE)
+            awaited = [(column, len(spans) + more) for more in range(count)]
+            spans += [[] for _ in awaited]
+    # The last turn of a run that is one turn late still waits for its own.
+    (late if axis.turns[-1].images_late else lost).extend(awaited)
     if not spans:
         return None
     each = min(_ROW_HEIGHT, _MOST_HEIGHT / len(spans))
@@ -97,12 +127,16 @@ def image_grid(axis: Axis) -> ImageGrid | None:
         height=round(height),
         sent="".join(box(run, row) for row, held in enumerate(spans) for run in held),
         missing="".join(box((column, column), row) for column, row in lost if is_roomy),
+        delayed="".join(box((column, column), row) for column, row in late),
         places=[
             Cell(column, middle(rows[image]), place)
             for column, record in enumerate(axis.turns if is_roomy and axis.is_roomy else ())
             for image, place in {image: place for place, image in enumerate(record.image_ids, 1)}.items()
         ],
         lost=gone,
+        lost_numbers=runs(cell.number for cell in gone),
+        is_estimate=is_estimate,
+        late=[Cell(column, middle(row), row + 1) for column, row in late],
         crosses=crosses,
         labels=[Cell(0, middle(row), row + 1) for row in range(step - 1, len(spans), step)],
         images=len(rows),

@@ -38,6 +38,7 @@ class Column(Struct, frozen=True):
     link: str
     x: str
     tokens: str
+    sent: str | None
     notes: str
 
 
@@ -48,7 +49,7 @@ def conversation_page(records: Sequence[TurnRecord], diagnosis: Diagnosis, links
 
 def conversation_part(records: Sequence[TurnRecord], diagnosis: Diagnosis, links: Links) -> str:
     """Renders the view without the page around it, for an exported file."""
-    return render("conversation/story.html", links, **_values(records, diagnosis, links))
+    return render("conversation/view.html", links, **_values(records, diagnosis, links))
 
 
 def split_summary(summary: str) -> tuple[str, str]:
@@ -86,16 +87,23 @@ def _values(records: Sequence[TurnRecord], diagnosis: Diagnosis, links: Links) -
         "detail": detail,
         "severity": entries[0].lead.finding.severity if entries else None,
         "alarms": any(entry.lead.finding.severity is not Severity.INFO for entry in entries),
+        "unanswered": all(record.failed for record in records),
         "onset": axis.columns.get(diagnosis.onset_turn or -1),
         "basis": _BASES[axis.turns[0].budget.basis],
-        "chart": (chart := chart_of(axis)),
-        "peak": size_of(chart.peak),
+        "chart": chart_of(axis),
         "lanes": lanes,
         "rules": rules,
         "images": image_grid(axis),
         "entries": entries,
         "columns": [
-            Column(record.turn, links.turn(record.id), axis.x(column), number(size_of(record)), ", ".join(said))
+            Column(
+                record.turn,
+                links.turn(record.id),
+                axis.x(column),
+                number(size_of(record)),
+                None if record.sent_tokens is None else number(record.sent_tokens),
+                ", ".join(said),
+            )
             for column, (record, said) in enumerate(zip(axis.turns, notes, strict=True))
         ],
         # A record does not name its capture level, but only `metrics` leaves every rule and finding without words.

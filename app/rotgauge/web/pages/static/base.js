@@ -1,6 +1,10 @@
-// Shows what needs a script, and runs the buttons that copy the text beside them.
+// Shows what needs a script, completes the breadcrumb, and runs the buttons that copy the text beside them.
 (() => {
   document.documentElement.classList.add("script");
+
+  // The breadcrumb leads back to the list as it was left.
+  const crumb = document.querySelector(".crumbs a[href='/']");
+  if (crumb) crumb.search = sessionStorage.getItem("overview") ?? "";
 
   document.addEventListener("click", async ({ target }) => {
     const button = target.closest("[data-copy]");

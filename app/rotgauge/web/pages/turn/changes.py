@@ -11,7 +11,7 @@ from rotgauge.web.pages.turn.items import Item
 
 
 class Changes(Struct):
-    """The messages and tools that differ from the previous turn's."""
+    """The messages and tools that differ from the previous turn's. The largest messages come first."""
 
     added: list[Item] = []
     changed: list[tuple[Item, Item]] = []
@@ -35,6 +35,9 @@ def compare(old: Sequence[Item], new: Sequence[Item], old_layout: Layout, new_la
     for tag, start, end, new_start, new_end in SequenceMatcher(None, was[same:], now[same:]).get_opcodes():
         if tag != "equal":
             _pair(old[start:end], new[new_start:new_end], changes)
+    changes.added.sort(key=lambda item: -item.tokens)
+    changes.changed.sort(key=lambda pair: -abs(pair[0].tokens - pair[1].tokens))
+    changes.removed.sort(key=lambda item: -item.tokens)
     return changes
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from rotgauge.model.layout import TurnDetail, numbers_cited, unpack
-from rotgauge.model.record import Report
+from rotgauge.model.record import Report, TurnRecord
 
 
 def details_of(reports: Iterable[Report], unroll: bool = False) -> list[TurnDetail]:
@@ -13,6 +13,9 @@ def details_of(reports: Iterable[Report], unroll: bool = False) -> list[TurnDeta
     read: Counter[str] = Counter()
     by_id = {report.record.id: report for report in reports}
     latest = {(report.record.conversation, report.record.turn): report for report in by_id.values()}
+    attempts: dict[tuple[str, int], list[TurnRecord]] = {}
+    for report in by_id.values():
+        attempts.setdefault((report.record.conversation, report.record.turn), []).append(report.record)
     details = []
     for report in by_id.values():
         record, layout = report.record, unpack(report.layout)
@@ -33,6 +36,8 @@ def details_of(reports: Iterable[Report], unroll: bool = False) -> list[TurnDeta
                 cited={n: latest[owner, n].record.id for n in numbers_cited(record) if (owner, n) in latest},
                 request=report.request_body,
                 response=report.response_body,
+                attempts=tuple(tries) if len(tries := attempts[owner, record.turn]) > 1 else (),
+                previous_request=previous.request_body if previous else None,
                 recorded_as=(file, *(["--unroll"] if unroll else []), "--turn", str(read[file])),
             )
         )

@@ -11,6 +11,8 @@ from rotgauge.model.rules import Layer, Verdict
 from rotgauge.web.pages.turn.items import PREAMBLE, Item
 
 _ABOUT_RULES = {Code.INSTRUCTION_CONFLICT, Code.RULE_BROKEN, Code.INSTRUCTION_DILUTION, Code.FORMAT_NOT_ENFORCED}
+_FROM_REPLY = {(Code.RULE_BROKEN, 1), (Code.REQUEST_FAILED, 0)}
+"""A code, and the index of its evidence that quotes the response."""
 _VERDICTS = (Verdict.BROKEN, Verdict.KEPT, Verdict.UNCHECKED)
 
 
@@ -19,6 +21,8 @@ class Citation(Struct, frozen=True):
 
     evidence: Evidence
     item: Item | None
+    is_reply: bool = False
+    """It quotes the reply, or the upstream's error."""
 
 
 class FindingView(Struct, frozen=True):
@@ -40,15 +44,19 @@ class ConflictView(Struct, frozen=True):
 def findings_of(record: TurnRecord, places: Mapping[str, Item]) -> list[FindingView]:
     findings = []
     for number, finding in enumerate(sorted(record.findings, key=_weight, reverse=True), 1):
-        citations = [
-            Citation(
-                one, locate(one.item, places, _is_system(finding, one, record, places)) if one.turn is None else None
-            )
-            for one in finding.evidence
-        ]
-        shown = [one for one in citations if one.item or one.evidence != Evidence(None)]
+        citations = [_citation(finding, at, record, places) for at in range(len(finding.evidence))]
+        shown = [one for one in citations if one.item or one.is_reply or one.evidence != Evidence(None)]
         findings.append(FindingView(number, finding, citations if finding.code is Code.INSTRUCTION_CONFLICT else shown))
     return findings
+
+
+def _citation(finding: FindingRecord, at: int, record: TurnRecord, places: Mapping[str, Item]) -> Citation:
+    evidence = finding.evidence[at]
+    if (finding.code, at) in _FROM_REPLY:
+        return Citation(evidence, None, is_reply=True)
+    if evidence.turn is not None:
+        return Citation(evidence, None)
+    return Citation(evidence, locate(evidence.item, places, _is_system(finding, evidence, record, places)))
 
 
 def locate(number: int | None, places: Mapping[str, Item], is_system: bool) -> Item | None:

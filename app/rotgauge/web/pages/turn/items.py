@@ -34,6 +34,8 @@ class Item(Struct, gc=False):
     tools: dict[str, float]
     """The tokens of its results, by tool."""
     called: tuple[str, ...]
+    arguments: dict[str, float]
+    """The tokens of its calls, by tool."""
 
     @property
     def part(self) -> str:
@@ -77,12 +79,14 @@ def items_of(layout: Layout, tokens: Tokens) -> list[Item]:
     for index, (shape, total, sizes) in enumerate(rows):
         parts: dict[str, float] = {}
         tools: dict[str, float] = {}
+        arguments: dict[str, float] = {}
         called = []
         spread = scale * total / (sum(sizes) or 1)
         for piece, size in zip(shape.pieces, sizes, strict=False):
             parts[PARTS[piece.part]] = parts.get(PARTS[piece.part], 0) + size * spread
             if piece.kind is Kind.TOOL_CALL and piece.name:
                 called.append(piece.name)
+                arguments[piece.name] = arguments.get(piece.name, 0) + size * scale
                 if piece.ref:
                     names[piece.ref] = piece.name
             elif piece.kind is Kind.TOOL_RESULT:
@@ -92,7 +96,7 @@ def items_of(layout: Layout, tokens: Tokens) -> list[Item]:
             parts = {next(iter(parts), "overhead"): total * scale}
         number = index - unlisted if index >= unlisted else None
         place = f"item-{number}" if number is not None else f"held-{index}" if index >= layout.preamble else PREAMBLE
-        items.append(Item(index, number, place, shape, round(total * scale), parts, tools, tuple(called)))
+        items.append(Item(index, number, place, shape, round(total * scale), parts, tools, tuple(called), arguments))
     return items
 
 

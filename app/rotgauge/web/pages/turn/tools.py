@@ -1,4 +1,4 @@
-"""What each tool costs: its definition, and its results."""
+"""What each tool costs: its definition, the arguments of its calls, and its results."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,11 +17,12 @@ class ToolCost(Struct):
     """Empty for results whose call is not in the context."""
     definition: int | None = None
     calls: int = 0
+    arguments: float = 0
     output: float = 0
 
     @property
     def tokens(self) -> float:
-        return (self.definition or 0) + self.output
+        return (self.definition or 0) + self.arguments + self.output
 
 
 def costs_of(layout: Layout, items: Sequence[Item], scale: float) -> tuple[list[ToolCost], list[ToolCost]]:
@@ -29,6 +30,8 @@ def costs_of(layout: Layout, items: Sequence[Item], scale: float) -> tuple[list[
     calls = Counter(name for item in items for name in item.called)
     costs = {name: ToolCost(name, calls=count) for name, count in calls.items()}
     for item in items:
+        for name, tokens in item.arguments.items():
+            costs[name].arguments += tokens
         for name, tokens in item.tools.items():
             costs.setdefault(name, ToolCost(name)).output += tokens
     unused, called = [], set(layout.called)

@@ -12,6 +12,7 @@ from rotgauge.model.rules import Layer
 from rotgauge.model.size import PARTS
 from rotgauge.privacy import printable
 from rotgauge.web.pages.environment import render
+from rotgauge.web.pages.formats import PART_NAMES
 from rotgauge.web.pages.links import Links
 from rotgauge.web.pages.turn import evidence, texts
 from rotgauge.web.pages.turn.changes import Changes, compare
@@ -26,6 +27,17 @@ CHANGES_SHOWN = 8
 _GRAIN, _BRIEF_GRAIN = 400, 16
 _OPENING = 3
 _UNFOLDED = 12
+
+
+class Listing(Struct, frozen=True):
+    """Which of a long context's messages the page lists, and in which order."""
+
+    start: int | None = None
+    """How many to pass over. None lists the first few and the last."""
+    largest_first: bool = False
+
+
+_USUAL = Listing()
 
 
 class View(Struct, kw_only=True):
@@ -50,6 +62,11 @@ class View(Struct, kw_only=True):
     unused: list[ToolCost]
     count: int
     listed: dict[str, Item]
+    listing: Listing
+    most_listed: int
+    removed: list[Item]
+    """The largest of the previous turn's messages that are gone."""
+    removed_texts: dict[str, Text]
     folded: int
     """How many of the listed messages start out of sight."""
     texts: dict[str, Text]
@@ -57,15 +74,15 @@ class View(Struct, kw_only=True):
     command: str
 
 
-def turn_page(detail: TurnDetail, links: Links, brief: bool = False) -> str:
-    return render("turn.html", links, view=view_of(detail, brief))
+def turn_page(detail: TurnDetail, links: Links, brief: bool = False, listing: Listing = _USUAL) -> str:
+    return render("turn.html", links, view=view_of(detail, brief, listing))
 
 
 def turn_fragment(detail: TurnDetail, links: Links, brief: bool = True) -> str:
     return render("turn/view.html", links, view=view_of(detail, brief))
 
 
-def view_of(detail: TurnDetail, brief: bool = False) -> View:
+def view_of(detail: TurnDetail, brief: bool = False, listing: Listing = _USUAL) -> View:
     """`brief` is for a file that holds every turn: it lists only the messages that are new or cited."""
     record = detail.record
     layout, earlier = unpack(detail.layout), unpack(detail.previous_layout)
@@ -73,6 +90,7 @@ def view_of(detail: TurnDetail, brief: bool = False) -> View:
     places = {item.place: item for item in items}
     findings = evidence.findings_of(record, places)
     pins = {one.item.place: found.number for found in reversed(findings) for one in found.citations if one.item}
+    new_pins = {one.item.place for found in findings if found.finding.new for one in found.citations if one.item}
     layers = evidence.layers_of(record, places)
 
     changes, states = None, {}
@@ -84,15 +102,25 @@ def view_of(detail: TurnDetail, brief: bool = False) -> View:
     wanted |= {item.place for rules in layers.values() for _, item in rules if item}
     wanted |= {items[index].place for index in sorted(states)[:MOST_LISTED]}
     fresh = set(wanted) if changes is None else {items[index].place for index in states}
-    if not brief or record.turn == 1:
+    ordered = sorted(items, key=lambda item: -item.tokens) if listing.largest_first else items
+    if listing != _USUAL:
+        wanted = {item.place for item in ordered[listing.start or 0 :][:MOST_LISTED]}
+    elif not brief or record.turn == 1:
         wanted |= {item.place for item in (*items[:_OPENING], *items[_OPENING - MOST_LISTED :])}
-    listed = {place: item for place, item in places.items() if place in wanted}
+    listed = {item.place: item for item in ordered if item.place in wanted}
     # Turn after turn would repeat a long prompt.
-    messages = {p: m for p, m in texts.request_messages(detail).items() if p in listed}
+    messages = {p: m for p, m in texts.request_messages(record.protocol, detail.request).items() if p in listed}
     if brief and changes is not None:
-        messages = {place: message for place, message in messages.items() if place in fresh}
+        messages = {place: message for place, message in messages.items() if place in fresh or place in new_pins}
+    room = texts.BRIEF_CHARACTERS if brief else texts.PAGE_CHARACTERS
+    removed = changes.removed[:MOST_LISTED] if changes else []
+    gone = (
+        texts.request_messages(detail.previous.protocol, detail.previous_request) if removed and detail.previous else {}
+    )
 
     parts = {part: getattr(record.tokens, part) for part in PARTS if getattr(record.tokens, part)}
+    if unseen := record.tokens.unseen(record.partial):
+        parts["unseen"] = unseen
     lead = _lead(layout, record, items) if layout else []
     used, unused = costs_of(layout, items, scale_of(layout, record.tokens)) if layout else ([], [])
     return View(
@@ -112,9 +140,13 @@ def view_of(detail: TurnDetail, brief: bool = False) -> View:
         unused=unused,
         count=len(items),
         listed=listed,
-        folded=len(listed) - _UNFOLDED if len(listed) > 2 * _UNFOLDED else 0,
-        texts=texts.texts_of(messages),
-        reply=texts.reply_text(detail),
+        folded=len(listed) - _UNFOLDED if len(listed) > 2 * _UNFOLDED and listing == _USUAL else 0,
+        listing=listing,
+        most_listed=MOST_LISTED,
+        removed=removed,
+        removed_texts=texts.texts_of({item.place: gone[item.place] for item in removed if item.place in gone}, room),
+        texts=texts.texts_of(messages, room),
+        reply=texts.reply_text(detail, room),
         command=printable(shlex.join(["rotgauge", "explain", *(detail.recorded_as or [record.id])])),
     )
 
@@ -122,10 +154,12 @@ def view_of(detail: TurnDetail, brief: bool = False) -> View:
 def _lead(layout: Layout, record: TurnRecord, items: Sequence[Item]) -> list[Segment]:
     """What the model reads besides the messages."""
     head = layout.head * scale_of(layout, record.tokens)
-    size = record.tokens.size(record.partial)
-    unseen = size - head - sum(item.tokens for item in items)
+    unseen = record.tokens.unseen(record.partial)
+    lead = [Segment("unseen", unseen, PART_NAMES["unseen"], "")] if unseen else []
+    overhead = record.tokens.estimated - head - sum(item.tokens for item in items)
     # A little is only rounding, and the framing of the request.
-    lead = [Segment("overhead", unseen, "Not seen in the request", "")] if unseen > max(size / 50, 20) else []
+    if overhead > max(record.tokens.estimated / 50, 20):
+        lead.append(Segment("overhead", overhead, PART_NAMES["overhead"], ""))
     if head and layout.tools:
         lead.append(Segment("tool_definitions", head, "Tool definitions", "tools"))
     elif head:
