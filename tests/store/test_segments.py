@@ -5,7 +5,7 @@ from rotgauge.model.prompt import Sentence
 from rotgauge.model.record import RuleRecord
 from rotgauge.model.rules import Layer, Origin, Verdict
 from rotgauge.settings import Settings
-from rotgauge.store import Store, segments
+from rotgauge.store import Filter, Order, Store, segments
 from tests.store.reports import report
 
 
@@ -59,3 +59,10 @@ def test_turns_from_before_the_upgrade_are_read_from_their_records(store, monkey
     new, old = store.segments(Selection(model="gpt-4o"))
     assert (new.turns, old.prompt_version, old.rules["r1"].kept) == (1, None, 1)
     assert names(store, version="aaaaaaaa") == {"new"}
+
+
+def test_conversations_are_listed_by_any_prompt_version_that_they_had(store):
+    for name, turn, version in (("c1", 1, "aaaaaaaa"), ("c1", 2, "bbbbbbbb"), ("c2", 1, "bbbbbbbb")):
+        store.save(report(name, turn, prompt_version=version))
+    for version, expected in (("aaaaaaaa", ["c1"]), ("bbbbbbbb", ["c1", "c2"]), ("cccccccc", [])):
+        assert [item.id for item in store.search(Filter(prompt_version=version), Order.RECENT, 9).items] == expected

@@ -13,7 +13,7 @@ from rotgauge.model.findings import Severity
 from rotgauge.model.record import Group, TurnRecord
 from rotgauge.store import codec
 from rotgauge.store.errors import BadCursorError
-from rotgauge.store.schema import bodies, conversations, findings, turns
+from rotgauge.store.schema import bodies, conversations, findings, segments, turns
 
 PEER_TURNS = 500
 TRIAL_TURNS = 50_000
@@ -79,6 +79,8 @@ class Filter(Struct, frozen=True, kw_only=True):
     """It had a turn at this time or later."""
     until: float | None = None
     """It began before this time."""
+    prompt_version: str | None = None
+    """One of its turns had it."""
 
 
 class _Position(NamedTuple):
@@ -123,6 +125,9 @@ def _conditions(wanted: Filter) -> list[ColumnElement[bool]]:
         conditions.append(table.updated >= wanted.since)
     if wanted.until is not None:
         conditions.append(table.started < wanted.until)
+    if wanted.prompt_version is not None:
+        has_it = segments.c.prompt_version == codec.name(wanted.prompt_version)
+        conditions.append(exists().where(segments.c.conversation == table.id, has_it))
     for word in (wanted.q or "").split()[:_MOST_SEARCH_WORDS]:
         conditions.append(table.search.contains(codec.name(word).casefold(), autoescape=True))
     if wanted.code is not None:
