@@ -1,6 +1,21 @@
 """What each dashboard shows."""
 
-from grafana.parts import NAME, PAIR, STEP, Rows, adherence, bars, lines, number, p95, per_minute, ranking, total
+from grafana.parts import (
+    NAME,
+    PAIR,
+    RANGE,
+    STEP,
+    Rows,
+    adherence,
+    bars,
+    events,
+    lines,
+    number,
+    p95,
+    per_minute,
+    ranking,
+    total,
+)
 
 REQUESTS = "rotgauge_requests_total"
 FINDINGS = "rotgauge_findings_total"
@@ -105,6 +120,22 @@ def context() -> Rows:
                 "Estimated, with the history that is sent again.",
                 per_minute("rotgauge_tokens_total", "part"),
                 "{{part}}",
+            ),
+        ],
+        "What it costs": [
+            bars(
+                "Cost a minute",
+                "At list prices, or your own. Turns with no usage or an unknown price are left out.",
+                per_minute("rotgauge_cost_usd_total", PAIR),
+                NAME,
+                unit="currencyUSD",
+            ),
+            ranking(
+                "What the findings cost",
+                "Tool output, unused tools, loops and a broken cache. They can overlap, so do not add them up.",
+                f"sort_desc(topk(10, {events('rotgauge_finding_cost_usd_total', f'{PAIR}, code', window=RANGE)} > 0))",
+                NAME + ": {{code}}",
+                unit="currencyUSD",
             ),
         ],
         "What works against the instructions": [

@@ -112,9 +112,9 @@ def lines(title: str, description: str, query: str, legend: str = NAME, unit: st
     )
 
 
-def bars(title: str, description: str, query: str, legend: str) -> timeseries.Panel:
+def bars(title: str, description: str, query: str, legend: str, unit: str = "short") -> timeseries.Panel:
     return (
-        lines(title, description, query, legend)
+        lines(title, description, query, legend, unit)
         .draw_style(GraphDrawStyle.BARS)
         .fill_opacity(80)
         .stacking(common.StackingConfig().mode(StackingMode.NORMAL))

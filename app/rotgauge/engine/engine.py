@@ -14,6 +14,7 @@ from rotgauge.engine.checking import fit_advice
 from rotgauge.engine.guard import ErrorHandler, Guard
 from rotgauge.engine.linking import Conversations
 from rotgauge.engine.pipeline import Pipeline
+from rotgauge.engine.prompts import SentenceLister
 from rotgauge.engine.records import RecordBuilder, RuleLister
 from rotgauge.engine.state import AGENTS_REMEMBERED, Inspection, ParsedRequest, ReplyState
 from rotgauge.judge.client import Judge
@@ -55,6 +56,7 @@ class Engine:
         self._conversations = Conversations(settings, self._catalogue, archive, shared)
         self._pipeline = Pipeline(settings, self._conversations, judge, originals, on_error)
         self._rule_lister = RuleLister()
+        self._sentence_lister = SentenceLister()
         self._logged_skips: LRUCache[tuple[str, Remedy, str | None], bool] = LRUCache(AGENTS_REMEMBERED)
 
     def treats(self, agent: str) -> bool:
@@ -145,6 +147,7 @@ class Engine:
             repeated=frozenset(map(Code, inspection.link.conversation.last.codes)),
             first_skips=self._first_skips(call.agent, state.remedies),
             layout=self._guard("report", builder.layout, turn, state.conversation.called),
+            instructions=self._guard("report", builder.instructions, turn, self._sentence_lister),
         )
         if state.review is None:
             return report

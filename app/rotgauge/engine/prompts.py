@@ -6,13 +6,14 @@ reply. A client's own text, skills, summaries, retrieved documents, and dates an
 
 import re
 import tomllib
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 
 from cachetools import LRUCache
 from msgspec import Struct
 
+from rotgauge import privacy
 from rotgauge.catalogue import clients, markers
 from rotgauge.conversations.documents import _spans as document_spans
 from rotgauge.conversations.documents import documents_in
@@ -24,6 +25,7 @@ from rotgauge.model.record import Capture
 from rotgauge.model.rules import Origin
 from rotgauge.model.turn import Turn
 from rotgauge.text import sentences
+from rotgauge.text.caching import short_cache
 
 MOST_SENTENCES = 2000
 """Of one version in the store. The version itself covers them all."""
@@ -50,22 +52,18 @@ class SentenceLister:
     """Lists the sentences of a turn's instructions, once for each version."""
 
     def __init__(self) -> None:
-        self._listed: LRUCache[Hashable, tuple[Sentence, ...]] = LRUCache(32)
+        self._listed: LRUCache[Hashable, tuple[Sentence, ...]] = LRUCache(256)
 
     def of(
-        self,
-        turn: Turn,
-        capture: Capture,
-        mask: Callable[[str], str],
-        quote: Callable[[str], str | None],
-        key: Hashable,
+        self, turn: Turn, capture: Capture, secrets: Sequence[str], quote: Callable[[str], str | None]
     ) -> tuple[Sentence, ...]:
-        """At `evidence`, only sentences that are rules keep their text. `key` covers what the functions depend on."""
+        """At `evidence`, only sentences that are rules keep their text. `quote` masks, and obeys the capture level."""
         found = list(_instructions(turn))
-        key = (key, *(part.key for part in found))
+        # Callers share a list, unless one's own credential is in the text.
+        key = (capture, *[(part.key, *[secret for secret in secrets if secret in part.text]) for part in found])
         if key not in self._listed:
             # Masking comes first, since a secret can span several lines.
-            lines = [_BULLET.sub("", line) for part in found for line in mask(part.text).splitlines()]
+            lines = [_BULLET.sub("", line) for part in found for line in privacy.mask(part.text, secrets).splitlines()]
             texts = [text for line in lines for text in sentences.split(line) if text.strip()][:MOST_SENTENCES]
             rules = "\n".join({_letters(rule.text) for rule in turn.rulebook.rules})
             self._listed[key] = tuple(
@@ -102,8 +100,13 @@ def _instructions_in(message: Message) -> _Instructions | None:
 
 def _key(text: str) -> int:
     """A hash that ignores spacing and volatile values. Capitals count, since they stress a rule."""
-    text = " ".join(text.split())
-    return digest(_volatile().sub("#", text))
+    return digest(" ".join(filter(None, map(_steady, text.splitlines()))))
+
+
+@short_cache(4096)
+def _steady(line: str) -> str:
+    """It is cached, since a prompt with a clock in it is a new message on every turn."""
+    return _volatile().sub("#", " ".join(line.split()))
 
 
 def _letters(text: str) -> str:

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from rotgauge import privacy
 from rotgauge.conversations.sender import client_id_of
-from rotgauge.engine import layouts
+from rotgauge.engine import layouts, prompts
 from rotgauge.engine.first_seen import FirstSeen
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.findings import Evidence, Finding
@@ -18,6 +18,7 @@ from rotgauge.model.hashing import combine
 from rotgauge.model.images import Sign
 from rotgauge.model.layout import short
 from rotgauge.model.ledger import Topic
+from rotgauge.model.prompt import Sentence
 from rotgauge.model.record import MOST_IMAGE_IDS, Capture, FindingRecord, Group, RemedyRecord, RuleRecord, TurnRecord
 from rotgauge.model.rules import UNTESTED_KINDS, Origin, Rule, Verdict
 from rotgauge.model.turn import Turn
@@ -147,6 +148,9 @@ class RecordBuilder:
     def layout(self, turn: Turn, called: tuple[int, ...]) -> bytes:
         return layouts.pack(turn, called, self._capture, self._secrets)
 
+    def instructions(self, turn: Turn, lister: prompts.SentenceLister) -> tuple[Sentence, ...]:
+        return lister.of(turn, self._capture, self._secrets, self._quote)
+
     def record(
         self,
         turn: Turn,
@@ -186,6 +190,9 @@ class RecordBuilder:
             remedies=remedies,
             group=group,
             truncations=first_seen.events,
+            cost=turn.cost,
+            prompt_version=prompts.version_of(turn),
+            usage=turn.reply.usage if turn.reply and turn.reply.usage.input else None,
             more_rules=self._listing.left_out(turn, rules, self._quote),
             title=self._title(turn),
             client_id=self._quote(client_id_of(self._call, turn.context)),
@@ -225,6 +232,7 @@ class RecordBuilder:
             message=self._masked(finding.message),
             evidence=tuple(Evidence(one.item, self._quote(one.quote), one.turn) for one in finding.evidence),
             fix=finding.fix,
+            usd=finding.usd,
             judged=finding.judged,
         )
 

@@ -53,9 +53,10 @@ class Selection(Struct, frozen=True, kw_only=True):
 
 
 def _moment(key: str, text: str) -> float:
+    """As in the list of conversations, a date that is given as `until` includes its whole day."""
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + 86400 * (key == "until" and len(text) <= 10)
     with suppress(ValueError):
         if text[-1].isalpha() and (age := values.seconds(text)) is not None:
             return time.time() - float(age)
