@@ -150,7 +150,8 @@ class ScriptedProxy:
         own = {"upstream": self._parts.enter_context(self._upstream).url}
         # Whatever upstreams a settings file names, a test's requests must not leave the machine.
         agents = {name: table.model_copy(update=own) for name, table in self._settings.agents.items()}
-        place = {"host": "127.0.0.1", "port": 0, "store": None, "data_dir": Path(folder), "judge_url": None}
+        place = {"host": "127.0.0.1", "port": 0, "store": None, "data_dir": Path(folder)}
+        place |= {"judge_url": None, "judge_command": None}
         settings = self._settings.model_copy(update={**own, **place, "agents": agents})
         self._reach_loopback_directly()
         return self._parts.enter_context(
