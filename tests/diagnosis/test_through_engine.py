@@ -6,6 +6,7 @@ from rotgauge.cli.render.reports import TextReport
 from rotgauge.diagnosis import Diagnoser, diagnose
 from rotgauge.model.context import Api
 from tests.builders import Dialogue, Session, filler, finding
+from tests.checks.chat_agents import chat
 
 SYSTEM = "Jesteś asystentem działu zamówień. Każdą odpowiedź kończ linią 'ŹRÓDŁO: <nazwa systemu>'."
 
@@ -111,3 +112,8 @@ def test_the_report_shows_a_notice_at_its_worst_and_quotes_the_standing_rule(cap
     assert f"At its worst, on turn 15: {finding(records[-1], 'over-budget').message}" in out
     assert '      "End every reply with the word OVER."' in out
     assert "Tested: 1 of 1 rule" in out
+
+
+def test_the_turn_before_a_frozen_window_is_found_is_not_called_fine():
+    records = chat(Api.CHAT, lambda history, question: [*history[:4], question])
+    assert diagnose(records).summary.startswith("At turn 5 the newest messages did not reach the model.")

@@ -16,6 +16,8 @@ _REMIND = "Restate the rule near the end of the context (--remedy remind), or sh
 _REWORD = "Word the rule more plainly, give an example, or enforce it in code."
 _UNSURE = "Restate the rule near the end of the context (--remedy remind), or enforce it in code."
 _MOST_ASIDES = 2
+_FOUND_LATE = (Code.NEWEST_MESSAGE_DROPPED, Code.HISTORY_DUPLICATED)
+"""These may take several wrong turns to be sure of, so the turn before the finding was not always fine."""
 
 
 def summary(timeline: Timeline, explanation: Explanation) -> str:
@@ -78,7 +80,8 @@ def _of_event(timeline: Timeline, explanation: Explanation, event: Event) -> str
     earlier = _broke_before(timeline, event.turn) or any(
         other.warns and other.turn < event.turn for other in timeline.events_by_turn()
     )
-    text = f"{'' if earlier else _fine_until(event.turn)}At turn {event.turn:,} {_happening(event)}"
+    opening = "" if earlier or event.code in _FOUND_LATE else _fine_until(event.turn)
+    text = f"{opening}At turn {event.turn:,} {_happening(event)}"
     if explanation.first_break:
         later = [test for test in explanation.tests if test.turn >= explanation.first_break]
         name = _subject(timeline, explanation)
