@@ -23,6 +23,8 @@ _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-. ]")
 
 
 class Call(Struct, frozen=True):
+    """One parsed tool call, with the commands and file changes that it makes."""
+
     steps: tuple[Step, ...]
     """The `CALL` action comes first."""
     tool: ToolSettings = _OTHER

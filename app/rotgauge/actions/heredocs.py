@@ -29,6 +29,8 @@ class _Heredoc(Struct, frozen=True):
 
 
 class Heredocs:
+    """Parses a script with its heredocs replaced by placeholders, and keeps their text."""
+
     def __init__(self) -> None:
         self._found: list[_Heredoc] = []
 

@@ -19,6 +19,8 @@ _FOUND = Unresolved("{}")
 
 
 class Command(Struct, frozen=True):
+    """One simple command, without its wrappers (`sudo`, `env`) and its `NAME=value` settings."""
+
     words: tuple[str, ...] = ()
     wrappers: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()

@@ -22,6 +22,8 @@ class Proof(Flag):
 
 
 class Step(Struct, frozen=True):
+    """One action of a call, and what the call's outcome proves about it."""
+
     action: Action
     proof: Proof = Proof.BOTH
 

@@ -1,4 +1,4 @@
-"""History that the provider keeps, added up from the turns that passed through.
+"""Rebuilds the history behind `previous_response_id` or `conversation`, from the turns that passed through.
 
 It is text, so it stays in memory. After a restart, or once it is evicted, the chain's turns are partial.
 """
@@ -14,6 +14,8 @@ _BRANCH_POINTS = 200
 
 
 class Chain(Struct, frozen=True):
+    """The messages that the provider holds for one conversation."""
+
     conversation: str
     messages: tuple[Message, ...]
     whole: bool
@@ -29,6 +31,8 @@ class _Held(Struct, frozen=True):
 
 
 class Chains:
+    """An LRU cache of provider-held histories, by response id or conversation id."""
+
     def __init__(self, capacity_bytes: int) -> None:
         self._held: LRUCache[str, _Held] = LRUCache(capacity_bytes, lambda held: held.size)
         self._owners: LRUCache[int, str] = LRUCache(50_000)

@@ -13,6 +13,8 @@ from msgspec import Struct
 
 
 class Difference(Struct, frozen=True):
+    """Which items were added, removed, duplicated or reordered."""
+
     came: tuple[int, ...] = ()
     """The positions, in the new sequence, of the items that the old one lacked."""
     left: tuple[int, ...] = ()

@@ -17,6 +17,8 @@ _RANDOM_ID_LENGTH = 16  # some servers number their calls: call_1, call_2
 
 
 class Identity(Struct, frozen=True):
+    """The hashes by which one message is recognised."""
+
     key: bytes
     """Empty for a message that is no part of the history: instructions, reasoning, control items."""
     exact: bytes

@@ -12,6 +12,8 @@ _BASE_BYTES = 4800
 
 
 class Index:
+    """Holds recent conversations within a memory limit, and finds them by id or by mark."""
+
     def __init__(self, archive: Archive | None, capacity_bytes: int) -> None:
         self._archive = archive
         self._capacity = capacity_bytes

@@ -1,4 +1,4 @@
-"""Opens a turn in its conversation, and closes it when the reply is known."""
+"""Assigns a request to its conversation, and records the reply there once it is known."""
 
 from msgspec import Struct, structs
 

@@ -31,6 +31,8 @@ class Bond(IntEnum):
 
 
 class Match(Struct, frozen=True):
+    """How strongly a request continues an earlier turn, and what changed since."""
+
     bond: Bond
     change: Change
     weight: int = 0

@@ -29,6 +29,8 @@ _INSTRUCTING = (Role.SYSTEM, Role.DEVELOPER)
 
 
 class Rewrite(Struct, frozen=True):
+    """This turn's compaction and cache-breaking edit, if any, and the hashes to store for the next turn."""
+
     outline: Outline = Outline()
     compaction: Compaction | None = None
     edit: PrefixEdit | None = None

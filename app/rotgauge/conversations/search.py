@@ -23,12 +23,17 @@ _PER_STEP = 1000
 
 
 class Found(Struct, frozen=True):
+    """A conversation that a request may belong to, with the evidence."""
+
     conversation: Conversation
     match: Match
 
 
 class Search:
-    """One request's search. `origin` is left set when it holds the history of another persona's conversation."""
+    """Looks up and ranks the candidate conversations for one request.
+
+    `origin` is set if the request holds another agent's history, as a summariser's or a subagent's does.
+    """
 
     def __init__(self, index: Index, history: History, sender: Sender) -> None:
         self._index = index

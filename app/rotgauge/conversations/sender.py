@@ -27,6 +27,8 @@ _SUBAGENT_HEADER = "x-claude-code-agent-id"
 
 
 class Sender(Struct, frozen=True):
+    """The agent's name, and hashes of its credential and conversation id."""
+
     agent: str
     credential: int
     label: int = 0

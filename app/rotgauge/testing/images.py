@@ -20,7 +20,7 @@ _LONGEST_NAME = 80
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SentImage:
-    """Equal to the same picture as bytes, a file's path, base64 or a data URL; or to the same URL or file id."""
+    """An image in a request. It equals the same picture as bytes, a path, base64, a data URL, a URL or a file id."""
 
     content: bytes | str
     """The picture's bytes, or the URL or file id that stood for it."""

@@ -18,7 +18,7 @@ _LONGEST_LABEL = 50
 
 @dataclass(frozen=True, eq=False)
 class SentMessage:
-    """Equal to its text, or to another message with the same role and text."""
+    """A message in a request. It equals its text, or another message with the same role and text."""
 
     role: str
     text: str

@@ -20,7 +20,7 @@ from rotgauge.wire.in_effect import CLEARED_BY_USER
 
 
 class Request:
-    """Indexes here are those of the turn's entries."""
+    """One request beside the previous turn's record. Indexes here are those of the turn's entries."""
 
     def __init__(self, link: Link, turn: Turn) -> None:
         self.link, self.turn, self.history, self.entries = link, turn, link.history, turn.entries

@@ -1,4 +1,4 @@
-"""Learns how the inputs that bring an image look, and knows one that has come without its image."""
+"""Learns which wordings and tools usually bring an image, and detects such an input that came without one."""
 
 from collections.abc import Sequence
 

@@ -9,6 +9,8 @@ Ids = tuple[int, ...]
 
 
 class Movement(Struct, frozen=True):
+    """How the list of images changed since the previous turn."""
+
     came: int = 0
     left: Ids = ()
     misplaced: int | None = None

@@ -1,4 +1,4 @@
-"""Brings a ledger up to date with one turn."""
+"""Adds a turn's new notes to the ledger, and marks those that left the context."""
 
 import re
 from bisect import bisect_right

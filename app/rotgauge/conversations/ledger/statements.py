@@ -27,6 +27,8 @@ _PERSONAL = re.compile(rf"\d|@|n['’]t\b|\b(?:{'|'.join(' '.join(LEXICON['perso
 
 
 class Statement(Struct, frozen=True):
+    """Words of the user's that the ledger keeps."""
+
     text: str
     question: str | None
     """The assistant's question, if this is a short answer to it."""

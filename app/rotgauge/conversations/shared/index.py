@@ -1,4 +1,4 @@
-"""The index of a process that shares its conversations. The database decides; memory serves while it is away."""
+"""A conversation index that reads from and writes to the shared database, and falls back on memory if that is down."""
 
 from collections.abc import Callable, Iterable
 from time import time
@@ -19,6 +19,8 @@ class WriteConflictError(Exception):
 
 
 class SharedIndex(Index):
+    """An `Index` for several processes. A write fails if another process changed the conversation first."""
+
     def __init__(
         self,
         archive: Archive | None,

@@ -35,7 +35,10 @@ class Lack(Enum):
 
 
 class SharedLinker(Linker):
-    """`open` and `keep` raise `WriteConflictError`; the caller then starts again from `link` or `close`."""
+    """A `Linker` that waits briefly for turns that another process has not stored yet.
+
+    `open` and `keep` raise `WriteConflictError`; the caller then starts again from `link` or `close`.
+    """
 
     _index: SharedIndex
 

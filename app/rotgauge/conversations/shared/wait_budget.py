@@ -15,6 +15,8 @@ _LONGEST_PAUSE = 0.02
 
 
 class WaitBudget:
+    """A rate limit on the time that is spent in waits that time out."""
+
     def __init__(self) -> None:
         self._left = _SAVED_SECONDS
         self._counted_at = monotonic()

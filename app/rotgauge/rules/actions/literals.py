@@ -28,6 +28,8 @@ _EMPHASIS = re.compile(
 
 
 class Literal(Struct, frozen=True):
+    """A command, flag, path or known thing that a sentence names."""
+
     type: str
     text: str
     thing: Thing | None = None
