@@ -16,6 +16,7 @@ from rotgauge.rules.conflicts import resolve
 from rotgauge.rules.extract.statements import read
 from rotgauge.rules.kinds.measures.counting import COUNTERS
 from rotgauge.rules.reply_text import ReplyText
+from rotgauge.text import markdown
 from rotgauge.text.caching import Memo
 
 PROMPT_CHARACTERS = 20_000
@@ -56,6 +57,7 @@ def _message(role: Role, text: str) -> Message:
 
 
 def _read(text: str) -> None:
+    markdown.PARSED.clear()  # or a repeat would skip the Markdown parser
     read(_message(Role.SYSTEM, text))
 
 

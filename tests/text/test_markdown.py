@@ -94,3 +94,8 @@ def test_any_text_gives_blocks_in_order():
         offsets = [block.offset for block in blocks(text)]
         assert offsets == sorted(offsets)
         assert all(offset < len(text) for offset in offsets)
+
+
+@pytest.mark.parametrize("line", ["Hi there.  ", "a) One", "Use <b>tags</b>", "a | b", "Żółw:", "No **bold** # here"])
+def test_a_single_line_is_read_as_it_is_in_a_longer_text(line):
+    assert blocks(line) == blocks(f"{line}\n")

@@ -64,6 +64,10 @@ class SizedCache(Generic[T]):
         with self._lock:
             return self._cache.setdefault(key, (value, size))[0]
 
+    def clear(self) -> None:
+        with self._lock:
+            self._cache.clear()
+
 
 def size_of(texts: Iterable[str]) -> int:
     """About the bytes of the rules or reminders that have these texts."""

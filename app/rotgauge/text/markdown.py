@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from rotgauge.text.caching import SizedCache, size_of
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
@@ -23,6 +25,7 @@ TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?:\s[^<>=\n]{1,40}=[^<>\n]{0,200})?
 """An opening or closing XML tag. The groups are its slash and its name."""
 _CLOSING_TAG = re.compile(r"</([^\W\d][\w-]{0,40})>")
 _NEWLINE = re.compile(r"\r\n?|\n")
+_PLAIN_LINE = re.compile(r"[^\W\d_](?!\))[^\r\n\0]*+")
 _BOLD_LINE = re.compile(r"\*\*([^*]{0,79}[^*.!])\*\*:?")
 _OTHER_BULLET = re.compile(r"(?:[-*+•–]|[a-z]\)|\d{1,3}[.)])\s+")
 _CONTINUATION = re.compile(r"(?!\w{1,30}[:=]|[a-z]\))[\w`(]")
@@ -78,10 +81,18 @@ class _Line(Struct, gc=False):
     continues: bool = False
 
 
+PARSED: SizedCache[tuple[Block, ...]] = SizedCache(size=8_000_000)
+
+
 def blocks(text: str) -> list[Block]:
-    """Every block of the text, in order."""
-    outline = _Outline(frozenset(_CLOSING_TAG.findall(text)))
-    return [block for line in _lines(text) if (block := outline.place(line))]
+    """Every block of the text, in order. Several readers ask for the same text, so recent results are cached."""
+    if _PLAIN_LINE.fullmatch(text):
+        return [Block(BlockKind.PARAGRAPH, text.rstrip(), 0)]
+    if (found := PARSED.get(text)) is None:
+        outline = _Outline(frozenset(_CLOSING_TAG.findall(text)))
+        found = tuple([block for line in _lines(text) if (block := outline.place(line))])
+        PARSED.keep(text, found, size_of([text, *(block.text for block in found)]))
+    return list(found)
 
 
 def is_lead_in(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
 
@@ -20,7 +20,7 @@ from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, Token, parse,
 from rotgauge.rules.grammar.rewrites import as_setting
 from rotgauge.rules.grammar.scope import is_topical
 from rotgauge.rules.grammar.segments import LONG_PROMPT
-from rotgauge.rules.grammar.tokens import any_has
+from rotgauge.rules.grammar.tokens import any_has, tags_of
 from rotgauge.rules.kinds import READERS
 from rotgauge.rules.kinds.base import RuleKind
 
@@ -31,6 +31,7 @@ LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER:
 _LONGEST_REQUEST = 600
 _ASKING_SENTENCES = 6
 _THE_REPLY = frozenset({"noun", "noun.reply", "noun.reply.one", "piece"})
+_CUES = frozenset().union(*(kind.cues | kind.also_cues for kind in READERS))
 
 
 class Why(StrEnum):
@@ -276,14 +277,17 @@ def _clauses(sentence: Sentence, piece: str = "") -> Iterator[tuple[RuleKind[Any
             at for at in named if all(token.is_known and not token.has("quote") for token in tokens[at + 1 : at + 2])
         ]
         tokens = tuple(replace(token, tags=_THE_REPLY) if at in named else token for at, token in enumerate(tokens))
-    tags = frozenset().union(*{token.tags for token in tokens})
     parsed: dict[object, list[Clause]] = {}
-    for kind in READERS:
-        if kind.cues & tags and (kind.also_cues & tags or not kind.also_cues):
-            if kind.recast not in parsed:
-                own = kind.recast(tokens) if kind.recast else tokens
-                parsed[kind.recast] = parse(sentence, (language, own)) if own else []
-            yield from ((kind, clause) for clause in parsed[kind.recast] if clause.scope in kind.scopes)
+    for kind in _cued_by(tags_of(tokens) & _CUES):
+        if kind.recast not in parsed:
+            own = kind.recast(tokens) if kind.recast else tokens
+            parsed[kind.recast] = parse(sentence, (language, own)) if own else []
+        yield from ((kind, clause) for clause in parsed[kind.recast] if clause.scope in kind.scopes)
+
+
+@lru_cache(1024)
+def _cued_by(tags: frozenset[str]) -> tuple[RuleKind[Any], ...]:
+    return tuple(kind for kind in READERS if kind.cues & tags and (kind.also_cues & tags or not kind.also_cues))
 
 
 def _may_be_about_code(clause: Clause) -> bool:

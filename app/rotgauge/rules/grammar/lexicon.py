@@ -50,12 +50,17 @@ class Lexicon:
         for entry, tags in entries.items():
             if " " in entry:
                 self._phrases[entry.partition(" ")[0]].append(Phrase(tuple(entry.split()), frozenset(tags)))
+        self._stem_starts = {key[:SHORTEST_STEM] for entry in entries if (key := entry.partition(" ")[0])[-1:] == "*"}
+        self._endings = tuple(entry[1:] for entry in entries if entry.startswith("*"))
         self.look_up = Memo(self._look_up).__getitem__
 
     def _look_up(self, word: str) -> tuple[frozenset[str], tuple[Phrase, ...]]:
         """The word's tags, and the phrases that begin with it, longest first."""
-        stems = (f"{word[:end]}*" for end in range(SHORTEST_STEM, len(word) + 1))
-        keys = [word, *stems, *(f"*{word[start:]}" for start in range(2, len(word)))]
+        keys = [word]
+        if word[:SHORTEST_STEM] in self._stem_starts:
+            keys += [f"{word[:end]}*" for end in range(SHORTEST_STEM, len(word) + 1)]
+        if word.endswith(self._endings):
+            keys += [f"*{word[start:]}" for start in range(2, len(word))]
         tags = NO_TAGS.union(*[self.entries[key] for key in keys if key in self.entries])
         phrases = [phrase for key in keys if key in self._phrases for phrase in self._phrases[key]]
         return tags, tuple(sorted(phrases, key=lambda phrase: -len(phrase.words)))
@@ -92,6 +97,7 @@ def source_of(name: str) -> str:
     return re.sub(r"<<(\w+)>>", lambda other: source_of(other[1]), f"(?:{'|'.join(written(name).values())})")
 
 
+@cache
 def written(name: str) -> dict[str, str]:
     """A table of `patterns.toml` as it is written."""
     return dict(data_file("patterns.toml")[name])

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.paraphrases import paraphrased
 from rotgauge.rules.grammar.segments import Sentence, says_your_reply
-from rotgauge.rules.grammar.tokens import Token, any_has, first_with, implied, is_at, skip, tokenise
+from rotgauge.rules.grammar.tokens import Token, any_has, first_with, implied, is_at, skip, tags_of, tokenise
 from rotgauge.text.caching import short_cache
 
 _BEFORE_ORDER = ("filler", "standing", "negation", "opener", "linker", "you", "modal", "comma")
@@ -52,9 +52,16 @@ def as_direct_order(tokens: Tokens) -> Tokens:
         return tokens
     if is_at(tokens, opening := skip(tokens, 0, "filler", "comma"), "preamble") and opening + 2 < len(tokens):
         tokens = tokens[skip(tokens[:-2], opening + 1, "comma", "linker") :]  # "note that…"
-    for rewrite in (_with_edge_first, _with_plain_ban, _without_other_items, _with_verb_guessed):
-        tokens = rewrite(tokens) or tokens
-    return _from_predicate(tokens) or _from_statement(tokens) or _from_wish(tokens)
+    present = tags_of(tokens)
+    for rewrite, cues in (
+        (_with_edge_first, ("edge",)),
+        (_with_plain_ban, ("lacking", "verb.omit", "verb.remove", "banishing")),
+        (_without_other_items, (*_THINGS, "feature")),
+        (_with_verb_guessed, _FORMS),
+    ):
+        if not present.isdisjoint(cues):
+            tokens = rewrite(tokens) or tokens
+    return ("predicate" in present and _from_predicate(tokens)) or _from_statement(tokens) or _from_wish(tokens)
 
 
 def _without_errand(tokens: Tokens) -> Tokens:

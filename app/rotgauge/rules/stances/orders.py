@@ -82,6 +82,8 @@ class Order(Struct, kw_only=True, gc=False):
 
 def orders(sentence: Sentence) -> Iterator[Order]:
     """The orders of a sentence, and its statements that give a value ("the limit is 5")."""
+    if sentence.text.endswith("?"):
+        return
     text, loose = _without_asides(sentence.text)
     language, words = words_of(text)
     if not words or words[-1].role == "question":

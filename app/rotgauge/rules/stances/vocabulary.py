@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import Any
 
 from msgspec import Struct
@@ -26,6 +27,7 @@ VERBAL = ("gerund", "participle")
 TITLE_ROLES = ("heading", "wrong")
 """Such a word has its role in a title or before a verb. After the verb it is a word like any other."""
 _TOKEN = re.compile(
+    r"[a-z]{1,40}+(?=[ ,])|"  # most tokens are plain words, and need not try the rest
     rf"""`[^`]{{1,80}}`|["“„«][^"”»]{{1,80}}["”»]|{source_of("date_format")}"""
     r"""|\d{1,12}(?:[.,]\d{1,6}){0,3}(?!\w)|\w{1,40}+(?:['./]\w{1,40}+){0,4}+|[,;:—–$€£₽%?]|(?<!\S)--?(?!\S)"""
 )
@@ -72,8 +74,10 @@ class Vocabulary:
 
     def words(self, text: str) -> list[Word]:
         """Of a text in lower case. A phrase of the word lists, or a quotation, is one word."""
-        plain = [self._word[token] for token in _TOKEN.findall(text)]
+        plain = list(map(self._word.__getitem__, _TOKEN.findall(text)))
         stems = [word.stem for word in plain]
+        if self._phrases.keys().isdisjoint(pairwise(stems)):
+            return plain
         words, at = [], 0
         while at < len(plain):
             word, end = plain[at], at + 1
@@ -152,8 +156,9 @@ class Vocabulary:
 def words_of(text: str) -> tuple[str, list[Word]]:
     """The text's language and its words."""
     folded = pattern("quoted_pronoun").sub(lambda match: match[0][1:-1], fold(text))
-    folded = pattern("date_with_hyphens").sub(lambda match: match[0].replace("-", "/"), folded)
-    marked = (code for code, letters in written("letters").items() if re.search(letters, folded))
+    if "-" in folded:
+        folded = pattern("date_with_hyphens").sub(lambda match: match[0].replace("-", "/"), folded)
+    marked = (code for code, own in written("letters").items() if not folded.isascii() and re.search(own, folded))
     language = next(marked, "pl" if pattern("polish_word").search(folded) else "en")
     return language, vocabulary(language).words(folded)
 
