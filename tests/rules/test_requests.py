@@ -3,7 +3,7 @@
 import pytest
 
 from rotgauge.model.rules import Language
-from tests.rules.support import binding, book, say, verdicts, whole_book
+from tests.rules.support import CALL, binding, book, say, verdicts, whole_book
 
 OK, NEXT = say("assistant", "OK"), say("user", "Go on.")
 
@@ -64,8 +64,10 @@ def test_two_pieces_may_differ():
         ("The depot lies in the north of the town, and has twelve gates for the vans.", 0),
     ],
 )
-def test_an_earlier_request_still_conflicts_if_the_model_obeyed_it(reply, conflicts):
-    messages = "Reply in English.", say("user", "Describe it. Reply in German."), say("assistant", reply), NEXT
+@pytest.mark.parametrize("between", [(), (say("user", "It is the red one."),), (CALL, say("tool", "ok")) * 2])
+def test_an_earlier_request_still_conflicts_if_the_model_obeyed_it(reply, conflicts, between):
+    turn = say("user", "Describe it. Reply in German."), *between, say("assistant", reply)
+    messages = "Reply in English.", *turn, NEXT, say("assistant", "You are welcome."), NEXT
     assert len(book(*messages).conflicts) == conflicts
     assert binding(*messages) == [Language(("en",))]
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rotgauge.model.context import Api, Context, Role
+from rotgauge.model.context import Api, Context
 from rotgauge.model.hashing import combine
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.rules import Conflict, Constraint, Layer, Origin, Rule, Rulebook, Verdict
@@ -252,7 +252,7 @@ def _is_general(rule: Statement) -> bool:
 
 def _was_obeyed(request: Statement, rule: Statement) -> bool:
     """The reply to the request kept it and broke the rule, and so stands in the context as a model to follow."""
-    if request.reply is None or request.reply.role is not Role.ASSISTANT or _may_differ_in_scope(rule, request):
+    if request.reply is None or _may_differ_in_scope(rule, request):
         return False
     reply = ReplyText(Reply(status=200, stop=Stop.END, messages=(request.reply,)), _NO_CONTEXT)
     verdicts = (BY_NAME[own.kind].verify(own.constraint, reply).verdict for own in (request, rule))

@@ -85,7 +85,7 @@ class Statement(Struct, frozen=True, kw_only=True, gc=False):
     expired: bool = False
     """It bound an earlier turn."""
     reply: Message | None = None
-    """The message that answered it, if it has expired."""
+    """The reply that ended its turn, if it has expired."""
 
     @property
     def by_user(self) -> bool:
