@@ -11,6 +11,7 @@ from rotgauge.model.context import Kind, Message
 from rotgauge.model.hashing import digest
 
 _EDGE = 600  # a client's own words about a summary stand at the start or the end of the message
+# Not `text.sentences`, which keeps a quotation whole: a summary must be cut alike in quotes, in tags and in mid-text.
 _BOUNDARY = re.compile(r"[\n<>]|[.!?]\s")
 _ENDING = 32
 _SCANNED = 20_000

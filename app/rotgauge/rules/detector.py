@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from rotgauge.rules.grammar.lexicon import lexicon
+from rotgauge.text import unicode
 
 _PIECE = 300
 _MOST_PIECES = 5
@@ -58,7 +59,7 @@ def shares(prose: str) -> dict[str, int]:
 
 def _language(piece: str) -> str | None:
     model = load()
-    features = model.instance2fv(piece.lower().encode(errors="ignore"))  # it knows few words in capitals
+    features = model.instance2fv(unicode.encode(piece.lower()))  # it knows few words in capitals
     # The model's own `rank` multiplies the whole table, which is many times slower than the few rows that occur.
     rows = features.nonzero()[0]
     scores = (model.nb_ptc[rows] * features[rows, None]).sum(axis=0) + model.nb_pc

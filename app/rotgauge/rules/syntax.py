@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from xml.parsers import expat
 
+from rotgauge.text import unicode
+
 _TABLE_RULE = re.compile(r"^[ \t]{0,8}\|? ?:?-++:? ?\|[-|: \r]*+$|^\+[-=]{2,}+\+|<table\b|[┌╔]", re.MULTILINE)
 _HTML_TAG = re.compile(r"</[a-z][a-z0-9]{0,12}>|<(?:br|hr|img)\b", re.IGNORECASE)
 _COLUMNS = re.compile(r"\S(?: {2,}+|\t| ?\| ?|[;,])\S")
@@ -38,7 +40,7 @@ def is_xml(text: str) -> bool | None:
     body = text.partition("?>")[2] if text.startswith("<?xml") else text
     try:
         # Prompts ask for sibling elements as often as for one root.
-        expat.ParserCreate().Parse(f"<reply>{body}</reply>".encode(errors="replace"), True)
+        expat.ParserCreate().Parse(unicode.encode(f"<reply>{body}</reply>"), True)
     except expat.ExpatError as error:
         # Agents read tags with patterns, and a bare "&" or "<" inside does not trouble them.
         return None if error.code == expat.errors.codes[expat.errors.XML_ERROR_INVALID_TOKEN] else False

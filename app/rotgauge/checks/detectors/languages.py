@@ -19,6 +19,7 @@ from rotgauge.model.context import Message, Role
 from rotgauge.model.rules import Language, Origin
 from rotgauge.model.turn import Turn
 from rotgauge.rules import detector
+from rotgauge.text import unicode
 from rotgauge.text.caching import short_cache
 from rotgauge.text.words import words_in
 
@@ -87,7 +88,7 @@ def reply_language(message: Message, expected: tuple[str, ...]) -> str | None:
     if any(call.id is None and call.tool for call in message.fact(calls_in)):
         return None
     prose = _prose(text)
-    if len(prose.encode(errors="ignore")) < _SHORTEST_REPLY:
+    if len(unicode.encode(prose)) < _SHORTEST_REPLY:
         return None
     # The quick test only confirms what is expected. A change is always the detector's verdict.
     return "en" if "en" in expected and _looks_english(prose) else _language(prose)
@@ -110,7 +111,7 @@ def _user_languages(message: Message) -> tuple[str, ...]:
 
 
 def _candidates(prose: str) -> tuple[str, ...]:
-    if len(prose.encode(errors="ignore")) < _SHORTEST_REQUEST:
+    if len(unicode.encode(prose)) < _SHORTEST_REQUEST:
         return ()
     if _looks_english(prose):
         return _ONLY_ENGLISH
@@ -122,7 +123,7 @@ def _candidates(prose: str) -> tuple[str, ...]:
 
 def _scores(prose: str) -> dict[str, float]:
     """Each language's log-likelihood, the likeliest first."""
-    return dict(detector.load().rank(prose.lower().encode(errors="ignore")))
+    return dict(detector.load().rank(unicode.encode(prose.lower())))
 
 
 def _looks_english(prose: str) -> bool:

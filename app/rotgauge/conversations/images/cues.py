@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from rotgauge.conversations.phrases import phrases
 from rotgauge.model.hashing import digest
+from rotgauge.text import sentences
 
 IMAGE = 0
 """Stands for every word for an image, in any language and inflection."""
@@ -16,7 +17,6 @@ IMAGE = 0
 _EDGE = 500
 _OPENING_WORDS = 24
 _WORD = re.compile(r"[^\W\d_]+")
-_SENTENCE = re.compile(r"[^.!?\n;]+[.!?]?")
 _CLAUSE_END = re.compile(r"[.!?\n;:,]")
 _QUOTED = re.compile(r"```[^`]*```|\"[^\"\n]{0,200}\"|«[^»\n]{0,200}»|[„“][^”\n]{0,200}”")
 
@@ -61,8 +61,8 @@ def read(text: str) -> Cues:
         cues |= Cue.POINTS
     # Without a word for an image only a short "here is another one" can present one.
     if Cue.MENTIONS in cues or len(edges) < _EDGE:
-        for sentence in _SENTENCE.findall(_QUOTED.sub(" ", edges)):
-            cues |= _presents(sentence.strip())
+        for sentence in sentences.split(_QUOTED.sub(" ", edges).replace(";", "\n")):
+            cues |= _presents(sentence)
     return Cues(cues, _number(edges) if Cue.MENTIONS in cues else None, words_of(head))
 
 
