@@ -36,7 +36,7 @@ def test_the_scorecard_counts_occasions_and_breaks(rotgauge, log):
     assert result.exit_code == 1
     assert re.search(r" 2 +1  turn 2 +Use uv, never pip\.", result.stdout)
     assert re.search(r" 1 +0  - +Never edit files under migrations/\.", result.stdout)
-    assert "1 more rule had no occasion; 1 more rule cannot be tested" in result.stdout
+    assert "1 more rule had no occasion; at least 1 more rule cannot be tested" in result.stdout
     assert rotgauge(*log).exit_code == 0
 
 

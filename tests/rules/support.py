@@ -5,7 +5,9 @@ from msgspec.structs import replace
 from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Tool, Toolbox
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.size import Entry
-from rotgauge.rules import in_force, verify
+from rotgauge.rules import in_force
+from rotgauge.rules.adherence import verify_text
+from rotgauge.rules.reply_text import ReplyText
 from rotgauge.rules.stances import Scoped
 from rotgauge.settings import Settings
 
@@ -50,5 +52,6 @@ def binding(*messages, **fields):
 def verdicts(reply, *messages, stop=Stop.END, **fields):
     context = context_of(*messages, **fields)
     answer = (say("assistant", reply),) if isinstance(reply, str) else reply
-    rulings = verify(book_of(context), Reply(status=200, stop=stop, messages=answer), context)
-    return [ruling.verdict.value for ruling in rulings if not isinstance(ruling.rule.constraint, Scoped)]
+    text = ReplyText(Reply(status=200, stop=stop, messages=answer), context)
+    rules = (rule for rule in book_of(context).rules if not isinstance(rule.constraint, Scoped))
+    return [verify_text(rule, text).verdict.value for rule in rules]

@@ -60,7 +60,7 @@ def _finding(call: Block, name: str, turn: Turn) -> Finding | None:
 
 
 def _fault(arguments: str, schema: str) -> str | None:
-    from rotgauge.rules.declared.schemas import fault_in
+    from rotgauge.text.timed_schema import fault_in
 
     try:
         return fault_in(json.loads(arguments, strict=False), schema) if _is_usable(schema) else None
@@ -72,7 +72,7 @@ def _fault(arguments: str, schema: str) -> str | None:
 
 @lru_cache(256)
 def _is_usable(schema: str) -> bool:
-    from rotgauge.rules.declared.schemas import validator
+    from rotgauge.text.timed_schema import validator
 
     try:
         validator(schema)

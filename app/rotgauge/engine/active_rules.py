@@ -5,8 +5,7 @@ from rotgauge.catalogue import clients
 from rotgauge.conversations.ledger import Keeper, revived
 from rotgauge.engine.state import ReplyState, RequestState, TurnState
 from rotgauge.model.rules import Ruling, Verdict
-from rotgauge.rules.actions.book import with_action_rules, with_remembered
-from rotgauge.rules.adherence import verify_turn
+from rotgauge.rules import verify_turn, with_action_rules, with_remembered
 from rotgauge.settings import Settings
 
 

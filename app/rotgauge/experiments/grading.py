@@ -17,7 +17,7 @@ from rotgauge.model.context import Api, Kind
 from rotgauge.model.reply import Reply, Stop, Usage
 from rotgauge.model.rules import Origin, Rule, Verdict
 from rotgauge.model.turn import Turn
-from rotgauge.rules.adherence import verify_turn
+from rotgauge.rules import verify_turn
 from rotgauge.settings import Settings
 
 _MATCH_SECONDS = 5

@@ -14,8 +14,8 @@ from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.rules import Layer, Origin, Rule, Ruling, Verdict
 from rotgauge.model.turn import Step, Turn
 from rotgauge.remedies.notes import plain, revives
+from rotgauge.rules import verify_turn
 from rotgauge.rules.actions.matching import is_occasion, matches
-from rotgauge.rules.adherence import verify_turn
 from rotgauge.rules.directives import LONGEST_LINE
 from rotgauge.settings import Settings
 

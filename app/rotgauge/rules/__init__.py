@@ -17,7 +17,8 @@ instructions change, and step 5 for each reply.
 data, in `lexicon/` and `stances/words/`.
 """
 
-from rotgauge.rules.adherence import verify
+from rotgauge.rules.actions.book import prepare_action_rules, with_action_rules, with_remembered
+from rotgauge.rules.adherence import verify_turn
 from rotgauge.rules.book import in_force
 from rotgauge.rules.declared import Declared, faults_in
 from rotgauge.rules.describing import describe
@@ -33,6 +34,9 @@ __all__ = [
     "in_force",
     "instructions",
     "prepare",
+    "prepare_action_rules",
     "restated",
-    "verify",
+    "verify_turn",
+    "with_action_rules",
+    "with_remembered",
 ]

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from rotgauge.model.context import Context, Role
+from rotgauge.model.context import Role
 from rotgauge.model.reply import Reply, Stop
-from rotgauge.model.rules import Rule, Rulebook, Ruling
+from rotgauge.model.rules import Rule, Ruling
 from rotgauge.model.turn import Turn
 from rotgauge.rules.actions.verdicts import ReplyActions, verdict_on
-from rotgauge.rules.kinds import BY_NAME
 from rotgauge.rules.kinds.base import Result, unchecked
+from rotgauge.rules.registry import BY_NAME
 from rotgauge.rules.reply_text import ReplyText
 from rotgauge.settings import Settings
 
@@ -18,20 +18,15 @@ def verify_turn(turn: Turn, reply: Reply, rules: Sequence[Rule], settings: Setti
     done = ReplyActions(turn, reply, settings)
     text = ReplyText(reply, turn.context)
     return tuple(
-        verdict_on(rule, done) if rule.kind not in BY_NAME and rule.is_tested else Ruling(rule, *_test(rule, text))
+        verdict_on(rule, done)
+        if rule.kind not in BY_NAME and rule.is_tested
+        else Ruling(rule, *verify_text(rule, text))
         for rule in rules
     )
 
 
-def verify(rulebook: Rulebook, reply: Reply, context: Context) -> tuple[Ruling, ...]:
-    """The same with only a request at hand, which is enough for the rules about text."""
-    if not rulebook.rules:
-        return ()
-    text = ReplyText(reply, context)
-    return tuple(Ruling(rule, *_test(rule, text)) for rule in rulebook.rules)
-
-
-def _test(rule: Rule, reply: ReplyText) -> Result:
+def verify_text(rule: Rule, reply: ReplyText) -> Result:
+    """The verdict on a rule about the text of a reply. Any other rule is `unchecked`."""
     if rule.constraint is None or not rule.is_tested or rule.kind not in BY_NAME:
         return unchecked(rule.why_untested or "the reply's actions were not read")
     kind, messages = BY_NAME[rule.kind], reply.context.messages

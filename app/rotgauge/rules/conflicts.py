@@ -14,8 +14,8 @@ from rotgauge.model.rules import Conflict, Constraint, Layer, Origin, Rule, Rule
 from rotgauge.rules.extract.orders import is_emphatic
 from rotgauge.rules.extract.statements import Statement, Why
 from rotgauge.rules.grammar import Scope, tags_in
-from rotgauge.rules.kinds import BY_NAME
 from rotgauge.rules.kinds.base import Conflicting
+from rotgauge.rules.registry import BY_NAME
 from rotgauge.rules.reply_text import ReplyText
 from rotgauge.rules.stances import Scoped, Setting, Stance
 

@@ -1,1 +1,1 @@
-"""Plain text: words, sentences, Markdown blocks and caches. Nothing here knows about rules or APIs."""
+"""Plain text: words, sentences, Markdown, timed matching and caches. Nothing here knows about rules or APIs."""

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from rotgauge.rules import faults_in
-from rotgauge.rules.kinds import BY_NAME
+from rotgauge.rules.registry import BY_NAME
 from rotgauge.scripted import Say, ToolCall
 from rotgauge.settings import Settings, SettingsError
 from tests.builders import Dialogue, Session, filler, finding, found

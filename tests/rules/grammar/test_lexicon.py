@@ -2,7 +2,7 @@ import pytest
 
 from rotgauge.rules.grammar import tags_in, tokenise
 from rotgauge.rules.grammar.lexicon import LANGUAGES, SHORTEST_STEM, lexicon
-from rotgauge.rules.kinds import KINDS
+from rotgauge.rules.registry import KINDS
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -3,7 +3,7 @@
 from rotgauge import privacy
 from rotgauge.model.rules import Rule, Verdict
 from rotgauge.model.turn import Turn
-from rotgauge.rules.kinds import BY_NAME
+from rotgauge.rules.registry import BY_NAME
 from rotgauge.rules.reply_text import ReplyText
 from rotgauge.text import sentences
 

@@ -73,10 +73,11 @@ def show(terminal: Terminal, cards: Sequence[Scorecard]) -> None:
         line = f"  {row.occasions:>9,}  {row.breaks:>6,}  {first:<11}  {text}"
         terminal.line(printable(line), "red" if row.breaks else "")
     rest = (
-        (len(ranked) - len(shown), "always kept"),
-        (max(testable - len(rows), 0), "had no occasion"),
-        (instructions - testable, "cannot be tested (rotgauge rules says why)"),
+        (len(ranked) - len(shown), "{} always kept"),
+        (max(testable - len(rows), 0), "{} had no occasion"),
+        # A rulebook holds only so many untested rules, and none that no constraint could be read from.
+        (instructions - testable, "at least {} cannot be tested (rotgauge rules says why)"),
     )
-    if notes := [f"{counted(number, 'more rule' if shown else 'rule')} {what}" for number, what in rest if number]:
+    if notes := [what.format(counted(number, "more rule" if shown else "rule")) for number, what in rest if number]:
         terminal.line(f"  {'; '.join(notes)}.", "dim")
     terminal.line()

@@ -118,21 +118,21 @@ def _is_path(action: Action, patterns: tuple[str, ...]) -> bool:
 def _has_content(match: Match, action: Action) -> bool | None:
     if not (match.command_regex or match.arguments or match.text_regex or match.code):
         return True
-    from rotgauge.rules.declared import patterns, schemas
+    from rotgauge.text import timed_regex, timed_schema
 
     if match.command_regex:
         # With and without its variables and wrappers, so that `^pip` finds `sudo pip`.
         lines = {" ".join((*action.variables, *action.wrappers, *action.words)), " ".join(action.words)}
         lines = {action.command} if action.op is Op.CALL else lines
-        if not any(patterns.matches(f"(?m){own}", line) for own in match.command_regex for line in lines):
+        if not any(timed_regex.matches(f"(?m){own}", line) for own in match.command_regex for line in lines):
             return False
-    if match.arguments and (action.op is not Op.CALL or schemas.fault_in(action.arguments, match.arguments)):
+    if match.arguments and (action.op is not Op.CALL or timed_schema.fault_in(action.arguments, match.arguments)):
         return False
     if not (match.text_regex or match.code):
         return True
     if action.text is None:
         return None if action.op in (Op.CREATE, Op.EDIT) or (action.op is Op.RUN and match.command) else False
-    if match.text_regex and not any(patterns.matches(f"(?m){own}", action.text) for own in match.text_regex):
+    if match.text_regex and not any(timed_regex.matches(f"(?m){own}", action.text) for own in match.text_regex):
         return False
     return not match.code or any(find_code(fragment, action.text) for fragment in match.code)
 

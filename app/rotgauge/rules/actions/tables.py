@@ -92,7 +92,7 @@ def _strings(key: str, value: Any) -> tuple[str, ...]:
         if key == "command" and {"&&", "||", "|", ";", ">"}.intersection(own.split()):
             raise ValueError("expected one command, and not a chain. List each, or use command_regex")
         if key.endswith("_regex"):
-            from rotgauge.rules.declared.patterns import compiled
+            from rotgauge.text.timed_regex import compiled
 
             compiled(own)
     if key == "path":
@@ -101,7 +101,7 @@ def _strings(key: str, value: Any) -> tuple[str, ...]:
 
 
 def _schema(value: Any) -> str:
-    from rotgauge.rules.declared.schemas import validator
+    from rotgauge.text.timed_schema import validator
 
     text = json.dumps(value, default=str, sort_keys=True)
     validator(text)

@@ -14,9 +14,9 @@ from rotgauge.rules.actions.tables import FORM_KEYS, constraint_of
 from rotgauge.rules.declared.files import rulebook_of, rules_in_file
 from rotgauge.rules.declared.values import boundary_of, vetted
 from rotgauge.rules.describing import describe
-from rotgauge.rules.kinds import BY_NAME
 from rotgauge.rules.kinds.base import RuleKind
 from rotgauge.rules.kinds.wording.constraints import ToolUse
+from rotgauge.rules.registry import BY_NAME
 from rotgauge.settings import Settings, nearest
 
 _KIND_OF_KEY = {"regex": "regex", "json_schema": "json-schema"}

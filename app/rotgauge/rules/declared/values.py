@@ -30,11 +30,11 @@ def vetted(constraint: Constraint) -> Constraint:
     """Raises `ValueError`."""
     match constraint:
         case Pattern():
-            from rotgauge.rules.declared.patterns import compiled
+            from rotgauge.text.timed_regex import compiled
 
             compiled(constraint.regex)
         case Schema():
-            from rotgauge.rules.declared.schemas import validator
+            from rotgauge.text.timed_schema import validator
 
             validator(constraint.json_schema)
         case Format():

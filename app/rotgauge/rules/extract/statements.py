@@ -21,8 +21,8 @@ from rotgauge.rules.grammar.rewrites import as_setting
 from rotgauge.rules.grammar.scope import is_topical
 from rotgauge.rules.grammar.segments import LONG_PROMPT
 from rotgauge.rules.grammar.tokens import any_has, tags_of
-from rotgauge.rules.kinds import READERS
 from rotgauge.rules.kinds.base import RuleKind
+from rotgauge.rules.registry import READERS
 
 MOST_STATEMENTS = 300
 LONGEST_PROMPT = 400_000

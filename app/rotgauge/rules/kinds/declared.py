@@ -17,7 +17,7 @@ class PatternKind(RuleKind[Pattern]):
     name = "regex"
 
     def verify(self, constraint: Pattern, reply: ReplyText) -> Result:
-        from rotgauge.rules.declared.patterns import matches
+        from rotgauge.text.timed_regex import matches
 
         try:
             found = matches(constraint.regex, reply.text)
@@ -32,7 +32,7 @@ class SchemaKind(RuleKind[Schema]):
     name = "json-schema"
 
     def verify(self, constraint: Schema, reply: ReplyText) -> Result:
-        from rotgauge.rules.declared.schemas import fault_in
+        from rotgauge.text.timed_schema import fault_in
 
         try:
             value = json.loads(reply.unfenced, parse_constant=_refuse)

@@ -12,7 +12,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from rotgauge.rules.declared.patterns import compiled, matches
+from rotgauge.text.timed_regex import compiled, matches
 
 SECONDS = 0.25
 _DATA = ("const", "enum", "default", "examples")

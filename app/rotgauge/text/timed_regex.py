@@ -1,4 +1,4 @@
-"""A user's regular expression. `re` cannot be interrupted, and `regex` can."""
+"""Matches a user's regular expression within a time limit. `re` cannot be interrupted, and `regex` can."""
 
 from functools import lru_cache
 
