@@ -64,6 +64,8 @@ def _faded(turn: Turn, end: int, settings: Settings) -> Iterator[tuple[Rule, int
         if ruling.verdict is not Verdict.BROKEN or ruling.rule.origin is Origin.CLIENT:
             continue
         rule = ruling.rule
+        if rule.id in turn.muted_rules:
+            continue
         distance = end - rule.position
         # A rule that a compaction removed is lost, not diluted. A declared one may be there in other words.
         is_gone = not rule.stated and rule.layer is not Layer.DECLARED

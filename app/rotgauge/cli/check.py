@@ -91,7 +91,7 @@ def check(
                 report.add(turn)
             else:
                 report.add(turn.record)
-            worst = max([worst, *(finding.severity.rank for finding in turn.record.findings)])
+            worst = max([worst, *(finding.severity.rank for finding in turn.record.findings if not finding.muted)])
     report.close(replay.faults)
     if replay.faults:
         raise typer.Exit(exits.BAD_INPUT)

@@ -84,12 +84,14 @@ def _of_breaks(timeline: Timeline, events: Sequence[Event]) -> Explanation | Non
     """Explains the most telling broken rule, or the rules together if only their sum shows a change."""
     if not timeline.names:
         return None
-    clean = max((test.size for test in unaided(timeline.together(timeline.tests)) if test.kept), default=0)
+    clean = [test for test in unaided(timeline.together(timeline.tests)) if test.kept]
     runs = {rule: slips(timeline.tests[rule]) for rule in timeline.names}
 
     def explain(rules: tuple[str, ...], tests: Sequence[RuleTest]) -> Explanation:
         other_slips = sum(count for rule, count in runs.items() if rule not in rules)
-        shape = shape_of(unaided(tests), len(timeline.tests), clean, other_slips)
+        first = next(test.turn for test in tests if not test.kept)
+        largest_clean = max((test.size for test in clean if test.turn < first), default=0)
+        shape = shape_of(unaided(tests), len(timeline.tests), largest_clean, other_slips)
         return structs.replace(_of_tests(unaided(tests), shape, events), rules=rules, tests=tests)
 
     best = max((explain((rule,), timeline.together([rule])) for rule in timeline.names), key=_weight)
@@ -199,7 +201,7 @@ def _beside(event: Event, events: Sequence[Event]) -> list[Code]:
 
 def _of_risks(timeline: Timeline, events: Sequence[Event]) -> Explanation:
     """Lists the risks of a conversation in which nothing went wrong. If it is healthy, only warnings count."""
-    is_healthy = is_enough(timeline.coverage)
+    is_healthy = bool(timeline.tests) and is_enough(timeline.coverage)
     risks = [event for event in events if event.warns or not is_healthy]
     risks.sort(
         key=lambda event: (

@@ -80,6 +80,10 @@ class Timeline(Struct):
     answered: bool = False
     """Some request did not fail."""
     coverage: Coverage = Coverage()
+    muted_rules: set[str] = set()
+    """They count as tested, and their verdicts are left out."""
+    has_muted: bool = False
+    """Some finding was muted."""
     remind_flags: str | None = ""
     """Those of the latest turn that broke a rule."""
 
@@ -90,12 +94,16 @@ class Timeline(Struct):
         findings = [
             own for own in record.findings if own.code in CAUSES and (own.judged or own.code is not Code.RULE_BROKEN)
         ]
+        findings = [finding for finding in findings if not finding.muted]
         for finding in findings:
             if finding.new or _CUTS.get(finding.code) in record.truncations:
                 self._note(record.turn, finding)
         if tested := tested_rules(record.rules):
-            self._add_tests(record, tested, findings)
-        self.coverage = widened(self.coverage, record, len(self.tests))
+            self._add_tests(record, {sentence: rule for sentence, rule in tested.items() if not rule.muted}, findings)
+            if len(self.muted_rules) < _MOST_RULES:
+                self.muted_rules.update(sentence for sentence, rule in tested.items() if rule.muted)
+        self.has_muted = self.has_muted or any(finding.muted for finding in record.findings)
+        self.coverage = widened(self.coverage, record, len(self.tests) + len(self.muted_rules - self.tests.keys()))
 
     def _add_tests(self, record: TurnRecord, tested: dict[str, RuleRecord], findings: list[FindingRecord]) -> None:
         size = record.tokens.size(record.partial)

@@ -13,6 +13,7 @@ from rotgauge.conversations import WriteConflictError
 from rotgauge.engine.checking import fit_advice
 from rotgauge.engine.guard import ErrorHandler, Guard
 from rotgauge.engine.linking import Conversations
+from rotgauge.engine.muting import StoredMutes
 from rotgauge.engine.pipeline import Pipeline
 from rotgauge.engine.prompts import SentenceLister
 from rotgauge.engine.records import RecordBuilder, RuleLister
@@ -46,6 +47,7 @@ class Engine:
         judge: Judge | None = None,
         originals: Originals | None = None,
         shared: SharedStore | None = None,
+        stored_mutes: StoredMutes = tuple,
     ) -> None:
         """With `shared`, other processes serve the same conversations, and `begin` and `finish` wait for that store."""
         self.is_shared = shared is not None
@@ -54,7 +56,7 @@ class Engine:
         self._reader = wire.Reader(settings.cache_bytes)
         self._catalogue = Catalogue(settings.models)
         self._conversations = Conversations(settings, self._catalogue, archive, shared)
-        self._pipeline = Pipeline(settings, self._conversations, judge, originals, on_error)
+        self._pipeline = Pipeline(settings, self._conversations, judge, originals, on_error, stored_mutes)
         self._rule_lister = RuleLister()
         self._sentence_lister = SentenceLister()
         self._logged_skips: LRUCache[tuple[str, Remedy, str | None], bool] = LRUCache(AGENTS_REMEMBERED)

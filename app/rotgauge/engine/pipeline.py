@@ -13,6 +13,7 @@ from rotgauge.engine.checking import Checks, Remedies
 from rotgauge.engine.costs import Costs
 from rotgauge.engine.guard import ErrorHandler, Guard, Stage
 from rotgauge.engine.judging import Judging
+from rotgauge.engine.muting import Mutes, StoredMutes
 from rotgauge.engine.state import ReplyState, RequestState
 from rotgauge.judge.client import Judge
 from rotgauge.model.originals import Originals
@@ -29,11 +30,13 @@ class Pipeline:
         judge: Judge | None,
         originals: Originals | None,
         on_error: ErrorHandler | None,
+        stored_mutes: StoredMutes,
     ) -> None:
         declared = active_rules.DeclaredRules(settings)
         judging = Judging(judge)
         image_limits = images.AgentLimits(conversations.is_shared)
         pools = tallies.Pools()
+        mutes = Mutes(settings, stored_mutes)
         checks = Checks(Guard(on_error))
         remedies = Remedies(originals, on_error)
 
@@ -54,6 +57,7 @@ class Pipeline:
             Stage("check", activity.add_request),
             Stage("check", checks.check_request),
             Stage("remedy", remedies.apply),
+            Stage("check", mutes.lower_findings),
         )
         """`Engine.begin` runs these on the linked request."""
 
@@ -62,11 +66,14 @@ class Pipeline:
             Stage("reply", unseen_history.mark_partial),
             Stage("judge", judging.add_to_rulebook),  # the judge may have answered while the model did
             Stage("rules", active_rules.verify_reply),
+            Stage("check", mutes.mark_rules),
             Stage("link", linking.find_provider_compaction),
             Stage("check", activity.add_reply),
             Stage("check", checks.recheck_request),
             Stage("check", checks.check_reply),
+            Stage("check", mutes.lower_findings),
             Stage("judge", judging.start_review),
+            Stage("check", mutes.lower_review),
             Stage("report", Costs(Catalogue(settings.models)).add),
         )
         """`Engine.finish` runs these if there is a reply, which is then in `state.turn.reply`."""

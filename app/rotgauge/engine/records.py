@@ -13,11 +13,12 @@ from rotgauge.conversations.sender import client_id_of
 from rotgauge.engine import layouts, prompts
 from rotgauge.engine.first_seen import FirstSeen
 from rotgauge.model.call import Call, RawResponse
-from rotgauge.model.findings import Evidence, Finding
+from rotgauge.model.findings import Code, Evidence, Finding
 from rotgauge.model.hashing import combine
 from rotgauge.model.images import Sign
 from rotgauge.model.layout import short
 from rotgauge.model.ledger import Topic
+from rotgauge.model.mutes import MutedFinding
 from rotgauge.model.prompt import Sentence
 from rotgauge.model.record import MOST_IMAGE_IDS, Capture, FindingRecord, Group, RemedyRecord, RuleRecord, TurnRecord
 from rotgauge.model.rules import UNTESTED_KINDS, Origin, Rule, Verdict
@@ -71,6 +72,7 @@ class RuleLister:
                 name=rule.name,
                 origin=rule.origin,
                 reader=rule.reader,
+                muted=rule.id in turn.muted_rules,
                 why=None if rule.id in verdicts else rule.why_untested or reasons.get(rule.id) or "there is no reply",
                 untestable=rule.id not in verdicts and not rule.is_tested,
             )
@@ -232,6 +234,9 @@ class RecordBuilder:
             message=self._masked(finding.message),
             evidence=tuple(Evidence(one.item, self._quote(one.quote), one.turn) for one in finding.evidence),
             fix=finding.fix,
+            rule=f"{finding.subject:016x}" if finding.code is Code.RULE_BROKEN and not finding.judged else None,
+            muted=isinstance(finding, MutedFinding),
+            mute_reason=finding.reason if isinstance(finding, MutedFinding) else None,
             usd=finding.usd,
             judged=finding.judged,
         )

@@ -73,13 +73,18 @@ class FindingRecord(Struct, frozen=True, kw_only=True):
     message: str
     evidence: tuple[Evidence, ...]
     fix: str
+    rule: str | None = None
+    """For `rule-broken`, the rule's id."""
+    muted: bool = False
+    """A mute lowered it to `info`."""
+    mute_reason: str | None = None
     judged: bool = False
     """It is the judge model's opinion."""
     usd: float | None = None
     """What it cost on this turn, for a finding about wasted tokens."""
 
 
-class RuleRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class RuleRecord(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """A rule in force on a turn, with its verdict."""
 
     kind: str
@@ -99,6 +104,7 @@ class RuleRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Both are absent from records that release 0.1.0 stored."""
     why: str | None = None
     """Why its verdict is `unchecked`."""
+    muted: bool = False
     untestable: bool = False
     """No reply can give it a verdict."""
 

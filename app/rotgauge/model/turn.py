@@ -99,6 +99,8 @@ class Turn(Struct, frozen=True, kw_only=True):
     reply: Reply | None = None
     cost: Cost | None = None
     rulings: tuple[Ruling, ...] = ()
+    muted_rules: frozenset[int] = frozenset()
+    """The ids of the rules whose verdicts on this reply are muted."""
 
 
 def placed_images(turn: Turn) -> Iterator[tuple[Entry, Image]]:

@@ -72,7 +72,13 @@ class App:
                 )
             parts.callback(outputs.close)
             engine = Engine(
-                settings, self._store, outputs.fault, self._judge, self._store.originals, shared=self._store.shared
+                settings,
+                self._store,
+                outputs.fault,
+                self._judge,
+                self._store.originals,
+                shared=self._store.shared,
+                stored_mutes=self._store.known_mutes,
             )
             self._analysis = parts.enter_context(closing(Analysis(engine, outputs)))
             signed = SignedEdits(settings, self._store.sent_versions)

@@ -15,6 +15,8 @@ def names_at(path: KeyPath) -> list[str]:
     for key in path:
         if get_origin(kind) is dict:
             kind = get_args(kind)[1]
+        elif isinstance(key, int):  # one table of an array
+            continue
         elif (section := _section(kind)) and key in section.model_fields:
             kind = section.model_fields[str(key)].annotation
         else:

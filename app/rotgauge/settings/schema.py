@@ -12,6 +12,7 @@ from rotgauge.model.findings import Code, TruncationKind
 from rotgauge.model.record import Capture, Remedy
 from rotgauge.settings import values
 from rotgauge.settings.models import ModelOverride
+from rotgauge.settings.mutes import MuteSettings, as_tables
 from rotgauge.settings.section import Section
 from rotgauge.settings.thresholds import Thresholds
 from rotgauge.settings.tools import ToolSettings
@@ -156,6 +157,8 @@ class Settings(AgentSettings):
     """Seconds to wait for the judge's whole answer. Compiling rules gets five times as long."""
     ingest_patterns: Annotated[dict[str, list[str]], BeforeValidator(log_patterns)] = {}
     """The regular expressions that [`ingest`](context.md#patterns) tries before its own, by kind of truncation."""
+    mute: Annotated[tuple[MuteSettings, ...], BeforeValidator(as_tables)] = ()
+    """Findings and rules that are [muted](diagnosis.md#mute-a-finding-or-a-rule)."""
     agents: dict[str, AgentSettings] = {}
     """Overrides for one agent, by its name."""
     models: dict[str, ModelOverride] = {}

@@ -1,4 +1,4 @@
-"""The background thread that reopens a failed database, notices other processes' deletions, and applies retention."""
+"""The background thread that reopens a failed database, notices other processes' changes, and applies retention."""
 
 import threading
 import time
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection
 
 from rotgauge.store import deletion, space, sql
+from rotgauge.store.mutes import MuteTable
 from rotgauge.store.pools import Access, OnError
 from rotgauge.store.retention import Retention
 from rotgauge.store.sent_versions import StoredVersions
@@ -24,9 +25,16 @@ class Maintenance:
     """Starts that thread, which runs about once a second until `close`."""
 
     def __init__(
-        self, access: Access, retention: Retention, deleted: deletion.Deleted, sent: StoredVersions, on_error: OnError
+        self,
+        access: Access,
+        retention: Retention,
+        deleted: deletion.Deleted,
+        sent: StoredVersions,
+        mutes: MuteTable,
+        on_error: OnError,
     ) -> None:
         self._sent = sent
+        self._mutes = mutes
         self._access = access
         self._retention = retention
         self._deleted = deleted
@@ -58,6 +66,7 @@ class Maintenance:
         self._deleted.add(deletion.marked_since(connection, self._followed - _OVERLAP_SECONDS))
         self._followed = now
         self._sent.look(connection)
+        self._mutes.refresh(connection)
         yield from self._retention.by_age(connection, now)
         sweeps = time.monotonic() >= self._sweep_at
         if sweeps or sql.is_sqlite(connection):

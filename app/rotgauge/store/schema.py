@@ -184,3 +184,11 @@ deletions = Table(
     Column("time", Double, nullable=False),
     Index("deletions_by_time", "time"),
 )
+
+mutes = Table(
+    "mutes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("added", Double, nullable=False),
+    Column("mute", Text, nullable=False),  # a Mute, as JSON
+)

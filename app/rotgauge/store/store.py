@@ -14,11 +14,13 @@ from rotgauge.diagnosis.compare import Segments, Selection
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.diagnosis import TurnVerdicts
 from rotgauge.model.layout import TurnDetail
+from rotgauge.model.mutes import Mute
 from rotgauge.model.record import Report, TurnRecord
 from rotgauge.settings import Settings
 from rotgauge.store import (
     archive,
     batch,
+    codec,
     database,
     deletion,
     layouts,
@@ -34,6 +36,7 @@ from rotgauge.store.adapters import OriginalsAdapter, SharedStateAdapter
 from rotgauge.store.errors import StoreError, UnavailableError, advice, cause_of
 from rotgauge.store.judge_answers import JudgeAnswers
 from rotgauge.store.maintenance import Maintenance
+from rotgauge.store.mutes import MuteTable
 from rotgauge.store.pools import Access
 from rotgauge.store.queries import Filter, Order, Page, Summary
 from rotgauge.store.retention import Retention
@@ -71,6 +74,7 @@ class Store:
         self._warn = warn
         self._unreported: BaseException | None = None
         self._deleted = deletion.Deleted()
+        self._mutes = MuteTable()
         self._access = Access(self.path, WAIT_SECONDS, self._write_failed)
         try:
             self._access.reopen()
@@ -89,9 +93,11 @@ class Store:
         self._maintenance: Maintenance | None = None
         self._writer = Writer(self._write, self._write_failed, queue_bytes)
         if maintained:
+            with suppress(StoreError):  # the maintenance tries again
+                self.mutes()
             retention = Retention(settings.retention_age, settings.retention_size, self._deleted)
             self._maintenance = Maintenance(
-                self._access, retention, self._deleted, self.sent_versions, self._write_failed
+                self._access, retention, self._deleted, self.sent_versions, self._mutes, self._write_failed
             )
 
     def __enter__(self) -> Self:
@@ -153,6 +159,26 @@ class Store:
                 deletion.erase(connection, summary.id)
                 space.empty_log(connection)
         return summary
+
+    def known_mutes(self) -> Sequence[Mute]:
+        """Answered from memory. Another process's change is known within about a second."""
+        return self._mutes.current
+
+    def mutes(self) -> Sequence[Mute]:
+        """The stored mutes, newest first."""
+        with self._connected("read") as connection:
+            self._mutes.refresh(connection)
+        return self._mutes.current
+
+    def mute(self, mute: Mute) -> Mute:
+        """Stores a mute, and returns it with its id."""
+        with self._connected("write to") as connection:
+            return self._mutes.add(connection, mute)
+
+    def unmute(self, mute_id: str) -> bool:
+        """False if no mute has this id."""
+        with self._connected("write to") as connection:
+            return self._mutes.remove(connection, codec.name(mute_id))
 
     def conversations(
         self, *, agent: str | None = None, order: Order = Order.RECENT, limit: int = 50, cursor: str | None = None

@@ -30,7 +30,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 def describe(record: TurnRecord, finding: FindingRecord) -> list[str]:
     """The lines of a finding, for a terminal."""
-    lines = [f"{finding.severity}  {finding.code}  turn {record.turn}"]
+    lines = [f"{finding.severity}  {finding.code}  turn {record.turn}{_muted(finding)}"]
     lines += [f"  {line}" for line in finding.message.split("\n")]
     for evidence in finding.evidence:
         if evidence.quote:
@@ -42,6 +42,10 @@ def describe(record: TurnRecord, finding: FindingRecord) -> list[str]:
     if finding.fix:
         lines.append(f"  Fix: {finding.fix}")
     return [printable(line) for line in lines]
+
+
+def _muted(finding: FindingRecord) -> str:
+    return f"  (muted{f': {finding.mute_reason}' if finding.mute_reason else ''})" if finding.muted else ""
 
 
 class Log:
@@ -63,8 +67,8 @@ class Log:
         for finding in record.findings:
             if finding.new and finding.code not in report.repeated and finding.severity in self._levels:
                 fields = {"code": finding.code, **_about(record), "message": finding.message, "fix": finding.fix}
-                text = f"{finding.code}  {_where(record)}  {finding.message} Fix: {finding.fix}"
-                self._write(finding.severity, "finding", text, fields)
+                text = f"{finding.code}  {_where(record)}  {finding.message} Fix: {finding.fix}{_muted(finding)}"
+                self._write(finding.severity, "finding", text, fields | ({"muted": True} if finding.muted else {}))
         for skip in report.first_skips:
             text = f"remedy-skipped  {_where(record)}  The {skip.name} remedy was skipped: {skip.reason}"
             fields = {"remedy": skip.name, **_about(record), "reason": skip.reason}

@@ -92,7 +92,8 @@ class Metrics:
         for part, counter in series.parts:
             if (count := getattr(tokens, part)) > 0:
                 counter.inc(count)
-        for code, severity in {(f.code, f.severity) for f in record.findings if f.code not in report.repeated}:
+        counted = (f for f in record.findings if f.code not in report.repeated and not f.muted)
+        for code, severity in {(finding.code, finding.severity) for finding in counted}:
             series.counter(families.findings, code, severity).inc()
         if record.cost:
             series.counter(families.cost).inc(record.cost.usd)
@@ -111,7 +112,7 @@ class Metrics:
             if remedy.name is Remedy.REMIND and remedy.outcome is RemedyOutcome.APPLIED:
                 reminded = "true"
         if record.rules:
-            verdicts = Tally([rule.verdict for rule in record.users_rules])
+            verdicts = Tally([rule.verdict for rule in record.users_rules if not rule.muted])
             if record.rules_omitted:
                 verdicts[Verdict.UNCHECKED] += record.rules_omitted
             for verdict, count in verdicts.items():

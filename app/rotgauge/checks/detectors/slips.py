@@ -19,6 +19,7 @@ def breaks_are_usual(turn: Turn) -> bool:
 def recent_tests(turn: Turn) -> RecentTests:
     """The conversation's latest tests, with this turn's if its reply tested a rule of the user's."""
     tested = [r for r in turn.rulings if r.verdict is not Verdict.UNCHECKED and r.rule.origin is not Origin.CLIENT]
+    tested = [ruling for ruling in tested if ruling.rule.id not in turn.muted_rules]
     if not tested:
         return turn.recent_tests
     broke = any(ruling.verdict is Verdict.BROKEN and _size_may_explain(ruling.rule.id, turn) for ruling in tested)

@@ -106,7 +106,9 @@ class TextReport:
                 self._severities[finding.severity] += 1
                 key = _kind(finding)
                 conversation.counts[key] = conversation.counts.get(key, 0) + 1
-                if conversation.counts[key] <= (_MOST_SHOWN.get(finding.code, _SHOWN) if key[1] else 1):
+                if conversation.counts[key] <= (
+                    _MOST_SHOWN.get(finding.code, _SHOWN) if key[1] or finding.muted else 1
+                ):
                     conversation.shown.append(_Shown.of(record, finding))
 
     def close(self, faults: int = 0) -> None:
@@ -167,7 +169,9 @@ def _show(terminal: Terminal, case: Diagnosed, members: list[_Conversation]) -> 
     if series:
         chosen = list({_kind(shown.finding): shown for shown in reversed(chosen)}.values())[::-1]
     warned = {shown.finding.code for shown in chosen if _kind(shown.finding)[1]}
-    chosen = [shown for shown in chosen if _kind(shown.finding)[1] or shown.finding.code not in warned]
+    chosen = [
+        shown for shown in chosen if _kind(shown.finding)[1] or shown.finding.muted or shown.finding.code not in warned
+    ]
     peaks = sorted((shown for member in members for shown in member.worst.values()), key=lambda shown: shown.extent)
     worst = {shown.finding.code: shown for shown in peaks}
 

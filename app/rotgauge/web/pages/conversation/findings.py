@@ -58,6 +58,8 @@ def _entry(axis: Axis, occurrences: list[Occurrence]) -> Entry:
                 (occurrence.record.turn, occurrence.finding.message, occurrence.finding.evidence), occurrence
             )
     lead, *others = distinct.values()
+    if not lead.finding.muted:  # a muted rule stays listed under one that is not
+        others += [one for one in occurrences if one.finding.muted and one.finding.new and one not in others]
     columns = {axis.columns[occurrence.record.turn] for occurrence in worst}
     milder = {axis.columns[occurrence.record.turn] for occurrence in occurrences} - columns
     shown = others[: MOST_OCCURRENCES - 1]
