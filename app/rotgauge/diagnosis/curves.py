@@ -50,7 +50,7 @@ def shape_of(tests: Sequence[RuleTest], comparisons: int = 1, largest_clean: int
     """`GRADUAL` if the verdicts blame length, `FLAT` if they clear it, and `UNKNOWN` if they are too few for either.
 
     `tests` hold a break, and are in the order of their turns or sizes. `comparisons` counts the rules that are examined
-    in this way. `largest_clean` is the largest context in which a reply kept every rule that it tested.
+    in this way. `largest_clean` is the largest context in which a reply before the breaks kept every rule.
     `other_slips` counts the runs of breaks of the conversation's other rules.
     """
     kept = sorted(test.size for test in tests if test.kept)
