@@ -1,7 +1,8 @@
 """The request has a place for a document or an image, and nothing in it.
 
 That is an empty or unfilled slot for retrieved text, such as `<context></context>` or `Context: {context}`; a file's
-name where the file should be; or the same documents as before, on a turn that brings another.
+name where the file should be; or the same documents as before, on a turn that brings another. An empty slot is a
+notice if retrieval worked earlier in the conversation, or the prompt says what to do when it finds nothing.
 
 Why it matters: the model answers all the same, from nothing.
 

@@ -9,7 +9,8 @@ Why it matters: nothing fails. The model forgets what was just said, or answers 
 Fix: keep the newest messages, `messages[-n:]`, and store each message before the request is built.
 
 Not reported: a window that drops its oldest messages, a rewind, an edited question, two regenerated replies (the second
-is a notice), a fixed set of examples, and many questions about one document.
+is a notice), as many samples of a request as the conversation has drawn before, a request for a title or a summary, a
+fixed set of examples, and many questions about one document.
 """
 
 from collections.abc import Iterator
