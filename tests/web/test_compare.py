@@ -7,6 +7,7 @@ def test_two_versions_are_compared(store, get):
     fill(store)
     new, old = (item["prompt_version"] for item in get("/prompt-versions").json()["items"])
     report = get(f"/compare?before={old}&after=version%3D{new}").json()
+    assert len(get(f"/conversations?prompt_version={old}").json()["items"]) == 6
     assert (report["outcome"], report["rules"][0]["text"]) == ("regression", "Never use emojis.")
     assert report["instructions"]["added"] == ["Keep replies under 50 words.", None]
 

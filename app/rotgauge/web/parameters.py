@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from rotgauge.model.findings import Severity
 from rotgauge.store import Filter
 
-FILTERS = ("agent", "q", "since", "until")
+FILTERS = ("agent", "q", "since", "until", "prompt_version")
 _EPOCH_SECONDS = re.compile(r"[0-9]{1,11}(?:\.[0-9]+)?")
 
 
@@ -24,6 +24,7 @@ def filter_of(query: Mapping[str, str]) -> Filter:
         severity=Severity(given["severity"]) if "severity" in given else None,
         code=given.get("code"),
         q=given.get("q"),
+        prompt_version=given.get("prompt_version"),
         since=_seconds("since", given["since"]) if "since" in given else None,
         until=_seconds("until", given["until"]) if "until" in given else None,
     )

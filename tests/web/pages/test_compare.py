@@ -33,3 +33,15 @@ def test_the_form_takes_other_sides_and_explains_a_mistake(url, visit):
             page.get_by_role("button", name="Compare").click()
         assert expected in page.locator("main").inner_text()
         assert page.get_by_label("After", exact=True).input_value() == after
+
+
+def test_a_version_leads_to_its_conversations_and_their_cost(url, visit):
+    page = visit(f"{url}/rotgauge/compare")
+    link = page.locator("#prompt-versions tbody th a").first
+    version = link.inner_text()
+    link.click()
+    assert page.get_by_label("Prompt version").input_value() == version
+    page.locator('#conversations a[href*="/conversations/"]').first.click()
+    facts = page.locator(".s-facts").inner_text()
+    assert f"prompt {version}" in facts
+    assert "$0.000" in facts
