@@ -88,7 +88,6 @@ def measure(settings: Settings, reports: list[Report], repeats: int) -> float:
         "search, API": "/rotgauge/api/conversations?q=zebra",
         "rules": "/rotgauge/rules",
         "rules, one agent": "/rotgauge/rules?agent=agent-3",
-        "compare": "/rotgauge/compare?before=agent=agent-3&after=agent=agent-4",
         "adherence": "/rotgauge/adherence",
         "adherence, one agent": "/rotgauge/adherence?agent=agent-3",
         "compare, versions": "/rotgauge/compare?before=00000001&after=00000000",

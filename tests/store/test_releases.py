@@ -1,5 +1,6 @@
 """The data folder of every earlier release opens whole. scripts/keep_store.py writes one."""
 
+import html
 import json
 import lzma
 import shutil
@@ -101,6 +102,13 @@ def test_the_api_pages_and_handles_serve_it(expected, tmp_path):
         listed = json.loads(proxy.get("/rotgauge/api/conversations").body)["items"]
         assert {summary["id"] for summary in listed} == expected["turns"].keys()
         assert proxy.get("/rotgauge/adherence").status == 200
+        assert {(summary["title"], summary["client_id"]) for summary in listed} == {(None, None)}
+        agents = json.loads(proxy.get("/rotgauge/api/rules").body)["items"]
+        tested = [rule for agent in agents for rule in agent["rules"] if rule["occasions"]]
+        assert (len(tested) >= 2, {rule["origin"] for rule in tested}) == (True, {None})
+        rules_page = html.unescape(proxy.get("/rotgauge/rules").body.decode())
+        assert all(rule["text"] in rules_page for rule in tested)
+        assert listed[0]["id"] in proxy.get(f"/?q={listed[0]['id'][-8:]}").body.decode()
         overview = proxy.get("/").body.decode()
         for conversation, turns in expected["turns"].items():
             given = json.loads(proxy.get(f"/rotgauge/api/conversations/{conversation}").body)

@@ -33,9 +33,10 @@ class Tokens(Struct, frozen=True):
         reported = self.reported or 0
         return max(self.estimated, reported) if partial or reported > self.estimated * _UNSEEN else self.estimated
 
-    def unseen(self, partial: bool) -> int:
-        """What the provider counted beyond the parts."""
-        return self.size(partial) - self.estimated
+    def by_part(self, partial: bool) -> dict[str, int]:
+        """The parts of `size`. What the provider counted beyond the estimate is overhead too."""
+        parts = {part: getattr(self, part) for part in PARTS}
+        return parts | {"overhead": self.overhead + self.size(partial) - self.estimated}
 
 
 class Entry(Struct, frozen=True, gc=False):

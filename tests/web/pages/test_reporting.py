@@ -154,8 +154,10 @@ def test_unseen_tokens_have_one_name_and_one_figure():
     tokens = detail.record.tokens
     record = replace(detail.record, tokens=replace(tokens, reported=tokens.estimated + 12_345))
     for html in (page_of([record]), turn_page(replace(detail, record=record), Links())):
-        assert set(re.findall(r"Unseen[ :·]*([\d,]+)", words(html.replace("<", " <")))) == {"12,345"}
-        assert "“Unseen” is what the provider counted" in html
+        assert set(re.findall(r"Overhead[ :·]*([\d,]+)", words(html.replace("<", " <")))) == {
+            f"{12_345 + tokens.overhead:,}"
+        }
+        assert "“Overhead” is what the model reads" in html
 
 
 def test_a_broken_rule_quotes_and_links_the_reply_and_an_untested_one_has_its_own_reason():

@@ -32,7 +32,16 @@ def test_the_map_is_in_order_and_to_scale(api):
     dialogue = Dialogue(api, "Help.", tools=("a", "b")).user("Go.").tool("a", filler(1000)).tool("b", filler(3000))
     view = view_of(Run(usable_budget=2000).turn(dialogue))
     (lane,) = view.lanes
-    parts = ["tool_definitions", "instructions", "user", "assistant", "tool_output", "assistant", "tool_output"]
+    parts = [
+        "overhead",
+        "tool_definitions",
+        "instructions",
+        "user",
+        "assistant",
+        "tool_output",
+        "assistant",
+        "tool_output",
+    ]
     assert [span.segment.part for span in lane.spans] == parts
     assert lane.spans[-1].width / lane.spans[-3].width == pytest.approx(3, rel=0.05)
     assert lane.spans[-1].x + lane.spans[-1].width == pytest.approx(100)
@@ -55,6 +64,19 @@ def test_masking_is_a_change_and_a_summary_is_not():
     assert (labels(view.changes.added), view.changes.changed, len(view.changes.removed)) == (["User"], [], 5)
     assert (view.changes.tools_added, view.changes.tools_removed) == (["c"], ["b"])
     assert [tool.name for tool in view.unused] == ["c"], "a was called before the summary"
+
+
+def test_a_message_that_only_moved_is_neither_added_nor_removed():
+    run = Run()
+    run.turn(Dialogue().user("First.").assistant("One.").user("Second.").assistant("Two.").user("Third."))
+    changes = view_of(run.turn(Dialogue().user("Third.").user("First.").user("A summary of it all."))).changes
+    assert (labels(changes.added), sorted(labels(changes.removed))) == (["User"], ["Assistant", "Assistant", "User"])
+
+
+def test_a_rule_from_a_file_is_not_said_to_be_in_the_system_prompt(tmp_path):
+    (tmp_path / "AGENTS.md").write_text("Never use emojis.")
+    view = view_of(Run(rule_files=[tmp_path / "AGENTS.md"]).turn(Dialogue(system="Help.").user("Go."), "🙂"))
+    assert [(one.item, one.is_reply) for one in view.headline.citations] == [(None, False), (None, True)]
 
 
 def test_a_cache_marker_that_moves_changes_nothing():

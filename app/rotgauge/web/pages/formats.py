@@ -10,7 +10,6 @@ PART_NAMES = {
     "tool_output": "Tool output",
     "media": "Media",
     "overhead": "Overhead",
-    "unseen": "Unseen",
 }
 
 

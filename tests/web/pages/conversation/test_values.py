@@ -61,7 +61,7 @@ def test_a_limit_follows_the_model_and_an_unknown_one_is_not_drawn():
 def test_what_the_provider_holds_is_stacked_on_what_was_seen():
     held = record(1, partial=True, tokens=Tokens(estimated=100, reported=900, user=60, tool_output=40))
     at_peak = {series.part: series.at_peak for series in chart_of(Axis([held])).series}
-    assert at_peak == {"user": 60, "tool_output": 40, "unseen": 800}
+    assert at_peak == {"user": 60, "tool_output": 40, "overhead": 800}
 
 
 def test_broken_rules_come_first_and_untested_ones_are_counted():

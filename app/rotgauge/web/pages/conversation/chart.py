@@ -11,8 +11,6 @@ from rotgauge.web.pages.conversation.axis import Axis, round_step, runs
 HEIGHT = 280
 REACH = 2.5
 """A limit is drawn to scale up to this many times the largest context. A higher one would flatten the bars."""
-UNSEEN = "unseen"
-"""What the provider counted beyond the request's parts."""
 _HEADROOM = 1.1
 _LABEL_HEIGHT = 18
 _FAR_HEIGHT = 24
@@ -84,21 +82,19 @@ def chart_of(axis: Axis) -> Chart:
 
     series = []
     below = [0] * axis.count
-    for part in (*PARTS, UNSEEN):
-        amounts = [_amount(record, part) for record in axis.turns]
+    parts = [record.tokens.by_part(record.partial) for record in axis.turns]
+    for part in PARTS:
+        amounts = [max(own[part], 0) for own in parts]
         if any(amounts):
             above = [under + amount for under, amount in zip(below, amounts, strict=True)]
-            series.append(Series(part, _stack(axis, list(map(y, below)), list(map(y, above))), _amount(peak, part)))
+            series.append(
+                Series(part, _stack(axis, list(map(y, below)), list(map(y, above))), amounts[axis.columns[peak.turn]])
+            )
             below = above
     levels = [Level(y(tokens), tokens) for tokens in range(0, int(top) + 1, round_step(top / _LEVELS))]
     sizes = enumerate(record.sent_tokens for record in axis.turns)
     sent = "".join(f"M{column} {max(y(tokens), 0):g}h1" for column, tokens in sizes if tokens is not None)
     return Chart(series, levels, _limits(lines, y, near), peak, sent, ceiling if far else None)
-
-
-def _amount(record: TurnRecord, part: str) -> int:
-    amount: int = record.tokens.unseen(record.partial) if part == UNSEEN else getattr(record.tokens, part)
-    return max(amount, 0)
 
 
 def _stack(axis: Axis, feet: Sequence[float], tops: Sequence[float]) -> str:

@@ -1,5 +1,6 @@
 """What was added, changed and removed between two turns' contexts."""
 
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
@@ -35,10 +36,23 @@ def compare(old: Sequence[Item], new: Sequence[Item], old_layout: Layout, new_la
     for tag, start, end, new_start, new_end in SequenceMatcher(None, was[same:], now[same:]).get_opcodes():
         if tag != "equal":
             _pair(old[start:end], new[new_start:new_end], changes)
+    # A client may keep a message through a compaction, in another place.
+    added, removed = changes.added, changes.removed
+    changes.added, changes.removed = _without(added, removed), _without(removed, added)
     changes.added.sort(key=lambda item: -item.tokens)
     changes.changed.sort(key=lambda pair: -abs(pair[0].tokens - pair[1].tokens))
     changes.removed.sort(key=lambda item: -item.tokens)
     return changes
+
+
+def _without(items: Sequence[Item], others: Sequence[Item]) -> list[Item]:
+    """The messages that are left once each of the others has cancelled one with the same content."""
+    spare, left = Counter(item.shape.content for item in others), []
+    for item in items:
+        spare[item.shape.content] -= 1
+        if spare[item.shape.content] < 0:
+            left.append(item)
+    return left
 
 
 def _pair(old: Sequence[Item], new: Sequence[Item], changes: Changes) -> None:

@@ -70,7 +70,7 @@ def _is_system(finding: FindingRecord, evidence: Evidence, record: TurnRecord, p
     if finding.code not in _ABOUT_RULES:
         return False
     layers = {rule.layer for rule in record.rules if rule.item is None and rule.text == evidence.quote}
-    return "held-1" not in places or layers == {Layer.SYSTEM}
+    return Layer.DECLARED not in layers and ("held-1" not in places or layers == {Layer.SYSTEM})
 
 
 def conflicts_of(findings: list[FindingView]) -> list[ConflictView]:

@@ -30,7 +30,7 @@ class Item(Struct, gc=False):
     shape: MessageLayout
     tokens: int
     parts: dict[str, float]
-    """Its tokens by part, with its framing spread over them."""
+    """Its tokens by part, without its framing, which is overhead."""
     tools: dict[str, float]
     """The tokens of its results, by tool."""
     called: tuple[str, ...]
@@ -39,7 +39,7 @@ class Item(Struct, gc=False):
 
     @property
     def part(self) -> str:
-        return max(self.parts, key=self.parts.__getitem__)
+        return max(self.parts, key=self.parts.__getitem__, default="overhead")
 
     @property
     def failed(self) -> bool:
@@ -81,9 +81,8 @@ def items_of(layout: Layout, tokens: Tokens) -> list[Item]:
         tools: dict[str, float] = {}
         arguments: dict[str, float] = {}
         called = []
-        spread = scale * total / (sum(sizes) or 1)
         for piece, size in zip(shape.pieces, sizes, strict=False):
-            parts[PARTS[piece.part]] = parts.get(PARTS[piece.part], 0) + size * spread
+            parts[PARTS[piece.part]] = parts.get(PARTS[piece.part], 0) + size * scale
             if piece.kind is Kind.TOOL_CALL and piece.name:
                 called.append(piece.name)
                 arguments[piece.name] = arguments.get(piece.name, 0) + size * scale
@@ -92,8 +91,6 @@ def items_of(layout: Layout, tokens: Tokens) -> list[Item]:
             elif piece.kind is Kind.TOOL_RESULT:
                 name = piece.name or names.get(piece.ref, "")
                 tools[name] = tools.get(name, 0) + size * scale
-        if not any(sizes):
-            parts = {next(iter(parts), "overhead"): total * scale}
         number = index - unlisted if index >= unlisted else None
         place = f"item-{number}" if number is not None else f"held-{index}" if index >= layout.preamble else PREAMBLE
         items.append(Item(index, number, place, shape, round(total * scale), parts, tools, tuple(called), arguments))

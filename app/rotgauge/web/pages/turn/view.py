@@ -1,7 +1,6 @@
 """Renders the turn page."""
 
 import shlex
-from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -9,7 +8,6 @@ from rotgauge.model.findings import Severity
 from rotgauge.model.layout import Layout, TurnDetail, unpack
 from rotgauge.model.record import Capture, RuleRecord, TurnRecord
 from rotgauge.model.rules import Layer
-from rotgauge.model.size import PARTS
 from rotgauge.privacy import printable
 from rotgauge.web.pages.environment import render
 from rotgauge.web.pages.formats import PART_NAMES
@@ -118,10 +116,8 @@ def view_of(detail: TurnDetail, brief: bool = False, listing: Listing = _USUAL) 
         texts.request_messages(detail.previous.protocol, detail.previous_request) if removed and detail.previous else {}
     )
 
-    parts = {part: getattr(record.tokens, part) for part in PARTS if getattr(record.tokens, part)}
-    if unseen := record.tokens.unseen(record.partial):
-        parts["unseen"] = unseen
-    lead = _lead(layout, record, items) if layout else []
+    parts = {part: tokens for part, tokens in record.tokens.by_part(record.partial).items() if tokens}
+    lead = _lead(layout, record) if layout else []
     used, unused = costs_of(layout, items, scale_of(layout, record.tokens)) if layout else ([], [])
     return View(
         detail=detail,
@@ -151,15 +147,11 @@ def view_of(detail: TurnDetail, brief: bool = False, listing: Listing = _USUAL) 
     )
 
 
-def _lead(layout: Layout, record: TurnRecord, items: Sequence[Item]) -> list[Segment]:
+def _lead(layout: Layout, record: TurnRecord) -> list[Segment]:
     """What the model reads besides the messages."""
     head = layout.head * scale_of(layout, record.tokens)
-    unseen = record.tokens.unseen(record.partial)
-    lead = [Segment("unseen", unseen, PART_NAMES["unseen"], "")] if unseen else []
-    overhead = record.tokens.estimated - head - sum(item.tokens for item in items)
-    # A little is only rounding, and the framing of the request.
-    if overhead > max(record.tokens.estimated / 50, 20):
-        lead.append(Segment("overhead", overhead, PART_NAMES["overhead"], ""))
+    overhead = record.tokens.by_part(record.partial)["overhead"]
+    lead = [Segment("overhead", overhead, PART_NAMES["overhead"], "")] if overhead > 0 else []
     if head and layout.tools:
         lead.append(Segment("tool_definitions", head, "Tool definitions", "tools"))
     elif head:
