@@ -58,6 +58,7 @@ def test_a_muted_rule_raises_no_other_warning_and_leaves_the_diagnosis():
     assert (levels, diagnosis.shape) == ({"warning"}, "gradual")
     levels, diagnosis = run({"code": "rule-broken", "quote": "OVER"})
     assert (levels, diagnosis.shape, diagnosis.coverage.tested) == ({"info"}, "healthy", 2)
+    assert diagnosis.summary.endswith("This leaves out what is muted.")
 
 
 @pytest.mark.parametrize("is_muted", [False, True])

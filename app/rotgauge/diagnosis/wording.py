@@ -53,7 +53,11 @@ def fix(timelines: Sequence[Timeline], explanation: Explanation) -> str | None:
     advice = {code: events[-1].finding.fix for timeline in timelines for code, events in timeline.events.items()}
     if not explanation.rules:
         steps = [advice[code] for code in explanation.causes[:1]]
-        if explanation.shape is Shape.UNKNOWN and timelines[0].answered:
+        if (
+            explanation.shape is Shape.UNKNOWN
+            and timelines[0].answered
+            and not coverage.is_enough(timelines[0].coverage)
+        ):
             steps.append(coverage.advice(timelines[0].coverage))
         return " ".join(steps) or None
     remind, unsure = (with_flags(own, Remedy.REMIND, _remind_flags(timelines)) for own in (_REMIND, _UNSURE))
@@ -117,6 +121,8 @@ def _of_rules(timeline: Timeline, explanation: Explanation) -> str:
         replies = len({test.turn for tests in timeline.tests.values() for test in tests})
         if not timeline.answered and (failures := timeline.events.get(Code.REQUEST_FAILED)):
             return f"No request was answered. {_with_reason(failures[-1])}"
+        if not replies and timeline.muted_rules:
+            return "Every rule that was tested is muted."
         if not replies:
             risk = f" The largest risk is {explanation.causes[0]}." if explanation.causes else ""
             if dropped := timeline.events.get(Code.COMPACTION_LOSS):
@@ -209,6 +215,8 @@ def _asides(timeline: Timeline, explanation: Explanation) -> list[str]:
     if others := len(timeline.names) - len(explanation.rules):
         rules = f"{others:,} {'other ' if explanation.rules else ''}{'rule was' if others == 1 else 'rules were'}"
         asides.append(f"{rules} broken too.")
+    if timeline.has_muted:
+        asides.append("This leaves out what is muted.")
     return asides
 
 
