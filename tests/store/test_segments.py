@@ -16,18 +16,22 @@ def store(request, tmp_path):
         yield store
 
 
-def rule(verdict, id="r1", origin=Origin.OWN):
-    return RuleRecord(kind="k", text="Be brief.", layer=Layer.SYSTEM, item=0, verdict=verdict, id=id, origin=origin)
+def rule(verdict, id="r1", **fields):
+    return RuleRecord(kind="k", text="Be brief.", layer=Layer.SYSTEM, item=0, verdict=verdict, id=id, **fields)
 
 
 def names(store, **wanted):
     return {segment.conversation for segment in store.segments(Selection(**wanted))}
 
 
-def test_sums_grow_across_batches_without_the_clients_rules(store):
+def test_sums_grow_across_batches_without_muted_rules_or_the_clients(store):
     sentences = (Sentence(1, "Be brief."),)
     for turn, verdict in enumerate((Verdict.KEPT, Verdict.BROKEN, Verdict.UNCHECKED, Verdict.KEPT), 1):
-        rules = (rule(verdict), rule(Verdict.BROKEN, "r2", Origin.CLIENT))
+        rules = (
+            rule(verdict),
+            rule(Verdict.BROKEN, "r2", origin=Origin.CLIENT),
+            rule(Verdict.BROKEN, "r3", muted=True),
+        )
         store.save(report(turn=turn, rules=rules, prompt_version="aaaaaaaa", extra={"instructions": sentences}))
         store.flush()
     store.save(report(turn=5, prompt_version="bbbbbbbb"))

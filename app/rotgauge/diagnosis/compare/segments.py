@@ -55,7 +55,9 @@ class Segment(Struct, kw_only=True, omit_defaults=True):
             self.usd += record.cost.usd
         self.warned.update(found.code.value for found in record.findings if found.severity is not Severity.INFO)
         for rule in record.users_rules:
-            if rule.verdict is not Verdict.UNCHECKED and (rule.id in self.rules or len(self.rules) < _MOST_RULES):
+            if rule.verdict is Verdict.UNCHECKED or rule.muted:
+                continue
+            if rule.id in self.rules or len(self.rules) < _MOST_RULES:
                 count = self.rules.setdefault(rule.id, RuleCount(rule.kind, rule.text or rule.name))
                 count.kept += rule.verdict is Verdict.KEPT
                 count.broken += rule.verdict is Verdict.BROKEN
