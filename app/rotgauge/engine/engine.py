@@ -25,7 +25,7 @@ from rotgauge.model.findings import Code
 from rotgauge.model.originals import Originals
 from rotgauge.model.ports import SharedStore
 from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, Report
-from rotgauge.rules.actions.book import prepare_action_rules
+from rotgauge.rules import prepare_action_rules
 from rotgauge.settings import Settings
 
 _SCANNED_AHEAD = 8192
