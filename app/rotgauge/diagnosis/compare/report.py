@@ -231,7 +231,7 @@ def _why_untested(before: Side, after: Side, rules: Sequence[RuleRow]) -> str:
     if any(row.change is Change.TOO_FEW for row in rules):
         return (
             "too few conversations tested one. The turns of a conversation are alike, so they count as one trial. "
-            "A rule needs at least 4 on each side, and 20 or more to show a moderate change."
+            "A rule needs at least 4 on each side, and 30 or more to show a moderate change."
         )
     if rules:
         return "none was tested on both sides. To hold both to the same rules, declare them or give --rules."
