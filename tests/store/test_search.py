@@ -30,6 +30,7 @@ def ids(store, order=Order.RECENT, **wanted):
         ("<task>\nMake List<int> faster.\n</task>", "Make List<int> faster."),
         ("<system-reminder>Be careful.</system-reminder>Add a test.", "Add a test."),
         (f"Rotate {SECRET} today.", "Rotate [masked] today."),
+        ("Open https://" + "x" * 200, "Open https://" + "x" * 86 + "…"),
         ("word " * 100, "word " * 19 + "word…"),
     ],
 )

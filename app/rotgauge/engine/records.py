@@ -208,7 +208,7 @@ class RecordBuilder:
         if task is None or self._capture is Capture.METRICS:
             return None
         words = " ".join(_TAG.sub(" ", task[: 5 * TITLE_LENGTH]).split())
-        return (words if len(words) <= TITLE_LENGTH else words[:TITLE_LENGTH].rsplit(" ", 1)[0] + "…") or None
+        return (words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1].rstrip() + "…") or None
 
     def reviewed(self, record: TurnRecord, review: Future[tuple[Finding, ...] | None]) -> Future[TurnRecord]:
         """The record with the judge's findings, once they have come. Each is about this turn alone, and so is new."""

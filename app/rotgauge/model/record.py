@@ -62,7 +62,7 @@ class Group(StrEnum):
     HOLDOUT = "holdout"
 
 
-class FindingRecord(Struct, frozen=True, kw_only=True):
+class FindingRecord(Struct, frozen=True, kw_only=True, gc=False):
     """A `Finding` as a record shows it: masked, and with the turn since which it has been reported."""
 
     code: Code
@@ -144,7 +144,7 @@ class SignedRecord(Struct, frozen=True, kw_only=True):
     """Why, on a turn that left out some for the first time."""
 
 
-class TurnRecord(Struct, frozen=True, kw_only=True):
+class TurnRecord(Struct, frozen=True, kw_only=True, gc=False):
     """Everything that is stored and shown of a finished turn. docs/api.md describes each field."""
 
     schema: int = 1

@@ -200,6 +200,10 @@ class Store:
         with self._reading() as connection:
             return totals.counts(connection)
 
+    def agent_names(self) -> list[str]:
+        with self._reading() as connection:
+            return totals.agent_names(connection)
+
     def ruled_turns(self, agent: str | None = None) -> list[RuledTurn]:
         """The verdicts of the latest turns."""
         with self._reading() as connection:

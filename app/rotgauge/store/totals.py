@@ -12,6 +12,7 @@ from rotgauge.store.schema import conversations, findings, turns
 
 TALLIED_TURNS = 5000
 COUNTED_CONVERSATIONS = 20_000
+_MOST_NAMES = 200
 
 
 class ConversationCount(Struct, frozen=True):
@@ -44,6 +45,12 @@ def counts(connection: Connection) -> list[ConversationCount]:
     return [
         ConversationCount(agent, model, codec.SEVERITIES[severity], *sums) for agent, model, severity, *sums in rows
     ]
+
+
+def agent_names(connection: Connection) -> list[str]:
+    """The first `_MOST_NAMES` in order. They are read from the index alone."""
+    agent = conversations.c.agent
+    return list(connection.scalars(select(agent).where(agent > "").distinct().order_by(agent).limit(_MOST_NAMES)))
 
 
 def ruled_turns(connection: Connection, agent: str | None) -> list[RuledTurn]:

@@ -22,6 +22,7 @@ from rotgauge.store import (
     Order,
     Store,
     StoreError,
+    Summary,
 )
 from rotgauge.web import pages
 from rotgauge.web.api import METHODS, when_stored
@@ -103,7 +104,7 @@ class _Views:
         agents = [
             (agent, worst)
             for agent in pages.agents_of(counts)[:AGENTS_SHOWN]
-            for worst in self._store.search(Filter(agent=agent.name, severity=agent.severity), Order.WORST, 1).items
+            if (worst := self._worst(agent.name, agent.severity))
         ]
         view = pages.Overview(
             counts=counts,
@@ -124,9 +125,14 @@ class _Views:
         )
         return pages.overview_page(view, links_of(request))
 
+    def _worst(self, agent: str, severity: Severity | None) -> Summary | None:
+        """The most harmed of the agent's latest conversations at this severity. No index sorts all of them by harm."""
+        latest = self._store.search(Filter(agent=agent, severity=severity), Order.RECENT, PAGE_SIZE).items
+        return max(latest, key=lambda summary: summary.harmed_turns, default=None)
+
     def rules(self, request: Request) -> str:
         agent = _query(request, "agent").get("agent")
-        names = sorted({count.agent for count in self._store.counts()})
+        names = self._store.agent_names()
         found = rules_by_agent(self._store.latest_turns(agent))
         return pages.rules_page(found, links_of(request), agent, names, LATEST_TURNS)
 
