@@ -65,7 +65,7 @@ def shape_of(tests: Sequence[RuleTest], comparisons: int = 1, largest_clean: int
     is_separate = larger >= _SEPARATION * len(kept) * len(broken)
     is_jump = broken[0] >= max(kept[-1], largest_clean) * CLEARLY_LARGER
     # The more often a model slips anyway, the likelier it is that some slip lasts to the end by chance.
-    is_fall = is_lost(tests, min(other_slips + slips(tests) - 1, _ENOUGH_BREAKS))
+    is_fall = is_lost(tests, min(other_slips + slips(tests[: turning_point(tests)]), _ENOUGH_BREAKS))
     if is_separate and has_grown(tests) and (is_jump or is_fall or _is_trend(tests, comparisons)):
         return Shape.GRADUAL
     kept_beyond = len(kept) - bisect_left(kept, broken[-1])
@@ -81,7 +81,7 @@ def is_lost(tests: Sequence[RuleTest], more_breaks: int = 0) -> bool:
     """Whether the tests end in a run of mostly breaks that is too long for a passing slip."""
     last = tests[turning_point(tests) :]
     breaks = sum(not test.kept for test in last)
-    fewest = max(min(len(tests) / 5, _ENOUGH_BREAKS), _FEWEST_BREAKS) + more_breaks
+    fewest = max(min(len(tests) // 5, _ENOUGH_BREAKS), _FEWEST_BREAKS) + more_breaks
     return breaks >= max(fewest, len(last) * _MOSTLY)
 
 

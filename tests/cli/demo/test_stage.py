@@ -45,7 +45,9 @@ def test_the_right_slice_mends_the_translation_and_the_warning(stage):
 def test_the_order_desk_is_warned_at_its_first_answer_past_the_size(stage):
     outcome = stage.play(orders.DROWNING)
     turn = next(record.turn for record in outcome.records if record.tokens.reported > orders.ATTENTION)
-    assert alerts(outcome) == [(turn, "instruction-dilution"), (turn, "rule-broken"), (turn, "tool-output-share")]
+    # One break may be a slip, so size is blamed only at the next answer.
+    later = turn + 2
+    assert alerts(outcome) == [(turn, "rule-broken"), (later, "instruction-dilution"), (later, "tool-output-share")]
     assert (outcome.diagnosis.shape, outcome.diagnosis.onset_turn) == ("gradual", turn)
     assert ["SOURCE:" in line for _, line in outcome.excerpt] == [True, False]
 
