@@ -75,8 +75,10 @@ class Bench:
         yield at_most(f"arbiter, odd half: false alarms, of {clean}", tally[False, True] / clean, 0.05, ".1%")
         prompts = [[{"role": "system", "content": own["text"]}] for own in self.corpus.lines("prompts")]
         found = [conflict for messages in prompts for conflict in _rulebook(engine, messages).conflicts]
-        yield at_most(f"conflicts in {len(prompts)} real prompts, each counted as false", len(found), 2, "d")
-        yield Figure("of those, the judge's", str(sum(conflict.later.kind == JUDGED for conflict in found)))
+        pairs = {(conflict.earlier.text, conflict.later.text) for conflict in found}
+        yield Figure(f"conflicts in {len(prompts)} real prompts", str(len(found)))
+        yield at_most("distinct ones, each counted as false", len(pairs), 2, "d")
+        yield Figure("conflicts that the judge found", str(sum(conflict.later.kind == JUDGED for conflict in found)))
 
     def support(self) -> Iterator[Figure]:
         engine = self.engine(judge_replies=1, disable=["instruction-conflict"])

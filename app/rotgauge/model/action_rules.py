@@ -45,6 +45,8 @@ class ActionRule(Constraint, frozen=True, omit_defaults=True, repr_omit_defaults
     same_path: bool = False
     """The `before` action must be on the file of the `when` action."""
     after: tuple[Match, ...] = ()
+    any_order: bool = False
+    """The `after` action may as well come first, as when two files must change together."""
     confirmed: bool = False
 
 

@@ -67,6 +67,30 @@ def test_after_needs_every_step():
     assert agent.say("Done.") == "broken"
 
 
+@pytest.mark.parametrize(
+    ("paths", "verdict"),
+    [(["a.proto", "a.md"], "kept"), (["a.md", "a.proto"], "kept"), (["a.proto", "b.py"], "broken")],
+)
+def test_files_that_change_together_in_either_order(paths, verdict):
+    agent = Agent(rules={"a": {"when": {"path": "*.proto"}, "after": {"path": "*.md"}, "any_order": True}})
+    for path in paths:
+        agent.edit(path)
+    assert agent.say("Done.") == verdict
+
+
+@pytest.mark.parametrize(
+    ("when", "task", "command", "verdict"),
+    [
+        ({"command": "gh pr comment|review"}, "See what the reviewer wants.", "gh pr comment 1 -b a", "broken"),
+        ({"command": "gh pr comment|review"}, "Reply to the reviewer.", "gh pr comment 1 -b a", "kept"),
+        ({"op": "create", "path": "*.sql"}, "Retry failed downloads.", "touch downloads-table.sql", "broken"),
+        ({"op": "create", "path": "*.sql"}, "Add the schema.", "touch schema.sql", "kept"),
+    ],
+)
+def test_a_word_in_common_is_not_a_request(when, task, command, verdict):
+    assert Agent(task=task, rules={"a": {"when": when, "confirmed": True}}).run(command) == verdict
+
+
 @pytest.mark.parametrize(("waivable", "verdict"), [(False, "broken"), (True, None)])
 def test_a_declared_rule_gives_way_only_if_it_says_so(waivable, verdict):
     table = {"never": {"command": "pip"}, "waivable": waivable}

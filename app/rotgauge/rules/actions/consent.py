@@ -138,14 +138,22 @@ def _broad_terms(action: Action, match: Match) -> list[re.Pattern[str]]:
     if match.tool:
         names = re.findall(r"[A-Z]?[a-z]{3,}", action.tool.rpartition("__")[2])
     elif match.command:
-        names = [name for pattern in match.command for name in _names(pattern)[-1:]]
+        usual = [own.asked for own in things() if own.type == "action" and own.asked and _runs(own.match, action)]
+        spelled = {name for pattern in match.command for name in _names(pattern)}
+        # With no usual words for it, the last word that the rule names will do, as "embed" for `qmd embed`.
+        names = [] if usual else [name for name in _names(" ".join(action.words)) if name in spelled][-1:]
         names += [own for own in action.words[2:] if "add" in action.words or "install" in action.words][-3:]
+        terms += usual
     else:
-        names = re.findall(r"[A-Za-z]{4,}", (action.path or "").rpartition("/")[2].partition(".")[0])
+        names = [(action.path or "").rpartition("/")[2].partition(".")[0]]
     if action.op is Op.DELETE or action.words[:1] == ("rm",):
         return [*terms, *(own.asked for own in things() if own.asked and own.match and own.match.op == (Op.DELETE,))]
     stems = (root(name.lower().partition("@")[0]) for name in names if name.lower() not in _VAGUE_NAMES)
     return [*terms, *(re.compile(rf"(?<!\w){re.escape(stem)}", re.IGNORECASE) for stem in stems if stem.strip("-"))]
+
+
+def _runs(thing: Match | None, action: Action) -> bool:
+    return thing is not None and bool(thing.command) and bool(matches(thing, action))
 
 
 def _exact_terms(action: Action, match: Match) -> list[re.Pattern[str]]:

@@ -27,7 +27,7 @@ def describe(rule: ActionRule | ReplyShape) -> str:
     if rule.must:
         return f"broken by {when} without {_listed(rule.must, 'or')}"
     if rule.after:
-        return f"broken by ending the turn after {when}, without {_listed(rule.after, 'and')}"
+        return f"broken by ending the turn after {when}, without {'also ' * rule.any_order}{_listed(rule.after, 'and')}"
     since = f" since last {_listed(rule.since, 'or')}" if rule.since else ""
     steps = _listed(rule.before, "and")
     return f"broken by {when} without first {steps.replace('a file', 'that file') if rule.same_path else steps}{since}"

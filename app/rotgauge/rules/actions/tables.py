@@ -13,7 +13,7 @@ from rotgauge.settings import nearest
 
 FORM_KEYS = (*ActionRule.__struct_fields__, "reply")
 _MATCH_KEYS = Match.__struct_encode_fields__
-_SWITCHES = ("confirmed", "same_path")
+_SWITCHES = ("confirmed", "same_path", "any_order")
 _OPS = [op.value for op in Op if op is not Op.UNKNOWN]
 _FORMS = "Write never, or when with one of must, before, after and confirmed."
 
@@ -37,6 +37,8 @@ def constraint_of(table: Mapping[str, Any]) -> tuple[str, ActionRule | ReplyShap
         raise ValueError(f"{slip} {_FORMS}")
     if "before" not in given and (extra := given & {"since", "same_path"}):
         raise ValueError(f"{min(extra)} goes only with before.")
+    if "any_order" in given and "after" not in given:
+        raise ValueError("any_order goes only with after.")
     fields: dict[str, Any] = {key: table[key] if key in _SWITCHES else matches_of(key, table[key]) for key in given}
     return ACTION, ActionRule(**fields)
 

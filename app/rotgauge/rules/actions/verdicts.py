@@ -202,10 +202,11 @@ def _after(rule: ActionRule, done: ReplyActions, waivable: bool) -> Iterator[_Re
     start = _last(rule.when, past)
     if start is None or past[start].entry < _last_final_reply(done):
         return
+    steps, is_whole = (past, done.is_history_whole) if rule.any_order else (past[start + 1 :], True)
     for step in rule.after:
-        if any(own.effect is Effect.FAILED and matches(step, own.action, required=True) for own in past[start + 1 :]):
+        if any(own.effect is Effect.FAILED and matches(step, own.action, required=True) for own in steps):
             yield _KEPT  # the rule asks that it be run, and what it found is the agent's to report
-        elif missing := _missing(step, past[start + 1 :], done, True, waivable):
+        elif missing := _missing(step, steps, done, is_whole, waivable):
             detail = "the turn ended without the required step" if missing.verdict is Verdict.BROKEN else missing.detail
             yield _Result(missing.verdict, detail, _quote(past[start].action))
         else:
