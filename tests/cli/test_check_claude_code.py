@@ -23,13 +23,13 @@ def log(*replies, hidden=17_000):
 
 
 def test_the_missing_prompt_is_not_taken_for_a_growing_context(rotgauge):
-    assert "Diagnosis: flat" in rotgauge("check", log("Will do. OVER", "One.", "Two.", "Three.")).stdout
+    assert "Diagnosis: unknown, from turn 2" in rotgauge("check", log("Will do. OVER", "One.", "Two.", "Three.")).stdout
 
 
 def test_nor_for_the_growth_that_predicts_the_turns_left(rotgauge):
     out = rotgauge("check", log("Will do. OVER", "One. OVER", "Two. OVER"), "--usable-budget=20k").stdout
     assert "over-budget  turn 2" in out
-    assert "tokens a turn" not in out
+    assert "At 19 tokens a turn" in out
 
 
 def test_the_title_has_the_reported_size(rotgauge):

@@ -35,7 +35,7 @@ def documents_in(message: Message) -> tuple[Document, ...]:
             found.append(describe(passage.text, DocumentKind.SKILL))
     text = own_words(message)
     if len(text) >= _SHORTEST:
-        spans = deque(_spans(text), _MOST_IN_A_MESSAGE)
+        spans = deque(document_spans(text), _MOST_IN_A_MESSAGE)
         found += [describe(text[start:end], DocumentKind.ATTACHED, name) for start, end, name in spans]
     if not found and message.role is Role.USER and len(text) >= _SHORTEST_UNMARKED:
         found.append(describe(text, DocumentKind.LONG_TEXT))
@@ -46,7 +46,7 @@ def question_in(message: Message) -> str:
     """The user's own words around the documents. Of a long text, its start and its end."""
     text = own_words(message)
     if message.fact(documents_in):
-        cuts = [0, *(at for start, end, _ in _spans(text) for at in (start, end)), len(text)]
+        cuts = [0, *(at for start, end, _ in document_spans(text) for at in (start, end)), len(text)]
         text = "".join([text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True)])
     return text if len(text) <= 2 * _QUESTION_EDGE else f"{text[:_QUESTION_EDGE]}\n{text[-_QUESTION_EDGE:]}"
 
@@ -61,7 +61,7 @@ def describe(text: str, kind: DocumentKind, name: str = "", file_id: int = 0) ->
     return Document(file_id or digest(text.strip()), kind, word_hashes(" ".join(keywords)), sample)
 
 
-def _spans(text: str) -> Iterator[tuple[int, int, str]]:
+def document_spans(text: str) -> Iterator[tuple[int, int, str]]:
     """The start, end and name of each marked document. Of nested tags, the inner ones count."""
     tags = list(pattern(_OPENING_TAG).finditer(text)) if "</" in text else []
     done = 0

@@ -15,8 +15,7 @@ from msgspec import Struct
 
 from rotgauge import privacy
 from rotgauge.catalogue import clients, markers
-from rotgauge.conversations.documents import _spans as document_spans
-from rotgauge.conversations.documents import documents_in
+from rotgauge.conversations.documents import document_spans, documents_in
 from rotgauge.model.context import Message, Role
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.layout import short
