@@ -116,6 +116,10 @@ def test_every_query_answers_as_on_sqlite(postgres_url, tmp_path):
                 store.search(
                     Filter(model=last.model, severity=Severity.INFO, code="rule-broken"), Order.RECENT, 9
                 ).items,
+                store.search(Filter(q="TASK 100%", since=0.0, until=2e10), Order.WORST, 9, skip=1).items,
+                store.matches(Filter(q="task")),
+                store.agent_names(),
+                store.latest_turns("agent1"),
                 store.counts(),
                 sorted(store.ruled_turns(), key=repr),
                 sorted(store.ruled_turns("agent1"), key=repr),
