@@ -10,7 +10,7 @@ from rotgauge.model.record import RuleRecord
 from rotgauge.store import codec, queries
 from rotgauge.store.schema import conversations, findings, turns
 
-TALLIED_TURNS = 5000
+TALLIED_TURNS = 3000
 COUNTED_CONVERSATIONS = 20_000
 _MOST_NAMES = 200
 
