@@ -2,7 +2,10 @@
 
 import re
 import shlex
+import time
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -143,3 +146,21 @@ def folder(value: Path) -> Path:
         return value.expanduser()
     except RuntimeError:
         raise ValueError("its home folder is unknown") from None
+
+
+def moment(name: str, text: str) -> float:
+    """Reads the `since` or `until` of a period as seconds since the epoch.
+
+    It is that number, an age such as `7d`, or ISO 8601, in UTC unless it names a zone. As `until`, a date includes its
+    whole day.
+    """
+    if re.fullmatch(r"[0-9]{1,11}(?:\.[0-9]+)?", text):
+        return float(text)
+    with suppress(ValueError, OverflowError):
+        given, is_date = datetime.fromisoformat(text), len(text) <= len("2026-01-31")
+        return given.replace(tzinfo=given.tzinfo or UTC).timestamp() + 86400 * (is_date and name == "until")
+    with suppress(ValueError):
+        if text[-1].isalpha() and (age := seconds(text)) is not None:
+            return time.time() - float(age)
+    forms = "a date such as 2026-01-31, a time such as 2026-01-31T14:00Z, an age such as 7d, or seconds since the epoch"
+    raise ValueError(f"`{name}` must be {forms}, not {text[:100]!r}.")

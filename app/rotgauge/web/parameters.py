@@ -1,14 +1,12 @@
 """Reads the query parameters that the pages and the JSON API share."""
 
-import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
 
 from rotgauge.model.findings import Severity
+from rotgauge.settings import values
 from rotgauge.store import Filter
 
 FILTERS = ("agent", "q", "since", "until", "prompt_version")
-_EPOCH_SECONDS = re.compile(r"[0-9]{1,11}(?:\.[0-9]+)?")
 
 
 class ParameterError(ValueError):
@@ -31,13 +29,7 @@ def filter_of(query: Mapping[str, str]) -> Filter:
 
 
 def _seconds(name: str, text: str) -> float:
-    """Reads epoch seconds or ISO 8601, in UTC unless it names a zone. As `until`, a date includes its whole day."""
-    if _EPOCH_SECONDS.fullmatch(text):
-        return float(text)
     try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        forms = "a date such as 2026-01-31, a time such as 2026-01-31T14:00Z, or seconds since the epoch"
-        raise ParameterError(f"`{name}` must be {forms}, not {text[:100]!r}.") from None
-    is_date = len(text) <= len("2026-01-31")
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + (86400 if is_date and name == "until" else 0)
+        return values.moment(name, text)
+    except ValueError as error:
+        raise ParameterError(str(error)) from None

@@ -1,9 +1,6 @@
 """Reads the text that chooses one side of a comparison, such as `model=gpt-4o,since=7d`."""
 
 import re
-import time
-from contextlib import suppress
-from datetime import UTC, datetime
 
 from msgspec import Struct
 
@@ -42,7 +39,10 @@ class Selection(Struct, frozen=True, kw_only=True):
             given[key] = value
         if "version" in given and not _VERSION.fullmatch(given["version"]):
             raise SelectionError(f"A prompt version is eight hexadecimal digits, not {given['version'][:100]!r}.")
-        since, until = (_moment(key, given[key]) if key in given else None for key in ("since", "until"))
+        try:
+            since, until = (values.moment(key, given[key]) if key in given else None for key in ("since", "until"))
+        except ValueError as error:
+            raise SelectionError(str(error)) from None
         return cls(
             version=given.get("version"),
             model=given.get("model"),
@@ -50,14 +50,3 @@ class Selection(Struct, frozen=True, kw_only=True):
             since=since,
             until=until,
         )
-
-
-def _moment(key: str, text: str) -> float:
-    """As in the list of conversations, a date that is given as `until` includes its whole day."""
-    with suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + 86400 * (key == "until" and len(text) <= 10)
-    with suppress(ValueError):
-        if text[-1].isalpha() and (age := values.seconds(text)) is not None:
-            return time.time() - float(age)
-    raise SelectionError(f"`{key}` is a date or time, as 2026-03-01T09:00, or an age, as 7d, not {text[:100]!r}.")

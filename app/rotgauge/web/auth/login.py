@@ -2,17 +2,16 @@
 
 import re
 import time
-from contextlib import suppress
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
-from starlette.requests import ClientDisconnect
 
 from rotgauge.settings import Settings
 from rotgauge.text import unicode
 from rotgauge.web import pages
 from rotgauge.web.auth import access, cookie
 from rotgauge.web.auth.origins import has_other_origin
+from rotgauge.web.bodies import read_body
 from rotgauge.web.html import HEADERS, LINKS, page_response, problem_response
 
 MAX_FORM_BYTES = 16 * 1024
@@ -70,13 +69,9 @@ def _destination(wanted: str) -> str:
 
 
 async def _form(request: Request) -> dict[str, str] | None:
-    """Reads the posted form as Latin-1. None if it is too large."""
-    body = b""
-    with suppress(ClientDisconnect):
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_FORM_BYTES:
-                return None
+    """The fields of the posted form. None if it is too large, or was cut off."""
+    if (body := await read_body(request, MAX_FORM_BYTES)) is None:
+        return None
     return dict(parse_qsl(unicode.escape_exact(body), errors="surrogateescape"))
 
 
