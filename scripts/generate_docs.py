@@ -126,7 +126,8 @@ CHECKS = """\
 Look up a finding by its code to see what it means and how to fix it. An `error` means that something was certainly lost
 or refused, a `warning` is likely to hurt the agent now, and an `info` is worth knowing.
 
-Turn a check off with `--disable CODE`, or for one agent with `disable` in its [settings](settings.md).
+Turn a check off with `--disable CODE`, or [mute](diagnosis.md#mute-a-finding-or-a-rule) one finding. A check's exact
+conditions are in its docstring, in `app/rotgauge/checks/`.
 
 {index}
 
@@ -192,7 +193,8 @@ def section(check: Check) -> Iterator[str]:
     if not check.doc:
         sys.exit(f"The check {check.code} has no docstring.")
     yield f"## {check.code}"
-    yield re.sub(r"\n+(Why it \w+|Fix|Left alone|Not reported|Not detected):", r"\n\n**\1:**", check.doc)
+    text = re.sub(r"\n\nDetails:.*(\n.+)*", "", check.doc)
+    yield re.sub(r"\n+(Why it \w+|Fix|Left alone|Not reported|Not detected):", r"\n\n**\1:**", text)
     names = [name for name, field in Thresholds.model_fields.items() if f"`{check.code}`" in (field.description or "")]
     if names := [name for name in names if name not in ADVANCED]:
         yield f"**Thresholds:** {', '.join(f'`{name}`' for name in names)}, in [`[checks]`](settings.md#checks)."

@@ -1,5 +1,6 @@
 import re
 
+from rotgauge.checks import Check
 from rotgauge.model.findings import Code
 from rotgauge.settings import load
 from rotgauge.settings.models import ModelOverride
@@ -32,3 +33,9 @@ def test_every_key_is_on_the_settings_page_as_a_row_or_as_advanced():
     keys = {*Thresholds.model_fields, *ModelOverride.model_fields}
     assert {key for key in keys if f"| `{key}` |" not in rows} == generate_docs.ADVANCED
     assert {key for key in keys if f"`{key}`" in advanced} == generate_docs.ADVANCED
+
+
+def test_a_paragraph_of_details_stays_in_the_docstring():
+    doc = "It looped.\n\nDetails: one line,\nand another.\n\nWhy it matters: cost.\nFix: stop."
+    check = Check(Code.REPEATED_ACTION, lambda turn, settings: iter(()), doc)
+    assert list(generate_docs.section(check))[1] == "It looped.\n\n**Why it matters:** cost.\n\n**Fix:** stop."

@@ -1,4 +1,15 @@
-"""Reads from a call's result what became of each of its steps."""
+"""Reads from a call's result what became of each of its steps.
+
+A step was done, it failed or was refused, or that is not known.
+
+- `a && b`: on success both were done. On failure `b` failed or never ran, and `a` is unknown.
+- `a; b` or `a | b`: the call's outcome is that of `b`. `a` is unknown, unless the call succeeds with `set -e` or
+  `pipefail` on.
+- `a || b`: on success both are unknown, and on failure both failed.
+
+Where the exit code is hidden, as in `pytest | tail`, a test runner's own summary decides. A command that goes on in the
+background takes its outcome from the later call that asks about it.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,8 +1,8 @@
 """A compaction removed a standing rule, a decision, an id or the user's own words, and nothing left says it.
 
-The finding quotes what was lost from the conversation's [ledger](context.md#the-ledger). When a sliding window drops a
-user's short messages, they are quoted in any language, apart from courtesies and plain questions. Every window does
-that, so it is only `info` unless a rule or a decision is among them.
+Details: the finding quotes what was lost from the conversation's [ledger](context.md#the-ledger). When a sliding window
+drops a user's short messages, they are quoted in any language, apart from courtesies and plain questions. Every window
+does that, so it is only `info` unless a rule or a decision is among them.
 
 Why it matters: the model cannot follow what it no longer sees, and nobody tells the user that it is gone.
 

@@ -1,7 +1,7 @@
 """Messages, the system prompt or attachments are in the request more than once.
 
-A second copy of one of the model's replies warns at once. A doubled question, a system prompt that is added again, and
-attachments that pile up warn on the second turn in a row.
+Details: a second copy of one of the model's replies warns at once. A doubled question, a system prompt that is added
+again, and attachments that pile up warn on the second turn in a row.
 
 Why it matters: the context grows much faster than the conversation, and the model learns to repeat itself.
 

@@ -1,8 +1,8 @@
 """The replies left the user's language, and no rule or request asked for that.
 
-It works in the 97 languages that the detector knows, and remembers the user's across a compaction. Only prose counts:
-code, quotations, paths and JSON are left out, and so is a reply of under about ten words. It says nothing if a rule
-names a language (`rule-broken` tests that), if the user has just named one or asked for a translation, if the user
+Details: it works in the 97 languages that the detector knows, and remembers the user's across a compaction. Only prose
+counts: code, quotations, paths and JSON are left out, and so is a reply of under about ten words. It says nothing if a
+rule names a language (`rule-broken` tests that), if the user has just named one or asked for a translation, if the user
 switched too, or if the agent has used the other language from its first turn. Closely related languages, such as Czech
 and Slovak, count as one.
 

@@ -1,8 +1,8 @@
 """The image that this turn is about is not in the request.
 
-It is a warning when the images stop changing although the turn looks like the earlier ones that brought an image, or
-presents an attachment in English, Polish or Russian. So it is when the agent logs two more steps beside the same
-screenshots, or when each image comes a turn late. It is an error when a client's marker or the
+Details: it is a warning when the images stop changing although the turn looks like the earlier ones that brought an
+image, or presents an attachment in English, Polish or Russian. So it is when the agent logs two more steps beside the
+same screenshots, or when each image comes a turn late. It is an error when a client's marker or the
 `x-rotgauge-images-total` header proves the loss.
 
 Why it matters: nothing fails. The model answers about an old image, or invents one.

@@ -1,8 +1,8 @@
 """The latest question, reply or exchange did not reach the model.
 
-It warns when two questions in a row come after the same old messages, when two replies in a row are left out, when the
-history runs one exchange late, and when the request ends on the model's own last reply. It also warns when an answered
-request comes a fourth time, or a second time if it ends on a reply.
+Details: it warns when two questions in a row come after the same old messages, when two replies in a row are left out,
+when the history runs one exchange late, and when the request ends on the model's own last reply. It also warns when an
+answered request comes a fourth time, or a second time if it ends on a reply.
 
 Why it matters: nothing fails. The model forgets what was just said, or answers the question before.
 

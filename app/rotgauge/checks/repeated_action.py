@@ -1,9 +1,10 @@
 """The agent is in a loop: it takes the same step, or the same cycle of steps, and gets the same results.
 
-A step is one reply's calls, native or written as text, with their results and images. They may fail or succeed, and a
-compaction may stand between the rounds. Times in a result are ignored. Where every result is a bare "OK", two more
-rounds are allowed. Polling is no loop: a call that waits or sleeps, or a result that says that the work is still going
-on. The count starts again when the user speaks. A loop that `repeated-failure` reports is not reported here.
+Details: a step is one reply's calls, native or written as text, with their results and images. They may fail or
+succeed, and a compaction may stand between the rounds. Times in a result are ignored. Where every result is a bare
+"OK", two more rounds are allowed. Polling is no loop: a call that waits or sleeps, or a result that says that the work
+is still going on. The count starts again when the user speaks. A loop that `repeated-failure` reports is not reported
+here.
 
 It also warns when, just after a summary, a reply makes a call that had already changed something, such as a payment.
 That needs a tool whose name shows such an effect, or a call that served an earlier request of the user's.

@@ -1,7 +1,7 @@
 """A tool call that failed was made again with nothing changed, and failed in the same way.
 
-Calls that are written as text, such as XML or a shell block, count too. One more attempt is allowed after the user has
-spoken, or after a transient error such as a rate limit.
+Details: calls that are written as text, such as XML or a shell block, count too. One more attempt is allowed after the
+user has spoken, or after a transient error such as a rate limit.
 
 Why it matters: each failed attempt stays in the context as an example, and makes the next one more likely.
 

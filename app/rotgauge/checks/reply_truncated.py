@@ -1,8 +1,8 @@
 """A reply was cut off, even if the upstream calls it finished.
 
-The cause may be a token limit, a time limit, a filter, or a stream that just stops. A "finished" reply counts if it
-used exactly its output limit and ends in mid-sentence, if its JSON or tool arguments stop short, or if it ends inside a
-code block or on a word such as "the". With stop sequences in the request, the text alone proves nothing.
+Details: the cause may be a token limit, a time limit, a filter, or a stream that just stops. A "finished" reply counts
+if it used exactly its output limit and ends in mid-sentence, if its JSON or tool arguments stop short, or if it ends
+inside a code block or on a word such as "the". With stop sequences in the request, the text alone proves nothing.
 
 Why it matters: the agent goes on with half an answer, or half a tool call.
 

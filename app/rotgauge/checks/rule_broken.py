@@ -1,7 +1,8 @@
 """A reply breaks a rule that is in force: a [rule about its text](rules.md), or [about its actions](actions.md).
 
-The finding quotes the rule, and the action or the reply's offending words. It says how far back the rule stood, and
-whether a compaction lay between. A break of a client's own rule is only `info`, since that rule is not yours to change.
+Details: the finding quotes the rule, and the action or the reply's offending words. It says how far back the rule
+stood, and whether a compaction lay between. A break of a client's own rule is only `info`, since that rule is not yours
+to change.
 
 Why it matters: whatever reads the reply relies on the rule. A rule that is kept early and broken later is also the
 plainest sign that the context is too long for the model.

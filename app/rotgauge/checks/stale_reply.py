@@ -1,6 +1,6 @@
 """A reply nearly repeats an earlier one, although the question is new.
 
-If it repeats the answer just before, the new question must be on another subject, and not ask for a revision.
+Details: if it repeats the answer just before, the new question must be on another subject, and not ask for a revision.
 
 Why it matters: the model is answering an old question, so the new one, or its image, did not get through.
 

@@ -1,9 +1,9 @@
 """The upstream reports far fewer tokens than were sent, so it cut the prompt without an error.
 
-Ollama does this when a prompt is longer than its context length. Only text that every server must count is compared,
-with tool definitions and non-ASCII text discounted. A fifth of it must be missing if the count can be trusted (a known
-tokenizer, an Anthropic or Google model, or a count that agreed on the turn before), and otherwise two fifths. An
-upstream that cuts the prompt and then says that it has no user message is reported too.
+Details: ollama does this when a prompt is longer than its context length. Only text that every server must count is
+compared, with tool definitions and non-ASCII text discounted. A fifth of it must be missing if the count can be trusted
+(a known tokenizer, an Anthropic or Google model, or a count that agreed on the turn before), and otherwise two fifths.
+An upstream that cuts the prompt and then says that it has no user message is reported too.
 
 So is a count with no room for the request's images. Gateways drop an image in a tool result, and Ollama drops one for a
 text-only model. For a model that takes images this is only a warning, since some providers leave them out of usage.

@@ -1,6 +1,9 @@
 """The checks that `doctor` runs on the settings, the store, the upstreams and the judge.
 
 A result shows only a URL's origin, since the rest can hold a key.
+
+After a 404 from a URL whose path has no version, it posts `{}` to Anthropic's endpoint with and without `/v1`, to tell
+whether that is missing.
 """
 
 import os

@@ -1,4 +1,17 @@
-"""Chooses the conversation that a request belongs to."""
+"""Chooses the conversation that a request belongs to.
+
+The evidence, strongest first, is:
+
+1. A `previous_response_id` or `conversation` chain.
+2. A conversation's whole last turn, reply included. Cache markers, reasoning and masked results are ignored.
+3. The end of that turn, after a history that was cut or edited. Short messages are enough if the request holds the last
+   reply and nothing from elsewhere, in any order, so a reversed, doubled or pruned history links too.
+4. The same task with a longer list of steps, for an agent that rebuilds one message each turn (`step_log.py`).
+5. A summary that passed through as a reply.
+6. The conversation's beginning, as after a rewind or in a window that keeps its oldest messages.
+7. Most of the same images, for agents that send no history.
+8. The `x-rotgauge-conversation` header, or a client's own session id. Two different ids never link.
+"""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,9 @@
-"""Statistics on one rule's verdicts by context size: whether breaks grow with it, and from where."""
+"""Statistics on one rule's verdicts by context size: whether breaks grow with it, and from where.
+
+Breaks are gradual if they came in larger contexts than the kept replies, the context grew, and one of three signs rules
+out chance: a jump (every break is in a clearly larger context than any that kept the rule), a lost rule (the tests end
+in a long run of mostly breaks), or a significant trend.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence

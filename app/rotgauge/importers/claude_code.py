@@ -2,6 +2,9 @@
 
 A log's lines form a tree by `parentUuid`. The request for a reply is the path from the root to that reply. In newer
 logs, attachments also give the rule files, the client's reminders, the system prompt and the tools.
+
+One reply is the assistant lines that share a message id. After a compaction, a request has the summary and then the
+messages that the client preserved. "Prompt is too long" is an overflow, and the first `cwd` is the project's root.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""Imports Codex's rollout logs, which list the items of a Responses history in order, mixed with events."""
+"""Imports Codex's rollout logs, which list the items of a Responses history in order, mixed with events.
+
+One reply is a run of the model's items. Its request is the base instructions and the items before it, less any
+rollback. A `compacted` line replaces the history, and a full window is an overflow.
+"""
 
 from collections import deque
 from collections.abc import Iterator

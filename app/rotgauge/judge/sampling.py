@@ -1,4 +1,8 @@
-"""Chooses the replies that the judge reviews."""
+"""Chooses the replies that the judge reviews.
+
+Each final reply earns its agent the share `judge_replies` of a call. A new summary goes first, then replies after a
+compaction, then those past turn 20 or half of the budget; these may borrow up to three calls from later ones.
+"""
 
 from enum import IntEnum
 from fractions import Fraction

@@ -1,4 +1,8 @@
-"""The `cap-images` remedy: drops the oldest images until a request is within `max_images`."""
+"""The `cap-images` remedy: drops the oldest images until a request is within `max_images`.
+
+On Responses, a `computer_call_output` must be a screenshot. So an old call and its output become a function call named
+`computer` and a note, and that reply's reasoning item, which the API ties to the call, is left out.
+"""
 
 from collections.abc import Sequence
 

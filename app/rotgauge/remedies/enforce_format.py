@@ -1,4 +1,13 @@
-"""The `enforce-format` remedy: turns on the API's JSON mode or schema when the prompt only asks for JSON."""
+"""The `enforce-format` remedy: turns on the API's JSON mode or schema when the prompt only asks for JSON.
+
+It skips:
+
+- on Anthropic, with no schema, a recursive or free-form one, or citations;
+- on OpenAI's APIs, for a schema whose root is not an object;
+- in JSON mode, for an array, JSON Lines or web search;
+- with tools, for another maker's model behind the API, since other servers refuse or stop calling tools;
+- anywhere, for a model too old for the feature, a prefill, or another output format.
+"""
 
 import re
 from collections.abc import Sequence

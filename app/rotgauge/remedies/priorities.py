@@ -1,4 +1,13 @@
-"""Chooses the rules that a reminder restates, and puts them in order."""
+"""Chooses the rules that a reminder restates, and puts them in order.
+
+1. Those that were broken, the latest and then the most often broken first.
+2. Those that are pinned, even beyond five.
+3. Those that bear on the agent's latest actions: the same program, path or tool, and then the same kind of action.
+4. Declared, project and own rules, each with the most emphatic first.
+5. Plain orders from the rule files and the system prompt, chosen by wording alone.
+
+A declared rule about actions that has no `text` is described.
+"""
 
 from collections.abc import Collection, Sequence
 from itertools import takewhile

@@ -1,4 +1,8 @@
-"""Keeps several workers on one listening socket: starts them, replaces those that die, and stops them together."""
+"""Keeps several workers on one listening socket: starts them, replaces those that die, and stops them together.
+
+A replacement that cannot start is tried every 5 seconds. If the supervisor is killed, the workers give open streams 30
+seconds and exit.
+"""
 
 import os
 import signal

@@ -1,4 +1,9 @@
-"""Adds a turn's new notes to the ledger, and marks those that left the context."""
+"""Adds a turn's new notes to the ledger, and marks those that left the context.
+
+A later decision on the same subject replaces an earlier one, and a rewind takes back what came after its point. An
+answer of up to five words is kept with the assistant's question. When the ledger is full, statements with a number, a
+word about the user or a word of choice ("my", "not", "instead") are the last to go.
+"""
 
 import re
 from bisect import bisect_right

@@ -5,6 +5,10 @@ A key is a tag, and its value lists entries between commas. `reply = "respond"` 
 several words becomes one token, which has that entry's tags alone; the longest entry wins.
 
 `lexicon/patterns.toml` has the regular expressions that hold words.
+
+Some tags steer the parser. `handling` marks a verb that does something to a reply other than write it ("save"). A
+heading of only `generic` or `conduct` words names no subject, so the rules under it are tested. `unjoined` stops a
+shorter entry from matching. Tag a thing that is not the reply as `noun.artifact` or `noun.part`.
 """
 
 import re

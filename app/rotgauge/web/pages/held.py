@@ -1,6 +1,9 @@
 """Keeps the bodies and layouts of a `check` run in memory for its export, within a bound.
 
 When the bound is passed, the turns that matter least give up their bytes, and each conversation keeps its share.
+
+Each conversation keeps its first warning of each code, then its last turn, then its first turn, other warnings and
+compactions.
 """
 
 from collections import Counter
