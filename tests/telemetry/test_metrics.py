@@ -70,6 +70,7 @@ def test_costs_are_summed_and_an_answer_with_no_price_is_counted(busy):
 
 
 def test_the_manual_lists_the_registry(busy):
+    busy.judge_call("rules", "answered", 100, 10)
     busy.turn(report())
     rows = re.findall(r"^\| `(\w+)` \| (counter|gauge|histogram) \|([^|]*)\|", MANUAL.read_text(), re.MULTILINE)
     listed = {name: (kind, set(re.findall(r"`(\w+)`", labels))) for name, kind, labels in rows}
