@@ -28,7 +28,7 @@ def test_the_record_has_the_public_fields(api):
 def test_a_finding_is_new_once_for_each_severity(api):
     session, dialogue = Session(), Dialogue(api, RULE).user("Go").tool("orders", filler(3000))
     shown = []
-    for reply in ("Done.\nSOURCE: erp", "Done.\nSOURCE: erp", "Done.", "Done."):
+    for reply in ("Done.\nSOURCE: erp", "Done.", "Done.", "Done."):
         share = finding(session.send(dialogue, reply), "tool-output-share")
         shown.append((share.severity, share.new, share.since))
         dialogue.user("More")
@@ -52,7 +52,8 @@ def test_capture_levels_keep_only_their_share_and_never_a_key(capture):
     assert KEY.encode() not in written
     assert (b"SOURCE" in written) == (capture != "metrics")
     assert (b"My key is" in written) == (capture != "metrics")  # the ledger's task
-    assert (b"Your key is" in written) == (capture == "full")
+    assert (b"Your key is" in written) == (capture != "metrics")  # the words that broke the rule
+    assert (report.response_body is not None) == (capture == "full")
 
 
 def test_checks_can_be_turned_off_for_one_agent():

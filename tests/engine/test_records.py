@@ -16,7 +16,7 @@ def rule(number, **fields):
 
 
 def turn(rules, rulings=()):
-    return SimpleNamespace(rulebook=Rulebook(tuple(rules)), rulings=rulings, entries=())
+    return SimpleNamespace(rulebook=Rulebook(tuple(rules)), rulings=rulings, entries=(), muted_rules=())
 
 
 @pytest.mark.parametrize("count", [MOST_UNCHECKED - 1, MOST_UNCHECKED, MOST_UNCHECKED + 1])

@@ -29,6 +29,8 @@ _DIGITS = re.compile(r"\d+")
 _SCANNED = 40_000
 _WIDTH = 2
 _MOST_LINES_A_STEP = 16
+_MOST_UNHEADED_LINES = 64
+"""A list with no heading that grows by more than this is data, as when one question is asked of ever more rows."""
 
 
 def step_log_of(messages: list[Message]) -> StepLog | None:
@@ -50,6 +52,8 @@ def shared_steps(before: StepLog, now: StepLog) -> int | None:
     """How many lines of the earlier list go on into the new one, or None if this is not the same run's next request."""
     old, new = _lines(before), _lines(now)
     if before.task != now.task or not new or old == new:
+        return None
+    if not now.headed and len(new) - len(old) > _MOST_UNHEADED_LINES:
         return None
     if not old:
         return 0 if now.headed and len(new) <= _MOST_LINES_A_STEP else None

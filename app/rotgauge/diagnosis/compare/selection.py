@@ -39,6 +39,8 @@ class Selection(Struct, frozen=True, kw_only=True):
             given[key] = value
         if "version" in given and not _VERSION.fullmatch(given["version"]):
             raise SelectionError(f"A prompt version is eight hexadecimal digits, not {given['version'][:100]!r}.")
+        if short := [key for key in ("since", "until") if re.fullmatch(r"\d{1,4}", given.get(key, ""))]:
+            raise SelectionError(f"`{short[0]}` needs a unit, as in 7d, or a whole date.")
         try:
             since, until = (values.moment(key, given[key]) if key in given else None for key in ("since", "until"))
         except ValueError as error:

@@ -10,7 +10,7 @@ from rotgauge.experiments import ExperimentError, Grader, Runner, SampleCounts, 
 from rotgauge.experiments.probe import search
 from rotgauge.experiments.probe.knee import Point
 from rotgauge.experiments.probe.reading import concluded
-from rotgauge.experiments.probe.requests import Arm, Fact, Requests
+from rotgauge.experiments.probe.requests import QUESTION, Arm, Fact, Requests
 from rotgauge.experiments.probe.results import Cell, ProbeReport
 from rotgauge.judge.client import Judge
 from rotgauge.model.edits import Skip
@@ -53,6 +53,9 @@ class Probe:
     ) -> None:
         self._requests, self._samples, self._fact, self._filler = requests, samples, fact, filler
         turn = requests.turn(requests.plain(0))
+        # "In one sentence" only keeps the replies short, and is not what the user wants measured.
+        theirs = tuple(rule for rule in turn.rulebook.rules if rule.text not in QUESTION)
+        turn = replace(turn, rulebook=replace(turn.rulebook, rules=theirs))
         self._grade = Grader(turn, expect, settings=requests.settings, judge=judge)
         self._finds = Grader(turn, fact.expect) if fact else None
         self.searches = sizes is None
