@@ -5,7 +5,7 @@ name: rotgauge
 services:
   rotgauge:
     build: ..
-    image: rotgauge:0.1.0
+    image: rotgauge:0.2.0
     pull_policy: build
     environment:
       ROTGAUGE_UPSTREAM: ${ROTGAUGE_UPSTREAM:-}

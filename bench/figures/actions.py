@@ -177,7 +177,7 @@ def real(corpus: Corpus) -> Iterator[Figure]:
         "d",
     )
     yield at_most("other airline replies that are flagged for it", airline[False, True], 0, "d")
-    for name, records, floor in (("coding logs", coding, 0.15), ("runs", runs, 0.05)):
+    for name, records, floor in (("coding logs", coding, 0.3), ("runs", runs, 0.05)):
         share = sum(map(has_verdict, records)) / len(records)
         yield at_least(f"turns with a verdict, of {len(records):,} in the {name}", share, floor, ".1%")
 

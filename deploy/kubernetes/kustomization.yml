@@ -11,7 +11,7 @@ resources:
 images:
   - name: rotgauge
     newName: registry.example.com/rotgauge
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   # Any setting, as its variable. A change here rolls the pods.
   - name: rotgauge

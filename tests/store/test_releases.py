@@ -102,10 +102,12 @@ def test_the_api_pages_and_handles_serve_it(expected, tmp_path):
         listed = json.loads(proxy.get("/rotgauge/api/conversations").body)["items"]
         assert {summary["id"] for summary in listed} == expected["turns"].keys()
         assert proxy.get("/rotgauge/adherence").status == 200
-        assert {(summary["title"], summary["client_id"]) for summary in listed} == {(None, None)}
+        # The first release stored neither titles nor the origins of rules, which are then left blank.
+        origins = {rule.get("origin") for turns in expected["turns"].values() for own in turns for rule in own["rules"]}
+        assert {summary["title"] is None for summary in listed} == {origins == {None}}
         agents = json.loads(proxy.get("/rotgauge/api/rules").body)["items"]
         tested = [rule for agent in agents for rule in agent["rules"] if rule["occasions"]]
-        assert (len(tested) >= 2, {rule["origin"] for rule in tested}) == (True, {None})
+        assert (len(tested) >= 2, {rule["origin"] for rule in tested} <= origins) == (True, True)
         rules_page = html.unescape(proxy.get("/rotgauge/rules").body.decode())
         assert all(rule["text"] in rules_page for rule in tested)
         assert listed[0]["id"] in proxy.get(f"/?q={listed[0]['id'][-8:]}").body.decode()
