@@ -220,8 +220,9 @@ def test_two_workers_on_postgres_say_what_one_process_says(tmp_path, postgres_ur
                     response.read()
                 turns.append(f"/rotgauge/api/turns/{response.headers['x-rotgauge-turn']}")
                 dialogue.assistant(say)
+                # The other worker can link the next turn only to one that is stored.
+                until(lambda connection=connection: "turn" in json.loads(ask(connection, turns[-1])))
             until(lambda: total(scrape(connection), "requests_total") == len(turns))
-            until(lambda: all("turn" in json.loads(ask(connection, path)) for path in turns))
             records = [json.loads(ask(connection, path)) for path in turns]
             counts = {
                 (sample.name, *sorted(sample.labels.items())): sample.value

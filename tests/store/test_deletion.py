@@ -30,8 +30,10 @@ def test_all_of_it_goes_and_leaves_no_text_in_the_files(store):
         store.sent_versions.add([SentVersion(digest(name), 1, name, Delta(patches=(Patch(0, after=b"note"),)))])
     assert store.delete("gone").id == "gone"
     assert (store.delete("gone"), store.original(store.originals.handle("kept"))) == (None, b"kept")
+    # A mute belongs to no conversation, and tests/judge deletes the judge's answers.
+    filled = schema.metadata.tables.keys() - {"mutes", "judge_answers"}
     with closing(sqlite3.connect(store.path)) as outside:
-        counts = {outside.execute(f"SELECT count(*) FROM {table}").fetchone() for table in schema.metadata.tables}
+        counts = {outside.execute(f"SELECT count(*) FROM {table}").fetchone() for table in filled}
     assert counts == {(1,)}
     assert not any(b"xyzzy" in file.read_bytes() for file in store.path.parent.iterdir())
 

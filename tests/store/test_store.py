@@ -135,7 +135,8 @@ def test_deleting_a_conversation_deletes_all_of_it(store, outside):
         store, *(report(name, marks=(1,), findings=(finding(),), extra=BODIES | {"layout": b"layout"}) for name in "ab")
     )
     outside.executescript("PRAGMA foreign_keys = ON; DELETE FROM conversations WHERE id = 'a'")
-    owned = schema.metadata.tables.keys() - {"secrets", "deletions", "originals", "holdings", "sent_versions"}  # swept
+    swept = {"deletions", "originals", "holdings", "sent_versions", "judge_answers"}
+    owned = schema.metadata.tables.keys() - swept - {"secrets", "mutes"}
     assert {outside.execute(f"SELECT count(*) FROM {table}").fetchone() for table in owned} == {(1,)}
 
 
