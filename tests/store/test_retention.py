@@ -103,6 +103,24 @@ def test_tidying_finishes_a_deletion_and_drops_what_is_spent(store, connection):
     assert (store.original(stray), deletion.marked(connection, ["half"])) == (None, set())
 
 
+def test_a_file_that_a_reader_kept_from_shrinking_shrinks_later(tmp_path):
+    with Store(Settings(data_dir=tmp_path)) as store:
+        keep(store, [heavy(f"c{n}", 1, n) for n in range(150)])
+    engine = database.connect(store.path, 5)
+    with engine.connect() as connection, engine.connect() as reader:
+        list(Retention(None, MB, deletion.Deleted()).by_size(connection, 200))
+        reader.exec_driver_sql("BEGIN")
+        reader.exec_driver_sql("SELECT count(*) FROM turns").scalar()
+        while space.hand_back(connection):
+            pass
+        held = store.path.stat().st_size
+        reader.rollback()
+        space.hand_back(connection)
+        shrunk = store.path.stat().st_size
+    engine.dispose()
+    assert shrunk <= MB < held
+
+
 def test_the_file_shrinks_and_stays_within_its_size(tmp_path, monkeypatch):
     monkeypatch.setattr(maintenance, "TICK_SECONDS", 0.01)
     monkeypatch.setattr(maintenance, "PAUSE_SECONDS", 0)

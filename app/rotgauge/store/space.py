@@ -1,6 +1,7 @@
 """Measures the store's size, and returns SQLite's free pages to the file system."""
 
 import sqlite3
+from pathlib import Path
 from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Connection, FromClause, func, select
@@ -43,11 +44,16 @@ def row_bytes(connection: Connection, conversation_id: str | None = None) -> int
 
 def hand_back(connection: Connection) -> bool:
     """Cuts some free pages off a SQLite file. True if there may be more to cut."""
-    if not sql.is_sqlite(connection) or not (free := _pragma(connection, "freelist_count")):
+    if not sql.is_sqlite(connection):
         return False
-    # `execute` would stop after the first page.
     driver = cast(sqlite3.Connection, connection.connection.driver_connection)
-    driver.executescript(f"PRAGMA incremental_vacuum({PAGES_AT_ONCE}); PRAGMA wal_checkpoint(PASSIVE)")
+    if free := _pragma(connection, "freelist_count"):
+        # `execute` would stop after the first page.
+        driver.executescript(f"PRAGMA incremental_vacuum({PAGES_AT_ONCE})")
+    # The file shrinks at a checkpoint, which a reader can prevent. It is then tried again on the next call.
+    file = Path(connection.exec_driver_sql("PRAGMA database_list").all()[0].file)
+    if file.stat().st_size > _pragma(connection, "page_count") * _pragma(connection, "page_size"):
+        driver.executescript("PRAGMA wal_checkpoint(PASSIVE)")
     return 0 < _pragma(connection, "freelist_count") < free
 
 
