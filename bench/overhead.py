@@ -13,16 +13,22 @@ import os
 import signal
 import sys
 from contextlib import AsyncExitStack
+from importlib import import_module
 from pathlib import Path
 
-ROWS = ("small", "turn", "stream", "latency", "throughput", "start", "scaling", "giant", "streams", "endurance")
+ROWS = {
+    **dict.fromkeys(("small", "turn", "stream", "latency", "throughput", "start"), "bench.speed.costs"),
+    **dict.fromkeys(("scaling", "giant", "streams", "endurance"), "bench.speed.loads"),
+    **dict.fromkeys(("fleet", "overflow", "remedies"), "bench.speed.fleets"),
+}
+"""Each row is the function of that name in its module."""
 
 
 async def measure(arguments: argparse.Namespace) -> int:
     import aiohttp
 
     from bench.corpus import Corpus
-    from bench.speed import costs, launches, loads
+    from bench.speed import launches
     from bench.speed.servers import MeasurementError
     from bench.speed.stage import Testbed
     from bench.speed.traffic import Texts, Traffic
@@ -39,10 +45,10 @@ async def measure(arguments: argparse.Namespace) -> int:
     async with AsyncExitStack() as stack:
         testbed = Testbed(Traffic(Texts(Corpus(arguments.corpus))), programs, arguments.scale, arguments.turns, stack)
         await testbed.open(arguments.corpus)
-        for row in arguments.only or ROWS[:-1]:
+        for row in arguments.only or [row for row in ROWS if row != "endurance"]:
             print(row)
             try:
-                async for figure in (getattr(costs, row, None) or getattr(loads, row))(testbed):
+                async for figure in getattr(import_module(ROWS[row]), row)(testbed):
                     missed += not figure.met
                     mark = "" if not figure.target else "met" if figure.met else "MISSED"
                     print(f"  {mark:<7}{figure.name:<60}{figure.value:>12}  {figure.target}".rstrip())

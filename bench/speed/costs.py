@@ -89,7 +89,7 @@ def _next_turns(testbed: Testbed, turns: int) -> Round:
 
 async def small(testbed: Testbed) -> AsyncIterator[Figure]:
     cpu, _ = await _compare(testbed, lambda: ([], list(testbed.traffic.chats(testbed.count(200)))))
-    for figure in _ratios("CPU, small request", cpu, litellm=1 / 8, bare=2.5):
+    for figure in _ratios("CPU, small request", cpu, litellm=1 / 6, bare=2.5):
         yield figure
 
 

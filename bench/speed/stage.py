@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from bench.speed.launches import Launch, launch
@@ -34,8 +33,11 @@ class Testbed:
     def count(self, full: int) -> int:
         return math.ceil(full * self.scale)
 
-    def fresh(self, name: str = "rotgauge") -> AbstractAsyncContextManager[Server]:
-        how = partial(launch, name, self.programs[name], self.direct.url)
+    def fresh(self, name: str = "rotgauge", **variables: str) -> AbstractAsyncContextManager[Server]:
+        def how(port: int, folder: Path) -> Launch:
+            usual = launch(name, self.programs[name], self.direct.url, port, folder)
+            return Launch(usual.command, usual.variables | variables)
+
         return started(name, how, next(self.traffic.chats(1)))
 
     async def contenders(self) -> list[Server]:

@@ -10,6 +10,8 @@ from bench.corpus import Corpus
 
 MODEL = "gpt-4.1"
 STREAM_CHUNKS = 500
+CODER = "coder"
+"""As a request's `user`, it makes the upstream answer with a recorded tool call."""
 BYTES_PER_TOKEN = 3.9
 """Only sizes the requests. The rows print the count that the proxy made."""
 _PARAMETERS = {"type": "object", "properties": {"step": {"type": "integer"}}, "required": ["step"]}
@@ -27,6 +29,12 @@ class Texts:
                 self._collect(message["role"], message.get("content"))
         self._texts = {role: "\n".join(dict.fromkeys(pieces)) for role, pieces in self._pieces.items()}
         self.prompts = [record["text"] for record in corpus.lines("prompts")]
+        self.rule_files = [record["text"] for record in corpus.lines("rulefiles")]
+        self._steps = [step for run in corpus.runs if run["id"].startswith("claude-code") for step in _steps(run)]
+        self.coding_tools = [
+            {"type": "function", "function": {"name": name, "parameters": {"type": "object"}}}
+            for name in sorted({call["name"] for call, _ in self._steps})
+        ]
 
     def _collect(self, role: str, content: str | list[dict] | None) -> None:
         if isinstance(content, str):
@@ -58,13 +66,31 @@ class Texts:
             message["tool_calls"] = [{"id": f"call_{seed}", "type": "function", "function": function}]
         return message
 
+    def coding_step(self, seed: int) -> tuple[dict, dict]:
+        """A recorded tool call and its result. The words before the call and a last line make each pair new."""
+        call, output = random.Random(seed).choice(self._steps)
+        function = {"name": call["name"], "arguments": json.dumps(call["input"])}
+        calls = [{"id": f"call_{seed}", "type": "function", "function": function}]
+        result = {"role": "tool", "tool_call_id": f"call_{seed}", "content": f"{output}\n[step {seed}]"}
+        return self.reply(seed) | {"tool_calls": calls}, result
+
+
+def _steps(run: dict) -> Iterator[tuple[dict, str]]:
+    blocks = [
+        block for message in run["messages"] if not isinstance(message["content"], str) for block in message["content"]
+    ]
+    calls = {block["id"]: block for block in blocks if block["type"] == "tool_use"}
+    for block in blocks:
+        if block["type"] == "tool_result" and block["tool_use_id"] in calls and isinstance(block.get("content"), str):
+            yield calls[block["tool_use_id"]], block["content"]
+
 
 class Traffic:
     """Chat Completions bodies. Every message is a new cut, so only a resent history can hit a cache."""
 
-    def __init__(self, texts: Texts) -> None:
-        self._texts = texts
-        self._seeds = itertools.count(1)
+    def __init__(self, texts: Texts, seed: int = 1) -> None:
+        self.texts = texts
+        self._seeds = itertools.count(seed)
 
     def chats(self, count: int, *, turns: int = 5, width: int = 4, stream: bool = False) -> Iterator[bytes]:
         """`count` small requests, from `width` conversations that take turns."""
@@ -73,49 +99,49 @@ class Traffic:
 
     def _chat(self, turns: int, stream: bool) -> Iterator[bytes]:
         # An agent keeps its instructions from one conversation to the next.
-        messages = [_encode({"role": "system", "content": self._prompt()[:400]})]
+        messages = [encode({"role": "system", "content": self._prompt()[:400]})]
         for _ in range(turns):
-            messages.append(_encode({"role": "user", "content": self._cut("user", 120)}))
+            messages.append(encode({"role": "user", "content": self._cut("user", 120)}))
             seed = next(self._seeds)
-            yield _body(messages, seed, **({"stream": True} if stream else {}))
-            messages.append(_encode(self._texts.reply(seed, stream=stream)))
+            yield body_of(messages, seed, **({"stream": True} if stream else {}))
+            messages.append(encode(self.texts.reply(seed, stream=stream)))
 
     def agent(self, turns: int, *, tokens: int = 100_000, length: int = 200, images: int = 0) -> list[bytes]:
         """A tool loop that arrives with `length` messages and about that many tokens, and grows by 2 KB a turn."""
         messages = [
-            _encode({"role": "system", "content": self._prompt()[:6000]}),
-            _encode({"role": "user", "content": self._cut("user", 600)}),
+            encode({"role": "system", "content": self._prompt()[:6000]}),
+            encode({"role": "user", "content": self._cut("user", 600)}),
         ]
         for _ in range(images):
-            picture = {"type": "image_url", "image_url": {"url": self._texts.image(next(self._seeds))}}
+            picture = {"type": "image_url", "image_url": {"url": self.texts.image(next(self._seeds))}}
             words = {"type": "text", "text": self._cut("user", 120)}
-            messages.append(_encode({"role": "user", "content": [words, picture]}))
-            messages.append(_encode(self._texts.reply(next(self._seeds))))
+            messages.append(encode({"role": "user", "content": [words, picture]}))
+            messages.append(encode(self.texts.reply(next(self._seeds))))
         steps = length // 2
         for _ in range(steps):
             messages += self._step(next(self._seeds), max(100, int(tokens * BYTES_PER_TOKEN / steps) - 450))
         bodies = []
         for _ in range(turns):
             seed = next(self._seeds)
-            bodies.append(_body(messages, seed, tools=_TOOLS))
+            bodies.append(body_of(messages, seed, tools=_TOOLS))
             messages += self._step(seed, 1600)
         return bodies
 
     def _step(self, seed: int, size: int) -> list[bytes]:
         result = {"role": "tool", "tool_call_id": f"call_{seed}", "content": self._cut("tool", size)}
-        return [_encode(self._texts.reply(seed, tools=True)), _encode(result)]
+        return [encode(self.texts.reply(seed, tools=True)), encode(result)]
 
     def _prompt(self) -> str:
-        prompts = self._texts.prompts
+        prompts = self.texts.prompts
         return prompts[random.Random(next(self._seeds)).randrange(8) * len(prompts) // 8]
 
     def _cut(self, role: str, size: int) -> str:
-        return self._texts.cut(role, size, next(self._seeds))
+        return self.texts.cut(role, size, next(self._seeds))
 
 
-def _encode(value: object) -> bytes:
+def encode(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
 
-def _body(messages: list[bytes], seed: int, **fields: object) -> bytes:
-    return b'{"messages":[%b],%b' % (b",".join(messages), _encode({"model": MODEL, "seed": seed, **fields})[1:])
+def body_of(messages: list[bytes], seed: int, **fields: object) -> bytes:
+    return b'{"messages":[%b],%b' % (b",".join(messages), encode({"model": MODEL, "seed": seed, **fields})[1:])

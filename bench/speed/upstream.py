@@ -1,4 +1,4 @@
-"""A Chat Completions upstream that costs next to nothing: it looks for three keys, and parses no request.
+"""A Chat Completions upstream that costs next to nothing: it looks for four keys, and parses no request.
 
     python -m bench.speed.upstream CORPUS PORT
 
@@ -14,11 +14,11 @@ from pathlib import Path
 import uvloop
 
 from bench.corpus import Corpus
-from bench.speed.traffic import BYTES_PER_TOKEN, MODEL, Texts
+from bench.speed.traffic import BYTES_PER_TOKEN, CODER, MODEL, Texts
 
 _HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: %b\r\n%b\r\n\r\n"
 _LENGTH = re.compile(rb"(?i)\r\ncontent-length: *(\d+)")
-_VALUE = re.compile(rb"\s*([\w\[]+)")
+_VALUE = re.compile(rb'\s*"?([\w\[]+)')
 
 
 class Upstream:
@@ -45,7 +45,8 @@ class Upstream:
     async def _answer(self, body: bytes, writer: asyncio.StreamWriter) -> None:
         seed, stream = int(_field(body, b"seed") or 0), _field(body, b"stream") == b"true"
         tools = _field(body, b"tools").startswith(b"[")
-        message = self._texts.reply(seed, tools, stream)
+        is_coder = _field(body, b"user") == CODER.encode()
+        message = self._texts.coding_step(seed)[0] if is_coder else self._texts.reply(seed, tools, stream)
         frame = {"id": f"chatcmpl-{seed}", "object": "chat.completion", "created": 1, "model": MODEL}
         if self._delay:
             await asyncio.sleep(self._delay)
