@@ -19,6 +19,7 @@ from rotgauge.model.hashing import digest
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.ledger import Ledger
 from rotgauge.model.reply import Reply
+from rotgauge.model.stored_prefix import has_stored_prefix
 from rotgauge.model.turn import Change, Step
 
 _SIZES_KEPT = 12
@@ -101,7 +102,7 @@ class Linker:
             change=found.match.change if found else Change(),
             bond=found.match.bond if found else Bond.NONE,
             persona_changed=found is not None and found.conversation.persona.words != history.persona.words,
-            partial=context.is_continuation and not (chain and chain.whole),
+            partial=(context.is_continuation and not (chain and chain.whole)) or has_stored_prefix(context),
             standing_marks=tuple(dict.fromkeys(search.scoped(standing))),
             found=found.conversation if found else None,
             outgrown=search.outgrown,

@@ -88,7 +88,7 @@ class Engine:
         return self._guard("report", self._finish, inspection, answer)
 
     def _read(self, call: Call) -> ParsedRequest | None:
-        context = self._reader.request(call.api, call.body)
+        context = self._reader.request(call.api, call.body, call.path)
         if context is None:
             return None
         context = conversations.from_provider_summary(context)

@@ -18,7 +18,7 @@ _OUTPUTS_WITH_TEXT = ("function_call_output", "custom_tool_call_output")
 
 
 def append_instruction(draft: Draft, edit: AppendInstruction, turn: Turn) -> None:
-    _require_an_open_end(draft, turn.context)
+    require_an_open_end(draft, turn.context)
     role = _role(edit, turn)
     if draft.api is Api.MESSAGES:
         _pin_cache_marker(draft)
@@ -31,7 +31,7 @@ def append_instruction(draft: Draft, edit: AppendInstruction, turn: Turn) -> Non
         draft.items.append(spans.encode({"role": role, "content": edit.text}))
 
 
-def _require_an_open_end(draft: Draft, context: Context) -> None:
+def require_an_open_end(draft: Draft, context: Context) -> None:
     if context.is_continuation:
         raise UnsafeEdit("the provider stores this history, so added text would pile up in it")
     if not context.messages:

@@ -26,7 +26,7 @@ class Draft:
         listed = self.fields.get(DIALECTS[api].LIST, b"[]")
         if is_string(listed):
             listed = spans.join_elements([spans.join_members({"role": b'"user"', "content": listed})])
-        self.items = spans.elements(listed) or []
+        self.items = [listed] if spans.is_object(listed) else spans.elements(listed) or []
         """The message list, in the order of `Context.messages`. One that is set to `REMOVED` keeps its index."""
         self._as_sent = tuple(self.items)
 

@@ -15,12 +15,12 @@ _HOLDERS = {Api.RESPONSES: "text", Api.MESSAGES: "output_config"}
 _CONSTRAINTS = ("guided_json", "guided_regex", "guided_choice", "guided_grammar", "structured_outputs", "grammar")
 _OTHER_OUTPUTS = (*_CONSTRAINTS, "json_schema", "regex", "ebnf", "audio")
 _CITATIONS = re.compile(rb'"citations"\s*:\s*\{\s*"enabled"\s*:\s*true')
-_OWN_FORMAT = "the request already sets an output format of its own"
+OWN_FORMAT = "the request already sets an output format of its own"
 
 
 def set_json_output(draft: Draft, edit: JsonOutput, turn: Turn) -> None:
     if any(_is_set(draft, field) for field in _OTHER_OUTPUTS):
-        raise UnsafeEdit(_OWN_FORMAT)
+        raise UnsafeEdit(OWN_FORMAT)
     if _is_set(draft, "web_search_options") and edit.schema is None:
         raise UnsafeEdit("JSON mode cannot be combined with web search")
     if draft.api is Api.MESSAGES and any(map(_CITATIONS.search, (draft.fields.get("tools", b""), *draft.items))):
@@ -32,7 +32,7 @@ def set_json_output(draft: Draft, edit: JsonOutput, turn: Turn) -> None:
     name = _HOLDERS[draft.api]
     holder = spans.members(draft.fields[name]) if _is_set(draft, name) else {}
     if holder is None:
-        raise UnsafeEdit(_OWN_FORMAT)
+        raise UnsafeEdit(OWN_FORMAT)
     _replace_plain(holder, "format", form)
     draft.fields[name] = spans.join_members(holder)
 
@@ -45,7 +45,7 @@ def _replace_plain(holder: dict[str, spans.Span], field: str, form: bytes) -> No
     """`text` is only the default, spelt out."""
     given = load(holder.get(field, b"null"))
     if given and mapping(given).get("type") != "text":
-        raise UnsafeEdit(_OWN_FORMAT)
+        raise UnsafeEdit(OWN_FORMAT)
     holder[field] = form
 
 

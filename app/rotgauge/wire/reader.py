@@ -1,14 +1,14 @@
 """Parses a request's body into a `Context`. Each message is parsed once, and then comes from a cache."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw
 
-from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Toolbox
+from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Tool, Toolbox
 from rotgauge.model.hashing import digest, digests
-from rotgauge.wire import content, options, spans, tools
+from rotgauge.wire import content, gemini, gemini_history, options, spans, tools
 from rotgauge.wire.apis import DIALECTS
 from rotgauge.wire.cache import Cache
 from rotgauge.wire.in_effect import in_effect
@@ -27,8 +27,10 @@ _BYTES_PER_ENTRY = 5200
 
 _NO_TOOLS = Toolbox()
 # The same bytes mean different things in different APIs and fields, so each has its own keys.
-_SALTS: dict[object, int] = {name: digest(name) for name in (*Api, "preamble", "tools")}
-_BULKY = ("system", "instructions", "tools", "functions")
+_SALTS: dict[object, int] = {
+    name: digest(name) for name in (*Api, "preamble", "tools", "systemInstruction", "gemini tools")
+}
+_BULKY = ("system", "instructions", "tools", "functions", "systemInstruction", "system_instruction")
 # Claude Code opens its system prompt with a line that changes on each request, and that the provider removes.
 _ATTRIBUTION = "x-anthropic-billing-header:"
 
@@ -38,6 +40,7 @@ _OPTIONS = (
     *("store", "truncation", "context_management", "compaction", "transforms", "truncate_prompt_tokens", "prompt"),
     *("metadata", "client_metadata", "stop", "stop_sequences", "plugins"),
     *options.SESSION_KEYS,
+    *gemini.OPTIONS,
 )
 
 
@@ -75,8 +78,8 @@ class Reader:
         # The first of its messages is the first to leave the cache.
         return opening is not None and len(body) - opening.end <= but and bool(self._cache.find_all(opening.keys[:1]))
 
-    def request(self, api: Api, body: bytes) -> Context | None:
-        """None if the body is not a JSON request of that API."""
+    def request(self, api: Api, body: bytes, path: str = "") -> Context | None:
+        """None if the body is not a JSON request of that API. On Gemini's, the path names the model."""
         dialect = DIALECTS[api]
         known, rest, fields = self._resumed(api, body) or (_NO_MESSAGES, body, _split(api, body))
         if fields is None:
@@ -91,8 +94,12 @@ class Reader:
         items = items or ()
         new = self._read(api, items, lambda span, key: _message(dialect.read_message, span, key))
         self._openings.keep(body, _SALTS[api], rest, items, [*known.keys, *new.keys])
-        preamble = self._field("preamble", fields.get(dialect.PREAMBLE or ""), _preamble)
-        toolbox = self._field("tools", fields.get("tools") or fields.get("functions"), _toolbox)
+        if dialect is gemini:
+            preamble = self._field("systemInstruction", gemini.preamble_in(fields), _gemini_preamble)
+            toolbox = self._field("gemini tools", fields.get("tools"), _gemini_toolbox)
+        else:
+            preamble = self._field("preamble", fields.get(dialect.PREAMBLE or ""), _preamble)
+            toolbox = self._field("tools", fields.get("tools") or fields.get("functions"), _toolbox)
         context = Context(
             api=api,
             model=string(fields.get("model")),
@@ -103,7 +110,7 @@ class Reader:
             client_id=options.client_id(fields),
             **chosen,
         )
-        return in_effect(context)
+        return gemini_history.completed(context, fields, path) if dialect is gemini else in_effect(context)
 
     def _resumed(self, api: Api, body: bytes) -> tuple[_Run, bytes, Json] | None:
         """The messages that the body is known to begin with, the body without them, and its fields."""
@@ -145,7 +152,8 @@ def _split(api: Api, body: bytes) -> Json | None:
     name = DIALECTS[api].LIST
     listed = found.get(name, b"null")
     is_text = api is Api.RESPONSES and spans.is_string(listed)
-    fields[name] = [listed] if is_text else spans.elements(listed)
+    is_one = DIALECTS[api] is gemini and spans.is_object(listed)
+    fields[name] = [listed] if is_text or is_one else spans.elements(listed)
     return fields
 
 
@@ -170,13 +178,21 @@ def _preamble(span: Span, key: int) -> tuple[Message, int]:
     return _message(read, spans.join_members({"content": span}), key)
 
 
+def _gemini_preamble(span: Span, key: int) -> tuple[Message, int]:
+    return _message(gemini.read_preamble, span, key)
+
+
 def _is_attribution(block: Block) -> bool:
     return block.text.startswith(_ATTRIBUTION) and "\n" not in block.text.strip()
 
 
-def _toolbox(span: Span, key: int) -> tuple[Toolbox, int]:
+def _gemini_toolbox(span: Span, key: int) -> tuple[Toolbox, int]:
+    return _toolbox(span, key, gemini.read_tools)
+
+
+def _toolbox(span: Span, key: int, read: Callable[[Any], Iterable[Tool]] = tools.definitions) -> tuple[Toolbox, int]:
     try:
-        found = tuple(tools.definitions(load(span)))
+        found = tuple(read(load(span)))
     except RecursionError:
         found = ()
     return Toolbox(found, key), _PER_MESSAGE + _PER_TOOLBOX_BYTE * len(span)

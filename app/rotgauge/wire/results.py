@@ -13,7 +13,7 @@ from rotgauge.wire.values import canonical, load, mapping, string
 _TEXTS = ("text", "input_text", "output_text")
 _CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
 _MARKED = spans.encode(FAILURE_LEAD)[:-1]
-_MOVED = "a tool result is not where the request had it"
+MOVED = "a tool result is not where the request had it"
 
 
 def mark_result(draft: Draft, edit: MarkResult, turn: Turn) -> None:
@@ -47,7 +47,7 @@ def _splice(draft: Draft, edit: MarkResult | ReplaceResult, blocks: tuple[Block,
                 parts[at] = _with_text(part, old.join(pieces[: skip + 1]) + new + old.join(pieces[skip + 1 :]))
                 return _like(content, parts)
             skip -= len(pieces) - 1
-        raise UnsafeEdit(_MOVED)
+        raise UnsafeEdit(MOVED)
 
     item = draft.items[edit.item]
     if spans.is_string(item):
@@ -69,7 +69,7 @@ def _change(draft: Draft, edit: MarkResult | ReplaceResult, turn: Turn, change: 
     parts = _listed(content)
     results = [at for at, part in enumerate(parts) if _type_of(part).endswith("tool_result")]
     if skip >= len(results):
-        raise UnsafeEdit(_MOVED)
+        raise UnsafeEdit(MOVED)
     result = opened(parts[results[skip]])
     parts[results[skip]] = spans.join_members(result | {"content": change(result.get("content", b'""'))})
     draft.put(edit.item, "content", _like(content, parts))

@@ -40,6 +40,10 @@ def is_string(span: Span) -> bool:
     return bytes(memoryview(span)[:1]) == b'"'
 
 
+def is_object(span: Span) -> bool:
+    return bytes(memoryview(span)[:1]) == b"{"
+
+
 def is_null(span: Span) -> bool:
     return bytes(memoryview(span)[:5]) == b"null"
 

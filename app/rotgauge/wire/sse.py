@@ -38,6 +38,10 @@ class _Event(TypedDict, total=False):
     error: Any
     code: Any
     object: Any
+    candidates: Any
+    usageMetadata: Any
+    promptFeedback: Any
+    responseId: Any
 
 
 _decode_all = msgspec.json.Decoder(list[_Event]).decode
