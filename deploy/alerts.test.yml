@@ -1,4 +1,4 @@
-# The alerts on truncations: promtool test rules deploy/alerts.test.yml
+# The alerts on truncations, rules and loops: promtool test rules deploy/alerts.test.yml
 # One sample a minute: "_" is no sample, "stale" ends a series, "1x9" is ten samples of 1, "0+2x9" counts up by 2.
 # No case has an `up` series, so each leaves out RotgaugeProxyDown.
 rule_files:
@@ -431,5 +431,65 @@ tests:
           - exp_labels: {agent: slides, model: gpt-4o, severity: critical}
             exp_annotations:
               summary: slides did not send its newest image to gpt-4o.
-              description: 2 in 15 minutes. The model is answering about an image that it never saw.
+              description: "Times in 15 minutes: 2. The model is answering about an image that it never saw."
+              page: /?code=newest-image-dropped
               runbook: docs/monitoring.md#rotgaugenewestimagedropped
+
+  - name: A loop or a compaction's loss alerts from its first warning, and a window's notice never does
+    interval: 1m
+    input_series:
+      - series: process_start_time_seconds{job="rotgauge", instance="a"}
+        values: 100x40
+      - series: rotgauge_findings_total{job="rotgauge", instance="a", agent="circling", model="m", code="repeated-action", severity="warning"}
+        values: _x10 1x30
+      - series: rotgauge_findings_total{job="rotgauge", instance="a", agent="retrying", model="m", code="repeated-failure", severity="warning"}
+        values: _x10 1x30
+      - series: rotgauge_findings_total{job="rotgauge", instance="a", agent="forgetful", model="m", code="compaction-loss", severity="warning"}
+        values: _x10 1x30
+      - series: rotgauge_findings_total{job="rotgauge", instance="a", agent="window", model="m", code="compaction-loss", severity="info"}
+        values: 0+1x40
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m}
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="RotgaugeAgentLooping", agent="circling"}', value: 1}
+          - {labels: '{alertname="RotgaugeAgentLooping", agent="retrying"}', value: 1}
+          - {labels: '{alertname="RotgaugeCompactionLoss", agent="forgetful"}', value: 1}
+      - {expr: *firing, eval_time: 26m}
+
+  - name: The first rule that starts to break alerts, again hours later, and one that was never kept does not
+    interval: 1m
+    input_series:
+      - series: process_start_time_seconds{job="rotgauge", instance="a"}
+        values: 100x200
+      - series: rotgauge_rules_newly_broken_total{job="rotgauge", instance="a", agent="coder", model="m"}
+        values: _x10 1x169 2x20
+      - series: rotgauge_findings_total{job="rotgauge", instance="a", agent="careless", model="m", code="rule-broken", severity="warning"}
+        values: 0+1x200
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m}
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="RotgaugeRuleStartedBreaking", agent="coder"}', value: 1}
+      - {expr: *firing, eval_time: 26m}
+      - {expr: *firing, eval_time: 179m}
+      - expr: *firing
+        eval_time: 180m
+        exp_samples:
+          - {labels: '{alertname="RotgaugeRuleStartedBreaking", agent="coder"}', value: 1}
+
+  - name: A busy agent's usual rate of rules that start to break is silent, and five times that alerts
+    interval: 1m
+    input_series:
+      - series: process_start_time_seconds{job="rotgauge", instance="a"}
+        values: 100x620
+      - series: rotgauge_rules_newly_broken_total{job="rotgauge", instance="a", agent="fleet", model="m"}
+        values: 0+1x599 604+5x20
+    promql_expr_test:
+      - {expr: *firing, eval_time: 599m}
+      - expr: *firing
+        eval_time: 615m
+        exp_samples:
+          - {labels: '{alertname="RotgaugeRuleStartedBreaking", agent="fleet"}', value: 1}

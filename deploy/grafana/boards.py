@@ -26,15 +26,23 @@ WARNED = 'severity!="info"'
 
 
 def overview() -> Rows:
+    astray = 'code=~"repeated-.*|stale-reply|language-changed|decision-reversed|invalid-tool-call"'
     return {
         "Agents": [
             number("Requests", "Relayed in the time range.", REQUESTS, bad=False),
-            number("Warnings and errors", "A turn counts once for each code that it has.", FINDINGS, WARNED),
+            number(
+                "Warnings and errors",
+                "A turn counts once for each code that it has.",
+                FINDINGS,
+                WARNED,
+                "severity=warning",
+            ),
             number(
                 "Serious losses",
                 "Newest images, newest messages and essentials dropped, cuts by the upstream, and overflows.",
                 TRUNCATIONS,
                 'kind=~"newest_image|newest_message|essential|upstream|overflow"',
+                "severity=warning",
             ),
             ranking(
                 "What is wrong",
@@ -52,8 +60,8 @@ def overview() -> Rows:
         "Loops, drift and failed requests": [
             bars(
                 "Turns in a loop, or off course, a minute",
-                "A repeated step, failure or reply, or a reply that left the user's language.",
-                per_minute(FINDINGS, f"{PAIR}, code", 'code=~"repeated-.*|stale-reply|language-changed"'),
+                "A repeated step, failure or reply, a change of language, a reversed decision or an invalid tool call.",
+                per_minute(FINDINGS, f"{PAIR}, code", astray),
                 NAME + ": {{code}}",
             ),
             bars(
@@ -131,11 +139,22 @@ def context() -> Rows:
                 unit="currencyUSD",
             ),
             ranking(
+                "Cost",
+                "The same, over the time range.",
+                f"sort_desc({events('rotgauge_cost_usd_total', PAIR, window=RANGE)})",
+                unit="currencyUSD",
+            ),
+            ranking(
                 "What the findings cost",
                 "Tool output, unused tools, loops and a broken cache. They can overlap, so do not add them up.",
                 f"sort_desc(topk(10, {events('rotgauge_finding_cost_usd_total', f'{PAIR}, code', window=RANGE)} > 0))",
                 NAME + ": {{code}}",
                 unit="currencyUSD",
+            ),
+            number(
+                "Turns with no price",
+                "They are missing from the cost. Give the model a price in its [models] table.",
+                "rotgauge_unpriced_turns_total",
             ),
         ],
         "What works against the instructions": [
@@ -156,6 +175,8 @@ def context() -> Rows:
 
 
 def truncation() -> Rows:
+    assembly = 'code=~"history-order|history-duplicated|attachment-missing|orphaned-tool-call|reasoning-dropped"'
+    compaction = 'code=~"history-compacted|compaction-loss"'
     return {
         "Never right": [
             number(
@@ -163,30 +184,35 @@ def truncation() -> Rows:
                 "The agent had a new image and did not send it.",
                 TRUNCATIONS,
                 'kind="newest_image"',
+                "code=newest-image-dropped",
             ),
             number(
                 "Newest messages dropped",
                 "The latest question, reply or exchange did not reach the model.",
                 TRUNCATIONS,
                 'kind="newest_message"',
+                "code=newest-message-dropped",
             ),
             number(
                 "Essentials dropped",
                 "A system prompt, task, skill, tool call, document or image left while it was needed.",
                 TRUNCATIONS,
                 'kind="essential"',
+                "code=essential-dropped",
             ),
             number(
                 "Cut by the upstream",
                 "The request succeeded, but the model read only a part of it.",
                 TRUNCATIONS,
                 'kind="upstream"',
+                "code=upstream-truncated",
             ),
             number(
                 "Refused as too long",
                 "The upstream refused the request for its length.",
                 TRUNCATIONS,
                 'kind="overflow"',
+                "code=context-overflow",
             ),
         ],
         "Every kind": [
@@ -201,6 +227,20 @@ def truncation() -> Rows:
                 "A cut that both the proxy and the agent saw counts under each.",
                 f"sort_desc({total(TRUNCATIONS, f'{PAIR}, kind, source')} > 0)",
                 NAME + ": {{kind}} ({{source}})",
+            ),
+        ],
+        "The history": [
+            bars(
+                "Compactions and their losses, a minute",
+                "A loss is a rule, a decision, an id or the user's words that nothing left in the context says.",
+                per_minute(FINDINGS, f"{PAIR}, code", compaction),
+                NAME + ": {{code}}",
+            ),
+            bars(
+                "Turns that were put together wrongly, a minute",
+                "Messages out of order or sent twice, or a missing attachment, tool result or reasoning.",
+                per_minute(FINDINGS, f"{PAIR}, code", assembly),
+                NAME + ": {{code}}",
             ),
         ],
         "Images": [
@@ -220,15 +260,36 @@ def truncation() -> Rows:
 
 
 def rules() -> Rows:
-    share = "percentunit"
+    share, broken = "percentunit", "code=rule-broken"
+    warned = f'code="rule-broken", {WARNED}'
     return {
         "Adherence": [
-            lines("Rules kept", "Of the rules that could be checked.", adherence(CHECKS, PAIR, STEP), unit=share),
+            lines(
+                "Rules kept",
+                "Of the rules that could be checked.",
+                adherence(CHECKS, PAIR, STEP),
+                unit=share,
+                only=broken,
+            ),
+            bars(
+                "Rules that started to break, a minute",
+                "Each was broken for the first time in a conversation that had kept it at least three times.",
+                per_minute("rotgauge_rules_newly_broken_total", PAIR),
+                NAME,
+                only=broken,
+            ),
+            ranking(
+                "Turns that broke a rule",
+                "The link opens the agent's scorecard, which names the rules.",
+                f"sort_desc({total(FINDINGS, PAIR, warned)} > 0)",
+                page="rules",
+            ),
             ranking(
                 "Verdicts",
                 "One for each rule on each turn. Few verdicts make a poor rate.",
                 total(CHECKS, f"{PAIR}, verdict") + " > 0",
                 NAME + ": {{verdict}}",
+                page="rules",
             ),
             ranking(
                 "Rules kept, by context size",
@@ -236,6 +297,7 @@ def rules() -> Rows:
                 f"sort_desc({adherence(CHECKS, f'{PAIR}, context')})",
                 NAME + ": {{context}}",
                 share,
+                page="adherence",
             ),
             ranking(
                 "Rules kept, with and without a reminder",
@@ -243,6 +305,7 @@ def rules() -> Rows:
                 adherence(CHECKS, f"{PAIR}, reminded"),
                 NAME + ": reminded {{reminded}}",
                 share,
+                page="adherence",
             ),
         ],
         "Remedies, with --remedy or --shadow": [
@@ -266,12 +329,14 @@ def rules() -> Rows:
                 adherence(HOLDOUT, f"{PAIR}, group"),
                 NAME + ": {{group}}",
                 share,
+                page="adherence",
             ),
             ranking(
                 "Verdicts in each group",
                 "What those rates rest on.",
                 total(HOLDOUT, f"{PAIR}, group"),
                 NAME + ": {{group}}",
+                page="adherence",
             ),
         ],
     }

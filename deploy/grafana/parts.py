@@ -24,6 +24,8 @@ CHOSEN = 'agent=~"$agent", model=~"$model"'
 PAIR = "agent, model"
 NAME = "{{agent}}, {{model}}"
 STEP, RANGE = "$__rate_interval", "$__range"
+PROXY = "${proxy:raw}"
+PERIOD = "since=${__from:date:seconds}&until=${__to:date:seconds}"
 
 Panel = stat.Panel | timeseries.Panel | bargauge.Panel
 Rows = dict[str, list[Panel]]
@@ -60,7 +62,20 @@ def adherence(counter: str, by: str, window: str = RANGE) -> str:
     return f"({kept} or 0 * {judged}) / ({judged} > 0)"
 
 
-def number(title: str, description: str, counter: str, where: str = "", bad: bool = True) -> stat.Panel:
+def links(legend: str = "", only: str = "", page: str = "") -> list[dashboard.DashboardLink]:
+    """From a series to the proxy's list of its conversations, or to another `page`.
+
+    The list is filtered by the agent and code in the series' legend, the time range, and the parameters in `only`.
+    """
+    if "{{instance}}" in legend:
+        return []
+    labels = [name for name in ("agent", "code") if "{{" + name + "}}" in legend]
+    query = [f"{name}=${{__field.labels.{name}:percentencode}}" for name in labels] + [only, "" if page else PERIOD]
+    url = f"{PROXY}/{f'rotgauge/{page}' if page else ''}?{'&'.join(filter(None, query))}"
+    return [dashboard.DashboardLink(f"Open the {page or 'conversations'}").url(url).target_blank(True)]
+
+
+def number(title: str, description: str, counter: str, where: str = "", only: str = "", bad: bool = True) -> stat.Panel:
     # Zero only while the proxy is seen: with no data at all, a green 0 would be a lie.
     none = f"0 * group(last_over_time(rotgauge_requests_total{{{CHOSEN}}}[{RANGE}]))"
     colours = [Threshold(color="green"), Threshold(value=1, color="red")] if bad else [Threshold(color="text")]
@@ -73,12 +88,15 @@ def number(title: str, description: str, counter: str, where: str = "", bad: boo
         .thresholds(dashboard.ThresholdsConfig().mode(ThresholdsMode.ABSOLUTE).steps(colours))
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
         .graph_mode(BigValueGraphMode.NONE)
+        .data_links(links(only=only))
         .span(8)
         .height(4)
     )
 
 
-def ranking(title: str, description: str, query: str, legend: str = NAME, unit: str = "short") -> bargauge.Panel:
+def ranking(
+    title: str, description: str, query: str, legend: str = NAME, unit: str = "short", page: str = ""
+) -> bargauge.Panel:
     """A bar for each series, over the whole time range."""
     panel = (
         bargauge.Panel()
@@ -89,6 +107,7 @@ def ranking(title: str, description: str, query: str, legend: str = NAME, unit: 
         .thresholds(dashboard.ThresholdsConfig().mode(ThresholdsMode.ABSOLUTE).steps([Threshold(color="blue")]))
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
         .orientation(VizOrientation.HORIZONTAL)
+        .data_links(links(legend, page=page))
         .unit(unit)
         .min(0)
         .span(12)
@@ -97,7 +116,9 @@ def ranking(title: str, description: str, query: str, legend: str = NAME, unit: 
     return panel.max(1) if unit == "percentunit" else panel
 
 
-def lines(title: str, description: str, query: str, legend: str = NAME, unit: str = "short") -> timeseries.Panel:
+def lines(
+    title: str, description: str, query: str, legend: str = NAME, unit: str = "short", only: str = ""
+) -> timeseries.Panel:
     return (
         timeseries.Panel()
         .title(title)
@@ -105,6 +126,7 @@ def lines(title: str, description: str, query: str, legend: str = NAME, unit: st
         .datasource(SOURCE)
         .with_target(prometheus.Dataquery().ref_id("A").expr(query).legend_format(legend).range())
         .legend(common.VizLegendOptions().show_legend(True))
+        .data_links(links(legend, only))
         .unit(unit)
         .min(0)
         .span(12)
@@ -112,9 +134,11 @@ def lines(title: str, description: str, query: str, legend: str = NAME, unit: st
     )
 
 
-def bars(title: str, description: str, query: str, legend: str, unit: str = "short") -> timeseries.Panel:
+def bars(
+    title: str, description: str, query: str, legend: str, unit: str = "short", only: str = ""
+) -> timeseries.Panel:
     return (
-        lines(title, description, query, legend, unit)
+        lines(title, description, query, legend, unit, only)
         .draw_style(GraphDrawStyle.BARS)
         .fill_opacity(80)
         .stacking(common.StackingConfig().mode(StackingMode.NORMAL))
@@ -140,6 +164,8 @@ def choice(label: str, among: str = "") -> dashboard.QueryVariable:
 
 def render(uid: str, name: str, rows: Rows) -> str:
     others = dashboard.DashboardLink("rotgauge").type(DashboardLinkType.DASHBOARDS).tags(["rotgauge"])
+    proxy = "http://127.0.0.1:8417"
+    shown = VariableOption(text=proxy, value=proxy)
     board = (
         dashboard.Dashboard(f"rotgauge: {name}")
         .uid(uid)
@@ -151,6 +177,7 @@ def render(uid: str, name: str, rows: Rows) -> str:
         .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
         .with_variable(choice("agent"))
         .with_variable(choice("model", ', agent=~"$agent"'))
+        .with_variable(dashboard.TextBoxVariable("proxy").label("Proxy's address").default_value(proxy).current(shown))
     )
     for title, panels in rows.items():
         board.with_row(dashboard.Row(title))

@@ -86,14 +86,15 @@ def scraping(program, target, folder, alertmanager=None):
 
 @contextmanager
 def webhook():
-    """Yields its URL, and the list of the alerts that it was sent."""
-    alerts = []
+    """A stand-in for Slack. Yields its URL, and the list of the messages that it was sent."""
+    messages = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            alerts.extend(json.loads(self.rfile.read(int(self.headers["content-length"])))["alerts"])
+            messages.extend(json.loads(self.rfile.read(int(self.headers["content-length"])))["attachments"])
             self.send_response(200)
             self.end_headers()
+            self.wfile.write(b"ok")
 
         def log_message(self, *_):
             pass
@@ -101,7 +102,7 @@ def webhook():
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/", alerts
+            yield f"http://127.0.0.1:{server.server_port}/", messages
         finally:
             server.shutdown()
 
@@ -109,9 +110,9 @@ def webhook():
 @contextmanager
 def notifying(program, url, folder):
     config = yaml.safe_load((DEPLOY / "alertmanager.yml").read_text())
-    config["route"] |= {"group_wait": "100ms", "group_interval": "1s"}
-    (receiver,) = config["receivers"]
-    config["receivers"] = [{"name": receiver["name"], "webhook_configs": [{"url": url}]}]
+    config["route"] |= {"group_wait": "100ms", "group_interval": "1s", "receiver": "slack"}
+    (slack,) = next(receiver["slack_configs"] for receiver in config["receivers"] if receiver["name"] == "slack")
+    slack["api_url"] = url
     (folder / "alertmanager.yml").write_text(yaml.safe_dump(config))
     address = free_address()
     command = [program, "--config.file=alertmanager.yml", "--storage.path=alerts", f"--web.listen-address={address}"]

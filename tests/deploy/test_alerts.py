@@ -35,6 +35,15 @@ def test_an_alert_has_a_runbook_entry_and_a_case_that_fires(name):
     assert any(f'{{alertname="{name}"' in path.read_text() for path in CASES)
 
 
+@pytest.mark.parametrize("name", ALERTS)
+def test_an_alert_says_what_happened_and_one_about_an_agent_has_a_page(name):
+    annotations = ALERTS[name]["annotations"]
+    assert annotations["summary"].endswith(".")
+    assert annotations["description"].endswith(".")
+    assert ("page" in annotations) == ("$labels.agent" in annotations["summary"])
+    assert set(re.findall(r"\w+(?:-\w+)+", annotations.get("page", ""))) <= set(Code)
+
+
 def test_the_rules_name_only_kinds_that_exist():
     selectors = re.findall(r'kind[=!~]+"([^"]+)"', " ".join(rule["expr"] for rule in RULES))
     named = {kind for selector in selectors for kind in selector.split("|")}

@@ -12,6 +12,7 @@ from rotgauge.model.size import Tokens
 from rotgauge.settings import Settings
 from rotgauge.telemetry import Metrics
 from rotgauge.telemetry.labels import BANDS, band
+from tests.builders import Dialogue, Session
 from tests.store.reports import finding, report
 
 MANUAL = Path(__file__).parents[2] / "docs/monitoring.md"
@@ -69,7 +70,34 @@ def test_costs_are_summed_and_an_answer_with_no_price_is_counted(busy):
     assert values(busy, "unpriced_turns_total") == {(): 1}
 
 
+def replies_in_json(*kept, **settings):
+    session, dialogue = Session(**settings), Dialogue(system="Always answer in JSON.")
+    for number, is_kept in enumerate(kept):
+        text = f'{{"day": {number}}}' if is_kept else f"It is sunny on day {number}."
+        session.send(dialogue.user(f"And day {number}?"), text)
+        yield session.report
+
+
+@pytest.mark.parametrize(
+    ("kept", "settings", "count"),
+    [
+        ((True, True, False), {}, 0),
+        ((True, True, True, False), {}, 1),
+        ((True, True, True, False, False, True, False), {}, 1),
+        ((False, True, True, True, False), {}, 0),
+        ((True, True, True, False), {"mute": [{"code": "rule-broken"}]}, 0),
+    ],
+)
+def test_a_rule_starts_to_break_once_after_it_was_kept_three_times(kept, settings, count):
+    metrics = Metrics(Settings())
+    for one in replies_in_json(*kept, **settings):
+        metrics.turn(one)
+    assert values(metrics, "rules_newly_broken_total").get((), 0) == count
+
+
 def test_the_manual_lists_the_registry(busy):
+    for one in replies_in_json(True, True, True, False):
+        busy.turn(one)
     busy.judge_call("rules", "answered", 100, 10)
     busy.turn(report())
     rows = re.findall(r"^\| `(\w+)` \| (counter|gauge|histogram) \|([^|]*)\|", MANUAL.read_text(), re.MULTILINE)

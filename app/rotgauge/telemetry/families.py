@@ -43,6 +43,9 @@ class Families(Collector):
         self.rule_checks = self._counter(
             "rule_checks", "Verdicts on rules, one for each rule and turn.", "verdict", "context", "reminded"
         )
+        self.rules_newly_broken = self._counter(
+            "rules_newly_broken", "Rules broken for the first time in a conversation that had been keeping them."
+        )
         self.remedies = self._counter("remedies", "Turns that called for a remedy.", "remedy", "outcome")
         self.remedy_tokens = self._counter(
             "remedy_tokens", "Tokens that remedies added or saved, or would have.", "remedy", "outcome", "effect"

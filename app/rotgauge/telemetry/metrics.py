@@ -6,7 +6,7 @@ from functools import cached_property
 
 from prometheus_client import Counter, Histogram, generate_latest
 
-from rotgauge.model.findings import TruncationKind
+from rotgauge.model.findings import Severity, TruncationKind
 from rotgauge.model.record import Remedy, RemedyOutcome, Report
 from rotgauge.model.rules import Verdict
 from rotgauge.model.size import PARTS
@@ -17,6 +17,8 @@ from rotgauge.telemetry.shared import SharedLabelLimiter, WorkerSlot
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _MAX_ALIASES = 4096
+_KEPT_BEFORE = 3
+"""How often a conversation must have kept a rule for its first break to count as a change."""
 
 
 class _Series:
@@ -95,6 +97,8 @@ class Metrics:
         counted = (f for f in record.findings if f.code not in report.repeated and not f.muted)
         for code, severity in {(finding.code, finding.severity) for finding in counted}:
             series.counter(families.findings, code, severity).inc()
+        if newly_broken := _newly_broken(report):
+            series.counter(families.rules_newly_broken).inc(newly_broken)
         if record.cost:
             series.counter(families.cost).inc(record.cost.usd)
             for code, usd in record.finding_costs.items():
@@ -157,3 +161,10 @@ class Metrics:
             if len(agent) + len(model) <= 4 * MAX_NAME:
                 self._by_names[agent, model] = series
         return series
+
+
+def _newly_broken(report: Report) -> int:
+    """How many of the user's rules this reply is the first to break, after its conversation had been keeping them."""
+    broken = {int(f.rule, 16) for f in report.record.findings if f.rule and f.severity is not Severity.INFO}
+    tallies = (report.conversation.rules.get(rule) for rule in broken)
+    return sum(tally.broken == 1 and tally.kept >= _KEPT_BEFORE for tally in tallies if tally)

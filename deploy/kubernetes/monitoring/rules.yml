@@ -4,7 +4,9 @@ kind: PrometheusRule
 metadata:
   name: rotgauge
 spec:
-  # docs/monitoring.md has a runbook entry for each alert. Counters are differenced per replica, and only then summed.
+  # Each alert has a `summary`, a `description` and a `runbook`. One about an agent also has a `page`: the proxy's list of
+  # the conversations behind it, to which the receiver in alertmanager.yml adds the agent and the time.
+  # Counters are differenced per replica, and only then summed.
   # Test them with: promtool test rules deploy/alerts*.test.yml
   groups:
     # For these counters, one event is enough to alert on. increase() would miss it: a series is born at 1, and after a
@@ -16,6 +18,8 @@ spec:
           expr: |
             rotgauge_truncations_total{kind=~"newest_image|newest_message|essential|upstream|overflow"} > 0
             or rotgauge_findings_total{code=~"image-limit|instruction-conflict"} > 0
+            or rotgauge_findings_total{code=~"compaction-loss|repeated-action|repeated-failure", severity="warning"} > 0
+            or label_replace(rotgauge_rules_newly_broken_total > 0, "code", "rule-broken", "", "")
             or rotgauge_internal_errors_total > 0
 
         - record: rotgauge:events:started
@@ -42,7 +46,8 @@ spec:
             severity: critical
           annotations:
             summary: "{{ $labels.agent }} did not send its newest image to {{ $labels.model }}."
-            description: "{{ $value }} in 15 minutes. The model is answering about an image that it never saw."
+            description: "Times in 15 minutes: {{ $value }}. The model is answering about an image that it never saw."
+            page: /?code=newest-image-dropped
             runbook: docs/monitoring.md#rotgaugenewestimagedropped
 
         - alert: RotgaugeNewestMessageDropped
@@ -51,7 +56,8 @@ spec:
             severity: critical
           annotations:
             summary: "{{ $labels.agent }} did not send its newest messages to {{ $labels.model }}."
-            description: "{{ $value }} in 15 minutes. The model is answering without what was just said."
+            description: "Times in 15 minutes: {{ $value }}. The model is answering without what was just said."
+            page: /?code=newest-message-dropped
             runbook: docs/monitoring.md#rotgaugenewestmessagedropped
 
         - alert: RotgaugeEssentialDropped
@@ -60,7 +66,8 @@ spec:
             severity: critical
           annotations:
             summary: "{{ $labels.agent }} dropped something that {{ $labels.model }} still needed."
-            description: "{{ $value }} in 15 minutes: a system prompt, task, skill, tool call, document or image."
+            description: "Times in 15 minutes: {{ $value }}. It was a system prompt, task, skill, tool call, document or image."
+            page: /?code=essential-dropped
             runbook: docs/monitoring.md#rotgaugeessentialdropped
 
         - alert: RotgaugeUpstreamTruncated
@@ -69,7 +76,8 @@ spec:
             severity: critical
           annotations:
             summary: "The upstream silently cut what {{ $labels.agent }} sent to {{ $labels.model }}."
-            description: "{{ $value }} in 15 minutes. The requests succeeded, but the model read only a part of them."
+            description: "Times in 15 minutes: {{ $value }}. The requests succeeded, but the model read only a part of them."
+            page: /?code=upstream-truncated
             runbook: docs/monitoring.md#rotgaugeupstreamtruncated
 
         - alert: RotgaugeContextOverflow
@@ -78,7 +86,8 @@ spec:
             severity: critical
           annotations:
             summary: "{{ $labels.agent }} sent more than {{ $labels.model }} can take."
-            description: "{{ $value }} in 15 minutes. The upstream refused the requests for their length."
+            description: "Times in 15 minutes: {{ $value }}. The upstream refused the requests for their length."
+            page: /?code=context-overflow
             runbook: docs/monitoring.md#rotgaugecontextoverflow
 
         # Only `info`: an agent that keeps its newest images also nears its limit, in every long conversation.
@@ -89,6 +98,7 @@ spec:
           annotations:
             summary: "{{ $labels.agent }} is near or over a limit on images for {{ $labels.model }}."
             description: "Turns in 15 minutes: {{ $value }}. Past the limit, a request is refused or loses an image."
+            page: /?code=image-limit
             runbook: docs/monitoring.md#rotgaugeimagelimitnear
 
         - alert: RotgaugeInstructionConflict
@@ -98,7 +108,45 @@ spec:
           annotations:
             summary: "{{ $labels.agent }} gives {{ $labels.model }} instructions that cannot both be followed."
             description: "Turns in 15 minutes: {{ $value }}. Which one the model follows can change from turn to turn."
+            page: /?code=instruction-conflict
             runbook: docs/monitoring.md#rotgaugeinstructionconflict
+
+        # A busy agent has some every hour, so it takes three times the past day's mean. A day has 96 quarters of an hour.
+        - alert: RotgaugeRuleStartedBreaking
+          expr: |
+            sum by (agent, model) (sum_over_time(rotgauge:events:new{code="rule-broken"}[15m])) > 0
+            unless sum by (agent, model) (sum_over_time(rotgauge:events:new{code="rule-broken"}[15m]))
+              <= 3 * sum by (agent, model) (sum_over_time(rotgauge:events:new{code="rule-broken"}[1d] offset 15m)) / 96
+          labels:
+            severity: warning
+          annotations:
+            summary: "{{ $labels.model }} has started to break a rule of {{ $labels.agent }} that it had been keeping."
+            description: "Rules in 15 minutes: {{ $value }}. Each had been kept at least three times in its conversation."
+            page: /?code=rule-broken&severity=warning
+            runbook: docs/monitoring.md#rotgaugerulestartedbreaking
+
+        - alert: RotgaugeCompactionLoss
+          expr: sum by (agent, model) (sum_over_time(rotgauge:events:new{code="compaction-loss"}[15m])) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: "{{ $labels.agent }} compacted its history and lost something that had been settled."
+            description: "Turns in 15 minutes: {{ $value }}. {{ $labels.model }} no longer sees a rule, a decision, an id or the user's words."
+            page: /?code=compaction-loss&severity=warning
+            runbook: docs/monitoring.md#rotgaugecompactionloss
+
+        - alert: RotgaugeAgentLooping
+          expr: |
+            sum by (agent, model, code) (sum_over_time(rotgauge:events:new{code=~"repeated-action|repeated-failure"}[15m])) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: >-
+              {{ $labels.agent }} is in a loop: {{ $labels.model }} repeats
+              {{ if eq $labels.code "repeated-failure" }}a call that keeps failing{{ else }}steps that it has already taken{{ end }}.
+            description: "Turns in 15 minutes: {{ $value }}. Each round costs tokens, and makes the next one more likely."
+            page: /?code={{ $labels.code }}
+            runbook: docs/monitoring.md#rotgaugeagentlooping
 
         - alert: RotgaugeStoreFailing
           expr: sum by (job, instance, stage) (sum_over_time(rotgauge:events:new{stage=~"store|archive"}[15m])) > 0
@@ -106,7 +154,7 @@ spec:
             severity: critical
           annotations:
             summary: "The store of the proxy at {{ $labels.instance }} is failing."
-            description: "{{ $value }} in 15 minutes, at stage {{ $labels.stage }}. Traffic goes on, but turns may not be kept."
+            description: "Times in 15 minutes: {{ $value }}, at stage {{ $labels.stage }}. Traffic goes on, but turns may not be kept."
             runbook: docs/monitoring.md#rotgaugestorefailing
 
         - alert: RotgaugeAnalysisShed
@@ -115,7 +163,7 @@ spec:
             severity: warning
           annotations:
             summary: "The proxy at {{ $labels.instance }} relays requests that it does not inspect."
-            description: "{{ $value }} in 15 minutes. The other alerts cannot see those turns."
+            description: "Times in 15 minutes: {{ $value }}. The other alerts cannot see those turns."
             runbook: docs/monitoring.md#rotgaugeanalysisshed
 
         - alert: RotgaugeInternalErrors
@@ -124,7 +172,7 @@ spec:
             severity: warning
           annotations:
             summary: "The proxy at {{ $labels.instance }} has faults in its {{ $labels.stage }} stage."
-            description: "{{ $value }} in 15 minutes. Traffic goes on, but findings may be missing."
+            description: "Times in 15 minutes: {{ $value }}. Traffic goes on, but findings may be missing."
             runbook: docs/monitoring.md#rotgaugeinternalerrors
 
     # A sound agent has the other kinds of truncation too, so each agent is compared with its own past day, less the
@@ -187,6 +235,11 @@ spec:
           annotations:
             summary: "{{ $labels.agent }} has over three times its usual {{ $labels.kind }} truncations."
             description: "{{ $value | printf \"%.2f\" }} a request in the last 30 minutes."
+            page: >-
+              /?code={{ if eq $labels.kind "old_image" }}image-dropped
+              {{- else if eq $labels.kind "history" }}history-compacted
+              {{- else if eq $labels.kind "tool_output" }}tool-output-truncated
+              {{- else if eq $labels.kind "reply" }}reply-truncated{{ end }}
             runbook: docs/monitoring.md#rotgaugetruncationsrising
 
     # One long conversation is no reason to call anyone, so these take a share of an agent's turns.
@@ -212,6 +265,7 @@ spec:
           annotations:
             summary: "{{ $labels.agent }} sends {{ $labels.model }} more than its usable budget."
             description: "{{ $value | humanizePercentage }} of the turns in 30 minutes. Answers get worse at this size."
+            page: /?code=over-budget&severity=warning
             runbook: docs/monitoring.md#rotgaugeoverbudget
 
         - alert: RotgaugeToolOutputShare
@@ -222,6 +276,7 @@ spec:
           annotations:
             summary: "Tool output crowds out the instructions that {{ $labels.agent }} gives {{ $labels.model }}."
             description: "{{ $value | humanizePercentage }} of the turns in 30 minutes were mostly tool output and broke a rule."
+            page: /?code=tool-output-share&severity=warning
             runbook: docs/monitoring.md#rotgaugetooloutputshare
 
     - name: rotgauge-adherence
@@ -253,6 +308,7 @@ spec:
           annotations:
             summary: "{{ $labels.model }} keeps fewer of the rules of {{ $labels.agent }} than usual."
             description: "{{ $value | humanizePercentage }} kept in 30 minutes, over 15 points below the past day."
+            page: /?code=rule-broken&severity=warning
             runbook: docs/monitoring.md#rotgaugeadherencefalling
 
     # These two need the scrape job to be named rotgauge.
