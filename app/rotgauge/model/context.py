@@ -1,4 +1,4 @@
-"""A parsed request: its messages, blocks and tools, in the same form for all three APIs."""
+"""A parsed request: its messages, blocks and tools, in the same form for every API."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import StrEnum
@@ -7,15 +7,11 @@ from typing import Any, TypeVar, TypeVarTuple
 
 from msgspec import Struct, field
 
+from rotgauge.model.api import Api as Api
+
 T = TypeVar("T")
 Given = TypeVarTuple("Given")
 _UNKNOWN: Any = object()
-
-
-class Api(StrEnum):
-    CHAT = "chat"
-    RESPONSES = "responses"
-    MESSAGES = "messages"
 
 
 class Role(StrEnum):
