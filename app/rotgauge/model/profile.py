@@ -55,6 +55,10 @@ class Crops(Struct, frozen=True, tag="crops", tag_field="by", forbid_unknown_fie
     tokens: int
     pixels: int | None = None
     """The side of the largest crop."""
+    low: int | None = None
+    medium: int | None = None
+    ultra_high: int | None = None
+    """The price of a whole image at each media resolution that has its own."""
 
 
 ImageFormula = Tiles | Patches | Crops

@@ -124,7 +124,7 @@ class _Exchange:
 
     async def _forward(self, body: bytes) -> None:
         relay, request = self._relay, self._request
-        target = relay.targets.choose(request.agent, request.api, request.path, request.headers)
+        target = relay.targets.choose(request.agent, request.api, request.path, request.headers, request.query)
         edited = None if request.bypasses else await self._edit(body, target)
         outgoing = headers.for_upstream(request.raw_headers, edited=edited is not None)
         self._recording.sent()

@@ -24,7 +24,10 @@ def image_tokens(image: Image, formula: ImageFormula) -> int:
         fits = {"low": formula.low, "high": formula.high, "original": formula.original}
         fit = fits.get(image.detail or "auto") or formula.auto
         return ceil(round(_patches(width, height, formula, fit) * formula.multiplier, 6))
-    return formula.tokens * (_crops(width, height, formula.pixels) if formula.pixels else 1)
+    levels = {"low": formula.low, "medium": formula.medium, "ultra_high": formula.ultra_high}
+    return levels.get(image.detail or "") or formula.tokens * (
+        _crops(width, height, formula.pixels) if formula.pixels else 1
+    )
 
 
 def _crops(width: int, height: int, largest: int) -> int:

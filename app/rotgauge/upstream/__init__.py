@@ -6,6 +6,7 @@ requests unchanged, and `api_client` (httpx) sends rotgauge's own.
 
 from rotgauge.upstream.targets import (
     ANTHROPIC_VARIABLES,
+    GEMINI_VARIABLE,
     OPENAI_VARIABLES,
     SplitSettings,
     Target,
@@ -17,6 +18,7 @@ from rotgauge.upstream.targets import (
 
 __all__ = [
     "ANTHROPIC_VARIABLES",
+    "GEMINI_VARIABLE",
     "OPENAI_VARIABLES",
     "SplitSettings",
     "Target",

@@ -14,10 +14,19 @@ from rotgauge.settings import Settings
 
 OPENAI = "https://api.openai.com"
 ANTHROPIC = "https://api.anthropic.com"
+GOOGLE = "https://generativelanguage.googleapis.com"
 
 # Some servers take a backslash for a slash, or drop a segment's `;parameters`.
 _DOT_SEGMENT = re.compile(r"[/\\]\.\.?(?:[/\\;?#\x00]|$)")
 _ANTHROPIC_PATH = re.compile(r"/v1/(?:messages|complete)(?:/|$)|/api/hello$")
+# Under /v1, which all three vendors have, only a verb or a collection of Google's own tells.
+_GOOGLE_PATH = re.compile(
+    r"/(?:upload/|download/|v1(?:alpha|beta1?|internal)\b|v1/(?:cachedContents|tunedModels|projects|publishers)\b)"
+    r"|.*(?::|%3[Aa])(?:\w*[gG]enerateContent|countTokens|embedContent|batchEmbedContents|predict\w*)$"
+)
+# Two forms of API key, and an OAuth token
+_GOOGLE_KEY = re.compile(r"(?:^|[ =])(?:AIza|AQ\.|ya29\.)")
+_KEY_PARAMETER = re.compile(r"(?:^|&)key=")
 _VERSION = re.compile(r"/v\d\w*$")
 _DECODINGS = 4
 MISSING_VERSION = (
@@ -27,6 +36,7 @@ MISSING_VERSION = (
 # The SDKs' own name comes first. LiteLLM and LangChain read the others.
 OPENAI_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
 ANTHROPIC_VARIABLES = ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", "ANTHROPIC_API_URL")
+GEMINI_VARIABLE = "GOOGLE_GEMINI_BASE_URL"
 
 
 def is_contained(path: str) -> bool:
@@ -44,18 +54,22 @@ def is_contained(path: str) -> bool:
 
 
 class SplitSettings(Settings):
-    """Settings with a base URL for each vendor's SDK, read as that SDK reads it. `upstream` comes before both."""
+    """Settings with a base URL for each vendor's SDK, read as that SDK reads it. `upstream` comes before them."""
 
     # It is never validated, and building its validator would delay the start.
     model_config = ConfigDict(defer_build=True, use_attribute_docstrings=False)
 
     openai_base: str | None = Field(default=None, repr=False)
     anthropic_base: str | None = Field(default=None, repr=False)
+    gemini_base: str | None = Field(default=None, repr=False)
 
     @classmethod
-    def of(cls, settings: Settings, openai: str | None, anthropic: str | None) -> "SplitSettings":
+    def of(
+        cls, settings: Settings, openai: str | None, anthropic: str | None, gemini: str | None = None
+    ) -> "SplitSettings":
         fields = {name: getattr(settings, name) for name in Settings.model_fields}
-        return cls.model_construct(settings.model_fields_set, **fields, openai_base=openai, anthropic_base=anthropic)
+        fields |= {"openai_base": openai, "anthropic_base": anthropic, "gemini_base": gemini}
+        return cls.model_construct(settings.model_fields_set, **fields)
 
 
 def base_url_in(environment: Mapping[str, str], names: tuple[str, ...]) -> str | None:
@@ -112,6 +126,8 @@ class Target:
         """The URL for a request's path, which `is_contained` has passed."""
         if self.has_version and (path == "/v1" or path.startswith("/v1/")):
             path = path.removeprefix("/v1")
+        elif self.has_version and self.path.endswith("/v1beta") and path.startswith("/v1beta/"):
+            path = path.removeprefix("/v1beta")
         if self.query:
             named = {pair.partition("=")[0] for pair in query.split("&")}
             ours = [pair for pair in self.query.split("&") if pair.partition("=")[0] not in named]
@@ -124,19 +140,26 @@ class Targets:
     """Every upstream that the settings allow."""
 
     def __init__(self, settings: Settings) -> None:
-        self.shared = _pair(settings)
+        self._vendors = _vendors(settings)
+        self.shared = self._vendors[:2]
         """For OpenAI's APIs, and for Anthropic's."""
-        self._agents = {name: _pair(settings.for_agent(name)) for name in settings.agents}
+        self._agents = {name: _vendors(settings.for_agent(name)) for name in settings.agents}
 
     def all(self) -> set[Target]:
-        return {target for pair in (self.shared, *self._agents.values()) for target in pair}
+        return {target for vendors in (self._vendors, *self._agents.values()) for target in vendors}
 
-    def choose(self, agent: str, api: Api | None, path: str, headers: Mapping[str, str]) -> Target:
-        openai, anthropic = self._agents.get(agent, self.shared)
+    def choose(self, agent: str, api: Api | None, path: str, headers: Mapping[str, str], query: str = "") -> Target:
+        openai, anthropic, google = self._agents.get(agent, self._vendors)
+        if openai is google:
+            return openai
+        if _GOOGLE_PATH.match(path) or (api is None and ("x-goog-api-key" in headers or _GOOGLE_KEY.search(query))):
+            return google
         # A gateway that the agent itself named may take any vendor's key on OpenAI's APIs.
         if openai.origin != OPENAI and api is not Api.MESSAGES and "anthropic-version" not in headers:
-            return anthropic if _ANTHROPIC_PATH.match(path) else openai
-        return anthropic if openai is anthropic or _is_for_anthropic(api, path, headers) else openai
+            target = anthropic if _ANTHROPIC_PATH.match(path) else openai
+        else:
+            target = anthropic if _is_for_anthropic(api, path, headers) else openai
+        return google if target.origin in (OPENAI, ANTHROPIC) and _has_google_key(headers, query) else target
 
     def explains_404(self, record: TurnRecord) -> bool:
         """Whether the turn failed in the way that `MISSING_VERSION` describes."""
@@ -144,18 +167,26 @@ class Targets:
         return is_not_found and self.choose(record.agent, Api.MESSAGES, "", {}).may_lack_version
 
 
-def _pair(settings: Settings) -> tuple[Target, Target]:
+def _vendors(settings: Settings) -> tuple[Target, Target, Target]:
     if settings.upstream is not None:
         target = Target.parse(settings.upstream)
-        return target, target
-    openai, anthropic = Target.parse(OPENAI), Target.parse(ANTHROPIC)
+        return target, target, target
+    openai, anthropic, google = map(Target.parse, (OPENAI, ANTHROPIC, GOOGLE))
     if isinstance(settings, SplitSettings):
-        # OpenAI's SDK adds only the endpoint to its base URL, and Anthropic's adds /v1 too.
+        # OpenAI's SDK adds only the endpoint to its base URL, and the other two add a version as well.
         if settings.openai_base:
             openai = replace(Target.parse(settings.openai_base), has_version=True)
         if settings.anthropic_base:
             anthropic = replace(Target.parse(settings.anthropic_base), has_version=False)
-    return openai, anthropic
+        if settings.gemini_base:
+            google = replace(Target.parse(settings.gemini_base), has_version=False)
+    return openai, anthropic, google
+
+
+def _has_google_key(headers: Mapping[str, str], query: str) -> bool:
+    """By its place or by its shape."""
+    keys = (query, *[headers.get(name, "") for name in ("authorization", "x-api-key", "api-key")])
+    return "x-goog-api-key" in headers or bool(_KEY_PARAMETER.search(query)) or any(map(_GOOGLE_KEY.search, keys))
 
 
 def _is_for_anthropic(api: Api | None, path: str, headers: Mapping[str, str]) -> bool:

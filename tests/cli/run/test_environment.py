@@ -33,6 +33,35 @@ def test_a_gateway_gets_its_requests_whatever_the_key():
     assert sent_to(launch, authorization="Bearer sk-ant-1") == "http://a/v1/responses"
 
 
+def test_a_gateway_for_one_vendor_gets_no_request_of_googles_sdk():
+    def host(environment, path, **headers):
+        return Targets(Launch(Settings(), ["a"], environment).settings).choose("default", None, path, headers).host
+
+    gateway, key = {"OPENAI_BASE_URL": "http://a/v1"}, {"x-goog-api-key": "k"}
+    assert host(gateway, "/v1beta/models") == host(gateway, "/v1/models", **key) == "generativelanguage.googleapis.com"
+    assert host(gateway, "/v1/models", authorization="Bearer AIzaK") == "a"
+    assert host(gateway | {"GOOGLE_GEMINI_BASE_URL": "http://g"}, "/v1/models", **key) == "g"
+
+
+@pytest.mark.parametrize(
+    ("upstream", "command", "before", "after"),
+    [
+        (None, "agent", None, PROXY),
+        ("https://generativelanguage.googleapis.com/v1beta/", "agent", None, PROXY),
+        ("http://127.0.0.1:4000", "agent", None, PROXY),
+        ("https://gateway.test/gemini", "agent", "https://gateway.test/gemini/", PROXY),
+        ("https://gateway.test/gemini", "npx @google/gemini-cli", None, PROXY),
+        ("https://other.test", "agent", None, None),
+        ("https://other.test/v1", "agent", "https://gateway.test", "https://gateway.test"),
+        ("http://127.0.0.1:11434/v1", "agent", None, None),
+        ("https://generativelanguage.googleapis.com/v1beta/openai", "agent", None, None),
+    ],
+)
+def test_googles_sdk_is_pointed_only_at_an_upstream_that_is_meant_for_it(upstream, command, before, after):
+    launch = Launch(Settings(upstream=upstream), command.split(), {"GOOGLE_GEMINI_BASE_URL": before} if before else {})
+    assert launch.environment(PROXY).get("GOOGLE_GEMINI_BASE_URL") == after
+
+
 def test_the_setting_beats_the_variables():
     assert sent_to(Launch(Settings(upstream="http://s"), ["a"], {"OPENAI_BASE_URL": "?"})) == "http://s/v1/responses"
 

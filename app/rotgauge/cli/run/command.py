@@ -14,11 +14,12 @@ from rotgauge.cli.run import process
 
 _NO_REQUEST = """saw no request to a model.
 The command was pointed here by OPENAI_BASE_URL and ANTHROPIC_BASE_URL.
+So it was by GOOGLE_GEMINI_BASE_URL, unless --upstream differs from that variable and may be another vendor's.
 If its code or its configuration names a base URL, make that read the variable, and give the old one as --upstream."""
 
 
 @takes_proxy_flags(
-    upstream="The base URL that the agent used before. Default: OPENAI_BASE_URL and ANTHROPIC_BASE_URL.",
+    upstream="The base URL that the agent used before. Default: each SDK's variable, or its vendor.",
     port="The port to listen on. Default: a free one.",
     capture="The text to keep: metrics (none), evidence (short quotes) or full (the default).",
     log_format="text or json. With this flag, the proxy logs while CMD runs.",
@@ -34,6 +35,7 @@ def run(
 
     from rotgauge import server
     from rotgauge.cli.render.reports import TextReport
+    from rotgauge.cli.run import gemini
     from rotgauge.cli.run.environment import Launch
     from rotgauge.model.record import Capture, Report
     from rotgauge.store import StoreError
@@ -71,7 +73,7 @@ def run(
         print(file=sys.stderr)
         summary.close()
     elif not proxy.tally.requests:
-        complain(_NO_REQUEST)
+        complain(f"saw no request to a model.\n{gemini.NEEDS_SAVED_LOGIN}" if gemini.is_cli(command) else _NO_REQUEST)
     if (unread := proxy.tally.requests - turns) > 0:
         complain(f"{unread:,} of {proxy.tally.requests:,} requests to a model were relayed, but not analysed.")
     if proxy.tally.first_fault:

@@ -3,9 +3,16 @@
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
-from rotgauge.cli.run import claude_code, codex
+from rotgauge.cli.run import claude_code, codex, gemini
 from rotgauge.settings import Settings
-from rotgauge.upstream import ANTHROPIC_VARIABLES, OPENAI_VARIABLES, SplitSettings, base_url_in, checked_url
+from rotgauge.upstream import (
+    ANTHROPIC_VARIABLES,
+    GEMINI_VARIABLE,
+    OPENAI_VARIABLES,
+    SplitSettings,
+    base_url_in,
+    checked_url,
+)
 
 
 class Launch:
@@ -22,7 +29,8 @@ class Launch:
                 openai: str | None = checked_url(found.base_url, f"Codex's {found.key}")
             else:
                 openai = (found and found.default_url) or base_url_in(environment, OPENAI_VARIABLES)
-            self.settings = SplitSettings.of(settings, openai, self._anthropic_url())
+            google = base_url_in(environment, (GEMINI_VARIABLE,))
+            self.settings = SplitSettings.of(settings, openai, self._anthropic_url(), google)
 
     def _anthropic_url(self) -> str | None:
         claude = self._claude
@@ -45,6 +53,8 @@ class Launch:
             relayed = next(filter(None, olds.values()), "")
             # A variable that names a second host stays, or that host's key would go to the first.
             changed |= {name: base for name, old in olds.items() if self.settings.upstream or old in ("", relayed)}
+        if not self.settings.upstream or gemini.may_serve(self.settings.upstream, self._command, given):
+            changed[GEMINI_VARIABLE] = url
         if any(name.lower() in ("http_proxy", "all_proxy") for name in given):
             for name, other in (("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")):
                 listed = given.get(name) or given.get(other)
