@@ -3,6 +3,8 @@
 import threading
 from collections import Counter
 from functools import cache
+from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from rotgauge.rules.grammar.lexicon import lexicon
@@ -57,17 +59,21 @@ def shares(prose: str) -> dict[str, int]:
     return {code: 100 * pieces // count for code, pieces in found.items() if code}
 
 
-def _language(piece: str) -> str | None:
+def scores(text: str) -> dict[str, float]:
+    """Each language's log-likelihood, the likeliest first."""
     model = load()
-    features = model.instance2fv(unicode.encode(piece.lower()))  # it knows few words in capitals
-    # The model's own `rank` multiplies the whole table, which is many times slower than the few rows that occur.
+    features = model.instance2fv(unicode.encode(text.lower()))  # it knows few words in capitals
+    # The model's own `rank` multiplies the whole table through BLAS, whose threads then spin for milliseconds.
     rows = features.nonzero()[0]
-    scores = (model.nb_ptc[rows] * features[rows, None]).sum(axis=0) + model.nb_pc
-    codes = model.nb_classes
-    ranked = [(_ALIASES.get(codes[at], codes[at]), scores[at]) for at in scores.argsort()[:-7:-1]]
+    found = (model.nb_ptc[rows] * features[rows, None]).sum(axis=0) + model.nb_pc
+    return dict(sorted(zip(model.nb_classes, found.tolist(), strict=True), key=itemgetter(1), reverse=True))
+
+
+def _language(piece: str) -> str | None:
+    ranked = [(_ALIASES.get(code, code), score) for code, score in islice(scores(piece).items(), 6)]
     best, lead = ranked[0]
     rival = next((score for code, score in ranked if code != best and not are_kin(code, best)), lead)
-    return str(best) if lead - rival >= _SURE_MARGIN else None
+    return best if lead - rival >= _SURE_MARGIN else None
 
 
 @cache

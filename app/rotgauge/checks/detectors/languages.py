@@ -115,15 +115,10 @@ def _candidates(prose: str) -> tuple[str, ...]:
         return ()
     if _looks_english(prose):
         return _ONLY_ENGLISH
-    scores = _scores(prose)
+    scores = detector.scores(prose)
     least = max(scores.values()) - _MARGIN
     found = tuple(code for code, score in scores.items() if score > least)
     return found if len(found) <= _MOST_CANDIDATES else ()
-
-
-def _scores(prose: str) -> dict[str, float]:
-    """Each language's log-likelihood, the likeliest first."""
-    return dict(detector.load().rank(unicode.encode(prose.lower())))
 
 
 def _looks_english(prose: str) -> bool:
@@ -150,7 +145,7 @@ def _was_asked_for(turn: Turn, user: str, reply: str, *, followed_user: bool) ->
         return True
     # The user's latest words may be too few to tell their language, and still be enough to choose between two.
     if said and len(words_in(latest := _prose(said[0]))) > latest.isascii():
-        scores = _scores(latest)
+        scores = detector.scores(latest)
         if scores.get(reply, 0) > scores.get(user, 0):
             return True
     if followed_user:
