@@ -16,12 +16,16 @@ T = TypeVar("T")
 
 
 class Blocks(Struct, frozen=True):
+    """How an agent without tool calls writes commands in fenced blocks, and how their results come back."""
+
     languages: frozenset[str]
     prompt: re.Pattern[str]
     result: re.Pattern[str]
 
 
 class Tools(Struct, frozen=True):
+    """The contents of `data/tools.toml`: which tools run commands or change files, and by which arguments."""
+
     reports_failure: frozenset[str]
     roots: tuple[re.Pattern[str], ...]
     kinds: dict[ToolKind, frozenset[str]]
@@ -33,6 +37,8 @@ class Tools(Struct, frozen=True):
 
 
 class Program(Struct, frozen=True, forbid_unknown_fields=True):
+    """How to read one shell program's arguments. `data/programs.toml` explains the keys."""
+
     values: frozenset[str] = frozenset()
     skip: int = 0
     unless: frozenset[str] = frozenset()
@@ -45,6 +51,8 @@ class Program(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Programs(Struct, frozen=True):
+    """The contents of `data/programs.toml`: shells, wrappers, and programs that touch files or take a message."""
+
     shells: frozenset[str]
     wrappers: dict[str, Program]
     global_values: dict[str, frozenset[str]]

@@ -10,12 +10,16 @@ from rotgauge.cli import exits, options
 
 
 class Format(StrEnum):
+    """The values of `--format`."""
+
     TEXT = "text"
     JSONL = "jsonl"
     HTML = "html"
 
 
 class FailOn(StrEnum):
+    """The values of `--fail-on`: the lowest severity that makes the exit status 1."""
+
     INFO = "info"
     WARNING = "warning"
     ERROR = "error"

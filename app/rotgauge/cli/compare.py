@@ -19,11 +19,15 @@ _SIDE = (
 
 
 class Format(StrEnum):
+    """The values of `--format`."""
+
     TEXT = "text"
     JSON = "json"
 
 
 class FailOn(StrEnum):
+    """The values of `--fail-on`."""
+
     REGRESSION = "regression"
     NEVER = "never"
 

@@ -38,6 +38,8 @@ _LOCAL = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "::")
 
 
 class State(StrEnum):
+    """The result of one of `doctor`'s checks."""
+
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"

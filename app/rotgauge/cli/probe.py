@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Format(StrEnum):
+    """The values of `--format`."""
+
     TEXT = "text"
     JSON = "json"
     HTML = "html"

@@ -11,6 +11,8 @@ from rotgauge.cli.options import flag
 
 
 class Format(StrEnum):
+    """The values of `--format`."""
+
     TEXT = "text"
     JSON = "json"
 

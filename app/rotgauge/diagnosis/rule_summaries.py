@@ -20,6 +20,8 @@ _ORIGINS = (Origin.DECLARED, Origin.PROJECT, Origin.OWN, None, Origin.CLIENT)
 
 
 class Status(StrEnum):
+    """Whether a rule was ever broken, always kept, or never tested."""
+
     BROKEN = "broken"
     KEPT = "kept"
     UNTESTED = "untested"  # no reply gave a verdict
@@ -27,12 +29,16 @@ class Status(StrEnum):
 
 
 class Direction(StrEnum):
+    """Which way a rule's adherence has moved."""
+
     WORSE = "worse"
     BETTER = "better"
     UNCLEAR = "unclear"  # the interval of the difference includes zero
 
 
 class Period(Struct, frozen=True):
+    """A rule's counts over one half of its occasions."""
+
     occasions: int
     breaks: int
 
@@ -79,6 +85,8 @@ class RuleSummary(Struct, frozen=True, kw_only=True):
 
 
 class AgentRules(Struct, frozen=True, kw_only=True):
+    """All the rules of one agent, over its latest turns."""
+
     agent: str
     turns: int
     since: float

@@ -25,6 +25,8 @@ DATE = re.compile(
 
 
 class Prompt(Struct, frozen=True):
+    """One request to the judge: a task, and the text to do it on."""
+
     task: Task
     material: str
     ignores_dates: bool = False

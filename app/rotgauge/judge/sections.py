@@ -24,6 +24,8 @@ _AFTER_BLANK_LINE, _ANY_LINE = 7, 8
 
 
 class Section(Struct, frozen=True):
+    """A part of a prompt or rule file that is compiled in one call."""
+
     text: str
     origin: Origin
     share: float

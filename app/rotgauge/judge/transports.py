@@ -37,6 +37,8 @@ class JudgeError(Exception):
 
 
 class Completion(NamedTuple):
+    """The judge's answer, and the tokens that it took."""
+
     text: str
     input_tokens: int
     output_tokens: int

@@ -51,6 +51,8 @@ class ActionRule(Constraint, frozen=True, omit_defaults=True, repr_omit_defaults
 
 
 class ReplyForm(StrEnum):
+    """The demands that a rule can make on the shape of a reply."""
+
     ONE_CALL = "one-call"
     NO_TEXT_BESIDE_CALL = "no-text-beside-call"
     ONE_SHELL_BLOCK = "one-shell-block"

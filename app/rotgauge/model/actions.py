@@ -7,6 +7,8 @@ from msgspec import Struct
 
 
 class Op(StrEnum):
+    """What an action does: the `op` key of a declared rule."""
+
     CALL = "call"  # the tool call itself, whatever else it gives
     RUN = "run"  # one simple shell command
     READ = "read"

@@ -17,6 +17,8 @@ class Exchange(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Activity(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """An agent's latest steps, languages and failures, as one turn passes them to the next."""
+
     exchanges: tuple[Exchange, ...] = ()
     """Since the user last spoke, oldest first."""
     awaited: int = 0

@@ -9,6 +9,8 @@ from msgspec import Struct
 
 
 class Mistake(StrEnum):
+    """The ways in which an agent's code puts a request together wrongly."""
+
     FROZEN_HISTORY = auto()  # the same old messages, and a new question
     FROZEN_REQUEST = auto()  # the same request again, although it was answered
     ENDS_ON_REPLY = auto()
@@ -50,12 +52,16 @@ class Fault(Struct, frozen=True):
 
 
 class DocumentKind(StrEnum):
+    """How a document is recognised in a message."""
+
     ATTACHED = auto()  # a file part, or text in a tag such as <document>
     LONG_TEXT = auto()  # a user's long message, which may be a pasted document
     SKILL = auto()
 
 
 class Document(Struct, frozen=True, array_like=True):
+    """A document in the context, as hashes by which it is followed from turn to turn."""
+
     id: int
     kind: DocumentKind = DocumentKind.ATTACHED
     words: tuple[int, ...] = ()

@@ -8,6 +8,8 @@ from rotgauge.model.context import Role
 
 
 class Topic(StrEnum):
+    """The kinds of note in the ledger."""
+
     TASK = "task"
     RULE = "rule"
     DECISION = "decision"
@@ -42,6 +44,8 @@ class Note(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Ledger(Struct, frozen=True):
+    """The notes of one conversation."""
+
     notes: tuple[Note, ...] = ()
     """Oldest first. Besides the user's, it has the tested rules of the instructions, which a window can drop too."""
 

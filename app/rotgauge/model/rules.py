@@ -45,6 +45,8 @@ class Reader(StrEnum):
 
 
 class Verdict(StrEnum):
+    """How one rule fared on one reply."""
+
     KEPT = "kept"
     BROKEN = "broken"
     UNCHECKED = "unchecked"
@@ -55,6 +57,8 @@ class Constraint(Struct, frozen=True):
 
 
 class Format(Constraint, frozen=True):
+    """The format that a reply must have, or must not."""
+
     names: tuple[str, ...]
     """Any one of `json`, `xml`, `yaml`, `markdown`, `plain` and `table` will do."""
     forbidden: bool = False
@@ -63,6 +67,8 @@ class Format(Constraint, frozen=True):
 
 
 class Language(Constraint, frozen=True):
+    """The language that a reply must be in, or must not."""
+
     codes: tuple[str, ...]
     """Any one of these ISO 639-1 codes will do. Empty: the language that the user wrote in."""
     forbidden: bool = False
@@ -80,6 +86,8 @@ class Boundary(Constraint, frozen=True):
 
 
 class Schema(Constraint, frozen=True):
+    """A JSON Schema that a reply must satisfy."""
+
     json_schema: str
     """As JSON text."""
 

@@ -14,6 +14,8 @@ _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 
 
 class MuteSettings(Section):
+    """The keys of a `[[mute]]` table. Each docstring is the key's entry in the manual."""
+
     code: Annotated[Code, BeforeValidator(values.word)]
     """The finding's code. To mute a rule, `rule-broken`."""
     agent: _Text = None

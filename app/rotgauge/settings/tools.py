@@ -23,6 +23,8 @@ _ARGUMENTS_OF: dict[ToolKind, set[str]] = {
 
 
 class ToolSettings(Section):
+    """The keys of a `[tools.NAME]` table. Each docstring is the key's entry in the manual."""
+
     kind: Annotated[ToolKind, BeforeValidator(values.word)]
     """What the tool does. With `other`, it runs no command and touches no file, whatever its name suggests."""
     command: _Argument = None

@@ -24,6 +24,8 @@ _MOST_SEARCH_WORDS = 10
 
 
 class Order(StrEnum):
+    """How the list of conversations is sorted."""
+
     RECENT = "recent"
     WORST = "worst"
 

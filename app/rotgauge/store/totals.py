@@ -16,6 +16,8 @@ _MOST_NAMES = 200
 
 
 class ConversationCount(Struct, frozen=True):
+    """How many conversations of one agent and model have this as their worst severity."""
+
     agent: str
     model: str
     severity: Severity | None

@@ -30,6 +30,8 @@ class AnswerTooLongError(Exception):
 
 
 class HttpAnswer(NamedTuple):
+    """An HTTP response, read whole."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes

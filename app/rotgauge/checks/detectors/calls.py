@@ -41,6 +41,8 @@ _WRITTEN_CALL = re.compile(
 
 
 class ToolCall(Struct, frozen=True):
+    """One tool call, reduced to what shows that it is repeated."""
+
     id: str | None
     """None for a call that is written as text."""
     key: int
@@ -57,6 +59,8 @@ class ToolCall(Struct, frozen=True):
 
 
 class ToolResult(Struct, frozen=True):
+    """One tool result, reduced to what shows that a step made no progress."""
+
     call_id: str | None
     key: int
     """A hash of its text."""

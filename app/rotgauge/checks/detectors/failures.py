@@ -50,6 +50,8 @@ _NO_ERROR = ("", "0", "none", "null", "ok", "false", "no error")
 
 
 class Failure(Struct, frozen=True):
+    """A tool result that reports a failure."""
+
     block: int
     """Its index in the message."""
     reason: str

@@ -29,6 +29,8 @@ _ROUTINE, _CUMULATIVE = pattern("routine"), pattern("cumulative_tool")
 
 
 class Loop(Struct, frozen=True):
+    """A cycle of `length` steps that has gone round `rounds` times with the same results."""
+
     key: int
     """The same for the same steps, wherever in the cycle the agent is."""
     length: int

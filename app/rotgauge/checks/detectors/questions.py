@@ -29,6 +29,8 @@ _AGAIN = pattern("again", before=r"\b")
 
 
 class Term(Struct, frozen=True):
+    """An id or a rare word of the question, to look for in the context."""
+
     text: str
     """As the question has it."""
     needle: str
@@ -37,6 +39,8 @@ class Term(Struct, frozen=True):
 
 
 class Question(Struct, frozen=True):
+    """What the user asked in one message."""
+
     text: str
     spans: tuple[tuple[int, int, int], ...]
     """Where it stands in its message: a block, a start and an end."""

@@ -11,6 +11,8 @@ from rotgauge.model.size import Entry
 
 
 class AgentStep(Struct):
+    """One reply's tool calls, and all that came back before the next reply."""
+
     entry: int
     """The index of the reply's first message."""
     calls: list[ToolCall] = []

@@ -18,6 +18,8 @@ class DemoError(Exception):
 
 
 class Client:
+    """Sends one demo agent's requests to the proxy, and remembers the id of its last turn."""
+
     def __init__(self, url: str, agent: str) -> None:
         self._proxy = urlsplit(url)
         self._agent = agent

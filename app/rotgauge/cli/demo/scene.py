@@ -9,6 +9,8 @@ from rotgauge.scripted import Received, Say
 
 @dataclass(frozen=True)
 class Scene:
+    """A demo agent, and the scripted model that answers it."""
+
     agent: str
     story: str
     """What the agent does, in a few words."""

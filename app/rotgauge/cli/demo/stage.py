@@ -28,6 +28,8 @@ _RECORDS_KEPT = 1000
 
 @dataclass(frozen=True)
 class SceneResult:
+    """The turn records and the transcript of one demo agent's run."""
+
     scene: Scene
     records: list[TurnRecord]
     transcript: dict[str, str]
@@ -64,6 +66,8 @@ class SceneResult:
 
 @dataclass(frozen=True)
 class Stage:
+    """A running proxy through which the demo's agents are played."""
+
     url: str
     drain: Callable[[], None]
     finished: deque[TurnRecord]

@@ -25,6 +25,8 @@ _SHOWN_CLEAN = 3
 
 
 class JsonLines:
+    """Prints each turn's record as one line of JSON."""
+
     def add(self, record: TurnRecord) -> None:
         write_json(msgspec.json.encode(record))
 
@@ -33,6 +35,8 @@ class JsonLines:
 
 
 class HtmlFile:
+    """Collects the turns, and prints them as one HTML file at the end."""
+
     def __init__(self, unroll: bool) -> None:
         from rotgauge.web.pages import Export
 

@@ -23,6 +23,8 @@ from rotgauge.text.words import words_in
 
 
 class Instruction(Struct, frozen=True, kw_only=True):
+    """One rule, as `rules` lists it."""
+
     layer: Layer
     item: int | None
     kind: str
@@ -39,6 +41,8 @@ class Instruction(Struct, frozen=True, kw_only=True):
 
 
 class Pair(Struct, frozen=True):
+    """Two instructions that conflict, and which of them wins."""
+
     earlier: Instruction
     later: Instruction
     winner: str
@@ -46,6 +50,8 @@ class Pair(Struct, frozen=True):
 
 
 class Book(Struct, frozen=True, kw_only=True):
+    """The rules and conflicts of one conversation, as `rules --format json` prints them."""
+
     source: str | None
     agent: str
     turn: int
@@ -57,6 +63,8 @@ class Book(Struct, frozen=True, kw_only=True):
 
 
 class LastTurn(Struct, frozen=True):
+    """The rules of a conversation's latest turn, to list or to emit as TOML."""
+
     listed: Book
     tested: list[Rule]
     """The user's standing rules that are tested, and hold no secret."""

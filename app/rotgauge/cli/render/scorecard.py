@@ -25,6 +25,8 @@ class _Row(Struct):
 
 
 class Scorecard(Struct):
+    """Counts each rule's occasions and breaks over a conversation."""
+
     rows: dict[str, _Row] = {}
     """By the rule's sentence, which may give several constraints."""
     coverage: Coverage = Coverage()

@@ -28,6 +28,8 @@ class _Console(Console):
 
 
 class Terminal:
+    """Prints lines and wrapped paragraphs to standard output or standard error."""
+
     def __init__(self, stderr: bool = False) -> None:
         self._console = _Console(soft_wrap=True, highlight=False, stderr=stderr)
 

@@ -22,6 +22,8 @@ _QUOTED = re.compile(r"```[^`]*```|\"[^\"\n]{0,200}\"|«[^»\n]{0,200}»|[„“
 
 
 class Cue(Flag):
+    """A kind of phrase that suggests that a text comes with an image."""
+
     NONE = 0
     MENTIONS = auto()
     DELIVERS = auto()  # "here is a screenshot"
@@ -35,6 +37,8 @@ class Cue(Flag):
 
 
 class Cues(Struct, frozen=True):
+    """All that one text says about an image."""
+
     cues: Cue
     number: int | None
     """As in "slide 4"."""

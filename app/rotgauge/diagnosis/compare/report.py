@@ -16,6 +16,8 @@ _ORDER = (Change.WORSE, Change.BETTER, Change.UNCLEAR, Change.TOO_FEW, Change.ON
 
 
 class Outcome(StrEnum):
+    """Whether the second side is worse than the first, over all rules."""
+
     REGRESSION = "regression"
     IMPROVEMENT = "improvement"
     NO_REGRESSION = "no-regression"
@@ -52,6 +54,8 @@ class Share(Struct, frozen=True):
 
 
 class RuleRow(Struct, frozen=True, kw_only=True):
+    """One rule's adherence on both sides."""
+
     id: str
     kind: str
     text: str | None
@@ -82,6 +86,8 @@ class Edits(Struct, frozen=True, kw_only=True):
 
 
 class SideBySide(Struct, frozen=True, kw_only=True):
+    """The whole report, as `compare --format json` prints it."""
+
     outcome: Outcome
     summary: str
     before: Side

@@ -11,6 +11,8 @@ MAX_PEERS = 4096
 
 
 class TooManyGuessesError(Exception):
+    """An address must wait `seconds` before it may try another token."""
+
     def __init__(self, seconds: int) -> None:
         super().__init__(f"Too many wrong admin tokens came from this address. Try again in {seconds} s.")
         self.seconds = seconds

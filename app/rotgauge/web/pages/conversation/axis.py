@@ -23,6 +23,8 @@ Run = tuple[int, int]
 
 
 class Tick(Struct, frozen=True):
+    """A turn's number, at its place on the axis."""
+
     x: str
     number: int
 

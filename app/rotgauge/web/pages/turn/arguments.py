@@ -16,6 +16,8 @@ _SHORT = 120
 
 
 class Form(StrEnum):
+    """How an argument is shown."""
+
     TEXT = "text"
     VALUE = "value"  # short enough to stand beside its name
     COMMAND = "command"
@@ -23,6 +25,8 @@ class Form(StrEnum):
 
 
 class Argument(NamedTuple):
+    """One argument of a tool call, ready to show."""
+
     name: str
     text: str
     form: Form
