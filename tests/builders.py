@@ -1,4 +1,4 @@
-"""Builds conversations in any of the three APIs, and runs them through the engine."""
+"""Builds conversations in any of the APIs, and runs them through the engine."""
 
 import base64
 import copy
@@ -11,8 +11,15 @@ from rotgauge.model.context import Api
 from rotgauge.scripted.replies import Say, ToolCall, history_items, render
 from rotgauge.settings import Settings
 
-PATHS = {Api.CHAT: "/v1/chat/completions", Api.RESPONSES: "/v1/responses", Api.MESSAGES: "/v1/messages"}
-MODELS = {Api.CHAT: "gpt-4o", Api.RESPONSES: "gpt-4o", Api.MESSAGES: "claude-sonnet-4-5"}
+PATHS = {
+    Api.CHAT: "/v1/chat/completions",
+    Api.RESPONSES: "/v1/responses",
+    Api.MESSAGES: "/v1/messages",
+    Api.GEMINI: "/v1beta/models/gemini-2.5-pro:generateContent",
+}
+MODELS = {Api.CHAT: "gpt-4o", Api.RESPONSES: "gpt-4o", Api.MESSAGES: "claude-sonnet-4-5", Api.GEMINI: "gemini-2.5-pro"}
+NOT_GEMINI = (Api.CHAT, Api.RESPONSES, Api.MESSAGES)
+"""For a test that needs call ids, a stream's last event, a message's `content`, or an experiment."""
 
 
 def png(number, width=64, height=64):
@@ -49,17 +56,27 @@ class Dialogue:
         self.tools = tools
         self.extra = extra
         self.items = []
+        self._called = {}
 
     def copy(self):
         return copy.deepcopy(self)
 
     def user(self, text, images=()):
+        if self.api is Api.GEMINI:
+            texts = [{"text": text}] if text or not images else []
+            return self.add({"role": "user", "parts": texts + [self._image(url) for url in images]})
         return self.add({"role": "user", "content": self._content(text, images)})
 
     def assistant(self, reply):
-        return self.add(*history_items(self.api, reply if isinstance(reply, Say) else Say(reply)))
+        say = reply if isinstance(reply, Say) else Say(reply)
+        self._called |= {call.id: call.name for call in say.calls}
+        return self.add(*history_items(self.api, say))
 
     def result(self, call_id, output, images=(), failed=False):
+        if self.api is Api.GEMINI:
+            result = {"name": self._called.get(call_id, call_id), "response": {"error" if failed else "output": output}}
+            result |= {"parts": [self._image(url) for url in images]} if images else {}
+            return self.add({"role": "user", "parts": [{"functionResponse": result}]})
         content = self._content(output, images)
         if self.api is Api.CHAT:
             return self.add({"role": "tool", "tool_call_id": call_id, "content": content})
@@ -78,6 +95,11 @@ class Dialogue:
         return self
 
     def body(self):
+        if self.api is Api.GEMINI:
+            body = {"contents": list(self.items)}
+            body |= {"systemInstruction": {"parts": [{"text": self.system}]}} if self.system else {}
+            body |= {"tools": [{"functionDeclarations": list(map(self._definition, self.tools))}]} if self.tools else {}
+            return body | self.extra
         body = {"model": self.model}
         if self.api is Api.CHAT:
             body["messages"] = ([{"role": "system", "content": self.system}] if self.system else []) + self.items
@@ -95,7 +117,9 @@ class Dialogue:
         return json.dumps(self.body()).encode()
 
     def call(self, **fields):
-        return Call(api=self.api, body=self.encode(), path=PATHS[self.api], **fields)
+        path = PATHS[self.api].replace(MODELS[Api.GEMINI], self.model)
+        path = path.replace(":generate", ":streamGenerate") if self.extra.get("stream") else path
+        return Call(api=self.api, body=self.encode(), path=path, **fields)
 
     def _content(self, text, images):
         if not images:
@@ -104,6 +128,11 @@ class Dialogue:
         return texts + [self._image(url) for url in images]
 
     def _image(self, url):
+        if self.api is Api.GEMINI:
+            kind, source = (
+                ("inlineData", {"data": url.split(",")[1]}) if "base64," in url else ("fileData", {"fileUri": url})
+            )
+            return {kind: {"mimeType": "image/png", **source}}
         if self.api is Api.CHAT:
             return {"type": "image_url", "image_url": {"url": url}}
         if self.api is Api.RESPONSES:
@@ -118,6 +147,8 @@ class Dialogue:
         if self.api is Api.MESSAGES:
             return named | {"input_schema": schema}
         function = named | {"parameters": schema}
+        if self.api is Api.GEMINI:
+            return function
         return {"type": "function", **({"function": function} if self.api is Api.CHAT else function)}
 
 

@@ -32,6 +32,16 @@ def pytest_collectstart(collector):
     _ids.seed(collector.nodeid)
 
 
+def pytest_collection_modifyitems(items):
+    """Experiments refuse Gemini's API, and logs hold it in forms of its own. So these folders test it by name."""
+    folders = ("tests/cli/", "tests/experiments/", "tests/importers/")
+    items[:] = [item for item in items if not (item.nodeid.startswith(folders) and _api_of(item) is Api.GEMINI)]
+
+
+def _api_of(item):
+    return item.callspec.params.get("api") if hasattr(item, "callspec") else None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     _ids.seed(item.nodeid)

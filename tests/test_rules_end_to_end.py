@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from rotgauge import server
 from rotgauge.scripted import Say, ScriptedUpstream
 from rotgauge.settings import Settings
-from tests.builders import PATHS, Dialogue, found
+from tests.builders import Dialogue, found
 from tests.judge.helpers import PASSAGES, pair
 from tests.proxy.harness import PATIENCE, Proxy
 
@@ -25,7 +25,7 @@ def served(folder, script, **settings):
 
 
 def send(proxy, dialogue):
-    request = Request(proxy.url + PATHS[dialogue.api], dialogue.encode(), {"content-type": "application/json"})
+    request = Request(proxy.url + dialogue.call().path, dialogue.encode(), {"content-type": "application/json"})
     with build_opener(ProxyHandler({})).open(request, timeout=PATIENCE) as response:
         response.read()
         return response

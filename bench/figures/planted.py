@@ -9,11 +9,11 @@ from bench.planting.faults import FAULTS, Fault
 from bench.planting.runs import LEAST_LEAD, MOST_LEAD_CHARACTERS, Run, Script, script_of
 from rotgauge.diagnosis import diagnose
 from rotgauge.engine import Engine
-from rotgauge.model.context import Api
 from rotgauge.model.diagnosis import Diagnosis, Shape
 from rotgauge.model.findings import Severity
 from rotgauge.model.record import TurnRecord
 from rotgauge.settings import Settings
+from tests.builders import NOT_GEMINI
 
 TRIALS_PER_API = 14
 SEED = 1
@@ -63,7 +63,7 @@ def scripts_of(corpus: Corpus) -> list[Script]:
 
 
 def trials(fault: Fault, scripts: Sequence[Script], seed: int = SEED) -> Iterator[Trial]:
-    for api in Api:
+    for api in NOT_GEMINI:
         for number in range(TRIALS_PER_API):
             rng = Random(f"{seed} {fault.name} {api} {number}")
             run = Run(rng.choice(scripts), api, rng.choice(fault.rules), rng)

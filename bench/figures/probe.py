@@ -23,6 +23,7 @@ from rotgauge.experiments.probe import (
 from rotgauge.experiments.probe.knee import Knee, Point, find_knee
 from rotgauge.model.context import Api
 from rotgauge.settings import Settings
+from tests.builders import NOT_GEMINI
 
 SIZES = search.ladder(100, 128_000)
 SAMPLES = 10
@@ -80,7 +81,7 @@ def drawn(seed: int, planted: int, before: float, after: float, searches: bool) 
 def whole_probe(seed: int, noise: float) -> bool:
     chance, settings = random.Random(seed), Settings()
     planted = chance.randint(1000, 7000)
-    layout = RequestTemplate(api=list(Api)[seed % len(Api)], model="scripted")
+    layout = RequestTemplate(api=NOT_GEMINI[seed % len(NOT_GEMINI)], model="scripted")
     requests = Requests(layout, SYSTEM, QUESTION, generated(seed), settings, None)
 
     def model(api: Api, body: bytes):

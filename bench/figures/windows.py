@@ -14,9 +14,8 @@ from bench import window_agents as agents
 from bench.corpus import Corpus, Figure, answer_of, at_least, at_most, request_of
 from bench.window_agents import FAMILIES, TWINS, Family, Keep, Setup
 from rotgauge.engine import Engine
-from rotgauge.model.context import Api
 from rotgauge.settings import Settings
-from tests.builders import Session, warnings
+from tests.builders import NOT_GEMINI, Session, warnings
 
 SEED = int(os.environ.get("WINDOWS_SEED", "3"))
 TURNS = 9
@@ -32,7 +31,7 @@ def measure(corpus: Corpus) -> Iterator[Figure]:
 
 def _generated() -> Iterator[Figure]:
     chance, tally, missed = random.Random(SEED), Counter[str](), Counter[str]()
-    for family, api in product(FAMILIES, Api):
+    for family, api in product(FAMILIES, NOT_GEMINI):
         limits = (1, chance.randint(2, 3), chance.randint(4, 5), TURNS, TURNS + 1)
         for keep, limit in product((*family.right, *family.wrong), limits):
             outcome = _try(family, Setup(api, keep, limit, chance.randrange(1, 10**6)))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from rotgauge.model.context import Api
 from rotgauge.rules import describe
 from rotgauge.scripted import Say, ToolCall, history_items, render
+from rotgauge.wire.apis import DIALECTS
 from tests.rules.support import verdicts, whole_book
 from tests.wire.invariants import check_reply, check_request, check_stream
 
@@ -110,7 +111,7 @@ def requests() -> Iterator[bytes]:
     tools = [{"type": "function", "name": "search", "function": {"name": "search", "parameters": {"type": "object"}}}]
     for api in Api:
         items = [*history_items(api, SAYS[1]), {"role": "user", "content": parts}, {"role": "tool", "content": "ok"}]
-        name = "input" if api is Api.RESPONSES else "messages"
+        name = DIALECTS[api].LIST
         yield json.dumps({"model": "m", "system": "Be brief.", "tools": tools, name: items}).encode()
 
 

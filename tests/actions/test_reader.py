@@ -6,7 +6,7 @@ from rotgauge.model.context import Api
 from rotgauge.scripted.replies import Say, ToolCall
 from rotgauge.settings import Settings
 from tests.actions.reading import IN_SHOP, brief, entries_of, history, in_reply
-from tests.builders import Dialogue
+from tests.builders import NOT_GEMINI, Dialogue
 
 OK, FAILED = "Process exited with code 0\nOutput:\n", "Process exited with code 1\nOutput:\n"
 BLOCK = "I will look.\n\n```bash\nls src\n```"
@@ -18,6 +18,7 @@ def effects(dialogue):
 
 
 @pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("api", NOT_GEMINI)
 def test_a_reply_gives_its_calls_on_every_api(api, stream):
     calls = (ToolCall("Bash", {"command": "cd src && rm a"}, "c1"), ToolCall("refund", {"amount": 5}, "c2"))
     actions = in_reply(Dialogue(api).user(IN_SHOP), Say("On it.", calls), stream)

@@ -3,7 +3,7 @@ import pytest
 from rotgauge.diagnosis import diagnose
 from rotgauge.rules import detector
 from rotgauge.scripted.replies import Say, ToolCall
-from tests.builders import Dialogue, Session, finding, found
+from tests.builders import NOT_GEMINI, Dialogue, Session, finding, found
 
 CODE = "language-changed"
 # A request and a reply in each language.
@@ -118,6 +118,7 @@ def test_an_english_summary_replaces_all_that_the_user_said(api):
     assert "summaries" in diagnosis.fix
 
 
+@pytest.mark.parametrize("api", NOT_GEMINI)
 def test_a_summary_with_no_marker_is_not_the_user_switching(api):
     session, dialogue = Session(), Dialogue(api)
     session.send(dialogue.user(SAID["de"][0]), SAID["de"][1])

@@ -9,7 +9,8 @@ from tests.builders import Dialogue, Session, finding, found
 
 
 def limited(api, tokens):
-    return Dialogue(api, **{"max_output_tokens" if api == "responses" else "max_tokens": tokens}).user("Tell a story.")
+    limits = {"responses": {"max_output_tokens": tokens}, "gemini": {"generationConfig": {"maxOutputTokens": tokens}}}
+    return Dialogue(api, **limits.get(api, {"max_tokens": tokens})).user("Tell a story.")
 
 
 def test_a_reply_that_hit_its_limit(api):
@@ -39,7 +40,9 @@ def chat(reason="stop", used=None, **message):
 @pytest.mark.parametrize(("status", "expected"), [(200, {"reply-truncated": "warning"}), (499, {})])
 def test_a_stream_with_no_ending(api, status, expected):
     events = render(api, Say("First tag the commit. Then build the wheel. Then upload it."), stream=True)
-    last_text = max(at for at, event in enumerate(events) if b"delta" in event and b"wheel" in event)
+    last_text = max(
+        at for at, event in enumerate(events) if (b"delta" in event or api is Api.GEMINI) and b"wheel" in event
+    )
     assert found(answered(limited(api, 500), b"".join(events[: last_text + 1]), status)) == expected
     assert found(answered(limited(api, 500), b"".join(events))) == {}
 

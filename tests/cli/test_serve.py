@@ -31,7 +31,7 @@ def test_the_printed_base_url_works_with_the_flags(tmp_path):
 def test_the_banner_names_the_upstream_without_its_secrets():
     text = banner(Settings(upstream="https://u:hunter2@host:8/hunter2/v1?key=hunter2"), "http://proxy")
     assert ("https://host:8" in text, "hunter2" in text) == (True, False)
-    assert "OpenAI, or Anthropic" in banner(Settings(), "http://proxy")
+    assert "OpenAI, Anthropic and Google" in banner(Settings(), "http://proxy")
 
 
 def test_a_bad_setting_stops_it(rotgauge):

@@ -6,7 +6,7 @@ from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.model.turn import Step
 from rotgauge.scripted import Say, ToolCall, render
-from tests.builders import Dialogue, Session, found, png
+from tests.builders import NOT_GEMINI, Dialogue, Session, found, png
 
 SYSTEM = "You are the support agent of a parcel service. Look up orders before you answer, and stay polite."
 PLANNER = "Break the customer's goal into numbered steps. Never carry them out yourself."
@@ -79,6 +79,7 @@ def test_stock_replies_link_nothing(api):
 
 
 @pytest.mark.parametrize("same_replies", [True, False])
+@pytest.mark.parametrize("api", NOT_GEMINI)
 def test_parallel_runs_of_one_task_stay_apart(api, same_replies):
     session = Session()
     runs = [Dialogue(api, SYSTEM).user("Audit the orders.") for _ in range(12)]

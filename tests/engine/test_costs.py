@@ -6,7 +6,7 @@ from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.model.cost import Cost
 from rotgauge.scripted.replies import Say, render
-from tests.builders import Dialogue, Session, filler, finding, found
+from tests.builders import NOT_GEMINI, Dialogue, Session, filler, finding, found
 
 # A dollar for a thousand plain input tokens.
 PRICES = {"*": {"input_price": 1000, "output_price": 5000, "cached_price": 100, "cache_write_price": 1250}}
@@ -39,6 +39,7 @@ def send(session, dialogue, usage=None, cached=0):
     return session.engine.finish(inspection, RawResponse(status=200, body=json.dumps(body).encode())).record
 
 
+@pytest.mark.parametrize("api", NOT_GEMINI)
 def test_each_kind_of_token_has_its_price(api):
     record = send(Session(models=PRICES), Dialogue(api).user("Hello."), USAGE[api])
     assert record.cost == Cost(usd=0.7, input=1000, cached=500, output=10)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from rotgauge.scripted import Say
-from tests.builders import PATHS, Dialogue
+from tests.builders import NOT_GEMINI, PATHS, Dialogue
 from tests.proxy.harness import PATIENCE, answer_ok, reply
 
 
@@ -74,6 +74,7 @@ def test_a_client_that_leaves_after_the_last_event_had_a_whole_reply(proxy, api,
     assert [(record.status, record.tokens.reported) for record in proxy.records()] == [(200, 9)]
 
 
+@pytest.mark.parametrize("api", NOT_GEMINI)
 def test_a_turn_ends_at_its_last_event_though_the_stream_stays_open(proxy, api):
     stream = b"".join(reply(api, True))
     hold_open(proxy, stream)

@@ -14,7 +14,7 @@ from rotgauge.model.record import Remedy, RemedyOutcome
 from rotgauge.remedies import treat
 from rotgauge.scripted import Say, render
 from rotgauge.settings import Settings
-from tests.builders import PATHS
+from tests.builders import NOT_GEMINI, PATHS
 from tests.remedies.generated import raw_items, requests
 from tests.strict.agent import DECLARED
 from tests.strict.prompt import roles_of
@@ -65,7 +65,7 @@ def assert_sound(request, treatment):
     assert {key for key in before | after if before.get(key) != after.get(key)} <= free
 
 
-@pytest.mark.parametrize("api", list(Api))
+@pytest.mark.parametrize("api", NOT_GEMINI)
 def test_every_combination_gives_a_valid_request_and_changes_only_what_it_names(api):
     seen = Counter()
 

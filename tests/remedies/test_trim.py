@@ -8,7 +8,7 @@ from rotgauge.model.originals import FAILURE_LEAD, HANDLE, UNKEPT
 from rotgauge.remedies import mark_failures, trim
 from rotgauge.settings import Settings
 from rotgauge.wire import Reader, apply_edits
-from tests.builders import Dialogue, Session, filler, png
+from tests.builders import NOT_GEMINI, Dialogue, Session, filler, png
 
 LOG = "".join(f"step {n} of the build went well\n" for n in range(900))
 MARKER = {"cache_control": {"type": "ephemeral"}}
@@ -40,7 +40,7 @@ def treated(dialogue, originals=UNKEPT, **settings):
 
 def items(body):
     fields = json.loads(body)
-    return fields.get("messages") or fields["input"]
+    return fields.get("messages") or fields.get("contents") or fields["input"]
 
 
 def results(api, body):
@@ -80,7 +80,7 @@ def test_a_later_question_leaves_an_earlier_excerpt_as_it_was(api):
     assert ["100200" in text for text in results(api, later)] == [False, True]
 
 
-@each_api
+@pytest.mark.parametrize("api", NOT_GEMINI)
 def test_pasted_output_keeps_the_question_and_its_row(api):
     question = "\n\nWhat is the total of order 100150?"
     (item,) = items(treated(Dialogue(api).user(f"Tool result: {filler(6000)}{question}")))

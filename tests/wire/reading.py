@@ -2,8 +2,8 @@
 
 import json
 
-from rotgauge.model.context import Api
 from rotgauge.wire import Reader
+from rotgauge.wire.apis import DIALECTS
 
 
 def read(api, body):
@@ -11,7 +11,7 @@ def read(api, body):
 
 
 def blocks(api, *items):
-    context = read(api, {"input" if api is Api.RESPONSES else "messages": items})
+    context = read(api, {DIALECTS[api].LIST: items})
     return [block for message in context.messages for block in message.blocks]
 
 

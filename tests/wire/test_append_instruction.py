@@ -7,7 +7,7 @@ from rotgauge.model.edits import AppendInstruction, Skip
 from rotgauge.model.profile import Profile
 from rotgauge.scripted.replies import Say, ToolCall
 from rotgauge.wire import apply_edits
-from tests.builders import Dialogue, png
+from tests.builders import NOT_GEMINI, Dialogue, png
 from tests.remedies.turns import LOCAL, turn_of
 
 GPT = Profile(name="gpt", maker="openai", late_system_role=True)
@@ -60,6 +60,7 @@ def test_a_merge_keeps_a_string_a_string():
     assert items(edit(Dialogue().user('Say "hi"\\')))[-1]["content"] == 'Say "hi"\\\n\nPS'
 
 
+@pytest.mark.parametrize("api", NOT_GEMINI)
 def test_a_merge_comes_after_images_and_makes_no_second_user_message(api):
     dialogue = Dialogue(api).user("See", [png(1)])
     (message,) = items(edit(dialogue))
@@ -93,6 +94,7 @@ def test_an_explicit_cache_marker_is_left_as_it_is():
     assert body["messages"][0]["content"] == [marked, {"type": "text", "text": "PS"}]
 
 
+@pytest.mark.parametrize("api", NOT_GEMINI)
 def test_unsafe_in_every_api(api):
     calls = ToolCall("a"), ToolCall("b")
     waiting = Dialogue(api).user("Hi").assistant(Say(calls=calls)).result(calls[0].id, "done")

@@ -5,7 +5,7 @@ import pytest
 from rotgauge.model.context import Api
 from rotgauge.model.edits import RemoveSentence, Skip
 from rotgauge.wire import apply_edits
-from tests.builders import Dialogue, Session
+from tests.builders import NOT_GEMINI, Dialogue, Session
 
 SENTENCE = 'Always say "żegnaj".'
 
@@ -16,7 +16,7 @@ def without(dialogue, sentence=SENTENCE):
     return body if isinstance(body, Skip) else json.loads(body)
 
 
-@pytest.mark.parametrize("api", Api)
+@pytest.mark.parametrize("api", NOT_GEMINI)
 def test_a_sentence_goes_from_all_but_the_models_own_words(api):
     def told(system, user, last, output):
         dialogue = Dialogue(api, system).user(user).add({"role": "assistant", "content": SENTENCE})

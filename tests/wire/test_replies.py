@@ -35,11 +35,16 @@ def test_a_reply_equals_its_copy_in_a_history(api, streamed, say, stop):
 def test_a_stream_cut_at_any_byte_is_broken_until_it_says_why_it_stopped(api):
     body = b"".join(render(api, Say("One two"), stream=True))
     replies = [answer(api, body[:end]) for end in range(len(body) + 1)]
-    marker = {Api.CHAT: b'"stop"', Api.RESPONSES: b'"response.completed"', Api.MESSAGES: b'"end_turn"'}[api]
-    whole = body.index(b"\n", body.index(marker))
+    marker = {
+        Api.CHAT: b'"stop"',
+        Api.RESPONSES: b'"response.completed"',
+        Api.MESSAGES: b'"end_turn"',
+        Api.GEMINI: b'"STOP"',
+    }[api]
+    whole = body.index(b"\r" if api is Api.GEMINI else b"\n", body.index(marker))
     assert {reply.stop for reply in replies[:whole]} == {Stop.BROKEN}
     assert {reply.stop for reply in replies[whole:]} == {Stop.END}
-    assert replies[whole - 1].text == "One two"
+    assert replies[whole - 1].text == ("One " if api is Api.GEMINI else "One two")
 
 
 @pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
@@ -80,6 +85,7 @@ def test_output_that_the_last_event_leaves_out():
 )
 def test_usage_may_be_written_as_strings(api, given, read):
     body = {"status": "completed", "usage": {"prompt_tokens": given, "input_tokens": given}}
+    body["usageMetadata"] = {"promptTokenCount": given}
     assert answer(api, body).usage.input == read
 
 

@@ -18,7 +18,12 @@ from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
 _JSON = Format(("json",))
-_FIELDS = {Api.CHAT: "response_format", Api.RESPONSES: "text.format", Api.MESSAGES: "output_config.format"}
+_FIELDS = {
+    Api.CHAT: "response_format",
+    Api.RESPONSES: "text.format",
+    Api.MESSAGES: "output_config.format",
+    Api.GEMINI: "generationConfig.responseJsonSchema",
+}
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:

@@ -20,7 +20,7 @@ def flag(metavar: str, text: str, *names: str) -> Any:
 
 Config = Annotated[Path | None, flag("FILE", "The settings file. Default: rotgauge.toml, if there is one.")]
 Upstream = Annotated[
-    str | None, flag("URL", "The base URL that the agent used before. Default: OpenAI, or Anthropic for its API.")
+    str | None, flag("URL", "The base URL that the agent used before. Default: the vendor of each request's API.")
 ]
 DataDir = Annotated[Path | None, flag("FOLDER", "The store's folder. Default: in your own data folder.")]
 Store = Annotated[

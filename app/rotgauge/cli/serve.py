@@ -29,7 +29,7 @@ def serve(
 
 
 def banner(settings: "Settings", url: str) -> str:
-    target = "OpenAI, or Anthropic for its API"
+    target = "OpenAI, Anthropic and Google"
     if settings.upstream:
         # The rest of the URL may hold a password or a key.
         parts = urlsplit(settings.upstream)
@@ -38,6 +38,7 @@ def banner(settings: "Settings", url: str) -> str:
 
   export OPENAI_BASE_URL={url}/v1
   export ANTHROPIC_BASE_URL={url}
+  export GOOGLE_GEMINI_BASE_URL={url}
 
   Pages             {url}/
   To name an agent  {url}/agents/NAME/v1

@@ -9,6 +9,7 @@ from rotgauge.model.call import Call
 from rotgauge.model.context import Api
 from rotgauge.settings import Settings
 from rotgauge.upstream import SplitSettings, Target, Targets
+from rotgauge.upstream.targets import GOOGLE
 
 _PATHS = {Api.CHAT: "/v1/chat/completions", Api.RESPONSES: "/v1/responses", Api.MESSAGES: "/v1/messages"}
 _OPENAI_HOST, _ANTHROPIC_HOST = "api.openai.com", "api.anthropic.com"
@@ -40,6 +41,7 @@ class Endpoint:
     def of(
         cls, settings: Settings, api: Api, environment: Mapping[str, str], headers: Mapping[str, str] | None = None
     ) -> "Endpoint":
+        require_supported(api)
         target = _target(settings, api, environment)
         keys = _keys(target.host, api)
         variable, header, scheme = next((key for key in keys if environment.get(key[0], "").strip()), keys[0])
@@ -63,6 +65,14 @@ class Endpoint:
             sent[header] = scheme + key
         secrets = privacy.secrets_of(Call(api=api, body=b"", headers=sent, query=target.query))
         return cls(target, _PATHS[api], sent, variable, bool(key), secrets)
+
+
+def require_supported(api: Api) -> None:
+    if api not in _PATHS:
+        raise ExperimentError(
+            "Experiments cannot send requests in Gemini's own API. Use its OpenAI-compatible one, "
+            f"at {GOOGLE}/v1beta/openai."
+        )
 
 
 def _target(settings: Settings, api: Api, environment: Mapping[str, str]) -> Target:

@@ -9,3 +9,4 @@ class Api(StrEnum):
     CHAT = "chat"
     RESPONSES = "responses"
     MESSAGES = "messages"
+    GEMINI = "gemini"

@@ -4,6 +4,7 @@ It skips:
 
 - on Anthropic, with no schema, a recursive or free-form one, or citations;
 - on OpenAI's APIs, for a schema whose root is not an object;
+- on Gemini's API, with tools or `cachedContent`, which may hold some;
 - in JSON mode, for an array, JSON Lines or web search;
 - with tools, for another maker's model behind the API, since other servers refuse or stop calling tools;
 - anywhere, for a model too old for the feature, a prefill, or another output format.
@@ -18,6 +19,7 @@ from rotgauge.model.edits import JsonOutput, Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.record import EditRecord
 from rotgauge.model.rules import Rule, Schema
+from rotgauge.model.stored_prefix import has_stored_prefix
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.json_shape import wants_one_object
 from rotgauge.remedies.notes import defeated, plain, postscript, revives
@@ -70,6 +72,8 @@ def _obstacle(turn: Turn) -> str | None:
         return "the request ends in the assistant's own turn, which the model is to continue"
     if _NO_JSON_MODE.search(model):
         return "this model has no JSON mode"
+    if context.api is Api.GEMINI and (context.toolbox.tools or has_stored_prefix(context)):
+        return "the request may have tools, and only some Gemini models take them beside a JSON output"
     own_maker = "anthropic" if context.api is Api.MESSAGES else "openai"
     if context.toolbox.tools and (turn.profile.maker != own_maker or "gpt-oss" in model):
         return "the request has tools, and many servers refuse them or stop calling them once JSON is enforced"
@@ -84,7 +88,7 @@ def _with_schema(text: str, turn: Turn) -> Plan | Skip:
         if schema.closed is None:
             return Skip("Anthropic cannot enforce a schema that is recursive, or has parts of no fixed shape")
         return Plan((JsonOutput(schema.closed, schema.strict),), tokens, changes)
-    if schema.whole.get("type") != "object":
+    if schema.whole.get("type") != "object" and turn.context.api is not Api.GEMINI:
         return Skip("the API takes only a schema whose type is object")
     return Plan((JsonOutput(schema.whole, schema.strict),), tokens, changes)
 
@@ -94,7 +98,7 @@ def _with_json_mode(asked: Rule, turn: Turn, settings: Settings) -> Plan | Skip:
         return Skip("JSON mode gives one object, and the prompt asks for an array or another shape")
     if any(tool.hosted and "web_search" in tool.name for tool in turn.context.toolbox.tools):
         return Skip("JSON mode cannot be combined with web search")
-    if any(message.fact(_names_json) for message in turn.context.messages):
+    if turn.context.api is Api.GEMINI or any(message.fact(_names_json) for message in turn.context.messages):
         return Plan((JsonOutput(),), 0, (_SET_MODE,))
     # OpenAI refuses JSON mode unless a message has the word, and `instructions` is not one.
     hint = postscript(HINT, "added the word JSON, which JSON mode needs", turn, settings)

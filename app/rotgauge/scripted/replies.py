@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rotgauge.model.context import Api
+from rotgauge.wire import error_body
 
 Json = dict[str, Any]
 
@@ -46,12 +47,16 @@ class Say:
 def render(api: Api, say: Say, stream: bool = False, model: str = "scripted") -> list[bytes]:
     """The response body: one chunk of JSON, or a chunk for each event of a stream."""
     if say.status != 200:
+        if api is Api.GEMINI:
+            return [error_body(api, say.status, say.text)]
         error = {"type": "invalid_request_error" if say.status < 500 else "api_error", "message": say.text}
         return [json.dumps({"type": "error", "error": error} if api is Api.MESSAGES else {"error": error}).encode()]
     whole, events = _FORMS[api]
     body = whole(say, model)
     if not stream:
         return [json.dumps(body).encode()]
+    if api is Api.GEMINI:
+        return [f"data: {json.dumps(event)}\r\n\r\n".encode() for event in events(body)]
     if api is Api.CHAT:
         return [*(f"data: {json.dumps(event)}\n\n".encode() for event in events(body)), b"data: [DONE]\n\n"]
     return [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode() for event in events(body)]
@@ -71,6 +76,9 @@ def history_items(api: Api, say: Say) -> list[Json]:
         texts = [{"type": "text", "text": say.text}] if say.text else []
         calls = [{"type": "tool_use", "id": c.id, "name": c.name, "input": dict(c.arguments)} for c in say.calls]
         return [{"role": "assistant", "content": texts + calls}]
+    if api is Api.GEMINI:
+        calls = [{"functionCall": {"name": c.name, "args": dict(c.arguments)}} for c in say.calls]
+        return [{"role": "model", "parts": ([{"text": say.text}] if say.text or not calls else []) + calls}]
     items: list[Json] = []
     if say.text:
         part = {"type": "output_text", "text": say.text, "annotations": []}
@@ -201,8 +209,27 @@ def _messages_events(body: Json) -> Iterator[Json]:
     yield {"type": "message_stop"}
 
 
+def _gemini(say: Say, model: str) -> Json:
+    candidate = {"content": history_items(Api.GEMINI, say)[0], "finishReason": "MAX_TOKENS" if say.cut_off else "STOP"}
+    body: Json = {"candidates": [candidate], "modelVersion": model, "responseId": say.id}
+    if say.input_tokens is not None:
+        body["usageMetadata"] = {"promptTokenCount": say.input_tokens, "candidatesTokenCount": say.output_tokens}
+    return body
+
+
+def _gemini_events(body: Json) -> Iterator[Json]:
+    (candidate,) = body["candidates"]
+    parts: list[Json] = []
+    for part in candidate["content"]["parts"]:
+        parts += [{"text": piece} for piece in _pieces(part.get("text", ""))] or [part]
+    for part in parts[:-1]:
+        yield {"candidates": [{"content": {"role": "model", "parts": [part]}}], "responseId": body["responseId"]}
+    yield body | {"candidates": [candidate | {"content": {"role": "model", "parts": parts[-1:]}}]}
+
+
 _FORMS = {
     Api.CHAT: (_chat, _chat_events),
     Api.RESPONSES: (_responses, _responses_events),
     Api.MESSAGES: (_messages, _messages_events),
+    Api.GEMINI: (_gemini, _gemini_events),
 }

@@ -72,7 +72,7 @@ class ScriptedUpstream:
     def answer(self, path: str, headers: dict[str, str], raw: bytes) -> tuple[int, str, list[bytes]]:
         """The status, content type and chunks for one POST."""
         api = wire.api_for(path.partition("?")[0])
-        context = self._reader.request(api, raw) if api else None
+        context = self._reader.request(api, raw, path) if api else None
         if context is None:
             status, message = (400, "The body is not a request.") if api else (404, "No such route.")
             return status, "application/json", [wire.error_body(api, status, message)]

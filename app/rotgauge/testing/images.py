@@ -11,6 +11,7 @@ from urllib.parse import unquote, unquote_to_bytes
 
 from rotgauge.privacy import mask
 from rotgauge.testing.mismatch import explain
+from rotgauge.wire import gemini
 
 Source = bytes | bytearray | str | os.PathLike[str]
 
@@ -43,7 +44,9 @@ class SentImage:
 
 def images_in(body: dict[str, Any]) -> list[SentImage]:
     """In the order in which the model reads them, those in tool results included."""
-    return [SentImage(content) for content in _contents(body.get("messages") or body.get("input"))]
+    return [
+        SentImage(content) for content in _contents(body.get("messages") or body.get("input") or body.get("contents"))
+    ]
 
 
 def _contents(value: Any) -> Iterator[bytes | str]:
@@ -54,8 +57,11 @@ def _contents(value: Any) -> Iterator[bytes | str]:
         holder = next(h for h in (value.get("image_url"), value.get("source"), value) if isinstance(h, dict))
         text = str(next(filter(None, map(holder.get, ("data", "url", "image_url", "image", "file_id"))), ""))
         yield text if text == holder.get("file_id") else _decoded(text)
+    elif blob := gemini.field(value, "inlineData") or gemini.field(value, "fileData"):
+        if str(gemini.field(blob, "mimeType")).startswith("image/"):
+            yield gemini.field(blob, "fileUri") or _decoded(str(gemini.field(blob, "data")))
     elif isinstance(value, dict):
-        for key in ("content", "output", "source"):
+        for key in ("content", "output", "source", "parts", "functionResponse", "function_response"):
             yield from _contents(value.get(key))
 
 

@@ -9,6 +9,7 @@ from rotgauge import wire
 from rotgauge.model.context import Api, Context, Kind, Message, Role
 from rotgauge.privacy import mask
 from rotgauge.testing.mismatch import explain
+from rotgauge.wire.apis import DIALECTS
 
 Expected = str | Mapping[str, Any]
 
@@ -66,7 +67,7 @@ def _read(messages: Iterable[Expected], api: Api) -> Sequence[SentMessage | str]
             continue
         if not isinstance(message, Mapping):
             raise TypeError(f"A message is a text or a dict with its role and content, not {type(message).__name__}.")
-        body = {"model": "any", "input" if api is Api.RESPONSES else "messages": [dict(message)]}
+        body = {"model": "any", DIALECTS[api].LIST: [dict(message)]}
         context = wire.Reader(0).request(api, json.dumps(body, default=_dumped).encode())
         read += messages_in(context) if context else ()
     return read

@@ -55,7 +55,7 @@ class ScriptedProxy:
 
     @property
     def url(self) -> str:
-        """The base URL for Anthropic's SDK."""
+        """The base URL for Anthropic's SDK, and for Google's."""
         self._running = self._running or self._start()
         return self._running.url
 

@@ -1,17 +1,17 @@
-"""Lists the three APIs' modules, and tells from a path or a body which API a request uses."""
+"""Lists each API's module, and tells from a path or a body which API a request uses."""
 
 from collections.abc import Mapping
 from typing import Any, Protocol
 
 from rotgauge.model.context import Api, Message
 from rotgauge.model.reply import Reply
-from rotgauge.wire import chat, messages, responses
+from rotgauge.wire import chat, gemini, messages, responses
 from rotgauge.wire.options import Options
 from rotgauge.wire.values import Json, mappings, string
 
 
 class Dialect(Protocol):
-    """What the module of one API provides: `chat`, `responses` or `messages`."""
+    """What the module of one API provides: `chat`, `responses`, `messages` or `gemini`."""
 
     @property
     def LIST(self) -> str:
@@ -30,7 +30,7 @@ class Dialect(Protocol):
     def assemble(self, stream: bytes) -> tuple[Json, bool]: ...
 
 
-DIALECTS: dict[Api, Dialect] = {Api.CHAT: chat, Api.RESPONSES: responses, Api.MESSAGES: messages}
+DIALECTS: dict[Api, Dialect] = {Api.CHAT: chat, Api.RESPONSES: responses, Api.MESSAGES: messages, Api.GEMINI: gemini}
 
 _ANTHROPIC_FIELDS = ("system", "anthropic_version", "stop_sequences", "output_config", "mcp_servers")
 _ANTHROPIC_PARTS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
@@ -47,12 +47,14 @@ def api_for(path: str) -> Api | None:
     # OpenAI's /threads/ID/messages only stores one.
     if segments[-1] == "messages" and segments[-3:-2] != ["threads"]:
         return Api.MESSAGES
-    return None
+    return Api.GEMINI if gemini.route(path) else None
 
 
 def guess_api(body: Mapping[str, Any]) -> Api:
     """For a recorded body that has no path. Plain text reads the same as Chat or as Messages."""
     if "messages" not in body:
+        if gemini.LIST in body:
+            return Api.GEMINI
         return Api.RESPONSES if any(field in body for field in _RESPONSES_FIELDS) else Api.CHAT
     items = mappings(body["messages"])
     if any(item.get("role") in ("tool", "function", "developer") or item.get("tool_calls") for item in items):

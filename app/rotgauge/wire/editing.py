@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from rotgauge.model.context import Api
 from rotgauge.model.edits import AppendInstruction, DropImages, DropMessages, Edit, JsonOutput, RemoveSentence, Skip
 from rotgauge.model.originals import MarkResult, ReplaceResult
 from rotgauge.model.turn import Turn
-from rotgauge.wire import gemini, gemini_edits
-from rotgauge.wire.apis import DIALECTS
+from rotgauge.wire import gemini_edits
 from rotgauge.wire.append_instruction import append_instruction
 from rotgauge.wire.draft import Draft, UnsafeEdit
 from rotgauge.wire.image_notes import drop_images
@@ -43,7 +43,7 @@ class Revision(Struct, frozen=True):
             return Skip(SIGNED)
         try:
             draft = self.draft.fork() if self.draft else Draft(self.turn.context.api, self.body)
-            writers = gemini_edits.WRITERS if DIALECTS[draft.api] is gemini else _WRITERS
+            writers = gemini_edits.WRITERS if draft.api is Api.GEMINI else _WRITERS
             for edit in edits:
                 writers[type(edit)](draft, edit, self.turn)
         except UnsafeEdit as unsafe:

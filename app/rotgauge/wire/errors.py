@@ -68,6 +68,9 @@ def error_body(api: Api | None, status: int, message: str) -> bytes:
     kind = "api_error" if status >= 500 else "invalid_request_error"
     if api is Api.MESSAGES:
         return encode({"type": "error", "error": {"type": _ANTHROPIC_TYPES.get(status, kind), "message": message}})
+    if api is Api.GEMINI:
+        name = "INVALID_ARGUMENT" if status < 500 else "DEADLINE_EXCEEDED" if status == 504 else "UNAVAILABLE"
+        return encode({"error": {"code": status, "message": message, "status": name}})
     return encode({"error": {"message": message, "type": kind, "param": None, "code": None}})
 
 

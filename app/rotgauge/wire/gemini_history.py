@@ -44,7 +44,18 @@ def _runs(context: Context) -> list[tuple[int, int]]:
 def _joints(messages: Sequence[Message]) -> list[int]:
     """The index of each message that goes on from the one before it."""
     sides = [message.fact(_side) for message in messages]
-    return [at for at, (before, side) in enumerate(pairwise(sides), 1) if side and side is before]
+    return [
+        at
+        for at, (before, side) in enumerate(pairwise(sides), 1)
+        if side and side is before and not _are_two_replies(messages[at - 1], messages[at])
+    ]
+
+
+def _are_two_replies(first: Message, second: Message) -> bool:
+    """A history that is doubled or out of order must stay so. Between two chunks' sentences there is a space."""
+    if first.role is not Role.ASSISTANT or not first.text:
+        return False
+    return first.digest == second.digest or (first.text.endswith((".", "!", "?")) and second.text[:1].isupper())
 
 
 def _side(message: Message) -> Role | None:

@@ -8,7 +8,7 @@ from rotgauge.model.context import Api, Kind
 from rotgauge.model.hashing import digest
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.text import unicode
-from rotgauge.wire import gemini, sse
+from rotgauge.wire import sse
 from rotgauge.wire.apis import DIALECTS
 from rotgauge.wire.errors import with_error
 from rotgauge.wire.values import Json, load, mapping, mappings, mended
@@ -29,7 +29,7 @@ def read_reply(api: Api, status: int, body: bytes) -> Reply:
 def _read(api: Api, status: int, body: bytes) -> Reply:
     broken = Reply(status=status, stop=Stop.BROKEN)
     refused = status >= 300 and status != 499  # 499: the client left, perhaps with the whole answer
-    if sse.is_stream(body) or (DIALECTS[api] is gemini and not refused and _ARRAY.match(body)):
+    if sse.is_stream(body) or (api is Api.GEMINI and not refused and _ARRAY.match(body)):
         document, whole = DIALECTS[api].assemble(body)
         if _SURROGATE.search(body):
             document = mapping(mended(document))

@@ -5,6 +5,7 @@ from msgspec import Struct, structs
 from rotgauge import wire
 from rotgauge.catalogue import Catalogue
 from rotgauge.engine import Inspection
+from rotgauge.experiments.endpoint import require_supported
 from rotgauge.experiments.replaying import has_hosted_tools
 from rotgauge.experiments.samples import ExperimentError
 from rotgauge.model.call import Call
@@ -48,6 +49,7 @@ class BadTurn(Struct, frozen=True, kw_only=True):
 
 def bad_turn_of(inspection: Inspection, record: TurnRecord, settings: Settings, model: str | None = None) -> BadTurn:
     turn, call = inspection.turn, inspection.call
+    require_supported(call.api)
     if turn.context.stored_conversation is not None:
         raise ExperimentError(
             "This request continues a conversation that the provider stores, and every replay would be added to it. "
