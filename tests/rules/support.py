@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Tool, Toolbox
+from rotgauge.model.hashing import digest
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.size import Entry
 from rotgauge.rules import in_force
@@ -17,7 +18,7 @@ CALL = Message(Role.ASSISTANT, (Block(Kind.TOOL_CALL, "{}", name="search", call_
 
 def say(role, text):
     kind = Kind.TOOL_RESULT if role == "tool" else Kind.TEXT
-    return Message(Role(role), (Block(kind, text),), 0, len(text))
+    return Message(Role(role), (Block(kind, text),), digest(text), len(text))
 
 
 def context_of(*messages, tools=False, **fields):

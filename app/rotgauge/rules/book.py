@@ -15,9 +15,12 @@ from rotgauge.settings import Settings
 from rotgauge.text.caching import SizedCache, size_of
 
 MOST_STATED = 600
-_TOKEN_BYTES = 8
+_RULE_BYTES = 200
 _EMPTY = Rulebook()
+_RESOLVED: SizedCache[tuple[Rulebook, list[int]]] = SizedCache()
+"""By what is stated. Each comes with the index, among all that is stated, of every statement that was compared."""
 _BOOKS: SizedCache[Rulebook] = SizedCache()
+"""By what is stated, and where."""
 
 
 def in_force(entries: Sequence[Entry], context: Context, settings: Settings) -> Rulebook:
@@ -39,18 +42,30 @@ def stated_in(entries: Sequence[Entry], has_tools: bool) -> Rulebook:
     requests = [index for index, _ in stating if index < begun and entries[index].message.role is Role.USER]
     spoken = [index for index, _ in found_in(stretches, user_speaks)] if requests else []
     replies = {index: _final_reply(entries, index, spoken) for index in requests}
-    key: list[object] = [has_tools]
+    what: list[object] = [has_tools]
+    where: list[object] = []
     for index, found in stating:
         entry = entries[index]
-        reply = replies[index].digest if index in replies else None
-        key += found, entry.item, entry.start, entry.tokens, reply
-    if (known := _BOOKS.get(tuple(key))) is not None:
+        is_past = index < begun and entry.message.role in (Role.USER, Role.TOOL)
+        what += found.groups, entry.item, is_past, replies[index].digest if index in replies else None
+        where += found.offsets, found.length, entry.start, entry.tokens
+    if (known := _BOOKS.get(key := (*what, *where))) is not None:
         return known
-    statements = list(_placed(entries, stating, begun, replies))
-    size = size_of(statement.text for _, found in stating for statement in found.all)
-    # A statement of a long prompt keeps the sentences around it, which are at most the whole prompt.
-    size += sum([_TOKEN_BYTES * entries[index].tokens for index, found in stating if found.all[0].placement])
-    return _BOOKS.keep(tuple(key), resolve(_bounded(statements), has_tools), size)
+    # A timestamp moves the rules of a prompt and leaves their conflicts as they were.
+    if (resolved := _RESOLVED.get(tuple(what))) is None:
+        compared = _bounded(dict(_in_turn(entries, stating, begun, replies)))
+        size = size_of(statement.text for _, found in stating for statement in found.all)
+        resolved = _RESOLVED.keep(tuple(what), (resolve([*compared.values()], has_tools), [*compared]), size)
+    book, indexes = resolved
+    positions = [entries[at].start + int(own * entries[at].tokens) for at, found in stating for own in found.shares]
+    return _BOOKS.keep(key, _placed(book, [positions[index] for index in indexes]), _RULE_BYTES * len(positions))
+
+
+def _placed(book: Rulebook, positions: Sequence[int]) -> Rulebook:
+    """Gives each rule the position in tokens of the statement whose index it holds."""
+    rules = {id(rule): replace(rule, position=positions[rule.position]) for rule in book.rules}
+    conflicts = [replace(own, earlier=rules[id(own.earlier)], later=rules[id(own.later)]) for own in book.conflicts]
+    return Rulebook(tuple(rules.values()), tuple(conflicts))
 
 
 def _final_reply(entries: Sequence[Entry], request: int, spoken: Sequence[int]) -> Message:
@@ -64,28 +79,19 @@ def _final_reply(entries: Sequence[Entry], request: int, spoken: Sequence[int]) 
     return entries[last].message
 
 
-def _placed(
+def _in_turn(
     entries: Sequence[Entry], stating: Sequence[tuple[int, Statements]], begun: int, replies: Mapping[int, Message]
-) -> Iterator[Statement]:
-    for index, found in stating:
-        entry, is_past = entries[index], index < begun
-        for statement in found.all:
-            if not (is_past and statement.once):
-                expired = is_past and not statement.standing
-                yield replace(
-                    statement,
-                    message=index,
-                    item=entry.item,
-                    position=entry.start + int(statement.share * entry.tokens),
-                    expired=expired,
-                    reply=replies.get(index) if expired else None,
-                )
+) -> Iterator[tuple[int, Statement]]:
+    """The statements that bear on this turn, each with its index among all, and with its fields for the turn."""
+    for at, (index, statement) in enumerate((index, own) for index, found in stating for own in found.all):
+        if not (index < begun and statement.once):
+            expired = index < begun and not statement.standing
+            reply = replies.get(index) if expired else None
+            yield at, replace(statement, message=index, item=entries[index].item, expired=expired, reply=reply)
 
 
-def _bounded(stated: list[Statement]) -> list[Statement]:
+def _bounded(stated: dict[int, Statement]) -> dict[int, Statement]:
     """Over the limit, the oldest orders of past turns go first, and then the middle."""
-    if len(stated) <= MOST_STATED:
-        return stated
-    lapsed = set([index for index, place in enumerate(stated) if place.expired][: len(stated) - MOST_STATED])
-    kept = [place for index, place in enumerate(stated) if index not in lapsed]
-    return kept if len(kept) <= MOST_STATED else kept[: MOST_STATED // 2] + kept[-MOST_STATED // 2 :]
+    lapsed = set([index for index, own in stated.items() if own.expired][: max(len(stated) - MOST_STATED, 0)])
+    kept = [pair for pair in stated.items() if pair[0] not in lapsed]
+    return dict(kept if len(kept) <= MOST_STATED else kept[: MOST_STATED // 2] + kept[-MOST_STATED // 2 :])

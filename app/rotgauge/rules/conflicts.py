@@ -83,9 +83,12 @@ _Pair = tuple[_Draft, _Draft]
 
 
 def resolve(statements: Sequence[Statement], has_tools: bool) -> Rulebook:
-    """The rulebook that these statements make. They are in the order of the context."""
+    """The rulebook that these statements make. They are in the order of the context.
+
+    A rule's `position` is the index of its last statement, so the result holds wherever the statements stand.
+    """
     stated = [statement for statement in statements if not statement.inline]
-    drafts = _merged(stated, has_tools)
+    drafts = _merged(statements, has_tools)
     # Two sentences are one conflict, in however many ways they disagree.
     pairs: dict[frozenset[tuple[int, str]], _Pair] = {}
     for earlier, later in _conflicts(drafts):
@@ -107,7 +110,9 @@ def _merged(statements: Sequence[Statement], has_tools: bool) -> list[_Draft]:
     """One draft for each constraint, in the order in which their authority last stated them."""
     drafts: dict[tuple[int, bool], _Draft] = {}
     users: dict[Hashable, list[_Draft]] = defaultdict(list)
-    for statement in statements:
+    for position, statement in enumerate(statements):
+        if statement.inline:
+            continue
         # With tools at hand, the poem or report that was asked for may well go into a file.
         doubt = statement.doubt or (Why.OTHER_WORK if has_tools and statement.scope is Scope.WORK else None)
         key = (statement.id, doubt is not None)
@@ -118,17 +123,17 @@ def _merged(statements: Sequence[Statement], has_tools: bool) -> list[_Draft]:
                 _after_request(users.get(topic, [])[-_MOST_RIVALS:], statement)
         elif key not in drafts:
             untested = Why.ONE_SUBJECT if statement.subject else None
-            drafts[key] = _Draft(statement, statement.position, statement.standing, doubt, untested)
+            drafts[key] = _Draft(statement, position, statement.standing, doubt, untested)
             for topic in _topics(statement) if statement.by_user else ():
                 users[topic].append(drafts[key])
-        elif statement.layer is not Layer.TOOL and _restate(drafts[key], statement):
+        elif statement.layer is not Layer.TOOL and _restate(drafts[key], statement, position):
             drafts[key] = drafts.pop(key)
     return list(drafts.values())
 
 
-def _restate(draft: _Draft, statement: Statement) -> bool:
+def _restate(draft: _Draft, statement: Statement, position: int) -> bool:
     """Adds a further statement of the rule. True if it is now the rule's best."""
-    draft.position, draft.withdrawn = statement.position, False
+    draft.position, draft.withdrawn = position, False
     draft.standing |= statement.standing
     if not statement.subject:
         draft.untested = None
@@ -220,7 +225,7 @@ def _requests_against_rules(drafts: list[_Draft], statements: Sequence[Statement
         draft for draft in drafts if draft.is_firm and not (draft.scoped or draft.lost) and _is_general(draft.best)
     ]
     reported = {draft.best.id for draft in drafts if draft.lost}
-    for request in statements if rules else ():
+    for position, request in enumerate(statements if rules else ()):
         is_past = request.expired and request.by_user and not (request.doubt or request.subject)
         # With tools at hand, what is asked for may well go into a file.
         if (
@@ -239,7 +244,7 @@ def _requests_against_rules(drafts: list[_Draft], statements: Sequence[Statement
                 else request
             )
             reported.update([request.id] if is_past else [])
-            yield rule, _Draft(own, own.position, standing=False, lost=Why.LOST)
+            yield rule, _Draft(own, position, standing=False, lost=Why.LOST)
         elif request.inline:
             rule.lost = Why.OVERRIDDEN
 

@@ -35,7 +35,7 @@ class _Reminder(Struct, frozen=True):
     """The share of the message that comes before it."""
 
 
-class _Mentions(Struct, frozen=True, eq=False):
+class _Mentions(Struct, frozen=True, cache_hash=True):
     stated: tuple[int, ...]
     """The ids of the rules that the message states in full."""
     reminders: tuple[_Reminder, ...]
@@ -113,9 +113,8 @@ def _mentions(message: Message) -> _Mentions | None:
     if message.role is Role.ASSISTANT:
         return None
     found = message.fact(read)
-    places = {
-        (own.id, own.share) for own in (found.all if found else ()) if not (own.layer is Layer.TOOL or own.inline)
-    }
+    stated = zip(found.all, found.shares, strict=True) if found else ()
+    places = {(own.id, share) for own, share in stated if not (own.layer is Layer.TOOL or own.inline)}
     total = sum(len(block.text) for block in message.blocks) or 1
     reminders = []
     before = 0
@@ -132,7 +131,7 @@ def _mentions(message: Message) -> _Mentions | None:
         before += size
     if not places and not reminders:
         return None
-    return _Mentions(tuple(key for key, _ in places), tuple(reminders[-_MOST_IN_MESSAGE:]))
+    return _Mentions(tuple(sorted([key for key, _ in places])), tuple(reminders[-_MOST_IN_MESSAGE:]))
 
 
 def _sentences(text: str) -> Iterator[tuple[int, str]]:

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache, wraps
+from random import Random
 from threading import Lock
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, TypeVarTuple, cast
 
-from cachetools import FIFOCache
+from cachetools import RRCache
 
 T = TypeVar("T")
+R = TypeVar("R")
+Given = TypeVarTuple("Given")
 
-MOST_ENTRIES = 512
+MOST_ENTRIES = 8192
 MOST_BYTES = 32_000_000
 MOST_WORDS = 20_000
 LONGEST_WORD = 90
@@ -47,11 +50,16 @@ class Memo(dict[str, T]):
 
 
 class SizedCache(Generic[T]):
-    """A thread-safe FIFO cache of values whose size in bytes the caller estimates. The newest always stays."""
+    """A thread-safe cache of values whose size in bytes the caller estimates. The newest always stays.
+
+    When it is full it evicts at random. Conversations take turns, so under LRU one too many would make all miss.
+    """
 
     def __init__(self, entries: int = MOST_ENTRIES, size: int = MOST_BYTES) -> None:
-        # A least size for each value bounds their number too.
-        self._cache = FIFOCache[Hashable, tuple[T, int]](size, lambda held: min(max(held[1], size // entries), size))
+        def size_held(held: tuple[T, int]) -> int:
+            return min(max(held[1], size // entries), size)  # a least size bounds the number of values too
+
+        self._cache = RRCache[Hashable, tuple[T, int]](size, Random(0).choice, size_held)
         self._lock = Lock()
 
     def get(self, key: Hashable) -> T | None:
@@ -63,6 +71,13 @@ class SizedCache(Generic[T]):
         """Stores the value and returns it. The size covers all that the key and the value keep alive."""
         with self._lock:
             return self._cache.setdefault(key, (value, size))[0]
+
+    def call(self, size: Callable[[R], int], function: Callable[[*Given], R], *given: *Given) -> R:
+        """`function(*given)`, from the cache if it is there. `size` estimates the bytes of a new result."""
+        if (known := self.get((function, given))) is None:
+            result = function(*given)
+            known = self.keep((function, given), cast(T, result), size(result))
+        return cast(R, known)
 
     def clear(self) -> None:
         with self._lock:

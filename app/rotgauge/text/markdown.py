@@ -6,15 +6,20 @@ It departs from CommonMark in four ways, which are all habits of prompts:
 - A line in bold is a heading of the lowest level.
 - An XML tag that opens a line, such as `<rules>`, is a heading until its closing tag.
 - Indented text is prose. Only a fence makes code.
+
+A text is parsed and cached in sections, so a prompt that changes in one place, as by a timestamp, is parsed again only
+there, and prompts that hold the same rule file share its sections.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from functools import cache
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from rotgauge.text.caching import SizedCache, size_of
 
@@ -25,7 +30,18 @@ TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?:\s[^<>=\n]{1,40}=[^<>\n]{0,200})?
 """An opening or closing XML tag. The groups are its slash and its name."""
 _CLOSING_TAG = re.compile(r"</([^\W\d][\w-]{0,40})>")
 _NEWLINE = re.compile(r"\r\n?|\n")
-_PLAIN_LINE = re.compile(r"[^\W\d_](?!\))[^\r\n\0]*+")
+# Where the parser can start afresh: at a heading, a bullet, or a line at the margin after a blank one or a sentence.
+_CUT = re.compile(
+    r"\n(?:[ \t>*+\d.)-]*+(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?:.*+\n)*?(?:[ \t>]*+(?P=fence)[`~]*+[ \t\r]*+$|.*+\Z)"
+    r"|(?=#{1,6} |(?:[-*+]|\d\d?\.) \S)|(?:(?<=\n\n)|(?<=\n\r\n))(?=\S)|(?<=[.!?]\n)(?=[A-Z]))",
+    re.MULTILINE,
+)
+# Most pieces are one such line, and need no parser.
+_SIMPLE = re.compile(
+    r"(?:(?P<hashes>#{1,6}) |(?P<bullet>[-*+]|\d\d?\.) )?(?P<text>(?:\*\*|[`\"<]/?)?[^\W\d_](?!\))[^\r\n\0]*+)\s*+"
+)
+_SECTION_SIZES = 300, 800
+"""The length from which a paragraph starts a new section, and that from which an item does."""
 _BOLD_LINE = re.compile(r"\*\*([^*]{0,79}[^*.!])\*\*:?")
 _OTHER_BULLET = re.compile(r"(?:[-*+•–]|[a-z]\)|\d{1,3}[.)])\s+")
 _CONTINUATION = re.compile(r"(?!\w{1,30}[:=]|[a-z]\))[\w`(]")
@@ -59,8 +75,8 @@ class Block(Struct, frozen=True, gc=False):
     """The info string of code, such as `bash`."""
     cells: tuple[str, ...] = ()
     """Of a table row. Its text is these, joined by ` | `."""
-    continues: bool = False
-    """It is a further line of the paragraph or table before it."""
+    spaced: bool = False
+    """A blank line, or one drawn across, stands above it."""
 
     @property
     def lead(self) -> str:
@@ -79,20 +95,43 @@ class _Line(Struct, gc=False):
     info: str = ""
     cells: tuple[str, ...] = ()
     continues: bool = False
+    """It is a further line of the paragraph or table before it."""
 
 
-PARSED: SizedCache[tuple[Block, ...]] = SizedCache(size=8_000_000)
+class Section(Struct, frozen=True, eq=False):
+    """A stretch of a text, parsed. The same text under the same headings gives the same object while it is cached."""
+
+    text: str
+    blocks: tuple[Block, ...]
+    """Their offsets count from the start of the section."""
+    outline: tuple[Any, ...]
+    """The fields of the `_Outline` at its end."""
+
+    def size(self, _result: object = None) -> int:
+        """About the bytes of the section, or of what is read from it."""
+        return size_of([self.text, *(block.text for block in self.blocks)])
+
+
+PARSED: SizedCache[object] = SizedCache()
+"""Sections, and what their readers make of each."""
+
+
+def sections(text: str) -> list[tuple[int, Section]]:
+    """The sections of the text in order, each with its offset."""
+    if len(text) < _SECTION_SIZES[0] and "\n" not in text:  # a short message would only crowd the cache
+        return [(0, _section(text, True, (frozenset(_CLOSING_TAG.findall(text)),)))]
+    found: list[tuple[int, Section]] = []
+    outline: tuple[Any, ...] = (frozenset(_CLOSING_TAG.findall(text)),)
+    for start, end in pairwise([0, *_section_starts(text), len(text)]):
+        section = PARSED.call(Section.size, _section, text[start:end], _is_spaced(text, start), outline)
+        found.append((start, section))
+        outline = section.outline
+    return found
 
 
 def blocks(text: str) -> list[Block]:
-    """Every block of the text, in order. Several readers ask for the same text, so recent results are cached."""
-    if _PLAIN_LINE.fullmatch(text):
-        return [Block(BlockKind.PARAGRAPH, text.rstrip(), 0)]
-    if (found := PARSED.get(text)) is None:
-        outline = _Outline(frozenset(_CLOSING_TAG.findall(text)))
-        found = tuple([block for line in _lines(text) if (block := outline.place(line))])
-        PARSED.keep(text, found, size_of([text, *(block.text for block in found)]))
-    return list(found)
+    """Every block of the text, in order."""
+    return [replace(block, offset=start + block.offset) for start, own in sections(text) for block in own.blocks]
 
 
 def is_lead_in(text: str) -> bool:
@@ -107,9 +146,48 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "reference", "inline"])
 
 
-def _lines(text: str) -> Iterator[_Line]:
-    starts = [0, *[match.end() for match in _NEWLINE.finditer(text)]]
-    tokens = _parser().parse(text.removeprefix("\ufeff"))
+def _cuts(text: str) -> list[int]:
+    """Where the pieces after the first begin. Each piece parses alone as it would in the whole text."""
+    return (
+        [cut.end() - 1 for cut in _CUT.finditer(f"\n{text}") if cut.start() and not cut["fence"]]
+        if "\n" in text
+        else []
+    )
+
+
+def _section_starts(text: str) -> Iterator[int]:
+    """A heading starts a section, and so does a paragraph, or at last an item, once the section is long enough."""
+    start = 0
+    for cut in _cuts(text):
+        if text[cut] == "#" or cut - start > _SECTION_SIZES[text[cut] in "-*+" or "." not in text[cut - 3 : cut]]:
+            yield (start := cut)
+
+
+def _is_spaced(text: str, at: int) -> bool:
+    return not text[text.rfind("\n", 0, max(at - 1, 0)) + 1 : at].strip().strip("=-")
+
+
+def _section(text: str, spaced: bool, above: tuple[Any, ...]) -> Section:
+    outline, found = _Outline(*above), []
+    for start, end in pairwise([0, *_cuts(text), len(text)]):
+        for line in _lines(text, start, end):
+            is_spaced = _is_spaced(text, line.offset) if line.offset else spaced
+            line.continues |= line.offset == start and line.kind is BlockKind.PARAGRAPH and not is_spaced
+            if block := outline.place(line, is_spaced):
+                found.append(block)
+    return Section(text, tuple(found), astuple(outline))
+
+
+def _lines(text: str, start: int, end: int) -> Iterable[_Line]:
+    if not (simple := _SIMPLE.fullmatch(text, start, end)) or (simple["hashes"] and "#" in simple["text"]):
+        return _parsed_lines(text, start, end)
+    kind = BlockKind.HEADING if simple["hashes"] else BlockKind.ITEM if simple["bullet"] else BlockKind.PARAGRAPH
+    return [_Line(kind, simple["text"].rstrip(), start, len(simple["hashes"] or "") or int(kind is BlockKind.ITEM))]
+
+
+def _parsed_lines(text: str, start: int, stop: int) -> Iterator[_Line]:
+    starts = [start, *[match.end() for match in _NEWLINE.finditer(text, start, stop)]]
+    tokens = _parser().parse(text[start:stop].removeprefix("\ufeff"))
     depth = quoted = 0
     opens_item = False
     for at, token in enumerate(tokens):
@@ -174,19 +252,18 @@ def _is_wrapped(above: str, line: str) -> bool:
     return _CONTINUATION.match(line) is not None and (line[0].islower() or line[0] in "`(")
 
 
-class _Outline:
+class _Outline(Struct):
     """The headings and lead-ins that are open at the current line."""
 
-    def __init__(self, closed_tags: frozenset[str]) -> None:
-        self._closed_tags = closed_tags
-        self._headings: list[tuple[int, str]] = []
-        self._leads: list[tuple[int, str]] = []
-        self._after_lead_in = False
+    _closed_tags: frozenset[str]
+    _headings: tuple[tuple[int, str], ...] = ()
+    _leads: tuple[tuple[int, str], ...] = ()
+    _after_lead_in: bool = False
 
-    def place(self, line: _Line) -> Block | None:
+    def place(self, line: _Line, spaced: bool) -> Block | None:
         """None for a line that holds only tags."""
         closings = 0
-        if line.kind in (BlockKind.PARAGRAPH, BlockKind.ITEM):
+        if "<" in line.text and line.kind in (BlockKind.PARAGRAPH, BlockKind.ITEM):
             line.text, closings = self._without_tags(line.text)
         if line.kind is BlockKind.PARAGRAPH and not line.depth and (bold := _BOLD_LINE.fullmatch(line.text)):
             line = _Line(BlockKind.HEADING, bold[1], line.offset, _BOLD_LEVEL)
@@ -198,7 +275,7 @@ class _Outline:
             self._close_tag()
         if not line.text:
             return None
-        return Block(line.kind, line.text, line.offset, headings, leads, line.info, line.cells, line.continues)
+        return Block(line.kind, line.text, line.offset, headings, leads, line.info, line.cells, spaced)
 
     def _without_tags(self, text: str) -> tuple[str, int]:
         """Opens the tags at the start of the text. Returns the rest, and how many tags close at its end."""
@@ -216,23 +293,23 @@ class _Outline:
 
     def _open(self, level: int, title: str) -> None:
         while level != _TAG_LEVEL and self._headings and self._headings[-1][0] >= level:
-            self._headings.pop()
-        self._headings = [*self._headings[-_DEEPEST:], (level, title)]
-        self._leads, self._after_lead_in = [], False
+            self._headings = self._headings[:-1]
+        self._headings = (*self._headings[-_DEEPEST:], (level, title))
+        self._leads, self._after_lead_in = (), False
 
     def _close_tag(self) -> None:
-        while self._headings and self._headings.pop()[0] != _TAG_LEVEL:
-            pass
-        self._leads, self._after_lead_in = [], False
+        innermost = max([at for at, (level, _) in enumerate(self._headings) if level == _TAG_LEVEL], default=0)
+        self._headings = self._headings[:innermost]
+        self._leads, self._after_lead_in = (), False
 
     def _leads_of(self, line: _Line) -> tuple[str, ...]:
         # An item ranks between the prose that introduces its list and the prose inside it.
         is_item = line.kind is BlockKind.ITEM
         rank = 2 * line.depth - is_item
         if is_item or not self._after_lead_in:
-            self._leads = [lead for lead in self._leads if lead[0] < rank + line.continues]
+            self._leads = tuple([lead for lead in self._leads if lead[0] < rank + line.continues])
         leads = tuple([text for _, text in self._leads])
         self._after_lead_in = line.kind is not BlockKind.CODE and is_lead_in(line.text)
         if is_item or self._after_lead_in:
-            self._leads = [*[lead for lead in self._leads if lead[0] < rank], (rank, line.text)]
+            self._leads = (*[lead for lead in self._leads if lead[0] < rank], (rank, line.text))
         return leads

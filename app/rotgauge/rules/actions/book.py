@@ -44,8 +44,8 @@ class _Statement(Struct, frozen=True):
         return self.layer is Layer.USER and self.origin is Origin.OWN
 
 
-class _Statements(Struct, frozen=True, eq=False):
-    """Those of one message. It hashes by identity, so it is a cheap cache key."""
+class _Statements(Struct, frozen=True, cache_hash=True):
+    """The statements of one message."""
 
     all: tuple[_Statement, ...]
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from rotgauge.model.action_rules import ActionRule, ReplyShape
 from rotgauge.model.actions import Action
 from rotgauge.rules.actions.clauses import Clause
-from rotgauge.rules.actions.literals import Slotted
+from rotgauge.rules.actions.literals import Slotted, with_joints
 from rotgauge.rules.actions.tables import constraint_of
 from rotgauge.rules.actions.vocabulary import SLOT, compiled, data, language_of, with_lists, word
 
@@ -93,8 +93,9 @@ def _clauses(text: str, language: str) -> Iterator[tuple[str, dict[str, Any], re
 def _fitted(clause: str, language: str) -> tuple[str, dict[str, Any], re.Match[str] | None]:
     clause = clause.strip(" .!:")
     if SLOT.search(clause):
-        present = {key for key in _KEY_WORDS if word(key).search(clause)}
-        # A frame is compiled only once a clause has its key words, since all of them take most of a second.
+        present = {key for key in _KEY_WORDS if compiled(rf"(?<!\w){{{key}}}(?!\w)", language).search(clause)}
+        clause = with_joints(clause, language)
+        # A frame is compiled only once a clause has its key words.
         for frame, says, needed in _frames():
             if needed <= present and (fit := compiled(says, language).fullmatch(clause)):
                 return clause, frame, fit

@@ -9,7 +9,7 @@ from functools import cache
 from msgspec import Struct
 
 from rotgauge.rules.actions.commands import programs
-from rotgauge.rules.actions.vocabulary import SLOT, Thing, slot, thing_at, thing_pattern, word
+from rotgauge.rules.actions.vocabulary import JOINED, SLOT, Thing, compiled, slot, thing_at, thing_pattern, word
 
 _EXTENSIONS = (
     "c|cc|cfg|cjs|conf|cpp|cs|css|csv|dart|env|go|gradle|h|html|ini|ipynb|java|js|json|jsx|kt|lock|md|mdx|mjs|mod|php|proto"
@@ -50,7 +50,7 @@ class Slotted:
 
     def literals(self, text: str | None) -> list[Literal]:
         """Those whose slots stand in a piece of `self.text`."""
-        return [self._literals[own] for own in SLOT.findall(text or "")]
+        return [self._literals[chr(ord(own) & ~JOINED)] for own in SLOT.findall(text or "")]
 
     def _slot(self, literal: Literal) -> str:
         own = slot(literal.type, len(self._literals))
@@ -71,6 +71,11 @@ class Slotted:
     def _thing(self, found: re.Match[str]) -> str:
         thing = thing_at((found.lastindex or 1) - 1, found[0])
         return self._slot(Literal(thing.type, found[0], thing))
+
+
+def with_joints(text: str, language: str) -> str:
+    """Marks each slot of a slotted text that goes on with a list."""
+    return compiled("(?<={slot})({joint})({slot})", language).sub(lambda own: f"{own[1]}{ord(own[2]) | JOINED:c}", text)
 
 
 def _type_of(text: str, own_programs: frozenset[str], verb: str) -> str:

@@ -8,14 +8,14 @@ from msgspec import Struct, structs
 from rotgauge.model.action_rules import ActionRule, ReplyShape
 from rotgauge.model.actions import Action
 from rotgauge.rules.actions.frames import Found, read_sentence
-from rotgauge.rules.actions.literals import Slotted
+from rotgauge.rules.actions.literals import Slotted, with_joints
 from rotgauge.rules.actions.vocabulary import compiled, data, language_of, word
 from rotgauge.text import markdown, sentences
 from rotgauge.text.caching import short_cache
-from rotgauge.text.markdown import Block, BlockKind
+from rotgauge.text.markdown import Block, BlockKind, Section
 
 LONGEST_SENTENCE = 600
-MOST_SENTENCES = 2000
+MOST_BLOCKS = 2000
 _SHELLS = ("", "bash", "sh", "shell", "console", "zsh")
 _MOST_STEPS = 6
 _LONGEST_CONTEXT = 200
@@ -53,11 +53,29 @@ class Stated(Struct, frozen=True):
 
 
 def read_text(text: str) -> Iterator[Stated]:
+    """The sentences that say something about actions. Only the sections that are not cached are read."""
     if not word("cue").search(text):
         return
-    blocks = markdown.blocks(text)[:MOST_SENTENCES]
-    code = (block.text for block in blocks if block.kind is BlockKind.CODE and block.info in _SHELLS[1:])
-    own_programs = frozenset(program for own in code for program in _PROGRAM.findall(own))
+    sections = markdown.sections(text)
+    own_programs = frozenset().union(*[_programs_in(section) for _, section in sections if "```" in section.text])
+    room = MOST_BLOCKS
+    for start, section in sections:
+        for stated in markdown.PARSED.call(section.size, _read_section, section, own_programs):
+            yield structs.replace(stated, offset=start + stated.offset)
+        if (room := room - len(section.blocks)) <= 0:
+            break
+
+
+def _programs_in(section: Section) -> list[str]:
+    code = (block.text for block in section.blocks if block.kind is BlockKind.CODE and block.info in _SHELLS[1:])
+    return [program for own in code for program in _PROGRAM.findall(own)]
+
+
+def _read_section(section: Section, own_programs: frozenset[str]) -> tuple[Stated, ...]:
+    return tuple(_read_blocks(section.blocks[:MOST_BLOCKS], own_programs))
+
+
+def _read_blocks(blocks: tuple[Block, ...], own_programs: frozenset[str]) -> Iterator[Stated]:
     for block in blocks:
         lead = _last_sentence(block.lead) or "".join(block.headings[-1:])
         if block.kind is BlockKind.HEADING:
@@ -144,8 +162,8 @@ def _subject(sentence: str) -> str:
     """The path or command that the sentence begins with, for a later "do not edit it" or "run before committing"."""
     if "`" not in sentence:
         return ""
-    slotted = Slotted(sentence[:LONGEST_SENTENCE])
-    found = compiled(_SUBJECT, language_of(sentence)).match(slotted.text)
+    slotted, language = Slotted(sentence[:LONGEST_SENTENCE]), language_of(sentence)
+    found = compiled(_SUBJECT, language).match(with_joints(slotted.text, language))
     return ", ".join(f"`{own.text}`" for own in slotted.literals(found[1])) if found else ""
 
 

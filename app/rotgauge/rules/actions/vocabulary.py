@@ -14,6 +14,8 @@ from rotgauge.rules.actions.tables import matches_of
 SLOT = re.compile("[\ue000-\uf8ff]")
 _TYPES = ("command", "flag", "path", "code", "tool", "action", "step", "text", "place", "end")
 _SLOTS_PER_TYPE = 0x100
+JOINED = 0x80
+"""Added to a slot that goes on with a list, as the second does in "`a` or the `b`"."""
 _LIST = re.compile(rf"(?<!\?P)<((?:(?:{'|'.join(_TYPES)})\|?)+)>")
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
 _POLISH = r"(?<!\w){own_words}(?!\w)"
@@ -60,13 +62,15 @@ def word(name: str) -> re.Pattern[str]:
 
 def slot(kind: str, number: int) -> str:
     """The character that stands for a literal. Each type has its own range of private-use characters."""
-    return chr(0xE000 + _SLOTS_PER_TYPE * _TYPES.index(kind) + number % _SLOTS_PER_TYPE)
+    return chr(0xE000 + _SLOTS_PER_TYPE * _TYPES.index(kind) + number % JOINED)
 
 
 def _expanded(pattern: str, languages: tuple[str, ...]) -> str:
     def listed(types: re.Match[str]) -> str:
-        one = "[" + "".join(f"{slot(own, 0)}-{slot(own, -1)}" for own in types[1].split("|")) + "]"
-        return rf"{one}(?:{{joint}}{one})*"
+        firsts = [ord(slot(own, 0)) for own in types[1].split("|")]
+        one, joined = ("".join(f"{at + low:c}-{at + 2 * JOINED - 1:c}" for at in firsts) for low in (0, JOINED))
+        # The joints were found once, with the slots. To spell one out in every list made the frames slow to compile.
+        return f"[{one}](?:[^{SLOT.pattern[1:]}*+[{joined}])*"
 
     def meaning(name: re.Match[str]) -> str:
         words = data("words").get(name[1])

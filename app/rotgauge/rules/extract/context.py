@@ -18,7 +18,6 @@ from rotgauge.rules.grammar.scope import ELSEWHERE, is_narrow
 from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.text.sentences import split
 
-_OPENING = 400
 _LONGEST_LABEL = 3
 _LEAD = 4
 _DASH_LABEL = re.compile(r"((?:\S{1,20} ){0,3}?\S{1,20}) [—–→-] ")
@@ -50,12 +49,6 @@ class Placement(Struct, frozen=True, gc=False):
     """It is among the prompt's first words, which describe the whole job."""
     closes: bool
     """Its paragraph is among the last words, which are often no part of the last section."""
-
-    @classmethod
-    def of(cls, text: str, titles: frozenset[str], sentence: Sentence, firm: bool) -> "Placement":
-        opens = sentence.start < _OPENING and sentence.text[:40] in text[:_OPENING]
-        closes = len(text) - sentence.start < _OPENING and text.endswith("\n\n", 0, sentence.start)
-        return cls(sentence, firm, titles, opens, closes)
 
     @property
     def subjects(self) -> set[str]:
@@ -129,10 +122,10 @@ def _asks_for_piece(tokens: Sequence[Token]) -> bool:
     return makes and not any_has(tokens[1:_LEAD], "noun.reply")
 
 
-def subject_of(clause: Clause, text: str, has_sections: bool, closes: bool) -> str:
+def subject_of(clause: Clause, text: str, has_sections: bool, is_first: bool, closes: bool) -> str:
     """The heading, label or sentence of a prompt to which an order that does not name the reply may be limited.
 
-    `closes`: its paragraph is among the last words of a long prompt.
+    `text` is its section. `is_first`: its line opens the prompt. `closes`: it is among a long prompt's last words.
     """
     sentence = clause.sentence
     titles = [sentence.section] if has_sections else []
@@ -149,10 +142,10 @@ def subject_of(clause: Clause, text: str, has_sections: bool, closes: bool) -> s
     is_field = label and label[0][0].islower() and lead.startswith("- ") and lead[2:]  # "- notes: free text. No…"
     if label and (is_field or is_narrow(label[0])):
         return heading or label[0]
-    return heading or ("" if clause.standing else _earlier_subject(clause, split(lead.lstrip(_BULLETS))))
+    return heading or ("" if clause.standing else _earlier_subject(clause, split(lead.lstrip(_BULLETS)), is_first))
 
 
-def _earlier_subject(clause: Clause, earlier: list[str]) -> str:
+def _earlier_subject(clause: Clause, earlier: list[str], is_first: bool) -> str:
     """The sentence before it on its line whose subject it goes on with."""
     for own in reversed(earlier[-_NEAREST:]):
         tokens = tokenise(own)[1]
@@ -163,7 +156,7 @@ def _earlier_subject(clause: Clause, earlier: list[str]) -> str:
         if any_has(tokens[:1], "pronoun") and any_has(tokens[1:2], "modal"):
             return earlier[0]  # "It must be in English. No greetings."
         is_case = own is earlier[-1] and any_has(tokens[:1], "condition")  # "If a test fails, say so. Be brief."
-        if (is_case or (own is earlier[0] and clause.sentence.start)) and _sets_subject(tokens):
+        if (is_case or (own is earlier[0] and not is_first)) and _sets_subject(tokens):
             return own
     return ""
 

@@ -16,7 +16,7 @@ from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.material import prose_blocks
 from rotgauge.rules.grammar.scope import ELSEWHERE, frame_of
 from rotgauge.rules.grammar.segments import says_your_reply
-from rotgauge.rules.grammar.tokens import any_has, is_at
+from rotgauge.rules.grammar.tokens import any_has, is_at, possible_tags
 from rotgauge.rules.kinds.measures.amounts import Amount, merge_amounts
 from rotgauge.rules.kinds.measures.constraints import Detail, Highlights, Length, Placeholders, Reasoned, Title, Unit
 from rotgauge.rules.kinds.measures.counts import limits
@@ -79,11 +79,18 @@ _BANS = ("without", "negation", "verb.omit", "passing.avoiding")
 _USING = ("verb.use", "verb.add", "verb.insert", "verb.contain", "verb.say", "holding", "passing.using")
 _ENDS = ("stop", "colon", "pause", "condition", "subordinator", "conjunction.but", "concession", "other_than", "only")
 _IDLE = ("determiner", "modifier", "filler", "only", "whole", "all_of", "plenty", "count_filler")
+_CUES = frozenset(
+    {*_BANNED, *_FORMS, *_WORDS, *_SAYING, "term.letter", "verb.repeat", "unit", "single", "number"}
+    | {"stepwise", "detail", "account", "passing.reasons", "passing.explain"}
+)
+"""A sentence with none of these tags asks for nothing that is read here."""
 
 
 def constraints(sentence: Sentence) -> Iterator[tuple[str, Constraint, bool]]:
     """Each kind and constraint that the sentence asks for in passing, and whether the sentence names the reply."""
-    if len(sentence.text) > _LONGEST_SENTENCE or any(frame_of(title).negated for title in sentence.frames):
+    if len(sentence.text) > _LONGEST_SENTENCE or _CUES.isdisjoint(possible_tags(sentence.text)):
+        return
+    if any(frame_of(title).negated for title in sentence.frames):
         return
     tokens = tokenise(sentence.text)[1]
     # A label at the very end is the cue for the reply: "Your steps, in lowercase:".

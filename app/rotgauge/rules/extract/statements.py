@@ -1,9 +1,9 @@
 """Reads one message into statements. Each is a constraint, with who stated it, for how long and about what."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
-from functools import cached_property, lru_cache
-from itertools import islice
+from functools import cached_property, lru_cache, partial
+from itertools import chain, islice
 from typing import Any
 
 from msgspec import Struct
@@ -19,10 +19,12 @@ from rotgauge.rules.extract.context import Placement, is_about_listed_subject, s
 from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, Token, parse, sentences, tags_in, tokenise
 from rotgauge.rules.grammar.rewrites import as_setting
 from rotgauge.rules.grammar.scope import is_topical
-from rotgauge.rules.grammar.segments import LONG_PROMPT
-from rotgauge.rules.grammar.tokens import any_has, tags_of
+from rotgauge.rules.grammar.segments import LONG_PROMPT, Prose, prose_in
+from rotgauge.rules.grammar.tokens import any_has, possible_tags, tags_of
 from rotgauge.rules.kinds.base import RuleKind
 from rotgauge.rules.registry import READERS
+from rotgauge.text.caching import size_of
+from rotgauge.text.markdown import PARSED
 
 MOST_STATEMENTS = 300
 LONGEST_PROMPT = 400_000
@@ -30,6 +32,8 @@ LONGEST_USER_TEXT = 40_000
 LAYERS = {Role.SYSTEM: Layer.SYSTEM, Role.DEVELOPER: Layer.DEVELOPER, Role.USER: Layer.USER}
 _LONGEST_REQUEST = 600
 _ASKING_SENTENCES = 6
+_EDGE = 400
+"""The characters at each end of a long prompt that speak of the whole job."""
 _THE_REPLY = frozenset({"noun", "noun.reply", "noun.reply.one", "piece"})
 _CUES = frozenset().union(*(kind.cues | kind.also_cues for kind in READERS))
 
@@ -57,8 +61,8 @@ class Statement(Struct, frozen=True, kw_only=True, gc=False):
     text: str
     layer: Layer
     origin: Origin
-    share: float
-    """The share of the message that comes before it."""
+    start: int
+    """Characters before its line, from the start of its `Group`."""
     standing: bool = False
     once: bool = False
     """It is worded for one reply alone: "this time"."""
@@ -81,7 +85,6 @@ class Statement(Struct, frozen=True, kw_only=True, gc=False):
     # The rest depends on the turn, and is filled in by `rules.book`.
     message: int = 0
     item: int | None = None
-    position: int = 0
     expired: bool = False
     """It bound an earlier turn."""
     reply: Message | None = None
@@ -93,10 +96,30 @@ class Statement(Struct, frozen=True, kw_only=True, gc=False):
         return self.layer is Layer.USER and self.origin is Origin.OWN
 
 
-class Statements(Struct, frozen=True, eq=False):
-    """Those of one message. It is hashed by identity, so it makes a cheap cache key."""
+class Group(Struct, frozen=True, cache_hash=True):
+    """Statements from one section of a text. Every message that holds the same section of a prompt shares them."""
 
-    all: tuple[Statement, ...]
+    statements: tuple[Statement, ...]
+
+
+class Statements(Struct, frozen=True, cache_hash=True):
+    """The statements of one message."""
+
+    groups: tuple[Group, ...]
+    offsets: tuple[int, ...]
+    """Characters before each group."""
+    length: int
+    """Characters in the message."""
+
+    @property
+    def all(self) -> list[Statement]:
+        return [statement for group in self.groups for statement in group.statements]
+
+    @property
+    def shares(self) -> list[float]:
+        """For each of `all`, the share of the message that comes before it."""
+        placed = zip(self.offsets, self.groups, strict=True)
+        return [(offset + own.start) / self.length for offset, group in placed for own in group.statements]
 
 
 def prepare(context: Context) -> None:
@@ -110,25 +133,67 @@ def read(message: Message) -> Statements | None:
     """None if the message states nothing."""
     if message.role is Role.ASSISTANT:
         return None
-    total = sum([len(block.text) for block in message.blocks]) or 1
-    found = (statement for text in _texts(message, total) for statement in text.statements())
-    statements = tuple(islice(found, MOST_STATEMENTS))
-    return Statements(statements) if statements else None
+    groups, offsets, room = [], [], MOST_STATEMENTS
+    for offset, group in _groups(message):
+        if found := group.statements:
+            groups.append(group if len(found) <= room else Group(found[:room]))
+            offsets.append(offset)
+            if (room := room - len(found)) <= 0:
+                break
+    if not groups:
+        return None
+    return Statements(tuple(groups), tuple(offsets), sum([len(block.text) for block in message.blocks]))
 
 
-def _texts(message: Message, total: int) -> Iterator["_Text"]:
+def _groups(message: Message) -> Iterator[tuple[int, Group]]:
+    """Each with its offset. A text's testable statements come first, so that the limit cuts its stances."""
     for passage in clients.passages(message):
-        layer = LAYERS[message.role]
-        is_prompt = layer is not Layer.USER or passage.origin is Origin.PROJECT
-        for offset, text in _ends(passage.text, LONGEST_PROMPT if is_prompt else LONGEST_USER_TEXT):
-            yield _Text(text, layer, passage.origin, passage.offset + offset, total)
+        layer, origin = LAYERS[message.role], passage.origin
+        if layer is not Layer.USER or origin is Origin.PROJECT:
+            for offset, text in _ends(passage.text, LONGEST_PROMPT):
+                yield from ((passage.offset + offset + at, own) for at, own in _in_prompt(text, layer, origin))
+        else:
+            for offset, text in _ends(passage.text, LONGEST_USER_TEXT):
+                yield passage.offset + offset, _in_request(text, layer, origin)
     offset = 0
     for block in message.blocks:
         if block.kind is Kind.TOOL_RESULT or (block.kind is Kind.TEXT and message.role is Role.TOOL):
-            yield from (
-                _Text(text, Layer.TOOL, Origin.OWN, offset, total) for text in tool_results.passages(block.text)
-            )
+            yield from ((offset, _in_request(own, Layer.TOOL, Origin.OWN)) for own in tool_results.passages(block.text))
         offset += len(block.text)
+
+
+def _in_prompt(text: str, layer: Layer, origin: Origin) -> Iterator[tuple[int, Group]]:
+    """Reads the sections of a prompt or a rule file that are not cached."""
+    found = list(prose_in(text))
+    if not found:
+        return
+    first, last = found[0][1].sentences[0], found[-1][1].sentences[-1]
+    titles = frozenset(first.frames).intersection(last.frames) if len(text) > LONG_PROMPT else None
+    has_sections = any(own.section != first.section for _, prose in found for own in prose.sentences)
+    for reader in (_Text.testable, _Text.untested):
+        for start, prose in found:
+            opening, closing = text[start:_EDGE], max(min(len(text) - _EDGE - start, len(prose.text)), -1)
+            place = _Place(titles, has_sections, start == 0, opening, closing)
+            yield start, PARSED.call(partial(_size, prose), _in_section, reader, prose, layer, origin, place)
+
+
+def _in_section(
+    reader: Callable[["_Text"], Iterator[Statement]], prose: Prose, layer: Layer, origin: Origin, place: "_Place"
+) -> Group:
+    return Group(tuple(islice(reader(_Text(prose.text, prose.sentences, layer, origin, place)), MOST_STATEMENTS)))
+
+
+def _size(prose: Prose, group: Group) -> int:
+    return size_of([prose.text, *(own.text for own in group.statements)])
+
+
+def _in_request(text: str, layer: Layer, origin: Origin) -> Group:
+    """Reads a user's words, a client's note or a passage of a tool result."""
+    found = list(sentences(text))
+    own = _Text(text, without_citations(found, text) if layer is Layer.USER else found, layer, origin, None)
+    is_users = layer is Layer.USER and origin is Origin.OWN
+    asked = own.inline(cites=len(own.sentences) < len(found)) if is_users else ()
+    return Group(tuple(islice(chain(own.testable(), own.untested(), asked), MOST_STATEMENTS)))
 
 
 def _ends(text: str, longest: int) -> list[tuple[int, str]]:
@@ -142,32 +207,49 @@ def _ends(text: str, longest: int) -> list[tuple[int, str]]:
     return [(0, head), (len(text) - len(tail), tail)]
 
 
+class _Place(Struct, frozen=True):
+    """All that the reading of a section needs to know about the rest of its prompt."""
+
+    titles: frozenset[str] | None
+    """The headings over the whole prompt. None if the prompt is not long."""
+    has_sections: bool
+    is_first: bool
+    opening: str
+    """As much of the prompt's opening as stands from the section's start on."""
+    closing: int
+    """The last offset in the section that is not among the prompt's closing words."""
+
+    def of(self, sentence: Sentence, firm: bool) -> Placement | None:
+        if self.titles is None:
+            return None
+        opens = sentence.start < len(self.opening) and sentence.text[:40] in self.opening
+        return Placement(sentence, firm, self.titles, opens, closes=sentence.start > self.closing and sentence.spaced)
+
+
 class _Text:
-    """A passage of a message that has one author."""
+    """A request, or a section of a prompt, with its author. Only a prompt's has a `place`."""
 
-    def __init__(self, text: str, layer: Layer, origin: Origin, offset: int, total: int) -> None:
-        self._text, self._layer, self._origin, self._offset, self._total = text, layer, origin, offset, total
-        self._is_prompt = layer.outranks(Layer.USER) or origin is Origin.PROJECT
-        self._is_request = layer is Layer.USER and not self._is_prompt
-        self._is_long_prompt = self._is_prompt and len(text) > LONG_PROMPT
-        found = list(sentences(text))
-        self._sentences = without_citations(found, text) if self._is_request else found
-        self._cites = len(self._sentences) < len(found)
+    def __init__(
+        self, text: str, found: Sequence[Sentence], layer: Layer, origin: Origin, place: _Place | None
+    ) -> None:
+        self._text, self.sentences, self._layer, self._origin, self._place = text, found, layer, origin, place
+        self._is_request = layer is Layer.USER and not place
 
-    def statements(self) -> Iterator[Statement]:
-        """The testable ones come first, so that a limit on their number cuts the stances."""
-        for sentence in self._sentences:
-            for kind, clause in _clauses(as_setting(sentence), "" if sentence is self._sentences[0] else self._piece):
+    def testable(self) -> Iterator[Statement]:
+        for sentence in map(as_setting, self.sentences):
+            if not _cued_by((possible_tags(sentence.text) | (_THE_REPLY if self._is_request else set())) & _CUES):
+                continue
+            for kind, clause in _clauses(sentence, "" if sentence is self.sentences[0] else self._piece):
                 # "Your answers are in French" is a complaint, unless a prompt says it.
-                if self._is_prompt or not clause.has("described"):
+                if self._place or not clause.has("described"):
                     yield from (self._testable(kind, clause, constraint) for constraint in kind.read(clause))
-        for sentence in self._sentences:
+
+    def untested(self) -> Iterator[Statement]:
+        for sentence in self.sentences:
             for kind_name, scoped, order in stances.read(sentence):
                 statement = self._statement(sentence, kind_name, scoped, scoped.firm)
                 doubt = Why.CONDITION if order.is_hedged else None
                 yield replace(statement, text=order.wording, standing=statement.standing or order.standing, doubt=doubt)
-        if self._is_request and self._origin is Origin.OWN:
-            yield from self._inline()
 
     def _statement(self, sentence: Sentence, kind: str, constraint: Constraint, firm: bool = False) -> Statement:
         return Statement(
@@ -177,10 +259,10 @@ class _Text:
             text=sentence.text,
             layer=self._layer,
             origin=self._origin,
-            share=(self._offset + sentence.start) / self._total,
+            start=sentence.start,
             standing=not self._is_request,
             section=sentence.section if is_topical(sentence.section) else "",
-            placement=Placement.of(self._text, self._titles, sentence, firm) if self._is_long_prompt else None,
+            placement=self._place.of(sentence, firm) if self._place else None,
         )
 
     def _testable(self, kind: RuleKind[Any], clause: Clause, constraint: Constraint) -> Statement:
@@ -207,16 +289,17 @@ class _Text:
         subject = ""
         if self._is_request and is_about_listed_subject(clause):
             subject = clause.sentence.frames[-1]
-        elif self._is_prompt and not kind.tests_calls:
-            subject = subject_of(clause, self._text, self._has_sections, bool(placement and placement.closes))
+        elif self._place and not kind.tests_calls:
+            is_first, closes = self._place.is_first and not clause.sentence.start, bool(placement and placement.closes)
+            subject = subject_of(clause, self._text, self._place.has_sections, is_first, closes)
         if placement and not subject:
             return placement.limit(names_reply=clause.scope is Scope.REPLY or kind.tests_calls)
         return subject
 
-    def _inline(self) -> Iterator[Statement]:
+    def inline(self, cites: bool) -> Iterator[Statement]:
         """What is asked stands at the start or the end of a message, so a long one costs no more than a short one."""
-        ends = {own.text: own for own in (*self._sentences[:_ASKING_SENTENCES], *self._sentences[-_ASKING_SENTENCES:])}
-        closing = [] if self._cites else list(inline.closing_sentences(self._text, ends))
+        ends = {own.text: own for own in (*self.sentences[:_ASKING_SENTENCES], *self.sentences[-_ASKING_SENTENCES:])}
+        closing = [] if cites else list(inline.closing_sentences(self._text, ends))
         for sentence in (*ends.values(), *closing):
             found = list(inline.constraints(sentence))
             for kind, clause in _clauses(sentence) if sentence in closing else ():
@@ -233,7 +316,7 @@ class _Text:
             return True
         if self._is_request:
             return "noun.code" in self._tags and _may_be_about_code(clause)
-        if self._is_long_prompt and _may_be_for_one_task(clause):
+        if self._place and self._place.titles is not None and _may_be_for_one_task(clause):
             return True
         # "Explain errors in plain text" holds when there is an error to explain.
         tells = clause.scope is Scope.WORK and clause.verb_has("verb.tell")
@@ -242,7 +325,7 @@ class _Text:
     @cached_property
     def _asked_for(self) -> tuple[Token, ...]:
         """The object of "write a letter", if the message opens by asking for a piece of writing."""
-        clauses = parse(self._sentences[0]) if self._is_request else []
+        clauses = parse(self.sentences[0]) if self._is_request else []
         return next((own.object for own in clauses if own.scope is Scope.WORK and own.verb_has("verb.write")), ())
 
     @cached_property
@@ -258,14 +341,6 @@ class _Text:
     @property
     def _names_files(self) -> bool:
         return not self._tags.isdisjoint(("noun.artifact", "noun.code"))
-
-    @cached_property
-    def _titles(self) -> frozenset[str]:
-        return frozenset(self._sentences[0].frames).intersection(self._sentences[-1].frames)
-
-    @cached_property
-    def _has_sections(self) -> bool:
-        return len({sentence.section for sentence in self._sentences}) > 1
 
 
 def _clauses(sentence: Sentence, piece: str = "") -> Iterator[tuple[RuleKind[Any], Clause]]:

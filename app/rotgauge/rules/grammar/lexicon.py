@@ -26,6 +26,7 @@ from rotgauge.text.words import WITHOUT_DIACRITICS
 LANGUAGES = ("en", "pl", "ru")
 NO_TAGS: frozenset[str] = frozenset()
 _CHOICE = re.compile(r"\(([^()]*)\)")
+_LETTERS = re.compile(r"[\w*]+")
 _SHORTEST_UNMARKED = 4
 SHORTEST_STEM = 3
 
@@ -51,20 +52,31 @@ class Lexicon:
     def __init__(self, entries: Mapping[str, set[str]]) -> None:
         self.entries = entries
         self._phrases: dict[str, list[Phrase]] = defaultdict(list)
+        self._by_longest_word: dict[str, set[str]] = defaultdict(set)
         for entry, tags in entries.items():
+            self._by_longest_word[max(_LETTERS.findall(entry) or [entry], key=len)].update(tags)
             if " " in entry:
                 self._phrases[entry.partition(" ")[0]].append(Phrase(tuple(entry.split()), frozenset(tags)))
-        self._stem_starts = {key[:SHORTEST_STEM] for entry in entries if (key := entry.partition(" ")[0])[-1:] == "*"}
+        self._stem_starts = {key[:SHORTEST_STEM] for entry in entries for key in entry.split() if key[-1] == "*"}
         self._endings = tuple(entry[1:] for entry in entries if entry.startswith("*"))
         self.look_up = Memo(self._look_up).__getitem__
 
-    def _look_up(self, word: str) -> tuple[frozenset[str], tuple[Phrase, ...]]:
-        """The word's tags, and the phrases that begin with it, longest first."""
+    def possible_tags(self, word: str) -> frozenset[str]:
+        """The tags of every entry whose longest word this is."""
+        return NO_TAGS.union(*[self._by_longest_word.get(key, ()) for key in self._keys(word)])
+
+    def _keys(self, word: str) -> list[str]:
+        """The ways in which an entry can spell the word."""
         keys = [word]
         if word[:SHORTEST_STEM] in self._stem_starts:
             keys += [f"{word[:end]}*" for end in range(SHORTEST_STEM, len(word) + 1)]
         if word.endswith(self._endings):
             keys += [f"*{word[start:]}" for start in range(2, len(word))]
+        return keys
+
+    def _look_up(self, word: str) -> tuple[frozenset[str], tuple[Phrase, ...]]:
+        """The word's tags, and the phrases that begin with it, longest first."""
+        keys = self._keys(word)
         tags = NO_TAGS.union(*[self.entries[key] for key in keys if key in self.entries])
         phrases = [phrase for key in keys if key in self._phrases for phrase in self._phrases[key]]
         return tags, tuple(sorted(phrases, key=lambda phrase: -len(phrase.words)))

@@ -11,16 +11,21 @@ _FENCE = r"```|~~~|\"\"\"|'''"
 _OPENER = re.compile(
     rf'{TAG.pattern}|^[ \t]*+(?P<leading>{_FENCE}|")(?!.*(?P=leading))|(?P<trailing>{_FENCE})(?=[ \r]*+$)', re.MULTILINE
 )
+# A search for the marks alone skips over words far faster than the whole pattern does.
+_MARK = re.compile(r"<|`(?=``)|~(?=~~)|\"|'(?='')")
 _MARKDOWN_FENCES = ("```", "~~~")
 _BLANK = "\n>.{}\n\n"
 
 
-def all_blocks(text: str) -> list[Block]:
-    """Its Markdown blocks. What triple quotes or a tag such as `<document>` enclose is one empty quote."""
+def blanked(text: str) -> str:
+    """The text, in which what triple quotes or a tag such as `<document>` enclose is an empty quote of equal length."""
     parts: list[str] = []
     unclosed: set[str] = set()
     done = at = 0
-    while opener := _OPENER.search(text, at):
+    while mark := _MARK.search(text, at):
+        if not (opener := _OPENER.match(text, _indent_start(mark)) or _OPENER.match(text, mark.start())):
+            at = mark.end()
+            continue
         at, closer = opener.end(), _closer_of(opener)
         closed = text.find(closer, at) if closer and closer not in unclosed else -1
         if closed < 0:
@@ -33,12 +38,20 @@ def all_blocks(text: str) -> list[Block]:
         if opener["leading"] not in _MARKDOWN_FENCES and at - start >= len(_BLANK):
             parts += text[done:start], _BLANK.format(" " * (at - start - len(_BLANK.format(""))))
             done = at
-    return blocks("".join(parts) + text[done:])
+    return "".join(parts) + text[done:]
 
 
 def prose_blocks(text: str) -> list[Block]:
     """Its blocks that are neither code nor quoted."""
-    return [block for block in all_blocks(text) if block.kind not in (BlockKind.CODE, BlockKind.QUOTE)]
+    return [block for block in blocks(blanked(text)) if block.kind not in (BlockKind.CODE, BlockKind.QUOTE)]
+
+
+def _indent_start(mark: re.Match[str]) -> int:
+    """Where the blanks before the mark begin."""
+    at = mark.start()
+    while at and mark.string[at - 1] in " \t":
+        at -= 1
+    return at
 
 
 def _closer_of(opener: re.Match[str]) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from rotgauge.rules.grammar.lexicon import LANGUAGES, NO_TAGS, fold, lexicon, source_of
-from rotgauge.text.caching import short_cache
+from rotgauge.text.caching import Memo, short_cache
 from rotgauge.text.sentences import QUOTE
 
 PLACEHOLDER = r"<[^<>\n]{1,60}>|\{\{?[^{}\n]{1,60}\}\}?|\[[^\[\]\n]{1,60}\]"
@@ -33,6 +33,11 @@ _SHAPES: dict[str | None, frozenset[str]] = {
     **{shape: frozenset({shape}) for shape in ("quote", "placeholder", "name", "number", "symbol")},
     **{shape: frozenset({shape, "mark"}) for shape in ("comma", "colon", "pause", "stop")},
     **{shape: frozenset({"bound", f"bound.{shape}"}) for shape in ("most", "least", "under", "over", "about")},
+}
+_SHAPE_MARKS = {
+    "quote": re.compile("[\"“„«`‘]|(?<!\\w)'"),
+    "name": re.compile(r"[._][^\W_]"),
+    "number": re.compile(r"\d"),
 }
 
 
@@ -124,6 +129,22 @@ def tokenise(text: str) -> tuple[str, tuple[Token, ...]]:
 def tags_in(text: str) -> frozenset[str]:
     """The tags of all its tokens."""
     return tags_of(tokenise(text)[1])
+
+
+def possible_tags(text: str) -> frozenset[str]:
+    """Every tag that a token of the text may have, and some more. It takes a fraction of the time of `tokenise`."""
+    return NO_TAGS.union(*set(map(_POSSIBLE.__getitem__, text.split())))
+
+
+def _possible_in(chunk: str) -> frozenset[str]:
+    words = re.findall(r"[^\W\d_]+|\d+", fold(chunk))
+    tags = NO_TAGS.union(*[lexicon(code).possible_tags(word) for code in LANGUAGES for word in words])
+    shapes = frozenset([shape for shape, mark in _SHAPE_MARKS.items() if mark.search(chunk)])
+    return _interned(tags | shapes)
+
+
+_POSSIBLE = Memo(_possible_in)
+_interned = lru_cache(4096)(frozenset[str])
 
 
 def tags_of(tokens: Sequence[Token]) -> frozenset[str]:
