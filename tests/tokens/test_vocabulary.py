@@ -51,6 +51,7 @@ def test_a_million_spaces():
 @pytest.mark.parametrize("unit", [" ", "\n", "a", "A", "7", "-", "字", "\u0301", "🙂", " \t", "\ud83c"], ids=ascii)
 def test_the_tokenizer_never_sees_more_than_a_slice(unit, monkeypatch):
     seen = []
+    monkeypatch.setattr(vocabulary, "cached", lambda function, *given: function(*given))  # the slices are all alike
     monkeypatch.setitem(vocabulary._encoders, "o200k_base", lambda text: seen.append(text) or [])
     count(unit * 30_000, "o200k_base")
     assert "".join(seen) == unit * 30_000

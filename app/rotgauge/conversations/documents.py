@@ -11,6 +11,7 @@ from rotgauge.model.assembly import Document, DocumentKind
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.hashing import digest
 from rotgauge.model.rules import Origin
+from rotgauge.text.scanning import search_prompt
 from rotgauge.text.words import word_list, words_in
 
 _OPENING_TAG = r"<(%(slot)s|%(document)s)(\s[^<>]{0,300})?>"
@@ -69,7 +70,8 @@ def document_spans(text: str) -> Iterator[tuple[int, int, str]]:
         end = text.find(f"</{tag[1]}>", tag.end(), following.start() if following else None)
         if end - tag.end() >= _SHORTEST:
             yield tag.end(), (done := end), tag[2] or ""
-    for label in () if done else pattern(_LABEL).finditer(text):
+    first = None if done else search_prompt(pattern(_LABEL), text)
+    for label in pattern(_LABEL).finditer(text, first.start()) if first else ():
         if label.start() >= done and (gap := _PARAGRAPH_END.search(text, label.end() + 1)):
             done = gap.start()
             if done - label.end() >= _SHORTEST:

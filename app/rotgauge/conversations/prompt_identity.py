@@ -10,6 +10,7 @@ from rotgauge.conversations.documents import documents_in
 from rotgauge.model.context import Context, Message, Role, Toolbox
 from rotgauge.model.conversation import PromptIdentity
 from rotgauge.model.hashing import combine, digest
+from rotgauge.text.scanning import cached, pieces
 
 _SKETCH_SIZE = 32
 _SKETCHED_CHARACTERS = 20_000
@@ -47,8 +48,16 @@ def same_persona(old: PromptIdentity, new: PromptIdentity, *, goes_on: bool) -> 
 def sketch(message: Message) -> tuple[int, ...]:
     """The smallest hashes of its words and word pairs: a fair sample, which two similar texts mostly share."""
     text = BILLING_LINE.sub("", message.text[:_SKETCHED_CHARACTERS]).lower()
-    words = [word for word in _WORD.findall(text) if word not in _DATE_WORDS]
-    return _smallest(crc32(term.encode()) for term in {*words, *map(" ".join, pairwise(words))})
+    parts = [part for start, end in pieces(text) if (part := cached(_sketch_of, text[start:end]))]
+    across = [crc32(f"{one[2]} {other[1]}".encode()) for one, other in pairwise(parts)]
+    return _smallest([*across, *(own for hashes, _, _ in parts for own in hashes)])
+
+
+def _sketch_of(piece: str) -> tuple[tuple[int, ...], str, str] | None:
+    """With its first and last word, which pair with those of the pieces beside it."""
+    words = [word for word in _WORD.findall(piece) if word not in _DATE_WORDS]
+    hashes = _smallest(crc32(term.encode()) for term in {*words, *map(" ".join, pairwise(words))})
+    return (hashes, words[0], words[-1]) if words else None
 
 
 def _first_line(message: Message) -> int:

@@ -1,10 +1,22 @@
-"""Searches a long text a slice at a time, since a regular expression holds the GIL until it returns."""
+"""Scans long texts a part at a time.
+
+A regular expression holds the GIL until it returns, so `search` and `matches` work in slices. A prompt with a timestamp
+is a new text on every turn, so `pieces` cuts it where `cached` can keep the results for the parts that stay.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
+from typing import TypeVar, cast
+
+from rotgauge.text.caching import SizedCache
+
+T = TypeVar("T")
 
 SLICE = 65_536
 LONGEST_MATCH = 1000
+_PIECE = 1500
+_RESULT_BYTES = 1500
+_RESULTS: SizedCache[tuple[object]] = SizedCache(size=8_000_000)
 
 
 def search(pattern: re.Pattern[str], text: str, at: int = 0) -> re.Match[str] | None:
@@ -28,3 +40,31 @@ def matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
     while match := search(pattern, text, at):
         yield match
         at = match.end()
+
+
+def pieces(text: str) -> Iterator[tuple[int, int]]:
+    """The start and end of runs of whole lines, which end with a paragraph where they can."""
+    start = 0
+    while start < len(text):
+        gap = text.find("\n\n", start + _PIECE, start + 3 * _PIECE) + 1 or text.find("\n", start + _PIECE)
+        yield start, (start := gap + 1 if gap > 0 else len(text))
+
+
+def cached(function: Callable[..., T], piece: str, *given: Hashable) -> T:
+    """`function(piece, *given)`, for a small result. The cache holds a hash of the piece, and not its text."""
+    if len(piece) < _PIECE:
+        return function(piece, *given)
+    key = function, hash(piece), given
+    return cast(T, (_RESULTS.get(key) or _RESULTS.keep(key, (function(piece, *given),), _RESULT_BYTES))[0])
+
+
+def search_prompt(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """As `search`, but it skips the pieces in which an earlier search found nothing."""
+    if len(text) < 3 * _PIECE:
+        return pattern.search(text)
+    found = (start for start, end in pieces(text) if cached(_holds, text[start : end + LONGEST_MATCH], pattern))
+    return next((pattern.search(text, start) for start in found), None)
+
+
+def _holds(piece: str, pattern: re.Pattern[str]) -> bool:
+    return pattern.search(piece) is not None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from importlib.resources import files
 
 from rotgauge.model.profile import Vocabulary
+from rotgauge.text.scanning import cached
 
 # Each vocabulary's definition includes the pattern that splits text before merging. These are tiktoken's (MIT), which
 # hands them out only together with a download.
@@ -28,6 +29,8 @@ _PATTERNS: dict[Vocabulary, str] = {
 SLICE = 8192
 # No token spans the end of a word and one of these, so a cut here leaves the count exact.
 _SEAM = re.compile(r"(?<=[^\W_])[\s,.:;\"/)<=，。、]")
+# A cut at a paragraph's end stays in place when a timestamp above it changes, so the slices after it are cached.
+_PARAGRAPH_SEAM = re.compile(r"(?<=[^\W_])[.:]?\n\n")
 
 _encoders: dict[Vocabulary, Callable[[str], list[int]]] = {}
 _loading = threading.Lock()
@@ -46,16 +49,20 @@ def count(text: str, vocabulary: Vocabulary) -> int:
         return 0
     if vocabulary not in _encoders:
         warm(vocabulary)
-    encode = _encoders[vocabulary]
     if len(text) <= SLICE:
-        return len(encode(text))
-    return sum(len(encode(piece)) for piece in _slices(text))
+        return _count(text, vocabulary)
+    return sum([cached(_count, piece, vocabulary) for piece in _slices(text)])
+
+
+def _count(text: str, vocabulary: Vocabulary) -> int:
+    return len(_encoders[vocabulary](text))
 
 
 def _slices(text: str) -> Iterator[str]:
     start = 0
     while len(text) - start > SLICE:
-        seam = _SEAM.search(text, start + SLICE // 2, start + SLICE)
+        seam = _PARAGRAPH_SEAM.search(text, start + SLICE // 4, start + SLICE)
+        seam = seam or _SEAM.search(text, start + SLICE // 2, start + SLICE)
         end = seam.start() if seam else start + SLICE
         yield text[start:end]
         start = end

@@ -9,6 +9,7 @@ from rotgauge.conversations.documents import documents_in
 from rotgauge.conversations.phrases import pattern
 from rotgauge.model.assembly import DocumentKind, Fault, Mistake
 from rotgauge.model.context import Kind, Message, Role
+from rotgauge.text.scanning import search_prompt
 
 _UNFILLED = r"""\$?\{\{? ?%(slot)s ?\}\}?|None|null|undefined|\[\]|""|''|\[object Object\]"""
 _RULE = r"(?:-{3,40}|={3,40}|\"{3}|`{3})"
@@ -83,7 +84,7 @@ def _prompt_ends_on_label(request: Request) -> tuple[int, str] | None:
 
 def _empty_slot(message: Message) -> str | None:
     text = own_words(message)
-    slot = pattern(_EMPTY_SLOT).search(text)
+    slot = search_prompt(pattern(_EMPTY_SLOT), text)
     # A programmer who pastes a template is not running it.
     return slot[0] if slot and not _CODE.search(text) else None
 
