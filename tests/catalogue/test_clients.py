@@ -46,6 +46,12 @@ def test_other_rule_files(role, text):
     assert not user_speaks(message(role, text))
 
 
+def test_the_file_tree_that_gemini_cli_sends_is_not_the_users_request():
+    rules = "--- Context from: /p/GEMINI.md ---\nUse uv.\n--- End of Context from: /p/GEMINI.md ---"
+    sent = message(Role.USER, f"<session_context>\nmigrations/\n{rules}\n</session_context>", "Tidy up.")
+    assert (own_words(sent), said(sent, "project")) == ("Tidy up.", ["Use uv."])
+
+
 def test_a_tool_result_cannot_pass_for_a_rule_file():
     assert passages(message(Role.USER, CLAUDE_MD, kind=Kind.TOOL_RESULT)) == ()
     assert passages(message(Role.TOOL, CLAUDE_MD)) == ()
