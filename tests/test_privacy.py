@@ -76,6 +76,36 @@ def test_well_known_shapes(key, around):
         ("redis://:{}@db", "hunter2"),
         ("twine upload --password '{}' dist/a.whl", "hunter2!"),
         ("PGPASSWORD={} psql --password first", "hunter2"),
+        ("ADMIN_PASSWORD={}\nDEBUG=1", "c0rrect!h#rse$&(x)"),
+        ("ADMIN_PASSWORD={} is for staging", "$uper!Secret"),
+        ("export DB_PASS={}", "swordfish"),
+        ("MYSQL_PWD={} mysql", "it's-mine"),
+        ('GPG_PASSPHRASE="{}"', "correct horse battery"),
+        ("  POSTGRES_PASSWORD: {}\n", "swordfish"),
+        ("db.password = {}\n", "Tr0ub4dor&3"),
+        ("password: {}", "p@ss!word"),
+        ("connect(user='ann', password='{}')", "tiger"),
+        ("'password' => '{}',", "tiger"),
+        ("<password>{}</password>", "tiger"),
+        ("Server=db;Uid=ann;Pwd={};", "tiger"),
+        ("CREATE USER ann WITH PASSWORD '{}';", "tiger"),
+        ("CREATE USER ann IDENTIFIED BY '{}';", "tiger"),
+        ("curl -s -u ann:{} https://x.test", "hunter2"),
+        ("sshpass -p {} ssh host", "hunter2"),
+        ("PRIVATE_KEY={}", "0x" + "4c0883a6" * 8),
+        ("AccountName=shop;AccountKey={};EndpointSuffix=x.test", f"{TAIL}+{TAIL}/A=="),
+        ("SharedAccessKey={}", f"{TAIL}="),
+        ("APP_KEY=base64:{}", f"{TAIL}="),
+        ("SECRET_KEY = '{}'", "insecure-k#x!v@q(z^m&w"),
+        ("JWT_SECRET={}", "k#x!v@q(z^m&wpp"),
+        ("    client-key-data: {}", TAIL),
+        ('{{"auth": "{}"}}', TAIL),
+        ("https://hooks.slack.com/services/{}", f"T0A1/B0B2/{KEY}"),
+        ("https://discord.com/api/webhooks/123456789012345678/{}", TAIL),
+        ("https://api.telegram.org/bot123456789:{}/getMe", TAIL),
+        ("< Set-Cookie: sid={}; Path=/; HttpOnly", "s%3Aab.cd"),
+        ("{{'set-cookie': ['sid={}; Secure']}}", "abcdef"),
+        ("curl -H 'Cookie: sid={}' -v", "abc; theme=dark; csrf=def"),
         ("vault login --auth-token {} -v", KEY),
         ("export AZURE_API_KEY={}", KEY),
         ("curl -H 'Authorization: Bearer {}'", KEY),
@@ -96,6 +126,13 @@ def test_labelled_secrets(form, secret):
         "password = read_password_from_keyring()",
         "http://localhost:8080/users/@ann, ssh://git@host:22/a",
         "commit 3f786850e387550fdab836ed7e6dc881de23001b, next_page_token=abcdef0123456789abcd",
+        "def login(password: str, *, private_key: ed25519.Ed25519PrivateKey): return check(password=auth[1])",
+        "password: Option<&str>, password: &[u8], self.password = password; if password == other_password:",
+        'DB_PASSWORD=$DB_PASSWORD A_PASSWORD="${B}" C_PASSWORD=<yours> D_PASSWORD={{ vault }} E_PASSWORD=',
+        "DB_PASSWORD=os.environ['X'], password=os.getenv('X'), password: ${{ secrets.X }}, DB_PASSWORD: str",
+        "Reset your password: follow the link. OLDPWD=/home/ann first_pass = compute(1)",
+        f"PUBLIC_KEY={TAIL} primary_key=order_id_2024_partition",
+        "cookie = request.cookies.get(name); Set-Cookie: sid=; see https://hooks.slack.com/services/YOUR/WEBHOOK/URL",
         "The bearer of this letter has max_tokens: 4096",
     ],
 )
@@ -117,6 +154,16 @@ def test_other_bytes_and_images_are_kept():
     image = base64.b64encode(random.Random(1).randbytes(3000)).decode() + f"/AIza{TAIL[:35]}/abc123/"
     body = f'{{ "url" :"data:image/png;base64,{image}",\n"data": "{image}", "n": NaN, "s": "\\u0041\\ud83c"}}'.encode()
     assert mask_body(body + b"\xff", ["abc123"]) == body + b"\xff"
+
+
+def test_an_image_in_the_url_safe_alphabet_is_kept_and_a_long_key_is_not():
+    data = base64.urlsafe_b64encode(random.Random(1).randbytes(3000)).decode() + f"-sk-{TAIL}"
+    assert masked({"data": data, "text": f"sk-{TAIL * 8}"}) == {"data": data, "text": MASK}
+
+
+def test_a_key_streamed_in_a_json_array():
+    chunks = masked([{"parts": [{"text": piece}]} for piece in ("Use s", f"k-{TAIL[:9]}", f"{TAIL[9:]}.")])
+    assert "".join(chunk["parts"][0]["text"] for chunk in chunks) == f"Use {MASK}."
 
 
 @pytest.mark.parametrize("secret", ["pa/ss+" + KEY, "ab/c" * 20, "12345678901234567890"])

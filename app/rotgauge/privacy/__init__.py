@@ -1,7 +1,4 @@
-"""Keeps credentials out of what is stored, and a prompt's control codes out of what is printed.
-
-Each pattern starts with a literal and either cannot fail late or is bounded, so matching is linear in the text.
-"""
+"""Keeps credentials out of what is stored, and a prompt's control codes out of what is printed."""
 
 import base64
 import hashlib
@@ -13,12 +10,11 @@ from urllib.parse import unquote, unquote_plus
 
 from rotgauge.model.call import Call
 from rotgauge.model.hashing import digest
+from rotgauge.privacy.patterns import Span, secret_spans
 from rotgauge.text import unicode
 from rotgauge.text.caching import short_cache
 
 MASK = "[masked]"
-
-Span = tuple[int, int]
 
 _AUTH_NAME = re.compile(r"auth(?!or(?:ity)?$)|key|token(?!s)|secret|passw|credential|signature|cookie|jwt|^sig$|^code$")
 _HARMLESS_NAME = re.compile(r"idempoten|websocket|cache|^x-rotgauge-|^x-stainless-")
@@ -27,62 +23,13 @@ _CHANGING_NAME = re.compile(r"cookie|sig")
 _SIGNED_BY = re.compile(r"Credential=([^/,\s]+)")
 _WORDLIKE = re.compile(r".{0,5}|[A-Za-z][a-z]{0,15}|[A-Z]{1,16}|[a-z]{1,9}(?:[-_ ][a-z]{1,9}){1,2}|[0-9.]{1,7}")
 _LONG_SECRET = 16
-
-_KEY_SHAPES = tuple(
-    # The look-behinds follow the prefix so that the search for the prefix stays a fast one. They allow a key straight
-    # after an escape, as in JSON inside a string or in a URL.
-    re.compile(rf"{start}(?:(?<![A-Za-z0-9]{start})|(?<=\\[nrt]{start})|(?<=%..{start})){rest}".encode())
-    for start, rest in {
-        "sk": r"(?:-|_live_|_test_)[\w-]{20,}",  # OpenAI, Anthropic, OpenRouter, DeepSeek, Stripe
-        "rk_live_": r"\w{20,}",
-        "gsk_": r"\w{20,}",
-        "csk-": r"\w{30,}",
-        "xai-": r"\w{30,}",
-        "pplx-": r"\w{30,}",
-        "nvapi-": r"[\w-]{30,}",
-        "tvly-": r"[\w-]{24,}",
-        "hf_": r"[A-Za-z0-9]{30,}",
-        "r8_": r"[A-Za-z0-9]{30,}",
-        "npm_": r"[A-Za-z0-9]{36,}",
-        "pypi-": r"[\w-]{50,}",
-        "gh": r"[pousr]_[A-Za-z0-9]{30,}",
-        "github_pat_": r"\w{30,}",
-        "glpat-": r"[\w-]{20,}",
-        "xox": r"[abeprs]-[\w-]{20,}",
-        "AKIA": r"[A-Z0-9]{16}\b",
-        "ASIA": r"[A-Z0-9]{16}\b",
-        "AIza": r"[\w-]{35}(?![\w-])",
-        "ya29": r"\.[\w.-]{30,}",
-        "eyJ": r"[\w-]{8,512}+\.eyJ[\w.-]{16,}",  # a JSON Web Token
-    }.items()
-)
-_PRIVATE_KEY = re.compile(rb"PRIVATE KEY(?: BLOCK)?-----((?:[A-Za-z0-9+/=\s\\:,]|-(?!-)){40,}+)")
-_URL_PASSWORD = re.compile(rb"://[^\s:/@\"]{0,256}+:([^\s/\"\\?#]{1,512})@")
-_QUOTED_PASSWORD = re.compile(rb"passw(?:or)?d\\*+\"\s?:\s?\\*+\"([^\"\\]{1,256}+)\\*+\"")
-# `--password x1` and `PGPASSWORD=x1`. A digit tells the value from prose about the flag, and from a variable's name.
-_SHELL_PASSWORD = re.compile(rb"""password(?:=|(?<=--password) )\\?["']?(?=[^\s"'\\]{0,256}\d)([^\s"'\\]{6,256})""")
 _IS = r"""[\\"']{0,4}[ \t]{0,4}[:=][ \t]{0,4}[\\"']{0,4}"""
-_LABELLED = tuple(
-    re.compile(rf"{label}([\w.~+/%-]{{16,}}+=*)".encode())
-    for label in (
-        r"bearer ",
-        rf"authorization(?:_token)?{_IS}(?:basic |token )?",
-        rf"key(?:(?<=apikey)|(?<=api.key)|(?<=access.key)|(?<=secret.key)|(?<=[?&]key)){_IS}",
-        rf"token(?<!page.token)(?<!pagetoken){_IS}",
-        rf"secret{_IS}",
-        rf"passw(?:or)?d{_IS}",
-        r"sig(?:nature)?=",
-        r"""--(?:[a-z]{1,12}-)?(?:token|secret|key) \\?["']?""",
-    )
-)
-# Whatever `_KEY_SHAPES` and `_LABELLED` match has such a run, and most prose has none.
-_KEY_CHARACTERS = bytes(re.match(rb"[\w.~+/%-]", bytes([byte])) is not None for byte in range(256))
-_SHORTEST_KEY = b"\1" * 16
-_RANDOM = re.compile(rb"[0-9]|[a-z][A-Z]|[A-Z]{16}")
-_DIGIT = re.compile(rb"[0-9]")
 
 _STRING = re.compile(r'("[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?)')
 _BINARY = re.compile(r"(?:data:[\w/+.;=-]{0,100},)?[A-Za-z0-9+/]{64}[A-Za-z0-9+/=\r\n]*+")
+# Google's SDK writes bytes in the URL-safe alphabet, which keys have too. So only the field and the length tell.
+_BINARY_FIELDS = ('"data"', '"thoughtSignature"', '"thought_signature"')
+_URL_SAFE_BINARY = re.compile(r"[A-Za-z0-9_-]{256,}+=*+")
 _SECRET_FIELD = re.compile(
     r'(?i)"(?:[\w-]{0,30}[_-])?(?:authorization|api[_-]?key|passw(?:or)?d|(?:client)?secret|cookie'
     r'|(?:secret|access|private)[_-]?key|(?:access|refresh|auth|authorization|session|bearer|id)[_-]?token)"'
@@ -95,6 +42,7 @@ _DELTA_FIELDS = frozenset(
 )
 _EVENT_STREAM = re.compile(r"\ufeff?\s*+(?:data|event|id|retry)?:")
 _JSON = re.compile(r"\ufeff?\s*+[\[{]")
+_ARRAY = re.compile(r"\s*+\[")
 _BREAKS = re.compile(r"[\t-\r\x85\u2028\u2029]+")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -141,7 +89,7 @@ def mask_body(body: bytes, secrets: Sequence[str] = ()) -> bytes:
     if streamed or _JSON.match(text):
         # Strings land at the odd indices. No parser is used, so a cut-off or deeply nested body is masked too.
         parts = _STRING.split(text)
-        if streamed:
+        if streamed or _ARRAY.match(text):  # Gemini streams a JSON array too
             _mask_deltas(parts, secrets)
         _mask_strings(parts, secrets)
         text = "".join(parts)
@@ -213,23 +161,10 @@ def _own_spans(text: str, secrets: Sequence[str]) -> Iterator[Span]:
         yield from (found.span(1) for found in re.finditer(pattern, text))
 
 
-def _shaped_spans(text: str) -> list[Span]:
-    # One byte for each character, so the spans hold for the text.
-    plain = text.encode("ascii", "replace")
-    lower = plain.lower()
-    spans: list[Span] = []
-    if _SHORTEST_KEY in plain.translate(_KEY_CHARACTERS):
-        spans += [found.span() for shape in _KEY_SHAPES for found in shape.finditer(plain) if _RANDOM.search(found[0])]
-        spans += [found.span(1) for label in _LABELLED for found in label.finditer(lower) if _DIGIT.search(found[1])]
-    for patterns, source in (((_PRIVATE_KEY, _URL_PASSWORD), plain), ((_QUOTED_PASSWORD, _SHELL_PASSWORD), lower)):
-        spans += [found.span(1) for pattern in patterns for found in pattern.finditer(source)]
-    return spans
-
-
 def _spans(text: str, secrets: Sequence[str]) -> list[Span]:
     spans = list(_own_spans(text, secrets)) if secrets else []
     if len(text) >= 7 and (key := digest(text)) not in _clean:
-        if shaped := _shaped_spans(text):
+        if shaped := secret_spans(text):
             return spans + shaped
         if len(_clean) >= _MAX_CLEAN:
             _clean.clear()
@@ -274,7 +209,9 @@ def _mask_strings(parts: list[str], secrets: Sequence[str]) -> None:
                 parts[index] = f'"{MASK}"'
             continue
         value = _value(parts[index])
-        if len(value) >= 64 and _BINARY.fullmatch(value):
+        if len(value) >= 64 and (
+            _BINARY.fullmatch(value) or (field in _BINARY_FIELDS and _URL_SAFE_BINARY.fullmatch(value))
+        ):
             spans = list(_own_spans(value, _unmistakable(secrets)))
         else:
             spans = _spans(value, secrets)
