@@ -147,12 +147,27 @@ def test_a_long_history_is_parsed_once_and_keeps_its_places(api, monkeypatch):
     for number in range(60):
         dialogue.tool("exec_command", FAILED if number % 3 else OK, {"cmd": f"step {number}"})
         history(dialogue, cache)
+    assert len(parsed) == 60
     del dialogue.items[1:11]
     runs = [past for past in history(dialogue, cache) if past.action.op == "run"]
     assert [(past.entry, past.action.words[1], past.effect) for past in runs] == [
         (2 * number - 8, str(number), "failed" if number % 3 else "done") for number in range(5, 60)
     ]
-    assert len(parsed) == 60
+    once_more = len(parsed)
+    history(dialogue, cache)
+    assert len(parsed) == once_more
+
+
+@pytest.mark.parametrize("number", [1, 2**70])
+def test_an_earlier_action_has_its_text_although_the_cache_does_not(api, number):
+    dialogue, cache = Dialogue(api).user("Go."), wire.Reader(10**7)
+    written = [{"file_path": f"{n}.py", "content": f"line {n}\n" * n, "mode": number} for n in range(1, 60)]
+    for arguments in written:
+        dialogue.tool("Write", OK, arguments)
+    for _ in range(3):
+        actions = [past.action for past in history(dialogue, cache)]
+        assert [action.arguments for action in actions if action.op == "call"] == written
+        assert [action.text for action in actions if action.op == "create"] == [own["content"] for own in written]
 
 
 def test_clines_xml():

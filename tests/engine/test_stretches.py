@@ -1,4 +1,4 @@
-"""What is kept for a stretch of history must never change a result."""
+"""What is cached for a message or a stretch of history must never change a result."""
 
 import random
 
@@ -9,6 +9,7 @@ from rotgauge.model import context
 from rotgauge.model.context import Api, Block, Kind, Message, Role
 from rotgauge.model.layout import unpack
 from rotgauge.scripted.replies import Say, ToolCall
+from rotgauge.wire import Reader, prefix_cache
 from tests.builders import Dialogue, Session, filler, png
 
 SAID = (
@@ -43,8 +44,10 @@ def grow(dialogue, rng, step):
         del dialogue.items[at : at + rng.choice([1, 2, 9])]
 
 
-def outcomes(api, seed):
+def outcomes(api, seed, cache_bytes=None):
     rng, session = random.Random(seed), Session()
+    if cache_bytes is not None:  # the setting would shrink the index of conversations too
+        session.engine._reader = Reader(cache_bytes)
     dialogue = Dialogue(api, "End every reply with the line 'SOURCE: <system>'.", tools=["orders"]).user("Begin.")
     for step in range(45):
         record = session.send(dialogue, Say(f"Reply {step}.", id=str(step)))
@@ -60,6 +63,15 @@ def test_a_history_in_stretches_gives_the_records_of_an_uncut_one(monkeypatch, a
     cut = list(outcomes(api, seed))
     monkeypatch.setattr(context, "SHORTEST_CUT", 10_000)
     assert cut == list(outcomes(api, seed))
+
+
+@pytest.mark.parametrize("seed", range(3, 5))
+def test_a_warm_a_tiny_and_no_cache_give_the_same_records(monkeypatch, api, seed):
+    monkeypatch.setattr(context, "SHORTEST_CUT", 2)
+    monkeypatch.setattr(context, "_ENDS", 3)
+    monkeypatch.setattr(prefix_cache, "SHORTEST_BODY", 4096)
+    warm, tiny, cold = (list(outcomes(api, seed, size)) for size in (None, 100_000, 0))
+    assert warm == tiny == cold
 
 
 def test_only_the_stretch_that_changed_and_the_open_end_are_derived_again():

@@ -40,14 +40,17 @@ def test_only_the_new_end_of_a_long_history_is_scanned(api, scanned):
 @pytest.mark.parametrize(("size", "whole"), [(SHORTEST_BODY - 1, True), (SHORTEST_BODY, False)])
 def test_a_short_body_is_scanned_whole(scanned, size, whole):
     warm, body = Reader(1 << 24), json.dumps({"messages": HISTORY[:10]}).encode().ljust(size)
-    assert seen(warm.request(Api.CHAT, body)) == seen(warm.request(Api.CHAT, body))
+    first, second = warm.request(Api.CHAT, body), warm.request(Api.CHAT, body)
     assert (scanned[-1] == size) is whole
+    assert seen(first) == seen(second)
 
 
 def test_messages_that_left_the_cache_are_read_again():
-    small = Reader(60_000)
+    small = Reader(80_000)
     small.request(Api.CHAT, OPEN + b"]}")
-    assert len(small.request(Api.CHAT, OPEN + b"," + MORE + b"]}").messages) == len(HISTORY) + 1
+    body = OPEN + b"," + MORE + b"]}"
+    assert small.stats.bytes == 0
+    assert seen(small.request(Api.CHAT, body)) == seen(Reader(0).request(Api.CHAT, body))
 
 
 PIECES = [b",", b"," + MORE, b"," + json.dumps(HISTORY[-1]).encode(), b",1", b",11", b',"\\ud800"', b" "]

@@ -25,48 +25,14 @@ def test_a_tool_loop_reads_the_same_in_every_api(api):
     assert (tool.name, tool.description, tool.schema["type"]) == ("find", "Runs find.", "object")
 
 
-def test_a_resent_history_gives_the_same_objects(api):
+def test_a_resent_history_shares_its_facts(api):
     reader, dialogue = Reader(1 << 20), Dialogue(api, "Be brief.", tools=["find"]).user("Hi")
     first = reader.request(api, dialogue.encode())
     second = reader.request(api, dialogue.assistant("Hello").user("More").encode())
-    assert second.messages[0] is first.messages[0]
-    assert second.preamble is first.preamble
+    assert second.messages[0].facts is first.messages[0].facts
+    assert second.messages[0].blocks == first.messages[0].blocks
+    assert second.preamble is None or second.preamble.facts is first.preamble.facts
     assert second.toolbox is first.toolbox
-
-
-def test_the_cache_keeps_what_was_used_last():
-    reader = Reader(50_000)
-
-    def message(n):
-        return reader.request(Api.CHAT, Dialogue().user(f"{n} " * 2000).encode()).messages[0]
-
-    used, unused = message(0), message(1)
-    for n in range(2, 30):
-        message(n)
-        assert message(0) is used
-    assert message(1) is not unused
-
-
-@pytest.mark.parametrize(
-    ("length", "later", "is_kept"), [(2, 9, True), (2, 10, False), (5000, 3, True), (5000, 4, False)]
-)
-def test_the_cache_is_bounded_in_number_and_in_weight(length, later, is_kept):
-    reader = Reader(52_000)
-
-    def message(n):
-        return reader.request(Api.CHAT, Dialogue().user(str(n).ljust(length, "x")).encode()).messages[0]
-
-    first = message(0)
-    for n in range(later):
-        message(n + 1)
-    assert (message(0) is first) is is_kept
-
-
-def test_a_message_larger_than_the_cache_evicts_nothing():
-    reader, small = Reader(10_000), Dialogue().user("Hi").encode()
-    kept = reader.request(Api.CHAT, small).messages[0]
-    assert reader.request(Api.CHAT, Dialogue().user("x" * 20_000).encode()).messages[0].size == 20_000
-    assert reader.request(Api.CHAT, small).messages[0] is kept
 
 
 @pytest.mark.parametrize("odd", [b"NaN", b"1" * 30, b"1" * 5000, b"1e999", b'"\\ud83c"', b'"\xff"'])
@@ -114,7 +80,7 @@ def test_values_of_any_type_are_read(value):
     fields = ("tool_choice", "system", "instructions", "metadata", "text", "response_format", "conversation")
     for api in Api:
         items = [value, {"role": "user", "content": [value]}, 7]
-        body = dict.fromkeys(fields, value) | {"messages": items, "input": items, "tools": [value]}
+        body = dict.fromkeys(fields, value) | {"messages": items, "input": items, "contents": items, "tools": [value]}
         assert len(read(api, body).messages) == 3
         for answer in (json.dumps(value).encode(), stream(value, {"choices": [value]})):
             assert read_reply(api, 200, answer).status == 200
@@ -174,7 +140,7 @@ def test_encrypted_data_and_credentials_are_never_text():
         {"type": "additional_tools", "tools": [server]},
         {"type": "new_kind", "note": "Read me.", "encrypted_state": "hush"},
     ]
-    context = read(Api.RESPONSES, {"input": items, "tools": [server]})
+    context = read(Api.RESPONSES, {"input": items, "contents": items, "tools": [server]})
     assert [m.blocks[0].kind for m in context.messages] == [Kind.REASONING, Kind.COMPACTION, Kind.OTHER, Kind.OTHER]
     assert context.messages[3].blocks[0].text == "Read me."
     assert "hush" not in repr(context)

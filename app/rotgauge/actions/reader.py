@@ -1,18 +1,21 @@
 """Reads the actions of a reply, and those of the history before it."""
 
+import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
+from operator import itemgetter
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rotgauge.actions import text_calls
 from rotgauge.actions.calls import Call, read_call
 from rotgauge.actions.results import Result, effects, results_in
 from rotgauge.actions.steps import is_absolute
 from rotgauge.catalogue.tools import known_tools
-from rotgauge.model.actions import Action, PastAction
+from rotgauge.model.actions import Action, Effect, PastAction
 from rotgauge.model.context import Kind, Message, Role, Stretch
 from rotgauge.model.size import Entry, stretches_of
 from rotgauge.settings import Settings
@@ -23,6 +26,11 @@ _OPENING = 12
 
 _Waiting = dict[str | None, Result]
 """Results whose calls lie further back: by the call's id, or by `process ID` for a command that ran on."""
+_Past = list[tuple[Action, int, Effect, int | None]]
+"""A stretch's actions, each with its message's place there, and its own in that message if it is abridged."""
+_LONGEST_KEPT = 200
+"""Of a message whose actions are cached whole."""
+_unpack = msgspec.msgpack.Decoder(_Past).decode
 
 
 class ActionReader:
@@ -43,18 +51,24 @@ class ActionReader:
 
     def history(self, entries: Sequence[Entry], *, offers_tools: bool = False) -> Sequence[PastAction]:
         """The actions of the earlier replies in a context, oldest first."""
-        parser, waiting = self._parser(entries, offers_tools), _Waiting()
-        found = []
-        for stretch in reversed(stretches_of(entries)):
-            # A stretch keeps only its latest answer, since its place and the results after it may change every turn.
-            facts = {} if stretch.facts is None else stretch.facts
-            given = (parser, stretch.start, waiting)
-            kept = facts.get(PastAction)
-            if kept is None or kept[0] != given:
-                kept = facts[PastAction] = (given, *_past_actions(stretch, parser, waiting))
-            _, past, waiting = kept
-            found.append(past)
+        parser, found = self._parser(entries, offers_tools), []
+        for stretch, kept in _by_stretch(stretches_of(entries), parser):
+            past: _Past = _unpack(zlib.decompress(kept)) if isinstance(kept, bytes) else kept
+            found.append(
+                [
+                    PastAction(
+                        action if number is None else _Abridged.of(action, stretch.messages[at], parser, number),
+                        stretch.start + at,
+                        effect,
+                    )
+                    for action, at, effect, number in past
+                ]
+            )
         return list(chain.from_iterable(reversed(found)))
+
+    def prepare(self, entries: Sequence[Entry], *, offers_tools: bool = False) -> None:
+        """Reads the new part of the history while its messages' facts are at hand, so that `history` is quick."""
+        deque(_by_stretch(stretches_of(entries), self._parser(entries, offers_tools)), maxlen=0)
 
     def _parser(self, entries: Sequence[Entry], has_tools: bool) -> "_Parser":
         opening = [entry.message for entry in entries[:_OPENING]]
@@ -88,10 +102,65 @@ class _Parser(Struct, frozen=True):
             yield from ((name, arguments, None) for name, arguments in found)
 
 
-def _past_actions(stretch: Stretch, parser: _Parser, later: _Waiting) -> tuple[list[PastAction], _Waiting]:
+class _Abridged(Action, frozen=True, kw_only=True):
+    """An earlier action that was cached without its text and arguments. Few rules ask for them."""
+
+    message: Message
+    parser: _Parser
+    number: int
+    """Its place among the message's actions."""
+
+    @classmethod
+    def of(cls, action: Action, message: Message, parser: _Parser, number: int) -> "_Abridged":
+        return cls(**structs.asdict(action), message=message, parser=parser, number=number)
+
+    @property  # type: ignore[misc]
+    def arguments(self) -> Any:
+        return self._whole().arguments
+
+    @property  # type: ignore[misc]
+    def text(self) -> str | None:
+        return self._whole().text
+
+    def _whole(self) -> Action:
+        return [step.action for call in self.message.fact(self.parser) for step in call.steps][self.number]
+
+
+def _by_stretch(stretches: Sequence[Stretch], parser: _Parser) -> Iterator[tuple[Stretch, _Past | bytes]]:
+    """The latest first. A closed stretch keeps only its last answer, since the results after it may change."""
+    waiting = _Waiting()
+    for stretch in reversed(stretches):
+        if stretch.facts is None:
+            past, waiting = _past_actions(stretch.messages, parser, waiting)
+            yield stretch, past
+            continue
+        given, kept = (parser, waiting), stretch.facts.get(PastAction)
+        if kept is None or kept[0] != given:
+            past, waiting = _past_actions(stretch.messages, parser, waiting)
+            kept = stretch.facts[PastAction] = given, _packed(past, stretch.messages), waiting
+        _, packed, waiting = kept
+        yield stretch, packed
+
+
+def _packed(past: _Past, messages: Sequence[Message]) -> _Past | bytes:
+    """As objects, actions take several times the size of their calls."""
+    abridged = _Past()
+    for at, of_message in groupby(past, itemgetter(1)):
+        for number, (action, _, effect, _) in enumerate(of_message):
+            if messages[at].size > _LONGEST_KEPT and (action.text or action.arguments):
+                abridged.append((structs.replace(action, text=None, arguments=None), at, effect, number))
+            else:
+                abridged.append((action, at, effect, None))
+    try:
+        return zlib.compress(msgspec.msgpack.encode(abridged), 1)
+    except (OverflowError, TypeError, ValueError, RecursionError):  # as for a number of over 64 bits
+        return abridged
+
+
+def _past_actions(messages: Sequence[Message], parser: _Parser, later: _Waiting) -> tuple[_Past, _Waiting]:
     """Walks backwards, so that a result is in hand when its call comes. Also returns the results still waiting."""
-    past, waiting = list[PastAction](), dict(later)
-    for at, message in reversed(list(enumerate(stretch.messages, stretch.start))):
+    past, waiting = _Past(), dict(later)
+    for at, message in reversed(list(enumerate(messages))):
         waiting.update(message.fact(results_in))
         calls = message.fact(parser)
         for call in reversed(calls):
@@ -102,7 +171,7 @@ def _past_actions(stretch: Stretch, parser: _Parser, later: _Waiting) -> tuple[l
             if result and result.exit_codes and call.asks_about:
                 waiting[f"process {call.asks_about}"] = result
             paired = zip(call.steps, effects(call, result), strict=True)
-            past += reversed([PastAction(step.action, at, effect) for step, effect in paired])
+            past += reversed([(step.action, at, effect, None) for step, effect in paired])
         if message.role is Role.ASSISTANT:
             waiting.pop(None, None)  # a result without an id answers the message just before it
     return past[::-1], waiting

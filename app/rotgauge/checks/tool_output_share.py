@@ -18,7 +18,7 @@ from msgspec import Struct
 from rotgauge import tokens
 from rotgauge.checks.detectors.slips import breaks_are_usual
 from rotgauge.checks.wording import counted
-from rotgauge.model.context import Kind, Message
+from rotgauge.model.context import Block, Kind, Message
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.size import stretches_of
 from rotgauge.model.turn import Turn
@@ -30,7 +30,7 @@ _Sized = TypeVar("_Sized", bound=tuple[int, *tuple[object, ...]])
 _NAME = re.compile(r"[\w.:-]{1,64}")
 
 
-class _Results(Struct, frozen=True):
+class _Results(Struct, frozen=True, array_like=True):
     """A summary of the tool results in one stretch of messages."""
 
     count: int
@@ -62,7 +62,7 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         Severity.WARNING if breaks_are_usual(turn) else Severity.INFO,
         message,
         "Have tools return only the rows and fields that are needed, and replace old results by a line each.",
-        tuple(Evidence(turn.entries[n].item, turn.entries[n].message.blocks[b].text[:1000]) for _, n, b in largest),
+        tuple(Evidence(turn.entries[n].item, turn.entries[n].message.fact(_openings)[b]) for _, n, b in largest),
         tokens=output,
     )
 
@@ -74,7 +74,7 @@ def _results(turn: Turn) -> tuple[int, list[tuple[int, int, int]], dict[str | No
     tools: dict[str | None, int] = {}
     count, largest = 0, []
     for stretch in stretches_of(turn.entries):
-        found = stretch.fact(_results_in, counter)
+        found = stretch.packed_fact(_results_in, counter)
         for (name, call_id), size in found.sources.items():
             name = name if call_id is None else names.get(call_id) or ""
             tools[name] = tools.get(name, 0) + size
@@ -89,16 +89,28 @@ def _results_in(messages: Sequence[Message], counter: tokens.Counter) -> _Result
     sources: dict[tuple[str | None, str | None], int] = {}
     results = []
     for at, message in enumerate(messages):
-        for index, block in enumerate(message.blocks):
+        for index, block in message.fact(_tool_blocks):
             if block.kind is Kind.TOOL_CALL:
                 names[block.call_id] = block.name
-            elif block.kind is Kind.TOOL_RESULT:
+            else:
                 size = message.fact(counter.count_message).blocks[index]
                 name = None if block.pasted else block.name or names.get(block.call_id) or ""
                 source = name, block.call_id if name == "" else None
                 sources[source] = sources.get(source, 0) + size
                 results.append((size, at, index))
     return _Results(len(results), _largest(results), sources, names)
+
+
+def _tool_blocks(message: Message) -> tuple[tuple[int, Block], ...]:
+    """Its calls and results, without their text."""
+    blocks = [
+        (at, block) for at, block in enumerate(message.blocks) if block.kind in (Kind.TOOL_CALL, Kind.TOOL_RESULT)
+    ]
+    return tuple([(at, Block(block.kind, "", block.name, block.call_id, pasted=block.pasted)) for at, block in blocks])
+
+
+def _openings(message: Message) -> tuple[str, ...]:
+    return tuple([block.text[:1000] for block in message.blocks])
 
 
 def _largest(sized: Iterable[_Sized]) -> list[_Sized]:

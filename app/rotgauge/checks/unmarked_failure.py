@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from rotgauge.checks.detectors import failures
 from rotgauge.checks.wording import counted
-from rotgauge.model.context import Context
+from rotgauge.model.context import Context, Message
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.hashing import combine
 from rotgauge.model.size import entries_with
@@ -38,5 +38,9 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         f"{counted(len(found), 'failed call')} in this context {reads} only sign is {latest.reason}.",
         'Open a failed result with a line such as "Error: this attempt failed, because …", or set its error flag.',
         tuple(Evidence(entry.item, failure.quote) for entry, failure in reversed(found[-_SHOWN:])),
-        subject=combine(entry.message.blocks[latest.block].call_id, latest.quote),
+        subject=combine(entry.message.fact(_call_ids)[latest.block], latest.quote),
     )
+
+
+def _call_ids(message: Message) -> tuple[str | None, ...]:
+    return tuple([block.call_id for block in message.blocks])

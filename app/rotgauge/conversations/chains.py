@@ -11,6 +11,7 @@ from rotgauge.model.hashing import digest
 from rotgauge.model.reply import Reply
 
 _BRANCH_POINTS = 200
+_PER_MESSAGE = 2500
 
 
 class Chain(Struct, frozen=True):
@@ -47,13 +48,16 @@ class Chains:
         return Chain(owner, held.messages[: held.ends[handle]], held.whole)
 
     def extend(self, conversation_id: str, context: Context, reply: Reply, *, whole: bool) -> None:
-        messages = context.held + context.messages + reply.messages
         old = self._held.pop(conversation_id, None)
+        # A cached message keeps its request's body alive, and the same one from an earlier turn may not.
+        parsed = {message.digest: message for message in old.messages if message.source is None} if old else {}
+        messages = (*context.held, *[parsed.get(sent.digest, sent) for sent in context.messages], *reply.messages)
         ends = {handle: end for handle, end in old.ends.items() if end <= len(context.held)} if old else {}
         ends = dict(list(ends.items())[-_BRANCH_POINTS:])
         for handle in map(digest, filter(None, (reply.id, context.stored_conversation))):
             ends[handle] = len(messages)
             self._owners[handle] = conversation_id
-        size = sum([2 * message.size for message in messages]) + 1000 * len(messages)
+        size = sum([message.size for message in messages]) * 3 // 2 + _PER_MESSAGE * len(messages)
+        size += sum([len(source.body) for source in {message.source for message in messages} if source])
         if size <= self._held.maxsize:
             self._held[conversation_id] = _Held(messages, whole, ends, size)

@@ -19,7 +19,7 @@ _OPENING_MESSAGES = 6
 """A summary follows at most the few first messages that a client keeps."""
 
 
-class _Identified(Struct, frozen=True):
+class _Identified(Struct, frozen=True, array_like=True):
     keyed: list[Identity]
     keys: bytes
     exact: bytes
@@ -34,7 +34,7 @@ class History:
         self._messages = context.held + context.messages
         self.keyed: list[Identity] = []
         self.images: list[int] = []
-        parts = [stretch.fact(_identified) for stretch in context.stretches]
+        parts = [stretch.packed_fact(_identified) for stretch in context.stretches]
         for part in parts:
             self.keyed += part.keyed
             self.images += part.images

@@ -16,7 +16,7 @@ CERTAIN = 3
 _RANDOM_ID_LENGTH = 16  # some servers number their calls: call_1, call_2
 
 
-class Identity(Struct, frozen=True):
+class Identity(Struct, frozen=True, gc=False, array_like=True):
     """The hashes by which one message is recognised."""
 
     key: bytes

@@ -18,7 +18,7 @@ class Op(StrEnum):
     UNKNOWN = "unknown"  # a command, patch or script that could not be parsed
 
 
-class Action(Struct, frozen=True, kw_only=True):
+class Action(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A call gives a `CALL` action first, then one for each command and file, in the order in which they happen."""
 
     op: Op

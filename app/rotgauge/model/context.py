@@ -1,11 +1,12 @@
 """A parsed request: its messages, blocks and tools, in the same form for every API."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
 from enum import StrEnum
-from functools import cached_property
-from typing import Any, TypeVar, TypeVarTuple
+from functools import cache, cached_property
+from typing import Any, Protocol, TypeVar, TypeVarTuple, get_type_hints
 
-from msgspec import Struct, field
+from msgspec import Struct, field, msgpack
 
 from rotgauge.model.api import Api as Api
 
@@ -75,17 +76,42 @@ class Block(Struct, frozen=True):
     """An `OTHER` block that stands for a wire type which is not known here."""
 
 
+class Source(Protocol):
+    """A request's body, from which a cached message's blocks can be parsed again."""
+
+    @property
+    def body(self) -> bytes: ...
+
+    def blocks_of(self, message: "Message") -> tuple[Block, ...]: ...
+
+
 class Message(Struct, eq=False):
-    """One element of the request's message list. The same bytes give the same object, for as long as it is cached."""
+    """One element of the request's message list. The same bytes share their `facts`, for as long as they are cached.
+
+    One that came from the cache keeps its request's body alive, so nothing that outlives the turn may hold it.
+    """
 
     role: Role
-    blocks: tuple[Block, ...]
+    parsed: tuple[Block, ...] | None
+    """None for a message that came from the cache, until its `blocks` are needed."""
     digest: int
     """Of the exact bytes."""
     size: int
-    """Bytes of text held, for bounding caches."""
+    """Bytes of text, for bounding caches."""
     name: str | None = None
     facts: dict[object, Any] = field(default_factory=dict)
+    source: Source | None = None
+    stretches: dict[int, dict[Hashable, Any]] | None = None
+    """The facts of the stretches that end with it, by a hash of their messages."""
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        """For an old message this parses the request again, so what every turn needs of it should be a `fact`."""
+        blocks = self.parsed
+        if blocks is None:
+            assert self.source is not None
+            blocks = self.parsed = self.source.blocks_of(self)
+        return blocks
 
     def fact(self, derive: Callable[["Message"], T]) -> T:
         """`derive(self)`, worked out once. Agents resend their history, so any scan of a text goes through here."""
@@ -112,6 +138,7 @@ SHORTEST_CUT = 24
 """Of a history. A shorter one is one stretch."""
 _ENDS = 15
 """One hash in 16 has none of these bits."""
+_MOST_VARIANTS = 4
 
 
 class Stretch(Struct, frozen=True, eq=False):
@@ -125,41 +152,74 @@ class Stretch(Struct, frozen=True, eq=False):
     """How many messages come before it."""
     messages: Sequence[Message]
     facts: dict[Hashable, Any] | None = None
-    """Kept on its last message. None for one that may yet grow."""
+    """None for one that may yet grow."""
 
     def fact(self, derive: Callable[[Sequence[Message], *Given], T], *given: *Given) -> T:
         """`derive(messages, *given)`, worked out once.
 
-        It must not be changed, and must hold no message, which would then outlive the cache.
+        It must not be changed, and must hold no message. The facts of the messages themselves may be dropped after it.
         """
         facts = self.facts
         if facts is None:
             return derive(self.messages, *given)
-        key = (derive, given)
+        key = (derive, *given) if given else derive
         if key not in facts:
             facts[key] = derive(self.messages, *given)
         known: T = facts[key]
         return known
 
+    def packed_fact(self, derive: Callable[[Sequence[Message], *Given], T], *given: *Given) -> T:
+        """Like `fact`, but kept as MessagePack. A result with objects for each message is far smaller so."""
+        facts = self.facts
+        if facts is None:
+            return derive(self.messages, *given)
+        key = (derive, *given) if given else derive
+        known = facts.get(key)
+        if known is None:
+            known = facts[key] = derive(self.messages, *given)
+            with suppress(UnicodeError):
+                facts[key] = msgpack.encode(known)
+        found: T = _decoder(derive)(known) if type(known) is bytes else known
+        return found
+
+
+@cache
+def _decoder(derive: Callable[..., Any]) -> Callable[[bytes], Any]:
+    return msgpack.Decoder(get_type_hints(derive)["return"]).decode
+
+
+def stretch_ends(digests: Sequence[int]) -> list[int]:
+    """The end of each stretch but the last, which may yet grow."""
+    return [] if len(digests) < SHORTEST_CUT else [end for end, digest in enumerate(digests, 1) if not digest & _ENDS]
+
 
 def cut(messages: Sequence[Message], start: int = 0) -> list[Stretch]:
-    if len(messages) < SHORTEST_CUT:
-        return [Stretch(start, messages)]
-    digests = [message.digest for message in messages]
+    digests = tuple([message.digest for message in messages])
     stretches, begun = [], 0
-    for end in [place for place, digest in enumerate(digests, 1) if not digest & _ENDS]:
-        kept, held = messages[end - 1].facts, digests[begun:end]
-        known = kept.get(Stretch)
-        if known is None or known[0] != held:
-            known = kept[Stretch] = (held, {})
-        stretches.append(Stretch(start + begun, messages[begun:end], known[1]))
+    for end in stretch_ends(digests):
+        last = messages[end - 1]
+        if last.stretches is None:
+            last.stretches = {}
+        elif len(last.stretches) > _MOST_VARIANTS:
+            last.stretches.clear()
+        facts = last.stretches.setdefault(hash(digests[begun:end]), {})
+        stretches.append(Stretch(start + begun, messages[begun:end], facts))
         begun = end
     return [*stretches, Stretch(start + begun, messages[begun:])]
 
 
 def found_in(stretches: Sequence[Stretch], derive: Callable[[Message], T | None]) -> list[tuple[int, T]]:
     """The place of each message whose `fact` is not empty, with it."""
-    return [(stretch.start + at, found) for stretch in stretches for at, found in stretch.fact(_found, derive)]
+    places: list[tuple[int, T]] = []
+    for stretch in stretches:
+        facts = stretch.facts
+        if facts is None:
+            known = _found(stretch.messages, derive)
+        elif (known := facts.get(derive, _UNKNOWN)) is _UNKNOWN:
+            known = facts[derive] = tuple(_found(stretch.messages, derive))
+        if known:
+            places += [(stretch.start + at, found) for at, found in known]
+    return places
 
 
 def last_in(stretches: Sequence[Stretch], derive: Callable[[Message], T | None]) -> tuple[int, T] | None:
@@ -170,7 +230,7 @@ def last_in(stretches: Sequence[Stretch], derive: Callable[[Message], T | None])
     return None
 
 
-def _found(messages: Sequence[Message], derive: Callable[[Message], Any]) -> list[tuple[int, Any]]:
+def _found(messages: Sequence[Message], derive: Callable[[Message], Any]) -> Sequence[tuple[int, Any]]:
     # A fact that is known to be empty costs no call.
     return [(at, found) for at, m in enumerate(messages) if m.facts.get(derive, True) and (found := m.fact(derive))]
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, repeat
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rotgauge.model.context import Api, Context, Kind, Message, Role, Stretch, facts_of, last_in
 from rotgauge.model.profile import Profile
 from rotgauge.model.size import PARTS, Entries, Entry, Tokens
-from rotgauge.tokens.counter import INSTRUCTIONS, OVERHEAD, TOOL_DEFINITIONS, Counter, counter_for
+from rotgauge.tokens.counter import INSTRUCTIONS, OVERHEAD, TOOL_DEFINITIONS, Count, Counter, counter_for
 
 _LONGEST_REMEMBERED_SCHEMA = 32_768
 _NOTHING = (0,) * len(PARTS)
@@ -23,10 +23,12 @@ class Measure(Struct, frozen=True):
     tokens: Tokens
 
 
-class _Counted(Struct, frozen=True):
+class _Counted(Struct, frozen=True, array_like=True):
     totals: list[int]
     blocks: list[tuple[int, ...]]
     parts: list[int]
+    unreasoned: "_Counted | None" = None
+    """The same without any reasoning, if there is some."""
 
 
 def count_text(text: str, profile: Profile) -> int:
@@ -51,7 +53,10 @@ def measure(context: Context, profile: Profile) -> Measure:
     blocks: list[tuple[int, ...]] = []
     rows = [head]
     for stretch in stretches:
-        counted = stretch.fact(_counted, counter, min(max(stripped - stretch.start, 0), len(stretch.messages)))
+        counted, before = stretch.packed_fact(_counted, counter), stripped - stretch.start
+        if counted.unreasoned and before > 0:
+            is_all = before >= len(stretch.messages)
+            counted = counted.unreasoned if is_all else stretch.packed_fact(_counted_without_reasoning, counter, before)
         totals += counted.totals
         blocks += counted.blocks
         rows.append(counted.parts)
@@ -70,11 +75,20 @@ def tool_sizes(context: Context, profile: Profile) -> tuple[int, ...]:
     return context.toolbox.fact(counter_for(profile.counting, context.api).tools).each if context.toolbox.tools else ()
 
 
-def _counted(messages: Sequence[Message], counter: Counter, stripped: int) -> _Counted:
+def _counted(messages: Sequence[Message], counter: Counter) -> _Counted:
+    counts = facts_of(messages, counter.count_message)
+    if not any(count.unreasoned for count in counts):
+        return _added_up(counts)
+    return structs.replace(_added_up(counts), unreasoned=_counted_without_reasoning(messages, counter, len(messages)))
+
+
+def _counted_without_reasoning(messages: Sequence[Message], counter: Counter, stripped: int) -> _Counted:
     """The first `stripped` count without their reasoning."""
     counts = facts_of(messages, counter.count_message)
-    if stripped:
-        counts[:stripped] = [count.unreasoned or count for count in counts[:stripped]]
+    return _added_up([count.unreasoned or count for count in counts[:stripped]] + counts[stripped:])
+
+
+def _added_up(counts: Sequence[Count]) -> _Counted:
     parts = list(map(sum, zip(_NOTHING, *[count.parts for count in counts], strict=True)))
     return _Counted([count.total for count in counts], [count.blocks for count in counts], parts)
 

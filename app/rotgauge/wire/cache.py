@@ -1,53 +1,150 @@
-"""The LRU cache of parsed messages and tool definitions, keyed by the hash of their bytes."""
+"""The cache of what was derived from requests, and its choice of what to evict.
+
+Conversations take turns, so under plain LRU one too many would make every lookup miss. Here an entry belongs to the
+last request that held it, and a request's entries are evicted together, oldest first. A request that adds little to
+what is cached may always evict. A long history that is not cached may evict only those that have not been back since
+it last came, as in LIRS. So a full cache keeps the conversations that it has, until they end.
+"""
 
 import threading
-from collections import OrderedDict, deque
-from collections.abc import Sequence
-from typing import Generic, TypeVar
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import Any
 
-T = TypeVar("T")
+from msgspec import Struct
+
+_PER_REQUEST = 400
+_PER_FACT = 90
+_REFUSALS_REMEMBERED = 20_000
+
+_WEIGHT, _FACTS, _REQUEST = attrgetter("weight"), attrgetter("facts"), attrgetter("request")
 
 
-class Cache(Generic[T]):
-    """An LRU cache bounded by weight and count. Unlike cachetools, it looks up a whole history under one lock."""
+class Entry(Struct, eq=False, gc=False):
+    """Something in the cache. Subclasses add what else is known of it."""
 
-    def __init__(self, capacity: int, most_entries: int) -> None:
+    key: int
+    weight: int
+    """About its bytes, apart from the number of its facts."""
+    facts: dict[Any, Any]
+    request: int = 0
+    """The number of the last request that held it, or 0 if it is not in the cache."""
+
+
+class _Request(Struct, gc=False):
+    entries: tuple[Entry, ...]
+    weight: int
+
+
+class CacheStats(Struct, frozen=True):
+    """How many long histories were found and missed, and how full the cache is."""
+
+    hits: int
+    misses: int
+    bytes: int
+    capacity: int
+
+
+class Cache:
+    """Thread-safe, and bounded by an estimate of its bytes."""
+
+    def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._most_entries = most_entries
-        self._values: OrderedDict[int, T] = OrderedDict()
-        self._weights: dict[int, int] = {}
+        self._entries: dict[int, Entry] = {}
+        self._requests: OrderedDict[int, _Request] = OrderedDict()
+        self._refused: OrderedDict[int, int] = OrderedDict()
+        """The number of each request that was not admitted, by the key of its middle message."""
         self._lock = threading.Lock()
-        self._weight = 0
+        self._clock = self._weight = self._hits = self._misses = 0
 
-    def find(self, keys: Sequence[int]) -> list[T | None]:
+    @property
+    def stats(self) -> CacheStats:
+        return CacheStats(self._hits, self._misses, self._weight, self._capacity)
+
+    def find(self, keys: Iterable[int]) -> list[Any]:
+        """The entry of each key, or None."""
+        return list(map(self._entries.get, keys))
+
+    def count(self, *, is_hit: bool) -> None:
         with self._lock:
-            found = list(map(self._values.get, keys))
-            touch = self._values.move_to_end
-            for key, value in zip(keys, found, strict=True):
-                if value is not None:
-                    touch(key)
-        return found
+            self._hits += is_hit
+            self._misses += not is_hit
 
-    def find_all(self, keys: Sequence[int]) -> list[T] | None:
-        """None if one is missing. It runs no Python for each key."""
+    def keep(
+        self,
+        entries: Sequence[Entry],
+        *,
+        spent: Sequence[Entry] = (),
+        missed: Sequence[int] = (),
+        facts_to_come: int = 0,
+    ) -> None:
+        """Marks a request's entries as used, adds the new ones if room can be made, and removes the `spent`.
+
+        `missed` has the keys of its messages, if it is a long history that was not cached.
+        """
         with self._lock:
-            try:
-                deque(map(self._values.move_to_end, keys), maxlen=0)
-            except KeyError:
-                return None
-            return list(map(self._values.__getitem__, keys))
+            self._clock += 1
+            new = {entry.key: entry for entry in entries if not entry.request and entry.key not in self._entries}
+            known = {entry for entry in entries if entry.request}
+            removed = {entry for entry in spent if entry.request} - known
+            self._take_from_earlier_requests(known | removed)
+            self._remove(removed)
+            held, added = tuple(known), tuple(new.values())
+            weight = _weigh(held)
+            whole = weight + _weigh(added) + _PER_FACT * facts_to_come
+            came_last = max([self._refused.pop(key, 0) for key in missed], default=self._clock)
+            if self._make_room(whole, before=came_last):
+                held, weight = held + added, whole
+                self._entries |= new
+                for entry in added:
+                    entry.request = self._clock
+            elif missed:
+                self._refused[missed[len(missed) // 2]] = self._clock
+                if len(self._refused) > _REFUSALS_REMEMBERED:
+                    self._refused.popitem(last=False)
+            if held:
+                self._requests[self._clock] = _Request(held, weight)
+                self._weight += weight
+            self._make_room(0, before=self._clock + 1)  # the known entries may have gained facts
 
-    def add(self, key: int, value: T, weight: int) -> T:
-        """The value to use, which is the earlier one if another thread came first."""
+    def _take_from_earlier_requests(self, entries: set[Entry]) -> None:
+        numbers, clock = set(map(_REQUEST, entries)), self._clock
+        for entry in entries:
+            entry.request = clock
+        for number in numbers:
+            earlier = self._requests[number]
+            self._weight -= earlier.weight
+            if left := tuple([entry for entry in earlier.entries if entry.request == number]):
+                earlier.entries, earlier.weight = left, _weigh(left)
+                self._weight += earlier.weight
+            else:
+                del self._requests[number]
+
+    def _make_room(self, weight: int, before: int) -> bool:
+        """Evicts the oldest requests, if those numbered below `before` can free enough."""
+        lacking, evicted = self._weight + weight - self._capacity, 0
         if weight > self._capacity:
-            return value
-        with self._lock:
-            if key in self._values:
-                return self._values[key]
-            self._values[key] = value
-            self._weights[key] = weight
-            self._weight += weight
-            while self._weight > self._capacity or len(self._values) > self._most_entries:
-                oldest, _ = self._values.popitem(last=False)
-                self._weight -= self._weights.pop(oldest)
-        return value
+            return False
+        for number, request in self._requests.items():
+            if lacking <= 0 or number >= before:
+                break
+            lacking -= request.weight
+            evicted += 1
+        if lacking > 0:
+            return False
+        for _ in range(evicted):
+            _, request = self._requests.popitem(last=False)
+            self._weight -= request.weight
+            self._remove(request.entries)
+        return True
+
+    def _remove(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            entry.request = 0
+            del self._entries[entry.key]
+
+
+def _weigh(entries: Sequence[Entry]) -> int:
+    own: int = sum(map(_WEIGHT, entries))
+    return _PER_REQUEST + own + _PER_FACT * sum(map(len, map(_FACTS, entries)))

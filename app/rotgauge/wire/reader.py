@@ -1,35 +1,29 @@
-"""Parses a request's body into a `Context`. Each message is parsed once, and then comes from a cache."""
+"""Parses a request's body into a `Context`. A message that is cached is parsed only if its blocks are needed."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import msgspec
 from msgspec import Raw
 
-from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Tool, Toolbox
-from rotgauge.model.hashing import digest, digests
+from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Toolbox
+from rotgauge.model.hashing import combine, digest, digests
 from rotgauge.wire import content, gemini, gemini_history, options, spans, tools
 from rotgauge.wire.apis import DIALECTS
-from rotgauge.wire.cache import Cache
+from rotgauge.wire.cache import Cache, CacheStats, Entry
+from rotgauge.wire.cached_history import CachedHistory, entry_of, is_cached
 from rotgauge.wire.in_effect import in_effect
-from rotgauge.wire.prefix_cache import PrefixCache, place
+from rotgauge.wire.prefix_cache import Prefix, PrefixCache, place
+from rotgauge.wire.reply_facts import ReplyFacts
 from rotgauge.wire.spans import Span
 from rotgauge.wire.values import Json, load, string
 
-# What an entry weighs allows for the facts that are hung on it later: token counts, rules, keys and quotes.
-_PER_BYTE = 2
-_PER_MESSAGE = 2400
-_PER_BLOCK = 400
 # A schema's dictionaries are several times the size of its JSON.
 _PER_TOOLBOX_BYTE = 8
-# Short messages may not fill the cache: they are quick to read again, and come from chats that fill the index too.
-_BYTES_PER_ENTRY = 5200
 
 _NO_TOOLS = Toolbox()
 # The same bytes mean different things in different APIs and fields, so each has its own keys.
-_SALTS: dict[object, int] = {
-    name: digest(name) for name in (*Api, "preamble", "tools", "systemInstruction", "gemini tools")
-}
+_SALTS: dict[object, int] = {name: digest(name) for name in (*Api, "tools", "gemini tools")}
 _BULKY = ("system", "instructions", "tools", "functions", "systemInstruction", "system_instruction")
 # Claude Code opens its system prompt with a line that changes on each request, and that the provider removes.
 _ATTRIBUTION = "x-anthropic-billing-header:"
@@ -55,33 +49,57 @@ def _splitter(list_field: str) -> Callable[[bytes], Any]:
 _SPLITTERS = {api: _splitter(dialect.LIST) for api, dialect in DIALECTS.items()}
 
 
-class _Run(NamedTuple):
-    keys: Sequence[int]
-    parsed: list[Any]
-    """Messages, or a toolbox."""
+_ReadMessage = Callable[[Json, int], Message]
 
 
-_NO_MESSAGES = _Run((), [])
-_Parse = Callable[[Span, int], tuple[Message | Toolbox, int]]
+class _ToolboxEntry(Entry, kw_only=True):
+    toolbox: Toolbox
+
+
+class _Items:
+    """Parses any message of one body, by its digest. The body is split whole only if one is not among those given."""
+
+    def __init__(self, api: Api, body: bytes, given: dict[int, Span], replies: ReplyFacts) -> None:
+        self._api = api
+        self._body = body
+        self._spans = given
+        self._replies = replies
+
+    def __call__(self, hashed: int) -> Message:
+        dialect = DIALECTS[self._api]
+        if hashed not in self._spans:
+            items = (_split(self._api, self._body) or {})[dialect.LIST]
+            self._spans = dict(zip(digests(items), items, strict=True))
+        return self._replies.add_to(_message(dialect.read_message, self._spans[hashed], hashed))
 
 
 class Reader:
-    """Parses requests, and owns the caches of messages and prefixes. Thread-safe."""
+    """Parses requests, and owns the caches of messages, prefixes and replies. Thread-safe."""
 
     def __init__(self, cache_bytes: int) -> None:
-        self._cache: Cache[Message | Toolbox] = Cache(cache_bytes, cache_bytes // _BYTES_PER_ENTRY)
-        self._openings = PrefixCache(cache_bytes // 32)
+        self._cache = Cache(cache_bytes)
+        self._prefixes = PrefixCache(cache_bytes // 32)
+        self._replies = ReplyFacts(cache_bytes // 32)
+
+    @property
+    def stats(self) -> CacheStats:
+        return self._cache.stats
 
     def knows_most_of(self, api: Api, body: bytes, but: int) -> bool:
-        """An earlier request began with the same bytes, up to `but` of them before the end."""
-        opening = self._openings.of(body, _SALTS[api])
-        # The first of its messages is the first to leave the cache.
-        return opening is not None and len(body) - opening.end <= but and bool(self._cache.find_all(opening.keys[:1]))
+        """A cached request seems to have begun with the same bytes, up to `but` of them before the end."""
+        prefix = self._prefixes.likely(body, _SALTS[api])
+        if prefix is None or len(body) - prefix.end > but:
+            return False
+        return is_cached(self._cache, _SALTS[api], prefix.digests)
+
+    def expect(self, messages: Iterable[Message]) -> None:
+        """A later request will hold this reply, in other bytes, and can use what was derived from it."""
+        self._replies.keep(messages)
 
     def request(self, api: Api, body: bytes, path: str = "") -> Context | None:
         """None if the body is not a JSON request of that API. On Gemini's, the path names the model."""
-        dialect = DIALECTS[api]
-        known, rest, fields = self._resumed(api, body) or (_NO_MESSAGES, body, _split(api, body))
+        dialect, salt = DIALECTS[api], _SALTS[api]
+        prefix, rest, fields = self._resumed(api, body) or (None, body, _split(api, body))
         if fields is None:
             return None
         chosen = dialect.read_options(fields)
@@ -92,52 +110,73 @@ class Reader:
             if api is not Api.RESPONSES or not (stored or fields.get("instructions")):
                 return None
         items = items or ()
-        new = self._read(api, items, lambda span, key: _message(dialect.read_message, span, key))
-        self._openings.keep(body, _SALTS[api], rest, items, [*known.keys, *new.keys])
-        if dialect is gemini:
-            preamble = self._field("systemInstruction", gemini.preamble_in(fields), _gemini_preamble)
-            toolbox = self._field("gemini tools", fields.get("tools"), _gemini_toolbox)
-        else:
-            preamble = self._field("preamble", fields.get(dialect.PREAMBLE or ""), _preamble)
-            toolbox = self._field("tools", fields.get("tools") or fields.get("functions"), _toolbox)
+        hashes = digests(items)
+        self._prefixes.keep(body, salt, prefix, rest, items, hashes)
+        preamble, preamble_entry = self._preamble(api, fields)
+        tools_entry = self._toolbox(api, fields)
+        toolbox = tools_entry.toolbox if tools_entry else _NO_TOOLS
+        parse = _Items(api, body, dict(zip(hashes, items, strict=True)), self._replies)
+        messages = CachedHistory(self._cache, salt, body, parse).messages(
+            [*prefix.digests, *hashes] if prefix else hashes,
+            [entry for entry in (preamble_entry, tools_entry) if entry],
+            only_grew=prefix is not None,
+        )
         context = Context(
             api=api,
             model=string(fields.get("model")),
-            messages=(*known.parsed, *new.parsed),
-            preamble=preamble if preamble and preamble.blocks else None,
-            toolbox=toolbox if toolbox and toolbox.tools else _NO_TOOLS,
+            messages=messages,
+            preamble=preamble,
+            toolbox=toolbox if toolbox.tools else _NO_TOOLS,
             stream=fields.get("stream") is True,
             client_id=options.client_id(fields),
             **chosen,
         )
         return gemini_history.completed(context, fields, path) if dialect is gemini else in_effect(context)
 
-    def _resumed(self, api: Api, body: bytes) -> tuple[_Run, bytes, Json] | None:
-        """The messages that the body is known to begin with, the body without them, and its fields."""
-        opening = self._openings.of(body, _SALTS[api])
-        if opening is None:
+    def _resumed(self, api: Api, body: bytes) -> tuple[Prefix, bytes, Json] | None:
+        """The prefix that the body is known to begin with, the body without it, and its fields."""
+        prefix = self._prefixes.likely(body, _SALTS[api])
+        if prefix is None or not prefix.opens(body):
             return None
-        parsed = self._cache.find_all(opening.keys)
-        if parsed is None:
-            return None
-        rest = opening.cut_from(body)
+        rest = prefix.cut_from(body)
         fields = _split(api, rest)
         # The list must be the one that was cut: a body can name it twice, and then the last counts.
-        if fields and (items := fields.get(DIALECTS[api].LIST)) and place(items[0], rest) == opening.start:
-            return _Run(opening.keys, parsed), rest, fields
+        if fields and (items := fields.get(DIALECTS[api].LIST)) and place(items[0], rest) == prefix.start:
+            return prefix, rest, fields
         return None
 
-    def _field(self, name: str, span: Span | None, parse: _Parse) -> Any:
-        return self._read(name, [span], parse).parsed[0] if span else None
+    def _preamble(self, api: Api, fields: Json) -> tuple[Message | None, Entry | None]:
+        """It is known by its content, since its bytes may hold an attribution that is new on each request."""
+        dialect = DIALECTS[api]
+        if dialect is gemini:
+            read, span = gemini.read_preamble, gemini.preamble_in(fields)
+        else:
+            read, span = _read_preamble, fields.get(dialect.PREAMBLE or "")
+            span = span and spans.join_members({"content": span})
+        message = _message(read, span, 0) if span else None
+        if message is None or not message.blocks:
+            return None, None
+        message.digest = combine("preamble", *[b.text if b.kind is Kind.TEXT else b for b in message.blocks])
+        entry = self._cache.find([message.digest])[0] or entry_of(message.digest, message)
+        message.facts = entry.facts
+        return message, entry
 
-    def _read(self, where: object, items: Sequence[Span], parse: _Parse) -> _Run:
-        salt = _SALTS[where]
-        keys = [hashed ^ salt for hashed in digests(items)]
-        parsed = [
-            known or self._cache.add(key, *parse(span, key ^ salt))
-            for known, key, span in zip(self._cache.find(keys), keys, items, strict=True)
-        ]
-        return _Run(keys, parsed)
+    def _toolbox(self, api: Api, fields: Json) -> _ToolboxEntry | None:
+        is_gemini = DIALECTS[api] is gemini
+        span = fields.get("tools") or (None if is_gemini else fields.get("functions"))
+        if not span:
+            return None
+        hashed = digests([span])[0]
+        key = hashed ^ _SALTS["gemini tools" if is_gemini else "tools"]
+        entry: _ToolboxEntry | None = self._cache.find([key])[0]
+        if entry:
+            return entry
+        try:
+            found = tuple((gemini.read_tools if is_gemini else tools.definitions)(load(span)))
+        except RecursionError:
+            found = ()
+        toolbox = Toolbox(found, hashed)
+        return _ToolboxEntry(key, _PER_TOOLBOX_BYTE * len(span), toolbox.facts, toolbox=toolbox)
 
 
 def _split(api: Api, body: bytes) -> Json | None:
@@ -157,7 +196,7 @@ def _split(api: Api, body: bytes) -> Json | None:
     return fields
 
 
-def _message(read: Callable[[Json, int], Message], span: Span, key: int) -> tuple[Message, int]:
+def _message(read: _ReadMessage, span: Span, key: int) -> Message:
     item = load(span)
     if isinstance(item, str):
         item = {"role": "user", "content": item}
@@ -165,34 +204,13 @@ def _message(read: Callable[[Json, int], Message], span: Span, key: int) -> tupl
         message = read(item, key) if isinstance(item, dict) else None
     except RecursionError:
         message = None
-    message = message or Message(Role.USER, (Block(Kind.OTHER, name="unreadable"),), key, 0)
-    weight = _PER_MESSAGE + _PER_BYTE * message.size + _PER_BLOCK * len(message.blocks)
-    return message, weight
+    return message or Message(Role.USER, (Block(Kind.OTHER, name="unreadable"),), key, 0)
 
 
-def _preamble(span: Span, key: int) -> tuple[Message, int]:
-    def read(item: Json, key: int) -> Message:
-        blocks = [block for block in content.parts(item["content"]) if not _is_attribution(block)]
-        return content.message(Role.SYSTEM, blocks, key)
-
-    return _message(read, spans.join_members({"content": span}), key)
-
-
-def _gemini_preamble(span: Span, key: int) -> tuple[Message, int]:
-    return _message(gemini.read_preamble, span, key)
+def _read_preamble(item: Json, digest: int) -> Message:
+    blocks = [block for block in content.parts(item["content"]) if not _is_attribution(block)]
+    return content.message(Role.SYSTEM, blocks, digest)
 
 
 def _is_attribution(block: Block) -> bool:
     return block.text.startswith(_ATTRIBUTION) and "\n" not in block.text.strip()
-
-
-def _gemini_toolbox(span: Span, key: int) -> tuple[Toolbox, int]:
-    return _toolbox(span, key, gemini.read_tools)
-
-
-def _toolbox(span: Span, key: int, read: Callable[[Any], Iterable[Tool]] = tools.definitions) -> tuple[Toolbox, int]:
-    try:
-        found = tuple(read(load(span)))
-    except RecursionError:
-        found = ()
-    return Toolbox(found, key), _PER_MESSAGE + _PER_TOOLBOX_BYTE * len(span)

@@ -158,7 +158,7 @@ def _with_hosted_calls(messages: list[Message]) -> tuple[Message, ...]:
     answered.discard(None)
     if answered:
         for message in messages:
-            message.blocks = tuple(replace(b, hosted=True) if b.call_id in answered else b for b in message.blocks)
+            message.parsed = tuple(replace(b, hosted=True) if b.call_id in answered else b for b in message.blocks)
     return tuple(messages)
 
 

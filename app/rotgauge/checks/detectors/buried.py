@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from rotgauge.checks.detectors.questions import Question, Term, latest_question
 from rotgauge.model.context import Kind, Message, Role, facts_of
-from rotgauge.model.size import Entry
+from rotgauge.model.size import Entry, stretches_of
 from rotgauge.text import sentences
 from rotgauge.text.words import WORD, words_in
 
@@ -33,8 +33,29 @@ class Buried(Struct, frozen=True):
     """In a user's own words. Nothing else may be repeated with a user's authority."""
 
 
-# A message's index, a block's, and a place in its text.
-_Spot = tuple[int, int, int]
+class _Spot(Struct, frozen=True, gc=False):
+    """Where a term is mentioned."""
+
+    entry: int
+    block: int
+    at: int
+    length: int
+    """Of the block's text."""
+    is_users: bool
+
+
+class _Sentence(Struct, frozen=True):
+    """Gives the sentence around a mention, or its record in a list of JSON objects."""
+
+    block: int
+    at: int
+
+    def __call__(self, message: Message) -> str:
+        text, at = message.blocks[self.block].text, self.at
+        start, end = sentences.around(text, at, 2 * _AROUND)
+        start = max([start, at - _AROUND, *(match.end() for match in _RECORD_END.finditer(text, start, at))])
+        stop = _RECORD_END.search(text, at, end)
+        return text[start : stop.end() if stop else end].strip()
 
 
 class _Searched(Struct, frozen=True):
@@ -46,35 +67,26 @@ class _Searched(Struct, frozen=True):
     spots: list[list[_Spot]]
 
 
-class _Mention(Struct, frozen=True):
-    entry: Entry
-    block: int
-    at: int
-    position: float
-
-    @property
-    def is_users(self) -> bool:
-        message = self.entry.message
-        return message.role is Role.USER and message.blocks[self.block].kind is Kind.TEXT
-
-
 def buried(entries: Sequence[Entry], middle: float, most_mentions: int) -> list[Buried]:
     """The terms that stand only in the `middle` share of the context, at most `most_mentions` times."""
+    # Asked for on every turn, so that a stretch has its tables before its messages' facts are dropped.
+    tables = [table for stretch in stretches_of(entries) for table in stretch.packed_fact(_word_tables)]
     asked = latest_question(entries)
     if asked is None or not asked[1].terms:
         return []
     total = entries[-1].start + entries[-1].tokens
     low, high = total * (1 - middle) / 2, total * (1 + middle) / 2
     found = []
-    for term, spots in zip(asked[1].terms, _latest_spots(entries, *asked, most_mentions + 1), strict=True):
+    for term, spots in zip(asked[1].terms, _latest_spots(entries, tables, *asked, most_mentions + 1), strict=True):
         if len(spots) > most_mentions:
             continue
-        mentions = [_mention(entries, *spot) for spot in spots]
         # What came only after the question is the agent's own work on it.
-        earlier = [m for m in mentions if m.entry.start <= asked[0].start]
-        if earlier and all(low <= mention.position <= high for mention in mentions):
-            best = next((m for m in earlier if m.is_users), earlier[0])
-            found.append(Buried(term.text, best.entry.item, best.position / total, _sentence(best), best.is_users))
+        earlier = [spot for spot in spots if entries[spot.entry].start <= asked[0].start]
+        if earlier and all(low <= _position(entries, spot) <= high for spot in spots):
+            best = next((spot for spot in earlier if spot.is_users), earlier[0])
+            entry, share = entries[best.entry], _position(entries, best) / total
+            sentence = entry.message.fact(_Sentence(best.block, best.at))
+            found.append(Buried(term.text, entry.item, share, sentence, best.is_users))
     return found
 
 
@@ -85,11 +97,16 @@ def word_table(message: Message) -> bytes:
         if block.kind in _READ:
             for piece in _pieces(block.text):
                 words.update(words_in(piece))
-    size = 8 * len(words) + 61
+    keys = set(_keys(words))
+    size = 3 * len(keys) // 2 + 3
     table = bytearray(size)
-    for key in map(hash, _keys(words)):
+    for key in map(hash, keys):
         table[(key & _SLOT) % size] |= _BITS[key >> 40 & 63]
     return bytes(table)
+
+
+def _word_tables(messages: Sequence[Message]) -> tuple[bytes, ...]:
+    return tuple(facts_of(messages, word_table))
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -106,7 +123,9 @@ def _keys(words: Iterable[str]) -> list[str]:
     return [word[:4] if word.isalpha() else word for word in words]
 
 
-def _latest_spots(entries: Sequence[Entry], asker: Entry, question: Question, most: int) -> list[list[_Spot]]:
+def _latest_spots(
+    entries: Sequence[Entry], tables: list[bytes], asker: Entry, question: Question, most: int
+) -> list[list[_Spot]]:
     """Each term's mentions, the latest first. In a tool loop, only the new messages are searched."""
     messages = [entry.message for entry in entries]
     digests = tuple([message.digest for message in messages])
@@ -114,10 +133,10 @@ def _latest_spots(entries: Sequence[Entry], asker: Entry, question: Question, mo
     before: _Searched | None = asker.message.facts.get(_Searched)
     if before is None or before.key != hash((digests[: before.length], asked_at, most)):
         before = _Searched(0, 0, [[] for _ in question.terms])
-    tables = list(enumerate(facts_of(messages[before.length :], word_table), before.length))[::-1]
+    unsearched = list(enumerate(tables[before.length :], before.length))[::-1]
     spots = []
     for term, known in zip(question.terms, before.spots, strict=True):
-        new = _spots(term, tables, messages, asked_at, question)
+        new = _spots(term, unsearched, messages, asked_at, question)
         # A term that is not rare stays so.
         spots.append(known if len(known) == most else list(islice(chain(new, known), most)))
     asker.message.facts[_Searched] = _Searched(hash((digests, asked_at, most)), len(entries), spots)
@@ -134,13 +153,13 @@ def _spots(
         for index, block in enumerate(messages[number].blocks):
             for at in _places(term, block.text) if block.kind in _READ else ():
                 if not any(index == span[0] and span[1] <= at < span[2] for span in own):
-                    yield number, index, at
+                    is_users = messages[number].role is Role.USER and block.kind is Kind.TEXT
+                    yield _Spot(number, index, at, len(block.text), is_users)
 
 
-def _mention(entries: Sequence[Entry], number: int, block: int, at: int) -> _Mention:
-    entry = entries[number]
-    start = entry.start + sum(entry.block_tokens[:block])
-    return _Mention(entry, block, at, start + entry.block_tokens[block] * at / len(entry.message.blocks[block].text))
+def _position(entries: Sequence[Entry], spot: _Spot) -> float:
+    entry = entries[spot.entry]
+    return entry.start + sum(entry.block_tokens[: spot.block]) + entry.block_tokens[spot.block] * spot.at / spot.length
 
 
 def _places(term: Term, text: str) -> Iterator[int]:
@@ -153,12 +172,3 @@ def _places(term: Term, text: str) -> Iterator[int]:
         if ends and not text[at - 1 : at].isalnum():
             yield at
         at = text.find(term.needle, end)
-
-
-def _sentence(mention: _Mention) -> str:
-    """The sentence around a mention, or its record in a list of JSON objects."""
-    text, at = mention.entry.message.blocks[mention.block].text, mention.at
-    start, end = sentences.around(text, at, 2 * _AROUND)
-    start = max([start, at - _AROUND, *(match.end() for match in _RECORD_END.finditer(text, start, at))])
-    stop = _RECORD_END.search(text, at, end)
-    return text[start : stop.end() if stop else end].strip()

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from rotgauge.catalogue import clients
 from rotgauge.checks.detectors.calls import ToolCall, ToolResult, as_result, calls_in, results_in, whole_text_call
-from rotgauge.model.context import Role
+from rotgauge.model.context import Message, Role
 from rotgauge.model.size import Entry
 
 
@@ -42,7 +42,7 @@ def steps_in(entries: Sequence[Entry], start: int) -> list[AgentStep]:
         if replying:  # on Responses, one reply is several messages
             step.calls += message.fact(calls_in)
             continue
-        step.images += [block.image.id for block in message.blocks if block.image]
+        step.images += message.fact(_images)
         results = message.fact(results_in)
         if follows_reply and message.role is Role.USER and not any(call.id for call in step.calls):
             if results and not step.calls:  # a pasted result shows that the reply was a call, whatever its form
@@ -54,3 +54,7 @@ def steps_in(entries: Sequence[Entry], start: int) -> list[AgentStep]:
         if clients.user_speaks(message):
             step.user_entry = index
     return steps
+
+
+def _images(message: Message) -> tuple[int, ...]:
+    return tuple([block.image.id for block in message.blocks if block.image])

@@ -1,0 +1,162 @@
+"""Builds a request's messages from the cache, which holds their facts and not their text.
+
+A new message gets an entry of its own, for its facts. Once its stretch is closed and has facts of its own, a pass over
+the history needs only those, so the message's entry is removed. The stretch's entry then has its role and size. A
+message that a later turn does need is parsed again from that request, and has an entry again.
+"""
+
+from array import array
+from collections.abc import Callable, Sequence
+
+from rotgauge.model.context import SHORTEST_CUT, Block, Kind, Message, Role, stretch_ends
+from rotgauge.model.hashing import digest
+from rotgauge.wire.cache import Cache, Entry
+
+SHORT_HISTORY = 8
+"""A history misses the cache if over this many of its messages, and most of them, are new."""
+_COLD = 48
+_LARGE_RESULT = 16_384
+
+# Weights in bytes, fitted to recorded runs. Calls are kept as compressed actions, and all text as a Bloom filter.
+_PER_ENTRY = 300
+_PER_STRETCH = 3000
+_PER_MESSAGE = 220
+_PER_BYTE = 0.07
+_PER_REPLY_BYTE = 0.3
+_PER_INSTRUCTION_BYTE = 5
+_READ_FOR_RULES = 32_768
+_FACTS_OF_A_NEW_MESSAGE = 30
+
+
+class MessageEntry(Entry, kw_only=True):
+    role: Role
+    size: int
+    name: str | None
+    is_lasting: bool
+    """It stays beside its stretch. Instructions and large results are slow to read again, and the first are shared."""
+
+
+class _StretchEntry(Entry, kw_only=True):
+    """Its `facts` are `Message.stretches`."""
+
+    roles: tuple[Role, ...]
+    sizes: "array[int]"
+    names: tuple[str | None, ...]
+    settled: int = 0
+
+    def has_gained_facts(self) -> bool:
+        """Since this was last asked. The facts of its messages have then served their purpose."""
+        before, self.settled = self.settled, sum(map(len, list(self.facts.values())))
+        return self.settled != before
+
+
+def entry_of(key: int, message: Message) -> MessageEntry:
+    role, size, is_reply = message.role, message.size, message.role is Role.ASSISTANT
+    instructs = not is_reply and role is not Role.TOOL and any(block.kind is Kind.TEXT for block in message.blocks)
+    if instructs:
+        weight = size + _PER_INSTRUCTION_BYTE * min(size, _READ_FOR_RULES)
+    else:
+        weight = size if is_reply else int(size * _PER_BYTE)
+    is_lasting = instructs or (size >= _LARGE_RESULT and not is_reply)
+    return MessageEntry(
+        key, _PER_ENTRY + weight, message.facts, role=role, size=size, name=message.name, is_lasting=is_lasting
+    )
+
+
+def is_cached(cache: Cache, salt: int, digests: Sequence[int]) -> bool:
+    """Judged by the history's last closed stretch, or by its last message if it has none."""
+    ends = [0, *stretch_ends(digests)]
+    if len(ends) == 1:
+        return all(cache.find([digests[-1] ^ salt]))
+    return all(cache.find([_stretch_key([hashed ^ salt for hashed in digests[ends[-2] : ends[-1]]])]))
+
+
+class CachedHistory:
+    """One request's use of the cache. It is the `Source` of its messages."""
+
+    def __init__(self, cache: Cache, salt: int, body: bytes, parse: Callable[[int], Message]) -> None:
+        """`parse` gives the message of this body that has a digest."""
+        self.body = body
+        self._cache = cache
+        self._salt = salt
+        self._parse = parse
+
+    def blocks_of(self, message: Message) -> tuple[Block, ...]:
+        parsed, key = self._parse(message.digest), message.digest ^ self._salt
+        if not self._cache.find([key])[0]:
+            parsed.facts = message.facts
+            self._cache.keep([entry_of(key, parsed)])
+        return parsed.blocks
+
+    def messages(self, digests: Sequence[int], others: Sequence[Entry], *, only_grew: bool) -> tuple[Message, ...]:
+        """Also files them in the cache, with the request's `others` entries.
+
+        When a history that `only_grew` closes a stretch, the entries that old messages have regained are removed too.
+        One that slides or is edited needs them on every turn.
+        """
+        salt, ends = self._salt, stretch_ends(digests)
+        keys = [hashed ^ salt for hashed in digests]
+        found: list[MessageEntry | None] = self._cache.find(keys)
+        bounds = list(zip([0, *ends], [*ends, len(keys)], strict=True))
+        stretch_keys = [_stretch_key(keys[start:end]) for start, end in bounds[:-1]]
+        stretches: list[_StretchEntry | None] = self._cache.find(stretch_keys)
+        sweeps = only_grew and not all(stretches)
+
+        messages: list[Message] = []
+        kept, spent = list(others), list[Entry]()
+        new: dict[int, MessageEntry] = {}
+        for (start, end), key, stretch in zip(bounds, [*stretch_keys, 0], [*stretches, None], strict=True):
+            if stretch is None:
+                run = [self._one(digests[at], found[at], new) for at in range(start, end)]
+                kept += filter(None, found[start:end])
+                stretch = _stretch_entry(key, run) if key else None
+            else:
+                columns = zip(stretch.roles, digests[start:end], stretch.sizes, stretch.names, strict=True)
+                run = [Message(role, None, hashed, size, name, {}, self) for role, hashed, size, name in columns]
+                if any(found[start:end]):
+                    is_spent = stretch.has_gained_facts() or sweeps
+                    for message, entry in zip(run, found[start:end], strict=True):
+                        if entry and is_spent and not entry.is_lasting:
+                            spent.append(entry)
+                        elif entry:
+                            message.facts = entry.facts
+                            kept.append(entry)
+            if stretch:
+                run[-1].stretches = stretch.facts
+                kept.append(stretch)
+            messages += run
+
+        added = list(new.values())
+        if len(new) > _COLD:  # a fleet that arrives at once must not wait a turn to shrink
+            latest = set(keys[bounds[-1][0] :])
+            added = [entry for entry in added if entry.is_lasting or entry.key in latest]
+        is_miss = len(new) > max(len(keys) // 2, SHORT_HISTORY)
+        if len(keys) > SHORT_HISTORY:
+            self._cache.count(is_hit=not is_miss)
+        facts_to_come = _FACTS_OF_A_NEW_MESSAGE * min(len(added), SHORTEST_CUT)
+        self._cache.keep(kept + added, spent=spent, missed=list(new) if is_miss else (), facts_to_come=facts_to_come)
+        return tuple(messages)
+
+    def _one(self, hashed: int, entry: MessageEntry | None, new: dict[int, MessageEntry]) -> Message:
+        key = hashed ^ self._salt
+        if entry := entry or new.get(key):
+            return Message(entry.role, None, hashed, entry.size, entry.name, entry.facts, self)
+        message = self._parse(hashed)
+        new[key] = entry_of(key, message)
+        return message
+
+
+def _stretch_key(keys: Sequence[int]) -> int:
+    return digest(array("q", keys).tobytes())
+
+
+def _stretch_entry(key: int, messages: Sequence[Message]) -> _StretchEntry:
+    text = sum([m.size * (_PER_REPLY_BYTE if m.role is Role.ASSISTANT else _PER_BYTE) for m in messages])
+    return _StretchEntry(
+        key,
+        _PER_STRETCH + _PER_MESSAGE * len(messages) + int(text),
+        {},
+        roles=tuple([message.role for message in messages]),
+        sizes=array("I", [message.size for message in messages]),
+        names=tuple([message.name for message in messages]),
+    )
