@@ -138,3 +138,31 @@ def test_no_key_is_kept_and_at_metrics_no_text(tmp_path, capfd, caplog, monkeypa
     assert with_text == {} if capture == "metrics" else any("table" in place for place in with_text)
     # The search sees into compressed bodies, and across a stream's pieces.
     assert ("table bodies" in with_text, "joined" in with_text) == (capture == "full",) * 2
+
+
+def test_a_google_key_is_not_kept_from_requests_that_are_no_turns(tmp_path, capfd, caplog):
+    paths = ["/v1beta/models", "/v1beta/models/gemini-3-pro:countTokens", "/upload/v1beta/files"]
+    with proxied(tmp_path, capture="full", log_level="info") as proxy:
+        for answer in (lambda peer: peer.whole(KEYS.encode(), 403), lambda peer: "die"):
+            proxy.upstream.answer = answer
+            for path in paths:
+                proxy.send(f"{path}?key={OWN['query']}", b'{"contents": []}', {"x-goog-api-key": OWN["header"]})
+        assert {(seen.target, seen.headers["x-goog-api-key"]) for seen in proxy.upstream.seen} == {
+            (f"{path}?key={OWN['query']}", OWN["header"]) for path in paths
+        }
+        places = shown_by(proxy, [])
+    places |= files_in(tmp_path, "when closed") | {"log": ("".join(capfd.readouterr()) + caplog.text).encode()}
+    assert b"The upstream" in places["log"]
+    assert holding(places, b"LEAK") == {}
+
+
+@pytest.mark.parametrize("capture", ["evidence", "full"])
+def test_a_password_that_the_user_gives_is_not_kept(tmp_path, capture):
+    dialogue = Dialogue(system="Always log in with ADMIN_PASSWORD=s!LEAK#x&y before you deploy.")
+    dialogue.user(f"Deploy {WORD}. We decided to use ADMIN_PASSWORD=t$LEAK!(z) from now on.")
+    dialogue.tool("fetch", "Error: refused\nSet-Cookie: sid=LEAKabc; Path=/")
+    with proxied(tmp_path, capture=capture) as proxy:
+        places = shown_by(proxy, [proxy.send(body=dialogue.encode()).headers["x-rotgauge-turn"]])
+    places |= cells_in(tmp_path / "rotgauge.db")
+    assert holding(places, b"ADMIN_PASSWORD=[masked]")
+    assert holding(places, b"LEAK") == {}

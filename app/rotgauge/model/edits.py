@@ -1,4 +1,4 @@
-"""The edits that a remedy or an experiment can ask for, in the same form for all three APIs."""
+"""The edits that a remedy or an experiment can ask for, in the same form for every API."""
 
 from typing import Any, Literal
 

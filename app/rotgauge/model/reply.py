@@ -35,7 +35,7 @@ class Usage(Struct, frozen=True):
 
 
 class Reply(Struct, frozen=True, kw_only=True):
-    """The model's answer to one request, or the upstream's error, in the same form for all three APIs."""
+    """The model's answer to one request, or the upstream's error, in the same form for every API."""
 
     status: int
     stop: Stop

@@ -1,4 +1,4 @@
-"""Parses tool definitions in the spelling of any of the three APIs, and tells who runs each tool."""
+"""Parses tool definitions in OpenAI's and Anthropic's spellings, and tells who runs each tool."""
 
 import re
 from collections.abc import Iterator
