@@ -5,10 +5,11 @@ from itertools import cycle
 
 import pytest
 
-from rotgauge.conversations.shared import wait_budget
+from rotgauge.conversations import MissingTurnError
 from rotgauge.engine import Engine
 from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
+from rotgauge.model.ports import Gap
 from rotgauge.scripted.replies import Say, render
 from rotgauge.settings import Settings
 from rotgauge.store import Store, sharing
@@ -29,8 +30,7 @@ class Replicas(Session):
 
 
 @pytest.fixture(params=["postgres", "sqlite"])
-def replicas(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(wait_budget, "WAIT_SECONDS", 0.02)
+def replicas(request, tmp_path):
     on_postgres = request.param == "postgres"
     place = {"store": request.getfixturevalue("postgres_url")} if on_postgres else {"data_dir": tmp_path, "workers": 2}
     with ExitStack() as parts:
@@ -47,8 +47,8 @@ def told(records):
     return [(r.turn, r.partial, r.step, r.tokens, r.findings, r.rules, r.truncations) for r in records]
 
 
-def opened(engine, dialogue, **fields):
-    return engine.begin(engine.read(dialogue.call(**fields)))
+def opened(engine, dialogue, gap=Gap.DOUBT, **fields):
+    return engine.begin(engine.read(dialogue.call(**fields)), gap)
 
 
 def closed(engine, inspection, text="OK"):
@@ -80,14 +80,15 @@ def test_image_agents_get_the_same_findings(replicas, layout, keep):
     assert told(two.session.records) == told(one.session.records)
 
 
-def test_a_reply_that_is_being_filed_is_waited_for(replicas, monkeypatch):
+def test_a_reply_that_is_being_filed_is_waited_for(replicas):
     first, second = replicas(usable_budget=100).engines
     dialogue = Dialogue().user(filler(500))
-    pending, records = [opened(first, dialogue)], []
-    monkeypatch.setattr(wait_budget, "sleep", lambda _: records.append(closed(first, pending.pop())))
-    monkeypatch.setattr(wait_budget, "WAIT_SECONDS", 1)
-    record = closed(second, opened(second, dialogue.assistant("OK").user("Go on.")))
-    assert (record.conversation, record.turn, record.partial) == (records[0].conversation, 2, False)
+    pending = opened(first, dialogue)
+    with pytest.raises(MissingTurnError):
+        opened(second, dialogue.assistant("OK").user("Go on."), Gap.WAIT)
+    earlier = closed(first, pending)
+    record = closed(second, opened(second, dialogue, Gap.WAIT))
+    assert (record.conversation, record.turn, record.partial) == (earlier.conversation, 2, False)
     assert {(finding.new, finding.since) for finding in record.findings} == {(False, 1)}
 
 
@@ -103,12 +104,13 @@ def test_a_turn_after_one_that_is_missing_is_partial_and_the_late_one_undoes_not
 
     records = [send(first, 1), send(second, 2), send(second, 4), send(first, 3), send(first, 5)]
     assert len({record.conversation for record in records}) == 1
+    assert [record.turn for record in records] == [1, 2, 4, 3, 5]
     assert [record.partial for record in records] == [False, False, True, True, False]
-    assert ["newest-image-dropped" in found(record) for record in records] == [False] * 4 + [True]
-    assert [len(record.truncations) for record in records] == [0, 0, 0, 0, 1]
+    assert [record.unlinked for record in records] == [False, False, True, True, False]
+    assert [len(record.truncations) for record in records] == [0, 0, 1, 0, 1]
 
 
-def test_a_lagging_conversation_is_waited_for_though_another_has_the_same_replies(replicas, monkeypatch):
+def test_a_lagging_conversation_is_waited_for_though_another_has_the_same_replies(replicas):
     first, second = replicas().engines
     replies = [f"Slide {number} looks well made to me, and needs no change." for number in range(3)]
 
@@ -116,21 +118,44 @@ def test_a_lagging_conversation_is_waited_for_though_another_has_the_same_replie
         dialogue = Dialogue()
         for slide in range(number):
             dialogue.user(f"Slide {slide} of {deck}.").assistant(replies[slide])
-        return closed(engine, opened(engine, dialogue.user(f"Slide {number} of {deck}.")), replies[number])
+        return closed(engine, opened(engine, dialogue.user(f"Slide {number} of {deck}."), Gap.WAIT), replies[number])
 
     own, *_ = turn(first, "mine", 0), turn(first, "theirs", 0), turn(first, "theirs", 1)
-    lagging = [1]
-    monkeypatch.setattr(wait_budget, "sleep", lambda _: turn(first, "mine", lagging.pop()))
-    monkeypatch.setattr(wait_budget, "WAIT_SECONDS", 1)
+    with pytest.raises(MissingTurnError):
+        turn(second, "mine", 2)
+    turn(first, "mine", 1)
     record = turn(second, "mine", 2)
     assert (record.conversation, record.turn, record.partial) == (own.conversation, 3, False)
 
 
-def test_a_client_that_writes_replies_of_its_own_is_partial_only_once(replicas):
-    shared, dialogue = replicas(), Dialogue()
-    for turn in range(4):
-        shared.send(dialogue.user(f"Look up order {turn}.").tool("lookup", "shipped"))
-    assert [(record.turn, record.partial) for record in shared.records] == [(1, 0), (2, 1), (3, 0), (4, 0)]
+def test_a_gap_that_no_process_can_fill_is_linked_as_in_one_process(replicas):
+    engines, dialogue, records = cycle(replicas().engines), Dialogue(), []
+    for turn, engine in zip(range(4), engines, strict=False):
+        dialogue.user(f"Look up order {turn}.").tool("lookup", "shipped")  # a reply that the client wrote
+        records.append(closed(engine, opened(engine, dialogue, Gap.ACCEPT)))
+        dialogue.assistant("OK")
+    assert [(r.turn, r.partial, r.unlinked) for r in records] == [(turn, False, False) for turn in (1, 2, 3, 4)]
+
+
+def test_few_shot_examples_are_waited_for_only_once(replicas):
+    engine = replicas().engines[0]
+    one, other = (Dialogue().user("Rate: fine film.").assistant("Positive").user(f"Rate: film {n}.") for n in range(2))
+    with pytest.raises(MissingTurnError):
+        opened(engine, one, Gap.WAIT)
+    assert opened(engine, one, Gap.ACCEPT).conversation != opened(engine, other, Gap.WAIT).conversation
+
+
+@pytest.mark.parametrize("seen", [0, 1], ids=["no turn", "the first turn"])
+def test_an_agent_that_sends_only_its_images_is_waited_for(replicas, seen):
+    first, second = replicas().engines
+    turns = [Dialogue().user("What is on the last slide?", [png(n) for n in range(count)]) for count in (1, 2, 3)]
+    for dialogue in turns[:seen]:
+        closed(first, opened(first, dialogue, Gap.WAIT))
+    with pytest.raises(MissingTurnError):
+        opened(second, turns[2], Gap.WAIT)
+    for dialogue in turns[seen:2]:
+        closed(first, opened(first, dialogue, Gap.WAIT))
+    assert closed(second, opened(second, turns[2], Gap.WAIT)).turn == 3
 
 
 def test_two_samples_that_end_together_count_their_loss_once(replicas, monkeypatch):
@@ -177,15 +202,3 @@ def test_a_conversation_deleted_on_one_replica_does_not_come_back_from_another(r
     closed(shared.engines[1], inspection)
     assert shared.store.shared.load(inspection.conversation) is None
     assert shared.send(dialogue.assistant("OK").user("And then?")).conversation != inspection.conversation
-
-
-def test_waiting_in_vain_is_rationed(monkeypatch):
-    clock = [0.0]
-    monkeypatch.setattr(wait_budget, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(wait_budget, "sleep", lambda seconds: clock.__setitem__(0, clock[0] + seconds))
-    waiter = wait_budget.WaitBudget()
-    for _ in range(100):
-        list(waiter.pauses())
-    assert wait_budget.WAIT_SECONDS < clock[0] < 2.2 * wait_budget.WAIT_SECONDS
-    clock[0] += 60
-    assert len(list(waiter.pauses())) > 20

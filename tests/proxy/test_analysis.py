@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from rotgauge.engine import Engine
-from rotgauge.proxy import analysis, relay
+from rotgauge.proxy import analysis, backlog, relay
 from rotgauge.store import Store
 from rotgauge.telemetry import Metrics
 from tests.builders import Dialogue, filler
@@ -69,15 +69,18 @@ def test_the_next_turn_begins_after_a_slow_turn_has_finished(start, stall):
     assert (first.turn, second.turn, second.conversation) == (1, 2, first.conversation)
 
 
-@pytest.mark.parametrize(("bound", "value"), [("MAX_BACKLOG_STEPS", 4), ("MAX_BACKLOG_BYTES", 40_000)])
-def test_analysis_is_shed_and_counted_past_its_bounds(start, stall, monkeypatch, bound, value):
-    monkeypatch.setattr(analysis, bound, value)
-    proxy, release = start(), stall()
-    responses = [proxy.send(body=BODY.ljust(10_000)) for _ in range(5)]
+@pytest.mark.parametrize(("size", "steps"), [(100, 4), (100_000, 4096)], ids=["steps", "bytes"])
+def test_analysis_is_shed_and_counted_past_its_bounds(start, stall, monkeypatch, size, steps):
+    monkeypatch.setattr(backlog, "MAX_STEPS", steps)
+    proxy, release = start(max_inflight_bytes=1_600_000), stall()
+    responses = [proxy.send(body=BODY.ljust(size)) for _ in range(5)]
     release.set()
     assert [response.status for response in responses] == [200] * 5
     assert [record.id for record in proxy.records()] == [r.headers["x-rotgauge-turn"] for r in responses[:2]]
-    assert (proxy.count("internal_errors_total", stage="shed"), proxy.count("requests_total")) == (3, 5)
+    assert (
+        proxy.count("internal_errors_total", stage="shed") == proxy.count("incomplete_turns_total", reason="shed") == 3
+    )
+    assert proxy.count("requests_total", model="gpt-4o") == 5
     assert proxy.send().headers["x-rotgauge-turn"] == proxy.records()[2].id
 
 
@@ -117,7 +120,8 @@ def test_a_remedy_edits_the_body_which_then_goes_uncompressed(start):
 
 
 def test_a_remedy_that_comes_too_late_is_recorded_as_skipped(start, stall, monkeypatch):
-    monkeypatch.setattr(relay, "REMEDY_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(relay, "QUEUE_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(relay, "OWN_WORK_WAIT_SECONDS", 0.01)
     proxy, release = start(**REMIND), stall()
     assert proxy.send().status == 200
     release.set()

@@ -7,12 +7,12 @@ import pytest
 
 from rotgauge.engine import Engine
 from rotgauge.model.context import Api
-from rotgauge.proxy import Analysis, analysis, relay
+from rotgauge.proxy import Analysis, analysis, backlog, fair_pool, relay
 from rotgauge.scripted import Say
 from tests.builders import Dialogue, Session, filler, png
 from tests.proxy.harness import BODY, CHAT, PATIENCE
 
-LARGE = BODY.ljust(analysis.LARGE_BODY_BYTES + 1)
+HUGE = BODY.ljust(backlog.HUGE_BODY_BYTES + 1)
 REMIND = {"remedy": ["remind"], "remind_when": "always", "reminder": "Be brief."}
 
 
@@ -34,21 +34,21 @@ class Jam:
 
         monkeypatch.setattr(Engine, "read", blocked)
         monkeypatch.setattr(Analysis, "wait", wait)
-        monkeypatch.setattr(analysis, "monotonic", lambda: self.now)
+        monkeypatch.setattr(fair_pool, "monotonic", lambda: self.now)
 
 
 @pytest.mark.parametrize("settings", [{}, REMIND], ids=["plain", "remedy"])
-@pytest.mark.parametrize(("body", "threads"), [(BODY, 1), (LARGE, analysis.READERS)], ids=["small", "large"])
+@pytest.mark.parametrize(("body", "threads"), [(BODY, 1), (HUGE, analysis.READERS)], ids=["small", "huge"])
 def test_no_request_waits_for_an_analysis_that_is_behind(start, monkeypatch, settings, body, threads):
-    monkeypatch.setattr(analysis, "MAX_BACKLOG_STEPS", 10_000)
+    monkeypatch.setattr(backlog, "MAX_STEPS", 10_000)
     proxy, jam = start(**settings), Jam(monkeypatch)
     for _ in range(threads):
         proxy.send(body=body)
         assert jam.entered.acquire(timeout=PATIENCE)
     assert jam.waits > 0
-    jam.now, jam.waits = max(relay.REMEDY_WAIT_SECONDS, relay.HEADER_WAIT_SECONDS) + 1, 0
+    jam.now, jam.waits = max(relay.OWN_WORK_WAIT_SECONDS, relay.HEADER_WAIT_SECONDS) + 1, 0
     queued = [proxy.send(body=body) for _ in range(3)]
-    monkeypatch.setattr(analysis, "MAX_BACKLOG_STEPS", 1)
+    monkeypatch.setattr(backlog, "MAX_STEPS", 1)
     shed = [proxy.send(body=body) for _ in range(4)]
     jam.release.set()
 
@@ -65,18 +65,18 @@ def test_a_small_answer_waits_only_briefly_behind_a_huge_request(start, monkeypa
     proxy, begin, waits = start(), Engine.begin, []
     entered, release = threading.Event(), threading.Event()
 
-    def blocked(engine, reading):
+    def blocked(engine, *arguments):
         entered.set()
         release.wait(PATIENCE)
-        return begin(engine, reading)
+        return begin(engine, *arguments)
 
     async def wait(_, job, seconds):
         waits.append(seconds)
 
     monkeypatch.setattr(Engine, "begin", blocked)
     monkeypatch.setattr(Analysis, "wait", wait)
-    monkeypatch.setattr(analysis, "monotonic", lambda: 0.0)
-    proxy.send(body=BODY.ljust(analysis.HUGE_BODY_BYTES + excess))
+    monkeypatch.setattr(fair_pool, "monotonic", lambda: 0.0)
+    proxy.send(body=BODY.ljust(backlog.HUGE_BODY_BYTES + excess))
     assert entered.wait(PATIENCE)
     proxy.send(path=f"/agents/other{CHAT}")
     release.set()
@@ -92,7 +92,7 @@ def test_a_small_answer_waits_only_briefly_behind_a_huge_request(start, monkeypa
 def test_the_turn_after_a_shed_one_is_clean(start, monkeypatch):
     proxy, dialogue = start(), Dialogue(system="You sort mail.", model="gpt-4o")
     for number, room in enumerate((100, 0, 100)):
-        monkeypatch.setattr(analysis, "MAX_BACKLOG_STEPS", room)
+        monkeypatch.setattr(backlog, "MAX_STEPS", room)
         proxy.send(body=dialogue.user(f"Letter {number}").encode())
         dialogue.assistant("Hi there")
         proxy.drain()

@@ -10,7 +10,7 @@ import pytest
 from rotgauge import server
 from rotgauge.model.context import Api
 from rotgauge.model.record import Remedy
-from rotgauge.proxy import analysis, signed_edits
+from rotgauge.proxy import backlog, signed_edits
 from rotgauge.remedies.remind import HEADING
 from rotgauge.remedies.signed import FEWEST_REPLIES
 from rotgauge.scripted import ScriptedUpstream
@@ -167,7 +167,7 @@ def test_edits_are_restored_when_the_analysis_is_overloaded(rig, monkeypatch):
     with rig.proxy() as proxy:
         rig.until(8, proxy)
         with monkeypatch.context() as patch:
-            patch.setattr(analysis, "MAX_BACKLOG_STEPS", 0)
+            patch.setattr(backlog, "MAX_STEPS", 0)
             rig.until(11, proxy)
         rig.until(14, proxy)
     assert sorted(set(rig.run.sent) - set(rig.run.records)) == [9, 10, 11]

@@ -14,6 +14,7 @@ from rotgauge import server
 from rotgauge.server.serving import url_of
 from rotgauge.settings import Settings
 from tests.proxy.harness import PATIENCE, Proxy, RawUpstream, proxied, refusing_url, reply
+from tests.server.test_workers import until
 
 
 def test_its_own_routes_are_not_relayed(tmp_path):
@@ -89,9 +90,12 @@ def test_sigterm_lets_a_stream_finish_and_stores_its_turn(tmp_path):
             with socket.create_connection(proxy.address, PATIENCE) as idle, proxy.open() as connection:
                 response = connection.getresponse()
                 process.send_signal(signal.SIGTERM)
-                assert idle.recv(1) == b""
+                until(lambda: proxy.get("/readyz").status == 503)
+                refused = proxy.send()
+                assert (refused.status, refused.headers["retry-after"]) == (503, "1")
                 stopping.set()
                 assert response.read() == b"".join([first, *rest])
+                assert idle.recv(1) == b""
             assert (process.wait(PATIENCE), process.stderr.read()) == (0, b"")
         finally:
             process.kill()

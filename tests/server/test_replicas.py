@@ -54,7 +54,7 @@ class Fleet:
 def fleet(count, log=False, **chosen):
     with ExitStack() as parts:
         upstream, reports = parts.enter_context(ScriptedUpstream()), []
-        settings = Settings(port=0, upstream=upstream.url, **chosen)
+        settings = Settings(port=0, upstream=upstream.url, **{"peer_wait": 60} | chosen)
         replicas = [parts.enter_context(server.running(settings, reports.append, log)) for _ in range(count)]
         yield Fleet(upstream, replicas, reports)
 
@@ -119,18 +119,20 @@ def test_traffic_flows_while_the_database_is_away(postgres_server, postgres_url,
         for _ in range(count):
             dialogue, reply, headers = next(traffic)
             proxies.send(dialogue, reply, **headers)
+            proxies.records  # noqa: B018
         return proxies.records[-count:]
 
-    with fleet(2, log=True, store=postgres_url) as proxies:
+    with fleet(2, log=True, store=postgres_url, peer_wait=0) as proxies:
         (owner,) = {record.conversation for record in send(2)}
         with postgres_server.away():
             blind = send(4)
-            assert [(record.partial, record.truncations) for record in blind] == [(True, ())] * 4
+            assert [(record.turn, record.unlinked) for record in blind] == [(turn, True) for turn in (3, 4, 5, 6)]
             assert proxies.metric("rotgauge_internal_errors_total") > 0
             assert all(json.loads(fetch(r.url + "/readyz"))["status"] == "ready" for r in proxies.replicas)
         after = send(4)
         assert [(record.partial, len(record.truncations)) for record in after[2:]] == [(False, 1)] * 2
         assert {record.conversation for record in proxies.records} == {owner}
+        assert [record.truncations for record in proxies.records] == [()] * 3 + [("newest_image",)] * 7
         for _ in range(200):
             if (stored := postgres_server.run("SELECT count(*) FROM turns", postgres_url)) == [(10,)]:
                 break
@@ -141,8 +143,19 @@ def test_traffic_flows_while_the_database_is_away(postgres_server, postgres_url,
     assert PASSWORD not in output
 
 
+def test_a_cut_counts_once_while_the_database_is_away(postgres_server, postgres_url):
+    dialogue = Dialogue(system="You fix bugs.", tools=["run"]).user("Find the bug in the parser.")
+    with fleet(2, store=postgres_url, peer_wait=0) as proxies, postgres_server.away():
+        for number in range(9):
+            call = ToolCall("run", {"step": number})
+            proxies.send(dialogue, Say(calls=(call,)))
+            dialogue.result(call.id, f"Step {number}\n\n... [120 lines truncated] ...\n\nDone")
+        assert [record.truncations for record in proxies.records] == [()] + [("tool_output",)] * 8
+        assert proxies.metric("rotgauge_incomplete_turns_total") == 8
+
+
 def test_pages_and_commands_read_postgres_and_never_show_the_password(postgres_url):
-    with fleet(1, store=postgres_url, remedy=["trim"]) as proxies:
+    with fleet(1, store=postgres_url, peer_wait=0, remedy=["trim"]) as proxies:
         proxies.send(Dialogue().user("List the orders. Never use emoji.").tool("orders", filler(3000)), "Done.")
         handle = re.search(r"rg_[0-9a-f]{32}", proxies.upstream.received[0].raw.decode())[0]
         (record,) = proxies.records

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -73,9 +72,9 @@ class Crew:
             for other in others:
                 os.kill(other, signal.SIGCONT)
 
-    def refuses(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) != 0
+    def is_stopping(self):
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)) as connection:
+            return json.loads(ask(connection, "/readyz"))["status"] == "stopping"
 
     def stored(self):
         with Store(Settings(data_dir=self.folder / "data")) as store:
@@ -108,7 +107,7 @@ def launch(folder, upstream, *more):
         stderr=subprocess.PIPE,
         text=True,
         cwd=folder,
-        env=os.environ | {"TMPDIR": str(folder / "tmp"), "ROTGAUGE_MAX_LABEL_VALUES": "3"},
+        env=os.environ | {"TMPDIR": str(folder / "tmp"), "ROTGAUGE_MAX_LABEL_VALUES": "3", "ROTGAUGE_PEER_WAIT": "60"},
         start_new_session=True,
     )
 
@@ -171,7 +170,7 @@ def test_metrics_are_whole_from_any_worker_and_outlive_one(crew):
     crew.first.append(successor)
     with open_streams(crew) as (release, responses):
         crew.process.terminate()
-        until(crew.refuses)
+        until(crew.is_stopping)
         release.set()
         assert [response.read() for response in responses] == [b"".join(EVENTS)] * 2
     out, log = crew.process.stdout.read(), crew.process.stderr.read()
@@ -197,7 +196,7 @@ def test_a_conversation_crosses_workers_and_a_second_interrupt_cuts_streams(crew
 
     with open_streams(crew) as (_, responses):
         os.killpg(crew.process.pid, signal.SIGINT)
-        until(crew.refuses)
+        until(crew.is_stopping)
         os.killpg(crew.process.pid, signal.SIGINT)
         assert (crew.process.wait(PATIENCE), crew.is_gone()) == (0, True)
         with pytest.raises((http.client.IncompleteRead, ConnectionError)):
@@ -220,9 +219,8 @@ def test_two_workers_on_postgres_say_what_one_process_says(tmp_path, postgres_ur
                     response.read()
                 turns.append(f"/rotgauge/api/turns/{response.headers['x-rotgauge-turn']}")
                 dialogue.assistant(say)
-                # The other worker can link the next turn only to one that is stored.
-                until(lambda connection=connection: "turn" in json.loads(ask(connection, turns[-1])))
             until(lambda: total(scrape(connection), "requests_total") == len(turns))
+            until(lambda: all("turn" in json.loads(ask(connection, path)) for path in turns))
             records = [json.loads(ask(connection, path)) for path in turns]
             counts = {
                 (sample.name, *sorted(sample.labels.items())): sample.value
@@ -240,7 +238,7 @@ def test_two_workers_on_postgres_say_what_one_process_says(tmp_path, postgres_ur
 def test_streams_finish_and_are_stored_and_nothing_is_left(crew, number, status):
     with open_streams(crew) as (release, responses):
         os.killpg(crew.process.pid, number)
-        until(crew.refuses)
+        until(crew.is_stopping)
         release.set()
         assert [response.read() for response in responses] == [b"".join(EVENTS)] * 2
     assert crew.process.wait(PATIENCE) == status

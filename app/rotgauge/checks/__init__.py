@@ -51,7 +51,7 @@ from rotgauge.model.findings import Code, Finding
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
-__all__ = ["AFTER_REPLY", "JUDGES_CHECKS", "REPLY_CHECKS", "REQUEST_CHECKS", "Check", "prepare"]
+__all__ = ["AFTER_REPLY", "JUDGES_CHECKS", "PROSE_CODES", "REPLY_CHECKS", "REQUEST_CHECKS", "Check", "prepare"]
 
 
 class Check(Struct, frozen=True):
@@ -118,10 +118,28 @@ AFTER_REPLY = (
 )
 """All that runs once the reply is known. Two checks of the request have a second part for it."""
 
-_SCANS = tuple(check.scan for check in (*REQUEST_CHECKS, *REPLY_CHECKS) if check.scan)
+PROSE_CODES = frozenset(
+    {
+        Code.INSTRUCTION_CONFLICT,
+        Code.COMPACTION_LOSS,
+        Code.INSTRUCTION_DILUTION,
+        Code.BURIED_FACT,
+        Code.UNMARKED_FAILURE,
+        Code.REPEATED_FAILURE,
+        Code.REPEATED_ACTION,
+        Code.FORMAT_NOT_ENFORCED,
+        Code.RULE_BROKEN,
+        Code.STALE_REPLY,
+        Code.LANGUAGE_CHANGED,
+    }
+)
+"""The checks that need a turn's prose, rules or activity. A skimmed turn goes without them. None counts a loss."""
+
+_SCANS = tuple((check.code, check.scan) for check in (*REQUEST_CHECKS, *REPLY_CHECKS) if check.scan)
 
 
-def prepare(context: Context) -> None:
+def prepare(context: Context, *, skim: bool = False) -> None:
     """Scan the messages that are new, so that the checks need not. Any thread may call this."""
-    for scan in _SCANS:
-        scan(context)
+    for code, scan in _SCANS:
+        if not (skim and code in PROSE_CODES):
+            scan(context)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from rotgauge.checks.wording import counted
 from rotgauge.model.compaction import Compaction, Manner
-from rotgauge.model.context import Kind
+from rotgauge.model.context import Kind, Role
 from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncation, TruncationKind
 from rotgauge.model.hashing import combine
 from rotgauge.model.turn import Turn
@@ -33,7 +33,9 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     if previous and previous.estimated > turn.tokens.estimated:
         message += f" The context went from {previous.estimated:,} tokens to {turn.tokens.estimated:,}."
     evidence: tuple[Evidence, ...] = ()
+    resent = False
     if compaction.entry is not None:
+        resent = any(later.message.role is Role.ASSISTANT for later in turn.entries[compaction.entry + 1 :])
         entry = turn.entries[compaction.entry]
         texts = (block.text for block in entry.message.blocks if block.text and block.kind is not Kind.REASONING)
         evidence = (Evidence(entry.item, next(texts, None)),)
@@ -45,7 +47,7 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         evidence,
         subject=compaction.since,
         # A request that is sent again goes on from the same turn, and is the same event.
-        truncations=(Truncation(TruncationKind.HISTORY, combine("history", previous and previous.turn_id)),),
+        truncations=(Truncation(TruncationKind.HISTORY, combine("history", previous and previous.turn_id), resent),),
     )
 
 

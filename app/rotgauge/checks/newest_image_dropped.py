@@ -34,7 +34,11 @@ _SIGNS = {
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     trail, loss = turn.images, turn.images.loss
-    if loss is None or (turn.partial and loss.sign is not Sign.MARKER):
+    if loss is None:
+        return
+    # The agent's own count holds across turns that were not seen, but not for history that the provider keeps.
+    is_counted = loss.sign is Sign.HEADER and turn.unlinked and not turn.context.is_continuation
+    if turn.partial and loss.sign is not Sign.MARKER and not is_counted:
         return
     likely = loss.sign in _SIGNS
     if likely and trail.habits.turns < settings.checks.newest_image_min_turns:

@@ -11,13 +11,14 @@ from rotgauge.conversations.provider_summary import from_provider_summary
 from rotgauge.conversations.rewrites import Rewrite, cleared_by_provider, rewrite_of
 from rotgauge.conversations.sender import Sender, sender_of
 from rotgauge.conversations.shared.index import WriteConflictError
-from rotgauge.conversations.shared.linker import SharedLinker
+from rotgauge.conversations.shared.linker import MissingTurnError, SharedLinker
 from rotgauge.conversations.summaries import speaks_of_summary
 from rotgauge.model.context import Context, Message
 
 __all__ = [
     "Link",
     "Linker",
+    "MissingTurnError",
     "Rewrite",
     "Sender",
     "SharedLinker",
@@ -32,20 +33,30 @@ __all__ = [
 ]
 
 
-def prepare(context: Context) -> tuple[Message, ...]:
-    """Scans the messages that are new, ahead of linking, and returns them. Any thread may call it."""
+def prepare(context: Context, *, skim: bool = False) -> tuple[Message, ...]:
+    """Scans the messages that are new, ahead of linking, and returns them. Any thread may call it.
+
+    A message that was only skimmed is still new to a turn that is not.
+    """
+    scan = _scan if skim else _scan_with_prose
     new: list[Message] = []
     for stretch in context.stretches:
-        if not stretch.facts:  # a stretch with facts has been through a turn already
-            new += [message for message in stretch.messages if _scan not in message.facts]
+        if stretch.facts is None or scan not in stretch.facts:
+            new += [message for message in stretch.messages if scan not in message.facts]
+            if stretch.facts is not None:
+                stretch.facts[scan] = None
     for message in new:
-        message.fact(_scan)
+        message.fact(scan)
     persona_of(context)
     return tuple(new)
 
 
 def _scan(message: Message) -> None:
     message.fact(identify)
-    message.fact(settled_in)
     message.fact(documents_in)
     rewrites.prepare(message)
+
+
+def _scan_with_prose(message: Message) -> None:
+    _scan(message)
+    message.fact(settled_in)

@@ -9,6 +9,8 @@ from rotgauge.model.conversation import Archive, Conversation
 _PER_MARK = 8
 """A stock phrase marks many conversations. Only the latest are worth comparing."""
 _BASE_BYTES = 4800
+_MOST_OPEN = 10_000
+"""A turn whose process died stays open for good."""
 
 
 class Index:
@@ -18,7 +20,10 @@ class Index:
         self._archive = archive
         self._capacity = capacity_bytes
         self._bytes = 0
-        self._conversations: OrderedDict[str, Conversation] = OrderedDict()
+        self._conversations: dict[str, Conversation] = {}
+        self._idle: OrderedDict[str, None] = OrderedDict()
+        self._open: OrderedDict[str, None] = OrderedDict()
+        """Those that await a reply. They are not evicted, since the store does not have their last turn yet."""
         self._marked: dict[int, dict[str, None]] = {}
         self._clock = count(1)
         self._filed: dict[str, int] = {}
@@ -61,14 +66,18 @@ class Index:
         self._bytes += _weight(conversation)
         for mark in conversation.marks:
             self._marked.setdefault(mark, {})[conversation.id] = None
-        while self._bytes > self._capacity and len(self._conversations) > 1:
-            self._remove(next(iter(self._conversations)))
+        (self._open if conversation.last.answered is None else self._idle)[conversation.id] = None
+        if len(self._open) > _MOST_OPEN:
+            self._remove(next(iter(self._open)))
+        while self._bytes > self._capacity and (oldest := next(iter(self._idle), conversation.id)) != conversation.id:
+            self._remove(oldest)
 
     def _remove(self, conversation_id: str) -> None:
         old = self._conversations.pop(conversation_id, None)
         if old is None:
             return
         del self._filed[conversation_id]
+        del (self._open if old.last.answered is None else self._idle)[conversation_id]
         self._bytes -= _weight(old)
         for mark in old.marks:
             holders = self._marked[mark]

@@ -18,6 +18,7 @@ from rotgauge.model.conversation import Archive, Conversation, Trace
 from rotgauge.model.hashing import digest
 from rotgauge.model.images import ImageTrail
 from rotgauge.model.ledger import Ledger
+from rotgauge.model.ports import Gap
 from rotgauge.model.reply import Reply
 from rotgauge.model.stored_prefix import has_stored_prefix
 from rotgauge.model.turn import Change, Step
@@ -46,6 +47,10 @@ class Link(Struct, frozen=True, kw_only=True):
     """The turn before may have gone through another process unseen, so what changed since is not known."""
     late: bool = False
     """Another process has linked the turn after it already."""
+    unlinked: bool = False
+    """Another process may have its previous turn, or its whole conversation."""
+    after_outage: bool = False
+    """What that process has counted may not be in the store."""
 
     @property
     def context(self) -> Context:
@@ -60,7 +65,8 @@ class Linker:
         self._index = Index(archive, capacity_bytes)
         self._chains = Chains(capacity_bytes)
 
-    def link(self, turn_id: str, context: Context, sender: Sender) -> Link:
+    def link(self, turn_id: str, context: Context, sender: Sender, gap: Gap = Gap.DOUBT) -> Link:
+        """`gap` matters only where several processes share the conversations."""
         chain = self._chain(context) if context.is_continuation else None
         if chain:
             context = from_provider_summary(structs.replace(context, held=chain.messages))

@@ -1,12 +1,33 @@
 """The stages that collect the rules in force on a turn, test the reply against them, and update the ledger."""
 
+from msgspec import structs
+
 from rotgauge import privacy, rules
 from rotgauge.catalogue import clients
 from rotgauge.conversations.ledger import Keeper, revived
 from rotgauge.engine.state import ReplyState, RequestState, TurnState
+from rotgauge.model.ledger import Ledger, Topic
 from rotgauge.model.rules import Ruling, Verdict
+from rotgauge.model.turn import Step
 from rotgauge.rules import verify_turn, with_action_rules, with_remembered
 from rotgauge.settings import Settings
+
+
+def note_unread_prose(state: RequestState) -> None:
+    """Remembers where skimmed turns left off, so that the ledger catches up on the next turn that is read.
+
+    If unread messages may have left the context, they may have replaced any note, so the ledger starts again.
+    """
+    turn, unread = state.turn, state.conversation.unread_from
+    if unread is None and not state.call.skim:
+        return
+    if turn.change.step in (Step.FIRST, Step.GREW) and not turn.compaction:
+        unread = turn.change.first_new if unread is None else min(unread, turn.change.first_new)
+    else:
+        unread = 0
+        state.update_turn(ledger=Ledger(tuple(note for note in turn.ledger.notes if note.topic is Topic.TASK)))
+    state.unread_from = unread
+    state.update_conversation(unread_from=unread if state.call.skim else None)
 
 
 def read_rules(state: RequestState) -> None:
@@ -23,9 +44,8 @@ def add_request_to_ledger(state: RequestState) -> None:
     if not state.rules_were_read:  # every rule would seem to have been withdrawn
         return
     turn = state.turn
-    ledger = _keeper(state).after_request(
-        turn.entries, turn.change, turn.compaction, turn.rulebook, partial=turn.partial
-    )
+    change = turn.change if state.unread_from is None else structs.replace(turn.change, first_new=state.unread_from)
+    ledger = _keeper(state).after_request(turn.entries, change, turn.compaction, turn.rulebook, partial=turn.partial)
     state.update_turn(ledger=ledger)
 
 

@@ -17,7 +17,7 @@ def add_request(state: RequestState) -> None:
     activity = loops.with_request(known, turn, settings.checks.repeated_failure_attempts)
     if Code.LANGUAGE_CHANGED not in settings.disable:
         activity = languages.with_user_language(activity, turn, turn.change.first_new if known else 0)
-    state.update_turn(activity=activity, failed_requests=state.conversation.failed_requests)
+    state.update_turn(activity=activity)
 
 
 def add_reply(state: ReplyState) -> None:
@@ -34,6 +34,7 @@ def save(state: ReplyState) -> None:
     failed = state.conversation.failed_requests
     if turn.reply:
         failed = failed + (failure_code(turn) is not None) if turn.reply.failed else 0
-    if last.turn_id == turn.id:  # or a later request came first
+    # After a skimmed turn, or if a later request came first, the next turn reads the activity from its own history.
+    if last.turn_id == turn.id and not state.call.skim:
         last = structs.replace(last, activity=turn.activity)
     state.update_conversation(last=last, failed_requests=failed)

@@ -37,7 +37,7 @@ class Checks:
     def _run(self, listed: Sequence[checks.Check], state: TurnState) -> tuple[Finding, ...]:
         findings: list[Finding] = []
         turn, settings = state.turn, state.settings
-        disabled = settings.disable
+        disabled = settings.disable | checks.PROSE_CODES if state.call.skim else settings.disable
         # A check is a generator, so its code runs inside `extend`. After a fault, the next round takes the rest.
         runs = iter([check.run(turn, settings) for check in listed if check.code not in disabled])
         while self._guard("check", _collect, runs, findings) is None:

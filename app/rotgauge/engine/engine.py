@@ -23,7 +23,7 @@ from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.conversation import Archive
 from rotgauge.model.findings import Code
 from rotgauge.model.originals import Originals
-from rotgauge.model.ports import SharedStore
+from rotgauge.model.ports import Gap, SharedStore
 from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, Report
 from rotgauge.rules import prepare_action_rules
 from rotgauge.settings import Settings
@@ -79,9 +79,9 @@ class Engine:
         """Parses, counts and scans the messages that are new. None if the body is not a request."""
         return self._guard("read", self._read, call)
 
-    def begin(self, request: ParsedRequest) -> Inspection | None:
-        """Links the request to its conversation, checks it, and applies remedies."""
-        return self._guard("link", _retry_on_write_conflict, lambda: self._begin(request))
+    def begin(self, request: ParsedRequest, gap: Gap = Gap.DOUBT) -> Inspection | None:
+        """Links the request to its conversation, checks it, and applies remedies. `Gap.WAIT` lets it raise."""
+        return self._guard("link", _retry_on_write_conflict, lambda: self._begin(request, gap))
 
     def finish(self, inspection: Inspection, answer: RawResponse | None) -> Report | None:
         """Checks the reply, saves the conversation, and builds the turn's record."""
@@ -95,20 +95,21 @@ class Engine:
         if call.may_exceed_sent:
             context = structs.replace(context, provider_edits=True)
         profile = self._catalogue.profile(context.model)
-        new = structs.replace(context, messages=conversations.prepare(context))
-        self._guard("rules", rules.prepare, new)
-        self._guard("rules", prepare_action_rules, new)
+        new = structs.replace(context, messages=conversations.prepare(context, skim=call.skim))
+        if not call.skim:
+            self._guard("rules", rules.prepare, new)
+            self._guard("rules", prepare_action_rules, new)
         if len(call.body) >= _SCANNED_AHEAD:
-            self._guard("check", checks.prepare, new)
+            self._guard("check", checks.prepare, new, skim=call.skim)
         return ParsedRequest(
             call, context, conversations.sender_of(call, context), profile, tokens.measure(context, profile)
         )
 
-    def _begin(self, request: ParsedRequest) -> Inspection:
-        state = self._conversations.link(request)
-        self._guard.run(self._pipeline.request, state)
+    def _begin(self, request: ParsedRequest, gap: Gap) -> Inspection:
+        state, call = self._conversations.link(request, gap), request.call
+        self._guard.run(self._pipeline.request, state, call.skim)
         return Inspection(
-            call=state.call,
+            call=call,
             link=state.link,
             turn=state.turn,
             counted=state.counted,
@@ -134,8 +135,8 @@ class Engine:
         )
         if answer and (reply := self._guard("reply", wire.read_reply, call.api, answer.status, answer.body)):
             state.update_turn(reply=reply)
-            self._guard.run(self._pipeline.reply, state)
-        _retry_on_write_conflict(lambda: self._guard.run(self._pipeline.save, state))
+            self._guard.run(self._pipeline.reply, state, call.skim)
+        _retry_on_write_conflict(lambda: self._guard.run(self._pipeline.save, state, call.skim))
 
         builder = RecordBuilder(call, state.settings.capture, self._rule_lister)
         turn = state.turn

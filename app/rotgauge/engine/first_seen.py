@@ -23,9 +23,12 @@ class FirstSeen(Struct, frozen=True):
 
 
 def first_seen(
-    findings: Sequence[Finding], number: int, conversation: Conversation, repeated: Sequence[str]
+    findings: Sequence[Finding], number: int, conversation: Conversation, repeated: Sequence[str], after_outage: bool
 ) -> FirstSeen:
-    """`repeated`: the codes that a failed attempt at this turn reported."""
+    """`repeated`: the codes that a failed attempt at this turn reported.
+
+    `after_outage`: a replica whose counts are not in the store may have had the turns before, so what they held is old.
+    """
     if not findings:
         return FirstSeen((), (), conversation.occurrences, conversation.truncations)
     keys = [combine(finding.code, finding.severity, finding.subject) for finding in findings]
@@ -40,7 +43,7 @@ def first_seen(
             if event.key is None:
                 fresh = finding.code not in repeated
             else:
-                fresh = event.key not in counted and event.key not in cut
+                fresh = event.key not in counted and event.key not in cut and not (after_outage and event.resent)
                 cut[event.key] = None
             if fresh:
                 events.append(event.kind)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, ParamSpec, TypeVar
 
+from rotgauge.conversations import MissingTurnError
+
 P = ParamSpec("P")
 S = TypeVar("S")
 T = TypeVar("T")
@@ -17,6 +19,8 @@ class Stage(NamedTuple, Generic[S]):
     run: Callable[[S], None]
     required: bool = False
     """Its fault ends the whole step. After a fault in any other stage, the next one runs."""
+    prose: bool = False
+    """It reads prose, or needs the rules. A skimmed turn goes without it."""
 
 
 class Guard:
@@ -29,15 +33,19 @@ class Guard:
         """Calls one function. The result is None after a fault."""
         try:
             return step(*args, **kwargs)
+        except MissingTurnError:
+            raise
         except Exception as error:
             if self._on_error is None:
                 raise
             self._on_error(label, error)
             return None
 
-    def run(self, stages: Iterable[Stage[S]], state: S) -> None:
+    def run(self, stages: Iterable[Stage[S]], state: S, skim: bool) -> None:
         """Runs the stages in order."""
-        for label, run, required in stages:
+        for label, run, required, prose in stages:
+            if skim and prose:
+                continue
             try:
                 run(state)
             except Exception as error:

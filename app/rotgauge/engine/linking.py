@@ -8,7 +8,7 @@ from rotgauge.conversations import Linker, SharedLinker, cleared_by_provider, re
 from rotgauge.engine.first_seen import first_seen
 from rotgauge.engine.state import ParsedRequest, ReplyState, RequestState
 from rotgauge.model.conversation import Archive, Conversation
-from rotgauge.model.ports import SharedStore
+from rotgauge.model.ports import Gap, SharedStore
 from rotgauge.model.record import Capture
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
@@ -26,11 +26,11 @@ class Conversations:
         room = settings.cache_bytes // 5
         self._linker = SharedLinker(archive, room, shared, self.storable) if shared else Linker(archive, room)
 
-    def link(self, request: ParsedRequest) -> RequestState:
+    def link(self, request: ParsedRequest, gap: Gap) -> RequestState:
         """Finds or starts the request's conversation, and returns the state that the first stage gets."""
         call, profile = request.call, request.profile
         settings = self._settings.for_agent(call.agent)
-        link = self._linker.link(call.id, request.context, request.sender)
+        link = self._linker.link(call.id, request.context, request.sender, gap)
         if settings.holdout and link.conversation.lot is None:
             lot = remedies.draw(call.agent, link.conversation.label, link.context)
             link = structs.replace(link, conversation=structs.replace(link.conversation, lot=lot))
@@ -49,6 +49,7 @@ class Conversations:
             budget=self._catalogue.budget(context.model, settings),
             upstream_host=call.upstream_host,
             partial=link.partial,
+            unlinked=link.unlinked,
             previous=conversation.before,
             change=link.change,
             ledger=conversation.ledger,
@@ -57,6 +58,7 @@ class Conversations:
             tallies=conversation.rules,
             slipping=conversation.slipping,
             recent_tests=conversation.recent_tests,
+            failed_requests=conversation.failed_requests,
         )
         return RequestState(
             call=call,
@@ -86,7 +88,9 @@ class Conversations:
         repeated = link.conversation.last.codes
         codes = tuple(dict.fromkeys([*repeated, *(finding.code.value for finding in state.findings)]))
         state.conversation = self._linker.close(link, turn.reply, codes, whole=not turn.partial)
-        seen = state.first_seen = first_seen(state.findings, turn.number, state.conversation, repeated)
+        seen = state.first_seen = first_seen(
+            state.findings, turn.number, state.conversation, repeated, link.after_outage
+        )
         state.update_conversation(occurrences=seen.occurrences, truncations=seen.truncations)
 
     def save_reply(self, state: ReplyState) -> None:

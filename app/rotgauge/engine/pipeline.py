@@ -2,6 +2,7 @@
 
 To add one, write a function that takes the state and sets its own fields with `state.update_turn(...)` or
 `state.update_conversation(...)`, and add a line here. A stage that remembers something between turns is a method.
+Mark it `prose` if it reads what was said: an overloaded proxy skims some turns, and those skip it.
 
 Another replica may update the conversation first. The stages up to `save_request`, and those of `save`, then
 run again on the conversation as it now is, so they should change nothing outside the state.
@@ -44,19 +45,20 @@ class Pipeline:
             Stage("images", images.follow_images),
             Stage("link", linking.find_rewrite),
             Stage("link", linking.review_assembly),
-            Stage("rules", active_rules.read_rules),
-            Stage("link", active_rules.add_request_to_ledger),
-            Stage("rules", active_rules.add_remembered_rules),
-            Stage("rules", declared.add),
-            Stage("rules", active_rules.mark_restated_rules),
-            Stage("judge", judging.add_to_rulebook),
-            Stage("judge", judging.note_summary),
+            Stage("link", active_rules.note_unread_prose),
+            Stage("rules", active_rules.read_rules, prose=True),
+            Stage("link", active_rules.add_request_to_ledger, prose=True),
+            Stage("rules", active_rules.add_remembered_rules, prose=True),
+            Stage("rules", declared.add, prose=True),
+            Stage("rules", active_rules.mark_restated_rules, prose=True),
+            Stage("judge", judging.add_to_rulebook, prose=True),
+            Stage("judge", judging.note_summary, prose=True),
             Stage("link", conversations.save_request, required=True),
             Stage("images", image_limits.exchange),
-            Stage("rules", pools.add_to_turn),
-            Stage("check", activity.add_request),
+            Stage("rules", pools.add_to_turn, prose=True),
+            Stage("check", activity.add_request, prose=True),
             Stage("check", checks.check_request),
-            Stage("remedy", remedies.apply),
+            Stage("remedy", remedies.apply, prose=True),
             Stage("check", mutes.lower_findings),
         )
         """`Engine.begin` runs these on the linked request."""
@@ -64,15 +66,15 @@ class Pipeline:
         self.reply: tuple[Stage[ReplyState], ...] = (
             Stage("reply", usage.read_usage),
             Stage("reply", unseen_history.mark_partial),
-            Stage("judge", judging.add_to_rulebook),  # the judge may have answered while the model did
-            Stage("rules", active_rules.verify_reply),
-            Stage("check", mutes.mark_rules),
+            Stage("judge", judging.add_to_rulebook, prose=True),  # the judge may have answered meanwhile
+            Stage("rules", active_rules.verify_reply, prose=True),
+            Stage("check", mutes.mark_rules, prose=True),
             Stage("link", linking.find_provider_compaction),
-            Stage("check", activity.add_reply),
+            Stage("check", activity.add_reply, prose=True),
             Stage("check", checks.recheck_request),
             Stage("check", checks.check_reply),
             Stage("check", mutes.lower_findings),
-            Stage("judge", judging.start_review),
+            Stage("judge", judging.start_review, prose=True),
             Stage("check", mutes.lower_review),
             Stage("report", Costs(Catalogue(settings.models)).add),
         )
@@ -83,7 +85,7 @@ class Pipeline:
             Stage("report", usage.learn_correction),
             Stage("report", tallies.count_verdicts),
             Stage("report", layouts.note_tools_called),
-            Stage("link", active_rules.add_reply_to_ledger),
+            Stage("link", active_rules.add_reply_to_ledger, prose=True),
             Stage("report", activity.save),
             Stage("report", conversations.save_reply, required=True),
             Stage("report", pools.count_verdicts),

@@ -59,7 +59,8 @@ class SentenceLister:
         """At `evidence`, only sentences that are rules keep their text. `quote` masks, and obeys the capture level."""
         found = list(_instructions(turn))
         # Callers share a list, unless one's own credential is in the text.
-        key = (capture, *[(part.key, *[secret for secret in secrets if secret in part.text]) for part in found])
+        parts = [(part.key, *[secret for secret in secrets if secret in part.text]) for part in found]
+        key = (capture, bool(turn.rulebook.rules), *parts)  # a skimmed turn has no rules
         if key not in self._listed:
             # Masking comes first, since a secret can span several lines.
             lines = [_BULLET.sub("", line) for part in found for line in privacy.mask(part.text, secrets).splitlines()]

@@ -178,6 +178,8 @@ class RecordBuilder:
             protocol=turn.context.api,
             model=self._masked(turn.context.model)[:_NAME_LENGTH],
             partial=turn.partial,
+            unlinked=turn.unlinked,
+            skimmed=self._call.skim,
             step=turn.change.step,
             status=answer.status if answer else None,
             tokens=turn.tokens,

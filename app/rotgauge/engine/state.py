@@ -92,6 +92,8 @@ class RequestState(TurnState, kw_only=True):
     sender: Sender
     outline: Outline = Outline()
     rules_were_read: bool = False
+    unread_from: int | None = None
+    """After skimmed turns, the index of the first entry that the ledger has not read."""
     group: Group | None = None
     body: bytes | None = None
     kept_edits: tuple[KeptEdit, ...] = ()

@@ -39,6 +39,8 @@ class Call(Struct, frozen=True, kw_only=True):
     """It was rebuilt from a log that keeps what the client had cleared, so the upstream may have got less."""
     signed: SignedHistory | None = None
     """The edits that the proxy puts back into this request, if its model signs its history."""
+    skim: bool = False
+    """The proxy is overloaded: the turn is to be linked, counted and checked for losses, with its prose unread."""
 
     def __repr__(self) -> str:
         return f"Call({self.id}, {self.api}, {len(self.body)} bytes)"

@@ -120,6 +120,8 @@ class Conversation(Struct, frozen=True, kw_only=True):
     """Short hashes of the names of the tools that it has called."""
     failed_requests: int = 0
     """How many of its latest requests failed in a row."""
+    unread_from: int | None = None
+    """After a skimmed turn, the index of the first entry that the ledger has not read."""
 
 
 class Archive(Protocol):

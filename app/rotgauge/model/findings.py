@@ -79,6 +79,8 @@ class Truncation(Struct, frozen=True):
     kind: TruncationKind
     key: int | None = None
     """Names the thing that was cut, so that it counts once however often it is resent. None: this turn itself."""
+    resent: bool = False
+    """A reply follows it, so the request that got that reply already had it."""
 
 
 class Evidence(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """The interfaces through which the engine and the judge use the store."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from enum import Enum, auto
 from typing import Protocol
 
 from msgspec import Struct
@@ -38,6 +39,14 @@ class Versioned(Struct, frozen=True):
     version: bytes
 
 
+class Gap(Enum):
+    """What to do with a request whose previous turn is not in the shared store."""
+
+    WAIT = auto()  # raise `MissingTurnError`, so that the caller can try again
+    ACCEPT = auto()  # no other process has that turn, so link as a single process would
+    DOUBT = auto()  # another process may have it, so mark this turn `unlinked`
+
+
 class SharedStore(Protocol):
     """Conversation states that several processes read and write. Every call may raise `UnreachableError`."""
 
@@ -48,3 +57,9 @@ class SharedStore(Protocol):
 
     def swap(self, conversation: Conversation, at: float, replaces: bytes | None) -> bytes | None:
         """Writes it and gives its version, unless the stored version is another than `replaces`."""
+
+    def report_backlog(self, process: str, oldest: Mapping[int, float], at: float) -> None:
+        """Stores, by the hash of each agent's name, the time of this process's oldest turn that awaits analysis."""
+
+    def backlogs(self, except_of: str, since: float) -> Sequence[Mapping[int, float]]:
+        """What the other processes have reported since that time."""

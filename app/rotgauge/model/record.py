@@ -158,6 +158,10 @@ class TurnRecord(Struct, frozen=True, kw_only=True, gc=False):
     protocol: Api
     model: str
     partial: bool = False
+    unlinked: bool = False
+    """The turn before it may have gone through another worker or replica, and could not be found in time."""
+    skimmed: bool = False
+    """The proxy was overloaded, so the turn's prose was not read and no rule was tested."""
     step: Step = Step.FIRST
     status: int | None = None
     """None for a recorded request that has no response."""

@@ -59,7 +59,9 @@ class Turn(Struct, frozen=True, kw_only=True):
     budget: Budget
     upstream_host: str | None = None
     partial: bool = False
-    """The provider holds history that was not seen here."""
+    """The provider holds history that was not seen here, or another process had a turn that was not."""
+    unlinked: bool = False
+    """The turn before it may have gone through another process, and could not be found in time."""
     previous: Trace | None = None
     """The turn that this one goes on from. For a repeated request, that is the one before the first attempt."""
     change: Change = Change()

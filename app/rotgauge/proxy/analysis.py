@@ -2,34 +2,33 @@
 
 import asyncio
 import itertools
-import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
-from queue import SimpleQueue
-from time import monotonic
 
 from msgspec.structs import replace
 
+from rotgauge.conversations import MissingTurnError
 from rotgauge.engine import Engine, Inspection, ParsedRequest
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api
-from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, SignedRecord
+from rotgauge.model.ports import Gap, SharedStore
+from rotgauge.model.record import Capture, Remedy, RemedyOutcome, RemedyRecord, SignedRecord
+from rotgauge.proxy.backlog import HUGE_BODY_BYTES, SMALL_BODY_BYTES, Backlog
 from rotgauge.proxy.encoding import TooLargeError
+from rotgauge.proxy.fair_pool import FairPool
 from rotgauge.proxy.ordering import Ordering, Ticket
 from rotgauge.proxy.outputs import Outputs
+from rotgauge.proxy.peers import Peers
 from rotgauge.proxy.recording import Recording
 from rotgauge.proxy.signed_edits import Outgoing
 from rotgauge.proxy.switch_interval import short_switch_interval
+from rotgauge.settings import Settings
+from rotgauge.telemetry.families import Incomplete
 
 LARGE_BODY_BYTES = 128 * 1024
-HUGE_BODY_BYTES = 1024 * 1024
-"""Linking and checking such a request can take the one thread for tens of milliseconds."""
+"""A request of a known conversation is read on a side thread if more than this follows its known part."""
 READERS = 2
 """So that one huge new request does not hold up every long conversation."""
-MAX_BACKLOG_STEPS = 4096
-MAX_BACKLOG_BYTES = 128 * 1024 * 1024
 
 
 @dataclass(eq=False, kw_only=True)
@@ -38,10 +37,19 @@ class Job(Ticket):
 
     id: str
     api: Api
+    at: float
     size: int
     call: Call | None
     recording: Recording
+    is_treated: bool
+    """Its request waits for the remedies."""
+    is_read_aside: bool = False
+    started: bool = False
+    """Its reading has begun, so it no longer waits behind other turns."""
     reading: ParsedRequest | None = None
+    gap: Gap = Gap.WAIT
+    open_bytes: int = 0
+    """Roughly what it holds between its two steps."""
     inspection: Inspection | None = None
     inspected: bool = False
     """`inspection` is final. If it is None, the body was no request or the engine failed."""
@@ -52,7 +60,15 @@ class Job(Ticket):
 
     @property
     def is_huge(self) -> bool:
+        """Linking and checking such a request can take the one thread for tens of milliseconds."""
         return self.size > HUGE_BODY_BYTES
+
+    def take_inspection(self) -> Inspection | None:
+        """The inspection with its edited body, which the job then no longer keeps."""
+        inspection = self.inspection
+        if inspection and inspection.body:
+            self.inspection = replace(inspection, body=None)
+        return inspection
 
     def note_sent(self, outgoing: Outgoing) -> None:
         """Corrects the inspection to what really went to a signing model. Call it before the turn ends."""
@@ -67,65 +83,63 @@ class Job(Ticket):
 
 
 class Analysis:
-    """The queue and threads that analyse relayed turns. When the backlog is full, new turns are shed.
+    """The queues and threads that analyse relayed turns. `Backlog` says which are skimmed or shed under load.
 
     `start`, `wait` and `end` belong to the event loop, and never block it.
     """
 
-    def __init__(self, engine: Engine, outputs: Outputs) -> None:
+    def __init__(self, settings: Settings, engine: Engine, outputs: Outputs, shared: SharedStore | None) -> None:
+        self._settings = settings
         self._engine = engine
         self._outputs = outputs
-        self._ordering: Ordering[Job] = Ordering(self._begin, self._finish)
         self._clock = itertools.count(1)
-        self._queue: SimpleQueue[tuple[Callable[[Job], None], Job, float] | None] = SimpleQueue()
-        self._busy_since: float | None = None
-        """When the step that is running now was queued."""
-        self._backlog = threading.Condition()
-        self._steps = 0
-        self._bytes = 0
-        self._being_read: dict[Job, float] = {}
-        """When each job that a reader has now was queued."""
+        self._backlog = Backlog(settings.max_inflight_bytes, outputs.metrics.backlog)
         self._huge: set[Job] = set()
         """Those with a step that is queued or running."""
-        self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="rotgauge-read")
-        self._thread = threading.Thread(target=self._work, name="rotgauge-analysis", daemon=True)
-        self._thread.start()
-
-    def treats(self, agent: str) -> bool:
-        try:
-            return self._engine.treats(agent)
-        except Exception as error:
-            self._outputs.fault("remedies", error)
-            return False
+        self._readers: FairPool[Job] = FairPool(READERS, "rotgauge-read")
+        self._thread: FairPool[Job] = FairPool(1, "rotgauge-analysis")
+        self._ordering: Ordering[Job] = Ordering(self._begin, self._finish, self._resume_later)
+        self._peers = Peers(shared, settings.peer_wait, self._retry) if shared else None
 
     def start(self, call: Call, recording: Recording) -> Job | None:
         """None if the analysis is too far behind to take the turn."""
-        if self._steps >= MAX_BACKLOG_STEPS or self._bytes >= MAX_BACKLOG_BYTES:
-            self._outputs.shed("The analysis is behind: some requests are relayed without it.")
+        if not self._backlog.admits(call.agent, call.body):
+            self._outputs.shed(Incomplete.SHED)
             return None
-        size, arrived = len(call.body), next(self._clock)
         job = Job(
-            agent=call.agent, arrived=arrived, id=call.id, api=call.api, size=size, call=call, recording=recording
+            agent=call.agent,
+            arrived=next(self._clock),
+            id=call.id,
+            api=call.api,
+            at=call.at,
+            size=len(call.body),
+            call=call,
+            recording=recording,
+            is_treated=self._treats(call.agent),
         )
-        self._add_to_backlog(1, size)
+        self._backlog.add(job.agent, 1, job.size)
         # Two turns of the loop let the request go out before another thread competes for the interpreter.
         loop = asyncio.get_running_loop()
         loop.call_soon(loop.call_soon, self._dispatch, job)
         return job
 
     def is_behind(self, job: Job, seconds: float) -> bool:
-        """Waiting that long for the job would only slow the traffic."""
-        since, limit = self._busy_since, monotonic() - seconds
-        if since is not None and since < limit:
+        """The job is unlikely to be inspected in that time, so waiting for it would only slow the traffic."""
+        if self._thread.is_behind(job.agent, seconds):
             return True
-        if job.size <= LARGE_BODY_BYTES or job.call is None:
-            return False
-        # It still needs a reader. The copy is one step, which the readers cannot disturb.
-        return sum(queued < limit for queued in self._being_read.copy().values()) == READERS
+        return (job.is_huge or job.is_read_aside) and not job.started and self._readers.is_behind(job.agent, seconds)
 
     def is_behind_huge(self, job: Job) -> bool:
         """A far larger request has the thread, or is about to."""
         return bool(self._huge) and job.size <= LARGE_BODY_BYTES
+
+    def is_queued(self, job: Job) -> bool:
+        """The job is waiting behind other turns, and not for its own work."""
+        return not job.started and not self._backlog.is_short(job.size)
+
+    @property
+    def is_overloaded(self) -> bool:
+        return self._backlog.is_overloaded
 
     async def wait(self, job: Job, seconds: float) -> None:
         """Returns when the job is inspected, or after that long."""
@@ -144,108 +158,141 @@ class Analysis:
         job.ended = next(self._clock)
         if job.is_huge and job.inspected:
             self._huge.add(job)
-        self._add_to_backlog(1, job.size + job.recording.size)
-        self._queue.put((self._ordering.ended, job, monotonic()))
+        if self._peers:
+            # Halfway to the reply leaves the most room for another machine's clock to differ.
+            self._peers.answered(job, job.agent, job.at + (job.recording.first_byte_seconds or 0) / 2)
+        self._backlog.add(job.agent, 1, job.recording.size)
+        self._thread.submit(job.agent, self._ordering.ended, job)
 
     def drain(self) -> None:
         """Blocks until every turn that has ended is analysed."""
-        with self._backlog:
-            self._backlog.wait_for(lambda: not self._steps)
+        self._backlog.wait_until_empty()
 
     def close(self) -> None:
-        self._readers.shutdown()
-        self._queue.put(None)
-        self._thread.join()
+        self._readers.close()
+        if self._peers:
+            self._peers.close()
+        self._thread.close()
 
-    def _add_to_backlog(self, steps: int, size: int) -> None:
-        with self._backlog:
-            self._steps += steps
-            self._bytes += size
-            if not self._steps:
-                self._backlog.notify_all()
+    def _treats(self, agent: str) -> bool:
+        try:
+            return self._engine.treats(agent)
+        except Exception as error:
+            self._outputs.fault("remedies", error)
+            return False
 
     def _dispatch(self, job: Job) -> None:
         if job.is_huge:
-            self._readers.submit(self._read_in_pool, job, monotonic())
+            self._readers.submit(job.agent, self._read_aside, job)
         else:
-            self._queue.put((self._ready if job.size <= LARGE_BODY_BYTES else self._choose_reader, job, monotonic()))
+            self._thread.submit(job.agent, self._ready if job.size <= SMALL_BODY_BYTES else self._choose_reader, job)
 
     def _choose_reader(self, job: Job) -> None:
         """The next turn of a long conversation has little to read, and another thread would only add to that."""
         if job.call is not None and not self._engine.knows_most_of(job.call, LARGE_BODY_BYTES):
-            with suppress(RuntimeError):  # the readers have been shut down
-                self._readers.submit(self._read_in_pool, job, monotonic())
-                return
-        self._ready(job)
+            job.is_read_aside = True
+            self._readers.submit(job.agent, self._read_aside, job)
+        else:
+            self._ready(job)
 
-    def _read_in_pool(self, job: Job, queued: float) -> None:
-        self._being_read[job] = queued
-        with short_switch_interval if job.is_huge else nullcontext():
-            self._read(job)
-        del self._being_read[job]
+    def _read_aside(self, job: Job) -> None:
+        self._read(job)
         if job.is_huge:
             self._huge.add(job)
-        self._queue.put((self._ready, job, monotonic()))
-
-    def _work(self) -> None:
-        while item := self._queue.get():
-            step, job, self._busy_since = item
-            with short_switch_interval if job.is_huge else nullcontext():
-                step(job)
-            self._busy_since = None
-            del item, job  # an idle thread would keep the last body alive
+        self._thread.submit(job.agent, self._ordering.ready, job)
 
     def _ready(self, job: Job) -> None:
         self._read(job)
         self._ordering.ready(job)
 
+    def _resume_later(self, job: Job) -> None:
+        self._thread.submit(job.agent, self._ordering.resume, job)
+
+    def _retry(self, job: Job, gap: Gap) -> None:
+        job.gap = gap
+        self._thread.submit(job.agent, self._ordering.ready, job)
+
+    def _yielding(self, job: Job) -> AbstractContextManager[None]:
+        """Lets the relay have the GIL sooner while the analysis is going to keep it busy."""
+        return short_switch_interval if job.is_huge or self._backlog.is_overloaded else nullcontext()
+
     # The steps catch BaseException because a panic in a Rust extension is one, and these threads must outlive it.
 
     def _read(self, job: Job) -> None:
-        call, job.call = job.call, None
+        call, job.call, job.started = job.call, None, True
         try:
             if call is not None:
-                job.reading = self._engine.read(call)
+                # The remedies need the rules, and their wait has its own limit.
+                if (job.untreated or not job.is_treated) and self._backlog.skims(job.agent, job.size):
+                    call = replace(call, skim=True)
+                    self._outputs.warn("The analysis is behind: the prose of some requests is not read.")
+                with self._yielding(job):
+                    job.reading = self._engine.read(call)
         except BaseException as error:
             self._outputs.fault("read", error)
 
-    def _begin(self, job: Job) -> None:
+    def _begin(self, job: Job) -> bool:
         try:
             if job.reading is not None:
-                job.inspection = self._engine.begin(job.reading)
+                with self._yielding(job):
+                    job.inspection = self._without_body(job, self._engine.begin(job.reading, job.gap))
+        except MissingTurnError as missing:
+            assert self._peers is not None
+            # With remedies, each turn is saved before it is sent, so one that is not there has not happened.
+            is_hurried = job.is_treated and not job.untreated and not missing.is_reply
+            self._peers.put_aside(job, job.agent, job.at, only_if_behind=is_hurried)
+            return False
         except BaseException as error:
             self._outputs.fault("begin", error)
         if job.ended is None:
             self._huge.discard(job)
-        job.inspected = True
+        job.reading, job.inspected = None, True
         if job.waiter is not None:
             with suppress(RuntimeError):  # a forced exit has closed the loop
                 job.waiter.get_loop().call_soon_threadsafe(_wake, job.waiter)
-        self._add_to_backlog(-1, -job.size)
+        self._backlog.add(job.agent, -1, -job.size, job.open_bytes)
+        return True
+
+    def _without_body(self, job: Job, inspection: Inspection | None) -> Inspection | None:
+        """A large turn still holds about its size: as text, or as the body from which cached messages are parsed."""
+        if inspection is None or job.size <= SMALL_BODY_BYTES:
+            return inspection
+        job.open_bytes = job.size
+        if self._settings.for_agent(job.agent).capture is Capture.FULL:
+            return inspection
+        return replace(inspection, call=replace(inspection.call, body=b""))
 
     def _finish(self, job: Job) -> None:
         model = None
         try:
             if job.inspection is not None:
-                answer = None
-                try:
-                    answer = job.recording.answer(job.api)
-                except TooLargeError:
-                    self._outputs.shed("A reply over max_body_bytes was relayed without being read.")
-                inspection = job.inspection
-                if job.untreated:
-                    skipped = _skipped(inspection.remedies, "the analysis was behind", set(Remedy))
-                    inspection = replace(inspection, remedies=skipped)
-                if report := self._engine.finish(inspection, answer):
-                    model = report.record.model
-                    if job.signed:
-                        report = replace(report, record=replace(report.record, signed_edits=job.signed))
-                    self._outputs.turn(report)
+                with self._yielding(job):
+                    model = self._report(job, job.inspection)
         except BaseException as error:
             self._outputs.fault("finish", error)
         self._huge.discard(job)
+        if self._peers:
+            self._peers.finished(job)
         self._outputs.request(job.agent, model, job.api, job.recording)
-        self._add_to_backlog(-1, -job.size - job.recording.size)
+        self._backlog.add(job.agent, -1, -job.recording.size, -job.open_bytes)
+
+    def _report(self, job: Job, inspection: Inspection) -> str | None:
+        """Hands the finished turn to the outputs, and returns its model."""
+        answer = None
+        try:
+            answer = job.recording.answer(job.api)
+        except TooLargeError:
+            self._outputs.shed(Incomplete.REPLY_UNREAD)
+        if job.untreated:
+            skipped = _skipped(inspection.remedies, "the analysis was behind", set(Remedy))
+            inspection = replace(inspection, remedies=skipped)
+        report = self._engine.finish(inspection, answer)
+        if report is None:
+            return None
+        if job.signed:
+            report = replace(report, record=replace(report.record, signed_edits=job.signed))
+        self._outputs.turn(report)
+        return report.record.model
 
 
 def _wake(waiter: "asyncio.Future[None]") -> None:

@@ -1,7 +1,7 @@
 """Makes sure that a turn is finished before any request that arrived after its reply is begun.
 
-A large request is read on a side thread, so its reply can end, and the next request arrive, before it has begun.
-Only then does anything wait, and only the same agent's later requests.
+A large request is read on a side thread, and a turn may wait for another process, so its reply can end, and the next
+request arrive, before it has begun. Only then does anything wait, and only the same agent's later requests.
 """
 
 import heapq
@@ -32,35 +32,48 @@ class _Lane(Generic[T]):
     held: list[tuple[int, T]] = field(default_factory=list)
     """A heap of those that are ready to begin, by arrival."""
 
-    def admits(self, arrived: int) -> bool:
+    @property
+    def may_go_on(self) -> bool:
         first = next(iter(self.late), None)
-        return first is None or arrived < (first.ended or 0)
+        return bool(self.held) and (first is None or self.held[0][0] < (first.ended or 0))
 
 
 class Ordering(Generic[T]):
-    """Calls `begin` and then `finish` once for each ticket. Use it from one thread."""
+    """Calls `begin` and then `finish` for each ticket. Use it from one thread.
 
-    def __init__(self, begin: Callable[[T], None], finish: Callable[[T], None]) -> None:
+    If `begin` returns False, the ticket has not begun, and must be passed to `ready` again later. No call begins more
+    than one ticket, so that other agents get their turn: `on_more` asks for a call of `resume`.
+    """
+
+    def __init__(self, begin: Callable[[T], bool], finish: Callable[[T], None], on_more: Callable[[T], None]) -> None:
         self._begin = begin
         self._finish = finish
+        self._on_more = on_more
         self._lanes: dict[str, _Lane[T]] = {}
 
     def ready(self, ticket: T) -> None:
         lane = self._lanes.get(ticket.agent)
         if lane is None:
-            self._begin(ticket)
-            ticket.begun = True
+            ticket.begun = self._begin(ticket)
             return
         ticket.held = True
         heapq.heappush(lane.held, (ticket.arrived, ticket))
-        while lane.held and lane.admits(lane.held[0][0]):
-            _, first = heapq.heappop(lane.held)
-            self._begin(first)
-            first.begun, first.held = True, False
-            if first in lane.late:
-                del lane.late[first]
-                self._finish(first)
-        if not lane.late:
+        self.resume(ticket)
+
+    def resume(self, ticket: T) -> None:
+        """Begins the next held ticket of this ticket's agent, if one may begin."""
+        lane = self._lanes.get(ticket.agent)
+        if lane is None or not lane.may_go_on:
+            return
+        _, first = heapq.heappop(lane.held)
+        first.held = False
+        first.begun = self._begin(first)
+        if first.begun and first in lane.late:
+            del lane.late[first]
+            self._finish(first)
+        if lane.may_go_on:
+            self._on_more(lane.held[0][1])
+        elif not lane.late:
             del self._lanes[ticket.agent]
 
     def ended(self, ticket: T) -> None:

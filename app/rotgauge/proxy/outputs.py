@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from time import monotonic
+from time import monotonic, time
 
 from cachetools import LRUCache
 
@@ -13,10 +13,16 @@ from rotgauge.model.record import Report
 from rotgauge.proxy.held_reports import HeldReports
 from rotgauge.proxy.recording import Recording
 from rotgauge.telemetry import Log, Metrics
+from rotgauge.telemetry.families import Incomplete
 from rotgauge.telemetry.log import kind_of, place_of
 
 _QUIET_SECONDS = 10
 MAX_WARNINGS = 256
+_SHED = {
+    Incomplete.SHED: "The analysis is behind: some requests are relayed without it.",
+    Incomplete.UNTREATED: "The analysis is behind: some requests are relayed without their remedies.",
+    Incomplete.REPLY_UNREAD: "A reply over max_body_bytes was relayed without being read.",
+}
 
 
 @dataclass
@@ -32,9 +38,11 @@ class Outputs:
     """Calls each destination in turn. A fault in one is counted, and does not stop the others."""
 
     def __init__(self, metrics: Metrics, log: Log | None) -> None:
-        self._metrics = metrics
+        self.metrics = metrics
         self._log = log
         self.tally = Tally()
+        self.counted_at = 0.0
+        """When the metrics last got a turn or a request."""
         self._listeners: list[tuple[str, Callable[[Report], None]]] = [("metrics", metrics.turn)]
         if log:
             self._listeners.append(("log", log.turn))
@@ -58,29 +66,33 @@ class Outputs:
                 listener(report)
             except Exception as error:
                 self.fault(stage, error)
+        self.counted_at = time()
 
     def request(self, agent: str, model: str | None, api: Api, recording: Recording) -> None:
         with self._lock:
             self.tally.requests += 1
         try:
-            self._metrics.request(agent, model, api, recording.status, recording.seconds, recording.first_byte_seconds)
-            self._metrics.overhead(recording.overhead)
+            status = recording.broken_off or recording.status
+            self.metrics.request(agent, model, api, status, recording.seconds, recording.first_byte_seconds)
+            self.metrics.overhead(recording.overhead)
         except Exception as error:
             self.fault("metrics", error)
+        self.counted_at = time()
 
     def fault(self, stage: str, error: BaseException) -> None:
         # There is nowhere left to report a failure of these two.
         with suppress(Exception):
             self.tally.first_fault = self.tally.first_fault or f"{kind_of(error)} at {place_of(error)} ({stage})"
-            self._metrics.internal_error(stage)
+            self.metrics.internal_error(stage)
         if self._log:
             with suppress(Exception):
                 self._log.internal_error(stage, error)
 
-    def shed(self, reason: str) -> None:
+    def shed(self, reason: Incomplete) -> None:
         with suppress(Exception):
-            self._metrics.internal_error("shed")
-        self.warn(reason)
+            self.metrics.internal_error("shed")
+            self.metrics.incomplete(reason)
+        self.warn(_SHED[reason])
 
     def warn(self, message: str) -> None:
         """Logs a message now and then, however often it recurs. Messages hold nothing from a request."""

@@ -21,6 +21,8 @@ class Recording:
 
     def __init__(self, limit: int) -> None:
         self.status = CLIENT_LEFT
+        self.broken_off: int | None = None
+        """502 or 504, if the upstream failed after it had sent its own status."""
         self.size = 0
         self.client_left = False
         self.overhead = 0.0

@@ -4,7 +4,7 @@ It is raw ASGI, since a framework's streaming response would leave the upstream 
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
 from typing import TypeVar
@@ -20,14 +20,21 @@ from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.recording import Recording
 from rotgauge.proxy.request import Request
 from rotgauge.proxy.signed_edits import SignedEdits
+from rotgauge.proxy.uploads import NoRoomError, StalledError, Upload, Uploads
 from rotgauge.settings import Settings
+from rotgauge.telemetry.families import Incomplete
 from rotgauge.upstream import Target, Targets, is_contained
 from rotgauge.upstream.relay_client import Client, Headers, Response, UpstreamError
-from rotgauge.wire import counted_api, error_body
+from rotgauge.wire import counted_api, error_body, model_in
 
 HEADER_WAIT_SECONDS = 0.25
 BRIEF_HEADER_WAIT_SECONDS = 0.015
-REMEDY_WAIT_SECONDS = 10.0
+QUEUE_WAIT_SECONDS = 2.0
+"""How long a request waits for its remedies behind other turns."""
+OWN_WORK_WAIT_SECONDS = 8.0
+"""How much longer it waits once its own analysis is under way."""
+_RETRY_SOON = (b"retry-after", b"1")
+_CLOSE = (b"connection", b"close")
 T = TypeVar("T")
 
 
@@ -44,6 +51,11 @@ class Relay:
         outputs: Outputs,
     ):
         self.limit = settings.max_body_bytes
+        self.uploads = Uploads(settings.max_inflight_bytes // 4, outputs.metrics.uploads)
+        self.is_stopping = False
+        """New requests are refused."""
+        self.open_requests = 0
+        """Those whose upload is complete, and whose answer is not."""
         self.targets = targets
         self.client = client
         self.analysis = analysis
@@ -71,7 +83,10 @@ class _Exchange:
         self._receive = receive
         self._send = send
         self._recording = Recording(relay.limit)
+        self._upload = Upload(relay.uploads)
         self._job: Job | None = None
+        self._model: str | None = None
+        """Of a turn that was shed."""
         self._answering = False
         self._ended = False
 
@@ -81,7 +96,16 @@ class _Exchange:
         except TooLargeError:
             limit = self._relay.limit
             await self._refuse(413, f"The request body is over the limit of {limit:,} bytes (max_body_bytes).")
+        except NoRoomError:
+            message = "Too many large requests are under way (max_inflight_bytes)."
+            self._relay.outputs.metrics.refused()
+            self._relay.outputs.warn(message)
+            await self._refuse(503, f"{message} Try again.", [_RETRY_SOON])
+        except StalledError:
+            await self._refuse(408, "The rest of the request body did not arrive.", [_CLOSE])
         except UpstreamError as error:
+            if self._answering and not self._ended:
+                self._recording.broken_off = error.status
             self._relay.outputs.warn(str(error))
             await self._refuse(error.status, str(error))
         except Exception as error:
@@ -89,6 +113,7 @@ class _Exchange:
             self._relay.outputs.fault("relay", RuntimeError(type(error).__name__).with_traceback(error.__traceback__))
             await self._refuse(502, f"The request could not be relayed ({type(error).__name__}).")
         finally:
+            self._upload.release()
             self._end()
 
     async def _serve(self) -> None:
@@ -97,21 +122,24 @@ class _Exchange:
             return await self._refuse(426, "WebSockets are not relayed. Use HTTP.")
         if not is_contained(request.path):
             return await self._refuse(400, "The path must start with / and hold no . or .. segment.")
-        body = await request.read(self._receive, self._relay.limit)
-        if body is None:
+        if not await self._upload.read(self._receive, request.length, self._relay.limit):
             return None
+        if self._relay.is_stopping:
+            return await self._refuse(503, "The proxy is stopping. Try again.", [_RETRY_SOON, _CLOSE])
         self._recording = Recording(self._relay.limit)  # the clock starts after the client's upload
         # The time-out has no deadline until the client leaves. It then cancels whatever is being awaited.
         presence = asyncio.timeout(None)
         watcher = asyncio.create_task(self._watch_client(presence))
+        self._relay.open_requests += 1
         try:
             async with presence:
-                await self._forward(body)
+                await self._forward()
         except TimeoutError:
             if not presence.expired():
                 raise
         finally:
             watcher.cancel()
+            self._relay.open_requests -= 1
         return None
 
     async def _watch_client(self, presence: asyncio.Timeout) -> None:
@@ -122,14 +150,16 @@ class _Exchange:
             self._end()
         presence.reschedule(0)
 
-    async def _forward(self, body: bytes) -> None:
-        relay, request = self._relay, self._request
+    async def _forward(self) -> None:
+        relay, request, upload = self._relay, self._request, self._upload
         target = relay.targets.choose(request.agent, request.api, request.path, request.headers, request.query)
-        edited = None if request.bypasses else await self._edit(body, target)
-        outgoing = headers.for_upstream(request.raw_headers, edited=edited is not None)
+        is_edited = not request.bypasses and upload.replace(await self._edit(upload.body, target))
+        outgoing = headers.for_upstream(request.raw_headers, edited=is_edited)
+        if upload.is_large:
+            outgoing.append((b"content-length", b"%d" % len(upload.body)))
         self._recording.sent()
         response = await relay.client.send(
-            target, request.method, request.path, request.query, outgoing, edited or body
+            target, request.method, request.path, request.query, outgoing, upload.outgoing()
         )
         try:
             await self._answer(response)
@@ -182,17 +212,21 @@ class _Exchange:
 
     async def _analyse(self, call: Call) -> Inspection | None:
         """Starts the analysis. Only a remedy makes this wait for it, and return its result."""
-        relay, request = self._relay, self._request
-        self._job = job = relay.analysis.start(call, self._recording)
-        if job is None or not relay.analysis.treats(request.agent):
+        analysis = self._relay.analysis
+        self._job = job = analysis.start(call, self._recording)
+        if job is None:
+            self._model = model_in(call.body, call.path)
+        if job is None or not job.is_treated:
             return None
-        if not relay.analysis.is_behind(job, REMEDY_WAIT_SECONDS):
-            await relay.analysis.wait(job, REMEDY_WAIT_SECONDS)
+        if not analysis.is_behind(job, QUEUE_WAIT_SECONDS if analysis.is_queued(job) else OWN_WORK_WAIT_SECONDS):
+            await analysis.wait(job, QUEUE_WAIT_SECONDS)
+            if not job.inspected and not analysis.is_queued(job):
+                await analysis.wait(job, OWN_WORK_WAIT_SECONDS)
         if not job.inspected:
             job.untreated = True
-            relay.outputs.shed("The analysis is behind: some requests are relayed without their remedies.")
+            self._relay.outputs.shed(Incomplete.UNTREATED)
             return None
-        return job.inspection
+        return job.take_inspection()
 
     async def _answer(self, response: Response) -> None:
         send, recording = self._send, self._recording
@@ -204,11 +238,12 @@ class _Exchange:
                 self._end()
         await send({"type": "http.response.body"})
 
-    async def _start(self, status: int, given: Headers) -> None:
+    async def _start(self, status: int, given: Headers, own: Sequence[tuple[bytes, bytes]] = ()) -> None:
         job, analysis = self._job, self._relay.analysis
         added: Headers = []
         if job is not None:
-            if not job.inspected and not job.held and not analysis.is_behind(job, HEADER_WAIT_SECONDS):
+            is_near = not (job.inspected or job.held or analysis.is_overloaded)
+            if is_near and not analysis.is_behind(job, HEADER_WAIT_SECONDS):
                 since = perf_counter()
                 patience = BRIEF_HEADER_WAIT_SECONDS if analysis.is_behind_huge(job) else HEADER_WAIT_SECONDS
                 await analysis.wait(job, patience)
@@ -218,18 +253,20 @@ class _Exchange:
             elif job.inspection is not None:
                 added = headers.describe_turn(job.id, job.inspection)
         self._answering = True
-        await self._send({"type": "http.response.start", "status": status, "headers": headers.for_client(given, added)})
+        passed = headers.for_client(given, [*added, *own])
+        await self._send({"type": "http.response.start", "status": status, "headers": passed})
 
-    async def _refuse(self, status: int, message: str) -> None:
+    async def _refuse(self, status: int, message: str, own: Sequence[tuple[bytes, bytes]] = ()) -> None:
         if self._answering:
             # Leaving out the body's end makes the server drop the connection, so the client sees a broken stream.
             return
+        self._upload.release()
         body = error_body(self._request.dialect, status, f"rotgauge: {message}")
         given = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
         if not self._ended:
             self._recording.status = status
             self._recording.add(body)
-        await self._start(status, given)
+        await self._start(status, given, own)
         await self._send({"type": "http.response.body", "body": body})
 
     def _end(self) -> None:
@@ -241,4 +278,4 @@ class _Exchange:
         if self._job is not None:
             self._relay.analysis.end(self._job)
         elif self._request.api is not None:
-            self._relay.outputs.request(self._request.agent, None, self._request.api, self._recording)
+            self._relay.outputs.request(self._request.agent, self._model, self._request.api, self._recording)

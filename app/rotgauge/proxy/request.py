@@ -1,13 +1,12 @@
-"""Reads a client's request from ASGI: its agent, API, headers and body."""
+"""Reads a client's request from ASGI: its agent, API and headers."""
 
 from urllib.parse import unquote
 
-from starlette.types import Receive, Scope
+from starlette.types import Scope
 
 from rotgauge.model.call import DEFAULT_AGENT
 from rotgauge.model.context import Api
 from rotgauge.privacy import mask_name, printable
-from rotgauge.proxy.encoding import TooLargeError
 from rotgauge.text import unicode
 from rotgauge.upstream.relay_client import Headers
 from rotgauge.wire import api_for
@@ -53,16 +52,7 @@ class Request:
             return Api.MESSAGES
         return self.api
 
-    async def read(self, receive: Receive, limit: int) -> bytes | None:
-        """The whole body, or None if the client left before it was sent."""
-        if int(self.headers.get("content-length", 0)) > limit:
-            raise TooLargeError
-        pieces, size = [], 0
-        while (message := await receive())["type"] == "http.request":
-            pieces.append(message.get("body", b""))
-            size += len(pieces[-1])
-            if size > limit:
-                raise TooLargeError
-            if not message.get("more_body"):
-                return b"".join(pieces)
-        return None
+    @property
+    def length(self) -> int:
+        """Of the body; 0 if it is not given."""
+        return int(self.headers.get("content-length", 0))

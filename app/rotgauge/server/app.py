@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, closing
 
@@ -17,6 +18,7 @@ from rotgauge.model.findings import TruncationKind
 from rotgauge.model.record import Report
 from rotgauge.proxy import Analysis, Outputs, Relay, SignedEdits
 from rotgauge.server.browser_guard import BrowserGuard
+from rotgauge.server.scrapes import Scrapes
 from rotgauge.settings import Settings, faults_in_remedies
 from rotgauge.store import Store
 from rotgauge.telemetry import Log, Metrics, WorkerSlot
@@ -52,6 +54,7 @@ class App:
         self.warm = threading.Event()
         self.loop: asyncio.AbstractEventLoop | None = None
         self._metrics = Metrics(settings, slot)
+        self._scrapes = Scrapes(slot.folder if slot else None)
         self._log = log
         self._outputs = outputs = Outputs(self._metrics, log)
         self.tally = outputs.tally
@@ -80,7 +83,7 @@ class App:
                 shared=self._store.shared,
                 stored_mutes=self._store.known_mutes,
             )
-            self._analysis = parts.enter_context(closing(Analysis(engine, outputs)))
+            self._analysis = parts.enter_context(closing(Analysis(settings, engine, outputs, self._store.shared)))
             signed = SignedEdits(settings, self._store.sent_versions)
             self._relay = Relay(settings, targets, client, self._analysis, signed, outputs)
             self._border = BrowserGuard(settings)
@@ -129,6 +132,24 @@ class App:
             self._judge.drain()
         self._store.flush()
 
+    def refuse_new_requests(self) -> None:
+        """The relay and `/readyz` answer 503 from now on. Open requests, the metrics and the pages go on."""
+        self._relay.is_stopping = True
+
+    @property
+    def has_open_requests(self) -> bool:
+        return self._relay.open_requests > 0
+
+    def count_last_turns(self) -> None:
+        """Blocks until every finished turn is in the metrics."""
+        self._analysis.drain()
+        self._outputs.close()
+
+    @property
+    def awaits_scrape(self) -> bool:
+        """Prometheus has been reading the metrics, and has not seen the latest."""
+        return self._scrapes.is_due(self._outputs.counted_at)
+
     def close(self) -> None:
         """Finishes the analysis and closes the store."""
         self.loop = None
@@ -141,6 +162,7 @@ class App:
 
     def _agent_truncated(self, agent: str, model: str, kind: TruncationKind, count: int) -> None:
         self._metrics.agent_truncation(agent, model, kind, count)
+        self._outputs.counted_at = time.time()
         if self._log:
             self._log.agent_truncation(agent, model, kind, count)
 
@@ -170,15 +192,16 @@ class App:
         }
         return Router([Route(path, endpoint) for path, endpoint in endpoints.items()], lifespan=self._lifespan)
 
-    def _render_metrics(self, _: Request) -> Response:
+    def _render_metrics(self, request: Request) -> Response:
+        self._scrapes.note(request.headers)
         body, content_type = self._metrics.render()
         return Response(body, headers={"content-type": content_type})
 
     async def _readiness(self, _: Request) -> Response:
         # A failing store is shown but leaves the proxy ready: traffic must go on.
-        ready = self.warm.is_set()
-        state = {"status": "ready" if ready else "starting", "store": "ok" if self._store.healthy else "failing"}
-        return JSONResponse(state, 200 if ready else 503)
+        status = "stopping" if self._relay.is_stopping else "ready" if self.warm.is_set() else "starting"
+        state = {"status": status, "store": "ok" if self._store.healthy else "failing"}
+        return JSONResponse(state, 200 if status == "ready" else 503)
 
 
 async def _health(_: Request) -> Response:

@@ -5,7 +5,8 @@ import logging
 import signal
 import socket
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 import uvicorn
@@ -17,8 +18,42 @@ from rotgauge.telemetry import Log, WorkerSlot
 from rotgauge.upstream import Targets
 
 UNATTENDED_STOP_SECONDS = 30
-# What uvicorn says when the relay breaks a stream or declines an upgrade, both on purpose.
-_EXPECTED = ("ASGI callable returned without completing", "Unsupported upgrade", "No supported WebSocket")
+LAST_SCRAPE_SECONDS = 35
+"""How long a stop waits for Prometheus, which by our own settings comes every 15 or 30 seconds."""
+LAST_REQUEST_SECONDS = 3
+"""How long a stop then waits for a page that is being drawn, or an upload that is half sent."""
+# What uvicorn says when the relay breaks a stream, declines an upgrade or drops a stalled upload, all on purpose.
+_EXPECTED = (
+    "Cancel %s running task",
+    "ASGI callable returned without completing",
+    "Unsupported upgrade",
+    "No supported WebSocket",
+)
+
+
+class _Server(uvicorn.Server):
+    """Keeps its port open while it stops, so that the last turns still reach Prometheus. uvicorn closes it first."""
+
+    def __init__(self, config: uvicorn.Config, app: App) -> None:
+        super().__init__(config)
+        self._app = app
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        app = self._app
+        app.refuse_new_requests()
+        await self._wait_while(lambda: app.has_open_requests, self.config.timeout_graceful_shutdown)
+        counting = threading.Thread(target=app.count_last_turns, name="rotgauge-stop", daemon=True)
+        counting.start()
+        await self._wait_while(counting.is_alive, None)
+        await self._wait_while(lambda: app.awaits_scrape, LAST_SCRAPE_SECONDS)
+        self.config.timeout_graceful_shutdown = LAST_REQUEST_SECONDS
+        await super().shutdown(sockets)
+
+    async def _wait_while(self, condition: Callable[[], bool], seconds: float | None) -> None:
+        """A second Ctrl-C ends the wait."""
+        deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
+        while condition() and not self.force_exit and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)
 
 
 @contextmanager
@@ -43,7 +78,7 @@ def prepared(
             log_config=None,
             log_level="error",
         )
-        yield uvicorn.Server(config), app
+        yield _Server(config, app), app
 
 
 def run_until_signal(server: uvicorn.Server, listener: socket.socket) -> None:

@@ -132,6 +132,12 @@ class Settings(AgentSettings):
     """The lowest severity that is logged."""
     max_body_bytes: Annotated[int, Field(gt=0), _SIZE] = 128 * 1024 * 1024
     """The largest request body, also after decompression. A larger one gets status 413."""
+    max_inflight_bytes: Annotated[int, Field(gt=0), _SIZE] = 512 * 1024 * 1024
+    """The bound on the request bodies that each process [holds at once](production.md#under-load). Past a quarter
+    of it on their way upstream, a request waits five seconds and then gets status 503. The rest is for the analysis."""
+    peer_wait: Annotated[float, Field(ge=0), _SECONDS] = 1
+    """Seconds for which a turn waits for the one before it, if another worker or replica may have that. It waits up to
+    a minute more while one of them reports being behind."""
     connect_timeout: Annotated[float, Field(gt=0), _SECONDS] = 30
     """Seconds to wait for a connection to the upstream."""
     read_timeout: Annotated[Annotated[float, Field(gt=0)] | None, _SECONDS] = None

@@ -46,6 +46,12 @@ class SharedStateAdapter:
             raise UnreachableError
         return self._states().swap(conversation, at, replaces)
 
+    def report_backlog(self, process: str, oldest: Mapping[int, float], at: float) -> None:
+        self._states().report_backlog(process, oldest, at)
+
+    def backlogs(self, except_of: str, since: float) -> list[dict[int, float]]:
+        return self._states().backlogs(except_of, since)
+
     def _states(self) -> SharedStates:
         if (pools := self._access.pools) is None:
             raise UnreachableError

@@ -192,3 +192,11 @@ mutes = Table(
     Column("added", Double, nullable=False),
     Column("mute", Text, nullable=False),  # a Mute, as JSON
 )
+
+backlogs = Table(
+    "backlogs",
+    metadata,
+    Column("process", Text, primary_key=True),
+    Column("updated", Double, nullable=False),
+    Column("oldest", Text, nullable=False),  # JSON: the time of each agent's oldest turn that awaits analysis
+)

@@ -1,10 +1,11 @@
 """Conversation state that workers or replicas share. It is written at once, not through the writer's queue."""
 
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -19,6 +20,7 @@ WAIT_SECONDS = 0.5
 PAUSE_SECONDS = 1.0
 """After a fault, so that a database that is away does not hold up every turn. A slow fault earns a longer pause."""
 _PAUSE_PER_SECOND_LOST = 5
+_ABANDONED_SECONDS = 3600
 
 # Lists leave this row out until the record of a turn fills it in.
 _ADD_OWNER = (
@@ -34,7 +36,7 @@ def is_shared(settings: Settings) -> bool:
 
 
 class SharedStates:
-    """Reads states, and writes them by compare-and-swap. Only the analysis thread may use it."""
+    """Reads states, and writes them by compare-and-swap. It also holds each process's report of its backlog."""
 
     def __init__(self, place: Path | Server, on_error: Callable[[str, BaseException], None] | None) -> None:
         # Others see a commit before it is on the disk, and a crash of the server costs only a partial turn.
@@ -69,6 +71,22 @@ class SharedStates:
             batch.replace_marks(connection, [(conversation, at)])
             connection.commit()
         return blob
+
+    def report_backlog(self, process: str, oldest: Mapping[int, float], at: float) -> None:
+        with self._connected() as connection:
+            sql.begin_writing(connection)
+            old = (process, at - _ABANDONED_SECONDS)
+            sql.run(connection, "DELETE FROM backlogs WHERE process = ? OR updated < ?", old)
+            if oldest:
+                row = (process, at, msgspec.json.encode(oldest).decode())
+                sql.run(connection, "INSERT INTO backlogs (process, updated, oldest) VALUES (?, ?, ?)", row)
+            connection.commit()
+
+    def backlogs(self, except_of: str, since: float) -> list[dict[int, float]]:
+        with self._connected() as connection:
+            statement = "SELECT oldest FROM backlogs WHERE process <> ? AND updated >= ?"
+            rows = sql.run(connection, statement, (except_of, since)).scalars().all()
+        return [msgspec.json.decode(row, type=dict[int, float]) for row in rows]
 
     @contextmanager
     def _connected(self) -> Iterator[Connection]:

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
@@ -16,6 +17,17 @@ _SHARE = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 _IMAGES = (0, 1, 2, 3, 5, 10, 20, 50, 100, 500)
 _WAIT = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600)
 _OVERHEAD = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
+
+
+class Incomplete(StrEnum):
+    """Why a turn lacks a part of the analysis."""
+
+    SHED = "shed"
+    SKIMMED = "skimmed"
+    UNTREATED = "untreated"
+    REPLY_UNREAD = "reply_unread"
+    PARTIAL = "partial"
+    UNLINKED = "unlinked"
 
 
 class Families(Collector):
@@ -65,9 +77,22 @@ class Families(Collector):
         self.internal_errors = Counter(
             "rotgauge_internal_errors", "Faults inside the proxy.", ["stage"], registry=self._registry
         )
+        self.incomplete = Counter(
+            "rotgauge_incomplete_turns", "Turns that lack a part of the analysis.", ["reason"], registry=self._registry
+        )
+        self.refused = Counter(
+            "rotgauge_refused_requests", "Requests refused for max_inflight_bytes.", registry=self._registry
+        )
+        self.backlog = self._gauge("backlog_steps", "Requests and replies that wait for the analysis.")
+        inflight = self._gauge("inflight_bytes", "Bytes held under max_inflight_bytes.", "holder")
+        self.relay_bytes, self.analysis_bytes = inflight.labels("relay"), inflight.labels("analysis")
+        for gauge in (self.backlog, self.relay_bytes, self.analysis_bytes):
+            gauge.set(0)  # a worker that died has left its last values in this slot
         # A counter that is born at 1 has no increase(), and one fault of these may be the only one.
         for stage in ("store", "shed", "worker") if slot else ("store", "shed"):
             self.internal_errors.labels(stage)
+        for reason in Incomplete:
+            self.incomplete.labels(reason)
 
     def collect(self) -> Iterator[Metric]:
         """Leaves out the library's `_created` series, which nearly double the count of the counters'."""
@@ -80,6 +105,9 @@ class Families(Collector):
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"rotgauge_{name}", meaning, (*_PAIR, *labels), registry=self._registry)
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"rotgauge_{name}", meaning, labels, registry=self._registry, multiprocess_mode="sum")
 
     def _histogram(self, name: str, meaning: str, buckets: Sequence[float], labels: Sequence[str] = _PAIR) -> Histogram:
         return Histogram(f"rotgauge_{name}", meaning, labels, buckets=buckets, registry=self._registry)

@@ -11,7 +11,7 @@ from rotgauge.model.record import Remedy, RemedyOutcome, Report
 from rotgauge.model.rules import Verdict
 from rotgauge.model.size import PARTS
 from rotgauge.settings import Settings
-from rotgauge.telemetry.families import Families
+from rotgauge.telemetry.families import Families, Incomplete
 from rotgauge.telemetry.labels import MAX_NAME, LabelLimiter, band, status_label
 from rotgauge.telemetry.shared import SharedLabelLimiter, WorkerSlot
 
@@ -83,6 +83,10 @@ class Metrics:
     def turn(self, report: Report) -> None:
         record, tokens = report.record, report.record.tokens
         families, series = self._families, self._series(record.agent, record.model)
+        if record.skimmed:
+            self.incomplete(Incomplete.SKIMMED)
+        if record.unlinked or record.partial:
+            self.incomplete(Incomplete.UNLINKED if record.unlinked else Incomplete.PARTIAL)
         # Of a partial turn only the provider knows the size.
         size = tokens.size(record.partial)
         series.observe(families.context_tokens, size)
@@ -131,6 +135,19 @@ class Metrics:
         series = self._series(agent, model)
         for each in TruncationKind:
             series.counter(self._families.truncations, each, "agent").inc(count if each is kind else 0)
+
+    def incomplete(self, reason: Incomplete) -> None:
+        self._families.incomplete.labels(reason).inc()
+
+    def refused(self) -> None:
+        self._families.refused.inc()
+
+    def backlog(self, steps: int, size: int) -> None:
+        self._families.backlog.set(steps)
+        self._families.analysis_bytes.set(size)
+
+    def uploads(self, size: int) -> None:
+        self._families.relay_bytes.set(size)
 
     def overhead(self, seconds: float) -> None:
         self._families.overhead.observe(seconds)

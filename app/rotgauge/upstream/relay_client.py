@@ -14,7 +14,6 @@ from rotgauge.upstream.targets import Target
 
 Headers = list[tuple[bytes, bytes]]
 
-_SLICE = 512 * 1024
 _MAX_HEADER_BYTES = 256 * 1024
 _MAX_HEADERS = 1024
 
@@ -87,12 +86,6 @@ def _retrieve(closed: "asyncio.Future[None]") -> None:
         closed.exception()
 
 
-async def _slices(body: bytes) -> AsyncIterator[bytes]:
-    """A large body, written in steps so that other requests get their turn."""
-    for start in range(0, len(body), _SLICE):
-        yield body[start : start + _SLICE]
-
-
 class Client:
     """Forwards requests to the configured upstreams, over one pool of connections."""
 
@@ -104,25 +97,23 @@ class Client:
         )
         self._session: aiohttp.ClientSession | None = None
 
-    async def send(self, target: Target, method: str, path: str, query: str, headers: Headers, body: bytes) -> Response:
-        """Returns when the answer's headers are in. `headers` must not say how the body is framed."""
+    async def send(
+        self, target: Target, method: str, path: str, query: str, headers: Headers, body: bytes | AsyncIterator[bytes]
+    ) -> Response:
+        """Returns when the answer's headers are in. `headers` give the length of a body in pieces, and of no other."""
         route = self._routes[target.origin]
         # aiohttp takes text and writes UTF-8, so this is the one place where a byte that is not UTF-8 changes.
         fields = [(unicode.decode(name), unicode.decode(value)) for name, value in headers]
         if target.authorization and not any(name == b"authorization" for name, _ in headers):
             fields.append(("authorization", target.authorization.decode()))
         fields += route.headers
-        data: bytes | AsyncIterator[bytes] | None = body or None
-        if len(body) > _SLICE:
-            fields.append(("content-length", str(len(body))))
-            data = _slices(body)
         self._session = session = self._session or self._open_session()
         try:
             raw = await session.request(
                 method,
                 url_of(target, path, query),
                 headers=fields,
-                data=data,
+                data=body or None,
                 allow_redirects=False,
                 proxy=route.proxy,
                 proxy_headers=route.proxy_headers,

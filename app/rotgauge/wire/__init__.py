@@ -5,6 +5,7 @@ from rotgauge.wire.betas import betas_for
 from rotgauge.wire.draft import UnsafeEdit
 from rotgauge.wire.editing import Revision, apply_edits
 from rotgauge.wire.errors import error_body
+from rotgauge.wire.glance import may_hold_images, model_in
 from rotgauge.wire.hosted_tools import remove_hosted_tools
 from rotgauge.wire.reader import Reader
 from rotgauge.wire.replaying import for_sampling, without_last_cache_marker, without_signed_reasoning
@@ -25,6 +26,8 @@ __all__ = [
     "error_body",
     "for_sampling",
     "guess_api",
+    "may_hold_images",
+    "model_in",
     "read_reply",
     "remove_hosted_tools",
     "without_last_cache_marker",

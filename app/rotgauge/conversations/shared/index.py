@@ -1,7 +1,7 @@
 """A conversation index that reads from and writes to the shared database, and falls back on memory if that is down."""
 
 from collections.abc import Callable, Iterable
-from time import time
+from time import monotonic, time
 
 from cachetools import LRUCache
 
@@ -12,6 +12,8 @@ from rotgauge.model.ports import SharedStore, UnreachableError, Versioned
 
 _REMEMBERED = 20_000
 _ATTEMPTS = 5
+_OUTAGE_SECONDS = 300
+"""For this long after a failure, a turn that is missing from the database may be in another process's memory."""
 
 
 class WriteConflictError(Exception):
@@ -39,6 +41,11 @@ class SharedIndex(Index):
         self._written: LRUCache[str, int | None] = LRUCache(_REMEMBERED)
         """A hash of the version that memory's copy was stored as; None if it could not be."""
         self._overtaken = 0
+        self._outage_until = 0.0
+
+    @property
+    def had_outage(self) -> bool:
+        return monotonic() < self._outage_until
 
     def look_afresh(self) -> None:
         self._read.clear()
@@ -54,7 +61,7 @@ class SharedIndex(Index):
         try:
             filed = self._shared.load(conversation_id)
         except UnreachableError:
-            self.is_blind = True
+            self._note_failed_read()
             return self._conversations.get(conversation_id)
         if filed:
             return self._newer(filed)
@@ -66,7 +73,7 @@ class SharedIndex(Index):
         try:
             found = {filed.conversation.id: self._newer(filed) for filed in self._shared.find(wanted)} if wanted else {}
         except UnreachableError:
-            self.is_blind = True
+            self._note_failed_read()
             return remembered
         unwritten = [self.get(one.id) for one in remembered if one.id not in found and self._is_unwritten(one.id)]
         return [one for one in (*found.values(), *unwritten) if one and not self.is_deleted(one.id)]
@@ -91,6 +98,10 @@ class SharedIndex(Index):
         self._overtaken = 0
         self._written[conversation.id] = digest(version) if version else None
         super().put(conversation)
+
+    def _note_failed_read(self) -> None:
+        self.is_blind = True
+        self._outage_until = monotonic() + _OUTAGE_SECONDS
 
     def _is_unwritten(self, conversation_id: str) -> bool:
         return self._written.get(conversation_id, 0) is None

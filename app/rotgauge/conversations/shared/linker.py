@@ -2,25 +2,27 @@
 
 from collections.abc import Callable
 from enum import Enum, auto
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from cachetools import LRUCache
 from msgspec import structs
 
+from rotgauge.conversations import index_keys
 from rotgauge.conversations.chains import Chain
-from rotgauge.conversations.identity import from_model, split
+from rotgauge.conversations.identity import KEY_BYTES, from_model, split
 from rotgauge.conversations.linker import Link, Linker
 from rotgauge.conversations.matching import Bond
 from rotgauge.conversations.sender import Sender
 from rotgauge.conversations.shared.index import SharedIndex
-from rotgauge.conversations.shared.wait_budget import WaitBudget
 from rotgauge.model.context import Context
 from rotgauge.model.conversation import Archive, Conversation
-from rotgauge.model.ports import SharedStore
+from rotgauge.model.images import ImageTrail
+from rotgauge.model.ports import Gap, SharedStore
 from rotgauge.model.reply import Reply
 from rotgauge.model.turn import Step
 
 _TURNS_REMEMBERED = 50_000
+_EXAMPLES_REMEMBERED = 1000
 _GOES_ON = (Bond.WHOLE, Bond.REQUEST, Bond.OTHER_REPLY, Bond.TAIL)
 
 
@@ -34,8 +36,16 @@ class Lack(Enum):
     CONVERSATION = auto()
 
 
+class MissingTurnError(Exception):
+    """The request goes on from a turn that is not in the store, and that another process may be about to write."""
+
+    def __init__(self, *, is_reply: bool) -> None:
+        self.is_reply = is_reply
+        """The turn is there, and only its reply is missing."""
+
+
 class SharedLinker(Linker):
-    """A `Linker` that waits briefly for turns that another process has not stored yet.
+    """A `Linker` that notices when a request's previous turn is one that another process has not stored yet.
 
     `open` and `keep` raise `WriteConflictError`; the caller then starts again from `link` or `close`.
     """
@@ -52,25 +62,30 @@ class SharedLinker(Linker):
         super().__init__(archive, capacity_bytes)
         self._index = SharedIndex(archive, capacity_bytes, shared, storable)
         self._own_turns: LRUCache[str, bool] = LRUCache(_TURNS_REMEMBERED)
-        # One budget each, since requests with examples always seem to lack their conversation, and use theirs up.
-        self._wait_budgets = {lack: WaitBudget() for lack in Lack}
+        self._examples: LRUCache[int, bool] = LRUCache(_EXAMPLES_REMEMBERED)
+        """Histories that no process had seen. An agent's few-shot examples are waited for only once."""
 
-    def link(self, turn_id: str, context: Context, sender: Sender) -> Link:
+    def link(self, turn_id: str, context: Context, sender: Sender, gap: Gap = Gap.DOUBT) -> Link:
+        index = self._index
         self._own_turns[turn_id] = True
-        link, lack = self._look(turn_id, context, sender)
-        waited: set[Lack] = set()
-        while lack and lack not in waited:
-            waited.add(awaited := lack)
-            for _ in self._wait_budgets[awaited].pauses():
-                link, lack = self._look(turn_id, context, sender)
-                if lack is not awaited:
-                    break
+        index.look_afresh()
+        link = super().link(turn_id, context, sender)
         if self._is_late(link):
-            trace = structs.replace(link.conversation.last, number=link.conversation.last.number - 1)
-            link = structs.replace(link, conversation=structs.replace(link.conversation, last=trace), late=True)
-        if link.late or lack is Lack.TURN or (self._index.is_blind and not self._is_beyond_doubt(link)):
-            return structs.replace(link, partial=True, after_gap=True)
-        return link
+            return _unlinked(structs.replace(link, late=True), -_replies_ahead(link), index.had_outage)
+        lack = self._lack(link, sender)
+        if index.is_blind:
+            return link if _is_beyond_doubt(link) else _unlinked(link, 1 + _turns_skipped(link), True)
+        if lack and gap is Gap.WAIT:
+            raise MissingTurnError(is_reply=lack is Lack.REPLY)
+        if lack is None or lack is Lack.REPLY:
+            return link
+        if gap is Gap.ACCEPT and not index.had_outage:
+            if lack is Lack.CONVERSATION:
+                self._examples.update(dict.fromkeys(index_keys.for_next_turn(link.history), True))
+            return link
+        if lack is Lack.TURN:
+            return _unlinked(link, 1 + _turns_skipped(link), index.had_outage)
+        return structs.replace(link, unlinked=True, after_outage=index.had_outage)
 
     def close(self, link: Link, reply: Reply | None, codes: tuple[str, ...], *, whole: bool) -> Conversation:
         self._index.look_afresh()
@@ -88,20 +103,20 @@ class SharedLinker(Linker):
         owner = self._index.get(chain.conversation)
         return chain if owner and owner.last.turn_id in self._own_turns and not self._index.is_blind else None
 
-    def _look(self, turn_id: str, context: Context, sender: Sender) -> tuple[Link, Lack | None]:
-        self._index.look_afresh()
-        link = super().link(turn_id, context, sender)
-        return link, None if self._index.is_blind else self._lack(link)
-
-    def _lack(self, link: Link) -> Lack | None:
+    def _lack(self, link: Link, sender: Sender) -> Lack | None:
         history, found = link.history, link.found
         if found is None:
+            if any(mark in self._examples for mark in index_keys.for_next_turn(history)):
+                return None
             goes_on = history.has_replies or history.summary_carriers or link.context.previous_response
-            return Lack.CONVERSATION if goes_on else None
+            has_steps = history.step_log and history.step_log.steps
+            return Lack.CONVERSATION if goes_on or has_steps or _skips_images(link, sender) else None
         if _skips_a_turn(link):
             return Lack.PERHAPS_A_TURN if _last_skipped_too(found) else Lack.TURN
         if link.outgrown and link.bond < Bond.REQUEST:
             return Lack.PERHAPS_A_TURN  # its own conversation may lag, and so have lost to one with the same replies
+        if _holds_unseen_reply(link, found) if history.has_replies else _skips_images(link, sender):
+            return Lack.PERHAPS_A_TURN
         if found.last.answered is None and found.last.turn_id not in self._own_turns:
             return Lack.REPLY
         return None
@@ -114,11 +129,57 @@ class SharedLinker(Linker):
         is_later = last.turn_id > link.conversation.last.turn_id and last.turn_id not in self._own_turns
         return is_later and last.keys.startswith(link.history.keys)
 
-    def _is_beyond_doubt(self, link: Link) -> bool:
-        """No other process can have had a turn between the last one in memory and this."""
-        if link.found is None:
-            return not link.history.has_replies
-        return link.bond >= Bond.TAIL and not _skips_a_turn(link)
+
+def _unlinked(link: Link, turns_on: int, after_outage: bool) -> Link:
+    """The link as one in doubt, numbered this many turns on from the last that is known."""
+    conversation = link.conversation
+    if link.found and conversation.last.number != link.found.last.number:  # a retry keeps its number
+        last = structs.replace(conversation.last, number=max(link.found.last.number + turns_on, 1))
+        conversation = structs.replace(conversation, last=last)
+    return structs.replace(
+        link, conversation=conversation, partial=True, after_gap=True, unlinked=True, after_outage=after_outage
+    )
+
+
+def _is_beyond_doubt(link: Link) -> bool:
+    """No other process can have had a turn between the last one in memory and this."""
+    if link.found is None:
+        return not link.history.has_replies
+    return link.bond >= Bond.TAIL and not _skips_a_turn(link)
+
+
+def _holds_unseen_reply(link: Link, found: Conversation) -> bool:
+    """It was linked by a summary, a rewind or an id, and has a reply that the conversation never gave."""
+    if link.bond >= Bond.OTHER_REPLY:
+        return False
+    seen = split(found.last.keys + found.last.reply_keys)
+    return any(link.history.keyed[end - 1].key not in seen for _, end in link.history.replies(1))
+
+
+def _skips_images(link: Link, sender: Sender) -> bool:
+    """More images are new than one turn brings. For an agent that sends no history, that is the only sign of a gap."""
+    trail = link.found.last.images if link.found else ImageTrail()
+    new = max(len(set(link.history.images).difference(trail.ids)), (sender.images_total or 0) - (trail.total or 0))
+    return new > max(trail.habits.batch, 1)
+
+
+def _turns_skipped(link: Link) -> int:
+    """Each reply that is new in the history, but for the first, answered a request that was not seen."""
+    if not _skips_a_turn(link):
+        return 0
+    history, first_new = link.history, link.change.first_new
+    new = takewhile(lambda reply: history.entry_index(reply[0]) >= first_new, history.replies(len(history)))
+    return len(list(new)) - 1
+
+
+def _replies_ahead(link: Link) -> int:
+    """How many more replies the conversation's last request holds than this one, which came late."""
+    assert link.found is not None
+    return _replies_in(link.found.last.keys[len(link.history) * KEY_BYTES :])
+
+
+def _replies_in(keys: bytes) -> int:
+    return sum(is_reply for is_reply, _ in groupby(split(keys), from_model))
 
 
 def _skips_a_turn(link: Link) -> bool:
@@ -137,4 +198,4 @@ def _last_skipped_too(conversation: Conversation) -> bool:
     last, before = conversation.last, conversation.before
     if before is None or not last.keys.startswith(before.keys):
         return False
-    return sum(is_reply for is_reply, _ in groupby(split(last.keys[len(before.keys) :]), from_model)) > 1
+    return _replies_in(last.keys[len(before.keys) :]) > 1
