@@ -152,3 +152,8 @@ def test_messages_that_a_compaction_preserved_follow_its_summary(read, kept, par
     boundary = {"type": "system", "subtype": "compact_boundary", "uuid": "c", "parentUuid": None, "sessionId": "s"}
     after = [boundary | {"compactMetadata": kept}, user("s", "c", "Summary"), model("d", parent, "D")]
     assert told(read(lines(*before, *after))[0])[1:] == [["Go", "A", "More", "x"], ["Summary", "x", "of x", "D"]]
+
+
+def test_a_message_on_a_line_of_an_unknown_type_is_a_fault(read):
+    _, (notice,) = read({"type": "human", "sessionId": "s", "message": {"role": "user", "content": "Hi"}})
+    assert (notice.broken, '"type"' in notice.cause) == (True, True)

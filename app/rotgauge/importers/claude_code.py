@@ -7,13 +7,15 @@ One reply is the assistant lines that share a message id. After a compaction, a 
 messages that the client preserved. "Prompt is too long" is an overflow, and the first `cwd` is the project's root.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import takewhile
 from typing import Any
 
+from rotgauge.importers.history import History
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
-from rotgauge.importers.values import moment, table, tables, text, with_list
+from rotgauge.importers.values import blocks, moment, table, tables, text, with_list
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
@@ -41,12 +43,47 @@ class _Node:
     role: str
     blocks: list[bytes] = field(default_factory=list)
     results: list[bytes] = field(default_factory=list)
+    was_sent: bool = False
 
-    def path(self) -> list["_Node"]:
-        nodes = [self]
-        while nodes[-1].parent:
-            nodes.append(nodes[-1].parent)
-        return nodes[::-1]
+    def lineage(self) -> Iterator["_Node"]:
+        """This node, its parent, and so on to the root."""
+        node: _Node | None = self
+        while node:
+            yield node
+            node = node.parent
+
+
+class _Path:
+    """The messages from a root to one node. It moves on with the log, so that a turn adds only what is new."""
+
+    def __init__(self) -> None:
+        self._end: _Node | None = None
+        self._history = History(Api.MESSAGES)
+        # Neighbours of one role are one message, so the last may yet grow.
+        self._role = ""
+        self._blocks: list[bytes] = []
+
+    def move_to(self, end: _Node | None) -> None:
+        added = list(takewhile(lambda node: node is not self._end, end.lineage())) if end else []
+        if (added[-1].parent if added else end) is not self._end:  # a rewind or a compaction
+            self._history, self._blocks = History(Api.MESSAGES), []
+        for node in reversed(added):
+            node.was_sent = True
+            self._add(node.role, node.blocks)
+            self._add("user", node.results)
+        self._end = end
+
+    def call(self, fields: dict[str, Any], **details: Any) -> Call:
+        return self._history.call(fields, self._last(), **details)
+
+    def _add(self, role: str, content: list[bytes]) -> None:
+        if content and role != self._role:
+            self._history.extend(filter(None, [self._last()]))
+            self._role, self._blocks = role, []
+        self._blocks += content
+
+    def _last(self) -> bytes | None:
+        return with_list({"role": self._role}, "content", self._blocks) if self._blocks else None
 
 
 @dataclass(frozen=True)
@@ -67,7 +104,7 @@ class _Setup:
 
     def fields(self) -> dict[str, Any]:
         texts = [self.prefix, self.system, self.root and _ROOT.format(self.root)]
-        found = {"system": [block for piece in texts for block in _blocks(piece)], "tools": self.tools}
+        found = {"system": [block for piece in texts for block in blocks(piece)], "tools": self.tools}
         return {name: value for name, value in found.items() if value}
 
 
@@ -93,6 +130,7 @@ class _Log:
         self._setups: dict[_Thread, _Setup] = {}
         # What a compaction kept, by the line that it follows from then on.
         self._preserved: dict[str, list[_Node]] = {}
+        self._paths: defaultdict[_Thread, _Path] = defaultdict(_Path)
 
     def add(self, line: dict[str, Any], source: str) -> Iterator[Exchange]:
         uuid, session, aside = text(line.get("uuid")), text(line.get("sessionId")), bool(line.get("isSidechain"))
@@ -109,7 +147,7 @@ class _Log:
         if not setup.root:  # later lines follow the shell's `cd`
             setup = self._setups[thread] = replace(setup, root=text(line.get("cwd")))
         if line.get("type") == "user":
-            node = self._user(_blocks(message.get("content")), node, thread)
+            node = self._user(blocks(message.get("content")), node, thread)
         elif attachment.get("type") == "prompt_snapshot":
             self._setups[thread] = setup.updated(attachment)
         elif attachment:
@@ -145,7 +183,7 @@ class _Log:
         if isinstance(uuids, list):
             nodes = list(dict.fromkeys(filter(None, map(self._lines.get, map(text, uuids)))))
         else:
-            path = tail.path() if tail else []
+            path = list(tail.lineage())[::-1] if tail else []
             nodes = path[path.index(head) :] if head and head in path else []
         if anchor := text((listed or segment).get("anchorUuid")):
             self._preserved[anchor] = nodes
@@ -154,6 +192,7 @@ class _Log:
         """Hangs copies of the kept messages from their new parent, and returns the last."""
         copies: dict[_Node | None, _Node] = {}
         for node in nodes:
+            node.was_sent = True  # its copy shares its lists
             parent = copies[node] = replace(node, parent=parent)
         self._lines |= {uuid: copies[node] for uuid, node in self._lines.items() if node in copies}
         return parent
@@ -169,9 +208,9 @@ class _Log:
         # The first snapshot with tools is written only after the first reply.
         setup = reply.setup if reply.setup.tools else self._setups[thread]
         names = ("x-claude-code-session-id", "x-claude-code-agent-id")
-        return Call(
-            api=Api.MESSAGES,
-            body=_rebuilt(reply.node, {"model": model} | setup.fields()),
+        self._paths[thread].move_to(reply.node.parent)
+        return self._paths[thread].call(
+            {"model": model} | setup.fields(),
             at=reply.at,
             agent=AGENT,
             headers={name: value for name, value in zip(names, thread, strict=True) if value},
@@ -179,11 +218,17 @@ class _Log:
             may_exceed_sent="claude" in model,  # it clears old tool results with no line for that
         )
 
-    def _user(self, blocks: list[dict[str, Any]], parent: _Node | None, thread: _Thread) -> _Node | None:
+    def _changing(self, node: _Node) -> _Node:
+        """A late line changes a message that a path already holds, as the result of a slow call does."""
+        if node.was_sent:
+            self._paths.clear()
+        return node
+
+    def _user(self, content: list[dict[str, Any]], parent: _Node | None, thread: _Thread) -> _Node | None:
         own: list[bytes] = []
-        for block in blocks:
+        for block in content:
             caller = self._callers.pop(text(block.get("tool_use_id")), None)
-            (caller.results if caller else own).append(unicode.encode_json(block))
+            (self._changing(caller).results if caller else own).append(unicode.encode_json(block))
         return _Node(parent, thread, "user", own) if own else parent
 
     def _assistant(
@@ -194,42 +239,24 @@ class _Log:
         )
         is_first = not reply.fields
         reply.fields |= {key: value for key, value in message.items() if key != "content" and value is not None}
-        for block in _blocks(message.get("content")):
-            reply.node.blocks.append(unicode.encode_json(block))
+        for block in blocks(message.get("content")):
+            self._changing(reply.node).blocks.append(unicode.encode_json(block))
             if block.get("type") == "tool_use":
                 reply.calls = True
                 self._callers[text(block.get("id")) or "unnamed"] = reply.node
         # The user's side may have spoken between two lines of the reply.
-        return parent if not is_first and parent and reply.node in parent.path() else reply.node
-
-
-def _blocks(content: Any) -> list[dict[str, Any]]:
-    return [{"type": "text", "text": content}] if content and isinstance(content, str) else tables(content)
+        return parent if not is_first and parent and reply.node in parent.lineage() else reply.node
 
 
 def _attached(attachment: dict[str, Any], line: dict[str, Any]) -> list[dict[str, Any]]:
     """The blocks that an attachment adds to the history."""
     if attachment.get("type") == "queued_command":
-        return _blocks(attachment.get("prompt"))
+        return blocks(attachment.get("prompt"))
     texts = [note.get("content") for note in tables(line.get("rendered"))]
     if not texts and attachment.get("type") == "instructions":
         files = tables(attachment.get("files"))
         texts = [_RULE_FILE.format(text(file.get("path")), text(file.get("content"))) for file in files]
-    return [block for piece in texts for block in _blocks(piece)]
-
-
-def _rebuilt(reply: _Node, fields: dict[str, Any]) -> bytes:
-    parts = [
-        (role, block)
-        for node in reply.path()[:-1]
-        for role, blocks in ((node.role, node.blocks), ("user", node.results))
-        for block in blocks
-    ]
-    messages = (
-        with_list({"role": role}, "content", (block for _, block in group))
-        for role, group in groupby(parts, key=lambda part: part[0])
-    )
-    return with_list(fields, "messages", messages)
+    return [block for piece in texts for block in blocks(piece)]
 
 
 def recognises(value: Any) -> bool:
@@ -245,6 +272,8 @@ def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterat
             notify(Notice(document.source, 'not a line of a Claude Code log: it has no "type".'))
         elif line["type"] in ("user", "assistant") and "content" not in table(line.get("message")):
             notify(Notice(document.source, 'the line has no "message" with "content".'))
+        elif line["type"] not in ("user", "assistant") and "role" in table(line.get("message")):
+            notify(Notice(document.source, 'the line holds a message, but its "type" is not user or assistant.'))
         else:
             yield from log.add(line, document.source)
     yield from log.close()

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rotgauge.importers.codex_forks import inherited_lines
+from rotgauge.importers.history import History
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.unrolling import is_output
 from rotgauge.importers.values import moment, table, tables, text, with_list
@@ -57,7 +58,8 @@ class _Log:
     def __init__(self) -> None:
         self._fields: dict[str, Any] = {}
         self._headers: dict[str, str] = {}
-        self._history: list[_Item] = []
+        self._items: list[_Item] = []
+        self._history = History(Api.RESPONSES)
         # It waits for the next reply, since its usage may be logged after its tools' output.
         self._reply: _Reply | None = None
         self._refused_at: int | None = None
@@ -77,8 +79,8 @@ class _Log:
             self._count(table(payload.get("usage")))
         elif kind == "event_msg" and payload.get("type") == "token_count":
             self._count(table(table(payload.get("info")).get("last_token_usage")))
-        elif kind == "event_msg" and _is_overflow(payload) and self._refused_at != len(self._history):
-            self._refused_at = len(self._history)  # two events can tell of one refusal
+        elif kind == "event_msg" and _is_overflow(payload) and self._refused_at != len(self._items):
+            self._refused_at = len(self._items)  # two events can tell of one refusal
             yield from self.close()
             error = {"error": {"code": "context_length_exceeded", "message": "context window exceeded"}}
             yield Exchange(self._call(source, at), RawResponse(status=400, body=unicode.encode_json(error)))
@@ -86,9 +88,9 @@ class _Log:
             self._reply.ended = True  # a summary that the user asks for follows the last reply with no input between
         elif kind == "event_msg" and payload.get("type") == "thread_rolled_back":
             yield from self.close()
-            prompts = [index for index, item in enumerate(self._history) if item.is_prompt]
+            prompts = [index for index, item in enumerate(self._items) if item.is_prompt]
             if prompts and isinstance(turns := payload.get("num_turns"), int) and turns > 0:
-                del self._history[prompts[-turns:][0] :]
+                self._restart(self._items[: prompts[-turns:][0]])
 
     def close(self) -> Iterator[Exchange]:
         reply, self._reply = self._reply, None
@@ -101,12 +103,13 @@ class _Log:
         parent = _Log()
         for line in lines:
             deque(parent.add(text(line.get("type")), table(line.get("payload")), "", 0), maxlen=0)
-        self._history, self._fields = parent._history, parent._fields | self._fields
+        self._restart(parent._items)
+        self._fields = parent._fields | self._fields
         self._last_usage = parent._last_usage
 
     @property
     def is_empty(self) -> bool:
-        return not self._history
+        return not self._items
 
     def _begin(self, meta: dict[str, Any]) -> Iterator[Exchange]:
         # A thread names itself again when a setting changes, and an older fork names its origin before any item.
@@ -117,17 +120,18 @@ class _Log:
         instructions = text(table(meta.get("base_instructions")).get("text"))
         self._fields = {"instructions": instructions} if instructions else {}
         self._headers = {"thread-id": text(meta.get("id"))}
-        self._history, self._early_usage, self._refused_at = [], None, None
+        self._early_usage, self._refused_at = None, None
+        self._restart([])
+
+    def _restart(self, items: list[_Item]) -> None:
+        self._items, self._history = items, History(Api.RESPONSES, (item.encoded for item in items))
 
     def _call(self, source: str, at: float) -> Call:
         fields = self._fields | {"store": False}
         # Some versions log the base instructions as the first item too, and send only that.
-        if any(
-            item.instructions == fields.get("instructions") for item in self._history[:_OPENING] if item.instructions
-        ):
+        if any(item.instructions == fields.get("instructions") for item in self._items[:_OPENING] if item.instructions):
             del fields["instructions"]
-        body = with_list(fields, "input", (item.encoded for item in self._history))
-        return Call(api=Api.RESPONSES, body=body, at=at, agent=AGENT, headers=self._headers, source=source)
+        return self._history.call(fields, at=at, agent=AGENT, headers=self._headers, source=source)
 
     def _item(self, payload: dict[str, Any], source: str, at: float) -> Iterator[Exchange]:
         item = _Item.of(payload)
@@ -139,7 +143,8 @@ class _Log:
             self._reply.words = _words(payload).strip()
         elif self._reply:
             self._reply.ended = True
-        self._history.append(item)
+        self._items.append(item)
+        self._history.extend([item.encoded])
 
     def _count(self, counts: dict[str, Any]) -> None:
         """Attaches token usage to its reply. Codex logs it before or after the reply's items, often more than once."""
@@ -165,10 +170,10 @@ class _Log:
         yield from self.close()
         self._early_usage = None
         if isinstance(payload.get("replacement_history"), list):
-            self._history = [_Item.of(item) for item in tables(payload["replacement_history"])]
+            self._restart([_Item.of(item) for item in tables(payload["replacement_history"])])
         else:
             said = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": summary}]}
-            self._history = [*(item for item in self._history if item.role in ("user", "developer")), _Item.of(said)]
+            self._restart([*(item for item in self._items if item.role in ("user", "developer")), _Item.of(said)])
 
 
 def _words(item: dict[str, Any]) -> str:

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from rotgauge.importers.history import History
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
+from rotgauge.wire import gemini
+from rotgauge.wire.apis import DIALECTS
 
 # What the model writes on Responses, besides its messages and the items whose type ends in `_call`.
 _OUTPUT_ITEMS = ("reasoning", "mcp_list_tools", "mcp_approval_request")
@@ -12,29 +15,29 @@ _OUTPUT_ITEMS = ("reasoning", "mcp_list_tools", "mcp_approval_request")
 
 def unroll(api: Api, body: dict[str, Any]) -> Iterator[tuple[bytes, bytes | None]]:
     """Yields each request with its response. If the conversation does not end in a reply, the last has none."""
-    key = "input" if api is Api.RESPONSES else "messages"
+    key = DIALECTS[api].LIST
     items = body.get(key)
     if not isinstance(items, list):
         yield unicode.encode_json(body), None
         return
-    opening = unicode.encode_json(
-        {name: value for name, value in body.items() if name != key} | {key: []}
-    ).removesuffix(b"]}")
-    encoded = [unicode.encode_json(item) for item in items]
-    end = None
+    fields = {name: value for name, value in body.items() if name != key}
+    history, added, end = History(api), 0, None
     for start, end in _replies(api, items):
-        yield opening + b",".join(encoded[:start]) + b"]}", unicode.encode_json(_response(api, items[start:end]))
+        history.extend(items[added:start])
+        added = start
+        yield history.body(fields), unicode.encode_json(_response(api, items[start:end]))
     if end != len(items):
-        yield opening + b",".join(encoded) + b"]}", None
+        history.extend(items[added:])
+        yield history.body(fields), None
 
 
 def _replies(api: Api, items: list[Any]) -> Iterator[tuple[int, int]]:
-    """Yields each reply's start and end index. On Responses a reply is a run of items, and elsewhere one message."""
+    """Yields each reply's start and end index. On Responses and Gemini a reply may be a run of items."""
     index = 0
     while index < len(items):
         start, index = index, index + 1
         if is_output(items[start]):
-            while api is Api.RESPONSES and index < len(items) and is_output(items[index]):
+            while api in (Api.RESPONSES, Api.GEMINI) and index < len(items) and is_output(items[index]):
                 index += 1
             yield start, index
 
@@ -43,13 +46,15 @@ def is_output(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
     kind = str(item.get("type"))
-    return item.get("role") == "assistant" or kind.endswith("_call") or kind in _OUTPUT_ITEMS
+    return item.get("role") in ("assistant", "model") or kind.endswith("_call") or kind in _OUTPUT_ITEMS
 
 
 def _response(api: Api, items: list[dict[str, Any]]) -> dict[str, Any]:
     """Builds a response body for a reply. It has no usage or id, since the record has none."""
     if api is Api.RESPONSES:
         return {"object": "response", "status": "completed", "output": [_output_item(item) for item in items]}
+    if api is Api.GEMINI:
+        return gemini_response([part for item in items for part in gemini.listed(item.get("parts"))])
     (message,) = items
     if api is Api.CHAT:
         stop = "tool_calls" if message.get("tool_calls") or message.get("function_call") else "stop"
@@ -62,6 +67,10 @@ def _response(api: Api, items: list[dict[str, Any]]) -> dict[str, Any]:
         "content": content,
         "stop_reason": "tool_use" if calls else "end_turn",
     }
+
+
+def gemini_response(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
 
 
 def _output_item(item: dict[str, Any]) -> dict[str, Any]:

@@ -6,18 +6,39 @@ from datetime import datetime
 from typing import Any
 
 from rotgauge.text import unicode
+from rotgauge.wire.values import count
+
+Json = dict[str, Any]
 
 
-def table(value: Any) -> dict[str, Any]:
+def table(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def tables(value: Any) -> list[dict[str, Any]]:
+def tables(value: Any) -> list[Json]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def text(value: Any) -> str:
     return value if isinstance(value, str) else ""
+
+
+def number(value: Any) -> int:
+    return count(value) or 0
+
+
+def blocks(content: Any) -> list[Json]:
+    """A message's content as a list of parts, even if it is one string."""
+    return [{"type": "text", "text": content}] if content and isinstance(content, str) else tables(content)
+
+
+def epoch(value: Any, per_second: int = 1) -> float:
+    """A time since 1970, in seconds. If it is missing or absurd, the time now."""
+    try:
+        seconds = float(value) / per_second
+    except (TypeError, ValueError, OverflowError):
+        seconds = 0
+    return seconds if 0 < seconds < 2**35 else time.time()
 
 
 def moment(value: Any) -> float:
@@ -27,6 +48,6 @@ def moment(value: Any) -> float:
         return time.time()
 
 
-def with_list(fields: dict[str, Any], key: str, encoded: Iterable[bytes]) -> bytes:
-    """Encodes an object with a list of already encoded items, so that a history is not encoded on every turn."""
+def with_list(fields: Json, key: str, encoded: Iterable[bytes]) -> bytes:
+    """Encodes an object with a list of already encoded items."""
     return unicode.encode_json(fields | {key: []}).removesuffix(b"]}") + b",".join(encoded) + b"]}"
