@@ -37,6 +37,14 @@ def test_bodies_are_read_however_they_were_saved(read, indent, pack):
     assert (found.call.agent, found.call.upstream_host) == ("web", "host")
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_body_that_polly_saved_in_chunks_is_joined(read, pack):
+    raw = pack(STREAM.encode())
+    chunks = [base64.b64encode(chunk).decode() for chunk in (raw[:10], raw[10:])]
+    (found,), notices = read(archive(entry(got={"text": json.dumps(chunks), "encoding": "base64"})))
+    assert (found.answer.body.decode(), notices) == (STREAM, [])
+
+
 def test_unrelated_entries_are_no_faults(read):
     chat = entry("https://host/api/messages", sent={"text": "a=1"})
     others = entry("https://host/a.png", "GET"), entry(method="OPTIONS"), chat
@@ -69,3 +77,15 @@ def test_the_first_entry_comes_before_the_rest_is_read():
     stream = io.StringIO(json.dumps(archive(*[entry()] * 100), indent=1))
     assert next(iter(Splitter(stream, "log", print))).value == entry()
     assert stream.tell() < len(stream.getvalue()) / 10
+
+
+@pytest.mark.parametrize("method", ["generateContent", "streamGenerateContent?alt=sse", "streamGenerateContent"])
+def test_a_request_to_gemini_is_a_turn_of_the_model_in_its_path(check, method):
+    reply = {"candidates": [{"content": {"parts": [{"text": "Hi"}]}, "finishReason": "STOP"}]}
+    reply = json.dumps(reply | {"usageMetadata": {"promptTokenCount": 3}})
+    got = f"data: {reply}\n\n" if "sse" in method else f"[{reply}]" if "stream" in method else reply
+    sent = {"text": json.dumps({"contents": [{"parts": [{"text": "Hello"}]}]})}
+    url = f"https://host/v1beta/models/gemini-2.5-pro:{method}"
+    (turn,) = check(archive(entry(url, sent=sent, got={"text": got}))).turns
+    assert (turn["protocol"], turn["model"], turn["tokens"]["reported"]) == ("gemini", "gemini-2.5-pro", 3)
+    assert turn["codes"] == set()

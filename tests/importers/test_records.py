@@ -73,3 +73,41 @@ def test_a_record_of_no_known_form_is_named(record, cause, read):
     exchanges, (notice,) = read(record)
     assert (exchanges, notice.source, notice.broken) == ([], "log:1", True)
     assert cause in notice.cause
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [{"type": "human", "content": "Hi"}, {"type": "ai", "content": "Hello"}],
+        [{"from": "human", "value": "Hi"}],
+        [{"role": "user", "text": "Hi"}],
+        [{"role": "user", "parts": [{"type": "text", "text": "Hi"}]}],
+        [{"role": "user", "content": "Hi"}, {"sender": "bot", "content": "Hello"}],
+    ],
+)
+@pytest.mark.parametrize("key", ["messages", "input", "contents", None])
+def test_a_list_in_another_programs_form_is_never_a_request(check, messages, key):
+    result = check({key: messages} if key else messages)
+    assert (result.status, result.turns) == (2, [])
+
+
+def test_a_response_in_another_programs_form_is_a_fault(read):
+    found, (notice,) = read({"request": {"input": "Hi"}, "response": {"answer": "Hello"}})
+    assert (found, notice.broken, '"response"' in notice.cause) == ([], True, True)
+
+
+CONTENTS = [
+    {"role": role, "parts": [{"text": words}]}
+    for role, words in [("user", "Never use emojis."), ("model", "Right."), ("user", "Hi"), ("model", "Hi 🙂")]
+]
+
+
+@pytest.mark.parametrize("record", [CONTENTS, {"contents": CONTENTS}])
+def test_geminis_contents_are_a_request_and_can_be_unrolled(check, record):
+    assert [turn["protocol"] for turn in check(record).turns] == ["gemini"]
+    assert [turn["codes"] for turn in check(record, "--unroll").turns] == [set(), {"rule-broken"}]
+
+
+def test_geminis_stream_may_be_recorded_as_a_list(check):
+    chunks = [{"candidates": [{"content": CONTENTS[3]}]}, {"candidates": [{"finishReason": "STOP"}]}]
+    assert check({"request": {"contents": CONTENTS[:3]}, "response": chunks}).codes == {"rule-broken"}

@@ -19,7 +19,7 @@ from rotgauge.wire import api_for
 
 _LARGEST_BODY = 128 * 1024 * 1024
 # Any web application may post to its own /messages or /responses.
-_SURE_PATHS = ("/chat/completions", "/v1/messages", "/v1/responses")
+_SURE_PATHS = ("/chat/completions", "/v1/messages", "/v1/responses", "enerateContent")
 
 
 class _BodyError(Exception):
@@ -86,13 +86,15 @@ def _text(content: dict[str, Any], side: str) -> str:
     if text(content.get("encoding") or content.get("_encoding")).lower() != "base64":
         return body
     try:
-        raw = base64.b64decode("".join(body.split()), validate=True)
+        # Polly.JS keeps the chunks in which a compressed body came, as a JSON array.
+        chunks = json.loads(body) if body.lstrip().startswith("[") else [body]
+        raw = b"".join(base64.b64decode("".join(chunk.split()), validate=True) for chunk in chunks)
         # The format asks for decoded bodies, but some proxies save them as they were sent.
         if raw.startswith(b"\x1f\x8b"):
             raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(_LARGEST_BODY)
         elif raw.startswith(b"\x28\xb5\x2f\xfd"):
             raw = zstandard.ZstdDecompressor().stream_reader(raw).read(_LARGEST_BODY)
-    except (ValueError, OSError, EOFError, zlib.error, zstandard.ZstdError):
+    except (ValueError, AttributeError, OSError, EOFError, zlib.error, zstandard.ZstdError):
         raise _BodyError(f"the {side}'s body is marked as base64, but cannot be decoded.") from None
     return unicode.decode(raw)
 
