@@ -1,4 +1,4 @@
-"""Reads recorded traffic (request logs, HAR files, Claude Code and Codex logs) into requests and responses."""
+"""Reads recorded traffic (request logs, HAR files, traces and agents' own logs) into requests and responses."""
 
 from rotgauge.importers.files import STANDARD_INPUT, read, size_of
 from rotgauge.importers.importer import Exchange, Notice

@@ -13,14 +13,26 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from rotgauge.importers import claude_code, codex, har, prompts, records
+from rotgauge.importers import (
+    claude_code,
+    cline,
+    codex,
+    gemini_cli,
+    har,
+    mini_swe_agent,
+    opencode,
+    prompts,
+    records,
+)
 from rotgauge.importers.documents import Splitter
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 
 STANDARD_INPUT = "-"
 
 # The first that recognises a file reads it. `records` accepts the most, so it stays last.
-IMPORTERS = (claude_code.IMPORTER, codex.IMPORTER, har.IMPORTER, records.IMPORTER)
+IMPORTERS: tuple[Importer, ...] = tuple(
+    module.IMPORTER for module in (gemini_cli, claude_code, codex, opencode, mini_swe_agent, cline, har, records)
+)
 
 OnBytes = Callable[[int], None]
 
