@@ -110,3 +110,44 @@ def test_the_first_record_comes_before_the_rest_is_read(layout, monkeypatch):
     assert next(exchanges).call.source == "<stdin>:1"
     assert data.tell() < len(data.getvalue()) / 3
     exchanges.close()
+
+
+ASKED = {"role": "user", "content": "Zażółć"}
+ANSWERED = {"role": "assistant", "content": "gęślą"}
+SPAN = {"attributes": [{"key": "gen_ai.input.messages", "value": {"stringValue": json.dumps([ASKED])}}]}
+POSTED = {"method": "POST", "url": "/v1/chat/completions", "postData": {"text": json.dumps({"messages": [ASKED]})}}
+FORMATS = {
+    "records": [{"messages": [ASKED]}] * 2,
+    "cline": [[{"role": "user", "content": "Zażółć <environment_details>"}, ANSWERED]],
+    "har": [{"log": {"entries": [{"request": POSTED}]}}],
+    "claude-code": [{"type": message["role"], "sessionId": "s", "message": message} for message in (ASKED, ANSWERED)],
+    "codex": [{"type": "response_item", "payload": message} for message in (ASKED, ANSWERED)],
+    "gemini-cli": [
+        {"sessionId": "s", "projectHash": "p"},
+        *({"id": kind, "type": kind, "content": "Zażółć"} for kind in ("user", "gemini")),
+    ],
+    "opencode": [
+        {
+            "messages": [
+                {"info": {"role": "user"}, "parts": [{"type": "text", "text": "Zażółć"}]},
+                {"info": {"role": "assistant"}, "parts": [{"type": "step-finish"}]},
+            ]
+        }
+    ],
+    "mini-swe-agent": [{"trajectory_format": "mini-swe-agent-1", "messages": [ASKED, ANSWERED]}],
+    "atif": [{"schema_version": "ATIF-v1.8", "steps": [{"source": s, "message": "Zażółć"} for s in ("user", "agent")]}],
+    "otlp": [{"resourceSpans": [{"scopeSpans": [{"spans": [SPAN | {"spanId": key * 16}]}]}]} for key in "ab"],
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_byte_order_mark_crlf_blank_lines_and_indentation_change_nothing(read, name):
+    def bodies(text):
+        exchanges, notices = read(text)
+        assert notices == []
+        return [(exchange.call.body, exchange.answer) for exchange in exchanges]
+
+    plain = bodies("\n".join(map(json.dumps, FORMATS[name])))
+    pretty = "\n\n".join(json.dumps(record, indent=2, ensure_ascii=False) for record in FORMATS[name])
+    assert bodies("\ufeff\r\n" + pretty.replace("\n", "\r\n") + "\r\n\r\n") == plain
+    assert "Zażółć".encode() in plain[0][0]

@@ -31,7 +31,7 @@ def check(
         list[str],
         typer.Argument(
             metavar="FILE",
-            help="Requests, a Claude Code or Codex log, a HAR file, or a folder of them; - is standard input.",
+            help="Requests, a coding agent's log, a trace, a HAR file, or a folder of them; - is standard input.",
         ),
     ],
     unroll: Annotated[

@@ -1,6 +1,7 @@
 """Runs recorded traffic through the engine for `check`, `rules` and `explain`, and reports unreadable records."""
 
 import atexit
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -33,8 +34,8 @@ class Replay:
         self._source = ""
         self._failed = False
         self._last_notice: importers.Notice | None = None
-        self._skipped = 0
-        self._first_skipped: importers.Notice | None = None
+        self._skipped: Counter[str] = Counter()
+        self._first_skipped: dict[str, str] = {}
 
     def reports(self, files: Sequence[str], unroll: bool) -> Iterator[Report]:
         transcript = None
@@ -54,7 +55,7 @@ class Replay:
     def _inspected(
         self, files: Sequence[str], unroll: bool, prompts: bool = False, agent: str | None = None
     ) -> Iterator[tuple[Inspection, Report]]:
-        turns = 0
+        turns: Counter[str | None] = Counter()
         overlap = importers.Overlap()
         for name in files:
             for exchange in importers.read(
@@ -65,16 +66,21 @@ class Replay:
                 self._source = exchange.call.source or name
                 self._failed = False
                 reading = self._engine.read(replace(exchange.call, agent=agent) if agent else exchange.call)
+                if reading and exchange.why_partial:
+                    reading = replace(reading, is_cut=True)
                 inspection = self._engine.begin(reading) if reading else None
                 report = self._engine.finish(inspection, exchange.answer) if inspection else None
                 if inspection and report:
-                    turns += 1
+                    turns[exchange.why_partial] += 1
                     yield inspection, report
                 elif not self._failed:
                     self._notice(importers.Notice(self._source, f"not a request of the {exchange.call.api} API."))
-        if first := self._first_skipped:
-            more = f" Skipped {self._skipped - 1:,} more." if self._skipped > 1 else ""
-            complain(printable(f"{first.source}: skipped: {first.cause}{more}"))
+        for cause, times in self._skipped.items():
+            more = f" Skipped {times - 1:,} more." if times > 1 else ""
+            complain(printable(f"{self._first_skipped[cause]}: skipped: {cause}{more}"))
+        for why, times in turns.items():
+            if why:
+                complain(f"{times:,} of {turns.total():,} turns are partial, and were not checked for losses: {why}")
         # A gate that inspected nothing must not pass.
         if not turns and not self.faults:
             self.faults += 1
@@ -82,8 +88,8 @@ class Replay:
 
     def _notice(self, notice: importers.Notice) -> None:
         if not notice.broken:
-            self._skipped += 1
-            self._first_skipped = self._first_skipped or notice
+            self._skipped[notice.cause] += 1
+            self._first_skipped.setdefault(notice.cause, notice.source)
         # Each turn of an unrolled record would say the same.
         elif notice != self._last_notice:
             self._last_notice = notice

@@ -31,6 +31,8 @@ class Conversations:
         call, profile = request.call, request.profile
         settings = self._settings.for_agent(call.agent)
         link = self._linker.link(call.id, request.context, request.sender, gap)
+        if request.is_cut:
+            link = structs.replace(link, partial=True, after_gap=True)
         if settings.holdout and link.conversation.lot is None:
             lot = remedies.draw(call.agent, link.conversation.label, link.context)
             link = structs.replace(link, conversation=structs.replace(link.conversation, lot=lot))

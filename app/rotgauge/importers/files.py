@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from rotgauge.importers import (
+    atif,
     claude_code,
     cline,
     codex,
@@ -23,6 +24,7 @@ from rotgauge.importers import (
     opencode,
     prompts,
     records,
+    traces,
 )
 from rotgauge.importers.documents import Splitter
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
@@ -31,7 +33,8 @@ STANDARD_INPUT = "-"
 
 # The first that recognises a file reads it. `records` accepts the most, so it stays last.
 IMPORTERS: tuple[Importer, ...] = tuple(
-    module.IMPORTER for module in (gemini_cli, claude_code, codex, opencode, mini_swe_agent, cline, har, records)
+    module.IMPORTER
+    for module in (gemini_cli, claude_code, codex, opencode, mini_swe_agent, cline, atif, traces, har, records)
 )
 
 OnBytes = Callable[[int], None]

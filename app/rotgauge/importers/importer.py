@@ -21,6 +21,8 @@ class Exchange(Struct, frozen=True):
 
     call: Call
     answer: RawResponse | None = None
+    why_partial: str | None = None
+    """Set if the recording has only a part of the request, as when a tracer cut it."""
 
 
 class Notice(Struct, frozen=True):
