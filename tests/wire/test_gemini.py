@@ -4,8 +4,8 @@ import pytest
 
 from rotgauge.model.context import Api, Kind
 from rotgauge.model.reply import Stop, Usage
-from rotgauge.wire import Reader, api_for, error_body, guess_api, read_reply
-from tests.builders import png
+from rotgauge.wire import Reader, api_for, error_body, gemini, guess_api, read_reply
+from tests.builders import Dialogue, Session, png
 
 DATA = png(1, 960, 540).split(",")[1]
 IMAGE = {"inlineData": {"mimeType": "image/png", "data": DATA}}
@@ -134,6 +134,23 @@ def test_a_reply_in_chunks_is_one_message_and_results_may_come_one_by_one(steps)
     context = read(*contents, systemInstruction={"parts": [{"text": "Be brief."}]})
     assert ids(context) == [[None, "a#1", "a#2"], [], [], [], ["a#1"], ["a#2"]] * steps
     assert context.messages[-6].text == f"Step {steps - 1}. Looking."
+
+
+def test_a_history_of_chunks_is_not_parsed_again_on_each_turn(monkeypatch):
+    session, dialogue, parsed = Session(), Dialogue(Api.GEMINI, "Be brief.").user("Go."), []
+
+    def step(n):
+        return dialogue.assistant(f"Step {n} ").assistant("is next. ").tool("read", f"Page {n}", {"page": n})
+
+    for n in range(200):
+        step(n)
+    for n in range(200, 205):
+        session.send(step(n), None)
+    parse = gemini.read_message
+    monkeypatch.setattr(gemini, "read_message", lambda *given: parsed.append(1) or parse(*given))
+    for n in range(205, 210):
+        session.send(step(n), None)
+    assert 0 < len(parsed) / 5 < len(dialogue.items) / 10
 
 
 def test_an_images_own_resolution_comes_before_the_requests():

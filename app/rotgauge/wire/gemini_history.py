@@ -1,16 +1,16 @@
 """Applies to a Gemini request what no single message shows: its path, its options, and a reply sent in pieces."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from itertools import groupby, pairwise
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from rotgauge.model.context import Block, Context, Kind, Message, Role, found_in
 from rotgauge.model.hashing import combine
 from rotgauge.model.stored_prefix import stored_prefix
-from rotgauge.wire import content, gemini
+from rotgauge.wire import gemini
 from rotgauge.wire.values import Json, string
 
 
@@ -19,10 +19,12 @@ def completed(context: Context, fields: Json, path: str) -> Context:
     model, stream = gemini.route(path) or (context.model.rpartition("/")[2], context.stream)
     messages, first, preamble = list(context.messages), context.preamble is not None, context.preamble
     for start, end in _runs(context):
-        messages[start:end] = _as_one(messages[start:end])
+        run = messages[start:end]
+        messages[start:end] = _Rewritten(run, _as_one).messages(combine(*[message.digest for message in run]))
     if detail := gemini.resolution(gemini.field(gemini.field(fields, "generationConfig"), "mediaResolution")):
+        rewrite, key = partial(_at_resolution, detail), combine(detail)
         for place, _ in found_in(context.stretches, _has_images):
-            messages[place - first] = messages[place - first].fact(_AtResolution(detail))
+            (messages[place - first],) = _Rewritten([messages[place - first]], rewrite).messages(key)
     if name := string(gemini.field(fields, "cachedContent")):
         preamble = stored_prefix(name, preamble)
     return replace(context, model=model, stream=stream, messages=tuple(messages), preamble=preamble)
@@ -34,7 +36,7 @@ def _runs(context: Context) -> list[tuple[int, int]]:
     joints: list[int] = []
     for stretch in context.stretches:
         start = stretch.start - first
-        if 0 < start < len(messages) and _joints(messages[start - 1 : start + 1]):
+        if 0 < start < len(messages) and _goes_on(messages[start - 1], messages[start]):
             joints.append(start)
         joints += [start + at for at in stretch.fact(_joints)]
     runs = ([at for _, at in run] for _, run in groupby(enumerate(joints), lambda pair: pair[1] - pair[0]))
@@ -43,39 +45,67 @@ def _runs(context: Context) -> list[tuple[int, int]]:
 
 def _joints(messages: Sequence[Message]) -> list[int]:
     """The index of each message that goes on from the one before it."""
-    sides = [message.fact(_side) for message in messages]
-    return [
-        at
-        for at, (before, side) in enumerate(pairwise(sides), 1)
-        if side and side is before and not _are_two_replies(messages[at - 1], messages[at])
-    ]
+    return [at for at, pair in enumerate(pairwise(messages), 1) if _goes_on(*pair)]
+
+
+def _goes_on(first: Message, second: Message) -> bool:
+    if Role.ASSISTANT in (first.role, second.role):
+        return first.role is second.role and not _are_two_replies(first, second)
+    return first.fact(_has_results) and second.fact(_has_results)
 
 
 def _are_two_replies(first: Message, second: Message) -> bool:
     """A history that is doubled or out of order must stay so. Between two chunks' sentences there is a space."""
-    if first.role is not Role.ASSISTANT or not first.text:
+    if not first.text:
         return False
     return first.digest == second.digest or (first.text.endswith((".", "!", "?")) and second.text[:1].isupper())
 
 
-def _side(message: Message) -> Role | None:
-    if message.role is Role.ASSISTANT:
-        return Role.ASSISTANT
-    return Role.TOOL if any(b.kind is Kind.TOOL_RESULT and not b.pasted for b in message.blocks) else None
+def _has_results(message: Message) -> bool:
+    return any(block.kind is Kind.TOOL_RESULT and not block.pasted for block in message.blocks)
 
 
-def _as_one(run: list[Message]) -> list[Message]:
+def _has_images(message: Message) -> bool:
+    return any(block.image for block in message.blocks)
+
+
+class _Rewritten:
+    """The `Source` of messages that stand in for cached ones. It reads their blocks only when those are needed."""
+
+    def __init__(self, run: list[Message], rewrite: Callable[[list[Message]], list[list[Block]]]) -> None:
+        self._run, self._rewrite = run, rewrite
+        self._places: dict[int, int] = {}
+
+    @property
+    def body(self) -> bytes:
+        return next((message.source.body for message in self._run if message.source), b"")
+
+    @cached_property
+    def _blocks(self) -> list[list[Block]]:
+        return self._rewrite(self._run)
+
+    def blocks_of(self, message: Message) -> tuple[Block, ...]:
+        return tuple(self._blocks[self._places[message.digest]])
+
+    def messages(self, key: int) -> list[Message]:
+        """Each keeps its facts among its original's, and that one's lowest bits, so stretches end where they did."""
+        made = []
+        for at, old in enumerate(self._run):
+            digest = old.digest ^ ((key ^ (at << 16)) & ~0xFFFF)
+            self._places[digest] = at
+            size = old.size if at else sum([message.size for message in self._run])
+            made.append(
+                Message(old.role, None, digest, size, None, old.facts.setdefault(digest, {}), self, old.stretches)
+            )
+        return made
+
+
+def _as_one(run: list[Message]) -> list[list[Block]]:
     """Google's SDKs keep each chunk of a stream as a message, and some clients send each result in its own."""
-    key = combine(*[message.digest for message in run])
-    known = run[-1].facts.get(_as_one)
-    if known is None or known[0] != key:
-        numbered = _numbered(run)
-        if run[0].role is Role.ASSISTANT:
-            numbered = [_joined([block for blocks in numbered for block in blocks]), *[[]] * (len(run) - 1)]
-        made = [content.message(run[at].role, blocks, combine(key, at)) for at, blocks in enumerate(numbered)]
-        known = run[-1].facts[_as_one] = (key, made)
-    found: list[Message] = known[1]
-    return found
+    numbered = _numbered(run)
+    if run[0].role is not Role.ASSISTANT:
+        return numbered
+    return [_joined([block for blocks in numbered for block in blocks]), *[[] for _ in run[1:]]]
 
 
 def _numbered(run: list[Message]) -> list[list[Block]]:
@@ -100,18 +130,9 @@ def _joined(blocks: list[Block]) -> list[Block]:
     return joined
 
 
-def _has_images(message: Message) -> bool:
-    return any(block.image for block in message.blocks)
-
-
-class _AtResolution(Struct, frozen=True):
-    """Gives a message whose images have the request's resolution, unless they state their own."""
-
-    detail: str
-
-    def __call__(self, message: Message) -> Message:
-        blocks = [
-            replace(b, image=replace(b.image, detail=self.detail)) if b.image and not b.image.detail else b
-            for b in message.blocks
-        ]
-        return Message(message.role, tuple(blocks), combine(message.digest, self.detail), message.size)
+def _at_resolution(detail: str, run: list[Message]) -> list[list[Block]]:
+    """Gives the request's resolution to the images that state none of their own."""
+    return [
+        [replace(b, image=replace(b.image, detail=b.image.detail or detail)) if b.image else b for b in message.blocks]
+        for message in run
+    ]
