@@ -80,6 +80,6 @@ def postgres_url(postgres_server):
 @pytest.fixture(autouse=True)
 def _own_settings(monkeypatch, tmp_path_factory):
     """Keeps the developer's variables and data folder out of the tests."""
-    for name in [name for name in os.environ if name.startswith("ROTGAUGE_")]:
+    for name in [name for name in os.environ if name.startswith(("ROTGAUGE_", "OTEL_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / "xdg"))

@@ -1,4 +1,4 @@
-"""The checks that `doctor` runs on the settings, the store, the upstreams and the judge.
+"""The checks that `doctor` runs on the settings, the store, the upstreams, the judge, the webhook and OpenTelemetry.
 
 A result shows only a URL's origin, since the rest can hold a key.
 
@@ -23,8 +23,11 @@ from rotgauge.judge.answers import items_in
 from rotgauge.judge.transports import JudgeError, transport_for
 from rotgauge.model.ports import InstructionText
 from rotgauge.model.rules import Layer
+from rotgauge.notify.message import public_url
+from rotgauge.notify.webhook import Webhook, WebhookError
 from rotgauge.settings import Settings, SettingsError
 from rotgauge.store import Store, StoreError
+from rotgauge.telemetry.otel.variables import VariableError, export_in
 from rotgauge.upstream import SplitSettings, Target, Targets
 from rotgauge.upstream.api_client import ApiClient, RequestError
 from rotgauge.wire import api_for
@@ -54,7 +57,7 @@ class Result(NamedTuple):
     fix: str = ""
 
 
-def examine(config: Path | None, flags: dict[str, object]) -> Iterator[Result]:
+def examine(config: Path | None, flags: dict[str, object], test_notify: bool) -> Iterator[Result]:
     try:
         settings = options.loaded(config, None, flags)
         targets = targets_of(settings)
@@ -68,6 +71,13 @@ def examine(config: Path | None, flags: dict[str, object]) -> Iterator[Result]:
     yield from _upstreams(targets, settings)
     if settings.has_judge:
         yield _judge(settings)
+    if settings.notify or test_notify:
+        yield _webhook(settings, test_notify)
+    try:
+        if export := export_in(os.environ):
+            yield Result(State.OK, "opentelemetry", f"serve exports spans to {export.traces}. None was sent now.")
+    except VariableError as error:
+        yield Result(State.WARNING, "opentelemetry", f"{error} Until then, serve exports no spans.")
 
 
 def targets_of(settings: Settings) -> dict[Target, str]:
@@ -125,6 +135,22 @@ def _judge(settings: Settings) -> Result:
     if not conflicts.pairs_in(items, [_TRIAL]):
         return Result(State.WARNING, "judge", f"{name} answers, but missed a plain conflict.", "choose a larger model.")
     return Result(State.OK, "judge", f"{name} answers, and found the conflict in a test prompt.")
+
+
+def _webhook(settings: Settings, post: bool) -> Result:
+    if settings.notify is None:
+        return Result(State.FAILED, "notify", "No webhook is set.", "set ROTGAUGE_NOTIFY to its URL.")
+    proxy = public_url(settings)
+    try:
+        with closing(Webhook(settings.notify.get_secret_value())) as webhook:
+            if post:
+                webhook.post({"text": f"This is a test by rotgauge doctor. Warnings will link to {proxy}/"})
+    except WebhookError as error:
+        return Result(State.FAILED, "notify", str(error), "look at its URL. Discord's must end in /slack.")
+    text = "The webhook took a test message." if post else "A webhook is set, and --test-notify posts to it."
+    if settings.public_url is None and settings.host in ("0.0.0.0", "::"):
+        return Result(State.WARNING, "notify", f"{text} Its links to {proxy} open only here.", "set public_url.")
+    return Result(State.OK, "notify", f"{text} Its links begin with {proxy}.")
 
 
 def _upstreams(targets: dict[Target, str], settings: Settings) -> list[Result]:

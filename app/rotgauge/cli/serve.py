@@ -15,9 +15,14 @@ if TYPE_CHECKING:
 def serve(
     flags: ProxyFlags,
     workers: Annotated[str | None, flag("N", "How many processes serve the port. Default: 1.")] = None,
+    notify: Annotated[
+        str | None, flag("URL", "Post each new warning to this webhook. ROTGAUGE_NOTIFY keeps it out of ps.")
+    ] = None,
+    notify_interval: Annotated[str | None, flag("TIME", "The shortest time between two posts. Default: 60s.")] = None,
+    public_url: Annotated[str | None, flag("URL", "The proxy's address for the links in those posts.")] = None,
 ) -> None:
     """Run the proxy, with its pages, metrics and API."""
-    settings = flags.settings(workers=workers)
+    settings = flags.settings(workers=workers, notify=notify, notify_interval=notify_interval, public_url=public_url)
 
     from rotgauge import server
     from rotgauge.store import StoreError

@@ -48,10 +48,15 @@ class Engine:
         originals: Originals | None = None,
         shared: SharedStore | None = None,
         stored_mutes: StoredMutes = tuple,
+        span_text: bool = False,
     ) -> None:
-        """With `shared`, other processes serve the same conversations, and `begin` and `finish` wait for that store."""
+        """With `shared`, other processes serve the same conversations, and `begin` and `finish` wait for that store.
+
+        With `span_text`, and at the `full` capture level, a report also has the turn's new messages for its span.
+        """
         self.is_shared = shared is not None
         self._settings = settings
+        self._span_text = span_text
         self._guard = Guard(on_error)
         self._reader = wire.Reader(settings.cache_bytes)
         self._catalogue = Catalogue(settings.models)
@@ -149,6 +154,7 @@ class Engine:
             response_body=builder.body(answer.body if answer else None),
             repeated=frozenset(map(Code, inspection.link.conversation.last.codes)),
             first_skips=self._first_skips(call.agent, state.remedies),
+            span=self._guard("report", builder.span, turn, answer, self._span_text),
             layout=self._guard("report", builder.layout, turn, state.conversation.called),
             instructions=self._guard("report", builder.instructions, turn, self._sentence_lister),
         )

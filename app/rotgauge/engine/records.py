@@ -10,7 +10,7 @@ from msgspec import structs
 
 from rotgauge import privacy
 from rotgauge.conversations.sender import client_id_of
-from rotgauge.engine import layouts, prompts
+from rotgauge.engine import layouts, prompts, spans
 from rotgauge.engine.first_seen import FirstSeen
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.findings import Code, Evidence, Finding
@@ -22,6 +22,7 @@ from rotgauge.model.mutes import MutedFinding
 from rotgauge.model.prompt import Sentence
 from rotgauge.model.record import MOST_IMAGE_IDS, Capture, FindingRecord, Group, RemedyRecord, RuleRecord, TurnRecord
 from rotgauge.model.rules import UNTESTED_KINDS, Origin, Rule, Verdict
+from rotgauge.model.span import SpanDetails
 from rotgauge.model.turn import Turn
 
 MOST_UNCHECKED = 30
@@ -153,6 +154,9 @@ class RecordBuilder:
     def instructions(self, turn: Turn, lister: prompts.SentenceLister) -> tuple[Sentence, ...]:
         return lister.of(turn, self._capture, self._secrets, self._quote)
 
+    def span(self, turn: Turn, answer: RawResponse | None, with_text: bool) -> SpanDetails:
+        return spans.details_of(self._call, turn, answer, self._masked, with_text and self._capture is Capture.FULL)
+
     def record(
         self,
         turn: Turn,
@@ -200,6 +204,7 @@ class RecordBuilder:
             more_rules=self._listing.left_out(turn, rules, self._quote),
             title=self._title(turn),
             client_id=self._quote(client_id_of(self._call, turn.context)),
+            trace_id=spans.trace_id_of(self._call),
             images_missing=_images_missing(turn),
             images_late=turn.images.loss is not None and turn.images.loss.sign is Sign.LATE,
         )

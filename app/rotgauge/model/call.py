@@ -33,6 +33,7 @@ class Call(Struct, frozen=True, kw_only=True):
     query: str = ""
     """It can hold a key too."""
     upstream_host: str | None = None
+    upstream_port: int | None = None
     source: str | None = None
     """The file and line of a recorded call."""
     may_exceed_sent: bool = False

@@ -13,6 +13,7 @@ from rotgauge.model.prompt import Sentence
 from rotgauge.model.reply import Usage
 from rotgauge.model.rules import Layer, Origin, Reader, Verdict
 from rotgauge.model.size import Budget, Tokens
+from rotgauge.model.span import SpanDetails
 from rotgauge.model.turn import Step
 
 MOST_IMAGE_IDS = 64
@@ -196,6 +197,8 @@ class TurnRecord(Struct, frozen=True, kw_only=True, gc=False):
     """How many of this turn's own images are not in the request, if the agent gave its total."""
     images_late: bool = False
     """The images that are new in this request belong to the turn before."""
+    trace_id: str | None = None
+    """The caller's OpenTelemetry trace, or else the one that the turn's own span began."""
 
     @property
     def sent_tokens(self) -> int | None:
@@ -248,6 +251,7 @@ class Report(Struct, frozen=True, kw_only=True):
     """Remedies that skipped for a reason not yet logged."""
     layout: bytes | None = None
     """A packed `Layout`."""
+    span: SpanDetails | None = None
     reviewed: Future[TurnRecord] | None = None
     """The record with the judge's findings, if the judge is still reviewing the reply."""
 

@@ -190,6 +190,7 @@ class _Exchange:
             headers=request.headers,
             query=request.query,
             upstream_host=target.host,
+            upstream_port=target.port,
             signed=recalled.history if recalled else None,
         )
         inspection = await self._analyse(call)

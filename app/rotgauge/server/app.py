@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, closing
+from functools import partial
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -18,6 +19,7 @@ from rotgauge.model.findings import TruncationKind
 from rotgauge.model.record import Report
 from rotgauge.proxy import Analysis, Outputs, Relay, SignedEdits
 from rotgauge.server.browser_guard import BrowserGuard
+from rotgauge.server.exports import Exports
 from rotgauge.server.scrapes import Scrapes
 from rotgauge.settings import Settings, faults_in_remedies
 from rotgauge.store import Store
@@ -63,15 +65,17 @@ class App:
             self._store = parts.enter_context(
                 closing(Store(settings, outputs.fault, maintained=True, warn=outputs.warn))
             )
-            outputs.listen("store", self._store.save)
+            exports = parts.enter_context(closing(Exports(self._store, outputs, self._failed)))
             outputs.listen("log", lambda r: outputs.warn(MISSING_VERSION) if targets.explains_404(r.record) else None)
             if on_report:
                 outputs.listen("report", on_report)
+            else:  # `run`, the demo and the pytest fixture take the reports themselves, and send none elsewhere
+                exports.start(settings)
             self._judge = None
             if settings.has_judge:
                 answers, count = self._store.judge_answers, self._metrics.judge_call
                 self._judge = parts.enter_context(
-                    closing(Judge(settings, self._judge_failed, store=answers, on_call=count))
+                    closing(Judge(settings, partial(self._failed, "judge"), store=answers, on_call=count))
                 )
             parts.callback(outputs.close)
             engine = Engine(
@@ -82,6 +86,7 @@ class App:
                 self._store.originals,
                 shared=self._store.shared,
                 stored_mutes=self._store.known_mutes,
+                span_text=exports.wants_text,
             )
             self._analysis = parts.enter_context(closing(Analysis(settings, engine, outputs, self._store.shared)))
             signed = SignedEdits(settings, self._store.sent_versions)
@@ -155,9 +160,9 @@ class App:
         self.loop = None
         self._parts.close()
 
-    def _judge_failed(self, message: str, is_first: bool) -> None:
-        self._metrics.internal_error("judge")
-        if is_first:
+    def _failed(self, stage: str, message: str, is_news: bool) -> None:
+        self._metrics.internal_error(stage)
+        if is_news:
             self._outputs.warn(message)
 
     def _agent_truncated(self, agent: str, model: str, kind: TruncationKind, count: int) -> None:

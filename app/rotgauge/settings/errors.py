@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 from rotgauge.settings.keys import KeyPath, names_at
 
 # URLs carry passwords and keys, so their values are never shown.
-_SECRET = frozenset({"upstream", "store", "admin_token", "judge_url", "judge_command", "judge_key"})
+_SECRET = frozenset({"upstream", "store", "admin_token", "judge_url", "judge_command", "judge_key", "notify"})
 _LONGEST_SHOWN = 30
 
 

@@ -100,10 +100,11 @@ def _file(config: Path | None) -> Iterator[_Source]:
     named = config or os.environ.get(CONFIG_VARIABLE)
     if named or DEFAULT_FILE.exists():
         file = ConfigFile(Path(named or DEFAULT_FILE))
-        # A cloned repository must not be able to run a program by holding a settings file.
-        if not named and file.values.pop("judge_command", None) is not None:
-            advice = f"To run it, give --config {DEFAULT_FILE}."
-            print(f"rotgauge: judge_command is ignored in a file that was only found. {advice}", file=sys.stderr)
+        # A cloned repository must not be able to run a program, or be sent quotes, by holding a settings file.
+        for key in () if named else ("judge_command", "notify"):
+            if file.values.pop(key, None) is not None:
+                advice = f"To use it, give --config {DEFAULT_FILE}."
+                print(f"rotgauge: {key} is ignored in a file that was only found. {advice}", file=sys.stderr)
         yield _Source(file.values, file.place_of, dotted)
 
 

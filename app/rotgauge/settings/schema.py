@@ -161,6 +161,13 @@ class Settings(AgentSettings):
     """The most calls to the judge in any hour."""
     judge_timeout: Annotated[float, Field(gt=0), _SECONDS] = 60
     """Seconds to wait for the judge's whole answer. Compiling rules gets five times as long."""
+    notify: Annotated[SecretStr, AfterValidator(values.secret_url)] | None = None
+    """A webhook to which `serve` [posts each new warning](monitoring.md#post-warnings-to-a-chat), best given as
+    `ROTGAUGE_NOTIFY`. It is ignored in a settings file that was only found in the working folder."""
+    notify_interval: Annotated[float, Field(gt=0, le=86_400), _SECONDS] = 60
+    """The shortest time between two such messages from one process: `60s` or `15m`."""
+    public_url: Annotated[str, AfterValidator(values.public_url)] | None = None
+    """The proxy's address as a browser reaches it, for the links in those messages. By default, its host and port."""
     ingest_patterns: Annotated[dict[str, list[str]], BeforeValidator(log_patterns)] = {}
     """The regular expressions that [`ingest`](context.md#patterns) tries before its own, by kind of truncation."""
     mute: Annotated[tuple[MuteSettings, ...], BeforeValidator(as_tables)] = ()

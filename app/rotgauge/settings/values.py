@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from pydantic import SecretStr
+
 # A comma or a space counts only between groups of three digits: "1,5k" is 1,500 to some and 15,000 to others.
 _QUANTITY = re.compile(r"(-?(?:[1-9]\d{0,2}(?:[,_ \u00a0\u202f]\d{3})+|\d+)(?:\.\d+)?|\.\d+)\s*([a-z%]*)")
 _COUNTS = {"": 1, "k": 1000, "m": 1_000_000}
@@ -102,6 +104,20 @@ def base_url(value: str) -> str:
     if not valid:
         raise ValueError("expected an http:// or https:// URL, as http://localhost:11434/v1")
     return url
+
+
+def secret_url(value: SecretStr) -> SecretStr:
+    with suppress(ValueError):
+        return SecretStr(base_url(value.get_secret_value()))
+    raise ValueError("expected an http:// or https:// URL")
+
+
+def public_url(value: str) -> str:
+    """It is posted for all to see, and paths are added to it."""
+    with suppress(ValueError):
+        if not re.search("[@?#]", value):
+            return base_url(value)
+    raise ValueError("expected a URL with no login or query, as https://rotgauge.example.com")
 
 
 def command(value: str) -> str:

@@ -1,0 +1,1 @@
+"""Posts new warnings to a chat's webhook, for `serve --notify`."""

@@ -1,0 +1,1 @@
+"""Exports turns as OpenTelemetry spans. Only `tracer` and `exporting` import the SDK, which is slow to load."""
