@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 
+import brotli
 import pytest
 
 from rotgauge.importers.documents import Splitter
@@ -37,11 +38,13 @@ def test_bodies_are_read_however_they_were_saved(read, indent, pack):
     assert (found.call.agent, found.call.upstream_host) == ("web", "host")
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, brotli.compress])
 def test_a_body_that_polly_saved_in_chunks_is_joined(read, pack):
     raw = pack(STREAM.encode())
     chunks = [base64.b64encode(chunk).decode() for chunk in (raw[:10], raw[10:])]
-    (found,), notices = read(archive(entry(got={"text": json.dumps(chunks), "encoding": "base64"})))
+    saved = entry(got={"text": json.dumps(chunks), "encoding": "base64"})
+    saved["response"]["headers"] = [{"name": "Content-Encoding", "value": "br"}]
+    (found,), notices = read(archive(saved))
     assert (found.answer.body.decode(), notices) == (STREAM, [])
 
 

@@ -6,8 +6,10 @@ import io
 import json
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+import brotli  # type: ignore[import-untyped]
 import zstandard
 from msgspec.structs import replace
 
@@ -65,7 +67,7 @@ def _exchanges(entry: dict[str, Any], source: str, notify: Notify) -> Iterator[E
         "headers": {text(header.get("name")): header.get("value") for header in tables(request.get("headers"))},
         # A request that got no answer has status 0, or -1.
         "status": None if response.get("status") in (0, -1) else response.get("status"),
-        "response": _text(table(response.get("content")), "response") or None,
+        "response": _text(table(response.get("content")), "response", _is_brotli(response)) or None,
     }
     for exchange in records.read(iter([Document(record, source)]), False, notify):
         yield replace(exchange, call=replace(exchange.call, at=moment(entry.get("startedDateTime"))))
@@ -81,7 +83,12 @@ def _request(content: dict[str, Any]) -> Any:
         raise _BodyError("the request's body is not JSON. The exporter may have cut it short.") from None
 
 
-def _text(content: dict[str, Any], side: str) -> str:
+def _is_brotli(response: dict[str, Any]) -> bool:
+    headers = {text(header.get("name")).lower(): header.get("value") for header in tables(response.get("headers"))}
+    return headers.get("content-encoding") == "br"
+
+
+def _text(content: dict[str, Any], side: str, is_brotli: bool = False) -> str:
     body = text(content.get("text"))
     if text(content.get("encoding") or content.get("_encoding")).lower() != "base64":
         return body
@@ -94,6 +101,9 @@ def _text(content: dict[str, Any], side: str) -> str:
             raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(_LARGEST_BODY)
         elif raw.startswith(b"\x28\xb5\x2f\xfd"):
             raw = zstandard.ZstdDecompressor().stream_reader(raw).read(_LARGEST_BODY)
+        elif is_brotli:  # it has no magic number, and the header stays on a body that was decoded
+            with suppress(brotli.error):
+                raw = brotli.Decompressor().process(raw, output_buffer_limit=_LARGEST_BODY) or raw
     except (ValueError, AttributeError, OSError, EOFError, zlib.error, zstandard.ZstdError):
         raise _BodyError(f"the {side}'s body is marked as base64, but cannot be decoded.") from None
     return unicode.decode(raw)
