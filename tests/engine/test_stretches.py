@@ -59,6 +59,7 @@ def outcomes(api, seed, cache_bytes=None):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_history_in_stretches_gives_the_records_of_an_uncut_one(monkeypatch, api, seed):
     monkeypatch.setattr(context, "SHORTEST_CUT", 2)
+    monkeypatch.setattr(context, "_SHORTEST_STRETCH", 2)
     monkeypatch.setattr(context, "_ENDS", 3)
     cut = list(outcomes(api, seed))
     monkeypatch.setattr(context, "SHORTEST_CUT", 10_000)
@@ -68,6 +69,7 @@ def test_a_history_in_stretches_gives_the_records_of_an_uncut_one(monkeypatch, a
 @pytest.mark.parametrize("seed", range(3, 5))
 def test_a_warm_a_tiny_and_no_cache_give_the_same_records(monkeypatch, api, seed):
     monkeypatch.setattr(context, "SHORTEST_CUT", 2)
+    monkeypatch.setattr(context, "_SHORTEST_STRETCH", 2)
     monkeypatch.setattr(context, "_ENDS", 3)
     monkeypatch.setattr(prefix_cache, "SHORTEST_BODY", 4096)
     warm, tiny, cold = (list(outcomes(api, seed, size)) for size in (None, 100_000, 0))
@@ -75,7 +77,7 @@ def test_a_warm_a_tiny_and_no_cache_give_the_same_records(monkeypatch, api, seed
 
 
 def test_only_the_stretch_that_changed_and_the_open_end_are_derived_again():
-    messages = [Message(Role.USER, (Block(Kind.TEXT),), number, 0) for number in range(1, 61)]
+    messages = [Message(Role.USER, (Block(Kind.TEXT),), number + (number % 16 == 8), 0) for number in range(1, 61)]
     derived = []
 
     def first(held):

@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 from rotgauge.actions import text_calls
 from rotgauge.actions.calls import Call, read_call
 from rotgauge.actions.results import Result, effects, results_in
-from rotgauge.actions.steps import is_absolute
+from rotgauge.actions.steps import Step, is_absolute
 from rotgauge.catalogue.tools import known_tools
 from rotgauge.model.actions import Action, Effect, PastAction
 from rotgauge.model.context import Kind, Message, Role, Stretch
@@ -26,8 +26,8 @@ _OPENING = 12
 
 _Waiting = dict[str | None, Result]
 """Results whose calls lie further back: by the call's id, or by `process ID` for a command that ran on."""
-_Past = list[tuple[Action, int, Effect, int | None]]
-"""A stretch's actions, each with its message's place there, and its own in that message if it is abridged."""
+_Past = list[tuple[Action, int, Effect]]
+"""A stretch's actions, each with its message's place there."""
 _LONGEST_KEPT = 200
 """Of a message whose actions are cached whole."""
 _unpack = msgspec.msgpack.Decoder(_Past).decode
@@ -47,23 +47,21 @@ class ActionReader:
     ) -> tuple[Action, ...]:
         """The actions of a reply's messages. `entries` is the context that it answers."""
         parser = self._parser(entries, offers_tools or any(message.fact(_has_calls) for message in messages))
-        return tuple(step.action for message in messages for call in message.fact(parser) for step in call.steps)
+        actions: list[Action] = []
+        for message in messages:
+            calls = parser(message)
+            message.facts[_Brief(parser)] = _abridged(calls, message)  # for when the reply comes back as history
+            actions += _actions(calls)
+        return tuple(actions)
 
-    def history(self, entries: Sequence[Entry], *, offers_tools: bool = False) -> Sequence[PastAction]:
-        """The actions of the earlier replies in a context, oldest first."""
+    def history(self, entries: Sequence[Entry], *, offers_tools: bool = False, start: int = 0) -> Sequence[PastAction]:
+        """The actions of the earlier replies in a context, from the entry at `start`, oldest first."""
         parser, found = self._parser(entries, offers_tools), []
         for stretch, kept in _by_stretch(stretches_of(entries), parser):
             past: _Past = _unpack(zlib.decompress(kept)) if isinstance(kept, bytes) else kept
-            found.append(
-                [
-                    PastAction(
-                        action if number is None else _Abridged.of(action, stretch.messages[at], parser, number),
-                        stretch.start + at,
-                        effect,
-                    )
-                    for action, at, effect, number in past
-                ]
-            )
+            found.append([placed for placed in _placed(past, stretch, parser) if placed.entry >= start])
+            if stretch.start <= start:
+                break
         return list(chain.from_iterable(reversed(found)))
 
     def prepare(self, entries: Sequence[Entry], *, offers_tools: bool = False) -> None:
@@ -102,6 +100,28 @@ class _Parser(Struct, frozen=True):
             yield from ((name, arguments, None) for name, arguments in found)
 
 
+class _Brief(Struct, frozen=True):
+    """Gives a message's calls as they are cached: those of a long one without their text and arguments."""
+
+    parser: _Parser
+
+    def __call__(self, message: Message) -> tuple[Call, ...]:
+        return _abridged(self.parser(message), message)
+
+
+def _abridged(calls: tuple[Call, ...], message: Message) -> tuple[Call, ...]:
+    def bare(step: Step) -> Step:
+        return Step(structs.replace(step.action, text=None, arguments=None), step.proof)
+
+    if message.size <= _LONGEST_KEPT:
+        return calls
+    return tuple([structs.replace(call, steps=tuple(map(bare, call.steps))) for call in calls])
+
+
+def _actions(calls: Sequence[Call]) -> list[Action]:
+    return [step.action for call in calls for step in call.steps]
+
+
 class _Abridged(Action, frozen=True, kw_only=True):
     """An earlier action that was cached without its text and arguments. Few rules ask for them."""
 
@@ -109,10 +129,6 @@ class _Abridged(Action, frozen=True, kw_only=True):
     parser: _Parser
     number: int
     """Its place among the message's actions."""
-
-    @classmethod
-    def of(cls, action: Action, message: Message, parser: _Parser, number: int) -> "_Abridged":
-        return cls(**structs.asdict(action), message=message, parser=parser, number=number)
 
     @property  # type: ignore[misc]
     def arguments(self) -> Any:
@@ -123,7 +139,7 @@ class _Abridged(Action, frozen=True, kw_only=True):
         return self._whole().text
 
     def _whole(self) -> Action:
-        return [step.action for call in self.message.fact(self.parser) for step in call.steps][self.number]
+        return _actions(self.message.fact(self.parser))[self.number]
 
 
 def _by_stretch(stretches: Sequence[Stretch], parser: _Parser) -> Iterator[tuple[Stretch, _Past | bytes]]:
@@ -137,32 +153,34 @@ def _by_stretch(stretches: Sequence[Stretch], parser: _Parser) -> Iterator[tuple
         given, kept = (parser, waiting), stretch.facts.get(PastAction)
         if kept is None or kept[0] != given:
             past, waiting = _past_actions(stretch.messages, parser, waiting)
-            kept = stretch.facts[PastAction] = given, _packed(past, stretch.messages), waiting
+            kept = stretch.facts[PastAction] = given, _packed(past), waiting
         _, packed, waiting = kept
         yield stretch, packed
 
 
-def _packed(past: _Past, messages: Sequence[Message]) -> _Past | bytes:
-    """As objects, actions take several times the size of their calls."""
-    abridged = _Past()
+def _placed(past: _Past, stretch: Stretch, parser: _Parser) -> Iterator[PastAction]:
     for at, of_message in groupby(past, itemgetter(1)):
-        for number, (action, _, effect, _) in enumerate(of_message):
-            if messages[at].size > _LONGEST_KEPT and (action.text or action.arguments):
-                abridged.append((structs.replace(action, text=None, arguments=None), at, effect, number))
-            else:
-                abridged.append((action, at, effect, None))
+        message = stretch.messages[at]
+        for number, (action, _, effect) in enumerate(of_message):
+            if message.size > _LONGEST_KEPT:
+                action = _Abridged(**structs.asdict(action), message=message, parser=parser, number=number)
+            yield PastAction(action, stretch.start + at, effect)
+
+
+def _packed(past: _Past) -> _Past | bytes:
+    """As objects, actions take several times the size of their calls."""
     try:
-        return zlib.compress(msgspec.msgpack.encode(abridged), 1)
+        return zlib.compress(msgspec.msgpack.encode(past), 1)
     except (OverflowError, TypeError, ValueError, RecursionError):  # as for a number of over 64 bits
-        return abridged
+        return past
 
 
 def _past_actions(messages: Sequence[Message], parser: _Parser, later: _Waiting) -> tuple[_Past, _Waiting]:
     """Walks backwards, so that a result is in hand when its call comes. Also returns the results still waiting."""
-    past, waiting = _Past(), dict(later)
+    past, waiting, brief = _Past(), dict(later), _Brief(parser)
     for at, message in reversed(list(enumerate(messages))):
         waiting.update(message.fact(results_in))
-        calls = message.fact(parser)
+        calls = message.fact(brief)
         for call in reversed(calls):
             call_id = call.steps[0].action.call_id
             result = waiting.pop(call_id, None) if call_id or len(calls) == 1 else None
@@ -171,7 +189,7 @@ def _past_actions(messages: Sequence[Message], parser: _Parser, later: _Waiting)
             if result and result.exit_codes and call.asks_about:
                 waiting[f"process {call.asks_about}"] = result
             paired = zip(call.steps, effects(call, result), strict=True)
-            past += reversed([(step.action, at, effect, None) for step, effect in paired])
+            past += reversed([(step.action, at, effect) for step, effect in paired])
         if message.role is Role.ASSISTANT:
             waiting.pop(None, None)  # a result without an id answers the message just before it
     return past[::-1], waiting

@@ -11,7 +11,7 @@ with an item of an unknown type.
 from collections.abc import Iterator, Sequence
 
 from rotgauge.checks.wording import counted
-from rotgauge.model.context import Context, Kind, Message, Role, facts_of
+from rotgauge.model.context import Context, Kind, Message, Role, facts_of, found_in
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.size import stretches_of
 from rotgauge.model.turn import Turn
@@ -30,21 +30,22 @@ def prepare(context: Context) -> None:
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     stretches = stretches_of(turn.entries)
-    left = _unpaired([(s.start + at, half) for s in stretches for at, half in s.fact(_unpaired_in)])
+    left = _unpaired([(s.start + at, half) for s in stretches for at, half in s.packed_fact(_unpaired_in)])
     if not left:
         return
     calls = [(index, call_id, name) for index, (is_call, call_id, name) in left if is_call]
     results = [(index, call_id, name) for index, (is_call, call_id, name) in left if not is_call]
     if results:
         # A second result for one call has a call all the same.
-        first = {half[1]: n for n, half in reversed(_placed([entry.message for entry in turn.entries])) if half[0]}
+        placed = [(s.start + at, half) for s in stretches for at, half in s.packed_fact(_placed)]
+        first = {half[1]: n for n, half in reversed(placed) if half[0]}
         results = [result for result in results if first.get(result[1], len(turn.entries)) > result[0]]
     if calls:
         last_input = max((n for n, e in enumerate(turn.entries) if e.message.role is not Role.ASSISTANT), default=-1)
         calls = [call for call in calls if call[0] < last_input and turn.entries[call[0]].item is not None]
-    if any(block.unknown for entry in turn.entries for block in entry.message.blocks):
+    if found_in(stretches, _has_unknown_type):
         return  # it may be the missing half
-    if results and (turn.context.is_continuation or any(e.message.fact(_is_reference) for e in turn.entries)):
+    if results and (turn.context.is_continuation or found_in(stretches, _is_reference)):
         results = []
     for orphans, noun, lacks in ((calls, "tool call", "result"), (results, "tool result", "call")):
         if orphans:
@@ -92,6 +93,10 @@ def _halves(message: Message) -> tuple[_Half, ...]:
         for block in message.blocks
         if block.kind in (Kind.TOOL_CALL, Kind.TOOL_RESULT) and block.call_id and not (block.hosted or block.pasted)
     )
+
+
+def _has_unknown_type(message: Message) -> bool:
+    return any(block.unknown for block in message.blocks)
 
 
 def _is_reference(message: Message) -> bool:

@@ -10,7 +10,7 @@ Not reported: stock phrases, refusals, an answer that the agent gives all the ti
 names, a repeated question, a request for a repeat, or an agent that asks for something again.
 """
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from itertools import pairwise
 from zlib import crc32
 
@@ -21,7 +21,7 @@ from rotgauge.checks.detectors.words import pattern
 from rotgauge.model.context import Message, Role
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.reply import Stop
-from rotgauge.model.size import Entry
+from rotgauge.model.size import Entry, stretches_of
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 from rotgauge.text import unicode
@@ -68,11 +68,12 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
 
 def _repeated_entry(turn: Turn, reply: Message, sketch: tuple[int, ...]) -> int | None:
     """The index of the one earlier reply that this may repeat."""
-    assistant, wanted, least = Role.ASSISTANT, set(sketch), len(sketch) / 3
+    wanted, least = set(sketch), len(sketch) / 3
     alike = [
-        index
-        for index, entry in enumerate(turn.entries)
-        if entry.message.role is assistant and len(wanted.intersection(entry.message.fact(_sketch))) >= least
+        stretch.start + at
+        for stretch in stretches_of(turn.entries)
+        for at, earlier in stretch.packed_fact(_sketches)
+        if len(wanted.intersection(earlier)) >= least
     ]
     same = [index for index in alike if reply.fact(_values) <= turn.entries[index].message.fact(_values)]
     # An answer that was already given twice is the agent's stock answer.
@@ -81,6 +82,11 @@ def _repeated_entry(turn: Turn, reply: Message, sketch: tuple[int, ...]) -> int 
 
 def _pairs(text: str) -> set[int]:
     return set(map(hash, pairwise(words_in(text))))
+
+
+def _sketches(messages: Sequence[Message]) -> list[tuple[int, tuple[int, ...]]]:
+    """Of each reply that has text, with its place."""
+    return [(at, own) for at, m in enumerate(messages) if m.role is Role.ASSISTANT and (own := m.fact(_sketch))]
 
 
 def _sketch(message: Message) -> tuple[int, ...]:

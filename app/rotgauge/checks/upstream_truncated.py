@@ -21,9 +21,9 @@ from collections.abc import Iterator, Sequence
 
 from rotgauge.checks.detectors.refusals import failure_code
 from rotgauge.checks.wording import counted
-from rotgauge.model.context import Kind, Role
+from rotgauge.model.context import Image, Kind, Message, Role
 from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncation, TruncationKind
-from rotgauge.model.size import Entry
+from rotgauge.model.size import Entry, entries_with, stretches_of
 from rotgauge.model.turn import Step, Turn, placed_images
 from rotgauge.settings import Settings
 from rotgauge.text import unicode
@@ -82,7 +82,7 @@ def _too_few_tokens(turn: Turn, reported: int, settings: Settings) -> Finding | 
     limits, sent = settings.checks, turn.tokens.estimated + turn.added_tokens
     if reported >= sent * max(limits.upstream_ratio, limits.upstream_ratio_with_sign):
         return None
-    if any(block.kind is Kind.COMPACTION for entry in turn.entries for block in entry.message.blocks):
+    if _has_block(turn, Kind.COMPACTION):
         return None
     tools = turn.tokens.tool_definitions * limits.upstream_tool_weight
     least = min(sent, _least(turn, turn.entries, settings) + tools + turn.added_tokens)
@@ -123,7 +123,7 @@ def _new_images_not_counted(turn: Turn, reported: int, settings: Settings) -> Fi
     if turn.profile.sees_images is None and _VISION_NAME.search(turn.context.model):
         return None  # local servers of such models often count text alone
     # Providers drop earlier reasoning when the user speaks, which hides growth.
-    reasons = any(block.kind is Kind.REASONING for entry in turn.entries for block in entry.message.blocks)
+    reasons = _has_block(turn, Kind.REASONING)
     if reasons and any(entry.message.role is Role.USER and entry.message.text for entry in new):
         return None
     growth = reported - previous.reported
@@ -144,9 +144,9 @@ def _room_for_images(entries: Sequence[Entry]) -> float:
     """The fewest tokens that these messages' images of known size can cost. 0 if that is too few to tell."""
     room = sum(
         max(tokens * _LOWEST_DETAIL, min(tokens, _CHEAPEST_IMAGE, image.width * image.height // _PIXELS_A_TOKEN))
-        for entry in entries
-        for block, tokens in zip(entry.message.blocks, entry.block_tokens, strict=True)
-        if (image := block.image) and image.width and image.height and image.width * image.height >= 256 * 256
+        for entry, images in entries_with(entries, _images)
+        for image, tokens in zip(images, entry.block_tokens, strict=True)
+        if image and image.width and image.height and image.width * image.height >= 256 * 256
     )
     return room if 2 * room >= _CHEAPEST_IMAGE else 0
 
@@ -168,12 +168,35 @@ def _has_no_room_for_images(turn: Turn, reported: int, text: float) -> bool:
 def _least(turn: Turn, entries: Sequence[Entry], settings: Settings) -> float:
     """The tokens of these messages that any server would count."""
     discount = 0.0 if turn.profile.exact_tokens else 1 - settings.checks.upstream_non_ascii_weight
+    of_messages = [shares for stretch in stretches_of(entries) for shares in stretch.packed_fact(_non_ascii_shares)]
     return sum(
-        tokens * (1 - discount * _non_ascii_share(block.text))
-        for entry in entries
-        for block, tokens in zip(entry.message.blocks, entry.block_tokens, strict=True)
-        if block.kind in _ALWAYS_READ and not block.hosted
+        tokens * (1 - discount * share)
+        for entry, shares in zip(entries, of_messages, strict=True)
+        for share, tokens in zip(shares, entry.block_tokens, strict=True)
+        if share is not None
     )
+
+
+def _has_block(turn: Turn, kind: Kind) -> bool:
+    return any(kind in stretch.packed_fact(_kinds) for stretch in stretches_of(turn.entries))
+
+
+def _kinds(messages: Sequence[Message]) -> set[Kind]:
+    return {block.kind for message in messages for block in message.blocks}
+
+
+def _images(message: Message) -> tuple[Image | None, ...]:
+    """One for each block, or none if it has no image."""
+    images = tuple([block.image for block in message.blocks])
+    return images if any(images) else ()
+
+
+def _non_ascii_shares(messages: Sequence[Message]) -> list[list[float | None]]:
+    """Of each block of each message. None for one that a server may not read."""
+    return [
+        [_non_ascii_share(b.text) if b.kind in _ALWAYS_READ and not b.hosted else None for b in message.blocks]
+        for message in messages
+    ]
 
 
 def _non_ascii_share(text: str) -> float:

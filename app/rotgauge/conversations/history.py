@@ -21,8 +21,6 @@ _OPENING_MESSAGES = 6
 
 class _Identified(Struct, frozen=True, array_like=True):
     keyed: list[Identity]
-    keys: bytes
-    exact: bytes
     images: list[int]
 
 
@@ -34,12 +32,12 @@ class History:
         self._messages = context.held + context.messages
         self.keyed: list[Identity] = []
         self.images: list[int] = []
-        parts = [stretch.packed_fact(_identified) for stretch in context.stretches]
-        for part in parts:
+        for stretch in context.stretches:
+            part = stretch.packed_fact(_identified)
             self.keyed += part.keyed
             self.images += part.images
-        self.keys = b"".join([part.keys for part in parts])
-        self.exact = b"".join([part.exact for part in parts])
+        self.keys = b"".join([identity.key for identity in self.keyed])
+        self.exact = b"".join([identity.exact for identity in self.keyed])
         self.persona = persona_of(context)
         self.request = combine(digest(self.exact), context.previous_response, images_total, *self.images)
 
@@ -123,9 +121,4 @@ def _has_key(message: Message) -> bool:
 def _identified(messages: Sequence[Message]) -> _Identified:
     identities = facts_of(messages, identify)
     keyed = [identity for identity in identities if identity.key]
-    return _Identified(
-        keyed,
-        b"".join([identity.key for identity in keyed]),
-        b"".join([identity.exact for identity in keyed]),
-        [image for identity in identities for image in identity.images],
-    )
+    return _Identified(keyed, [image for identity in identities for image in identity.images])

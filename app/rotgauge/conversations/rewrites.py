@@ -44,7 +44,7 @@ class _Shape(Struct, frozen=True, gc=False):
     client: str | None
 
 
-class _Outlined(Struct, frozen=True):
+class _Outlined(Struct, frozen=True, array_like=True):
     prints: bytes
     lengths: bytes
     """Of the messages that have a key."""
@@ -61,7 +61,7 @@ def rewrite_of(link: Link, entries: tuple[Entry, ...], settings: Settings) -> Re
     prints, lengths = [], []
     marked: tuple[int, _Shape] | None = None
     for stretch in stretches_of(entries):
-        outlined = stretch.fact(_outlined)
+        outlined = stretch.packed_fact(_outlined)
         prints.append(outlined.prints)
         lengths.append(outlined.lengths)
         if outlined.summary:

@@ -3,9 +3,11 @@
 from msgspec import structs
 
 from rotgauge import privacy, rules
+from rotgauge.actions import ActionReader
 from rotgauge.catalogue import clients
 from rotgauge.conversations.ledger import Keeper, revived
 from rotgauge.engine.state import ReplyState, RequestState, TurnState
+from rotgauge.model.action_rules import ACTION
 from rotgauge.model.ledger import Ledger, Topic
 from rotgauge.model.rules import Ruling, Verdict
 from rotgauge.model.turn import Step
@@ -80,6 +82,8 @@ def verify_reply(state: ReplyState) -> None:
         why = "the request asks for a summary of the conversation"
         state.update_turn(rulings=tuple(Ruling(rule, Verdict.UNCHECKED, why) for rule in turn.rulebook.rules))
     elif turn.reply and turn.rulebook.rules:
+        if any(rule.kind == ACTION for rule in turn.rulebook.rules):
+            ActionReader(state.settings).prepare(turn.entries, offers_tools=bool(turn.context.toolbox.tools))
         state.update_turn(rulings=verify_turn(turn, turn.reply, turn.rulebook.rules, state.settings))
 
 

@@ -102,7 +102,7 @@ class Message(Struct, eq=False):
     facts: dict[object, Any] = field(default_factory=dict)
     source: Source | None = None
     stretches: dict[int, dict[Hashable, Any]] | None = None
-    """The facts of the stretches that end with it, by a hash of their messages."""
+    """From the cache: the facts of the stretches that end with it, by a hash of their messages."""
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -136,8 +136,10 @@ def facts_of(messages: Iterable[Message], derive: Callable[[Message], T]) -> lis
 
 SHORTEST_CUT = 24
 """Of a history. A shorter one is one stretch."""
-_ENDS = 15
-"""One hash in 16 has none of these bits."""
+_ENDS = 7
+"""One hash in 8 has none of these bits."""
+_SHORTEST_STRETCH = 8
+"""It evens out the lengths, and so halves the open end, whose messages cost most in time and memory."""
 _MOST_VARIANTS = 4
 
 
@@ -145,7 +147,7 @@ class Stretch(Struct, frozen=True, eq=False):
     """A run of about sixteen messages, on which a pass over the history caches its result.
 
     A stretch ends at a message whose hash has certain bits clear (content-defined chunking). The cuts therefore stay
-    where they are when the history grows, slides or is edited elsewhere.
+    where they are when the history grows, and most do when it slides or is edited elsewhere.
     """
 
     start: int
@@ -190,7 +192,12 @@ def _decoder(derive: Callable[..., Any]) -> Callable[[bytes], Any]:
 
 def stretch_ends(digests: Sequence[int]) -> list[int]:
     """The end of each stretch but the last, which may yet grow."""
-    return [] if len(digests) < SHORTEST_CUT else [end for end, digest in enumerate(digests, 1) if not digest & _ENDS]
+    ends = [0]
+    if len(digests) >= SHORTEST_CUT:
+        for end in [end for end, digest in enumerate(digests, 1) if not digest & _ENDS]:
+            if end - ends[-1] >= _SHORTEST_STRETCH:
+                ends.append(end)
+    return ends[1:]
 
 
 def cut(messages: Sequence[Message], start: int = 0) -> list[Stretch]:
@@ -198,11 +205,10 @@ def cut(messages: Sequence[Message], start: int = 0) -> list[Stretch]:
     stretches, begun = [], 0
     for end in stretch_ends(digests):
         last = messages[end - 1]
-        if last.stretches is None:
-            last.stretches = {}
-        elif len(last.stretches) > _MOST_VARIANTS:
-            last.stretches.clear()
-        facts = last.stretches.setdefault(hash(digests[begun:end]), {})
+        variants = last.facts.setdefault(Stretch, {}) if last.stretches is None else last.stretches
+        if len(variants) > _MOST_VARIANTS:
+            variants.clear()
+        facts = variants.setdefault(hash(digests[begun:end]), {})
         stretches.append(Stretch(start + begun, messages[begun:end], facts))
         begun = end
     return [*stretches, Stretch(start + begun, messages[begun:])]

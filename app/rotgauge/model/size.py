@@ -61,6 +61,17 @@ def stretches_of(entries: Sequence[Entry]) -> list[Stretch]:
     return entries.stretches if isinstance(entries, Entries) else [Stretch(0, [entry.message for entry in entries])]
 
 
+def entries_before(entries: Sequence[Entry], end: int) -> Entries:
+    """`entries[:end]`, with the stretches that it holds whole."""
+    before = Entries(entries[:end])
+    before.stretches = [
+        own if own.start + len(own.messages) <= end else Stretch(own.start, own.messages[: end - own.start])
+        for own in stretches_of(entries)
+        if own.start < end
+    ]
+    return before
+
+
 def entries_with(entries: Sequence[Entry], derive: Callable[[Message], T | None]) -> list[tuple[Entry, T]]:
     """Those whose message's `fact` is not empty, each with it."""
     return [(entries[index], found) for index, found in found_in(stretches_of(entries), derive)]

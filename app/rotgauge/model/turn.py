@@ -16,7 +16,7 @@ from rotgauge.model.ledger import Ledger
 from rotgauge.model.profile import Profile
 from rotgauge.model.reply import Reply
 from rotgauge.model.rules import Rulebook, Ruling
-from rotgauge.model.size import Budget, Entry, Tokens
+from rotgauge.model.size import Budget, Entry, Tokens, entries_with
 
 CLEARLY_LARGER = 1.5
 """A context this many times the size of another is no longer about the same size."""
@@ -107,8 +107,8 @@ class Turn(Struct, frozen=True, kw_only=True):
 
 def placed_images(turn: Turn) -> Iterator[tuple[Entry, Image]]:
     """In the order of `turn.images.ids`."""
-    for entry in turn.entries:
-        for image in entry.message.fact(_images):
+    for entry, images in entries_with(turn.entries, _images):
+        for image in images:
             yield entry, image
 
 

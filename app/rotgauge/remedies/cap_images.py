@@ -10,6 +10,7 @@ from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.edits import DropImages, Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.record import EditRecord
+from rotgauge.model.size import entries_with
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 from rotgauge.tokens import count_text
@@ -22,7 +23,7 @@ def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | 
     limit = settings.max_images
     if limit is None:
         return Skip("no image limit is set; give it with --max-images")
-    images = [(entry, at, free) for entry in turn.entries for at, free in entry.message.fact(_images)]
+    images = [(entry, at, free) for entry, held in entries_with(turn.entries, _images) for at, free in held]
     excess = len(images) - limit
     if excess <= 0:
         return None

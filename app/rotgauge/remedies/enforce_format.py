@@ -19,6 +19,7 @@ from rotgauge.model.edits import JsonOutput, Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.record import EditRecord
 from rotgauge.model.rules import Rule, Schema
+from rotgauge.model.size import entries_with
 from rotgauge.model.stored_prefix import has_stored_prefix
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.json_shape import wants_one_object
@@ -98,7 +99,9 @@ def _with_json_mode(asked: Rule, turn: Turn, settings: Settings) -> Plan | Skip:
         return Skip("JSON mode gives one object, and the prompt asks for an array or another shape")
     if any(tool.hosted and "web_search" in tool.name for tool in turn.context.toolbox.tools):
         return Skip("JSON mode cannot be combined with web search")
-    if turn.context.api is Api.GEMINI or any(message.fact(_names_json) for message in turn.context.messages):
+    if turn.context.api is Api.GEMINI or any(
+        entry.item is not None for entry, _ in entries_with(turn.entries, _names_json)
+    ):
         return Plan((JsonOutput(),), 0, (_SET_MODE,))
     # OpenAI refuses JSON mode unless a message has the word, and `instructions` is not one.
     hint = postscript(HINT, "added the word JSON, which JSON mode needs", turn, settings)

@@ -7,6 +7,7 @@ from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.ledger import Note, Topic
+from rotgauge.model.size import entries_with
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.notes import attributed, defeated, plain, postscript, revives
 from rotgauge.settings import Settings
@@ -60,7 +61,7 @@ def _due(turn: Turn, *, everything: bool) -> list[Note]:
     """The notes to restate. The task is not among them, since after the history it would read as a new request."""
     notes = [note for note in turn.ledger.notes if note.topic is not Topic.TASK]
     # Nobody can tell what an encrypted summary kept.
-    sealed = any(note.removed for note in notes) and any(entry.message.fact(_is_sealed) for entry in turn.entries)
+    sealed = any(note.removed for note in notes) and bool(entries_with(turn.entries, _is_sealed))
     return [
         note
         for note in notes

@@ -7,6 +7,7 @@ from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.originals import FAILURE_LEAD, MarkResult
 from rotgauge.model.record import EditRecord
+from rotgauge.model.size import entries_with
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 from rotgauge.tokens import count_text
@@ -14,10 +15,10 @@ from rotgauge.tokens import count_text
 
 def plan(turn: Turn, findings: Sequence[Finding], settings: Settings) -> Plan | Skip | None:
     edits = [
-        MarkResult(item, failure.block, _line(failure.reason))
-        for item, message in enumerate(turn.context.messages)
-        for failure in message.fact(failures)
-        if not failure.marked and not message.blocks[failure.block].hosted
+        MarkResult(entry.item, failure.block, _line(failure.reason))
+        for entry, failed in entries_with(turn.entries, failures)
+        for failure in failed
+        if entry.item is not None and not failure.marked and not entry.message.blocks[failure.block].hosted
     ]
     if not edits:
         return None

@@ -21,6 +21,7 @@ from rotgauge.model.actions import Action
 from rotgauge.model.context import Kind, Role
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.rules import Layer, Origin, Rule, Ruling, Verdict
+from rotgauge.model.size import entries_before
 from rotgauge.model.turn import Step, Turn
 from rotgauge.remedies.notes import plain, revives
 from rotgauge.rules import verify_turn
@@ -83,15 +84,15 @@ def latest_breaks(turn: Turn, rules: Sequence[Rule], settings: Settings) -> list
     calls = any(block.kind is Kind.TOOL_CALL and not block.hosted for message in messages for block in message.blocks)
     reply = Reply(status=200, stop=Stop.TOOL_CALLS if calls else Stop.END, messages=messages)
     context = structs.replace(turn.context, messages=turn.context.messages[: turn.entries[start].item or 0])
-    earlier = structs.replace(turn, context=context, entries=turn.entries[:start])
+    earlier = structs.replace(turn, context=context, entries=entries_before(turn.entries, start))
     return [ruling for ruling in verify_turn(earlier, reply, suspects, settings) if ruling.verdict is Verdict.BROKEN]
 
 
 def ranked(turn: Turn, rules: Sequence[Rule], just_broken: Collection[int], settings: Settings) -> list[Rule]:
     """The broken rules first, then those that bear on the latest actions, then declared, project and own rules."""
-    history = ActionReader(settings).history(turn.entries, offers_tools=bool(turn.context.toolbox.tools))
-    recent = takewhile(lambda past: past.entry >= len(turn.entries) - RECENT_ENTRIES, reversed(history))
-    actions = [past.action for past in recent]
+    start, offers_tools = len(turn.entries) - RECENT_ENTRIES, bool(turn.context.toolbox.tools)
+    history = ActionReader(settings).history(turn.entries, offers_tools=offers_tools, start=start)
+    actions = [past.action for past in reversed(history)]
 
     def rank(rule: Rule) -> tuple[int, ...]:
         return (

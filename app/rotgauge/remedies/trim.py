@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from rotgauge.checks.detectors import Question, latest_question
-from rotgauge.model.context import Block, Kind, Message, Role
+from rotgauge.model.context import Block, Kind, Message, Role, found_in
 from rotgauge.model.edits import Plan, Skip
 from rotgauge.model.findings import Finding
 from rotgauge.model.originals import HANDLE, UNKEPT, Originals, ReplaceResult
 from rotgauge.model.record import EditRecord
+from rotgauge.model.size import stretches_of
 from rotgauge.model.turn import Turn
 from rotgauge.remedies.excerpts import excerpt
 from rotgauge.settings import Settings
@@ -42,14 +43,11 @@ def plan(
         originals = UNKEPT
     found: list[tuple[int, int, _Trimmed]] = []
     texts: dict[str, str] = {}
-    question: Question | None = None
-    searched = 0
     for position, at in _large_results(turn, settings.trim_tokens):
         entry = turn.entries[position]
-        if asked := latest_question(turn.entries[searched : position + 1]):
-            question = asked[1]
-        searched = position + 1
-        block, known = entry.message.blocks[at], entry.message.fact(_remembered)
+        asked = latest_question(turn.entries, position + 1)
+        question = asked[1] if asked else None
+        block, known = entry.message.blocks[at], _excerpts(turn, position)
         key = (at, question and question.text, settings.trim_tokens, turn.profile.counting, originals)
         if key not in known:
             if len(known) >= _MOST_REMEMBERED + len(entry.message.blocks):
@@ -73,13 +71,14 @@ def _large_results(turn: Turn, limit: int) -> Iterator[tuple[int, int]]:
     """The entry and block of each, but for what the model asked to have whole."""
     whole: set[str | None] = set()
     just_fetched = False
+    fetching = dict(found_in(stretches_of(turn.entries), _fetches))
     for position, entry in enumerate(turn.entries):
         message = entry.message
         if message.role is Role.ASSISTANT:
-            calls, just_fetched = message.fact(_fetches)
+            calls, just_fetched = fetching.get(position, (frozenset(), False))
             if whole or calls:
                 # Some clients give every call the same id.
-                whole = (whole - {block.call_id for block in message.blocks if block.kind is Kind.TOOL_CALL}) | calls
+                whole = whole.difference(message.fact(_call_ids)) | calls
         elif entry.tokens > limit and entry.item is not None:
             for at, block in enumerate(message.blocks):
                 is_large = block.kind is Kind.TOOL_RESULT and not block.hosted and entry.block_tokens[at] > limit
@@ -87,11 +86,26 @@ def _large_results(turn: Turn, limit: int) -> Iterator[tuple[int, int]]:
                     yield position, at
 
 
-def _fetches(message: Message) -> tuple[frozenset[str | None], bool]:
+def _fetches(message: Message) -> tuple[frozenset[str | None], bool] | None:
     """The calls that name a handle or load tools, and whether the message names a handle at all."""
+    if message.role is not Role.ASSISTANT:
+        return None
     naming = [b for b in message.blocks if b.kind in (Kind.TEXT, Kind.TOOL_CALL) and HANDLE.search(b.text)]
     loading = [block for block in message.blocks if block.name == _DEFINES_TOOLS]
-    return frozenset(block.call_id for block in naming + loading if block.kind is Kind.TOOL_CALL), bool(naming)
+    calls = frozenset(block.call_id for block in naming + loading if block.kind is Kind.TOOL_CALL)
+    return (calls, bool(naming)) if calls or naming else None
+
+
+def _excerpts(turn: Turn, position: int) -> dict[object, _Trimmed | None]:
+    """Those made of a message so far. Its stretch keeps them too, since they are slow to make again."""
+    message = turn.entries[position].message
+    facts = next(own.facts for own in reversed(stretches_of(turn.entries)) if own.start <= position)
+    known = message.fact(_remembered)
+    return known if facts is None else facts.setdefault((_remembered, message.digest), known)
+
+
+def _call_ids(message: Message) -> tuple[str | None, ...]:
+    return tuple([block.call_id for block in message.blocks if block.kind is Kind.TOOL_CALL])
 
 
 def _remembered(message: Message) -> dict[object, _Trimmed | None]:

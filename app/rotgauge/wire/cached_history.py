@@ -8,6 +8,8 @@ message that a later turn does need is parsed again from that request, and has a
 from array import array
 from collections.abc import Callable, Sequence
 
+from msgspec import msgpack
+
 from rotgauge.model.context import SHORTEST_CUT, Block, Kind, Message, Role, stretch_ends
 from rotgauge.model.hashing import digest
 from rotgauge.wire.cache import Cache, Entry
@@ -15,17 +17,21 @@ from rotgauge.wire.cache import Cache, Entry
 SHORT_HISTORY = 8
 """A history misses the cache if over this many of its messages, and most of them, are new."""
 _COLD = 48
+_SEARCHED = 128
 _LARGE_RESULT = 16_384
 
 # Weights in bytes, fitted to recorded runs. Calls are kept as compressed actions, and all text as a Bloom filter.
 _PER_ENTRY = 300
-_PER_STRETCH = 3000
-_PER_MESSAGE = 220
-_PER_BYTE = 0.07
-_PER_REPLY_BYTE = 0.3
+_PER_STRETCH = 2500
+_PER_MESSAGE = 130
+_PER_BYTE = 0.05
+_PER_REPLY_BYTE = 0.12
 _PER_INSTRUCTION_BYTE = 5
 _READ_FOR_RULES = 32_768
 _FACTS_OF_A_NEW_MESSAGE = 30
+
+_ROLES = tuple(Role)
+_unpack = msgpack.Decoder(list[tuple[int, int, str | None]]).decode
 
 
 class MessageEntry(Entry, kw_only=True):
@@ -39,9 +45,8 @@ class MessageEntry(Entry, kw_only=True):
 class _StretchEntry(Entry, kw_only=True):
     """Its `facts` are `Message.stretches`."""
 
-    roles: tuple[Role, ...]
-    sizes: "array[int]"
-    names: tuple[str | None, ...]
+    outline: bytes
+    """The role, size and name of each message, as MessagePack."""
     settled: int = 0
 
     def has_gained_facts(self) -> bool:
@@ -64,11 +69,10 @@ def entry_of(key: int, message: Message) -> MessageEntry:
 
 
 def is_cached(cache: Cache, salt: int, digests: Sequence[int]) -> bool:
-    """Judged by the history's last closed stretch, or by its last message if it has none."""
-    ends = [0, *stretch_ends(digests)]
-    if len(ends) == 1:
-        return all(cache.find([digests[-1] ^ salt]))
-    return all(cache.find([_stretch_key([hashed ^ salt for hashed in digests[ends[-2] : ends[-1]]])]))
+    """Judged by the history's last message, and by its last closed stretch."""
+    keys = [hashed ^ salt for hashed in digests[-_SEARCHED:]]
+    ends = [0, 0, *stretch_ends(digests[-_SEARCHED:])]
+    return any(cache.find([keys[-1], _stretch_key(keys[ends[-2] : ends[-1]])]))
 
 
 class CachedHistory:
@@ -111,8 +115,8 @@ class CachedHistory:
                 kept += filter(None, found[start:end])
                 stretch = _stretch_entry(key, run) if key else None
             else:
-                columns = zip(stretch.roles, digests[start:end], stretch.sizes, stretch.names, strict=True)
-                run = [Message(role, None, hashed, size, name, {}, self) for role, hashed, size, name in columns]
+                rows = zip(digests[start:end], _unpack(stretch.outline), strict=True)
+                run = [Message(_ROLES[role], None, hashed, size, name, {}, self) for hashed, (role, size, name) in rows]
                 if any(found[start:end]):
                     is_spent = stretch.has_gained_facts() or sweeps
                     for message, entry in zip(run, found[start:end], strict=True):
@@ -152,11 +156,5 @@ def _stretch_key(keys: Sequence[int]) -> int:
 
 def _stretch_entry(key: int, messages: Sequence[Message]) -> _StretchEntry:
     text = sum([m.size * (_PER_REPLY_BYTE if m.role is Role.ASSISTANT else _PER_BYTE) for m in messages])
-    return _StretchEntry(
-        key,
-        _PER_STRETCH + _PER_MESSAGE * len(messages) + int(text),
-        {},
-        roles=tuple([message.role for message in messages]),
-        sizes=array("I", [message.size for message in messages]),
-        names=tuple([message.name for message in messages]),
-    )
+    outline = msgpack.encode([(_ROLES.index(message.role), message.size, message.name) for message in messages])
+    return _StretchEntry(key, _PER_STRETCH + _PER_MESSAGE * len(messages) + int(text), {}, outline=outline)

@@ -98,7 +98,7 @@ def word_table(message: Message) -> bytes:
             for piece in _pieces(block.text):
                 words.update(words_in(piece))
     keys = set(_keys(words))
-    size = 3 * len(keys) // 2 + 3
+    size = len(keys) + 3
     table = bytearray(size)
     for key in map(hash, keys):
         table[(key & _SLOT) % size] |= _BITS[key >> 40 & 63]
@@ -119,8 +119,11 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _keys(words: Iterable[str]) -> list[str]:
-    """What the Bloom filter holds of each word: only the start of a name, since its ending inflects."""
-    return [word[:4] if word.isalpha() else word for word in words]
+    """What the Bloom filter holds of each word: only the start of a name, since its ending inflects.
+
+    It leaves out short numbers and words. Listings are full of them, and a term seldom has nothing else.
+    """
+    return [word[:4] if word.isalpha() else word for word in words if len(word) > (3 if word.isdigit() else 2)]
 
 
 def _latest_spots(
@@ -146,9 +149,11 @@ def _latest_spots(
 def _spots(
     term: Term, tables: list[tuple[int, bytes]], messages: list[Message], asked_at: int, question: Question
 ) -> Iterator[_Spot]:
-    key = hash(max(_keys(words_in(term.needle)), key=lambda word: (not word.isalpha(), len(word))))
-    slot, bits = key & _SLOT, _BITS[key >> 40 & 63]
-    for number in (number for number, table in tables if table[slot % len(table)] & bits == bits):
+    words = words_in(term.needle)
+    for key in map(hash, _keys(words[:-1] if term.inflects and len(words) > 1 else words)):
+        slot, bits = key & _SLOT, _BITS[key >> 40 & 63]
+        tables = [(number, table) for number, table in tables if table[slot % len(table)] & bits == bits]
+    for number, _ in tables:
         own = question.spans if number == asked_at else ()
         for index, block in enumerate(messages[number].blocks):
             for at in _places(term, block.text) if block.kind in _READ else ():

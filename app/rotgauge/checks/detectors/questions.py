@@ -12,7 +12,7 @@ from rotgauge.checks.detectors.words import pattern
 from rotgauge.model.context import Kind, Message, Role, last_in
 from rotgauge.model.hashing import digest
 from rotgauge.model.rules import Origin
-from rotgauge.model.size import Entry, stretches_of
+from rotgauge.model.size import Entry, entries_before, stretches_of
 from rotgauge.model.turn import Turn
 from rotgauge.text import sentences
 from rotgauge.text.words import root
@@ -49,7 +49,7 @@ class Question(Struct, frozen=True):
 
 def latest_question(entries: Sequence[Entry], before: int | None = None) -> tuple[Entry, Question] | None:
     """The user's last words, or the last ones before an index, with the entry that holds them."""
-    last = last_in(stretches_of(entries if before is None else entries[:before]), _question)
+    last = last_in(stretches_of(entries if before is None else entries_before(entries, before)), _question)
     return last and (entries[last[0]], last[1])
 
 
