@@ -4,13 +4,29 @@ from rotgauge.model.call import new_id
 from rotgauge.model.context import Api
 from rotgauge.model.conversation import Conversation, PromptIdentity, Trace
 from rotgauge.model.findings import Code, Evidence, Severity
-from rotgauge.model.record import FindingRecord, Report, TurnRecord
+from rotgauge.model.record import FindingRecord, Report, RuleRecord, TurnRecord
+from rotgauge.model.rules import Layer, Verdict
 from rotgauge.model.size import Basis, Budget, Tokens
 
 
 def finding(code=Code.OVER_BUDGET, severity=Severity.WARNING, **fields):
     defaults = {"new": True, "since": 1, "message": "Too long.", "fix": "Cut it.", "evidence": (Evidence(7, "hush"),)}
     return FindingRecord(code=code, severity=severity, **defaults | fields)
+
+
+def rules(count, tested=(), distance=7, text="Rule ż"):
+    """Those at the indexes `tested` were kept, and the others have no verdict."""
+    return tuple(
+        RuleRecord(
+            kind="action",
+            text=f"{text} {at}.",
+            layer=Layer.SYSTEM,
+            item=0,
+            verdict=Verdict.KEPT if at in tested else Verdict.UNCHECKED,
+            distance=distance if at in tested else None,
+        )
+        for at in range(count)
+    )
 
 
 def report(conversation="c1", turn=1, *, marks=(), extra=None, **fields):

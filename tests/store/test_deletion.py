@@ -10,7 +10,7 @@ from rotgauge.scripted import Say
 from rotgauge.settings import Settings
 from rotgauge.store import Store, deletion, maintenance, schema
 from tests.builders import Dialogue, Session
-from tests.store.reports import finding, report
+from tests.store.reports import finding, report, rules
 from tests.store.waiting import eventually
 
 
@@ -23,15 +23,16 @@ def store(tmp_path):
 def test_all_of_it_goes_and_leaves_no_text_in_the_files(store):
     extra = {"request_body": b"question", "layout": b"layout"}
     for turn in range(1, deletion.TURNS_AT_ONCE + 3):
-        store.save(report("gone", turn, marks=(1,), findings=(finding(message="xyzzy"),), extra=extra))
-    store.save(report("kept", marks=(1,), findings=(finding(),), extra=extra))
+        said = {"findings": (finding(message="xyzzy"),), "rules": rules(9, text="xyzzy")}
+        store.save(report("gone", turn, marks=(1,), extra=extra, **said))
+    store.save(report("kept", marks=(1,), findings=(finding(),), rules=rules(9), extra=extra))
     for name in ("gone", "kept"):
         store.originals.keep(name, {store.originals.handle(name): name})
         store.sent_versions.add([SentVersion(digest(name), 1, name, Delta(patches=(Patch(0, after=b"note"),)))])
     assert store.delete("gone").id == "gone"
     assert (store.delete("gone"), store.original(store.originals.handle("kept"))) == (None, b"kept")
-    # A mute belongs to no conversation, and tests/judge deletes the judge's answers.
-    filled = schema.metadata.tables.keys() - {"mutes", "judge_answers"}
+    # Mutes and backlogs belong to no conversation, and tests/judge deletes the judge's answers.
+    filled = schema.metadata.tables.keys() - {"mutes", "backlogs", "judge_answers"}
     with closing(sqlite3.connect(store.path)) as outside:
         counts = {outside.execute(f"SELECT count(*) FROM {table}").fetchone() for table in filled}
     assert counts == {(1,)}

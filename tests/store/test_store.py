@@ -12,7 +12,7 @@ from rotgauge.settings import Settings
 from rotgauge.store import Store, StoreError, archive, batch, schema
 from rotgauge.store.writer import MAX_BATCH, Writer, weight
 from tests.builders import Dialogue, Session
-from tests.store.reports import finding, report
+from tests.store.reports import finding, report, rules
 
 BODIES = {"request_body": b"question " * 1000, "response_body": b""}
 
@@ -131,12 +131,11 @@ def test_without_a_handler_flush_raises(tmp_path):
 
 
 def test_deleting_a_conversation_deletes_all_of_it(store, outside):
-    keep(
-        store, *(report(name, marks=(1,), findings=(finding(),), extra=BODIES | {"layout": b"layout"}) for name in "ab")
-    )
+    extra = BODIES | {"layout": b"layout"}
+    keep(store, *(report(name, marks=(1,), findings=(finding(),), rules=rules(9), extra=extra) for name in "ab"))
     outside.executescript("PRAGMA foreign_keys = ON; DELETE FROM conversations WHERE id = 'a'")
     swept = {"deletions", "originals", "holdings", "sent_versions", "judge_answers"}
-    owned = schema.metadata.tables.keys() - swept - {"secrets", "mutes"}
+    owned = schema.metadata.tables.keys() - swept - {"secrets", "mutes", "backlogs"}
     assert {outside.execute(f"SELECT count(*) FROM {table}").fetchone() for table in owned} == {(1,)}
 
 

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Table
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.record import RemedyOutcome, Report, TurnRecord
 from rotgauge.model.rules import Verdict
-from rotgauge.store import codec, layouts, schema, segments, sql
+from rotgauge.store import codec, layouts, records, schema, segments, sql
 
 Row = tuple[object, ...]
 
@@ -42,6 +42,9 @@ _MERGE_SUMMARY = "(id) DO UPDATE SET " + ", ".join(
 _EARLIEST_ONSET = (
     "(conversation, code, severity) DO UPDATE SET since = excluded.since WHERE excluded.since < findings.since"
 )
+_LATEST_USE = (
+    "(conversation, id) DO UPDATE SET last_turn = excluded.last_turn WHERE excluded.last_turn > rule_lists.last_turn"
+)
 _REPLACE_STATE = "(conversation) DO UPDATE SET updated = excluded.updated, state = excluded.state"
 
 
@@ -65,7 +68,13 @@ def write(connection: Connection, reports: Sequence[Report], *, with_states: boo
     # Encoding and compressing come first, so that other writers are locked out only while rows go in.
     # Replicas lock their conversations in one order, so that none waits for another that waits for it.
     summaries = [_summary(groups[owner]) for owner in sorted(groups)]
-    turns = [_turn(report.record) for report in reports]
+    parts = [(report.record, records.split(report.record)) for report in reports]
+    turns = [_turn(record, stored) for record, stored in parts]
+    lists = {
+        (record.conversation, stored.list_id): (record.turn, stored.untested)
+        for record, stored in sorted(parts, key=lambda pair: pair[0].turn)
+        if stored.untested
+    }
     states = [(owner, r.record.time, codec.encode_state(r.conversation)) for owner, r in latest.items()]
     bodies = [
         (r.record.id, codec.compress(r.request_body), codec.compress(r.response_body))
@@ -78,6 +87,7 @@ def write(connection: Connection, reports: Sequence[Report], *, with_states: boo
     _insert(connection, schema.states, states, _REPLACE_STATE)
     _insert(connection, schema.findings, [(*key, since) for key, since in findings.items()], _EARLIEST_ONSET)
     _insert(connection, schema.turns, turns)
+    _insert(connection, schema.rule_lists, [(*key, *row) for key, row in lists.items()], _LATEST_USE)
     _insert(connection, schema.segments, segments.rows(connection, reports), segments.REPLACE_SUMS)
     _insert(connection, schema.bodies, bodies)
     _insert(connection, schema.layouts, draft.rows())
@@ -90,8 +100,8 @@ def _size(record: TurnRecord) -> int:
     return codec.count(record.tokens.size(record.partial))
 
 
-def _summary(records: list[TurnRecord]) -> Row:
-    ordered = sorted(records, key=lambda record: record.time)
+def _summary(group: list[TurnRecord]) -> Row:
+    ordered = sorted(group, key=lambda record: record.time)
     last = ordered[-1]
     title, client_id = (text and codec.name(text) for text in (last.title, last.client_id))
     names = (last.conversation, last.agent, last.model, client_id, title)
@@ -100,9 +110,9 @@ def _summary(records: list[TurnRecord]) -> Row:
         codec.name(last.agent),
         ordered[0].time,
         last.time,
-        max([record.turn for record in records]),
-        max(map(_size, records)),
-        max([codec.SEVERITIES.index(f.severity) for record in records for f in record.findings], default=0),
+        max([record.turn for record in group]),
+        max(map(_size, group)),
+        max([codec.SEVERITIES.index(f.severity) for record in group for f in record.findings], default=0),
         last.id,
         codec.name(last.model),
         last.protocol.value,
@@ -112,11 +122,11 @@ def _summary(records: list[TurnRecord]) -> Row:
         client_id,
         last.sent_tokens and codec.count(last.sent_tokens),
         " ".join(map(codec.name, filter(None, names))).casefold(),
-        sum(record.is_harmed for record in records),
+        sum(record.is_harmed for record in group),
     )
 
 
-def _turn(record: TurnRecord) -> Row:
+def _turn(record: TurnRecord, stored: records.Parts) -> Row:
     verdicts = [rule.verdict for rule in record.users_rules]
     return (
         record.id,
@@ -129,7 +139,8 @@ def _turn(record: TurnRecord) -> Row:
         verdicts.count(Verdict.KEPT),
         verdicts.count(Verdict.BROKEN),
         RemedyOutcome.APPLIED in [remedy.outcome for remedy in record.remedies],
-        codec.encode_record(record),
+        stored.record,
+        stored.list_id,
     )
 
 

@@ -19,7 +19,7 @@ from rotgauge.store.postgres import Server as Server
 
 FILE_NAME = "rotgauge.db"
 VERSION_TABLE = "rotgauge_version"
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010", "0011")
 """Every migration, oldest first. It is listed here so that a current database opens without importing Alembic."""
 
 _OPEN_SECONDS = 10

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from cachetools import FIFOCache
 from sqlalchemy import Connection, delete, exists, func, select, text
 
-from rotgauge.store import sql
+from rotgauge.store import records, sql
 from rotgauge.store.schema import conversations, deletions, holdings, judge_answers, originals, sent_versions, turns
 
 MARK_SECONDS = 24 * 3600
@@ -81,7 +81,9 @@ def shorten(connection: Connection, conversation_id: str, most: int) -> bool:
     own = turns.c.conversation == conversation_id
     last = select(func.max(turns.c.number)).where(own).correlate(None).scalar_subquery()
     earliest = select(turns.c.seq).where(own, turns.c.number < last).order_by(turns.c.number).limit(most)
-    return connection.execute(delete(turns).where(turns.c.seq.in_(earliest.correlate(None)))).rowcount > 0
+    deleted = connection.execute(delete(turns).where(turns.c.seq.in_(earliest.correlate(None)))).rowcount
+    records.drop_unused_lists(connection, conversation_id)
+    return deleted > 0
 
 
 def remove(connection: Connection, conversation_id: str) -> None:

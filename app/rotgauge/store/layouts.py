@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, select
 
 from rotgauge.model.layout import TurnDetail, numbers_cited, unpack
 from rotgauge.model.record import Report, TurnRecord
-from rotgauge.store import codec, queries, sql
+from rotgauge.store import codec, queries, records, sql
 from rotgauge.store.schema import layouts, turns
 
 if TYPE_CHECKING:
@@ -76,8 +76,8 @@ def detail(connection: Connection, turn_id: str) -> TurnDetail | None:
     previous = _record(connection, sibling, table.id == layout.after) if layout and layout.after else None
     previous = previous or _record(connection, sibling, table.number < record.turn)
     request, response = queries.turn_bodies(connection, record.id)
-    tries = select(table.record).where(sibling, table.number == record.turn).order_by(table.time, table.seq)
-    attempts = tuple(filter(None, map(codec.decode_record, connection.scalars(tries))))
+    tries = records.stored().where(sibling, table.number == record.turn).order_by(table.time, table.seq)
+    attempts = tuple(records.decoded(connection, tries))
     cited = select(table.number, table.id).where(sibling, table.number.in_(numbers_cited(record))).order_by(table.time)
     return TurnDetail(
         record=record,
@@ -144,5 +144,4 @@ def _read(connection: Connection, turn_id: str, known: dict[str, bytes]) -> byte
 def _record(connection: Connection, *conditions: ColumnElement[bool], earliest: bool = False) -> TurnRecord | None:
     table = turns.c
     order = (table.number if earliest else table.number.desc(), table.time.desc(), table.seq.desc())
-    text = connection.scalar(select(table.record).where(*conditions).order_by(*order).limit(1))
-    return None if text is None else codec.decode_record(text)
+    return next(iter(records.decoded(connection, records.stored().where(*conditions).order_by(*order).limit(1))), None)

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, case, exists, func, select, tu
 from rotgauge.model.diagnosis import TurnVerdicts
 from rotgauge.model.findings import Severity
 from rotgauge.model.record import Group, TurnRecord
-from rotgauge.store import codec
+from rotgauge.store import codec, records
 from rotgauge.store.errors import BadCursorError
 from rotgauge.store.schema import bodies, conversations, findings, segments, turns
 
@@ -144,11 +144,12 @@ def conversation(connection: Connection, conversation_id: str) -> tuple[Summary,
     if found is None:
         return None
     attempts = (
-        select(turns.c.number, turns.c.record)
+        records.stored(turns.c.number)
         .where(turns.c.conversation == found.id)
         .order_by(turns.c.number, turns.c.time, turns.c.seq)
     )
-    return found, list({number: Raw(record) for number, record in connection.execute(attempts)}.values())
+    latest = {row.number: row for row in connection.execute(attempts)}
+    return found, [records.as_json(row.record, row.untested) for row in latest.values()]
 
 
 def summary(connection: Connection, conversation_id: str) -> Summary | None:
@@ -189,8 +190,8 @@ def is_among_latest(agent: str | None, count: int) -> ColumnElement[bool]:
 
 
 def latest_turns(connection: Connection, agent: str | None) -> list[TurnRecord]:
-    statement = select(turns.c.record).where(is_among_latest(agent, LATEST_TURNS)).order_by(turns.c.seq)
-    return list(filter(None, map(codec.decode_record, connection.scalars(statement))))
+    statement = records.stored().where(is_among_latest(agent, LATEST_TURNS)).order_by(turns.c.seq)
+    return records.decoded(connection, statement)
 
 
 def trials(connection: Connection, agent: str | None, model: str | None) -> list[TurnVerdicts]:
@@ -221,16 +222,14 @@ def sizes(connection: Connection, model: str) -> list[int]:
 
 def _records(connection: Connection, owners: list[str]) -> list[TurnRecord]:
     statement = (
-        select(turns.c.record)
-        .where(turns.c.conversation.in_(owners))
-        .order_by(turns.c.number, turns.c.time, turns.c.seq)
+        records.stored().where(turns.c.conversation.in_(owners)).order_by(turns.c.number, turns.c.time, turns.c.seq)
     )
-    return [record for text in connection.scalars(statement) if (record := codec.decode_record(text))]
+    return records.decoded(connection, statement)
 
 
 def turn(connection: Connection, turn_id: str) -> Raw | None:
-    record = connection.scalar(select(turns.c.record).where(turns.c.id == codec.name(turn_id)))
-    return None if record is None else Raw(record)
+    row = connection.execute(records.stored().where(turns.c.id == codec.name(turn_id))).first()
+    return None if row is None else records.as_json(row.record, row.untested)
 
 
 def turn_bodies(connection: Connection, turn_id: str) -> tuple[bytes | None, bytes | None]:

@@ -97,8 +97,18 @@ turns = Table(
     Column("rules_broken", Integer, nullable=False),
     Column("treated", Boolean, nullable=False),
     Column("record", Text, nullable=False),  # a TurnRecord, as JSON
+    Column("rule_list", BigInteger),  # if set, the record lacks the untested rules, which are in `rule_lists`
     Index("turns_by_id", "id", unique=True),
     Index("turns_by_conversation", "conversation", "number"),
+)
+
+rule_lists = Table(
+    "rule_lists",
+    metadata,
+    _owner(),
+    Column("id", BigInteger, primary_key=True, autoincrement=False),  # the hash of `untested`
+    Column("last_turn", Integer, nullable=False),  # the number of the latest turn that has this list
+    Column("untested", Text, nullable=False),  # RuleRecords as JSON, with null for each tested one
 )
 
 bodies = Table(

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from rotgauge.diagnosis.compare import Segment, Segments, Selection, commonest
 from rotgauge.model.prompt import Sentence
 from rotgauge.model.record import Report
-from rotgauge.store import codec, sql
+from rotgauge.store import codec, records, sql
 from rotgauge.store.schema import conversations, segments, turns
 from rotgauge.text import unicode
 
@@ -112,9 +112,8 @@ def _add_unsummed(connection: Connection, wanted: Selection, found: Segments) ->
             break
         chosen.append(row.id)
         room -= row.turns
-    for text in connection.scalars(select(turns.c.record).where(turns.c.conversation.in_(chosen))):
-        if record := codec.decode_record(text):
-            found.add(record)
+    for record in records.decoded(connection, records.stored().where(turns.c.conversation.in_(chosen))):
+        found.add(record)
 
 
 def _matching(

@@ -7,7 +7,17 @@ from typing import Any, cast
 from sqlalchemy import ColumnElement, Connection, FromClause, func, select
 
 from rotgauge.store import sql
-from rotgauge.store.schema import bodies, holdings, judge_answers, layouts, originals, sent_versions, states, turns
+from rotgauge.store.schema import (
+    bodies,
+    holdings,
+    judge_answers,
+    layouts,
+    originals,
+    rule_lists,
+    sent_versions,
+    states,
+    turns,
+)
 
 PAGES_AT_ONCE = 1000
 _ROW_BYTES = 200
@@ -29,6 +39,7 @@ def row_bytes(connection: Connection, conversation_id: str | None = None) -> int
         (turns, turns.c.conversation, [turns.c.record]),
         (turns.join(bodies), turns.c.conversation, [bodies.c.request, bodies.c.response]),
         (turns.join(layouts), turns.c.conversation, [layouts.c.frame]),
+        (rule_lists, rule_lists.c.conversation, [rule_lists.c.untested]),
         (states, states.c.conversation, [states.c.state]),
         (sent_versions, sent_versions.c.conversation, [sent_versions.c.delta]),
         (held, holdings.c.conversation, [originals.c.body]),
