@@ -51,7 +51,16 @@ from rotgauge.model.findings import Code, Finding
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
-__all__ = ["AFTER_REPLY", "JUDGES_CHECKS", "PROSE_CODES", "REPLY_CHECKS", "REQUEST_CHECKS", "Check", "prepare"]
+__all__ = [
+    "AFTER_REPLY",
+    "JUDGES_CHECKS",
+    "PROSE_CODES",
+    "REPLY_CHECKS",
+    "REQUEST_CHECKS",
+    "VERDICT_CODES",
+    "Check",
+    "prepare",
+]
 
 
 class Check(Struct, frozen=True):
@@ -117,6 +126,9 @@ AFTER_REPLY = (
     Check(Code.REPEATED_ACTION, repeated_action.check_reply, ""),
 )
 """All that runs once the reply is known. Two checks of the request have a second part for it."""
+
+VERDICT_CODES = (Code.TOOL_OUTPUT_SHARE, Code.OVER_BUDGET, Code.INSTRUCTION_DILUTION, Code.FORMAT_NOT_ENFORCED)
+"""The request's checks that read `turn.rulings`. They run again after a reply that broke a rule."""
 
 PROSE_CODES = frozenset(
     {

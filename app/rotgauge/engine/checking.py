@@ -10,6 +10,9 @@ from rotgauge.model.originals import Originals
 from rotgauge.model.record import Group, Remedy
 from rotgauge.model.rules import Verdict
 
+_ORDER = {check.code: at for at, check in enumerate(checks.REQUEST_CHECKS)}
+_READ_VERDICTS = tuple(check for check in checks.REQUEST_CHECKS if check.code in checks.VERDICT_CODES)
+
 
 class Checks:
     """Runs the checks that are not disabled. A fault in one does not stop the others."""
@@ -23,13 +26,12 @@ class Checks:
     def recheck_request(self, state: ReplyState) -> None:
         """Runs the request's checks again if the reply's stages changed something that those checks read."""
         before, turn = state.request_turn, state.turn
-        if (
-            before.partial
-            or turn.rulebook is not before.rulebook
-            or turn.compaction is not before.compaction
-            or any(ruling.verdict is Verdict.BROKEN for ruling in turn.rulings)
-        ):
+        if before.partial or turn.rulebook is not before.rulebook or turn.compaction is not before.compaction:
             self.check_request(state)
+        elif any(ruling.verdict is Verdict.BROKEN for ruling in turn.rulings):
+            findings = [finding for finding in state.findings if finding.code not in checks.VERDICT_CODES]
+            findings += self._run(_READ_VERDICTS, state)
+            state.findings = tuple(sorted(findings, key=lambda finding: _ORDER[finding.code]))
 
     def check_reply(self, state: ReplyState) -> None:
         state.findings += self._run(checks.AFTER_REPLY, state)
