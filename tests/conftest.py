@@ -33,9 +33,10 @@ def pytest_collectstart(collector):
 
 
 def pytest_collection_modifyitems(items):
-    """Experiments refuse Gemini's API, and logs hold it in forms of its own. So these folders test it by name."""
-    folders = ("tests/cli/", "tests/experiments/", "tests/importers/")
-    items[:] = [item for item in items if not (item.nodeid.startswith(folders) and _api_of(item) is Api.GEMINI)]
+    """Experiments refuse Gemini's API, and the importers' tests spell out the other three's JSON."""
+    places = ("tests/experiments/", "tests/cli/test_explain", "tests/cli/test_probe", "tests/cli/test_experiment")
+    places += ("tests/importers/test_records", "tests/importers/test_unrolling")
+    items[:] = [item for item in items if not (item.nodeid.startswith(places) and _api_of(item) is Api.GEMINI)]
 
 
 def _api_of(item):

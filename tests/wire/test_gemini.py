@@ -5,7 +5,7 @@ import pytest
 from rotgauge.model.context import Api, Kind
 from rotgauge.model.reply import Stop, Usage
 from rotgauge.wire import Reader, api_for, error_body, gemini, guess_api, read_reply
-from tests.builders import Dialogue, Session, png
+from tests.builders import Dialogue, Session, png, warnings
 
 DATA = png(1, 960, 540).split(",")[1]
 IMAGE = {"inlineData": {"mimeType": "image/png", "data": DATA}}
@@ -151,6 +151,11 @@ def test_a_history_of_chunks_is_not_parsed_again_on_each_turn(monkeypatch):
     for n in range(205, 210):
         session.send(step(n), None)
     assert 0 < len(parsed) / 5 < len(dialogue.items) / 10
+
+
+@pytest.mark.parametrize(("fields", "expected"), [({}, {"orphaned-tool-call"}), ({"cachedContent": "c/1"}, set())])
+def test_a_results_call_may_be_in_the_cached_content(fields, expected):
+    assert warnings(Session().send(Dialogue(Api.GEMINI, **fields).result("read", "Page 1"))) == expected
 
 
 def test_an_images_own_resolution_comes_before_the_requests():

@@ -14,6 +14,7 @@ from rotgauge.checks.wording import counted
 from rotgauge.model.context import Context, Kind, Message, Role, facts_of, found_in
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.size import stretches_of
+from rotgauge.model.stored_prefix import has_stored_prefix
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -45,7 +46,8 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         calls = [call for call in calls if call[0] < last_input and turn.entries[call[0]].item is not None]
     if found_in(stretches, _has_unknown_type):
         return  # it may be the missing half
-    if results and (turn.context.is_continuation or found_in(stretches, _is_reference)):
+    is_held = turn.context.is_continuation or has_stored_prefix(turn.context)
+    if results and (is_held or found_in(stretches, _is_reference)):
         results = []
     for orphans, noun, lacks in ((calls, "tool call", "result"), (results, "tool result", "call")):
         if orphans:

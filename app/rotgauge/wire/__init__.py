@@ -1,4 +1,4 @@
-"""Parses and edits the bodies of Chat Completions, Responses and Messages. No other package knows their JSON."""
+"""Parses and edits the bodies of OpenAI's, Anthropic's and Google's APIs. No other package knows their JSON."""
 
 from rotgauge.wire.apis import api_for, guess_api
 from rotgauge.wire.betas import betas_for
