@@ -27,6 +27,7 @@ from rotgauge.model.ports import Gap, SharedStore
 from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, Report
 from rotgauge.rules import prepare_action_rules
 from rotgauge.settings import Settings
+from rotgauge.wire.cache import CacheStats
 
 _SCANNED_AHEAD = 8192
 """In a smaller request some checks cannot fire, and the rest scan its text in no time."""
@@ -66,6 +67,9 @@ class Engine:
         self._sentence_lister = SentenceLister()
         self._logged_skips: LRUCache[tuple[str, Remedy, str | None], bool] = LRUCache(AGENTS_REMEMBERED)
 
+    def cache_stats(self) -> CacheStats:
+        return self._reader.stats
+
     def treats(self, agent: str) -> bool:
         """Whether this agent's requests must wait for a remedy. One in shadow mode delays nothing."""
         return bool(self._settings.for_agent(agent).live)
@@ -77,7 +81,7 @@ class Engine:
         return self.finish(inspection, answer) if inspection else None
 
     def knows_most_of(self, call: Call, but: int) -> bool:
-        """Whether at most `but` bytes of the body are missing from the message cache. It costs one hash of the body."""
+        """Whether at most `but` bytes of the body are missing from the message cache, judging by samples."""
         return bool(self._guard("read", self._reader.knows_most_of, call.api, call.body, but))
 
     def read(self, call: Call) -> ParsedRequest | None:
@@ -142,6 +146,9 @@ class Engine:
             state.update_turn(reply=reply)
             self._guard.run(self._pipeline.reply, state, call.skim)
         _retry_on_write_conflict(lambda: self._guard.run(self._pipeline.save, state, call.skim))
+
+        if state.turn.reply:
+            self._guard("reply", self._reader.expect, state.turn.reply.messages)
 
         builder = RecordBuilder(call, state.settings.capture, self._rule_lister)
         turn = state.turn

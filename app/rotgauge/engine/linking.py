@@ -23,7 +23,7 @@ class Conversations:
         self.is_shared = shared is not None
         self._settings = settings
         self._catalogue = catalogue
-        room = settings.cache_bytes // 5
+        room = settings.cache_bytes // 6
         self._linker = SharedLinker(archive, room, shared, self.storable) if shared else Linker(archive, room)
 
     def link(self, request: ParsedRequest, gap: Gap) -> RequestState:

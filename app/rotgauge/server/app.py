@@ -88,6 +88,8 @@ class App:
                 stored_mutes=self._store.known_mutes,
                 span_text=exports.wants_text,
             )
+            self._metrics.cache(engine.cache_stats)
+            outputs.listen("metrics", lambda _: self._metrics.cache(engine.cache_stats))
             self._analysis = parts.enter_context(closing(Analysis(settings, engine, outputs, self._store.shared)))
             signed = SignedEdits(settings, self._store.sent_versions)
             self._relay = Relay(settings, targets, client, self._analysis, signed, outputs)

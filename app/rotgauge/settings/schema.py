@@ -142,9 +142,9 @@ class Settings(AgentSettings):
     """Seconds to wait for a connection to the upstream."""
     read_timeout: Annotated[Annotated[float, Field(gt=0)] | None, _SECONDS] = None
     """Seconds to wait for the upstream's next byte. By default there is no limit."""
-    cache_bytes: Annotated[int, Field(ge=0), _SIZE] = 48 * 1024 * 1024
-    """The size of the cache of parsed messages, which spares the work on a history that is sent again. A
-    conversation of 100,000 tokens takes about 1.7 MB of it, so raise it if over 25 of those are active at once."""
+    cache_bytes: Annotated[int, Field(ge=0), _SIZE] = 240 * 1024 * 1024
+    """The most memory for what was derived from histories, which spares the work on one that is sent again. A coding
+    conversation of 100,000 tokens takes about 220 KB, so [raise it](production.md#memory) for over 1,000 at once."""
     max_label_values: int = Field(default=50, ge=1)
     """How many agents, and how many models, get a metric label of their own. The rest are `other`."""
     judge_url: Annotated[str, AfterValidator(values.base_url)] | None = Field(default=None, repr=False)

@@ -86,7 +86,13 @@ class Families(Collector):
         self.backlog = self._gauge("backlog_steps", "Requests and replies that wait for the analysis.")
         inflight = self._gauge("inflight_bytes", "Bytes held under max_inflight_bytes.", "holder")
         self.relay_bytes, self.analysis_bytes = inflight.labels("relay"), inflight.labels("analysis")
-        for gauge in (self.backlog, self.relay_bytes, self.analysis_bytes):
+        lookups = Counter(
+            "rotgauge_cache_lookups", "Long histories looked up in the cache.", ["result"], registry=self._registry
+        )
+        self.cache_hits, self.cache_misses = lookups.labels("hit"), lookups.labels("miss")
+        self.cache_bytes = self._gauge("cache_bytes", "The estimated size of the cache of histories.")
+        self.cache_capacity = self._gauge("cache_capacity_bytes", "The cache's limit, cache_bytes.")
+        for gauge in (self.backlog, self.relay_bytes, self.analysis_bytes, self.cache_bytes):
             gauge.set(0)  # a worker that died has left its last values in this slot
         # A counter that is born at 1 has no increase(), and one fault of these may be the only one.
         for stage in ("store", "shed", "worker") if slot else ("store", "shed"):

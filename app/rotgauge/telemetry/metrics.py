@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter as Tally
+from collections.abc import Callable
 from functools import cached_property
 
 from prometheus_client import Counter, Histogram, generate_latest
@@ -14,6 +15,7 @@ from rotgauge.settings import Settings
 from rotgauge.telemetry.families import Families, Incomplete
 from rotgauge.telemetry.labels import MAX_NAME, LabelLimiter, band, status_label
 from rotgauge.telemetry.shared import SharedLabelLimiter, WorkerSlot
+from rotgauge.wire.cache import CacheStats
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _MAX_ALIASES = 4096
@@ -63,6 +65,7 @@ class Metrics:
         self._by_labels: dict[tuple[str, str], _Series] = {}
         self._by_names: dict[tuple[str, str], _Series] = {}
         self._lock = threading.Lock()
+        self._cache = CacheStats(0, 0, 0, 0)
 
     def request(
         self,
@@ -145,6 +148,17 @@ class Metrics:
     def backlog(self, steps: int, size: int) -> None:
         self._families.backlog.set(steps)
         self._families.analysis_bytes.set(size)
+
+    def cache(self, read_stats: Callable[[], CacheStats]) -> None:
+        """Catches up with the cache's own totals."""
+        families = self._families
+        with self._lock:
+            before, now = self._cache, read_stats()
+            self._cache = now
+            families.cache_hits.inc(now.hits - before.hits)
+            families.cache_misses.inc(now.misses - before.misses)
+            families.cache_bytes.set(now.bytes)
+            families.cache_capacity.set(now.capacity)
 
     def uploads(self, size: int) -> None:
         self._families.relay_bytes.set(size)
