@@ -52,7 +52,7 @@ class AgentSettings(Section):
 
     upstream: Annotated[str, AfterValidator(values.base_url)] | None = Field(default=None, repr=False)
     """The base URL that the agent used before. If it has a path, that replaces the request's leading `/v1`. By default,
-    OpenAI, or Anthropic for Anthropic's API."""
+    the vendor of each request's API: OpenAI, Anthropic or Google."""
     usable_budget: Annotated[int | float | None, BeforeValidator(values.budget)] = None
     """The context size up to which the model works well: tokens (`60k`) or a share of its nominal limit (`40%`). By
     default, the catalogue's."""
