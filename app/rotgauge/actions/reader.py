@@ -20,6 +20,7 @@ from rotgauge.model.context import Kind, Message, Role, Stretch
 from rotgauge.model.size import Entry, stretches_of
 from rotgauge.settings import Settings
 from rotgauge.settings.tools import ToolSettings
+from rotgauge.text.scanning import search_prompt
 
 _OPENING = 12
 """The first messages, which show the project's root and how the agent acts."""
@@ -212,7 +213,7 @@ def _root(message: Message) -> tuple[int, str] | None:
         return None
     text = message.text
     for rank, pattern in enumerate(known_tools().roots):
-        if (found := pattern.search(text)) and is_absolute(root := found[1].strip(" \r`")):
+        if (found := search_prompt(pattern, text)) and is_absolute(root := found[1].strip(" \r`")):
             return rank, root
     return None
 

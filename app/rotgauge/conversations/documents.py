@@ -11,7 +11,7 @@ from rotgauge.model.assembly import Document, DocumentKind
 from rotgauge.model.context import Kind, Message, Role
 from rotgauge.model.hashing import digest
 from rotgauge.model.rules import Origin
-from rotgauge.text.scanning import search_prompt
+from rotgauge.text.scanning import cached, pieces
 from rotgauge.text.words import word_list, words_in
 
 _OPENING_TAG = r"<(%(slot)s|%(document)s)(\s[^<>]{0,300})?>"
@@ -70,9 +70,13 @@ def document_spans(text: str) -> Iterator[tuple[int, int, str]]:
         end = text.find(f"</{tag[1]}>", tag.end(), following.start() if following else None)
         if end - tag.end() >= _SHORTEST:
             yield tag.end(), (done := end), tag[2] or ""
-    first = None if done else search_prompt(pattern(_LABEL), text)
-    for label in pattern(_LABEL).finditer(text, first.start()) if first else ():
-        if label.start() >= done and (gap := _PARAGRAPH_END.search(text, label.end() + 1)):
-            done = gap.start()
-            if done - label.end() >= _SHORTEST:
-                yield label.end(), done, label[1] or ""
+    for offset, stop in () if done else pieces(text):
+        for start, end, name in cached(_labels, text[offset:stop]):
+            if offset + start >= done and (gap := _PARAGRAPH_END.search(text, offset + end + 1)):
+                done = gap.start()
+                if done - (offset + end) >= _SHORTEST:
+                    yield offset + end, done, name
+
+
+def _labels(lines: str) -> tuple[tuple[int, int, str], ...]:
+    return tuple([(label.start(), label.end(), label[1] or "") for label in pattern(_LABEL).finditer(lines)])

@@ -85,7 +85,7 @@ class Source(Protocol):
     def blocks_of(self, message: "Message") -> tuple[Block, ...]: ...
 
 
-class Message(Struct, eq=False):
+class Message(Struct, eq=False, gc=False):
     """One element of the request's message list. The same bytes share their `facts`, for as long as they are cached.
 
     One that came from the cache keeps its request's body alive, so nothing that outlives the turn may hold it.

@@ -6,7 +6,9 @@ message that a later turn does need is parsed again from that request, and has a
 """
 
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat
+from typing import Any
 
 from msgspec import msgpack
 
@@ -31,7 +33,7 @@ _READ_FOR_RULES = 32_768
 _FACTS_OF_A_NEW_MESSAGE = 30
 
 _ROLES = tuple(Role)
-_unpack = msgpack.Decoder(list[tuple[int, int, str | None]]).decode
+_unpack = msgpack.Decoder(tuple[list[int], list[int], list[str | None]]).decode
 
 
 class MessageEntry(Entry, kw_only=True):
@@ -46,7 +48,7 @@ class _StretchEntry(Entry, kw_only=True):
     """Its `facts` are `Message.stretches`."""
 
     outline: bytes
-    """The role, size and name of each message, as MessagePack."""
+    """The roles, sizes and names of its messages, as MessagePack."""
     settled: int = 0
 
     def has_gained_facts(self) -> bool:
@@ -115,8 +117,7 @@ class CachedHistory:
                 kept += filter(None, found[start:end])
                 stretch = _stretch_entry(key, run) if key else None
             else:
-                rows = zip(digests[start:end], _unpack(stretch.outline), strict=True)
-                run = [Message(_ROLES[role], None, hashed, size, name, {}, self) for hashed, (role, size, name) in rows]
+                run = self._outlined(stretch, digests[start:end])
                 if any(found[start:end]):
                     is_spent = stretch.has_gained_facts() or sweeps
                     for message, entry in zip(run, found[start:end], strict=True):
@@ -141,6 +142,14 @@ class CachedHistory:
         self._cache.keep(kept + added, spent=spent, missed=list(new) if is_miss else (), facts_to_come=facts_to_come)
         return tuple(messages)
 
+    def _outlined(self, stretch: _StretchEntry, digests: Sequence[int]) -> list[Message]:
+        """It runs no Python for each message."""
+        roles, sizes, names = _unpack(stretch.outline)
+        no_facts: Iterator[dict[object, Any]] = map(dict.copy, repeat({}))
+        return list(
+            map(Message, map(_ROLES.__getitem__, roles), repeat(None), digests, sizes, names, no_facts, repeat(self))
+        )
+
     def _one(self, hashed: int, entry: MessageEntry | None, new: dict[int, MessageEntry]) -> Message:
         key = hashed ^ self._salt
         if entry := entry or new.get(key):
@@ -156,5 +165,5 @@ def _stretch_key(keys: Sequence[int]) -> int:
 
 def _stretch_entry(key: int, messages: Sequence[Message]) -> _StretchEntry:
     text = sum([m.size * (_PER_REPLY_BYTE if m.role is Role.ASSISTANT else _PER_BYTE) for m in messages])
-    outline = msgpack.encode([(_ROLES.index(message.role), message.size, message.name) for message in messages])
+    outline = msgpack.encode(list(zip(*[(_ROLES.index(m.role), m.size, m.name) for m in messages], strict=True)))
     return _StretchEntry(key, _PER_STRETCH + _PER_MESSAGE * len(messages) + int(text), {}, outline=outline)
