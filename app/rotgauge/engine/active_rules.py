@@ -27,7 +27,9 @@ def note_unread_prose(state: RequestState) -> None:
         unread = turn.change.first_new if unread is None else min(unread, turn.change.first_new)
     else:
         unread = 0
-        state.update_turn(ledger=Ledger(tuple(note for note in turn.ledger.notes if note.topic is Topic.TASK)))
+        task = Ledger(tuple(note for note in turn.ledger.notes if note.topic is Topic.TASK))
+        state.update_turn(ledger=task)
+        state.update_conversation(ledger=task)
     state.unread_from = unread
     state.update_conversation(unread_from=unread if state.call.skim else None)
 

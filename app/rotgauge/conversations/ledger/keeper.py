@@ -88,7 +88,7 @@ class Keeper:
             if is_kept and rule.standing and not rule.overruled:
                 sentences.setdefault((rule.layer, rule.text), []).append(rule)
         known = {key for note in self._notes for key in note.rules}
-        room = dict.fromkeys(_SPEAKERS, MOST_OF_A_KIND)
+        room, end = dict.fromkeys(_SPEAKERS, MOST_OF_A_KIND), len(self._notes)
         for (layer, text), rules in reversed(sentences.items()):
             room[layer] -= 1
             if room[layer] < 0 or all(rule.id in known for rule in rules):
@@ -109,7 +109,7 @@ class Keeper:
                     about=terms(words)[:_MOST_TERMS],
                     rules=tuple(rule.id for rule in rules),
                 )
-                self._notes.append(note)
+                self._notes.insert(end, note)  # in the order of the context, so that a later rule still overrules
         return {rule.id for rules in sentences.values() for rule in rules}
 
     def _note_words(self, message: Message, turn: int) -> None:
