@@ -7,7 +7,7 @@ import pytest
 
 from rotgauge.scripted import Say
 from tests.builders import NOT_GEMINI, PATHS, Dialogue
-from tests.proxy.harness import PATIENCE, answer_ok, reply
+from tests.proxy.harness import BODY, PATIENCE, answer_ok, reply
 
 
 def hold_open(proxy, *chunks, headers=()):
@@ -104,14 +104,18 @@ def test_a_broken_upstream_breaks_the_clients_stream(proxy, fault, caplog):
             peer.wait_for_close()
         return "die"
 
-    proxy.upstream.answer = answer
-    with proxy.open() as connection:
+    def failures():
+        return proxy.count("requests_total", status="502"), proxy.count("findings_total", code="request-failed")
+
+    proxy.upstream.answer, before = answer, failures()
+    with proxy.open(body=BODY.replace(b"Hello", fault.encode())) as connection:
         response = connection.getresponse()
         assert response.read(len(first)) == first
         relayed.set()
         with pytest.raises(http.client.IncompleteRead):
             response.read()
-    assert (len(proxy.records()), caplog.text) == (1, "")
+    assert ([record.failed for record in proxy.records()], caplog.text) == ([True], "")
+    assert failures() == (before[0] + 1, before[1] + 1)
 
 
 def test_300_streamed_errors_share_one_connection(proxy):

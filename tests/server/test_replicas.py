@@ -2,20 +2,27 @@
 
 import json
 import re
+import threading
 import time
 from contextlib import ExitStack, contextmanager
 from urllib.request import ProxyHandler, Request, build_opener
 
+import pytest
 from typer.testing import CliRunner
 
 from rotgauge import server
 from rotgauge.cli.application import app
+from rotgauge.engine import Engine
+from rotgauge.model.context import Api
+from rotgauge.proxy import peers, relay
 from rotgauge.scripted import Say, ScriptedUpstream
 from rotgauge.scripted.replies import ToolCall
 from rotgauge.settings import Settings
-from rotgauge.store import sharing
+from rotgauge.store import Store, sharing
 from tests.builders import PATHS, Dialogue, filler, png
 from tests.postgres import PASSWORD
+from tests.proxy.harness import PATIENCE
+from tests.store.waiting import eventually
 
 SUMMARY = "The user is checking the spring orders for late shipments. Four batches are read, and none was late so far."
 
@@ -108,6 +115,70 @@ def test_two_replicas_say_what_one_process_says(api, postgres_url, tmp_path):
     assert codes >= {"newest-image-dropped", "history-compacted", "rule-broken"}
     assert (alone["conversations"], alone["truncations"]) == (2, sum(len(turn[2]) for turn in alone["turns"]))
     assert run(2, store=postgres_url) == alone
+
+
+@pytest.fixture
+def jam(monkeypatch):
+    """Holds the engine that gets the first turn until it is set."""
+    release, read, engines = threading.Event(), Engine.read, {}
+
+    def held(engine, call):
+        if b"slide 2 " not in call.body:
+            engines.setdefault("first", engine)
+        if engines.get("first") is engine:
+            release.wait(PATIENCE)
+        return read(engine, call)
+
+    monkeypatch.setattr(Engine, "read", held)
+    monkeypatch.setattr(relay, "HEADER_WAIT_SECONDS", 0)
+    yield release
+    release.set()
+
+
+@pytest.fixture(params=["postgres", "sqlite"])
+def place(request, tmp_path):
+    if request.param == "sqlite":
+        return {"data_dir": tmp_path, "workers": 2}
+    return {"store": request.getfixturevalue("postgres_url")}
+
+
+def send_behind_a_report(proxies, place, turns):
+    """The first replica is stuck on turn 1, and has said so in the store before the second gets turn 2."""
+    with Store(Settings(**place)) as store:
+        for dialogue, reply, headers in wrong_slice(Api.CHAT, turns):
+            proxies.send(dialogue, reply, **headers)
+            eventually(lambda: store.shared.backlogs("", 0))
+
+
+def test_a_replica_waits_for_as_long_as_another_reports_being_behind(place, jam, monkeypatch):
+    reviews, review = threading.Semaphore(0), peers.Peers._review
+    monkeypatch.setattr(peers.Peers, "_review", lambda self: (review(self), reviews.release()))
+    with fleet(2, peer_wait=0, **place) as proxies:
+        send_behind_a_report(proxies, place, 2)
+        assert all(reviews.acquire(timeout=PATIENCE) for _ in range(3))
+        jam.set()
+        assert [(record.turn, record.unlinked) for record in proxies.records] == [(1, False), (2, False)]
+
+
+def test_replicas_under_a_backlog_count_as_one_process_does(place, jam):
+    with fleet(2, **place) as proxies:
+        for dialogue, reply, headers in wrong_slice(Api.CHAT, 9):
+            proxies.send(dialogue, reply, **headers)
+        jam.set()
+        records = proxies.records
+        assert [(record.turn, len(record.truncations)) for record in records] == [(n, n > 3) for n in range(1, 10)]
+        assert len({record.conversation for record in records}) == 1
+        assert proxies.metric("rotgauge_incomplete_turns_total") == 0
+
+
+def test_a_turn_that_waited_in_vain_is_counted(place, jam, monkeypatch):
+    monkeypatch.setattr(peers, "LONGEST_WAIT_SECONDS", 0)
+    with fleet(2, peer_wait=0, **place) as proxies:
+        send_behind_a_report(proxies, place, 2)
+        proxies.replicas[1].drain()
+        jam.set()
+        assert [record.unlinked for record in proxies.records] == [False, True]
+        assert proxies.metric("rotgauge_incomplete_turns_total") == 1
 
 
 def test_traffic_flows_while_the_database_is_away(postgres_server, postgres_url, monkeypatch, capfd):

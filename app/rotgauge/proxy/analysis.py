@@ -24,6 +24,7 @@ from rotgauge.proxy.signed_edits import Outgoing
 from rotgauge.proxy.switch_interval import short_switch_interval
 from rotgauge.settings import Settings
 from rotgauge.telemetry.families import Incomplete
+from rotgauge.wire import may_hold_images
 
 LARGE_BODY_BYTES = 128 * 1024
 """A request of a known conversation is read on a side thread if more than this follows its known part."""
@@ -94,6 +95,9 @@ class Analysis:
         self._outputs = outputs
         self._clock = itertools.count(1)
         self._backlog = Backlog(settings.max_inflight_bytes, outputs.metrics.backlog)
+        self._giant_bytes = max(settings.max_inflight_bytes // 64, HUGE_BODY_BYTES)
+        self._giant: Job | None = None
+        """Reading that much text can take fifteen times its size, so only one such turn is under way at a time."""
         self._huge: set[Job] = set()
         """Those with a step that is queued or running."""
         self._readers: FairPool[Job] = FairPool(READERS, "rotgauge-read")
@@ -103,7 +107,9 @@ class Analysis:
 
     def start(self, call: Call, recording: Recording) -> Job | None:
         """None if the analysis is too far behind to take the turn."""
-        if not self._backlog.admits(call.agent, call.body):
+        admitted = self._backlog.admits(call.agent, call.body)
+        is_giant = admitted and len(call.body) > self._giant_bytes and not may_hold_images(call.body)
+        if not admitted or (is_giant and self._giant is not None):
             self._outputs.shed(Incomplete.SHED)
             return None
         job = Job(
@@ -117,6 +123,8 @@ class Analysis:
             recording=recording,
             is_treated=self._treats(call.agent),
         )
+        if is_giant:
+            self._giant = job
         self._backlog.add(job.agent, 1, job.size)
         # Two turns of the loop let the request go out before another thread competes for the interpreter.
         loop = asyncio.get_running_loop()
@@ -258,6 +266,8 @@ class Analysis:
         if inspection is None or job.size <= SMALL_BODY_BYTES:
             return inspection
         job.open_bytes = job.size
+        if job.is_huge:  # one emoji makes Python keep a whole text at four bytes a character
+            job.open_bytes += 4 * sum(message.size for message in inspection.turn.context.messages if message.parsed)
         if self._settings.for_agent(job.agent).capture is Capture.FULL:
             return inspection
         return replace(inspection, call=replace(inspection.call, body=b""))
@@ -271,6 +281,8 @@ class Analysis:
         except BaseException as error:
             self._outputs.fault("finish", error)
         self._huge.discard(job)
+        if self._giant is job:
+            self._giant = None
         if self._peers:
             self._peers.finished(job)
         self._outputs.request(job.agent, model, job.api, job.recording)
