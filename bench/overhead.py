@@ -5,7 +5,8 @@
     python bench/overhead.py CORPUS --only endurance --turns 200000
 
 It needs Linux, and all its traffic stays on 127.0.0.1. `remedies` is rotgauge with every remedy on. CPU is that of the
-whole process until it is idle again, so it includes the analysis and the store. A row fails if rotgauge shed a turn.
+whole process until it is idle again, so it includes the analysis and the store. A row fails if rotgauge shed a turn,
+except `overload` and `uploads`, which make it shed.
 """
 
 import argparse
@@ -20,6 +21,7 @@ ROWS = {
     **dict.fromkeys(("small", "turn", "stream", "latency", "throughput", "start"), "bench.speed.costs"),
     **dict.fromkeys(("scaling", "giant", "streams", "endurance"), "bench.speed.loads"),
     **dict.fromkeys(("fleet", "overflow", "remedies"), "bench.speed.fleets"),
+    **{row: f"bench.pressure.{row}" for row in ("overload", "agreement", "uploads")},
 }
 """Each row is the function of that name in its module."""
 

@@ -1,0 +1,1 @@
+"""The benchmarks of a proxy that gets more than it can take."""
