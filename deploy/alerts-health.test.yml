@@ -326,3 +326,84 @@ tests:
       - {expr: *firing, eval_time: 10m}
       - {expr: *firing, eval_time: 12m}
       - {expr: *firing, eval_time: 20m}
+
+  - name: One skimmed or unlinked turn, or one refused request, alerts; a partial turn does not
+    interval: 1m
+    input_series:
+      - series: up{job="rotgauge", instance="a"}
+        values: 1x50
+      - series: process_start_time_seconds{job="rotgauge", instance="a"}
+        values: 100x50
+      - series: rotgauge_incomplete_turns_total{job="rotgauge", instance="a", reason="skimmed"}
+        values: 0x9 1x40
+      - series: rotgauge_incomplete_turns_total{job="rotgauge", instance="a", reason="unlinked"}
+        values: 0x9 1x40
+      - series: rotgauge_incomplete_turns_total{job="rotgauge", instance="a", reason="partial"}
+        values: 0x9 1x40
+      - series: rotgauge_refused_requests_total{job="rotgauge", instance="a"}
+        values: 0x9 1x40
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m}
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="RotgaugeRequestsRefused", instance="a"}', value: 1}
+          - {labels: '{alertname="RotgaugeTurnsSkimmed", instance="a"}', value: 1}
+          - {labels: '{alertname="RotgaugeTurnsUnlinked", instance="a"}', value: 1}
+      - {expr: *firing, eval_time: 26m}
+
+  - name: Misses alert only if they are many (not b), and the cache is full (not c)
+    interval: 1m
+    input_series:
+      - series: up{job="rotgauge", instance="a"}
+        values: 1x50
+      - series: rotgauge_cache_lookups_total{job="rotgauge", instance="a", result="miss"}
+        values: 0+30x50
+      - series: rotgauge_cache_lookups_total{job="rotgauge", instance="a", result="hit"}
+        values: 0+70x50
+      - series: rotgauge_cache_bytes{job="rotgauge", instance="a"}
+        values: 95x50
+      - series: rotgauge_cache_capacity_bytes{job="rotgauge", instance="a"}
+        values: 100x50
+      - series: rotgauge_cache_lookups_total{job="rotgauge", instance="b", result="miss"}
+        values: 0+20x50
+      - series: rotgauge_cache_lookups_total{job="rotgauge", instance="b", result="hit"}
+        values: 0+80x50
+      - series: rotgauge_cache_bytes{job="rotgauge", instance="b"}
+        values: 95x50
+      - series: rotgauge_cache_capacity_bytes{job="rotgauge", instance="b"}
+        values: 100x50
+      - series: rotgauge_cache_lookups_total{job="rotgauge", instance="c", result="miss"}
+        values: 0+30x50
+      - series: rotgauge_cache_lookups_total{job="rotgauge", instance="c", result="hit"}
+        values: 0+70x50
+      - series: rotgauge_cache_bytes{job="rotgauge", instance="c"}
+        values: 50x50
+      - series: rotgauge_cache_capacity_bytes{job="rotgauge", instance="c"}
+        values: 100x50
+    promql_expr_test:
+      - {expr: *firing, eval_time: 14m}
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="RotgaugeCacheTooSmall", instance="a"}', value: 1}
+
+  - name: Partial turns alert above a tenth of a replica's turns
+    interval: 1m
+    input_series:
+      - series: up{job="rotgauge", instance="a"}
+        values: 1x50
+      - series: rotgauge_incomplete_turns_total{job="rotgauge", instance="a", reason="partial"}
+        values: 0+12x50
+      - series: rotgauge_context_tokens_count{job="rotgauge", instance="a", agent="desk", model="m"}
+        values: 0+100x50
+      - series: rotgauge_incomplete_turns_total{job="rotgauge", instance="b", reason="partial"}
+        values: 0+8x50
+      - series: rotgauge_context_tokens_count{job="rotgauge", instance="b", agent="desk", model="m"}
+        values: 0+100x50
+    promql_expr_test:
+      - {expr: *firing, eval_time: 14m}
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="RotgaugeTurnsPartial", instance="a"}', value: 1}

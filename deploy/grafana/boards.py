@@ -101,6 +101,46 @@ def overview() -> Rows:
                 "{{instance}} {{stage}}",
             ),
         ],
+        "The proxy's load": [
+            lines(
+                "Backlog",
+                "Requests and replies that wait for the analysis. If it keeps growing, add workers or replicas.",
+                "sum by (instance) (rotgauge_backlog_steps)",
+                "{{instance}}",
+            ),
+            bars(
+                "Turns that lack a part of the analysis, a minute",
+                "Skimmed, shed and untreated turns show overload. Unlinked ones make the truncation counts doubtful.",
+                f"sum by (instance, reason) (rate(rotgauge_incomplete_turns_total[{STEP}])) * 60",
+                "{{instance}} {{reason}}",
+            ),
+            lines(
+                "Bytes in flight",
+                "In each process, the relay may hold a quarter of max_inflight_bytes, and the analysis the rest.",
+                "sum by (instance, holder) (rotgauge_inflight_bytes)",
+                "{{instance}} {{holder}}",
+                unit="bytes",
+            ),
+            lines(
+                "Requests refused, a minute",
+                "They got status 503, because other bodies filled the relay's part of max_inflight_bytes.",
+                f"sum by (instance) (rate(rotgauge_refused_requests_total[{STEP}])) * 60",
+                "{{instance}}",
+            ),
+            bars(
+                "Cache lookups, a minute",
+                "Of long histories. A conversation's first is a miss. If misses are a steady share, raise cache_bytes.",
+                f"sum by (instance, result) (rate(rotgauge_cache_lookups_total[{STEP}])) * 60",
+                "{{instance}} {{result}}",
+            ),
+            lines(
+                "Cache in use",
+                "A share of cache_bytes. It fills in time even when few conversations are open.",
+                "sum by (instance) (rotgauge_cache_bytes) / sum by (instance) (rotgauge_cache_capacity_bytes)",
+                "{{instance}}",
+                unit="percentunit",
+            ),
+        ],
     }
 
 

@@ -43,6 +43,8 @@ def slide_a_window(stage):
 
 NOT_IN_THE_DEMO = {"Newest messages dropped", "Essentials dropped", "Cut by the upstream", "Refused as too long"}
 NOT_IN_THE_DEMO |= {"Internal errors since each replica started", "Turns with no price"}
+NOT_IN_THE_DEMO |= {"Backlog", "Bytes in flight", "Requests refused, a minute"}
+NOT_IN_THE_DEMO |= {"Turns that lack a part of the analysis, a minute"}
 
 
 @pytest.fixture(scope="module")

@@ -21,6 +21,8 @@ spec:
             or rotgauge_findings_total{code=~"compaction-loss|repeated-action|repeated-failure", severity="warning"} > 0
             or label_replace(rotgauge_rules_newly_broken_total > 0, "code", "rule-broken", "", "")
             or rotgauge_internal_errors_total > 0
+            or rotgauge_incomplete_turns_total{reason=~"skimmed|unlinked"} > 0
+            or label_replace(rotgauge_refused_requests_total > 0, "reason", "refused", "", "")
 
         - record: rotgauge:events:started
           expr: |
@@ -166,6 +168,33 @@ spec:
             description: "Times in 15 minutes: {{ $value }}. The other alerts cannot see those turns."
             runbook: docs/monitoring.md#rotgaugeanalysisshed
 
+        - alert: RotgaugeTurnsSkimmed
+          expr: sum by (job, instance) (sum_over_time(rotgauge:events:new{reason="skimmed"}[15m])) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: "The proxy at {{ $labels.instance }} is too busy to read the prose of some turns."
+            description: "Turns in 15 minutes: {{ $value }}. Truncations are still counted, but rules are not tested."
+            runbook: docs/monitoring.md#rotgaugeturnsskimmed
+
+        - alert: RotgaugeTurnsUnlinked
+          expr: sum by (job, instance) (sum_over_time(rotgauge:events:new{reason="unlinked"}[15m])) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: "The proxy at {{ $labels.instance }} could not find the turn before some of its turns."
+            description: "Turns in 15 minutes: {{ $value }}. Truncation counts may be low, and conversations may be split."
+            runbook: docs/monitoring.md#rotgaugeturnsunlinked
+
+        - alert: RotgaugeRequestsRefused
+          expr: sum by (job, instance) (sum_over_time(rotgauge:events:new{reason="refused"}[15m])) > 0
+          labels:
+            severity: critical
+          annotations:
+            summary: "The proxy at {{ $labels.instance }} refuses large requests for lack of memory."
+            description: "Requests in 15 minutes: {{ $value }}. They got status 503, and did not reach the model."
+            runbook: docs/monitoring.md#rotgaugerequestsrefused
+
         - alert: RotgaugeInternalErrors
           expr: sum by (job, instance, stage) (sum_over_time(rotgauge:events:new{stage!~"store|archive|shed|"}[15m])) > 0
           labels:
@@ -310,6 +339,34 @@ spec:
             description: "{{ $value | humanizePercentage }} kept in 30 minutes, over 15 points below the past day."
             page: /?code=rule-broken&severity=warning
             runbook: docs/monitoring.md#rotgaugeadherencefalling
+
+    - name: rotgauge-load
+      interval: 1m
+      rules:
+        - alert: RotgaugeCacheTooSmall
+          expr: |
+            sum by (job, instance) (increase(rotgauge_cache_lookups_total{result="miss"}[15m]))
+              / (sum by (job, instance) (increase(rotgauge_cache_lookups_total[15m])) >= 100) > 0.25
+            and on (job, instance) rotgauge_cache_bytes > 0.9 * rotgauge_cache_capacity_bytes
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: "The proxy at {{ $labels.instance }} has more conversations than its cache holds."
+            description: "{{ $value | humanizePercentage }} of the long histories in 15 minutes had to be read anew."
+            runbook: docs/monitoring.md#rotgaugecachetoosmall
+
+        - alert: RotgaugeTurnsPartial
+          expr: |
+            (sum by (job, instance) (increase(rotgauge_incomplete_turns_total{reason="partial"}[15m])) >= 10)
+              / sum by (job, instance) (increase(rotgauge_context_tokens_count[15m])) > 0.1
+          for: 15m
+          labels:
+            severity: info
+          annotations:
+            summary: "The proxy at {{ $labels.instance }} sees only a part of many contexts."
+            description: "{{ $value | humanizePercentage }} of the turns in 15 minutes went without the checks that need the whole history."
+            runbook: docs/monitoring.md#rotgaugeturnspartial
 
     # These two need the scrape job to be named rotgauge.
     - name: rotgauge-availability
