@@ -102,7 +102,7 @@ def _exchanges(body: object, response: object, agent: str | None, unroll: bool) 
         exchange = value if isinstance(value, dict) and "request" in value else {"request": value}
         value = exchange | {"response": _plain(response, "response")}
     notices: list[Notice] = []
-    found = list(records.read(iter([Document(value, "")]), unroll, notices.append))
+    found = [one.with_body() for one in records.read(iter([Document(value, "")]), unroll, notices.append)]
     if notices:
         raise ValueError(f"Cannot inspect the body: {notices[0].cause}")
     return [replace(e, call=replace(e.call, source=None, agent=agent or e.call.agent)) for e in found]

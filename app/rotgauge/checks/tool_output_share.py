@@ -70,15 +70,16 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
 def _results(turn: Turn) -> tuple[int, list[tuple[int, int, int]], dict[str | None, int]]:
     """How many there are, the largest, and the tokens of each tool. None stands for pasted output."""
     counter = tokens.counter_for(turn.profile.counting, turn.context.api)
-    names: dict[str | None, str | None] = {}
+    names: list[dict[str | None, str | None]] = []
     tools: dict[str | None, int] = {}
     count, largest = 0, []
     for stretch in stretches_of(turn.entries):
         found = stretch.packed_fact(_results_in, counter)
         for (name, call_id), size in found.sources.items():
-            name = name if call_id is None else names.get(call_id) or ""
+            if call_id is not None:
+                name = next((known[call_id] for known in reversed(names) if call_id in known), None) or ""
             tools[name] = tools.get(name, 0) + size
-        names |= found.names
+        names.append(found.names)
         count += found.count
         largest += [(size, stretch.start + at, block) for size, at, block in found.largest]
     return count, _largest(largest), tools

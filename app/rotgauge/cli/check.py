@@ -89,7 +89,7 @@ def check(
     worst = -1
     # Records that stream to the terminal would tear the bar.
     with progress.reading(files, wanted=output is not Format.JSONL or not sys.stdout.isatty()) as on_bytes:
-        replay = Replay(settings, on_bytes, stores_answers=data_dir is not None)
+        replay = Replay(settings, on_bytes, stores_answers=data_dir is not None, for_pages=output is Format.HTML)
         for turn in replay.reports(files, unroll):
             if isinstance(report, HtmlFile):
                 report.add(turn)

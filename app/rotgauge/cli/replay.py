@@ -25,12 +25,20 @@ class Replay:
     """One pass over some files. `faults` counts the records that could not be inspected."""
 
     def __init__(
-        self, settings: Settings, on_bytes: Callable[[int], None] | None = None, stores_answers: bool = False
+        self,
+        settings: Settings,
+        on_bytes: Callable[[int], None] | None = None,
+        stores_answers: bool = False,
+        for_pages: bool = False,
     ) -> None:
+        """`for_pages` gives each report its layout and bodies."""
         self.faults = 0
+        self._for_pages = for_pages
         self._on_bytes = on_bytes
         judge = waiting_judge(settings, complain, _answer_store(settings) if stores_answers else None)
-        self._engine = Engine(without_remedies(settings), on_error=self._internal_error, judge=judge)
+        self._engine = Engine(
+            without_remedies(settings), on_error=self._internal_error, judge=judge, for_pages=for_pages
+        )
         self._source = ""
         self._failed = False
         self._last_notice: importers.Notice | None = None
@@ -39,7 +47,7 @@ class Replay:
 
     def reports(self, files: Sequence[str], unroll: bool) -> Iterator[Report]:
         transcript = None
-        for inspection, report in self._inspected(files, unroll):
+        for inspection, report in self._inspected(files, unroll, self._for_pages):
             record = report.record
             if not unroll and transcript is None and record.turn == 1 and _is_transcript(inspection):
                 transcript = record.source
@@ -50,22 +58,23 @@ class Replay:
     def turns(
         self, files: Sequence[str], unroll: bool = False, prompts: bool = False, agent: str | None = None
     ) -> Iterator[tuple[Inspection, TurnRecord]]:
-        return ((inspection, report.record) for inspection, report in self._inspected(files, unroll, prompts, agent))
+        inspected = self._inspected(files, unroll, True, prompts, agent)
+        return ((inspection, report.record) for inspection, report in inspected)
 
     def _inspected(
-        self, files: Sequence[str], unroll: bool, prompts: bool = False, agent: str | None = None
+        self, files: Sequence[str], unroll: bool, with_bodies: bool, prompts: bool = False, agent: str | None = None
     ) -> Iterator[tuple[Inspection, Report]]:
+        read = importers.read if with_bodies else importers.read_in_parts
         turns: Counter[str | None] = Counter()
         overlap = importers.Overlap()
         for name in files:
-            for exchange in importers.read(
-                name, self._notice, unroll=unroll, or_prompt=prompts, on_bytes=self._on_bytes
-            ):
+            for exchange in read(name, self._notice, unroll=unroll, or_prompt=prompts, on_bytes=self._on_bytes):
                 if unroll and overlap.repeats(exchange):
                     continue
                 self._source = exchange.call.source or name
                 self._failed = False
-                reading = self._engine.read(replace(exchange.call, agent=agent) if agent else exchange.call)
+                call = replace(exchange.call, agent=agent) if agent else exchange.call
+                reading = self._engine.read(call, exchange.parts)
                 if reading and exchange.why_partial:
                     reading = replace(reading, is_cut=True)
                 inspection = self._engine.begin(reading) if reading else None

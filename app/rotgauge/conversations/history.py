@@ -14,6 +14,7 @@ from rotgauge.conversations.summaries import speaks_of_summary
 from rotgauge.model.assembly import StepLog
 from rotgauge.model.context import Context, Message, facts_of
 from rotgauge.model.hashing import combine, digest
+from rotgauge.model.log_history import LogStretch
 
 _OPENING_MESSAGES = 6
 """A summary follows at most the few first messages that a client keeps."""
@@ -36,8 +37,10 @@ class History:
             part = stretch.packed_fact(_identified)
             self.keyed += part.keyed
             self.images += part.images
-        self.keys = b"".join([identity.key for identity in self.keyed])
-        self.exact = b"".join([identity.exact for identity in self.keyed])
+        if isinstance(context.stretches[0], LogStretch):  # elsewhere, keeping these would cost too much memory
+            self.keys, self.exact = map(b"".join, zip(*[one.fact(_keys_in) for one in context.stretches], strict=True))
+        else:
+            self.keys, self.exact = _joined(self.keyed)
         self.persona = persona_of(context)
         self.request = combine(digest(self.exact), context.previous_response, images_total, *self.images)
 
@@ -116,6 +119,14 @@ class History:
 
 def _has_key(message: Message) -> bool:
     return bool(message.fact(identify).key)
+
+
+def _joined(keyed: Sequence[Identity]) -> tuple[bytes, bytes]:
+    return b"".join([identity.key for identity in keyed]), b"".join([identity.exact for identity in keyed])
+
+
+def _keys_in(messages: Sequence[Message]) -> tuple[bytes, bytes]:
+    return _joined(_identified(messages).keyed)
 
 
 def _identified(messages: Sequence[Message]) -> _Identified:

@@ -22,6 +22,7 @@ from rotgauge.judge.client import Judge
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.conversation import Archive
 from rotgauge.model.findings import Code
+from rotgauge.model.log_history import LogRequest
 from rotgauge.model.originals import Originals
 from rotgauge.model.ports import Gap, SharedStore
 from rotgauge.model.record import Remedy, RemedyOutcome, RemedyRecord, Report
@@ -50,14 +51,17 @@ class Engine:
         shared: SharedStore | None = None,
         stored_mutes: StoredMutes = tuple,
         span_text: bool = False,
+        for_pages: bool = True,
     ) -> None:
         """With `shared`, other processes serve the same conversations, and `begin` and `finish` wait for that store.
 
         With `span_text`, and at the `full` capture level, a report also has the turn's new messages for its span.
+        Without `for_pages`, it lacks the layout and the bodies, which take a pass over the whole history.
         """
         self.is_shared = shared is not None
         self._settings = settings
         self._span_text = span_text
+        self._for_pages = for_pages
         self._guard = Guard(on_error)
         self._reader = wire.Reader(settings.cache_bytes)
         self._catalogue = Catalogue(settings.models)
@@ -84,9 +88,9 @@ class Engine:
         """Whether at most `but` bytes of the body are missing from the message cache, judging by samples."""
         return bool(self._guard("read", self._reader.knows_most_of, call.api, call.body, but))
 
-    def read(self, call: Call) -> ParsedRequest | None:
+    def read(self, call: Call, parts: LogRequest | None = None) -> ParsedRequest | None:
         """Parses, counts and scans the messages that are new. None if the body is not a request."""
-        return self._guard("read", self._read, call)
+        return self._guard("read", self._read, call, parts)
 
     def begin(self, request: ParsedRequest, gap: Gap = Gap.DOUBT) -> Inspection | None:
         """Links the request to its conversation, checks it, and applies remedies. `Gap.WAIT` lets it raise."""
@@ -96,8 +100,8 @@ class Engine:
         """Checks the reply, saves the conversation, and builds the turn's record."""
         return self._guard("report", self._finish, inspection, answer)
 
-    def _read(self, call: Call) -> ParsedRequest | None:
-        context = self._reader.request(call.api, call.body, call.path)
+    def _read(self, call: Call, parts: LogRequest | None) -> ParsedRequest | None:
+        context = self._reader.request(call.api, call.body, call.path, parts)
         if context is None:
             return None
         context = conversations.from_provider_summary(context)
@@ -108,10 +112,11 @@ class Engine:
         if not call.skim:
             self._guard("rules", rules.prepare, new)
             self._guard("rules", prepare_action_rules, new)
-        if len(call.body) >= _SCANNED_AHEAD:
+        size = parts.size if parts else len(call.body)
+        if size >= _SCANNED_AHEAD:
             self._guard("check", checks.prepare, new, skim=call.skim)
         return ParsedRequest(
-            call, context, conversations.sender_of(call, context), profile, tokens.measure(context, profile)
+            call, context, conversations.sender_of(call, context), profile, tokens.measure(context, profile), size
         )
 
     def _begin(self, request: ParsedRequest, gap: Gap) -> Inspection:
@@ -157,12 +162,12 @@ class Engine:
         report = Report(
             record=structs.replace(record, remind_flags=state.remind_flags),
             conversation=self._conversations.storable(state.conversation),
-            request_body=builder.body(call.body),
-            response_body=builder.body(answer.body if answer else None),
+            request_body=builder.body(call.body) if self._for_pages else None,
+            response_body=builder.body(answer.body if answer and self._for_pages else None),
             repeated=frozenset(map(Code, inspection.link.conversation.last.codes)),
             first_skips=self._first_skips(call.agent, state.remedies),
             span=self._guard("report", builder.span, turn, answer, self._span_text),
-            layout=self._guard("report", builder.layout, turn, state.conversation.called),
+            layout=self._guard("report", builder.layout, turn, state.conversation.called) if self._for_pages else None,
             instructions=self._guard("report", builder.instructions, turn, self._sentence_lister),
         )
         if state.review is None:

@@ -46,7 +46,7 @@ class Conversations:
             context=context,
             entries=measure.entries,
             tokens=tokens.corrected(measure.tokens, conversation.correction, profile),
-            request_bytes=len(call.body),
+            request_bytes=request.size,
             profile=profile,
             budget=self._catalogue.budget(context.model, settings),
             upstream_host=call.upstream_host,

@@ -30,6 +30,8 @@ class ParsedRequest(Struct, frozen=True):
     sender: Sender
     profile: Profile
     measure: tokens.Measure
+    size: int
+    """Of its body, in bytes."""
     is_cut: bool = False
     """A recording has only a part of the request, so the turn is partial, and what is missing is no loss."""
 

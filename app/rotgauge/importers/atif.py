@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
+from msgspec.structs import replace
+
 from rotgauge.importers import chat
 from rotgauge.importers.history import History
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
@@ -102,15 +104,16 @@ def _turns(steps: list[Json], agent: Json, conversation: str, source: str) -> It
                 "model": step.get("model_name") or agent.get("model_name"),
                 "tools": agent.get("tool_definitions"),
             }
-            call = history.call(
+            exchange = history.exchange(
                 {name: value for name, value in fields.items() if value},
+                chat.response(message, chat.usage(prompt, completion, cached)),
                 at=moment(step.get("timestamp")),
                 agent=text(agent.get("name")) or DEFAULT_AGENT,
                 headers={"x-rotgauge-conversation": conversation},
                 source=source,
                 may_exceed_sent=True,
             )
-            yield Exchange(call, chat.response(message, chat.usage(prompt, completion, cached)), gap)
+            yield replace(exchange, why_partial=gap)
         added = [message, *_observed(results, calls)]
         latest = added if role == "assistant" else latest + added
         history.extend(added)

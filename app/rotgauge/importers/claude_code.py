@@ -16,7 +16,7 @@ from typing import Any
 from rotgauge.importers.history import History
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.values import blocks, moment, table, tables, text, with_list
-from rotgauge.model.call import Call, RawResponse
+from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
 
@@ -73,8 +73,8 @@ class _Path:
             self._add("user", node.results)
         self._end = end
 
-    def call(self, fields: dict[str, Any], **details: Any) -> Call:
-        return self._history.call(fields, self._last(), **details)
+    def exchange(self, fields: dict[str, Any], answer: RawResponse, **details: Any) -> Exchange:
+        return self._history.exchange(fields, answer, self._last(), **details)
 
     def _add(self, role: str, content: list[bytes]) -> None:
         if content and role != self._role:
@@ -164,7 +164,7 @@ class _Log:
                 at = moment(line.get("timestamp"))
                 refused = _Reply(_Node(node, thread, "assistant"), source, at, setup, reply.fields)
                 error = {"type": "error", "error": {"type": "invalid_request_error", "message": "prompt is too long"}}
-                yield Exchange(self._call(refused), RawResponse(status=400, body=unicode.encode_json(error)))
+                yield self._turn(refused, RawResponse(status=400, body=unicode.encode_json(error)))
         if uuid in self._preserved:
             node = self._relinked(self._preserved.pop(uuid), node)
         if uuid:
@@ -201,16 +201,17 @@ class _Log:
         # A line is written as its block ends, often before the reason to stop is known.
         defaults = {"type": "message", "role": "assistant", "stop_reason": "tool_use" if reply.calls else "end_turn"}
         body = with_list(defaults | reply.fields, "content", reply.node.blocks)
-        return Exchange(self._call(reply), RawResponse(status=200, body=body))
+        return self._turn(reply, RawResponse(status=200, body=body))
 
-    def _call(self, reply: _Reply) -> Call:
+    def _turn(self, reply: _Reply, answer: RawResponse) -> Exchange:
         thread, model = reply.node.thread, text(reply.fields.get("model"))
         # The first snapshot with tools is written only after the first reply.
         setup = reply.setup if reply.setup.tools else self._setups[thread]
         names = ("x-claude-code-session-id", "x-claude-code-agent-id")
         self._paths[thread].move_to(reply.node.parent)
-        return self._paths[thread].call(
+        return self._paths[thread].exchange(
             {"model": model} | setup.fields(),
+            answer,
             at=reply.at,
             agent=AGENT,
             headers={name: value for name, value in zip(names, thread, strict=True) if value},

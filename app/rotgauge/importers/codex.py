@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from rotgauge.importers.codex_forks import inherited_lines
 from rotgauge.importers.history import History
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.unrolling import is_output
 from rotgauge.importers.values import moment, table, tables, text, with_list
-from rotgauge.model.call import Call, RawResponse
+from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
 
@@ -45,7 +47,7 @@ class _Item:
 
 @dataclass
 class _Reply:
-    call: Call
+    request: Exchange
     usage: dict[str, Any] | None
     items: list[bytes] = field(default_factory=list)
     words: str = ""
@@ -83,7 +85,7 @@ class _Log:
             self._refused_at = len(self._items)  # two events can tell of one refusal
             yield from self.close()
             error = {"error": {"code": "context_length_exceeded", "message": "context window exceeded"}}
-            yield Exchange(self._call(source, at), RawResponse(status=400, body=unicode.encode_json(error)))
+            yield replace(self._request(source, at), answer=RawResponse(status=400, body=unicode.encode_json(error)))
         elif kind == "event_msg" and payload.get("type") in ("task_started", "task_complete") and self._reply:
             self._reply.ended = True  # a summary that the user asks for follows the last reply with no input between
         elif kind == "event_msg" and payload.get("type") == "thread_rolled_back":
@@ -96,7 +98,7 @@ class _Log:
         reply, self._reply = self._reply, None
         if reply:
             fields = {"object": "response", "status": "completed", "usage": reply.usage}
-            yield Exchange(reply.call, RawResponse(status=200, body=with_list(fields, "output", reply.items)))
+            yield replace(reply.request, answer=RawResponse(status=200, body=with_list(fields, "output", reply.items)))
 
     def inherit(self, lines: Iterator[dict[str, Any]]) -> None:
         """Starts a fork with its parent's history. The parent's own turns belong to its own log."""
@@ -126,19 +128,19 @@ class _Log:
     def _restart(self, items: list[_Item]) -> None:
         self._items, self._history = items, History(Api.RESPONSES, (item.encoded for item in items))
 
-    def _call(self, source: str, at: float) -> Call:
+    def _request(self, source: str, at: float) -> Exchange:
         fields = self._fields | {"store": False}
         # Some versions log the base instructions as the first item too, and send only that.
         if any(item.instructions == fields.get("instructions") for item in self._items[:_OPENING] if item.instructions):
             del fields["instructions"]
-        return self._history.call(fields, at=at, agent=AGENT, headers=self._headers, source=source)
+        return self._history.exchange(fields, at=at, agent=AGENT, headers=self._headers, source=source)
 
     def _item(self, payload: dict[str, Any], source: str, at: float) -> Iterator[Exchange]:
         item = _Item.of(payload)
         if is_output(payload):
             if self._reply is None or self._reply.ended:
                 yield from self.close()
-                self._reply, self._early_usage = _Reply(self._call(source, at), self._early_usage), None
+                self._reply, self._early_usage = _Reply(self._request(source, at), self._early_usage), None
             self._reply.items.append(item.encoded)
             self._reply.words = _words(payload).strip()
         elif self._reply:

@@ -46,10 +46,15 @@ _OTHER_PACKING = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ"
 _RECORDING_NAME = re.compile(r"[^.].*\.(json|jsonl|ndjson|har)(\.gz)?", re.IGNORECASE)
 
 
-def read(
+def read(name: str, notify: Notify, **options: Any) -> Iterator[Exchange]:
+    """The turns of a file or folder, as they are read. Whatever gives no turn goes to `notify`, and reading goes on."""
+    return (exchange.with_body() for exchange in read_in_parts(name, notify, **options))
+
+
+def read_in_parts(
     name: str, notify: Notify, *, unroll: bool = False, or_prompt: bool = False, on_bytes: OnBytes | None = None
 ) -> Iterator[Exchange]:
-    """The turns of a file or folder, as they are read. Whatever gives no turn goes to `notify`, and reading goes on.
+    """Like `read`, but a log's requests stay in `Exchange.parts`, since joining each would take quadratic time.
 
     With `or_prompt`, a file that is not JSON is a system prompt.
     """

@@ -69,8 +69,11 @@ class _Chat:
         # The client itself writes some messages in the model's name, as its thanks for a summary. Those are parts.
         is_own = isinstance(message.get("content"), list) and not (message.get("model") or message.get("tokens"))
         if message.get("type") == "gemini" and not is_own:
-            call = self._history.call(
+            usage = {f"{theirs}TokenCount": table(message.get("tokens")).get(ours) for ours, theirs in _COUNTS.items()}
+            body = gemini_response(_said(message)) | {"usageMetadata": usage}
+            yield self._history.exchange(
                 {},
+                RawResponse(status=200, body=unicode.encode_json(body)),
                 at=moment(message.get("timestamp")),
                 agent=AGENT,
                 path=f"/v1beta/models/{text(message.get('model')) or 'gemini'}:generateContent",
@@ -78,9 +81,6 @@ class _Chat:
                 source=source,
                 may_exceed_sent=True,
             )
-            usage = {f"{theirs}TokenCount": table(message.get("tokens")).get(ours) for ours, theirs in _COUNTS.items()}
-            body = gemini_response(_said(message)) | {"usageMetadata": usage}
-            yield Exchange(call, RawResponse(status=200, body=unicode.encode_json(body)))
         self._history.extend(_sent(message, following or {}))
 
 

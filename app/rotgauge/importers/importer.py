@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rotgauge.model.call import Call, RawResponse
+from rotgauge.model.log_history import LogRequest
 
 
 class Document(Struct, frozen=True):
@@ -23,6 +24,13 @@ class Exchange(Struct, frozen=True):
     answer: RawResponse | None = None
     why_partial: str | None = None
     """Set if the recording has only a part of the request, as when a tracer cut it."""
+    parts: LogRequest | None = None
+    """Of a request that was rebuilt from a log. Its call's body has no messages until `with_body` joins them."""
+
+    def with_body(self) -> "Exchange":
+        if self.parts is None:
+            return self
+        return structs.replace(self, call=structs.replace(self.call, body=self.parts.history.body(self.parts)))
 
 
 class Notice(Struct, frozen=True):

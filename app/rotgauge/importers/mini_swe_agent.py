@@ -43,14 +43,14 @@ def _turns(messages: list[Json], model: str, source: str) -> Iterator[Exchange]:
         sent = _without(message, unsent)
         if _is_reply(message):
             extra = table(message.get("extra"))
-            call = history.call(
+            yield history.exchange(
                 {"model": model or text(table(extra.get("response")).get("model"))},
+                _response(message, sent),
                 at=epoch(extra.get("timestamp", message.get("timestamp"))),
                 agent=AGENT,
                 headers={"x-rotgauge-conversation": source},
                 source=source,
             )
-            yield Exchange(call, _response(message, sent))
         history.extend(tables(sent.get("output")) if message.get("object") == "response" else [sent])
 
 

@@ -58,15 +58,15 @@ def _turns(session: Json, messages: list[Json], source: str) -> Iterator[Exchang
             continue
         for parts in _steps(message):
             if info["role"] == "assistant" and (answer := _response(info, parts)):
-                call = history.call(
+                yield history.exchange(
                     {"model": text(info.get("modelID"))},
+                    answer,
                     at=now,
                     agent=AGENT,
                     headers={"x-session-affinity": text(session.get("id")) or source},
                     source=source,
                     may_exceed_sent=True,
                 )
-                yield Exchange(call, answer)
             history.extend(_sent(info, parts, now))
         kept.append(message)
 

@@ -14,6 +14,7 @@ from rotgauge.model.call import DEFAULT_AGENT, Call, RawResponse
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
 from rotgauge.wire import api_for, gemini, guess_api
+from rotgauge.wire.apis import DIALECTS
 
 _AGENT_PREFIX = re.compile(r"/agents/([^/]+)(/.*)")
 _REQUEST_KEYS = ("messages", "input", "contents", "previous_response_id", "conversation", "prompt")
@@ -51,30 +52,19 @@ def _exchanges(document: Document, unrolled: bool, notify: Notify) -> Iterator[E
     api = named_api or guess_api(body)
     headers = _headers(record.get("headers"))
     agent = unquote(prefixed[1]) if prefixed else headers.get("x-rotgauge-agent", "").strip() or DEFAULT_AGENT
-
-    def exchange(request: bytes, answer: RawResponse | None) -> Exchange:
-        call = Call(
-            api=api,
-            body=request,
-            agent=agent,
-            path=path,
-            headers=headers,
-            query=url.query,
-            upstream_host=url.hostname,
-            source=document.source,
-        )
-        return Exchange(call, answer)
-
+    details: Json = {
+        "agent": agent,
+        "path": path,
+        "headers": headers,
+        "query": url.query,
+        "upstream_host": url.hostname,
+        "source": document.source,
+    }
     recorded = _answer(api, record.get("response"), record.get("status"))
-    if unrolled:
-        for request, response in unroll(api, body):
-            if response is None:
-                yield exchange(request, recorded)
-                return
-            yield exchange(request, RawResponse(status=200, body=response))
-        if recorded is None:
-            return
-    yield exchange(unicode.encode_json(body), recorded)
+    if unrolled and isinstance(body.get(DIALECTS[api].LIST), list):
+        yield from unroll(api, body, recorded, **details)
+    else:
+        yield Exchange(Call(api=api, body=unicode.encode_json(body), **details), recorded)
 
 
 def _body(request: Any, api: Api | None, quoted: bool) -> dict[str, Any]:

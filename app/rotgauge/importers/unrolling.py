@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from rotgauge.importers.history import History
+from rotgauge.importers.importer import Exchange
+from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
 from rotgauge.wire import gemini
@@ -13,22 +15,19 @@ from rotgauge.wire.apis import DIALECTS
 _OUTPUT_ITEMS = ("reasoning", "mcp_list_tools", "mcp_approval_request")
 
 
-def unroll(api: Api, body: dict[str, Any]) -> Iterator[tuple[bytes, bytes | None]]:
-    """Yields each request with its response. If the conversation does not end in a reply, the last has none."""
+def unroll(api: Api, body: dict[str, Any], recorded: RawResponse | None, **details: Any) -> Iterator[Exchange]:
+    """A turn for each reply, and one for the whole body if it awaits a reply or has a `recorded` one."""
     key = DIALECTS[api].LIST
-    items = body.get(key)
-    if not isinstance(items, list):
-        yield unicode.encode_json(body), None
-        return
-    fields = {name: value for name, value in body.items() if name != key}
+    items, fields = body[key], {name: value for name, value in body.items() if name != key}
     history, added, end = History(api), 0, None
     for start, end in _replies(api, items):
         history.extend(items[added:start])
         added = start
-        yield history.body(fields), unicode.encode_json(_response(api, items[start:end]))
-    if end != len(items):
+        response = RawResponse(status=200, body=unicode.encode_json(_response(api, items[start:end])))
+        yield history.exchange(fields, response, **details)
+    if recorded or end != len(items):
         history.extend(items[added:])
-        yield history.body(fields), None
+        yield history.exchange(fields, recorded, **details)
 
 
 def _replies(api: Api, items: list[Any]) -> Iterator[tuple[int, int]]:

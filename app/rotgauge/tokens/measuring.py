@@ -1,12 +1,13 @@
 """Counts a whole context, by adding up the cached counts of its messages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, repeat
 
 from msgspec import Struct, structs
 
 from rotgauge.model.context import Api, Context, Kind, Message, Role, Stretch, facts_of, last_in
+from rotgauge.model.log_history import LogStretch
 from rotgauge.model.profile import Profile
 from rotgauge.model.size import PARTS, Entries, Entry, Tokens
 from rotgauge.tokens.counter import INSTRUCTIONS, OVERHEAD, TOOL_DEFINITIONS, Count, Counter, counter_for
@@ -49,25 +50,47 @@ def measure(context: Context, profile: Profile) -> Measure:
     head = [0] * len(PARTS)
     head[TOOL_DEFINITIONS] = _tools(context, stretches, counter)
     head[INSTRUCTIONS] = _output_schema(context, counter)
-    totals: list[int] = []
-    blocks: list[tuple[int, ...]] = []
-    rows = [head]
+    counts = []
     for stretch in stretches:
         counted, before = stretch.packed_fact(_counted, counter), stripped - stretch.start
         if counted.unreasoned and before > 0:
             is_all = before >= len(stretch.messages)
             counted = counted.unreasoned if is_all else stretch.packed_fact(_counted_without_reasoning, counter, before)
-        totals += counted.totals
-        blocks += counted.blocks
-        rows.append(counted.parts)
-    items = chain(repeat(None, len(unlisted)), range(len(context.messages)))
-    starts = accumulate(totals, initial=sum(head))
-    entries = Entries(map(Entry, items, unlisted + context.messages, starts, totals, blocks))
+        counts.append(counted)
+    if any(isinstance(stretch, LogStretch) for stretch in stretches[:2]):
+        entries = Entries(_kept_entries(stretches, counts, len(unlisted), sum(head)))
+    else:
+        entries = Entries(_entries(unlisted + context.messages, counts, -len(unlisted), sum(head)))
     entries.stretches = stretches
 
-    parts = list(map(sum, zip(*rows, strict=True)))
+    parts = list(map(sum, zip(head, *[counted.parts for counted in counts], strict=True)))
     parts[OVERHEAD] += counter.framing.request
     return Measure(entries, Tokens(sum(parts), None, *parts))
+
+
+def _entries(messages: Sequence[Message], counts: Sequence[_Counted], item: int, start: int) -> Iterator[Entry]:
+    """`item` and `start` are the first message's. Items below 0 are not in the request's list."""
+    totals: list[int] = []
+    blocks: list[tuple[int, ...]] = []
+    for counted in counts:
+        totals += counted.totals
+        blocks += counted.blocks
+    items = chain(repeat(None, -item), range(max(item, 0), item + len(messages)))
+    return map(Entry, items, messages, accumulate(totals, initial=start), totals, blocks)
+
+
+def _kept_entries(stretches: Sequence[Stretch], counts: Sequence[_Counted], unlisted: int, start: int) -> list[Entry]:
+    """A log's stretch keeps its entries, for as long as the tokens before it and in it stay the same."""
+    entries: list[Entry] = []
+    for stretch, counted in zip(stretches, counts, strict=True):
+        facts = {} if stretch.facts is None else stretch.facts
+        kept = facts.get(Entry)
+        if kept is None or kept[0] != start or kept[1] is not counted:
+            made = list(_entries(stretch.messages, [counted], stretch.start - unlisted, start))
+            kept = facts[Entry] = start, counted, made
+        entries += kept[2]
+        start += sum(counted.parts)
+    return entries
 
 
 def tool_sizes(context: Context, profile: Profile) -> tuple[int, ...]:

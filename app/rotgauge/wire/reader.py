@@ -8,6 +8,7 @@ from msgspec import Raw
 
 from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Toolbox
 from rotgauge.model.hashing import combine, digest, digests
+from rotgauge.model.log_history import LogRequest
 from rotgauge.wire import content, gemini, gemini_history, options, spans, tools
 from rotgauge.wire.apis import DIALECTS
 from rotgauge.wire.cache import Cache, CacheStats, Entry
@@ -96,8 +97,12 @@ class Reader:
         """A later request will hold this reply, in other bytes, and can use what was derived from it."""
         self._replies.keep(messages)
 
-    def request(self, api: Api, body: bytes, path: str = "") -> Context | None:
-        """None if the body is not a JSON request of that API. On Gemini's, the path names the model."""
+    def request(self, api: Api, body: bytes, path: str = "", parts: LogRequest | None = None) -> Context | None:
+        """None if the body is not a JSON request of that API. On Gemini's, the path names the model.
+
+        If the same request is given in `parts`, those are read instead.
+        """
+        body = parts.empty if parts else body
         dialect, salt = DIALECTS[api], _SALTS[api]
         prefix, rest, fields = self._resumed(api, body) or (None, body, _split(api, body))
         if fields is None:
@@ -131,7 +136,12 @@ class Reader:
             client_id=options.client_id(fields),
             **chosen,
         )
+        if parts:
+            context = parts.history.context(parts, context, lambda item: self._parse(api, item))
         return gemini_history.completed(context, fields, path) if dialect is gemini else in_effect(context)
+
+    def _parse(self, api: Api, item: bytes) -> Message:
+        return self._replies.add_to(_message(DIALECTS[api].read_message, item, digests([item])[0]))
 
     def _resumed(self, api: Api, body: bytes) -> tuple[Prefix, bytes, Json] | None:
         """The prefix that the body is known to begin with, the body without it, and its fields."""

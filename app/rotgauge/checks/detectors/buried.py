@@ -70,7 +70,7 @@ class _Searched(Struct, frozen=True):
 def buried(entries: Sequence[Entry], middle: float, most_mentions: int) -> list[Buried]:
     """The terms that stand only in the `middle` share of the context, at most `most_mentions` times."""
     # Asked for on every turn, so that a stretch has its tables before its messages' facts are dropped.
-    tables = [table for stretch in stretches_of(entries) for table in stretch.packed_fact(_word_tables)]
+    tables = [stretch.packed_fact(_word_tables) for stretch in stretches_of(entries)]
     asked = latest_question(entries)
     if asked is None or not asked[1].terms:
         return []
@@ -127,16 +127,16 @@ def _keys(words: Iterable[str]) -> list[str]:
 
 
 def _latest_spots(
-    entries: Sequence[Entry], tables: list[bytes], asker: Entry, question: Question, most: int
+    entries: Sequence[Entry], tables: list[tuple[bytes, ...]], asker: Entry, question: Question, most: int
 ) -> list[list[_Spot]]:
     """Each term's mentions, the latest first. In a tool loop, only the new messages are searched."""
-    messages = [entry.message for entry in entries]
+    messages = list(chain.from_iterable(stretch.messages for stretch in stretches_of(entries)))
     digests = tuple([message.digest for message in messages])
     asked_at = next(index for index in reversed(range(len(entries))) if entries[index] is asker)
     before: _Searched | None = asker.message.facts.get(_Searched)
     if before is None or before.key != hash((digests[: before.length], asked_at, most)):
         before = _Searched(0, 0, [[] for _ in question.terms])
-    unsearched = list(enumerate(tables[before.length :], before.length))[::-1]
+    unsearched = list(enumerate(islice(chain.from_iterable(tables), before.length, None), before.length))[::-1]
     spots = []
     for term, known in zip(question.terms, before.spots, strict=True):
         new = _spots(term, unsearched, messages, asked_at, question)
