@@ -42,6 +42,15 @@ def test_a_retry_counts_its_truncation_once(api):
     assert session.report.repeated == {"context-overflow"}
 
 
+def test_a_retried_failure_is_reported_again_only_when_it_becomes_a_warning():
+    session, dialogue = Session(), Dialogue().user("Hi")
+    shown = []
+    for _ in range(4):
+        failure = finding(session.send(dialogue, Say("Busy.", status=503)), "request-failed")
+        shown.append((failure.severity, failure.code in session.report.repeated))
+    assert shown == [("info", False), ("info", True), ("warning", False), ("warning", True)]
+
+
 @pytest.mark.parametrize("capture", ["metrics", "evidence", "full"])
 def test_capture_levels_keep_only_their_share_and_never_a_key(capture):
     session = Session(capture=capture)

@@ -11,6 +11,7 @@ from rotgauge import checks, conversations, rules, tokens, wire
 from rotgauge.catalogue import Catalogue
 from rotgauge.conversations import WriteConflictError
 from rotgauge.engine.checking import fit_advice
+from rotgauge.engine.first_seen import repeated_codes
 from rotgauge.engine.guard import ErrorHandler, Guard
 from rotgauge.engine.linking import Conversations
 from rotgauge.engine.muting import StoredMutes
@@ -21,7 +22,6 @@ from rotgauge.engine.state import AGENTS_REMEMBERED, Inspection, ParsedRequest, 
 from rotgauge.judge.client import Judge
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.conversation import Archive
-from rotgauge.model.findings import Code
 from rotgauge.model.log_history import LogRequest
 from rotgauge.model.originals import Originals
 from rotgauge.model.ports import Gap, SharedStore
@@ -164,7 +164,7 @@ class Engine:
             conversation=self._conversations.storable(state.conversation),
             request_body=builder.body(call.body) if self._for_pages else None,
             response_body=builder.body(answer.body if answer and self._for_pages else None),
-            repeated=frozenset(map(Code, inspection.link.conversation.last.codes)),
+            repeated=repeated_codes(state.findings, inspection.link.conversation),
             first_skips=self._first_skips(call.agent, state.remedies),
             span=self._guard("report", builder.span, turn, answer, self._span_text),
             layout=self._guard("report", builder.layout, turn, state.conversation.called) if self._for_pages else None,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from rotgauge.model.conversation import Conversation
-from rotgauge.model.findings import Finding, TruncationKind
+from rotgauge.model.findings import Code, Finding, TruncationKind
 from rotgauge.model.hashing import combine
 
 _REMEMBERED = 500
@@ -31,7 +31,7 @@ def first_seen(
     """
     if not findings:
         return FirstSeen((), (), conversation.occurrences, conversation.truncations)
-    keys = [combine(finding.code, finding.severity, finding.subject) for finding in findings]
+    keys = [_key(finding) for finding in findings]
     shown = {key: conversation.occurrences.get(key, number) for key in keys}
     earlier = [item for item in conversation.occurrences.items() if item[0] not in shown]
 
@@ -54,3 +54,17 @@ def first_seen(
         occurrences=dict(earlier[-_REMEMBERED:]) | shown,
         truncations=(*past[-_REMEMBERED:], *cut),
     )
+
+
+def repeated_codes(findings: Sequence[Finding], before: Conversation) -> frozenset[Code]:
+    """The codes that a failed attempt at this turn already reported.
+
+    A failure is not among them when it changes, as when the third in a row makes it a warning.
+    """
+    codes = frozenset(map(Code, before.last.codes))
+    is_changed = any(f.code is Code.REQUEST_FAILED and _key(f) not in before.occurrences for f in findings)
+    return codes - {Code.REQUEST_FAILED} if is_changed else codes
+
+
+def _key(finding: Finding) -> int:
+    return combine(finding.code, finding.severity, finding.subject)

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable
 
 import stamina
-from cachetools import LRUCache
 
 from rotgauge.model.findings import Code, Severity
 from rotgauge.model.record import Capture, Report, TurnRecord
@@ -24,7 +23,6 @@ FIRST_RETRY_SECONDS = 1.0
 MOST_GROUPS = 100
 """Clients choose the names of agents. Warnings that would start a further group are only counted."""
 _STORE_SECONDS = 2.0
-_REMEMBERED_FAILURES = 1000
 
 
 class Notifier:
@@ -45,7 +43,6 @@ class Notifier:
         self._on_error = on_error
         self._groups: dict[tuple[str, Code], Group] = {}
         self._ungrouped: Counter[Code] = Counter()
-        self._failed_turns: LRUCache[tuple[str, int], bool] = LRUCache(_REMEMBERED_FAILURES)
         self._is_closing = False
         self._changed = threading.Condition()
         stamina.instrumentation.set_on_retry_hooks(())  # it would log in a format of its own
@@ -56,11 +53,10 @@ class Notifier:
         """Adds the turn's new warnings and errors to the next message. A muted finding is `info`."""
         record = report.record
         for finding in record.findings:
-            if finding.new and finding.severity is not Severity.INFO:
+            if finding.new and finding.severity is not Severity.INFO and finding.code not in report.repeated:
                 with self._changed:
-                    if not self._was_sent(report, finding.code):
-                        self._add(Group.of(record, finding))
-                        self._changed.notify()
+                    self._add(Group.of(record, finding))
+                    self._changed.notify()
 
     def close(self) -> None:
         """Posts what is waiting, and gives that `CLOSING_SECONDS`."""
@@ -70,16 +66,6 @@ class Notifier:
         self._thread.join(CLOSING_SECONDS)
         if self._thread.is_alive():
             self._on_failure("The webhook of --notify did not take the last warnings before the stop.")
-
-    def _was_sent(self, report: Report, code: Code) -> bool:
-        """Whether an earlier attempt at this turn had the warning."""
-        if code is not Code.REQUEST_FAILED:
-            return code in report.repeated
-        # This one is `info` on the first attempts, and a warning on all after them.
-        turn = (report.record.conversation, report.record.turn)
-        was_sent = turn in self._failed_turns
-        self._failed_turns[turn] = True
-        return was_sent
 
     def _add(self, group: Group) -> None:
         key = (group.agent, group.finding.code)
