@@ -21,6 +21,7 @@ ROWS = {
     **dict.fromkeys(("small", "turn", "stream", "latency", "throughput", "start"), "bench.speed.costs"),
     **dict.fromkeys(("scaling", "giant", "streams", "endurance"), "bench.speed.loads"),
     **dict.fromkeys(("fleet", "overflow", "remedies"), "bench.speed.fleets"),
+    "logs": "bench.speed.logs",
     **{row: f"bench.pressure.{row}" for row in ("overload", "agreement", "uploads")},
 }
 """Each row is the function of that name in its module."""
