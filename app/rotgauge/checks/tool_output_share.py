@@ -23,6 +23,7 @@ from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.size import stretches_of
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
+from rotgauge.text import unicode
 
 _SHOWN = 3
 _Sized = TypeVar("_Sized", bound=tuple[int, *tuple[object, ...]])
@@ -62,7 +63,10 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         Severity.WARNING if breaks_are_usual(turn) else Severity.INFO,
         message,
         "Have tools return only the rows and fields that are needed, and replace old results by a line each.",
-        tuple(Evidence(turn.entries[n].item, turn.entries[n].message.fact(_openings)[b]) for _, n, b in largest),
+        tuple(
+            Evidence(turn.entries[n].item, unicode.decode(turn.entries[n].message.fact(_openings)[b]))
+            for _, n, b in largest
+        ),
         tokens=output,
     )
 
@@ -110,8 +114,9 @@ def _tool_blocks(message: Message) -> tuple[tuple[int, Block], ...]:
     return tuple([(at, Block(block.kind, "", block.name, block.call_id, pasted=block.pasted)) for at, block in blocks])
 
 
-def _openings(message: Message) -> tuple[str, ...]:
-    return tuple([block.text[:1000] for block in message.blocks])
+def _openings(message: Message) -> tuple[bytes, ...]:
+    """As UTF-8, since one emoji makes a string four times as large."""
+    return tuple([unicode.encode(block.text[:1000]) for block in message.blocks])
 
 
 def _largest(sized: Iterable[_Sized]) -> list[_Sized]:

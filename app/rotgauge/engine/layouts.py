@@ -3,6 +3,7 @@
 Each message is encoded once and cached, so a turn only joins the pieces.
 """
 
+import zlib
 from collections.abc import Sequence
 
 import msgspec
@@ -61,7 +62,11 @@ def pack(turn: Turn, called: tuple[int, ...], capture: Capture, secrets: Sequenc
         )
 
     toolbox = turn.context.toolbox
-    packed = joined([stretch.fact(_shapes) for stretch in stretches_of(turn.entries)], toolbox.fact(_definitions))
+    shapes = [
+        _shapes(own.messages) if own.facts is None else zlib.decompress(own.fact(_compressed_shapes))
+        for own in stretches_of(turn.entries)
+    ]
+    packed = joined(shapes, toolbox.fact(_definitions))
     # What a message keeps is shared by all callers, so this caller's own key has not been looked for in it.
     if any(len(secret) >= _SHORTEST_SECRET and unicode.encode(secret) in packed for secret in secrets):
         return joined([_shape(entry.message, secrets) for entry in turn.entries], _definitions(toolbox, secrets))
@@ -78,6 +83,10 @@ def _name_hash(name: str) -> int:
 
 def _shapes(messages: Sequence[Message]) -> bytes:
     return b"".join(facts_of(messages, _shape))
+
+
+def _compressed_shapes(messages: Sequence[Message]) -> bytes:
+    return zlib.compress(_shapes(messages))
 
 
 def _shape(message: Message, secrets: Sequence[str] = ()) -> bytes:

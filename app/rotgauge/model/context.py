@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from enum import StrEnum
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, Protocol, TypeVar, TypeVarTuple, get_type_hints
 
 from msgspec import Struct, field, msgpack
@@ -13,6 +13,7 @@ from rotgauge.model.api import Api as Api
 T = TypeVar("T")
 Given = TypeVarTuple("Given")
 _UNKNOWN: Any = object()
+_NO_FACTS: frozenset[object] = frozenset()
 
 
 class Role(StrEnum):
@@ -221,11 +222,22 @@ def found_in(stretches: Sequence[Stretch], derive: Callable[[Message], T | None]
         facts = stretch.facts
         if facts is None:
             known = _found(stretch.messages, derive)
-        elif (known := facts.get(derive, _UNKNOWN)) is _UNKNOWN:
-            known = facts[derive] = tuple(_found(stretch.messages, derive))
+        elif derive in (empty := facts.get(found_in, _NO_FACTS)):
+            continue
+        elif not (known := facts.get(derive, ())):
+            if known := tuple(_found(stretch.messages, derive)):
+                facts[derive] = known
+            else:
+                facts[found_in] = _with(empty, derive)
         if known:
             places += [(stretch.start + at, found) for at, found in known]
     return places
+
+
+@lru_cache(1024)
+def _with(empty: frozenset[object], derive: object) -> frozenset[object]:
+    """Most facts are empty in most stretches, which share one set that says so."""
+    return empty | {derive}
 
 
 def last_in(stretches: Sequence[Stretch], derive: Callable[[Message], T | None]) -> tuple[int, T] | None:
