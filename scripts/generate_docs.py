@@ -30,7 +30,8 @@ ADVANCED = {
     *("stale_similarity", "stale_min_words", "stale_min_replies", "tool_output_min_tokens", "newest_image_min_turns"),
     *("upstream_ratio_with_sign", "upstream_min_gap", "upstream_non_ascii_weight", "upstream_tool_weight"),
     *("vocabulary", "text_scale", "symbol_cost", "exact_tokens", "template", "tool_prompt", "forced_tool_prompt"),
-    *("rereads_reasoning", "image_tokens"),
+    *("rereads_reasoning", "image_tokens", "max_image_side", "many_images", "max_image_side_when_many"),
+    *("caches_at_last_message", "max_image_bytes", "max_request_bytes"),
 }
 
 SETTINGS = """\
@@ -117,7 +118,7 @@ These keys are accepted too, but you should rarely need them. Each is explained 
 `app/rotgauge/settings/`.
 
 - In `[checks]`, with their defaults: {advanced_checks}.
-- In `[models."GLOB"]`, to describe how a model counts tokens: {advanced_models}.
+- In `[models."GLOB"]`, for a model's token counts, size limits and cache: {advanced_models}.
 """
 
 CHECKS = """\
@@ -126,8 +127,9 @@ CHECKS = """\
 Look up a finding by its code to see what it means and how to fix it. An `error` means that something was certainly lost
 or refused, a `warning` is likely to hurt the agent now, and an `info` is worth knowing.
 
-Turn a check off with `--disable CODE`, or [mute](diagnosis.md#mute-a-finding-or-a-rule) one finding. A check's exact
-conditions are in its docstring, in `app/rotgauge/checks/`.
+Turn a check off with `--disable CODE`, or [mute](diagnosis.md#mute-a-finding-or-a-rule) one finding.
+[Lost context](context.md) says what is missed. A check's exact conditions, and the near misses that it leaves alone,
+are in its docstring, in `app/rotgauge/checks/`.
 
 {index}
 
@@ -193,8 +195,8 @@ def section(check: Check) -> Iterator[str]:
     if not check.doc:
         sys.exit(f"The check {check.code} has no docstring.")
     yield f"## {check.code}"
-    text = re.sub(r"\n\nDetails:.*(\n.+)*", "", check.doc)
-    yield re.sub(r"\n+(Why it \w+|Fix|Left alone|Not reported|Not detected):", r"\n\n**\1:**", text)
+    text = re.sub(r"\n+(Details|Not reported):.*(\n(?!Why it|Fix:).+)*", "", check.doc)
+    yield re.sub(r"\n+(Why it \w+|Fix):", r"\n\n**\1:**", text)
     names = [name for name, field in Thresholds.model_fields.items() if f"`{check.code}`" in (field.description or "")]
     if names := [name for name in names if name not in ADVANCED]:
         yield f"**Thresholds:** {', '.join(f'`{name}`' for name in names)}, in [`[checks]`](settings.md#checks)."

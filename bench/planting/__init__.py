@@ -1,1 +1,1 @@
-"""Real runs with a typed rule, in any of the three APIs, and the faults that are planted into them."""
+"""Real runs with a typed rule, in OpenAI's or Anthropic's APIs, and the faults that are planted into them."""

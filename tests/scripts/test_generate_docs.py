@@ -35,7 +35,7 @@ def test_every_key_is_on_the_settings_page_as_a_row_or_as_advanced():
     assert {key for key in keys if f"`{key}`" in advanced} == generate_docs.ADVANCED
 
 
-def test_a_paragraph_of_details_stays_in_the_docstring():
-    doc = "It looped.\n\nDetails: one line,\nand another.\n\nWhy it matters: cost.\nFix: stop."
+def test_details_and_near_misses_stay_in_the_docstring():
+    doc = "It looped.\n\nDetails: one line,\nand another.\n\nWhy it matters: cost.\nFix: stop.\nNot reported: a poll."
     check = Check(Code.REPEATED_ACTION, lambda turn, settings: iter(()), doc)
     assert list(generate_docs.section(check))[1] == "It looped.\n\n**Why it matters:** cost.\n\n**Fix:** stop."

@@ -1,4 +1,8 @@
-"""The values that this package's parsers share: a step of a call, and the folder that its paths start from."""
+"""The values that this package's parsers share: a step of a call, and the folder that its paths start from.
+
+Paths start from the project's root, which is the working directory that the client states at the start of the
+conversation. A call's own `workdir`, and `cd` within the call, are followed. With no root, a path stays as written.
+"""
 
 import posixpath
 import re

@@ -1,4 +1,9 @@
-"""Parses shell and JavaScript with tree-sitter, within limits on size and time."""
+"""Parses shell and JavaScript with tree-sitter, within limits on size and time.
+
+- A call is unreadable if it is malformed, is over 200 KB, holds over 500 commands or 2,000 `|` characters, or takes its
+  program's name from a variable that it does not set.
+- In JavaScript, constants, template strings and loops over a literal list are followed. Any other value is unknown.
+"""
 
 import time
 from functools import cache

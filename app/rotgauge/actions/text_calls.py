@@ -1,4 +1,8 @@
-"""Finds the calls that an agent without native tools writes in its text: XML elements and fenced shell blocks."""
+"""Finds the calls that an agent without native tools writes in its text: XML elements and fenced shell blocks.
+
+A fenced shell block is an action only if the agent has no tools, and its system prompt or the results in its history
+show that blocks are run.
+"""
 
 import re
 from collections.abc import Collection, Iterator

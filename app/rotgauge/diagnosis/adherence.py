@@ -1,6 +1,19 @@
 """How often each rule is kept, by context size, over many conversations, and the budget that this suggests.
 
 `Curve` and its parts are public JSON: add fields; never rename one.
+
+The conclusions are:
+
+- A suggested budget: breaks grow significantly with size, and the rule is kept at least 10 points less past the change
+  point. The test is a one-sided, cluster-robust score test with Bonferroni's correction, of each rule and of all
+  together. The budget is rounded down, and on a steady slope it lies partway down.
+- Broken in short contexts too: the rule is kept under half the time before the change point, or in the shorter half of
+  its contexts.
+- No fall: with at least 10 conversations, the longer half is under 10 points lower, and a fall of 25 is ruled out.
+- Too little data: anything else.
+
+Intervals are Wilson's. A broken rule's rate is also split by its distance and by compaction. Both go with size, so they
+are leads and not causes.
 """
 
 from bisect import bisect_left, bisect_right

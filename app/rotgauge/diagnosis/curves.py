@@ -3,6 +3,8 @@
 Breaks are gradual if they came in larger contexts than the kept replies, the context grew, and one of three signs rules
 out chance: a jump (every break is in a clearly larger context than any that kept the rule), a lost rule (the tests end
 in a long run of mostly breaks), or a significant trend.
+
+Rules about actions have few occasions, so those that once held are also read together.
 """
 
 from bisect import bisect_left, bisect_right

@@ -1,4 +1,10 @@
-"""Finds the shape and the onset, and ranks the causes."""
+"""Finds the shape and the onset, and ranks the causes.
+
+A certain loss, such as `upstream-truncated` or a `compaction-loss` warning, is always a step. A routine event, such as
+`history-compacted`, is one only if it falls between the last reply that kept a rule and the first that broke it. A
+failed request or a change of language is never given as the cause of a broken rule. A passing failure is left out,
+unless no request of the conversation was answered.
+"""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,7 @@
-"""Keeps the verdicts and findings that a diagnosis needs from a conversation, in bounded memory."""
+"""Keeps the verdicts and findings that a diagnosis needs from a conversation, in bounded memory.
+
+It keeps 200 rules, 2,000 verdicts on each and 50 findings of each code: the earliest half and the latest half.
+"""
 
 import sys
 from collections.abc import Collection

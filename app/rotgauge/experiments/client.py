@@ -1,4 +1,7 @@
-"""Sends an experiment's requests over HTTP, and retries those that may succeed later."""
+"""Sends an experiment's requests over HTTP, and retries those that may succeed later.
+
+A 429 gets up to 8 attempts and a server error up to 4, following `retry-after` up to 300 seconds.
+"""
 
 import re
 import time

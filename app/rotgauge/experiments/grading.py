@@ -1,4 +1,7 @@
-"""Grades an experiment's replies, by the request's rules or by `--expect`."""
+"""Grades an experiment's replies, by the request's rules or by `--expect`.
+
+A cut-off reply is still graded by an `--expect` that starts with `^`.
+"""
 
 import json
 from collections.abc import Iterable

@@ -1,4 +1,13 @@
-"""Makes a request safe to send many times: it is not stored, not streamed, and runs no tool."""
+"""Makes a request safe to send many times: it is not stored, not streamed, and runs no tool.
+
+- A `seed` and signed reasoning are left out. Of the headers only `anthropic-beta` is sent, and is inferred from the
+  body if there were none. A Messages request from a log gets `max_tokens` 8,192.
+- Tools that the provider runs are left out. A request that might still run something is not replayed: one with a tool
+  of an unknown type or a pending approved MCP call, or that continues a stored Messages thread.
+- With `previous_response_id`, only the new items can be changed, and `tool_choice` allows only the request's own tools.
+- Requests have `store: false` where the server takes it. One that names a stored `conversation` is refused, as replays
+  would add to it.
+"""
 
 import json
 from typing import Any

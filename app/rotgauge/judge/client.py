@@ -1,4 +1,7 @@
-"""`Judge` asks the model on background threads, within limits, and keeps its answers."""
+"""`Judge` asks the model on background threads, within limits, and keeps its answers.
+
+Instructions that failed are tried again after ten minutes.
+"""
 
 import atexit
 import hashlib

@@ -1,4 +1,7 @@
-"""Adds the judge's conflicts to a rulebook. A conflict counts only if both quotes are in the instructions."""
+"""Adds the judge's conflicts to a rulebook. A conflict counts only if both quotes are in the instructions.
+
+It changes no verdict of a rule that the grammar read.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice

@@ -1,4 +1,9 @@
-"""A prompt for the judge: a fixed task from `tasks/`, which a provider can cache, and then the material."""
+"""A prompt for the judge: a fixed task from `tasks/`, which a provider can cache, and then the material.
+
+`python -m bench.judge dump DIR CORPUS` writes the exact prompts for the corpus and for forty model-written support
+conversations. With a model's answers in `DIR/answers/`, `python -m bench.judge score DIR CORPUS` replays them through
+`--judge-command`. A change to a prompt needs new answers.
+"""
 
 import re
 from functools import cache, lru_cache

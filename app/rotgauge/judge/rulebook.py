@@ -1,4 +1,8 @@
-"""Adds the rules that the judge has compiled so far to a turn's rulebook."""
+"""Adds the rules that the judge has compiled so far to a turn's rulebook.
+
+Such a rule has `reader: judge`, keeps its text's origin, and gives way to what the user asks for. A sentence that the
+grammar read too is one rule in the scorecard.
+"""
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache, partial

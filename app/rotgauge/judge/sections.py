@@ -1,4 +1,8 @@
-"""Cuts prompts and rule files into the sections that the judge compiles, one call each."""
+"""Cuts prompts and rule files into the sections that the judge compiles, one call each.
+
+A text of over 10,000 characters is cut into sections, at headings where it has them, so an edit usually costs one call.
+A changed date, time or UUID costs none, unless it is part of a rule. At most 32 sections of a request are compiled.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""The short, masked account of a conversation that the judge gets beside a reply or a summary."""
+"""The short, masked account of a conversation that the judge gets beside a reply or a summary.
+
+The judge gets 24,000 characters of the prompt and rule files, 8,000 of the reply, and about the latest 12,000 from the
+user, 10,000 from the assistant and 6,000 of tool calls and results.
+"""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,7 @@
-"""The two ways to reach a judge: an HTTP endpoint, and a command that reads its prompt on standard input."""
+"""The two ways to reach a judge: an HTTP endpoint, and a command that reads its prompt on standard input.
+
+A command is killed with its children at the time limit. Should its prompts reach the proxy, they are not judged.
+"""
 
 import json
 import os

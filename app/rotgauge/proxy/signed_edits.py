@@ -3,6 +3,10 @@
 Before a request leaves, the store gets a row: a hash of the client's history, and the version of the edits that go with
 it. A later request holds that history before the reply, so the row is found with no help from the analysis. A thinking
 block goes upstream only if its row is found, since any other may have been signed over edits that are not known.
+
+With `skip`, a request waits for the read alone, while the store holds any such conversation. If the store cannot be
+written, a request gets its earlier edits and no new one. If it cannot be read, the request gets the edits that this
+process remembers, and loses the thinking of the other replies.
 """
 
 import threading

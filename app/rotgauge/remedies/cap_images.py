@@ -2,6 +2,8 @@
 
 On Responses, a `computer_call_output` must be a screenshot. So an old call and its output become a function call named
 `computer` and a note, and that reply's reasoning item, which the API ties to the call, is left out.
+
+On Gemini's API it skips if an old image carries a thought signature, or its function response refers to it by `$ref`.
 """
 
 from collections.abc import Sequence

@@ -8,6 +8,10 @@ It skips:
 - in JSON mode, for an array, JSON Lines or web search;
 - with tools, for another maker's model behind the API, since other servers refuse or stop calling tools;
 - anywhere, for a model too old for the feature, a prefill, or another output format.
+
+OpenAI gets the schema unchanged, with `strict` where the schema allows it. Anthropic gets it with objects closed and
+bounds removed, though replies are tested against the original. JSON mode needs the word JSON in a message, so on
+Responses "Answer in JSON." may be added.
 """
 
 import re

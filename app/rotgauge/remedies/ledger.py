@@ -1,4 +1,8 @@
-"""The `ledger` remedy: restates the task, rules and decisions that a compaction removed from the context."""
+"""The `ledger` remedy: restates the task, rules and decisions that a compaction removed from the context.
+
+It also restores the user's short messages that a window dropped, up to 2,000 characters, each marked "not a new
+request". The oldest go first, and those about the user or a choice go last.
+"""
 
 from collections.abc import Container, Sequence
 

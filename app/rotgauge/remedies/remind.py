@@ -1,4 +1,17 @@
-"""The `remind` remedy: restates the user's rules after the history, where a model heeds them most."""
+"""The `remind` remedy: restates the user's rules after the history, where a model heeds them most.
+
+After a break, the next request tells the model what it did, masked and cut to 160 characters, for up to three rules.
+This needs the last reply in the request's history. A reminder never gives a rule that lost a conflict, or an unpinned
+sentence of over 400 characters. It repeats up to two of the user's sentences that `buried-fact` found.
+
+Anthropic's top-level `cache_control` is moved so that the cache entry ends before the reminder. In a tool loop on
+Gemini's API the text goes into the last function response, since new user text would end the turn that its thought
+signatures belong to.
+
+It skips if the provider stores the history, where reminders would pile up, or if the request ends in an assistant
+message, a reasoning item, a compaction trigger or an unanswered tool call. It also skips if the text would void the
+prompt cache on every turn, or the model ignores the `remind_role`.
+"""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,10 @@
-"""Fits the remedies' plans to a model that signs its history, where every edit stays for good."""
+"""Fits the remedies' plans to a model that signs its history, where every edit stays for good.
+
+- `remind` waits until its last reminder is over `remind_distance` tokens and three replies back, even with
+  `remind_when = "always"`. A break is still told at once.
+- `ledger` gives each line once.
+- `trim` and `mark-failures` edit only the results that no reply was signed over yet.
+"""
 
 from msgspec import structs
 

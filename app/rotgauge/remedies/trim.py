@@ -1,6 +1,10 @@
 """The `trim` remedy: replaces a large tool result by an excerpt, and a handle that fetches all of it.
 
 An excerpt depends only on the result and on what came before it, so it is the same on every later turn.
+
+The start, the end and the error lines get about 30% of `trim_tokens`, and rows that the user names get as much again.
+JSON stays valid, with the note in a `_trimmed` member. Output pasted into a user message is trimmed too. Images, the
+results of hosted tools, loaded tool definitions and the result of a fetch are not.
 """
 
 import re

@@ -2,6 +2,9 @@
 
 The reported size is taken to be `rate * counted + unseen`. The rate is the tokenizer's, and is learnt from the growth
 between turns, where whatever the provider adds to every request cancels out. The last trusted report gives the rest.
+
+Usage is ignored when it cannot be trusted: after a hosted tool, a failed or cut-off reply, an edit by the provider, a
+truncation, or stored history that rotgauge did not see.
 """
 
 from msgspec.structs import replace

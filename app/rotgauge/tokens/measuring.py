@@ -1,4 +1,10 @@
-"""Counts a whole context, by adding up the cached counts of its messages."""
+"""Counts a whole context, by adding up the cached counts of its messages.
+
+Only what the model reads is counted and checked. That leaves out a system message past its `clear_at`, and the messages
+before a provider's summary, apart from instructions; on Responses the latter needs `context_management`. A background
+response, or a stored conversation whose usage is a fifth below the estimate, is `partial`, as are the turns after it.
+So is a turn with Gemini's `cachedContent`.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache

@@ -1,4 +1,9 @@
-"""Chooses the upstream for a request, and builds its URL. A request can never choose the host."""
+"""Chooses the upstream for a request, and builds its URL. A request can never choose the host.
+
+With no upstream, a request goes to Anthropic if it is for the Messages API, has an `sk-ant-` bearer token, or is not a
+turn and has an `anthropic-version` or `x-api-key` header. It goes to Google if it has one of Google's paths
+(`/v1beta/…`, `/upload/…`, `…:countTokens`) or keys (`x-goog-api-key`, `?key=`, an `AIza…` token).
+"""
 
 import re
 from base64 import b64encode

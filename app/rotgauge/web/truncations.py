@@ -1,4 +1,7 @@
-"""The route at which an agent reports what it cut itself."""
+"""The route at which an agent reports what it cut itself.
+
+The body may have up to 4,096 bytes. The log shows at most 60 reports of a kind in a minute.
+"""
 
 import json
 from collections.abc import Callable

@@ -1,4 +1,7 @@
-"""Finds the truncation warnings in a log that arrives in pieces."""
+"""Finds the truncation warnings in a log that arrives in pieces.
+
+A pattern that takes over 0.1 seconds on a line is turned off with a warning.
+"""
 
 import codecs
 import json

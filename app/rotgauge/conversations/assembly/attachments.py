@@ -1,5 +1,10 @@
 """Compares a request's documents, skills and images with the previous turn's, and asks whether those that left are
-still needed."""
+still needed.
+
+A document is a file part, text in a tag such as `<document>` or under a label such as `Context:`, or a user's message
+of 600 characters or more. Shared words decide whether a question is about it. Labels are read in English, Polish and
+Russian.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

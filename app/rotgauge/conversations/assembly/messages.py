@@ -1,4 +1,8 @@
-"""Compares a request's messages with the previous request and its reply: what never came, moved or came twice."""
+"""Compares a request's messages with the previous request and its reply: what never came, moved or came twice.
+
+A request that never changes is reported when it comes a fourth time. So an agent is warned of the first time that it
+samples a later request four times, or asks unrelated questions from one point.
+"""
 
 from collections import Counter
 from collections.abc import Iterator

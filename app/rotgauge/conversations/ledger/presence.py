@@ -1,4 +1,7 @@
-"""Finds the message that still holds a note, in any wording that keeps its values."""
+"""Finds the message that still holds a note, in any wording that keeps its values.
+
+A rule counts as kept if one sentence has its numbers and 60% of its meaningful words.
+"""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,9 @@
 """Picks the words of a user's short message that are worth keeping, in case a window drops it with no summary.
 
 No wording is needed for a sentence to be kept. Only courtesies and plain questions are left out.
+
+The message has at most 1,000 characters and no secret, in any language. A summary is trusted with the statements that
+it replaces.
 """
 
 import re

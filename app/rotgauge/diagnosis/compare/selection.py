@@ -1,4 +1,7 @@
-"""Reads the text that chooses one side of a comparison, such as `model=gpt-4o,since=7d`."""
+"""Reads the text that chooses one side of a comparison, such as `model=gpt-4o,since=7d`.
+
+Of conversations that release 0.1.0 stored, a side has about 1,000 turns, with no version or cost.
+"""
 
 import re
 

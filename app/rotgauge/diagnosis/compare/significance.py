@@ -2,6 +2,8 @@
 
 A change counts if its 95% interval leaves out zero, and an exact test on whole conversations agrees, at a level that is
 divided among all the rates that are compared.
+
+The interval is Newcombe's, widened for correlated turns. The test is Fisher's, at 5% with Tarone's correction.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""Renders the HTML pages from plain values, for the server and for `check --format html`."""
+"""Renders the HTML pages from plain values, for the server and for `check --format html`.
+
+The pages ignore parameters that they do not know. What an earlier release did not store is left blank.
+
+A turn's page lists 1,000 messages (`?from=1000` and `?order=largest` give others), and 100,000 characters of each.
+"""
 
 from rotgauge.web.pages.adherence import adherence_fragment, adherence_page
 from rotgauge.web.pages.assets import POLICY, asset

@@ -1,4 +1,8 @@
-"""The overview: agents and conversations, worst first."""
+"""The overview: agents and conversations, worst first.
+
+Its totals count the latest 20,000 conversations, and matches up to 10,000. An agent's card shows the most harmed of its
+latest 25 conversations at its worst severity.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
