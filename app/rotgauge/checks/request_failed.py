@@ -1,7 +1,9 @@
 """The upstream refused the request, or broke it off. The finding gives the status, and quotes the upstream's reason.
 
-A 4xx warns at once, since the same request will fail again, and so does an answer with status 200 that is not a
-reply. A fault that may pass (408, 429, 5xx, or "overloaded" at the start of a stream) is `info` until three requests
+A fault that may pass, such as a 429, is `info` until three requests have failed in a row.
+
+Details: a 4xx warns at once, since the same request will fail again, and so does an answer with status 200 that is not
+a reply. A fault that may pass (408, 429, 5xx, or "overloaded" at the start of a stream) is `info` until three requests
 of the conversation have failed in a row. A client that hangs up is no failure. A failure that has a code of its own is
 reported under that alone: `context-overflow`, `image-limit`, `upstream-truncated` or `reply-truncated`.
 

@@ -1,7 +1,7 @@
 """The client cut a tool result, and left its marker there.
 
-The markers of Claude Code, Codex, opencode, OpenHands, SWE-agent, Cline, LangChain, smolagents, Gemini CLI and the
-OpenAI Agents SDK are known.
+Details: the markers of Claude Code, Codex, opencode, OpenHands, SWE-agent, Cline, LangChain, smolagents, Gemini CLI and
+the OpenAI Agents SDK are known.
 
 Why it matters: the model may take a part for the whole, or miss the line that it needed.
 

@@ -11,6 +11,10 @@ The evidence, strongest first, is:
 6. The conversation's beginning, as after a rewind or in a window that keeps its oldest messages.
 7. Most of the same images, for agents that send no history.
 8. The `x-rotgauge-conversation` header, or a client's own session id. Two different ids never link.
+
+Another agent name, system prompt or tool set makes another conversation, so planners and subagents stay apart. A date
+or retrieved text in the prompt does not, nor does a prompt that is gone altogether. Another credential links only with
+the whole last turn, since login tokens rotate. A request that is repeated after a failure is the same turn.
 """
 
 from collections.abc import Iterable

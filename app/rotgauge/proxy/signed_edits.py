@@ -7,6 +7,8 @@ block goes upstream only if its row is found, since any other may have been sign
 With `skip`, a request waits for the read alone, while the store holds any such conversation. If the store cannot be
 written, a request gets its earlier edits and no new one. If it cannot be read, the request gets the edits that this
 process remembers, and loses the thinking of the other replies.
+
+This works beside the analysis and not in it, because a shed request needs its earlier edits too.
 """
 
 import threading

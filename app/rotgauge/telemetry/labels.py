@@ -1,4 +1,8 @@
-"""Limits the cardinality of metric labels, since clients choose the names of agents and models."""
+"""Limits the cardinality of metric labels, since clients choose the names of agents and models.
+
+After four times `max_label_values` pairs, a new pair counts under its agent with `model="other"`. A name is cut to 100
+characters and masked if it looks like a key; an empty one is `unknown`.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterable

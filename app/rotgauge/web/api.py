@@ -1,4 +1,7 @@
-"""The private JSON API. Its routes are plain functions, so their reads run off the event loop."""
+"""The private JSON API. Its routes are plain functions, so their reads run off the event loop.
+
+While a list is paged, a conversation that gets a new turn moves towards the first page.
+"""
 
 import time
 from collections.abc import Callable

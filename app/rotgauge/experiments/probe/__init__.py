@@ -1,4 +1,8 @@
-"""Measures the context size at which a rule stops holding."""
+"""Measures the context size at which a rule stops holding.
+
+Neighbouring sizes that differ only by chance (Fisher's exact test) are pooled, so that one unlucky size does not
+decide.
+"""
 
 from rotgauge.experiments.probe.experiment import Probe, generated_fact
 from rotgauge.experiments.probe.filler import generated, repeated

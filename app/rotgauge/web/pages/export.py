@@ -2,6 +2,9 @@
 
 A file with every turn of a long log would be too large to send, so each kind of view has a size limit, and the worst go
 in first. A link to a view that was left out leads to a note that says so.
+
+It has views for up to 300 conversations and 7 million characters, and leaves out the mildest first. A turn shows up to
+100,000 characters, and past 64 MB in all the turns that matter least lose their text.
 """
 
 import re
