@@ -13,7 +13,7 @@ from contextlib import AsyncExitStack
 from sqlalchemy import create_engine
 
 from bench.corpus import Figure, at_least, at_most
-from bench.pressure.sending import drained, send
+from bench.pressure.sending import drained, rounds_of, send
 from bench.speed.fleet_traffic import Fleet
 from bench.speed.servers import MeasurementError
 from bench.speed.stage import Testbed
@@ -47,7 +47,7 @@ async def _counts(testbed: Testbed, store: str, replicas: int, workers: int) -> 
     async with AsyncExitStack() as stack:
         variables = {"ROTGAUGE_STORE": store, "ROTGAUGE_WORKERS": str(workers)}
         servers = [await stack.enter_async_context(testbed.fresh(**variables)) for _ in range(replicas)]
-        await send(servers, [fleet] * _ROUNDS)
+        await send(servers, rounds_of([fleet] * _ROUNDS))
         backlog = sum([(await server.metrics())("backlog_steps ?") for server in servers])
         await asyncio.gather(*map(drained, servers))
         for server in servers:

@@ -4,16 +4,22 @@ import asyncio
 import time
 from collections.abc import Iterable, Sequence
 
-from bench.speed.fleet_traffic import Fleet
+from bench.speed.fleet_traffic import Fleet, Request
 from bench.speed.servers import PATIENCE_SECONDS, MeasurementError, Server
 
 WRONG_SLICES = r'truncations_total{.*kind="newest_image"'
+Round = list[Request]
+
+
+def rounds_of(fleets: Iterable[Fleet]) -> list[Round]:
+    """A round of each. They are made ahead, since making them would add to the latencies."""
+    return [list(fleet.round()) for fleet in fleets]
 
 
 async def send(
-    servers: Sequence[Server], rounds: Iterable[Fleet], rate: float | None = None
+    servers: Sequence[Server], rounds: Sequence[Round], rate: float | None = None
 ) -> list[tuple[str, float]]:
-    """Sends a round of each fleet given, and returns each request's agent and seconds.
+    """Returns each request's agent and seconds.
 
     A conversation's turn follows its last reply, and goes to the next server. With no `rate`, nothing else holds it up.
     """
@@ -24,8 +30,8 @@ async def send(
         return agent, await server.ask(body, agent)
 
     began, asked, latest = time.monotonic(), [], {}
-    for number, fleet in enumerate(rounds):
-        for place, (agent, body) in enumerate(fleet.round()):
+    for number, requests in enumerate(rounds):
+        for place, (agent, body) in enumerate(requests):
             await asyncio.sleep(began + len(asked) / rate - time.monotonic() if rate else 0)
             server = servers[(number + place) % len(servers)]
             latest[place] = asyncio.create_task(turn(server, agent, body, latest.get(place)))
