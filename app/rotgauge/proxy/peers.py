@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from time import time
+from time import sleep, time
 from typing import Generic, TypeVar
 
 from rotgauge.model.call import new_id
@@ -18,7 +18,7 @@ from rotgauge.model.hashing import digest
 from rotgauge.model.ports import Gap, SharedStore, UnreachableError
 
 LONGEST_WAIT_SECONDS = 60.0
-"""For a process that reports being behind, on top of `peer_wait`."""
+"""For a process that reports being behind, on top of `peer_wait`. A turn's time in our own queue does not count."""
 _BEHIND_SECONDS = 0.1
 """A turn that is analysed sooner is never reported, so a process that keeps up writes nothing."""
 _TICK_SECONDS = 0.01
@@ -36,6 +36,7 @@ class _Wait:
     until: float
     """It waits until then even if no process reports being behind."""
     next_try: float
+    deadline: float
 
 
 class Peers(Generic[T]):
@@ -49,6 +50,7 @@ class Peers(Generic[T]):
         self._unfinished: dict[T, tuple[int, float, float]] = {}
         """Each answered turn's agent, its time, and when it was handed over."""
         self._waiting: dict[T, _Wait] = {}
+        self._waits_since: dict[T, float] = {}
         self._reported: dict[int, float] = {}
         self._reported_at = 0.0
         self._lock = threading.Lock()
@@ -65,6 +67,7 @@ class Peers(Generic[T]):
     def finished(self, turn: T) -> None:
         with self._lock:
             self._unfinished.pop(turn, None)
+            self._waits_since.pop(turn, None)
 
     def put_aside(self, turn: T, agent: str, arrived: float, *, only_if_behind: bool) -> None:
         """The turn is retried after a pause that grows with its wait."""
@@ -74,8 +77,10 @@ class Peers(Generic[T]):
             if self._is_closed:
                 self._retry(turn, Gap.DOUBT)
             else:
-                pause = min((now - arrived) / 4, _LONGEST_PAUSE_SECONDS)
-                self._waiting[turn] = _Wait(digest(agent), arrived, until, now + pause)
+                since = self._waits_since.setdefault(turn, now)
+                next_try = now + min((now - since) / 4, _LONGEST_PAUSE_SECONDS)
+                deadline = max(since, until) + LONGEST_WAIT_SECONDS
+                self._waiting[turn] = _Wait(digest(agent), arrived, until, next_try, deadline)
         self._wake.set()
 
     def close(self) -> None:
@@ -90,7 +95,10 @@ class Peers(Generic[T]):
 
     def _run(self) -> None:
         while not self._is_closed:
-            self._wake.wait(_TICK_SECONDS if self._waiting else _BEHIND_SECONDS)
+            if self._waiting:
+                sleep(_TICK_SECONDS)
+            else:
+                self._wake.wait(_BEHIND_SECONDS)
             self._wake.clear()
             self._report(self._oldest())
             if self._waiting:
@@ -121,7 +129,7 @@ class Peers(Generic[T]):
         except UnreachableError:
             others = None
         for turn, wait in waiting:
-            if others is None or now > wait.until + LONGEST_WAIT_SECONDS:
+            if others is None or now > wait.deadline:
                 gap = Gap.DOUBT
             elif now >= wait.until and all(other.get(wait.agent, wait.arrived) >= wait.arrived for other in others):
                 gap = Gap.ACCEPT
