@@ -11,7 +11,8 @@ import pytest
 from rotgauge.model.context import Api
 from rotgauge.proxy import uploads
 from rotgauge.proxy.uploads import NoRoomError, Upload, Uploads
-from tests.builders import PATHS
+from rotgauge.wire import Reader
+from tests.builders import PATHS, Dialogue, filler
 from tests.proxy.harness import BODY, PATIENCE, answer_ok, error_of
 from tests.store.waiting import eventually
 
@@ -65,7 +66,7 @@ def test_half_read_uploads_do_not_deadlock(start, monkeypatch):
 
 def test_bodies_are_freed_while_a_slow_upstream_holds_their_requests(start, monkeypatch):
     monkeypatch.setattr(uploads, "WAIT_SECONDS", PATIENCE)
-    proxy, arrived, release = start(max_inflight_bytes=4 * 2 * SIZE * 4), threading.Semaphore(0), threading.Event()
+    proxy, arrived, release = start(**ROOM_FOR_TWO), threading.Semaphore(0), threading.Event()
     proxy.upstream.answer = lambda peer: (arrived.release(), release.wait(PATIENCE), answer_ok(peer))
 
     def bodies_held():
@@ -82,13 +83,44 @@ def test_bodies_are_freed_while_a_slow_upstream_holds_their_requests(start, monk
             assert arrived.acquire(timeout=PATIENCE)
             proxy.drain()
         eventually(lambda: proxy.count("inflight_bytes", holder="relay") == bodies_held() == 0)
-        # 3/4 of the room for turns that await their replies is taken by 12, and the others are shed.
-        assert proxy.count("inflight_bytes", holder="analysis") == 12 * SIZE
+        assert 0 < proxy.count("inflight_bytes", holder="analysis") < SIZE
         release.set()
         for connection in connections:
             with connection.getresponse() as response:
                 assert (response.status, bool(response.read())) == (200, True)
-    assert (len(proxy.records()), proxy.count("inflight_bytes")) == (12, 0)
+    assert (len(proxy.records()), proxy.count("inflight_bytes")) == (20, 0)
+
+
+@pytest.mark.parametrize(("capture", "is_shed"), [("evidence", False), ("full", True)])
+def test_turns_that_await_their_replies_are_compressed_or_else_shed(start, capture, is_shed):
+    dialogue = Dialogue(system="Never run `git push`.", tools=["read"]).user("Read the orders.")
+    dialogue.tool("read", filler(40_000)).assistant("They are read.")
+    proxy = start(max_inflight_bytes=20 * len(dialogue.encode()), capture=capture)
+    arrived, release, connections = threading.Semaphore(0), threading.Event(), []
+    for _ in range(2):
+        proxy.send(body=dialogue.copy().user("Go on.").encode())
+        proxy.drain()
+    proxy.upstream.answer = lambda peer: (arrived.release(), release.wait(PATIENCE), answer_ok(peer))
+    with ExitStack() as stack:
+        stack.callback(release.set)
+        for number in range(12):
+            connections.append(stack.enter_context(proxy.open(body=dialogue.copy().user(f"Sum {number}.").encode())))
+            assert arrived.acquire(timeout=PATIENCE)
+            proxy.drain()
+        release.set()
+        for connection in connections:
+            with connection.getresponse() as response:
+                assert (response.status, bool(response.read())) == (200, True)
+    shed = proxy.count("incomplete_turns_total", reason="shed")
+    assert (shed > 0, len(proxy.records()), proxy.count("internal_errors_total")) == (is_shed, 14 - shed, shed)
+
+
+def test_a_compressed_body_still_gives_its_cached_messages():
+    body, reader = Dialogue().user("One.").assistant("Two.").user(filler(20_000)).encode(), Reader(10**7)
+    texts = [message.text for message in reader.request(Api.CHAT, body).messages]
+    cached = reader.request(Api.CHAT, body).messages
+    assert cached[0].source.compress() < len(body) / 4
+    assert [message.text for message in cached] == texts
 
 
 def test_an_upload_that_stalls_gives_its_room_back(start, monkeypatch):

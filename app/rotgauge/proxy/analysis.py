@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 
@@ -25,11 +26,14 @@ from rotgauge.proxy.switch_interval import short_switch_interval
 from rotgauge.settings import Settings
 from rotgauge.telemetry.families import Incomplete
 from rotgauge.wire import may_hold_images
+from rotgauge.wire.cached_history import CachedHistory
 
 LARGE_BODY_BYTES = 128 * 1024
 """A request of a known conversation is read on a side thread if more than this follows its known part."""
 READERS = 2
 """So that one huge new request does not hold up every long conversation."""
+_MESSAGE_BYTES = 600
+"""Of the objects that a turn has for each message."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -224,26 +228,31 @@ class Analysis:
         """Lets the relay have the GIL sooner while the analysis is going to keep it busy."""
         return short_switch_interval if job.is_huge or self._backlog.is_overloaded else nullcontext()
 
+    def _skimmed_if_need_be(self, job: Job, call: Call) -> Call:
+        """Never one that waits for its remedies, since they need the rules, and that wait has its own limit."""
+        if call.skim or (job.is_treated and not job.untreated) or not self._backlog.skims(job.agent, job.size):
+            return call
+        self._outputs.warn("The analysis is behind: the prose of some requests is not read.")
+        return replace(call, skim=True)
+
     # The steps catch BaseException because a panic in a Rust extension is one, and these threads must outlive it.
 
     def _read(self, job: Job) -> None:
         call, job.call, job.started = job.call, None, True
         try:
             if call is not None:
-                # The remedies need the rules, and their wait has its own limit.
-                if (job.untreated or not job.is_treated) and self._backlog.skims(job.agent, job.size):
-                    call = replace(call, skim=True)
-                    self._outputs.warn("The analysis is behind: the prose of some requests is not read.")
                 with self._yielding(job):
-                    job.reading = self._engine.read(call)
+                    job.reading = self._engine.read(self._skimmed_if_need_be(job, call))
         except BaseException as error:
             self._outputs.fault("read", error)
 
     def _begin(self, job: Job) -> bool:
         try:
             if job.reading is not None:
+                # The backlog may have grown since the turn was read.
+                reading = replace(job.reading, call=self._skimmed_if_need_be(job, job.reading.call))
                 with self._yielding(job):
-                    job.inspection = self._without_body(job, self._engine.begin(job.reading, job.gap))
+                    job.inspection = self._slimmed(job, self._engine.begin(reading, job.gap))
         except MissingTurnError as missing:
             assert self._peers is not None
             # With remedies, each turn is saved before it is sent, so one that is not there has not happened.
@@ -261,15 +270,20 @@ class Analysis:
         self._backlog.add(job.agent, -1, -job.size, job.open_bytes)
         return True
 
-    def _without_body(self, job: Job, inspection: Inspection | None) -> Inspection | None:
-        """A large turn still holds about its size: as text, or as the body from which cached messages are parsed."""
+    def _slimmed(self, job: Job, inspection: Inspection | None) -> Inspection | None:
+        """Frees what a large turn can spare until its reply comes, and notes roughly what it still holds."""
         if inspection is None or job.size <= SMALL_BODY_BYTES:
             return inspection
-        job.open_bytes = job.size
-        if job.is_huge:  # one emoji makes Python keep a whole text at four bytes a character
-            job.open_bytes += 4 * sum(message.size for message in inspection.turn.context.messages if message.parsed)
+        messages = inspection.turn.context.messages
+        texts = [block.text for message in messages if message.parsed for block in message.parsed]
+        job.open_bytes = _MESSAGE_BYTES * len(messages) + sum(map(sys.getsizeof, texts))
         if self._settings.for_agent(job.agent).capture is Capture.FULL:
+            job.open_bytes += job.size
             return inspection
+        # The checks of the reply may need a message that came from the cache, which is then parsed from the body.
+        if isinstance(source := next((one.source for one in messages if one.source), None), CachedHistory):
+            is_worth_it = self._backlog.has_many_open and job.ended is None
+            job.open_bytes += source.compress() if is_worth_it else job.size
         return replace(inspection, call=replace(inspection.call, body=b""))
 
     def _finish(self, job: Job) -> None:

@@ -7,7 +7,7 @@
 | 7/8 | | large turns with images are shed too |
 
 For a small turn only the number of steps counts: it is skimmed at the same marks, and shed when the backlog is full.
-Large turns are shed at the same marks if those that await their replies fill the room that they have.
+Turns that await their replies have a room of their own. Large turns are shed at 7/8 of it, and with images when full.
 The marks are amounts and not delays, so a slow machine with little traffic never gives anything up.
 """
 
@@ -56,7 +56,7 @@ class Backlog:
         if len(body) <= SMALL_BODY_BYTES:
             return self._steps < MAX_STEPS
         total, own = self._fullness(agent, 0)
-        total = max(total, self._open_bytes / self._max_open_bytes)
+        total = max(total, self._open_bytes / self._max_open_bytes - 1 / 8)
         return (total < 3 / 4 and own < 1 / 2) or (total < 7 / 8 and may_hold_images(body))
 
     def skims(self, agent: str, size: int) -> bool:
@@ -67,6 +67,10 @@ class Backlog:
     @property
     def is_overloaded(self) -> bool:
         return self._steps > _FEW_STEPS and max(self._steps / MAX_STEPS, self._bytes / self._max_bytes) >= 1 / 8
+
+    @property
+    def has_many_open(self) -> bool:
+        return self._open_bytes >= self._max_open_bytes / 8
 
     def is_short(self, size: int) -> bool:
         """Whether there is next to nothing in it besides a turn of this size."""

@@ -6,9 +6,9 @@ message that a later turn does need is parsed again from that request, and has a
 """
 
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import repeat
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec import msgpack
 
@@ -77,15 +77,32 @@ def is_cached(cache: Cache, salt: int, digests: Sequence[int]) -> bool:
     return any(cache.find([keys[-1], _stretch_key(keys[ends[-2] : ends[-1]])]))
 
 
+class Parser(Protocol):
+    """Holds a request's body, and gives the message of it that has a digest."""
+
+    @property
+    def body(self) -> bytes: ...
+
+    def compress(self) -> int: ...
+
+    def __call__(self, hashed: int) -> Message: ...
+
+
 class CachedHistory:
     """One request's use of the cache. It is the `Source` of its messages."""
 
-    def __init__(self, cache: Cache, salt: int, body: bytes, parse: Callable[[int], Message]) -> None:
-        """`parse` gives the message of this body that has a digest."""
-        self.body = body
+    def __init__(self, cache: Cache, salt: int, parse: Parser) -> None:
         self._cache = cache
         self._salt = salt
         self._parse = parse
+
+    @property
+    def body(self) -> bytes:
+        return self._parse.body
+
+    def compress(self) -> int:
+        """Keeps the body compressed from now on, and returns its new size."""
+        return self._parse.compress()
 
     def blocks_of(self, message: Message) -> tuple[Block, ...]:
         parsed, key = self._parse(message.digest), message.digest ^ self._salt

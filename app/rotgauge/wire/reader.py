@@ -1,9 +1,10 @@
 """Parses a request's body into a `Context`. A message that is cached is parsed only if its blocks are needed."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
+import zstandard
 from msgspec import Raw
 
 from rotgauge.model.context import Api, Block, Context, Kind, Message, Role, Toolbox
@@ -57,21 +58,36 @@ class _ToolboxEntry(Entry, kw_only=True):
     toolbox: Toolbox
 
 
+class _Compressed(NamedTuple):
+    data: bytes
+
+
 class _Items:
     """Parses any message of one body, by its digest. The body is split whole only if one is not among those given."""
 
     def __init__(self, api: Api, body: bytes, given: dict[int, Span], replies: ReplyFacts) -> None:
         self._api = api
-        self._body = body
+        self._body: bytes | _Compressed = body
         self._spans = given
         self._replies = replies
 
+    @property
+    def body(self) -> bytes:
+        body = self._body
+        return zstandard.decompress(body.data) if isinstance(body, _Compressed) else body
+
+    def compress(self) -> int:
+        # It is copied, since zstandard's result keeps a buffer as large as its input.
+        self._body = compressed = _Compressed(bytes(memoryview(zstandard.compress(self.body, 1))))
+        self._spans = {}  # they are views of the body
+        return len(compressed.data)
+
     def __call__(self, hashed: int) -> Message:
-        dialect = DIALECTS[self._api]
-        if hashed not in self._spans:
-            items = (_split(self._api, self._body) or {})[dialect.LIST]
-            self._spans = dict(zip(digests(items), items, strict=True))
-        return self._replies.add_to(_message(dialect.read_message, self._spans[hashed], hashed))
+        dialect, known = DIALECTS[self._api], self._spans
+        if hashed not in known:
+            items = (_split(self._api, self.body) or {})[dialect.LIST]
+            known = self._spans = dict(zip(digests(items), items, strict=True))
+        return self._replies.add_to(_message(dialect.read_message, known[hashed], hashed))
 
 
 class Reader:
@@ -121,7 +137,7 @@ class Reader:
         tools_entry = self._toolbox(api, fields)
         toolbox = tools_entry.toolbox if tools_entry else _NO_TOOLS
         parse = _Items(api, body, dict(zip(hashes, items, strict=True)), self._replies)
-        messages = CachedHistory(self._cache, salt, body, parse).messages(
+        messages = CachedHistory(self._cache, salt, parse).messages(
             [*prefix.digests, *hashes] if prefix else hashes,
             [entry for entry in (preamble_entry, tools_entry) if entry],
             only_grew=prefix is not None,
