@@ -17,6 +17,12 @@ def test_it_names_the_largest_tools_and_results(api):
     assert [evidence.item for evidence in share.evidence] == [4, 2]
 
 
+def test_a_tool_that_returned_next_to_nothing_is_not_blamed(api):
+    message = finding(Session().send(orders(api).tool("ping", "ok")), CODE).message
+    assert "stock (" in message
+    assert "ping" not in message
+
+
 def test_the_share_and_the_size_are_limits(api):
     tokens = Session().send(orders(api)).tokens
 

@@ -52,7 +52,8 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
     count, largest, tools = _results(turn)
     # The parts may have been corrected by reported usage, and the blocks have not.
     scale = output / max(sum(tools.values()), 1)
-    ranked = zip(tools.values(), tools, strict=True)
+    most = max(tools.values(), default=0)
+    ranked = ((size, name) for name, size in tools.items() if size * 100 >= most)
     sources = ", ".join(f"{_label(name)} ({round(size * scale):,})" for size, name in _largest(ranked))
     message = f"Tool output is {output / total:.0%} of the context: {output:,} of {total:,} tokens"
     message += f", in {counted(count, 'result')}. Most is from {sources}."
