@@ -19,6 +19,11 @@ def test_version(rotgauge):
     assert rotgauge("--version").stdout == f"rotgauge {version('rotgauge')}\n"
 
 
+def test_help_cuts_no_command_short(rotgauge):
+    commands = rotgauge("--help").stdout.split("Commands:")[1].strip().splitlines()
+    assert [line for line in commands if line.endswith("...")] == []
+
+
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "rotgauge", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -17,7 +17,7 @@ def doctor(
     test_notify: Annotated[bool, typer.Option("--test-notify", help="Post a test message to the webhook.")] = False,
     config: options.Config = None,
 ) -> None:
-    """Check the configuration, the store, the upstream, the judge and the exports. Only the judge gets a question."""
+    """Check the settings, store, upstream, judge and exports. Only the judge gets a question."""
     from rotgauge.cli.doctor_checks import CONFIGURATION, State, examine
     from rotgauge.privacy import printable
 

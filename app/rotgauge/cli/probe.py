@@ -42,7 +42,7 @@ def probe(
     paste: Annotated[
         bool, typer.Option("--paste", help="Put the filler in the user's message, not in tool results.")
     ] = False,
-    tokens: Annotated[str | None, flag("N,N…", "Request sizes, as 0,1000,4k. Default: search for the knee.")] = None,
+    tokens: Annotated[str | None, flag("N,N…", "Request sizes, as 0,1000,4k. Default: search for the fall.")] = None,
     up_to: Annotated[str | None, flag("N", "The search's largest size. Default: 128k, or 90% of the window.")] = None,
     samples: experiment.Samples = 10,
     positions: Annotated[
@@ -145,7 +145,7 @@ def probe(
         seen = experiments.traffic(settings, model)
     if plan.searches:
         top = f"{plan.sizes[-1]:,} tokens (--up-to)"
-        print(f"The search doubles the size up to {top}. It stops at the knee, and then spends less.", file=sys.stderr)
+        print(f"The search doubles the size up to {top}. It spends less if the rule fails sooner.", file=sys.stderr)
 
     spend = plan.spend()
     with experiment.running(settings, api, model, spend, yes=yes, at_most=plan.searches, parallel=parallel) as runner:

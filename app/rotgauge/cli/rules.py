@@ -40,7 +40,7 @@ def rules(
     data_dir: options.AnswersDir = None,
     config: options.Config = None,
 ) -> None:
-    """List the instructions in force, how each is tested or why it is not, and their conflicts."""
+    """List a prompt's rules, how each is tested, and their conflicts."""
     if emit and output is Format.JSON:
         exits.fail("flag --emit prints TOML. Leave out --format json.")
     settings = options.settings_from(
