@@ -83,7 +83,7 @@ An empty variable counts as not set. The variables that Kubernetes makes for a s
 ## For all agents, or for one
 
 At the top level, these hold for every agent. Under `[agents.NAME]` they hold for that one, and beat the top level's
-value from any source. An agent gets its name from the path `/agents/NAME/…` or the header `x-rotgauge-agent`.
+value from any source. See [how to name one](own-agent.md#name-the-agent).
 
 {agent}
 
@@ -124,8 +124,8 @@ These keys are accepted too, but you should rarely need them. Each is explained 
 CHECKS = """\
 # Checks
 
-Look up a finding by its code to see what it means and how to fix it. An `error` means that something was certainly lost
-or refused, a `warning` is likely to hurt the agent now, and an `info` is worth knowing.
+Look up a finding by its code. An `error` means that something was certainly lost or refused,
+a `warning` is likely to hurt the agent now, and an `info` is worth knowing.
 
 Turn a check off with `--disable CODE`, or [mute](diagnosis.md#mute-a-finding-or-a-rule) one finding.
 [Lost context](context.md) says what is missed. A check's exact conditions, and the near misses that it leaves alone,

@@ -9,6 +9,10 @@
 For a small turn only the number of steps counts: it is skimmed at the same marks, and shed when the backlog is full.
 Turns that await their replies have a room of their own. Large turns are shed at 7/8 of it, and with images when full.
 The marks are amounts and not delays, so a slow machine with little traffic never gives anything up.
+
+If the history is cut while turns are skimmed, the ledger starts again from what is left. Its notes from skimmed turns
+bear the later turn's number. The bodies of open turns are compressed when there are many. Of requests with over 8 MB of
+text, only one is analysed at a time. A body on its way upstream may be larger than its limit if it is alone.
 """
 
 import threading

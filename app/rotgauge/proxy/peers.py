@@ -4,6 +4,10 @@ A process that is behind writes to the store, for each agent, the time of its ol
 analysed. A turn that seems to lack its predecessor is put aside, and tried again until it finds it. It stops waiting
 once `peer_wait` has passed since it arrived and no other process reports an older turn: then there is none to come.
 Only later turns wait for earlier ones, so two processes cannot wait for each other.
+
+While the database is away, each replica links turns from its own memory. Unlinked turns still count their own cuts, and
+a wrong slice that `x-rotgauge-images-total` proves. A frozen server first holds up the analysis for about eight
+seconds. Afterwards the copy of a conversation with more turns wins.
 """
 
 import threading

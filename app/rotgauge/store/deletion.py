@@ -2,6 +2,8 @@
 
 A row in `deletions` outlives its conversation for a while. It tells every process to forget that conversation, and
 every writer to drop its turns.
+
+Other processes follow within about a second, and the id alone is kept for a day to tell them.
 """
 
 import threading

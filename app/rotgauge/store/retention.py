@@ -1,4 +1,9 @@
-"""Keeps the store within its age and size, a short transaction at a time."""
+"""Keeps the store within its age and size, a short transaction at a time.
+
+A conversation loses its earliest turns first, and up to 63 turns after the cut lose the message list on their pages.
+
+SQLite's `-wal` file takes up to 32 MB beyond the limit, or more during another program's long read.
+"""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""The background thread that writes turns in batches, and the bounded queue in front of it."""
+"""The background thread that writes turns in batches, and the bounded queue in front of it.
+
+While the store fails, waiting turns lose their bodies once the queue is three quarters full.
+"""
 
 import threading
 from collections.abc import Callable, Sequence
