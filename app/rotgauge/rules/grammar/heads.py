@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from rotgauge.rules.grammar.tokens import Token, any_has, is_at
+from rotgauge.rules.grammar.tokens import Tagged, any_has, is_at
 
 _BEFORE_VERB = frozenset(
     {"filler", "standing", "negation", "opener", "you", "modal", "soft", "waiver", "only", "conjunction"}
@@ -27,7 +27,7 @@ class Head(Struct, frozen=True):
     """What the order is about, if that comes first: "every reply must…"."""
 
 
-def head_at(tokens: Sequence[Token], start: int) -> Head | None:
+def head_at(tokens: Sequence[Tagged], start: int) -> Head | None:
     """The head of the order that begins at this token, if one does."""
     at = _skip(tokens, start)
     if at == len(tokens):
@@ -51,12 +51,11 @@ def head_at(tokens: Sequence[Token], start: int) -> Head | None:
     return Head(at, at + 1) if is_commanded and is_unknown else None
 
 
-def _at_verb(tokens: Sequence[Token], at: int, before: Sequence[Token]) -> Head | None:
+def _at_verb(tokens: Sequence[Tagged], at: int, before: Sequence[Tagged]) -> Head | None:
     token = tokens[at]
     if token.has("holding") and is_at(tokens, at + 1, "amount"):
         return Head(None, at + 1)  # "…, consisting of 3 paragraphs"
-    is_noun = token.has("noun") and is_at(tokens, at + 1, "modal", "copula", "noun.setting", "mark")
-    is_verb = token.has("verb") and (not is_noun or any_has(before, *_COMMANDING))
+    is_verb = token.has("verb") and (any_has(before, *_COMMANDING) or not _is_noun(tokens, at))
     if is_verb and (not token.has("finite") or any_has(before, "you")):
         return Head(at, at + 1)
     if token.has("be") or (token.has("copula") and any_has(before, "modal", "opener.ensure")):
@@ -64,7 +63,18 @@ def _at_verb(tokens: Sequence[Token], at: int, before: Sequence[Token]) -> Head 
     return None
 
 
-def _is_verbless(tokens: Sequence[Token], at: int, before: Sequence[Token]) -> bool:
+def _is_noun(tokens: Sequence[Tagged], at: int) -> bool:
+    """What looks like a verb opens a subject: "output must be…", "search results are cached"."""
+    return (tokens[at].has("noun") and is_at(tokens, at + 1, "noun.setting", "mark")) or ends_subject(tokens, at + 1)
+
+
+def ends_subject(tokens: Sequence[Tagged], start: int) -> bool:
+    """Only further nouns stand between here and "is", "must" or "may"."""
+    rest = (own for own in tokens[start : start + _LONGEST_SUBJECT] if own.is_known and not own.has("compound"))
+    return (after := next(rest, None)) is not None and after.has("modal", "copula", "soft.may") and not after.has("be")
+
+
+def _is_verbless(tokens: Sequence[Tagged], at: int, before: Sequence[Tagged]) -> bool:
     """As "No Markdown.", "100 words at most.", "JSON only." and "In English, please." are."""
     token = tokens[at]
     is_limited = any_has(before, "negation", "only") and token.has("format", "preposition", "language", "layout")
@@ -79,7 +89,7 @@ def _is_verbless(tokens: Sequence[Token], at: int, before: Sequence[Token]) -> b
     return is_curt and token.has("preposition.in") and at == len(before)
 
 
-def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head | None:
+def _after_subject(tokens: Sequence[Tagged], start: int, asserted: bool) -> Head | None:
     for at in range(start, min(start + _LONGEST_SUBJECT + 1, len(tokens))):
         token = tokens[at]
         if not token.tags.isdisjoint(_NOT_IN_SUBJECT):
@@ -103,7 +113,7 @@ def _after_subject(tokens: Sequence[Token], start: int, asserted: bool) -> Head 
     return None
 
 
-def _skip(tokens: Sequence[Token], start: int) -> int:
+def _skip(tokens: Sequence[Tagged], start: int) -> int:
     """Past the words that may stand before a verb: "please, make sure that you never…"."""
     stop = min(len(tokens), start + _LONGEST_RUN)
     for at in range(start, stop):

@@ -12,7 +12,7 @@ from rotgauge.rules.grammar.force import (
     opens_with_exception,
     states_a_case,
 )
-from rotgauge.rules.grammar.heads import Head, head_at
+from rotgauge.rules.grammar.heads import Head
 from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.rewrites import as_direct_order, defines
 from rotgauge.rules.grammar.scope import (
@@ -26,12 +26,9 @@ from rotgauge.rules.grammar.scope import (
     scope_of,
 )
 from rotgauge.rules.grammar.segments import Sentence
-from rotgauge.rules.grammar.tokens import Token, any_has, first_with, is_at, skip, tokenise
+from rotgauge.rules.grammar.splitting import ENDS_MAIN, head_in, label_length, order_starts
+from rotgauge.rules.grammar.tokens import Token, any_has, first_with, tokenise
 
-_LONGEST_LABEL = 5
-_ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
-_MAY_CUT = (*_ENDS_MAIN, "colon", "conjunction")
-_AFTER_TASK = ("verb.reply", "verb.give", "verb.tell", "verb.shape", "verb.cap", "negation.verbal")
 _MODELS = pattern("the_models")
 
 
@@ -40,7 +37,7 @@ def parse(sentence: Sentence, tokenised: tuple[str, tuple[Token, ...]] | None = 
     language, tokens = tokenised or tokenise(sentence.text)
     if len(tokens) > 2 and tokens[0].has("preposition") and _restarts(sentence.text, tokens[1]):
         tokens = tokens[1:]
-    label = _label(tokens)
+    label = 0 if defines(tokens) else label_length(tokens)
     frames = [*map(frame_of, sentence.frames), frame_in(tokens[:label])]
     conditional = any(frame.conditional for frame in frames) or opens_with_exception(sentence.after)
     clauses: list[Clause] = []
@@ -76,85 +73,13 @@ def _asks_for_a_piece(clause: Clause) -> bool:
     return asks and not clause.negated and not (clause.at(0, "conjunction") and clause.scope is Scope.REPLY)
 
 
-def _label(tokens: tuple[Token, ...]) -> int:
-    """How many tokens a label such as "Output format:" takes."""
-    for at, token in enumerate(tokens[: _LONGEST_LABEL + 1]):
-        if "colon" in token.tags:
-            is_directive = at > 1 and head_at(tokens[: at + 1], 0) and not tokens[at - 1].has("noun.setting")
-            return 0 if is_directive or defines(tokens) or at == len(tokens) - 1 else at + 1
-    return 0
-
-
 def _pieces(tokens: tuple[Token, ...]) -> Iterator[tuple[tuple[Token, ...], int, Head]]:
     """Each order's tokens, where its fronted words end, and its head."""
-    starts = _starts(tokens)
+    starts = order_starts(tokens)
     for index, (first, start) in enumerate(starts):
         piece = tokens[first : starts[index + 1][0] if index + 1 < len(starts) else len(tokens)]
-        if head := _relative_head(piece, start - first) or head_at(piece, start - first):
+        if head := head_in(piece, start - first):
             yield piece, start - first, head
-
-
-def _starts(tokens: tuple[Token, ...]) -> list[tuple[int, int]]:
-    """For each order, where the words fronted to it begin, and where it begins itself."""
-    starts: list[tuple[int, int]] = []
-    fronted: int | None = 0
-    subordinate, resume = False, 0
-    for at, token in enumerate(tokens):
-        if at < resume or (at and not (token.has(*_MAY_CUT) or tokens[at - 1].has("mark", "consequence"))):
-            continue
-        if starts and token.has("colon"):
-            break  # what follows is the value that the order announced
-        joined = token.has("conjunction")
-        paused = tokens[at - 1].has("comma", "pause", "colon") or _concludes(tokens, at, is_first=not starts)
-        may_start = at == 0 or paused or (joined and not subordinate and (starts or _joins_an_order(tokens, at)))
-        if tokens[0].has("you") and not starts and _relative_head(tokens, at):
-            starts.append((at, at))
-            fronted, resume = None, at + 2
-        elif may_start and (head := head_at(tokens, at)):
-            if paused or not _is_list_item(tokens, at, head, is_first=not starts):
-                is_apart = joined and not (starts or paused or any_has(tokens[:at], "condition", "place"))
-                starts.append((at if fronted is None or is_apart else fronted, at))
-                fronted, subordinate, resume = None, False, head.end
-        elif starts and (joined or tokens[at - 1].text == ";") and any_has(tokens[at : at + 2], "condition", "place"):
-            fronted = at if fronted is None else fronted
-        else:
-            subordinate |= token.has(*_ENDS_MAIN)
-    return starts
-
-
-def _is_list_item(tokens: Sequence[Token], at: int, head: Head, is_first: bool) -> bool:
-    """What looks like a further order only ends a list, as in "without formatting or structure"."""
-    if head.verb is None:
-        return not (is_first or head.subject or any_has(tokens[at : head.end], "be"))
-    is_last = head.end == len(tokens) or tokens[head.end].has("stop")
-    return is_last and tokens[at].has("conjunction") and tokens[head.verb].has("noun", "container")
-
-
-def _joins_an_order(tokens: Sequence[Token], at: int) -> bool:
-    """The words before it describe the model, or set a task with a verb that the lexicon lacks."""
-    if len(tokens) < 3 or tokens[0].has("you"):
-        return len(tokens) > 2
-    if any_has(tokens[:2], "dismissing"):
-        return any_has(tokens[:at], "requester", "request", "generic", "pronoun")  # "ignore the above and…"
-    is_task = not tokens[0].is_known and tokens[1].has("determiner", "pointer") and not tokens[0].text.endswith("ing")
-    if not is_task or any_has(tokens[:at], "modal", "copula", *ELSEWHERE):
-        return False
-    return any_has(tokens[at + 1 : at + 3], *_AFTER_TASK)
-
-
-def _concludes(tokens: Sequence[Token], at: int, is_first: bool) -> bool:
-    """An order follows its reason: "it gets parsed, so reply in JSON". In "so you can…" a purpose does."""
-    if at < 2 or not tokens[at - 1].has("consequence") or not (is_first or tokens[at - 2].has("comma")):
-        return False
-    return tokens[at].has("verb", "filler", "negation", "standing", "only", "opener", "noun.reply", "own")
-
-
-def _relative_head(tokens: Sequence[Token], at: int) -> Head | None:
-    """The verb of "You are a bot that only answers in…"."""
-    verb = skip(tokens, at + 1, "only", "standing", "negation", "modal")
-    return (
-        Head(verb, verb + 1) if tokens[at].has("subordinator.relative") and is_at(tokens, verb, "verb.reply") else None
-    )
 
 
 def _clause(
@@ -166,7 +91,7 @@ def _clause(
     frames: Sequence[Frame],
     previous: Clause | None,
 ) -> Clause:
-    stop = first_with(tokens, head.end, _ENDS_MAIN)
+    stop = first_with(tokens, head.end, ENDS_MAIN)
     main = range(start, stop)
     verb = None if head.verb is None else tokens[head.verb]
     before = tokens[start : head.end]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -41,6 +42,18 @@ _SHAPE_MARKS = {
 }
 
 
+class Tagged(Protocol):
+    """What the parser needs of a word: a `Token`, or a `Word` of the stances' open vocabulary."""
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def tags(self) -> frozenset[str]: ...
+    @property
+    def is_known(self) -> bool: ...
+    def has(self, *tags: str) -> bool: ...
+
+
 class Token(Struct, frozen=True, gc=False):
     """A word, a lexicon phrase, a quotation or a mark, with its tags."""
 
@@ -77,19 +90,19 @@ def implied(place: Token, text: str, *tags: str) -> Token:
     return Token(text, place.start, place.start, frozenset({*tags, *[tag.partition(".")[0] for tag in tags]}))
 
 
-def is_at(tokens: Sequence[Token], at: int, *tags: str) -> bool:
+def is_at(tokens: Sequence[Tagged], at: int, *tags: str) -> bool:
     """There is a token at the index, and it has any of the tags."""
     return 0 <= at < len(tokens) and not tokens[at].tags.isdisjoint(tags)
 
 
-def skip(tokens: Sequence[Token], at: int, *tags: str) -> int:
+def skip(tokens: Sequence[Tagged], at: int, *tags: str) -> int:
     """The first index from here on whose token has none of the tags."""
     while at < len(tokens) and not tokens[at].tags.isdisjoint(tags):
         at += 1
     return at
 
 
-def first_with(tokens: Sequence[Token], start: int, tags: tuple[str, ...]) -> int:
+def first_with(tokens: Sequence[Tagged], start: int, tags: tuple[str, ...]) -> int:
     """The index of the first token from here on with any of the tags, or else the end."""
     for at in range(start, len(tokens)):
         if not tokens[at].tags.isdisjoint(tags):
@@ -97,7 +110,7 @@ def first_with(tokens: Sequence[Token], start: int, tags: tuple[str, ...]) -> in
     return len(tokens)
 
 
-def any_has(tokens: Sequence[Token], *tags: str) -> bool:
+def any_has(tokens: Sequence[Tagged], *tags: str) -> bool:
     for token in tokens:  # noqa: SIM110 - the most called function here, and a generator takes twice as long
         if not token.tags.isdisjoint(tags):
             return True

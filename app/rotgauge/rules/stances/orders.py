@@ -7,10 +7,13 @@ from functools import lru_cache
 from msgspec import Struct
 
 from rotgauge.rules.grammar import Sentence
+from rotgauge.rules.grammar.heads import head_at
 from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.scope import frame_of
-from rotgauge.rules.stances.heads import NEGATIONS, Head, head_at
+from rotgauge.rules.grammar.splitting import label_length, order_starts
+from rotgauge.rules.grammar.tokens import first_with
 from rotgauge.rules.stances.indirect import reworded
+from rotgauge.rules.stances.predicates import MODALS, NEGATIONS, Predicate, predicate_of, stated_value
 from rotgauge.rules.stances.vocabulary import TITLE_ROLES, Word, has_value, terms, words_of
 from rotgauge.text.caching import short_cache
 
@@ -22,16 +25,14 @@ _HEDGES = frozenset({"unless", "soft", "lean"})
 _ENDS_BODY = frozenset({"reason", "example", "pause", "colon"})
 _Terms = tuple[str, ...]
 _REMARKS = frozenset({"as", "it", "which", "this", "we"})
-Piece = tuple[Head, list[Word]]
+Piece = tuple[Predicate, list[Word]]
 """The head of an order, and the words after it."""
 _CONDITIONS = ("if", "unsure")
 _MOST_ORDERS = 8
 _JOINS = frozenset({"comma", "pause", "colon", "and", "or", "but"})
-_LISTS = frozenset({"comma", "and", "or"})
 _SUBORDINATES = frozenset({"if", "unsure", "relative", "reason", "example", "unless", "colon"})
-_TURNS = _JOINS | _SUBORDINATES | {"instead"}
 _OPENS_CASE = frozenset({"if", "unsure", "in", "for", "with", "to", "about", "before", "after", "sequel"})
-_ENDS_LEAD = NEGATIONS.union(_CONDITIONS, ["opener", "unless", "relative"])
+_OPENS_FRONT = _OPENS_CASE | {"reason"}
 _AVOID = Word("avoid", "avoid")
 
 
@@ -50,7 +51,7 @@ class Frame(Struct, frozen=True):
 class Order(Struct, kw_only=True, gc=False):
     """One order on any subject."""
 
-    head: Head
+    head: Predicate
     body: list[Word]
     """The words after the verb, without reasons, examples and conditions."""
     case: tuple[str, ...]
@@ -94,7 +95,7 @@ def orders(sentence: Sentence) -> Iterator[Order]:
     if mild := any(word.role == "prefer" for word in words):
         words = _preferred(words)
     roles = frozenset([word.role for word in words])
-    case, under, pieces = _labelled_pieces(words, roles, language)
+    case, under, pieces = _labelled_pieces(words, language)
     loose |= words[-1].role == "colon" or not _HEDGES.isdisjoint(roles)
     loose |= bool(pattern("exception", r"\W{0,3}{}", re.IGNORECASE).match(sentence.after))
     leads = [f"{title.rstrip(':')}:" for title in sentence.frames if (above.negated or is_item) and negates(title)]
@@ -118,14 +119,15 @@ def orders(sentence: Sentence) -> Iterator[Order]:
         )
 
 
-def _labelled_pieces(words: list[Word], roles: frozenset[str], language: str) -> tuple[_Terms, _Terms, list[Piece]]:
+def _labelled_pieces(words: list[Word], language: str) -> tuple[_Terms, _Terms, list[Piece]]:
     """The terms of the sentence's condition, those of its label, and its pieces."""
-    length = _label(words, language)
+    length = label_length(words)
+    length = 0 if length > 1 and words[length - 2].role in NEGATIONS else length  # "Never: …" is no label
     label, rest = words[:length], words[length:]
-    case, pieces = _pieces(rest, roles, language)
+    case, pieces = _pieces(rest, language)
     if not pieces:  # "Tone: formal"
         is_setting = label and len(rest) <= _LONGEST_LABEL and has_value(words)
-        return case, (), [(Head(action="be", subject=label[:-1], stated=True), rest)] if is_setting else []
+        return case, (), [(Predicate(action="be", subject=label[:-1], stated=True), rest)] if is_setting else []
     if len(pieces) == 1 and pieces[0][0].stated and not has_value(words):
         return (), (), []
     if any(word.role in ("if", "for", "in") for word in label):
@@ -168,16 +170,6 @@ def _without_asides(text: str) -> tuple[str, bool]:
     return _ASIDE.sub(kept, text), hedged
 
 
-def _label(words: Sequence[Word], language: str) -> int:
-    for at, word in enumerate(words[: _LONGEST_LABEL + 1]):
-        if word.role == "colon" and at + 1 < len(words):
-            head = head_at(words[:at], 0, language) if at > 1 else None
-            is_phrase = any(own.role in ("the", "only", "every", "always", "never") for own in words[:at])
-            is_order = head and (is_phrase or not head_at(words, at + 1, language))
-            return 0 if is_order or words[at - 1].role in NEGATIONS else at + 1
-    return 0
-
-
 def _body(words: list[Word]) -> tuple[list[Word], tuple[str, ...]]:
     """An order's own words, and the terms of the condition after them."""
     stop = len(words)
@@ -197,12 +189,11 @@ def _opens_remark(word: Word) -> bool:
     return word.text in _REMARKS or (word.form == "gerund" and bool(word.action) and word.stem.isascii())
 
 
-def _pieces(words: list[Word], roles: frozenset[str], language: str) -> tuple[tuple[str, ...], list[Piece]]:
+def _pieces(words: list[Word], language: str) -> tuple[tuple[str, ...], list[Piece]]:
     """The terms of what is fronted, and each head with the words after it."""
-    first = _first_head(words, roles, language)
-    if first is None:
+    heads = _heads(words) or ([(0, stated)] if (stated := stated_value(words)) else [])
+    if not heads:
         return (), []
-    heads = _heads(words, first, language)
     front = words[: heads[0][0]]
     if front and _is_remark(front, words[len(front)]):
         front = []
@@ -214,40 +205,60 @@ def _pieces(words: list[Word], roles: frozenset[str], language: str) -> tuple[tu
     return fronted, _completed(pieces)
 
 
-def _heads(words: list[Word], first: tuple[int, Head], language: str) -> list[tuple[int, Head]]:
-    """Where each order of the sentence begins, and its head."""
-    heads, subordinate = [first], False
+def _heads(words: list[Word]) -> list[tuple[int, Predicate]]:
+    """Where each order of the sentence begins, and its predicate."""
+    heads: list[tuple[int, Predicate]] = []
+    starts, is_subordinate = _starts(words), False
     for at, word in enumerate(words):
-        if at < heads[-1][1].end or word.role not in _TURNS or len(heads) == _MOST_ORDERS:
-            continue
-        if word.role in _SUBORDINATES:
-            subordinate = True
-        elif not _is_listed(words, at) and (head := _next_head(words, at, heads[-1][1], language, subordinate)):
-            heads.append((at, head))
-            subordinate = False
-    return heads
+        head = _predicate_at(words, at) if at in starts else None
+        if not heads:
+            is_free = not at or words[0].role in _OPENS_FRONT or words[at - 1].role in ("pause", "reason")
+            heads += [(at, head)] if head and (is_free or head.marked) else []
+        elif head := _following(head, heads[-1][1], words, at, is_subordinate):
+            heads.append((at - (words[at - 1].role in _JOINS), head))
+        is_subordinate = bool(heads) and not head and (is_subordinate or word.role in _SUBORDINATES)
+    return heads[:_MOST_ORDERS]
 
 
-def _first_head(words: list[Word], roles: frozenset[str], language: str) -> tuple[int, Head] | None:
-    opener = words[0].role if words else ""
-    opens_case = opener in _OPENS_CASE
-    if not opens_case and (head := head_at(words, 0, language)):
-        return 0, head
-    if not opens_case and roles.isdisjoint(("comma", "pause", "colon", "opener", "reason")):
+def _starts(words: list[Word]) -> set[int]:
+    """The parser's starts, on both sides of a colon, and those after a fronted phrase that has no comma."""
+    colon = first_with(words, 0, ("colon",)) + 1
+    starts = {start for _, start in order_starts(words)} | {colon + start for _, start in order_starts(words[colon:])}
+    if not words or words[0].role not in _OPENS_FRONT or words[0].role == "if":
+        return starts
+    later = range(1 if words[0].role in ("unsure", "reason") else 2, len(words))
+    return starts - {0} | {at for at in later if _surely_starts(words[at])}
+
+
+def _surely_starts(word: Word) -> bool:
+    return word.has("imperative", "you", "negation.verbal", "standing.always") or (
+        word.language != "en" and word.has("negation", "modal")
+    )
+
+
+def _following(
+    head: Predicate | None, previous: Predicate, words: list[Word], at: int, is_subordinate: bool
+) -> Predicate | None:
+    """The predicate of a further order, with what it takes over from the one before."""
+    role = words[at].role
+    if at < previous.end or not (role in _JOINS or words[at - 1].role in _JOINS or role == "instead"):
         return None
-    starts = [at for at, word in enumerate(words, 1) if word.role in ("comma", "pause", "colon") or word.text == "so"]
-    if not opens_case and "opener" in roles:  # "legal has asked that you…"
-        lead = next((at for at, word in enumerate(words) if word.role in _ENDS_LEAD), 0)
-        starts = sorted([*starts, lead]) if words[lead].role == "opener" else starts
-    if (opens_case and opener != "if") or opener == "reason":
-        # Polish and Russian put no comma after "in e-mails".
-        later = range(1 if opener == "unsure" else 2, len(words))
-        starts = sorted({*starts, *(at for at in later if _surely_starts(words[at], language))})
-    for at in starts:
-        is_free = opens_case or opener == "reason" or words[at - 1].role in ("pause", "reason")
-        if (head := head_at(words, at, language)) and (is_free or head.marked):
-            return at, head
-    return None
+    if head is None:
+        # "Tabs, not spaces" forbids the same action on another thing.
+        is_contrast = role == "instead" or (role in ("not", "never") and words[at - 1].role in _JOINS)
+        if is_contrast and not (is_subordinate or previous.negated):
+            return Predicate(action=previous.action, end=at + 1, negated=True, marked=True, elliptic=True)
+        return None
+    join = role if role in _JOINS else words[at - 1].role
+    if join == "and" and words[at + 1].role in MODALS and not head.subject:
+        head.subject = previous.subject  # "the library should keep X and must drop Y"
+    if head.marked or join == "pause":
+        return head
+    is_option = join == "or" and at > previous.end and words[at - 1].form == "imperative"  # "answer ALLOW or REMOVE"
+    is_one_deed = previous.negated and join == "and"  # "never copy and paste" forbids the two together
+    if is_subordinate or is_option or is_one_deed:
+        return None
+    return _continuing(head, previous, words, at - (role not in _JOINS))
 
 
 def _is_remark(front: Sequence[Word], following: Word) -> bool:
@@ -273,39 +284,7 @@ def _qualifies(front: Sequence[Word]) -> bool:
     )
 
 
-def _surely_starts(word: Word, language: str) -> bool:
-    return word.role in ("always", "never", "dont") or (
-        language != "en" and (word.form == "imperative" or word.role in ("not", "must", "mustnt", "should"))
-    )
-
-
-def _is_listed(words: list[Word], at: int) -> bool:
-    """What follows this comma or conjunction is only the next thing in a list, as it mostly is."""
-    return words[at].role in _LISTS and at + 1 < len(words) and not (words[at + 1].role or words[at + 1].form)
-
-
-def _next_head(words: list[Word], at: int, previous: Head, language: str, subordinate: bool) -> Head | None:
-    join = words[at].role
-    following = words[at + 1].role if at + 1 < len(words) else "comma"
-    if following in _JOINS:
-        return None
-    head = None if join == "instead" else head_at(words, at + 1, language, previous)
-    if head is None:
-        # "Tabs, not spaces" forbids the same action on another thing.
-        if not subordinate and not previous.negated and (join == "instead" or following in ("not", "never")):
-            end = at + 1 if join == "instead" else at + 2
-            return Head(action=previous.action, end=end, negated=True, marked=True, elliptic=True)
-        return None
-    if join == "and" and following in ("must", "mustnt", "should") and not head.subject:
-        head.subject = previous.subject  # "the library should keep X and must drop Y"
-    if head.marked or join == "pause":
-        return head
-    is_option = join == "or" and at > previous.end and words[at - 1].form == "imperative"  # "answer ALLOW or REMOVE"
-    is_one_deed = previous.negated and join == "and"  # "never copy and paste" forbids the two together
-    return None if subordinate or head.stated or is_option or is_one_deed else _continuing(head, previous, words, at)
-
-
-def _continuing(head: Head, previous: Head, words: list[Word], at: int) -> Head:
+def _continuing(head: Predicate, previous: Predicate, words: list[Word], at: int) -> Predicate:
     """Gives the head what it shares with the one before it, as "share" does in "never log or share"."""
     join = words[at].role
     if previous.negated and join != "but":
@@ -390,7 +369,12 @@ def _title(title: str) -> Frame:
 
 
 def _open_ban(words: Sequence[Word], language: str) -> tuple[Word, ...]:
-    head = head_at(words, 0, language) if words[-1].role == "colon" else None
+    head = _predicate_at(words, 0) if words[-1].role == "colon" else None
     if head and head.negated and all(word.role in ("colon", "pointer", "any", "of") for word in words[head.end :]):
         return tuple(words[: head.end])
     return ()
+
+
+def _predicate_at(words: Sequence[Word], start: int) -> Predicate | None:
+    head = head_at(words, start)
+    return predicate_of(words, start, head) if head else None

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.kinds.base import Conflicting
 from rotgauge.rules.stances.base import Scoped, UntestedKind
-from rotgauge.rules.stances.heads import Head
 from rotgauge.rules.stances.orders import Order
+from rotgauge.rules.stances.predicates import Predicate
 from rotgauge.rules.stances.steps import ROLES, fidelity, reach, steps
 from rotgauge.rules.stances.vocabulary import VERBAL, Word, has_value, listed, table, term_class, terms
 
@@ -206,7 +206,7 @@ def _choice(name: str, words: Sequence[Word], order: Order) -> Iterator[Setting]
         yield _setting(order, name, subjects, sorted(set.union(*banned)), forbidden=True)
 
 
-def _set_for(name: str, words: Sequence[Word], head: Head, neutral: frozenset[str]) -> list[Word]:
+def _set_for(name: str, words: Sequence[Word], head: Predicate, neutral: frozenset[str]) -> list[Word]:
     """The words that say what a family's value is set for."""
     others = [
         word

@@ -29,7 +29,7 @@ TITLE_ROLES = ("heading", "wrong")
 _TOKEN = re.compile(
     r"[a-z]{1,40}+(?=[ ,])|"  # most tokens are plain words, and need not try the rest
     rf"""`[^`]{{1,80}}`|["“„«][^"”»]{{1,80}}["”»]|{source_of("date_format")}"""
-    r"""|\d{1,12}(?:[.,]\d{1,6}){0,3}(?!\w)|\w{1,40}+(?:['./]\w{1,40}+){0,4}+|[,;:—–$€£₽%?]|(?<!\S)--?(?!\S)"""
+    r"""|\d\d?(?::\d\d){1,2}(?!\w)|\d{1,12}(?:[.,]\d{1,6}){0,3}(?!\w)|\w{1,40}+(?:['./]\w{1,40}+){0,4}+|[,;:—–$€£₽%?]|(?<!\S)--?(?!\S)"""
 )
 _DERIVED_WORD = re.compile(r"...(?:al|er|ion|ment|[ae]nce|ly|ive|ant|ful|able|ic)s?$")
 _NO_GERUNDS = ("bring", "string", "thing")
@@ -54,6 +54,26 @@ class Word(Struct, frozen=True, gc=False):
     stem: str = ""
     text: str = ""
     """In lower case. Empty for a phrase, and for a word that the sentence only implies."""
+    language: str = "en"
+
+    @property
+    def tags(self) -> frozenset[str]:
+        """What it is to the parser, in the tags of the lexicon."""
+        return _tags(self.role, self.form, bool(self.action), self.language)
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.tags) and "finite" not in self.tags
+
+    def has(self, *tags: str) -> bool:
+        return not self.tags.isdisjoint(tags)
+
+
+@cache
+def _tags(role: str, form: str, is_verb: bool, language: str) -> frozenset[str]:
+    tags = table("common")["tags"]
+    own = tags["role"].get(role, role) if role else tags["verb" if is_verb else "other"].get(form or "plain", "")
+    return frozenset(f"{own} {tags['english' if language == 'en' else 'inflected'].get(role or form, '')}".split())
 
 
 class Vocabulary:
@@ -66,7 +86,7 @@ class Vocabulary:
         self._actions: dict[str, str] = {}
         self._imperatives: set[str] = set()
         self._phrases: dict[tuple[str, ...], list[tuple[list[str], Word]]] = defaultdict(list)
-        self._word = Memo(self._meaning)
+        self._word = Memo(lambda text: replace(self._meaning(text), language=language))
         for section, key, entry in _entries(language):
             self._learn(section, key, entry)
         for phrases in self._phrases.values():
@@ -106,7 +126,7 @@ class Vocabulary:
         else:
             word = Word(idea, action=idea, form="imperative") if section == "verb" else Word(idea)
         if len(stems) > 1:
-            self._phrases[tuple(stems[:2])].append((stems, word))
+            self._phrases[tuple(stems[:2])].append((stems, replace(word, language=self.language)))
         elif section in ("role", "number"):
             self._roles[entry] = word
         elif section == "verb":
@@ -138,7 +158,7 @@ class Vocabulary:
         term, action = self._terms.get(root, ""), self._actions.get(root, "")
         if text.endswith("ly") and len(text) > 5 and not (term or action or text.endswith(_NO_ADVERBS)):
             return Word(ADVERB + root, "adverb", stem=root, text=text)
-        return Word(term or root, "", action, self._form(text), None, root, text)
+        return Word(term or root.replace(":", "."), "", action, self._form(text), None, root, text)
 
     def _form(self, text: str) -> str:
         if self.language == "en":
