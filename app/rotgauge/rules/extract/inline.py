@@ -9,17 +9,19 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 from typing import cast
 
+from msgspec.structs import replace
+
 from rotgauge.model.rules import Constraint, Format
+from rotgauge.rules.extract.clauses import clauses_by_kind
 from rotgauge.rules.grammar import Sentence, Token, quantity_before, tokenise
+from rotgauge.rules.grammar.clause import WRITING
 from rotgauge.rules.grammar.heads import head_at
 from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.material import prose_blocks
 from rotgauge.rules.grammar.scope import ELSEWHERE, frame_of
 from rotgauge.rules.grammar.segments import says_your_reply
-from rotgauge.rules.grammar.tokens import any_has, is_at, possible_tags
-from rotgauge.rules.kinds.measures.amounts import Amount, merge_amounts
-from rotgauge.rules.kinds.measures.constraints import Detail, Highlights, Length, Placeholders, Reasoned, Title, Unit
-from rotgauge.rules.kinds.measures.counts import limits
+from rotgauge.rules.grammar.tokens import any_has, first_with, implied, is_at, possible_tags, tags_of
+from rotgauge.rules.kinds.measures.constraints import Highlights, Length, Placeholders, Reasoned, Title
 from rotgauge.rules.kinds.wording.constraints import (
     Case,
     Contains,
@@ -46,6 +48,7 @@ _SHORTEST_EXPLANATION = 6
 """In words."""
 _MOST_FOUND = 16
 _TELLING = ("verb.tell", "account", "passing.account", "noun.reply", "verb.reply")
+_REASONS = ("account", "passing.reasons", "passing.explain")
 _ENDS_ADJECTIVES = ("noun", "unit", "preposition", "stop", "conjunction", "passing.version")
 _WORDS = ("term.word", "term.words", "term.key", "term.phrase")
 _FORMS = ("casing", "format", "sign", "unit.paragraphs", "passing.prose", "layout.bullets")
@@ -77,11 +80,15 @@ _BANNED: dict[str, tuple[tuple[str, Constraint], ...]] = {
 _REACH = 10
 _BANS = ("without", "negation", "verb.omit", "passing.avoiding")
 _USING = ("verb.use", "verb.add", "verb.insert", "verb.contain", "verb.say", "holding", "passing.using")
+_LINKS = ("preposition.in", "preposition.with", "preposition.as", "verb.give", *_USING)
+_ENDS_MANNER = ("mark", "preposition", "without", "subordinator", "condition", "conjunction", "modal")
+_MANNERS = ("case", "punctuation", "format", "length", "highlights", "placeholders", "detail")
+_PROSE = (("format", Format(("plain",))), ("length", Length(unit="bullets", most=0)))
 _ENDS = ("stop", "colon", "pause", "condition", "subordinator", "conjunction.but", "concession", "other_than", "only")
 _IDLE = ("determiner", "modifier", "filler", "only", "whole", "all_of", "plenty", "count_filler")
 _CUES = frozenset(
     {*_BANNED, *_FORMS, *_WORDS, *_SAYING, "term.letter", "verb.repeat", "unit", "single", "number"}
-    | {"stepwise", "detail", "account", "passing.reasons", "passing.explain"}
+    | {"stepwise", "detail", *_REASONS}
 )
 """A sentence with none of these tags asks for nothing that is read here."""
 
@@ -101,8 +108,8 @@ def constraints(sentence: Sentence) -> Iterator[tuple[str, Constraint, bool]]:
     tokens = tokens[start:]
     is_about_reply = names_reply(tokens)
     banned = _reach_of_bans(tokens)
-    readers = (_bans, _manners, _depth, _answers, _words, _amounts)
-    found = (one for read in readers for one in read(sentence.text, tokens, banned))
+    readers = (_bans, _manners, _depth, _answers, _words)
+    found = (one for read in readers for one in read(sentence, tokens, banned))
     for at, kind, constraint in islice(found, _MOST_FOUND):
         if is_about_reply or kind == "echo" or not _is_about_other_work(tokens, at):
             yield kind, constraint, is_about_reply
@@ -193,7 +200,9 @@ def _describes_material(tokens: Sequence[Token], at: int) -> bool:
     return False
 
 
-def _bans(_text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+def _bans(_sentence: Sentence, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+    for at in (at for at, token in enumerate(tokens) if token.has("passing.minimal") and at not in banned):
+        yield from _few(tokens, at + 1)
     for at, ban in banned.items():
         token = tokens[at]
         if token.has("verb.repeat") and at - ban <= 2:
@@ -217,122 +226,58 @@ def _few(tokens: Sequence[Token], at: int) -> Iterator[Found]:
         yield at, "highlights", Highlights(most=_FEW)
 
 
-def _manners(_text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
-    """As in "in lowercase", "with emoji" and "as a table"."""
+def _manners(sentence: Sentence, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+    """Has the kinds read a phrase such as "in lowercase" or "with 5 bullets" as if it followed "answer"."""
     for at, token in enumerate(tokens):
-        if at not in banned and token.has("passing.minimal"):
-            yield from _few(tokens, at + 1)
-        if at in banned or not token.has(*_FORMS):
+        if at in banned or not token.has(*_LINKS) or not (phrase := _phrase_after(tokens, at)):
             continue
-        lead = _word_before(tokens, at, "noun.setting", "passing.flowing")
-        is_in = is_at(tokens, lead, "preposition.in", "preposition.as") or any_has(tokens[lead + 1 : at], "all_of")
-        is_used = is_in or is_at(tokens, lead, "preposition.with", *_USING) or token.has("manner")
-        if not is_used or any_has(tokens[lead + 1 : at], "determiner.the", "pointer"):
-            continue
-        if token.has("casing"):
-            yield at, "case", _case(tokens, at, lead, is_in)
-        elif token.has("sign.comma") or (token.has("sign.any") and is_at(tokens, at - 1, "modifier")):
-            yield at, "punctuation", Punctuation("comma")
-        elif token.has("layout.bullets"):
-            yield at, "length", Length(unit="bullets", least=1)
-        elif is_in or token.has("manner"):
-            yield from _format(tokens, at, lead)
+        if any_has(phrase, "format", "passing.prose") and not any_has(tokens[: at + 1], *WRITING):
+            continue  # "parse the settings in YAML"
+        if phrase[-1].has("passing.prose") or {"unit.paragraphs", "noun.setting.format"} <= tags_of(phrase):
+            yield from ((at + 1, *found) for found in _PROSE)
+        link = token if token.has("preposition") else implied(token, "with", "preposition.with")
+        order = (implied(token, "answer", "verb.reply"), link, *phrase)
+        for kind, clause in clauses_by_kind(Sentence(sentence.text, 0), order):
+            for own in kind.read(clause) if kind.name in _MANNERS else ():
+                yield at + 1, kind.name, replace(own, whole=False) if isinstance(own, Format) else own
 
 
-def _case(tokens: Sequence[Token], at: int, lead: int, is_in: bool) -> Case:
-    if tokens[at].has("casing.mixed"):
-        return Case("mixed")
-    is_lower = tokens[at].has("casing.lower")
-    is_part = any_has(tokens[max(lead - 3, 0) : max(lead, 0)], *_WORDS, "term.letter", "passing.label")
-    wholly = is_in or is_lower or tokens[at].has("in_capitals") or any_has(tokens[lead : at + 2], "only")
-    if wholly and not is_part and not is_at(tokens, at + 1, *_WORDS, "preposition.for"):
-        return Case("lower" if is_lower else "upper")
-    return Case("upper" if is_lower else "lower", forbidden=True)
+def _phrase_after(tokens: Sequence[Token], at: int) -> Sequence[Token]:
+    """Empty if it names something that is already there, lines of code, or what each of several things must have."""
+    phrase = tokens[at + 1 : first_with(tokens, at + 1, _ENDS_MANNER)]
+    unit = first_with(phrase, 0, ("unit",))
+    is_each = unit < len(phrase) and (any_has(tokens[:at], "apiece", "number", "ordinal") or any_has(phrase, "apiece"))
+    if is_each or any_has(phrase[:1], "determiner.the", "pointer") or any_has(phrase, "unit.lines"):
+        return ()
+    return phrase[: unit + 1] if any(not own.is_known for own in phrase[unit + 1 : unit + 2]) else phrase
 
 
-def _format(tokens: Sequence[Token], at: int, lead: int) -> Iterator[Found]:
-    if not any_has(tokens[:at], "verb.give", "verb.reply", "verb.write", "verb.shape"):
-        return
-    is_form = is_at(tokens, at + 1, "noun.setting.format") or any_has(tokens[lead:at], "passing.flowing")
-    is_form |= is_at(tokens, lead, "preposition.as") and is_at(tokens, lead + 1, "determiner.a")
-    is_last = at + 1 == len(tokens) or is_at(tokens, at + 1, "mark", "format")
-    if tokens[at].has("format.plain", "passing.prose") or (tokens[at].has("unit.paragraphs") and is_form):
-        yield at, "format", Format(("plain",))
-        yield at, "length", Length(unit="bullets", most=0)
-    elif (name := tokens[at].under("format")) and (is_form or is_last):
-        yield at, "format", Format((name,), whole=False)
-
-
-def _depth(_text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
-    """As in "step by step", "a detailed analysis" and "and explain why"."""
+def _depth(_sentence: Sentence, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+    """As in "step by step" and "and explain why"."""
     for at, token in enumerate(tokens):
-        is_full = token.has("detail.full") or (token.has("detail.careful") and not token.has("extent"))
-        if at in banned:
-            continue
-        if token.has("stepwise") and any_has(tokens, *_TELLING):
+        if at not in banned and token.has("stepwise") and any_has(tokens, *_TELLING):
             yield at, "detail", Reasoned(brief=False, stepwise=True)
-        elif is_full and any_has(tokens[at + 1 : at + 4], *_TELLING):
-            if any_has(tokens[:at], "verb.give", "verb.write", *_USING):
-                yield at, "detail", Detail(brief=False)
-        elif token.has("detail.brief") and is_at(tokens, at + 1, "noun.reply"):
-            yield at, "detail", Detail(brief=True)
-        elif token.has("account", "passing.reasons", "passing.explain") and not any_has(tokens, "amount", "number"):
+        elif at not in banned and token.has(*_REASONS) and not any_has(tokens, "amount", "number"):
             lead = _word_before(tokens, at, "detail", "own", "speaker")
             if token.has("passing.explain") or is_at(tokens, lead, "verb.give", "verb.add", "preposition.with"):
                 yield at, "length", Length(unit="words", least=_SHORTEST_EXPLANATION)
 
 
-def _answers(_text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+def _answers(_sentence: Sentence, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
     """As in "one definitive answer" and "three different responses"."""
     for at, token in enumerate(tokens):
         if at in banned or not (token.has("single", "number") and any_has(tokens[:at], "verb", "preposition.in")):
             continue
-        ahead = range(at + 1, min(at + 5, len(tokens)))
-        noun = next((i for i in ahead if tokens[i].has(*_ENDS_ADJECTIVES)), None)
-        is_one = token.has("single", "number.1")
-        if is_one and is_at(tokens, at - 1, "only") and is_at(tokens, at - 2, "verb.give", "verb.write", "speaker"):
-            yield at, "length", Length(unit="answers", least=1, most=1)
-        if is_one and is_at(tokens, at + 1, "unit.words", "term.letter") and any_has(tokens[:at], "verb.reply"):
-            yield at, "length", Length(unit="words", least=1, most=1)
-        if noun is None or any_has(tokens[noun + 1 : noun + 3], "apiece"):
-            continue
+        noun = first_with(tokens[: at + 5], at + 1, _ENDS_ADJECTIVES)
         quantity = quantity_before(tokens, at + 1)
         least, most = (quantity.least, quantity.most) if quantity else (1, 1)
-        if tokens[noun].has("noun.reply", "passing.version"):
+        if is_at(tokens, noun, "noun.reply", "passing.version") and not any_has(tokens[noun + 1 : noun + 3], "apiece"):
             yield noun, "length", Length(unit="answers", least=least, most=most)
-        is_manner = is_at(tokens, _word_before(tokens, at), "preposition.in", "preposition.as")
-        if is_one and is_manner and tokens[noun].has("unit.paragraphs", "unit.sentences"):
-            yield noun, "length", Length(unit=cast(Unit, tokens[noun].under("unit")), least=1, most=1)
-            yield noun, "length", Length(unit="bullets", most=0)
+        elif most == 1 and is_at(tokens, at + 1, "unit.words", "term.letter") and any_has(tokens[:at], "verb.reply"):
+            yield at, "length", Length(unit="words", least=1, most=1)
 
 
-def _amounts(_text: str, plain: Sequence[Token], reached: dict[int, int]) -> Iterator[Found]:
-    tokens = merge_amounts(tuple(plain))
-    banned = {plain[at].start for at in reached}
-    for at, token in enumerate(tokens):
-        if not isinstance(token, Amount) or token.start in banned or token.unit in ("lines", "code-blocks"):
-            continue
-        lead = at - 1 - is_at(tokens, at - 1, "only")
-        is_manner = is_at(tokens, lead, "preposition.in", "preposition.with", "preposition.as", "holding")
-        is_cap = is_at(tokens, lead, "preposition.to") and any_has(tokens[:at], "verb.cap", "verb.shape")
-        is_bounded = not token.quantity.bare and not is_at(tokens, lead, "determiner", "ordinal", "preposition.of")
-        several = any_has(tokens[:at], "apiece", "number", "ordinal", "amount")
-        if not (is_manner or is_cap or is_bounded) or several or is_at(tokens, at + 1, "apiece", "preposition.of"):
-            continue
-        if token.unit == "words" and at + 1 < len(tokens) and not tokens[at + 1].has("mark", "extent", "conjunction"):
-            continue  # "five words in capitals"
-        least, most = limits(token.quantity)
-        least = 0 if is_cap else least
-        index = next(i for i, word in enumerate(plain) if word.start >= token.start)
-        if token.unit in ("highlights", "placeholders"):
-            counted = Highlights if token.unit == "highlights" else Placeholders
-            yield index, token.unit, counted(least=least, most=most)
-        else:
-            unit = "bullets" if token.unit == "items" else token.unit
-            yield index, "length", Length(unit=cast(Unit, unit), least=least, most=most)
-
-
-def _words(text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
+def _words(sentence: Sentence, tokens: Sequence[Token], banned: dict[int, int]) -> Iterator[Found]:
     """Any word may be the one that a higher rule requires or forbids, so each candidate is given."""
     if not any_has(tokens, *_USING, *_BANS, "verb.occur", "preposition.with"):
         return
@@ -343,7 +288,7 @@ def _words(text: str, tokens: Sequence[Token], banned: dict[int, int]) -> Iterat
         is_named, letters = token.has(*_WORDS, "term.letter"), token.has("term.letter")
         if at <= done or not (is_named or token.has(*_SAYING)):
             continue
-        words, done = _words_after(text, tokens, at)
+        words, done = _words_after(sentence.text, tokens, at)
         if words and quantity and is_named and at not in banned:
             yield at, "words", Words(words[:1], letters=letters, least=quantity.least, most=quantity.most)
         elif words and not any_has(tokens, "times"):

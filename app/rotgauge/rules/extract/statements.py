@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any
 
@@ -15,14 +15,14 @@ from rotgauge.model.hashing import combine
 from rotgauge.model.rules import Constraint, Layer, Origin
 from rotgauge.rules import stances
 from rotgauge.rules.extract import inline, tool_results
+from rotgauge.rules.extract.clauses import clauses_by_kind, is_cued
 from rotgauge.rules.extract.context import Placement, is_about_listed_subject, subject_of, without_citations
 from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, Token, parse, sentences, tags_in, tokenise
 from rotgauge.rules.grammar.rewrites import as_setting
 from rotgauge.rules.grammar.scope import is_topical
 from rotgauge.rules.grammar.segments import LONG_PROMPT, Prose, prose_in
-from rotgauge.rules.grammar.tokens import any_has, possible_tags, tags_of
+from rotgauge.rules.grammar.tokens import any_has
 from rotgauge.rules.kinds.base import RuleKind
-from rotgauge.rules.registry import READERS
 from rotgauge.text.caching import size_of
 from rotgauge.text.markdown import PARSED
 
@@ -35,7 +35,6 @@ _ASKING_SENTENCES = 6
 _EDGE = 400
 """The characters at each end of a long prompt that speak of the whole job."""
 _THE_REPLY = frozenset({"noun", "noun.reply", "noun.reply.one", "piece"})
-_CUES = frozenset().union(*(kind.cues | kind.also_cues for kind in READERS))
 
 
 class Why(StrEnum):
@@ -237,9 +236,10 @@ class _Text:
 
     def testable(self) -> Iterator[Statement]:
         for sentence in map(as_setting, self.sentences):
-            if not _cued_by((possible_tags(sentence.text) | (_THE_REPLY if self._is_request else set())) & _CUES):
+            if not is_cued(sentence.text, *(_THE_REPLY if self._is_request else ())):
                 continue
-            for kind, clause in _clauses(sentence, "" if sentence is self.sentences[0] else self._piece):
+            piece = "" if sentence is self.sentences[0] else self._piece
+            for kind, clause in clauses_by_kind(sentence, _with_piece_as_reply(sentence, piece)):
                 # "Your answers are in French" is a complaint, unless a prompt says it.
                 if self._place or not clause.has("described"):
                     yield from (self._testable(kind, clause, constraint) for constraint in kind.read(clause))
@@ -302,7 +302,7 @@ class _Text:
         closing = [] if cites else list(inline.closing_sentences(self._text, ends))
         for sentence in (*ends.values(), *closing):
             found = list(inline.constraints(sentence))
-            for kind, clause in _clauses(sentence) if sentence in closing else ():
+            for kind, clause in clauses_by_kind(sentence) if sentence in closing else ():
                 if clause.force is Force.BINDING and kind.work_conflicts:
                     found += [(kind.name, own, clause.scope is Scope.REPLY) for own in kind.read(clause)]
             for name, constraint, names_reply in found:
@@ -343,26 +343,14 @@ class _Text:
         return not self._tags.isdisjoint(("noun.artifact", "noun.code"))
 
 
-def _clauses(sentence: Sentence, piece: str = "") -> Iterator[tuple[RuleKind[Any], Clause]]:
-    """Each clause of the sentence, for each kind that may find something in it."""
-    language, tokens = tokenise(sentence.text)
-    if piece:  # after "write a letter", "the letter" is the reply
-        named = [at for at in range(1, len(tokens)) if tokens[at].text == piece and tokens[at - 1].text == "the"]
-        named = [
-            at for at in named if all(token.is_known and not token.has("quote") for token in tokens[at + 1 : at + 2])
-        ]
-        tokens = tuple(replace(token, tags=_THE_REPLY) if at in named else token for at, token in enumerate(tokens))
-    parsed: dict[object, list[Clause]] = {}
-    for kind in _cued_by(tags_of(tokens) & _CUES):
-        if kind.recast not in parsed:
-            own = kind.recast(tokens) if kind.recast else tokens
-            parsed[kind.recast] = parse(sentence, (language, own)) if own else []
-        yield from ((kind, clause) for clause in parsed[kind.recast] if clause.scope in kind.scopes)
-
-
-@lru_cache(1024)
-def _cued_by(tags: frozenset[str]) -> tuple[RuleKind[Any], ...]:
-    return tuple(kind for kind in READERS if kind.cues & tags and (kind.also_cues & tags or not kind.also_cues))
+def _with_piece_as_reply(sentence: Sentence, piece: str) -> tuple[Token, ...]:
+    """The sentence's tokens. After "write a letter", "the letter" is the reply."""
+    tokens = list(tokenise(sentence.text)[1])
+    for at in range(1, len(tokens)) if piece else ():
+        ends_phrase = all(token.is_known and not token.has("quote") for token in tokens[at + 1 : at + 2])
+        if tokens[at].text == piece and tokens[at - 1].text == "the" and ends_phrase:
+            tokens[at] = replace(tokens[at], tags=_THE_REPLY)
+    return tuple(tokens)
 
 
 def _may_be_about_code(clause: Clause) -> bool:
