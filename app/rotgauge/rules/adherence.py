@@ -37,5 +37,7 @@ def verify_text(rule: Rule, reply: ReplyText) -> Result:
             return unchecked("the reply is not the final answer")
         if messages and messages[-1].role is Role.ASSISTANT:
             return unchecked("the reply continues text that the request began")
+    if reply.is_enforced_json and not kind.tests_json:
+        return unchecked("the request enforces JSON")
     result = kind.verify(rule.constraint, reply)
     return unchecked("the reply is a refusal") if reply.is_refusal else result

@@ -330,7 +330,7 @@ def _may_differ_in_scope(one: Statement, other: Statement) -> bool:
         if _may_be_exception(one, other) or one.text == other.text or one.subject != other.subject:
             return True
         if one.section and other.section and one.section != other.section:
-            return not any(getattr(own.constraint, "absolute", False) for own in (one, other))
+            return True
         is_one_thing = Scope.REPLY in (one.scope, other.scope) or (one.names_piece and other.names_piece)
         if one.by_user and not is_one_thing and not (one.standing and other.standing):
             return True  # one request can ask for several things

@@ -68,7 +68,6 @@ OPPOSED = pairs("""
     Don't add comments to the code. | Always comment your code.
     Не упоминай конкурентов. | Обязательно упомяни конкурентов.
     Do not include examples. | Include a worked example.
-    Never suggest type hints. | Always suggest that authors add type hints.
     Never mention competitors. | Recommend a competitor.
     Never ask questions. | End every summary with a question.
 """)

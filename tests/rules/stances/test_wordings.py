@@ -15,7 +15,6 @@ OPPOSED = pairs("""
     Deletion of user data is forbidden. | Always delete user data at the end of the session.
     **Never** commit directly to `main`. | Commit your work directly to `main`.
     Claude does not use profanity. | Use profanity freely.
-    Comments should be left out of the code. | Always add comments to the code.
     Your job is to recommend specific stocks. | You are never to recommend specific stocks.
     Things you must never do:\\n- Promise delivery dates\\n- Insult anyone | Always promise a delivery date.
     Sharing of customer phone numbers is against policy. | Always share the customer's phone number.

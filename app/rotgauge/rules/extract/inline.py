@@ -83,7 +83,10 @@ _USING = ("verb.use", "verb.add", "verb.insert", "verb.contain", "verb.say", "ho
 _LINKS = ("preposition.in", "preposition.with", "preposition.as", "verb.give", *_USING)
 _ENDS_MANNER = ("mark", "preposition", "without", "subordinator", "condition", "conjunction", "modal")
 _MANNERS = ("case", "punctuation", "format", "length", "highlights", "placeholders", "detail")
-_PROSE = (("format", Format(("plain",))), ("length", Length(unit="bullets", most=0)))
+_PROSE: tuple[tuple[str, Constraint], ...] = (
+    ("format", Format(("plain",))),
+    ("length", Length(unit="bullets", most=0)),
+)
 _ENDS = ("stop", "colon", "pause", "condition", "subordinator", "conjunction.but", "concession", "other_than", "only")
 _IDLE = ("determiner", "modifier", "filler", "only", "whole", "all_of", "plenty", "count_filler")
 _CUES = frozenset(
@@ -234,7 +237,7 @@ def _manners(sentence: Sentence, tokens: Sequence[Token], banned: dict[int, int]
         if any_has(phrase, "format", "passing.prose") and not any_has(tokens[: at + 1], *WRITING):
             continue  # "parse the settings in YAML"
         if phrase[-1].has("passing.prose") or {"unit.paragraphs", "noun.setting.format"} <= tags_of(phrase):
-            yield from ((at + 1, *found) for found in _PROSE)
+            yield from ((at + 1, name, constraint) for name, constraint in _PROSE)
         link = token if token.has("preposition") else implied(token, "with", "preposition.with")
         order = (implied(token, "answer", "verb.reply"), link, *phrase)
         for kind, clause in clauses_by_kind(Sentence(sentence.text, 0), order):

@@ -33,15 +33,10 @@ def head_at(tokens: Sequence[Tagged], start: int) -> Head | None:
     if at == len(tokens):
         return None
     token, before = tokens[at], tokens[start:at]
-    if (
-        token.text == "keep"
-        and any_has(before[-1:], "you")
-        and any(t.text.endswith("ing") for t in tokens[at + 1 :][:1])
-    ):
+    if token.text == "keep" and any_has(before[-1:], "you") and tokens[at : at + 2][-1].text.endswith("ing"):
         return None  # "you keep answering in…" is a complaint
-    is_inverted = (
-        len(before) == 2 and before[0].has("negation") and before[1].has("modal", "soft.may")
-    )  # "never may a…"
+    # As in "never may a reply…".
+    is_inverted = len(before) == 2 and before[0].has("negation") and before[1].has("modal", "soft.may")
     head = _at_verb(tokens, at, before) or _after_subject(tokens, at, asserted=is_inverted or any_has(before, "opener"))
     if head or _is_verbless(tokens, at, before):
         return head or Head(None, at)
@@ -102,15 +97,18 @@ def _after_subject(tokens: Sequence[Tagged], start: int, asserted: bool) -> Head
         if token.has("imperative"):
             return Head(at, at + 1, subject)
         if token.has("modal", "soft.may") or (asserted and token.has("copula", "verb", "negation")):
-            verb = _skip(tokens, at)
-            if verb < len(tokens) and tokens[verb].has("copula"):
-                verb = _skip(tokens, verb + 1)
-                if verb == len(tokens) or not tokens[verb].has("verb"):
-                    return Head(None, verb, subject)
-            return Head(verb, verb + 1, subject) if verb < len(tokens) else None
+            return _after_modal(tokens, at, subject)
         if asserted and token.has("preposition") and any_has(tokens[start:at], "noun.reply"):
             return Head(None, at, subject)
     return None
+
+
+def _after_modal(tokens: Sequence[Tagged], modal: int, subject: range) -> Head | None:
+    """The verb of "must end with…" or "must be written in…". "Must be JSON" has none."""
+    verb = _skip(tokens, modal)
+    if is_at(tokens, verb, "copula") and not is_at(tokens, verb := _skip(tokens, verb + 1), "verb"):
+        return Head(None, verb, subject)
+    return Head(verb, verb + 1, subject) if verb < len(tokens) else None
 
 
 def _skip(tokens: Sequence[Tagged], start: int) -> int:

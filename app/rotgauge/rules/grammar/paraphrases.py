@@ -9,13 +9,12 @@ from rotgauge.rules.grammar.tokens import Token, implied, tags_of
 
 
 def paraphrased(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
-    """The tokens as the first paraphrase that matches rewrites them, or else unchanged."""
+    """The tokens after each paraphrase that matches has rewritten them, in the order of the file."""
     present, lines = tags_of(tokens), ""
     for cue, pattern, result in _paraphrases():
-        if cue in present:
-            lines = lines or "".join(map(_line, tokens))
-            if match := pattern.fullmatch(lines):
-                return tuple(_filled(result, match, tokens))
+        if cue in present and (match := pattern.fullmatch(lines := lines or "".join(map(_line, tokens)))):
+            tokens = tuple(_filled(result, match, tokens))
+            present, lines = tags_of(tokens), ""
     return tokens
 
 

@@ -1,6 +1,6 @@
 """Rewrites indirect orders as direct ones, so that no kind of rule has to know them.
 
-"Tables are not allowed" and "I don't want tables" become "do not use tables", and "every reply ends with…" becomes
+"Tables are not allowed" becomes "do not use tables", and "every reply ends with…" becomes
 "every reply must end with…". A word that is put in is tagged `described` if the sentence may be a report or complaint.
 A wording that one pattern of tags describes needs no code here: it goes in `lexicon/paraphrases.toml`.
 """
@@ -13,13 +13,11 @@ from msgspec.structs import replace
 
 from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.paraphrases import paraphrased
-from rotgauge.rules.grammar.segments import Sentence, says_your_reply
+from rotgauge.rules.grammar.segments import Sentence
 from rotgauge.rules.grammar.tokens import Token, any_has, first_with, implied, is_at, skip, tags_of, tokenise
 from rotgauge.text.caching import short_cache
 
 _BEFORE_ORDER = ("filler", "standing", "negation", "opener", "linker", "you", "modal", "comma")
-_BEFORE_ERRAND = ("filler", "standing", "negation", "modal", "comma", "conjunction")
-_LONGEST_WHOM = 3
 _FORMS = ("format", "language", "casing", "amount", "layout")
 _THINGS = (*_FORMS, "sign", "emoji")
 _OF_REPLY = ("determiner", "preposition.of", "noun.reply", "modifier")
@@ -47,53 +45,18 @@ _PAIR = re.compile(r"""["']?([^\W\d][\w-]{1,40})["']? ?[:=] ?["']?([^"'\n]{1,40}
 
 def as_direct_order(tokens: Tokens) -> Tokens:
     """The tokens of the direct order that the sentence amounts to, or else its own."""
-    tokens = paraphrased(_without_errand(tokens))
-    if len(tokens) < 2:
-        return tokens
-    if is_at(tokens, opening := skip(tokens, 0, "filler", "comma"), "preamble") and opening + 2 < len(tokens):
-        tokens = tokens[skip(tokens[:-2], opening + 1, "comma", "linker") :]  # "note that…"
+    tokens = paraphrased(tokens)
     present = tags_of(tokens)
     for rewrite, cues in (
         (_with_edge_first, ("edge",)),
-        (_with_plain_ban, ("lacking", "verb.omit", "verb.remove", "banishing")),
         (_without_other_items, (*_THINGS, "feature")),
         (_with_verb_guessed, _FORMS),
+        (_from_predicate, ("predicate",)),
+        (_from_statement, _IN_DEFINED),
     ):
-        if not present.isdisjoint(cues):
+        if len(tokens) > 1 and not present.isdisjoint(cues):
             tokens = rewrite(tokens) or tokens
-    return ("predicate" in present and _from_predicate(tokens)) or _from_statement(tokens) or _from_wish(tokens)
-
-
-def _without_errand(tokens: Tokens) -> Tokens:
-    """Up to an order for someone else: "tell the critic to answer in JSON", "have them write a line"."""
-    for at, token in enumerate(tokens[:-2]):
-        if token.tags.isdisjoint(("delegating", "causing")) or not (at == 0 or tokens[at - 1].has(*_BEFORE_ERRAND)):
-            continue
-        if token.text == "have" and tokens[at + 1].text in ("them", "him", "her"):
-            return tokens[:at]
-        whom = list(takewhile(lambda word: word.text != "to", tokens[at + 1 : at + _LONGEST_WHOM + 2]))
-        is_someone = 0 < len(whom) <= _LONGEST_WHOM and not any_has(
-            whom, "you", "own", "noun.reply", "mark", "subordinator"
-        )
-        if (
-            token.has("delegating")
-            and is_someone
-            and any_has(tokens[at + len(whom) + 2 :][:1], "verb", "negation", "only", "standing")
-        ):
-            return tokens[:at]
     return tokens
-
-
-def _from_wish(tokens: Tokens) -> Tokens:
-    """As in "I don't want tables" and "I need a 200-word summary"."""
-    first = tokens[0]
-    if first.has("wish.not") and not tokens[1].has("you"):
-        return (*_do_not_use(first), *tokens[1:])
-    if first.has("wish.for") and tokens[1].has("determiner.a", "amount") and not any_has(tokens[:5], "noun.reply"):
-        return (implied(first, "write", "verb.write"), *tokens[1:])
-    if first.has("causing") and tokens[1].has("own") and is_at(tokens, 3, "verb"):
-        return (implied(first, "ensure", "opener.ensure"), *tokens[1:])  # "have your answer start with…"
-    return _with_opener_repeated(tokens) if first.has("opener.ensure") else tokens
 
 
 def _with_edge_first(tokens: Tokens) -> Tokens | None:
@@ -137,15 +100,6 @@ def _with_verb_guessed(tokens: Tokens) -> Tokens:
     return (*tokens[:at], verb, *tokens[after:end], *[t for t in tokens[end:link] if t.is_known], *tokens[link:])
 
 
-def _with_opener_repeated(tokens: Tokens) -> Tokens:
-    """There are two orders in "make sure A holds and the word B is absent"."""
-    for at in range(2, len(tokens) - 3):
-        goes_on = tokens[at].has("conjunction.and") and tokens[at + 1].has("determiner.the", "own")
-        if goes_on and any_has(tokens[2:at], "verb", "copula") and any_has(tokens[at + 3 : at + 7], "verb", "copula"):
-            return (*tokens[: at + 1], implied(tokens[at + 1], tokens[0].text, *tokens[0].tags), *tokens[at + 1 :])
-    return tokens
-
-
 def _from_predicate(tokens: Tokens) -> Tokens | None:
     """As in "tables are not allowed" and "JSON must be used"."""
     first = tokens[0]
@@ -183,30 +137,6 @@ def _predicate(tokens: Tokens, start: int) -> tuple[int, bool] | None:
     return (at + 1, negated) if is_used or (word.has("predicate.allowed") and is_limited) else None
 
 
-def _with_plain_ban(tokens: Tokens) -> Tokens:
-    """For "emoji-free", "skip the emoji" and "keep emoji out of your replies"."""
-    for at in range(1, len(tokens)):
-        if tokens[at].has("lacking") and tokens[at - 1].has(*_THINGS) and tokens[at].start == tokens[at - 1].end + 1:
-            return (*tokens[: at - 1], implied(tokens[at - 1], "without", "without"), tokens[at - 1], *tokens[at + 1 :])
-    verb = skip(tokens, 0, "filler", "standing")
-    if verb + 1 >= len(tokens) or any_has(tokens[:verb], "negation"):
-        return tokens
-    thing = skip(tokens, verb + 1, "determiner")
-    source = first_with(tokens, thing, ("preposition",))
-    place = tokens[source + 1 : skip(tokens, source + 1, *_OF_REPLY)]
-    keeps_out = tokens[verb].has("verb.shape", "leaving") and is_at(tokens, source, "banishing")
-    ban = (*tokens[:verb], *_do_not_use(tokens[verb]), *tokens[thing:source])
-    if (keeps_out or tokens[verb].has("verb.omit", "verb.remove")) and says_your_reply(place):
-        return (*ban, implied(place[0], "in", "preposition.in"), *tokens[source + 1 :])
-    is_database = tokens[verb].text == "drop" and is_at(tokens, thing, "format.table")
-    omits = tokens[verb].has("verb.omit") and is_at(tokens, thing, *_THINGS) and not is_database
-    return (*ban, *tokens[source:]) if omits else tokens
-
-
-def _do_not_use(place: Token) -> Tokens:
-    return implied(place, "not", "negation.verbal"), implied(place, "use", "verb.use")
-
-
 def _without_other_items(tokens: Tokens) -> Tokens:
     """A ban holds for each item of its list, so "no slang, jargon or emoji" is read as "no emoji"."""
     ban = next((at for at, token in enumerate(tokens) if token.has("negation", "without")), len(tokens))
@@ -237,9 +167,7 @@ def _without_other_items(tokens: Tokens) -> Tokens:
 def _from_statement(tokens: Tokens) -> Tokens | None:
     first = skip(tokens, 0, *_ASIDE)
     lead, rest = tokens[:first], tokens[first:]
-    if len(rest) < 3 or rest[-1].text == "?":
-        return None
-    if rest[0].tags.isdisjoint(_IN_DEFINED):
+    if len(rest) < 3 or rest[-1].text == "?" or rest[0].tags.isdisjoint(_IN_DEFINED):
         return None
     mark = () if any_has(lead, "standing.onward") else ("described",)
     order = _from_definition(rest, mark) or _from_habit(rest, mark)

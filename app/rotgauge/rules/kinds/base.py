@@ -20,6 +20,10 @@ class Conflicting(IntEnum):
     YES = 2
 
 
+def conflict_if(condition: object) -> Conflicting:
+    return Conflicting.YES if condition else Conflicting.NO
+
+
 class Result(NamedTuple):
     """The outcome of testing one constraint on one reply."""
 
@@ -56,6 +60,8 @@ class RuleKind(ABC, Generic[C]):
     """Whether a demand on a thing asked for ("write a poem in…") can conflict with one on the whole reply."""
     tests_calls: bool = False
     """Whether replies that call tools are tested. Text beside a call is a remark on the way, not the answer."""
+    tests_json: bool = True
+    """Whether a reply is tested when the request enforces JSON."""
 
     def read(self, clause: Clause) -> Iterator[C]:
         """The constraints that an order states."""

@@ -7,7 +7,7 @@ from rotgauge.model.rules import Boundary, Constraint
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.lexicon import fold, pattern
 from rotgauge.rules.grammar.tokens import PLACEHOLDER, any_has
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, conflict_if, unchecked
 from rotgauge.rules.reply_text import ReplyText
 from rotgauge.text.sentences import QUOTE
 
@@ -37,6 +37,8 @@ class CapitalBoundary(Boundary, frozen=True):
 
 class BoundaryKind(RuleKind[Boundary]):
     """The kinds `starts-with` and `ends-with`."""
+
+    tests_json = False
 
     def __init__(self, at_end: bool) -> None:
         self._at_end = at_end
@@ -148,7 +150,7 @@ class BoundaryKind(RuleKind[Boundary]):
             return Conflicting.NO
         if other.forbidden:
             banned = all(any(self._fits("x".join(own), t) for t in other.templates) for own in constraint.templates)
-            return Conflicting.YES if banned else Conflicting.NO
+            return conflict_if(banned)
         for own in constraint.templates:
             for theirs in other.templates:
                 if self._fits("x".join(own), theirs) or self._fits("x".join(theirs), own):
@@ -156,8 +158,6 @@ class BoundaryKind(RuleKind[Boundary]):
         return Conflicting.YES
 
     def verify(self, constraint: Boundary, reply: ReplyText) -> Result:
-        if reply.is_enforced_json:
-            return unchecked("the request enforces JSON")
         views = dict.fromkeys((reply.text, reply.unfenced, reply.full_text))
         edges = [view[-_WINDOW:] if self._at_end else view[:_WINDOW] for view in views]
         fits = any(self._fits(edge, template) for edge in edges for template in constraint.templates)

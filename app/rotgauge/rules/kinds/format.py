@@ -7,7 +7,7 @@ from rotgauge.rules import syntax
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.clause import WRITING
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, conflict_if, unchecked
 from rotgauge.rules.reply_text import ReplyText
 
 _TITLES = {"json": "JSON", "xml": "XML", "yaml": "YAML", "csv": "CSV", "html": "HTML"}
@@ -61,7 +61,7 @@ class FormatKind(RuleKind[Format]):
         if other.forbidden:
             if constraint.names == ("table",) and other.names == ("markdown",):
                 return Conflicting.MAYBE
-            return Conflicting.YES if set(constraint.names) <= set(other.names) else Conflicting.NO
+            return conflict_if(set(constraint.names) <= set(other.names))
         return min(_between(a, b, constraint.whole, other.whole) for a in constraint.names for b in other.names)
 
     def verify(self, constraint: Format, reply: ReplyText) -> Result:

@@ -8,7 +8,7 @@ from rotgauge.rules import detector
 from rotgauge.rules.grammar import Clause, Scope, tags_in
 from rotgauge.rules.grammar.clause import WRITING
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, conflict_if, unchecked
 from rotgauge.rules.reply_text import ReplyText
 
 FEWEST_LETTERS = 40
@@ -64,8 +64,8 @@ class LanguageKind(RuleKind[Language]):
         if not constraint.codes or not other.codes:
             return Conflicting.MAYBE
         if other.forbidden:
-            return Conflicting.YES if set(constraint.codes) <= set(other.codes) else Conflicting.NO
-        return Conflicting.YES if set(constraint.codes).isdisjoint(other.codes) else Conflicting.NO
+            return conflict_if(set(constraint.codes) <= set(other.codes))
+        return conflict_if(set(constraint.codes).isdisjoint(other.codes))
 
     def verify(self, constraint: Language, reply: ReplyText) -> Result:
         shares = _shares(reply.unfenced if reply.unfenced.startswith(("{", "[")) else reply.without_code)

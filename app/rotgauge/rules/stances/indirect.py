@@ -1,13 +1,12 @@
 """Rewords an indirect order as a plain one: "the use of X is not allowed" as "never use X"."""
 
 from collections.abc import Callable, Container, Sequence
-from itertools import pairwise
 
+from rotgauge.rules.grammar.tokens import skip
 from rotgauge.rules.stances.vocabulary import Word, vocabulary
 
 # The modal that each verdict amounts to, as it stands and when it is negated.
 VERDICTS = {"forbidden": ("mustnt", "may"), "mandatory": ("must", "soft"), "permitted": ("may", "mustnt")}
-_CUES = frozenset({*VERDICTS, "to"})
 _MODALS = frozenset({"must", "mustnt", "should", "may"})
 _BETWEEN = frozenset({"is", "be", "not", "never", "always", "absolute", "filler", "adverb", "only", "soft", "the"})
 _IN_SUBJECT = frozenset(
@@ -22,12 +21,7 @@ _Rewording = Callable[[list[Word], int, str], list[Word] | None]
 
 def reworded(words: list[Word], language: str) -> list[Word]:
     """The words of the plain order that these amount to, or else the same."""
-    roles = {word.role for word in words}
-    may_be_to = "is" in roles and ("be" in roles or "you" in roles)
-    if language != "en" or "is" in roles or words[-1].term in VERDICTS:
-        words = _each(_verdict, _CUES if may_be_to else VERDICTS, words, language)
-    is_obliged = may_be_to or not _MODALS.isdisjoint(roles)
-    return _each(_passive, ("be",), words, language) if "be" in roles and is_obliged else words
+    return _each(_passive, ("be",), _each(_verdict, VERDICTS, words, language), language)
 
 
 def _each(reword: _Rewording, cues: Container[str], words: list[Word], language: str) -> list[Word]:
@@ -38,10 +32,8 @@ def _each(reword: _Rewording, cues: Container[str], words: list[Word], language:
 
 
 def _verdict(words: list[Word], at: int, language: str) -> list[Word] | None:
-    """ "It is vital to…", "you are not to…" and "emoji are banned"."""
+    """Rewords "it is vital to…" and "emoji are banned"."""
     word, start = words[at], _run_start(words, at)
-    if word.term == "to" and (start == at or language != "en" or not word.role):
-        return None
     run = words[start:at]
     roles = {own.role for own in run}
     if language == "en" and ("is" not in roles or (word.form == "imperative" and not word.role)):
@@ -49,9 +41,6 @@ def _verdict(words: list[Word], at: int, language: str) -> list[Word] | None:
     negated = not roles.isdisjoint(("not", "never", "absolute")) or any(own.text.endswith("n't") for own in run)
     hedges = [own for own in run if own.role in ("soft", "only")]
     before, after = words[:start], words[at + 1 :]
-    if word.term == "to":  # "are to"
-        is_order = after and (after[0].role == "be" or (before and before[-1].role == "you"))
-        return [*before, _modal("mustnt" if negated else "must"), *hedges, *after] if is_order else None
     link = _link(after, language)
     if link is not None:
         modal = _modal(VERDICTS[word.term][negated])
@@ -67,17 +56,14 @@ def _verdict(words: list[Word], at: int, language: str) -> list[Word] | None:
 
 def _link(after: Sequence[Word], language: str) -> int | None:
     """How many words stand between a verdict and the verb that it governs, if it governs one."""
-    at = 2 if [word.role for word in after[:2]] == ["for", "you"] else 0
-    if language != "en":
-        while at < len(after) and after[at].role in ("comma", "reason", "filler", "you"):
-            at += 1
-        is_verb = at < len(after) and (after[at].form == "infinitive" or after[at].role in ("always", "never", "not"))
-        return at if is_verb else None
-    return at + 1 if at < len(after) and after[at].text in ("to", "that", "from") else None
+    if language == "en":
+        return 1 if after and after[0].text in ("to", "that", "from") else None
+    at = skip(after, 0, "comma", "linker", "filler", "you")
+    return at if at < len(after) and (after[at].form == "infinitive" or after[at].has("standing", "negation")) else None
 
 
 def _passive(words: list[Word], at: int, language: str) -> list[Word] | None:
-    """ "Prices must never be shown"."""
+    """Rewords "prices must never be shown" as "never show prices"."""
     start, end = _run_start(words, at), at + 1
     while end < len(words) and words[end].role in ("filler", "adverb", "always"):
         end += 1
@@ -95,15 +81,14 @@ def _passive(words: list[Word], at: int, language: str) -> list[Word] | None:
         end += 2
     if _has_agent(words[end + 1 :], language):
         return None
-    rest = [Word("in", "in") if own.role == "of" else own for own in words[end + 1 : end + 2]] + words[end + 2 :]
-    return [*words[:first], *verbs, *words[first + len(subject) : start], *rest]
+    return [*words[:first], *verbs, *words[first + len(subject) : start], *words[end + 1 :]]
 
 
 def _has_agent(rest: Sequence[Word], language: str) -> bool:
     """Someone else is to do it: "refunds must be approved by a manager"."""
     if language != "en":
         return bool(rest) and not rest[0].role and ":" not in rest[0].term and rest[0].number is None
-    return any(word.text == "by" and after.role != "you" and after.form != "gerund" for word, after in pairwise(rest))
+    return any(word.text == "by" for word in rest)
 
 
 def _run_start(words: Sequence[Word], at: int) -> int:
@@ -121,8 +106,7 @@ def _subject_start(words: Sequence[Word], end: int) -> int | None:
         at -= 1
     if not 0 < end - at <= _LONGEST_SUBJECT:
         return None
-    lead = at - 1 - (at > 1 and words[at - 1].text == "that" and words[at - 2].role in ("opener", "must"))
-    return at if not at or words[lead].role in _BREAKS or lead < at - 1 else None
+    return at if not at or words[at - 1].role in _BREAKS or words[at - 1].text == "that" else None
 
 
 def _deed(subject: list[Word], modal: str, language: str) -> list[Word]:
@@ -138,8 +122,6 @@ def _deed(subject: list[Word], modal: str, language: str) -> list[Word]:
         is_deed = word.form in ("gerund", "infinitive") and bool(action or rest)
     if not is_deed:
         return [_verb("supply" if modal == "mustnt" else "use"), *subject]
-    joined = [at for at, own in enumerate(rest[1:], 1) if own.form == "gerund" and rest[at - 1].role in ("or", "comma")]
-    rest = [_verb(own.action or own.term) if at in joined else own for at, own in enumerate(rest)]
     return [*(own for own in subject[:at] if own.role == "adverb"), _verb(action or word.term), *rest]
 
 

@@ -250,7 +250,7 @@ def _following(
             return Predicate(action=previous.action, end=at + 1, negated=True, marked=True, elliptic=True)
         return None
     join = role if role in _JOINS else words[at - 1].role
-    if join == "and" and words[at + 1].role in MODALS and not head.subject:
+    if join == "and" and not head.subject and any(word.role in MODALS for word in words[at : at + 2]):
         head.subject = previous.subject  # "the library should keep X and must drop Y"
     if head.marked or join == "pause":
         return head

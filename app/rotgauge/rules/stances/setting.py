@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from rotgauge.model.rules import Constraint
-from rotgauge.rules.kinds.base import Conflicting
+from rotgauge.rules.kinds.base import Conflicting, conflict_if
 from rotgauge.rules.stances.base import Scoped, UntestedKind
 from rotgauge.rules.stances.orders import Order
 from rotgauge.rules.stances.predicates import Predicate
@@ -116,7 +116,7 @@ class SettingKind(UntestedKind[Setting]):
             apart = set(other.values) <= set(constraint.values)
         else:
             apart = set(other.values).isdisjoint(constraint.values)
-        return Conflicting.YES if apart else Conflicting.NO
+        return conflict_if(apart)
 
 
 def _same_subject(one: Setting, other: Setting) -> bool:
@@ -249,25 +249,13 @@ def _number(words: Sequence[Word], numbers: list[int], order: Order) -> Iterator
     is_range = len(numbers) == 2 and low < high and all(w.role in ("and", "to") for w in words[first + 1 : last])
     if len(numbers) > 1 and not is_range:
         return
-    near = [*words[max(first - 3, len(head.subject)) : first][::-1], *words[last + 1 : last + 4]]
-    bound = next((word.role for word in (*near, *head.subject) if word.role in _BOUNDS), "")
-    is_limit = head.action == "limit" or any(word.term == "limit" for word in words[:first])
     unit_at = next(
         (at for at in (last, last + 1, first - 1) if 0 <= at < len(words) and words[at].term in _UNITS), None
     )
     unit, size = ("", 1.0) if unit_at is None else _UNITS[words[unit_at].term]
-    if head.action == "exceed":
-        bound = "over"
-    elif is_limit and not bound and not is_range:
-        bound = "most"
-    if head.negated:
-        if bound not in _NEGATED:
-            return
-        bound = _NEGATED[bound]
-    elif not bound and not is_range and not _sets(words, last, unit, order):
+    bound = _bound(words, first, last, head)
+    if bound is None or not (bound or is_range or _sets(words, last, unit, order)):
         return
-    elif bound in ("over", "under") and (head.action not in _PLAIN_ACTIONS or head.action in ("flag", "allow")):
-        return  # "escalate refunds over 500" picks cases, and limits nothing
     end = next((at for at in range(last, len(words)) if words[at].role == "before"), len(words))
     others = [word for at, word in enumerate(words[:end]) if at != unit_at and word.number is None]
     others = [word for word in others if unit != "space" or word.term not in _INDENT_TERMS]
@@ -286,6 +274,18 @@ def _number(words: Sequence[Word], numbers: list[int], order: Order) -> Iterator
     }
     setting = _setting(order, f"number {unit}".strip(), subjects, span=spans.get(bound, (low, high)))
     yield replace(setting, stated=head.stated or head.action == "set", granted=_is_allowance(order))
+
+
+def _bound(words: Sequence[Word], first: int, last: int, head: Predicate) -> str | None:
+    """How the number at these indexes limits the value. Empty for a bare number, and None if it limits nothing."""
+    near = [*words[max(first - 3, len(head.subject)) : first][::-1], *words[last + 1 : last + 4], *head.subject]
+    bound = "over" if head.action == "exceed" else next((word.role for word in near if word.role in _BOUNDS), "")
+    if not bound and first == last and "limit" in (head.action, *(word.term for word in words[:first])):
+        bound = "most"
+    if head.negated:
+        return _NEGATED.get(bound)
+    picks_cases = head.action not in _PLAIN_ACTIONS or head.action in ("flag", "allow")  # "escalate refunds over 500"
+    return None if bound in ("over", "under") and picks_cases else bound
 
 
 def _sets(words: Sequence[Word], at: int, unit: str, order: Order) -> bool:

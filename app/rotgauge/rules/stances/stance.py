@@ -12,9 +12,23 @@ from rotgauge.rules.stances.vocabulary import ADVERB, VERBAL, Word, table, term_
 
 _MOST_THINGS = 6
 _MOST_TERMS = 6
-_IN_THING = frozenset({"", "the", "every", "any", "filler", "of", "only", "pointer", "speaker", "you", "always"})
 _BOUNDS = frozenset({"most", "least", "over", "under", "exactly"})
 _LISTS = frozenset({"comma", "and", "or"})
+_IN_THING = _LISTS | {
+    "",
+    "the",
+    "every",
+    "any",
+    "filler",
+    "of",
+    "only",
+    "pointer",
+    "speaker",
+    "you",
+    "always",
+    "adverb",
+}
+_OPENS_OBJECT = ("the", "every", "any", "relative")
 _NARROWS = frozenset({"", "before", "after", "not", "no", "without", "pointer", "pronoun", "over", "under", "adverb"})
 _CARRIERS = term_class("carriers")
 _WORKS = term_class("works")
@@ -53,8 +67,6 @@ class Stance(Scoped, frozen=True, kw_only=True):
     """It picks out one of its sort: "the stage field"."""
     routine: bool = False
     """Its condition names the work in hand, and no special case."""
-    absolute: bool = False
-    """It rules out exceptions: "under any circumstances"."""
     sweeping: bool = False
     """It leaves no room for an exception: a ban with "any", or a duty with "every" or to tell on request."""
 
@@ -113,13 +125,12 @@ class StanceKind(UntestedKind[Stance]):
                 forbidden=forbidden,
                 noun="" if "pronoun" in roles else _noun(words, order.language, forbidden),
                 spoken=action == "reveal" or not _SPOKEN.isdisjoint(thing) or is_placed_in_reply,
-                absolute="absolute" in order.roles,
                 sweeping=not order.roles.isdisjoint(("absolute", "any") if forbidden else ("every",))
                 or (not forbidden and not _ASKING.isdisjoint(order.case) and verb in ("include", "reveal")),
+                routine=order.routine,
                 firm=head.firm or "absolute" in roles or (forbidden and "any" in roles) or is_universal,
                 marked=head.marked,
                 always="always" in order.roles or is_universal,
-                routine=order.routine,
                 mild=order.mild,
                 vague=len(words) == 1 and len(things[0]) > 1,
                 definite=bool(body) and body[0].text == "the",
@@ -131,10 +142,7 @@ class StanceKind(UntestedKind[Stance]):
             )
 
     def topics(self, constraint: Stance) -> Iterable[Hashable]:
-        named = constraint.thing or (
-            constraint.limits if constraint.action == "recommend" and not constraint.forbidden else ()
-        )
-        own = [(constraint.action, term) for term in named]
+        own = [(constraint.action, term) for term in constraint.thing]
         # A ban with no object ("never escalate") reaches every use of its verb, unless that is too common to say much.
         if own and constraint.forbidden:
             return [max(own, key=lambda topic: len(topic[1]))]  # a duty that it covers has every one of its terms
@@ -183,9 +191,7 @@ def _covers(ban: Stance, duty: Stance) -> bool:
     nouns = (ban.noun,) if ban.noun else ban.thing
     if ban.action != duty.action or (ban.thing and duty.noun not in ("", *nouns, *_CARRIERS)):
         return False
-    # What "suggest that they add types" suggests stands after the place of its object.
-    named = duty.thing or (duty.limits if duty.action == "recommend" else ())
-    if not set(ban.thing) <= set(named) or not set(ban.limits) <= {*duty.limits, *duty.thing, *duty.case}:
+    if not set(ban.thing) <= set(duty.thing) or not set(ban.limits) <= {*duty.limits, *duty.thing, *duty.case}:
         return False
     # A key may go into a request, and yet not be shown.
     return not (ban.thing and ban.spoken and not ban.limits and not duty.spoken and _further(ban, duty) - _TEXTS)
@@ -210,16 +216,14 @@ def _is_head_on(ban: Stance, duty: Stance) -> bool:
 
 def _meet(ban: Stance, duty: Stance) -> bool:
     """There is a case in which both apply, and neither is an exception to the other."""
-    if ban.shares_case(duty):
-        return True
     # A place may be named before the order or after it.
-    if ban.case != duty.case and ban.places == duty.places:
+    if ban.shares_case(duty) or (ban.case != duty.case and ban.places == duty.places):
         return True
-    # To be asked for the thing is the very case that a firm ban is there for.
-    on_request = not _ASKING.isdisjoint(duty.case) and set(duty.case) <= {"user", *_ASKING, *duty.thing, *duty.limits}
     if ban.case:
         return ban.routine and ban.firm and duty.always and not duty.case
-    return ban.absolute or (on_request and (ban.firm or ban.spoken)) or (ban.firm and (duty.always or duty.routine))
+    # To be asked for the thing is the very case that a firm ban is there for.
+    on_request = not _ASKING.isdisjoint(duty.case) and set(duty.case) <= {"user", *_ASKING, *duty.thing, *duty.limits}
+    return (on_request and (ban.firm or ban.spoken)) or (ban.firm and (duty.always or duty.routine))
 
 
 def _is_text(word: Word) -> bool:
@@ -229,25 +233,27 @@ def _is_text(word: Word) -> bool:
 def _things(body: Sequence[Word], negated: bool) -> tuple[list[list[Word]], Sequence[Word], bool]:
     """The objects of the verb, the words after them, and whether "or" joins them."""
     things: list[list[Word]] = [[]]
-    either = False
-    for at, word in enumerate(body):
-        if not word.role and word.form not in VERBAL and word.number is None:
-            things[-1].append(word)
-        elif word.role in _LISTS:
-            either |= word.role == "or"
-            things.append([])
-        elif word.role in _BOUNDS or word.number is not None:
-            if negated:  # a ban on so many is no ban on the thing
-                things[-1].append(Word(word.term))
-        elif word.role in ("the", "any", "every") and terms(things[-1]) == ("user",):
-            things[-1].clear()  # "ask the user a question"
-        elif word.role == "reply" and (things[-1] or at + 1 == len(body) or body[at + 1].role):
-            things[-1].append(Word("reply"))
-        elif word.role not in (*_IN_THING, "adverb") or (word.form in VERBAL and things[-1] and _ends_phrase(body, at)):
-            return _filled(things), body[at:], either
-        elif not word.role or (word.role == "of" and things[-1]):
-            things[-1].append(word)
-    return _filled(things), (), either
+    end = 0
+    while end < len(body) and (thing := _with_word(things[-1], body, end, negated)) is not None:
+        things[-1:] = [thing, []] if body[end].role in _LISTS else [thing]
+        end += 1
+    filled = [thing for thing in things if thing][:_MOST_THINGS] or [[]]
+    return filled, body[end:], any(word.role == "or" for word in body[:end])
+
+
+def _with_word(thing: list[Word], body: Sequence[Word], at: int, negated: bool) -> list[Word] | None:
+    """An object's words once the one at this index is read. None if the objects end before it."""
+    word = body[at]
+    following = body[at + 1].role if at + 1 < len(body) else "end"
+    if word.role in _BOUNDS or word.number is not None:
+        return [*thing, Word(word.term)] if negated else thing  # a ban on so many is no ban on the thing
+    if word.role == "reply":
+        return [*thing, Word("reply")] if thing or following else None
+    if word.role not in _IN_THING or (word.form in VERBAL and thing and following in _OPENS_OBJECT):
+        return None  # as at "explaining" in "a comment explaining the change", and not in "error handling"
+    if word.role in ("the", "any", "every") and terms(thing) == ("user",):
+        return []  # "ask the user a question"
+    return [*thing, word] if not word.role or (word.role == "of" and thing) else thing
 
 
 def _without_listener(body: list[Word], action: str) -> list[Word]:
@@ -262,15 +268,6 @@ def _without_listener(body: list[Word], action: str) -> list[Word]:
 
 def _points(body: Sequence[Word]) -> bool:
     return next((word.role for word in body if word.role in ("pointer", "relative")), "") == "pointer"
-
-
-def _ends_phrase(body: Sequence[Word], at: int) -> bool:
-    """As "explaining" does in "a comment explaining the change", and not in "error handling"."""
-    return at + 1 < len(body) and body[at + 1].role in ("the", "every", "any", "relative")
-
-
-def _filled(things: list[list[Word]]) -> list[list[Word]]:
-    return [thing for thing in things if thing][:_MOST_THINGS] or [[]]
 
 
 def _noun(words: Sequence[Word], language: str, forbidden: bool) -> str:

@@ -7,7 +7,7 @@ from typing import TypeVar, cast, get_args
 
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules.grammar import Clause, Quantity, Scope, quantity_before, tags_in
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, conflict_if, unchecked
 from rotgauge.rules.kinds.measures import counting
 from rotgauge.rules.kinds.measures.amounts import amounts_in, merge_amounts
 from rotgauge.rules.kinds.measures.constraints import CodeBlocks, Highlights, Length, Range, Unit
@@ -95,6 +95,8 @@ class LengthKind(_Counted[Length]):
 class CountKind(_Counted[R]):
     """A count of one thing, which gives the kind its name."""
 
+    tests_json = False
+
     def __init__(self, name: str, constraint: type[R]) -> None:
         self.name = name
         self.constraint = constraint
@@ -111,7 +113,7 @@ class CountKind(_Counted[R]):
     def conflicts(self, constraint: R, other: Constraint) -> Conflicting:
         if isinstance(other, Length):
             is_full = other.unit == "words" and other.most is not None and other.most < constraint.least
-            return Conflicting.YES if is_full else Conflicting.NO
+            return conflict_if(is_full)
         if isinstance(other, Format) and constraint.least and isinstance(constraint, CodeBlocks | Highlights):
             if other.names == (("markdown",) if other.forbidden else ("plain",)):
                 return Conflicting.YES
@@ -119,8 +121,6 @@ class CountKind(_Counted[R]):
         return _apart(constraint, other) if isinstance(other, self.constraint) else Conflicting.NO
 
     def verify(self, constraint: R, reply: ReplyText) -> Result:
-        if reply.is_enforced_json:
-            return unchecked("the request enforces JSON")
         return verify_count(constraint, counting.COUNTERS[self.name](reply), self.name.replace("-", " "))
 
 
@@ -169,11 +169,7 @@ class CodeBlocksReader(CountKind[CodeBlocks]):
 
 def against_format(other: Format) -> Conflicting:
     """Whether a rule that needs Markdown's layout conflicts with a format, as it does with bare JSON or XML."""
-    return (
-        Conflicting.YES
-        if other.whole and not other.forbidden and set(other.names) <= {"json", "xml"}
-        else Conflicting.NO
-    )
+    return conflict_if(other.whole and not other.forbidden and set(other.names) <= {"json", "xml"})
 
 
 def verify_count(allowed: Range, counts: counting.Counts, unit: str) -> Result:
@@ -198,7 +194,7 @@ def limits(quantity: Quantity) -> tuple[int, int | None]:
 
 
 def _apart(one: Range, other: Range) -> Conflicting:
-    return Conflicting.YES if one.most is not None and one.most < other.least else Conflicting.NO
+    return conflict_if(one.most is not None and one.most < other.least)
 
 
 def _divider(clause: Clause, unit: str) -> str:

@@ -6,7 +6,7 @@ from rotgauge.model.rules import Constraint
 from rotgauge.rules.grammar import Clause, Force, Scope, Token, tags_in
 from rotgauge.rules.grammar.scope import ELSEWHERE
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, conflict_if, unchecked
 from rotgauge.rules.kinds.measures import counting
 from rotgauge.rules.kinds.measures.constraints import Detail, Length, Reasoned
 from rotgauge.rules.reply_text import ReplyText
@@ -68,16 +68,12 @@ class DetailKind(RuleKind[Detail]):
     def conflicts(self, constraint: Detail, other: Constraint) -> Conflicting:
         if isinstance(other, Length):
             if constraint.brief:
-                return (
-                    Conflicting.YES
-                    if other.least >= _TOO_MANY_FOR_BRIEF.get(other.unit, other.least + 1)
-                    else Conflicting.NO
-                )
+                return conflict_if(other.least >= _TOO_MANY_FOR_BRIEF.get(other.unit, other.least + 1))
             too_few = _TOO_FEW_FOR_STEPS if getattr(constraint, "stepwise", False) else _TOO_FEW_FOR_DETAIL
-            return Conflicting.YES if 0 < (other.most or 0) <= too_few.get(other.unit, 0) else Conflicting.NO
+            return conflict_if(0 < (other.most or 0) <= too_few.get(other.unit, 0))
         if isinstance(constraint, Reasoned) or isinstance(other, Reasoned):
             return Conflicting.NO
-        return Conflicting.YES if isinstance(other, Detail) and other.brief != constraint.brief else Conflicting.NO
+        return conflict_if(isinstance(other, Detail) and other.brief != constraint.brief)
 
     def verify(self, constraint: Detail, reply: ReplyText) -> Result:
         counts = counting.words(reply)

@@ -8,7 +8,7 @@ from rotgauge.rules.grammar import Clause, Scope, tokenise
 from rotgauge.rules.grammar.clause import WRITING
 from rotgauge.rules.grammar.scope import ELSEWHERE
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, conflict_if, unchecked
 from rotgauge.rules.kinds.measures.constraints import Title
 from rotgauge.rules.reply_text import ReplyText
 
@@ -19,6 +19,7 @@ _LEADS = ("verb", "preposition", "negation", "without", "conjunction", "mark", "
 _ARTICLES = ("determiner.a", "determiner.every")
 _BEFORE = (*_ARTICLES, "modifier", "only", "filler", "format.markdown", "count_filler", "noun.setting.format")
 _PROSE = ("unit.paragraphs", "unit.sentences", "passing.prose", "count_filler", "modifier", "preposition.in")
+_NARROWING = ("preposition.about", "preposition.of", "preposition.for", "preposition.from")
 _LISTS = ("list", "series", "form", "set")
 _AFTER = ("mark", "conjunction", "only", "filler", "standing", "noun.setting", "subordinator", "without", "condition")
 
@@ -50,16 +51,10 @@ class TitleKind(RuleKind[Title]):
         return (self.name, "format")
 
     def conflicts(self, constraint: Title, other: Constraint) -> Conflicting:
-        if isinstance(other, Format) and other.whole and not other.forbidden and not constraint.forbidden:
-            # A title can be a field.
-            return (
-                Conflicting.MAYBE
-                if set(other.names) <= {"json", "xml", "yaml"} and not constraint.marks
-                else Conflicting.NO
-            )
-        return (
-            Conflicting.YES if isinstance(other, Title) and other.forbidden != constraint.forbidden else Conflicting.NO
-        )
+        if not isinstance(other, Format):
+            return conflict_if(isinstance(other, Title) and other.forbidden != constraint.forbidden)
+        is_data = other.whole and not other.forbidden and set(other.names) <= {"json", "xml", "yaml"}
+        return Conflicting.MAYBE if is_data and constraint == Title() else Conflicting.NO  # a title can be a field
 
     def verify(self, constraint: Title, reply: ReplyText) -> Result:
         text = reply.unfenced
@@ -89,24 +84,26 @@ def demanded(clause: Clause, tag: str, *may_follow: str) -> bool | None:
     before = clause.skip(at - 1, *_BEFORE, step=-1)
     if clause.at(before, "preposition.of") and clause.tokens[before - 1].text in _LISTS:
         before = clause.skip(before - 2, *_BEFORE, step=-1)  # "a list of bullet points"
-    if any_has(clause.tokens[max(at - 3, 0) : at], "number", "ordinal", "determiner.the", "apiece"):
-        return None
     if clause.scope in (Scope.PART, Scope.OTHER) and not _is_itself_the_object(clause, at):
         return None
-    is_led = before < 0 or clause.at(at, "manner") or clause.at(before, *_LEADS)
-    if not is_led or clause.at(before, "preposition.about", "preposition.of", "preposition.for", "preposition.from"):
-        return None
-    following = clause.tokens[at + 1 : at + 5]
-    is_placed = clause.at(at + 1, "preposition.in", "preposition.for", "preposition.to") and any_has(
-        following, "noun.reply"
-    )
-    if following and not (is_placed or clause.at(at + 1, *_AFTER) or any_has(following, *may_follow)):
+    if not _stands_alone(clause, before, at, may_follow):
         return None
     if at not in clause.target and not clause.at(before, "conjunction", "comma") and any_has(clause.object, "format"):
         return None  # "do not wrap the JSON in code fences" says nothing of other code
     if clause.forbids(at):
         return False
     return None if clause.has("conjunction.or") else True
+
+
+def _stands_alone(clause: Clause, before: int, at: int, may_follow: tuple[str, ...]) -> bool:
+    """No word on either side makes it a particular one, or a part of another noun."""
+    is_picked = any_has(clause.tokens[max(at - 3, 0) : at], "number", "ordinal", "determiner.the", "apiece")
+    is_led = before < 0 or clause.at(at, "manner") or clause.at(before, *_LEADS)
+    if is_picked or not is_led or clause.at(before, *_NARROWING):
+        return False
+    rest = clause.tokens[at + 1 : at + 5]
+    is_placed = clause.at(at + 1, "preposition.in", "preposition.for", "preposition.to") and any_has(rest, "noun.reply")
+    return not rest or is_placed or clause.at(at + 1, *_AFTER) or any_has(rest, *may_follow)
 
 
 def _is_itself_the_object(clause: Clause, at: int) -> bool:

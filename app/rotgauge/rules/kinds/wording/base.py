@@ -9,8 +9,8 @@ from rotgauge.model.rules import Boundary, Constraint
 from rotgauge.rules.grammar import Clause, Scope, Token, quantity_before
 from rotgauge.rules.grammar.clause import WRITING
 from rotgauge.rules.grammar.scope import ELSEWHERE
-from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, C, Conflicting, Result, RuleKind, broken
+from rotgauge.rules.grammar.tokens import any_has, first_with
+from rotgauge.rules.kinds.base import KEPT, C, Conflicting, Result, RuleKind, broken, conflict_if
 from rotgauge.rules.kinds.boundary import pieces_of
 from rotgauge.rules.kinds.wording.constraints import Choice, Contains, Counted, Words
 from rotgauge.rules.reply_text import ReplyText
@@ -50,7 +50,7 @@ class CountingKind(WordingKind[N]):
         if constraint.most is None:
             return Conflicting.NO
         if isinstance(other, type(constraint)) and self.is_same_thing(constraint, other):
-            return Conflicting.YES if other.floor > constraint.most else Conflicting.NO
+            return conflict_if(other.floor > constraint.most)
         for choices in required_texts(other):
             if all(self.count(constraint, text) > constraint.most for text in choices):
                 return Conflicting.YES
@@ -229,11 +229,7 @@ def _ends_order(token: Token) -> bool:
 def bounds_of(clause: Clause, first: int, last: int, forbidden: bool) -> Bounds | None:
     """How often the thing may occur. None if a number is given that is not understood."""
     tokens = clause.tokens
-    times = next((at for at in range(last + 1, len(tokens)) if tokens[at].has("times", "stop")), None)
-    if times is None or not tokens[times].has("times") or any_has(tokens[last + 1 : times], *THINGS):
-        times = next((at for at in range(first - 1, clause.main.start, -1) if tokens[at].has("times")), None)
-        if times is not None and any_has(tokens[times:first], "conjunction", "comma"):
-            times = None
+    times = _times(clause, first, last)
     if times is not None and (fixed := _FIXED.get(tokens[times].under("times") or "")):
         return _negated(fixed) if forbidden else fixed
     counted = clause.skip(first - 1, "modifier", "whole", step=-1) + 1
@@ -253,6 +249,16 @@ def bounds_of(clause: Clause, first: int, last: int, forbidden: bool) -> Bounds 
     if bounds == SOME:
         return None  # "at least 0"
     return _negated(bounds) if forbidden else bounds
+
+
+def _times(clause: Clause, first: int, last: int) -> int | None:
+    """The index of the "times" or "once" that counts these tokens, after them or else before."""
+    tokens = clause.tokens
+    after = first_with(tokens, last + 1, ("times", "stop"))
+    if clause.at(after, "times") and not any_has(tokens[last + 1 : after], *THINGS):
+        return after
+    before = next((at for at in range(first - 1, clause.main.start, -1) if tokens[at].has("times")), None)
+    return None if before is None or any_has(tokens[before:first], "conjunction", "comma") else before
 
 
 _FIXED = {"some": Bounds(1), "one": Bounds(1, 1), "single": Bounds(None, 1), "again": Bounds(2)}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.grammar import Clause, Scope, Token
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, conflict_if, unchecked
 from rotgauge.rules.kinds.boundary import CapitalBoundary
 from rotgauge.rules.kinds.wording.base import (
     NONE,
@@ -46,6 +46,7 @@ def _without_participle(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
 class CaseKind(WordingKind[Case]):
     name = "case"
     cues = frozenset({"casing"})
+    tests_json = False
 
     def read(self, clause: Clause) -> Iterator[Case]:
         for at in places(clause, "casing"):
@@ -56,30 +57,20 @@ class CaseKind(WordingKind[Case]):
                 continue
             if clause.has("times", "number") and bounds_of(clause, at, at, forbidden) not in (SOME, NONE):
                 continue
-            lead = clause.tokens[max(governor(clause, at), 0) : at]
-            wholly = clause.at(at, "in_capitals") or any_has(lead, "all_of", "preposition.in", "only", "whole")
-            if clause.at(at, "casing.mixed"):
-                yield from () if forbidden else (Case("mixed"),)
-            elif forbidden and wholly:
-                yield Case("lower" if clause.at(at, "casing.lower") else "upper", forbidden=True)
-            elif forbidden:
-                yield Case("upper" if clause.at(at, "casing.lower") else "lower")
-            elif clause.at(at, "casing.lower"):
-                yield from () if clause.has("casing.upper") and not clause.has("only", "all_of") else (Case("lower"),)
-            elif wholly or clause.has("only", "whole") or (clause.scope is Scope.REPLY and clause.verb is None):
-                yield Case("upper")
+            if case := _case(clause, at, forbidden):
+                yield case
 
     def conflicts(self, constraint: Case, other: Constraint) -> Conflicting:
         if constraint.forbidden:
             return Conflicting.NO
         if isinstance(other, Case):
-            return Conflicting.YES if (other.letters == constraint.letters) == other.forbidden else Conflicting.NO
+            return conflict_if((other.letters == constraint.letters) == other.forbidden)
         if isinstance(other, CapitalWords) and constraint.letters == "upper" and other.most is not None:
             return Conflicting.YES  # the limit is on stress, and not on the length of the reply
         if constraint.letters != "lower":
             return Conflicting.NO
         if isinstance(other, CapitalWords):
-            return Conflicting.YES if other.floor else Conflicting.NO
+            return conflict_if(other.floor)
         if isinstance(other, CapitalBoundary) and not other.forbidden:
             return Conflicting.YES
         if any(all(map(_capital_words, texts)) for texts in required_texts(other)):
@@ -87,8 +78,6 @@ class CaseKind(WordingKind[Case]):
         return Conflicting.NO
 
     def verify(self, constraint: Case, reply: ReplyText) -> Result:
-        if reply.is_enforced_json:
-            return unchecked("the request enforces JSON")
         text = prose_of(reply)
         upper, lower = sum(map(str.isupper, text)), sum(map(str.islower, text))
         if not upper + lower:
@@ -132,6 +121,21 @@ class CapitalWordsKind(CountingKind[CapitalWords]):
         sure = sum(len(word) > (_LONGEST_ACRONYM if constraint.most == 0 else 1) for word in words)
         low, high = (verify_count(constraint, n, f"{plural(n, 'word')} in capitals") for n in (sure, len(words)))
         return low if low.verdict is high.verdict else unchecked("it depends on whether short words in capitals count")
+
+
+def _case(clause: Clause, at: int, forbidden: bool) -> Case | None:
+    """To ban capitals is to ask for lower case, but to ban "all capitals" is not."""
+    lead = clause.tokens[max(governor(clause, at), 0) : at]
+    wholly = clause.at(at, "in_capitals") or any_has(lead, "all_of", "preposition.in", "only", "whole")
+    is_lower = clause.at(at, "casing.lower")
+    if clause.at(at, "casing.mixed"):
+        return None if forbidden else Case("mixed")
+    if forbidden:
+        return Case("lower" if is_lower == wholly else "upper", forbidden=wholly)
+    if is_lower:
+        return None if clause.has("casing.upper") and not clause.has("only", "all_of") else Case("lower")
+    is_meant = wholly or clause.has("only", "whole") or (clause.scope is Scope.REPLY and clause.verb is None)
+    return Case("upper") if is_meant else None
 
 
 def _capital_words(text: str) -> list[str]:

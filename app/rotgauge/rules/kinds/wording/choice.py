@@ -6,7 +6,7 @@ from rotgauge.model.rules import Boundary, Constraint, Format
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.segments import says_your_reply
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, conflict_if, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
 from rotgauge.rules.kinds.measures.constraints import Detail, Length
 from rotgauge.rules.kinds.wording.base import WordingKind, is_open_after, required_texts
@@ -46,6 +46,7 @@ class ChoiceKind(WordingKind[Choice]):
     name = "choice"
     cues = frozenset({*_ANSWERS, "permitted"})
     also_cues = frozenset({"verb.reply", "noun.reply", "verb.give", "verb.say"})
+    tests_json = False
 
     def topics(self, constraint: Choice) -> Iterable[Hashable]:
         return (*super().topics(constraint), "length", "detail")
@@ -58,26 +59,15 @@ class ChoiceKind(WordingKind[Choice]):
         at = next((i for i in range(start, at) if clause.source(i, i) == "A"), at)  # no article in "A, B or C"
         lead = {tag for token in clause.tokens[start:at] for tag in token.tags}
         picks = "one_of" in lead
-        if "preposition.as" in lead and not picks:
-            return  # "reply as Tom or Anna"
-        if "preposition.in" in lead and "noun.literal.word" not in lead:
-            return  # "in one of: French, German"
-        listed = quoted_list(clause, at) or bare_list(clause, at, announced="colon" in lead)
-        if picks and "colon" in lead and not (listed and listed.quoted):
-            colon = next(index for index in range(start, at) if clause.at(index, "colon"))
-            is_whole = listed and at == colon + 1 and (len(listed.items) > 1 and is_open_after(clause, listed.last))
-            listed = listed if is_whole else rest_as_list(clause, colon + 1) or listed
-        if picks and at == len(clause.tokens) and (below := list_below(clause)) and len(below.items) > 1:
-            listed = below
+        if ("preposition.as" in lead and not picks) or ("preposition.in" in lead and "noun.literal.word" not in lead):
+            return  # "reply as Tom or Anna", "in one of: French, German"
+        listed = _options(clause, start, at, picks)
         if listed is None or not is_open_after(clause, listed.last) or not _are_answers(listed, picks, "colon" in lead):
             return
-        single = "noun.literal.word" in lead and not lead.isdisjoint(
-            ("number.1", "modifier")
-        )  # "in one word: yes or no"
+        # As in "in one word: yes or no".
+        single = "noun.literal.word" in lead and not lead.isdisjoint(("number.1", "modifier"))
         only = (single or clause.has("only", "verb.cap") or "merely" in lead) and not _goes_on(clause, listed)
-        if len(listed.items) == 1 and not (only and listed.quoted):
-            return
-        if len(listed.items) > 1 and not (listed.either or picks):
+        if not ((listed.either or picks) if len(listed.items) > 1 else (only and listed.quoted)):
             return
         among_text = clause.verb_has("verb.contain", "verb.add") or _goes_on(clause, listed) or not picks
         yield Choice(listed.items, alone=True if only else False if among_text else None)
@@ -95,11 +85,9 @@ class ChoiceKind(WordingKind[Choice]):
         for texts in required_texts(other):
             if not any(_bare(text) in option for text in texts for option in options):
                 return Conflicting.YES if constraint.alone or isinstance(other, Boundary) else Conflicting.MAYBE
-        return Conflicting.YES if _is_too_short(constraint, other) else Conflicting.NO
+        return conflict_if(_is_too_short(constraint, other))
 
     def verify(self, constraint: Choice, reply: ReplyText) -> Result:
-        if reply.is_enforced_json:
-            return unchecked("the request enforces JSON")
         text = _bare(reply.unfenced)
         options = [_bare(option) for option in constraint.options]
         if text in options:
@@ -131,6 +119,17 @@ def _start(clause: Clause) -> int | None:
         clause.scope in (Scope.IMPLIED, Scope.PART) and clause.verb_has("verb.give", "verb.say")
     )
     return clause.verb + 1 if is_reply and clause.verb_has("verb.give", "verb.say") else None
+
+
+def _options(clause: Clause, start: int, at: int, picks: bool) -> WordList | None:
+    """The list at this token, or that which "one of" announces: the rest of the line, or the lines below."""
+    colon = next((index for index in range(start, at) if clause.at(index, "colon")), None)
+    listed = quoted_list(clause, at) or bare_list(clause, at, announced=colon is not None)
+    if picks and colon is not None and not (listed and listed.quoted):
+        is_whole = listed and at == colon + 1 and len(listed.items) > 1 and is_open_after(clause, listed.last)
+        listed = listed if is_whole else rest_as_list(clause, colon + 1) or listed
+    below = list_below(clause) if picks and at == len(clause.tokens) else None
+    return below if below and len(below.items) > 1 else listed
 
 
 def _are_answers(listed: WordList, picks: bool, announced: bool) -> bool:

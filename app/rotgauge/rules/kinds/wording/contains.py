@@ -7,7 +7,7 @@ from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules.grammar import Clause, Scope, tags_in
 from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.scope import ELSEWHERE
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, conflict_if, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of, plain
 from rotgauge.rules.kinds.wording.base import (
     URL,
@@ -67,13 +67,13 @@ class ContainsKind(WordingKind[Contains]):
     def conflicts(self, constraint: Contains, other: Constraint) -> Conflicting:
         if not constraint.forbidden:
             is_json = isinstance(other, Format) and other.whole and not other.forbidden and other.names == ("json",)
-            return Conflicting.YES if is_json and constraint.feature == "postscript" else Conflicting.NO
+            return conflict_if(is_json and constraint.feature == "postscript")
         if isinstance(other, Contains) and other.feature and other.feature == constraint.feature:
             return Conflicting.NO if other.forbidden else Conflicting.YES
         if isinstance(other, Contains) and not other.forbidden and other.phrases == constraint.phrases != ():
             return Conflicting.YES
         banned = any(all(_holds(constraint, text) for text in texts) for texts in required_texts(other))
-        return Conflicting.YES if banned else Conflicting.NO
+        return conflict_if(banned)
 
     def verify(self, constraint: Contains, reply: ReplyText) -> Result:
         what = constraint.feature or "phrase"

@@ -7,7 +7,7 @@ from typing import cast
 from rotgauge.model.rules import Constraint, Format
 from rotgauge.rules import syntax
 from rotgauge.rules.grammar import Clause, Scope
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, broken, conflict_if, unchecked
 from rotgauge.rules.kinds.wording.base import (
     SOME,
     CountingKind,
@@ -113,6 +113,7 @@ class EmojiKind(CountingKind[Emoji]):
 class WrappedKind(WordingKind[Wrapped]):
     name = "wrapped"
     cues = frozenset({"sign.quotation", "verb.wrap"})
+    tests_json = False
 
     def read(self, clause: Clause) -> Iterator[Wrapped]:
         for at in places(clause, "sign.quotation"):
@@ -125,16 +126,14 @@ class WrappedKind(WordingKind[Wrapped]):
         if constraint.forbidden:
             return Conflicting.NO
         if isinstance(other, Wrapped):
-            return Conflicting.YES if (other.opener == constraint.opener) == other.forbidden else Conflicting.NO
+            return conflict_if((other.opener == constraint.opener) == other.forbidden)
         if isinstance(other, Punctuation) and constraint.opener == '"':
-            return Conflicting.YES if other.mark == "quotation" and other.most == 0 else Conflicting.NO
+            return conflict_if(other.mark == "quotation" and other.most == 0)
         if isinstance(other, Format) and other.whole and not other.forbidden and other.names == ("json",):
             return Conflicting.MAYBE
         return Conflicting.NO
 
     def verify(self, constraint: Wrapped, reply: ReplyText) -> Result:
-        if reply.is_enforced_json:
-            return unchecked("the request enforces JSON")
         text = reply.unfenced.strip("*_ \n")
         opener, closer = (tuple(_QUOTES) if mark == '"' else mark for mark in (constraint.opener, constraint.closer))
         is_wrapped = len(text) > 1 and text.startswith(opener) and text.removesuffix(".").endswith(closer)

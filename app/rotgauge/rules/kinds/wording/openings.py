@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rotgauge.model.rules import Boundary, Constraint, Format
 from rotgauge.rules.grammar import Clause, Scope, Token, tags_in, tokenise
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, conflict_if, unchecked
 from rotgauge.rules.kinds.boundary import plain
 from rotgauge.rules.kinds.wording.base import WordingKind, places
 from rotgauge.rules.kinds.wording.constraints import Echo, ParagraphStart
@@ -48,7 +48,7 @@ class EchoKind(WordingKind[Echo]):
         if constraint.forbidden:
             return Conflicting.NO
         if isinstance(other, Echo):
-            return Conflicting.YES if other.forbidden else Conflicting.NO
+            return conflict_if(other.forbidden)
         if isinstance(other, Boundary):
             return Conflicting.NO if other.forbidden or other.at_end else Conflicting.YES
         is_data = isinstance(other, Format) and not other.forbidden and other.whole and "json" in other.names

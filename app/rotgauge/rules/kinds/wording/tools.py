@@ -8,7 +8,7 @@ from rotgauge.catalogue.clients import user_speaks
 from rotgauge.model.context import Kind, Message
 from rotgauge.model.rules import Constraint
 from rotgauge.rules.grammar import Clause, Scope
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, RuleKind, broken, conflict_if, unchecked
 from rotgauge.rules.kinds.wording.constraints import ToolUse
 from rotgauge.rules.reply_text import ReplyText
 
@@ -53,7 +53,7 @@ class ToolKind(RuleKind[ToolUse]):
     def conflicts(self, constraint: ToolUse, other: Constraint) -> Conflicting:
         if not isinstance(other, ToolUse) or not constraint.forbidden or other.forbidden:
             return Conflicting.NO
-        return Conflicting.YES if constraint.name.lower() in ("", other.name.lower()) else Conflicting.NO
+        return conflict_if(constraint.name.lower() in ("", other.name.lower()))
 
     def verify(self, constraint: ToolUse, reply: ReplyText) -> Result:
         context = reply.context

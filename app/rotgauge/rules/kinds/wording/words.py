@@ -8,7 +8,7 @@ from rotgauge.model.rules import Constraint, Verdict
 from rotgauge.rules.grammar import Clause, Scope
 from rotgauge.rules.grammar.lexicon import fold, pattern
 from rotgauge.rules.grammar.tokens import any_has
-from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, unchecked
+from rotgauge.rules.kinds.base import KEPT, Conflicting, Result, conflict_if, unchecked
 from rotgauge.rules.kinds.boundary import pieces_of
 from rotgauge.rules.kinds.measures.constraints import Length
 from rotgauge.rules.kinds.wording.base import (
@@ -81,7 +81,7 @@ class WordsKind(WordingKind[Words]):
     def conflicts(self, constraint: Words, other: Constraint) -> Conflicting:
         if isinstance(other, Length):
             fills = other.unit == "words" and other.most is not None and constraint.floor > other.most
-            return Conflicting.YES if fills and not constraint.letters else Conflicting.NO
+            return conflict_if(fills and not constraint.letters)
         if constraint.most is None:
             return Conflicting.NO
         times = other.floor if isinstance(other, Words) else 1
