@@ -1,20 +1,23 @@
 """Reads the instructions in a context into rules, finds their conflicts, and tests replies against them.
 
-Rules about the text of a reply go through one pipeline. Steps 1 to 3 run once for each message, step 4 when a turn's
-instructions change, and step 5 for each reply.
+Rules about the text of a reply go through one pipeline:
 
-1. Text to sentences. `extract.statements` takes each passage of a message with its author, and `grammar.segments` finds
-   its `Sentence`s, without code, examples and pasted documents.
-2. Sentences to constraints. `grammar.parser` finds a sentence's orders (`Clause`), and each of the `kinds` reads its
-   `Constraint` from them. `stances` reads orders on any other subject, and `extract.inline` what a user asks for in
-   passing. Those two serve conflicts only.
-3. Constraints to statements. `extract.statements` adds who said it, for how long, and whether the text around it limits
-   it (`extract.context`).
-4. Statements to rules. `book` gathers a turn's `Statement`s, and `conflicts` merges them into a `Rulebook`.
-5. Rules to verdicts. `adherence` has each rule's kind test the reply.
+    text -> Sentence -> Clause or Order -> Constraint -> Statement -> Rule, Conflict -> Ruling
+
+1. Text to sentences. `grammar.segments` splits each passage of a message, and leaves out code, examples and documents.
+2. Sentences to orders. `grammar.splitting` and `grammar.heads` find where each order begins, and its verb and subject.
+   `grammar.parser` makes it a `Clause` about the reply, and `stances.orders` an `Order` on any subject.
+3. Orders to constraints. Each of the `kinds` reads a testable `Constraint` from a clause. `stances` reads an order, and
+   `extract.inline` a phrase of a user's task, for conflicts only.
+4. Constraints to statements. `extract.statements` adds who said it, for how long, and what limits it.
+5. Statements to rules. `book` gathers those of a turn, and `conflicts` merges them into a `Rulebook`.
+6. Rules to verdicts. `adherence` has each rule's kind test the reply.
+
+Steps 1 to 4 run once for each user message, and once for each section of a prompt, whichever conversations hold it.
+Step 5 runs when what is stated changes, and step 6 for each reply.
 
 `actions` has the rules about commands and files, and `declared` those in the settings. The words of each language are
-data, in `lexicon/` and `stances/words/`.
+data: `lexicon/` has those about replies, and `stances/words/` those about anything else.
 """
 
 from rotgauge.rules.actions.book import prepare_action_rules, with_action_rules, with_remembered

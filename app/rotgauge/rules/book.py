@@ -1,4 +1,4 @@
-"""Gathers the statements that bind one turn, and caches the rulebook that they make."""
+"""Builds and caches the `Rulebook` of one turn, from the statements in its messages that still apply."""
 
 from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence

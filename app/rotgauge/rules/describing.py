@@ -1,4 +1,4 @@
-"""A constraint in words."""
+"""Describes a constraint in plain words, such as "must have at most 99 words"."""
 
 from math import isinf
 

@@ -1,4 +1,4 @@
-"""Tells which languages a text is in."""
+"""Detects the languages of a reply, with py3langid."""
 
 import threading
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The sentences of a context that instruct the model, whether or not a testable rule can be read from them."""
+"""Finds the sentences of a context that instruct the model, testable or not, for reminders and the judge."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The text of a reply, with and without its code and reasoning. Each form is worked out at most once."""
+"""Gives the text of a reply, with and without its code and reasoning. Each form is worked out at most once."""
 
 import re
 from functools import cached_property
@@ -13,7 +13,7 @@ _THOUGHTS = re.compile(r"<(think|thinking)>")
 
 
 class ReplyText:
-    """A reply with its request, as the kinds of rule get it."""
+    """A reply and its request, in the forms that the kinds of rule test."""
 
     def __init__(self, reply: Reply, context: Context) -> None:
         self.messages, self.stop = reply.messages, reply.stop

@@ -23,7 +23,7 @@ _MOST_IN_MESSAGE = 10
 _MOST_REMINDERS = 30
 _SOURCE_BYTES = 200
 _ID_BYTES = 40
-_MARKED: SizedCache[Rulebook] = SizedCache()
+_MARKED: SizedCache[tuple[Rulebook, Rulebook]] = SizedCache()
 # What any reminder may say, whichever rule it means.
 _GENERAL = " ".join(written("reminder_words").values())
 
@@ -41,33 +41,21 @@ class _Mentions(Struct, frozen=True, cache_hash=True):
     reminders: tuple[_Reminder, ...]
 
 
-class _Book(Struct, frozen=True):
-    """Compared by identity, since to hash hundreds of rules would cost more than it saves."""
-
-    book: Rulebook
-
-    def __hash__(self) -> int:
-        return id(self.book)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Book) and other.book is self.book
-
-
 def restated(rulebook: Rulebook, entries: Sequence[Entry]) -> Rulebook:
     """Marks each rule that is repeated, and moves its position to the last reminder of it."""
     if not rulebook.rules:
         return rulebook
     sources = tuple([(found, entry.start, entry.tokens) for entry, found in entries_with(entries, _mentions)])
-    held = _Book(rulebook)
-    if (known := _MARKED.get((held, sources))) is not None:
-        return known
+    key = id(rulebook), sources  # to hash hundreds of rules would cost more than it saves
+    if (known := _MARKED.get(key)) is not None:
+        return known[1]
     weight = size_of(rule.text for rule in rulebook.rules)
     weight += size_of(reminder.text for found, _, _ in sources for reminder in found.reminders)
     weight += sum([_SOURCE_BYTES + _ID_BYTES * len(found.stated) for found, _, _ in sources])
-    return _MARKED.keep((held, sources), _restated(held, sources), weight)
+    return _MARKED.keep(key, (rulebook, _restated(rulebook, sources)), weight)[1]  # `rulebook` keeps its id
 
 
-def _restated(held: _Book, sources: tuple[tuple[_Mentions, int, int], ...]) -> Rulebook:
+def _restated(book: Rulebook, sources: tuple[tuple[_Mentions, int, int], ...]) -> Rulebook:
     seen: set[int] = set()
     twice: set[int] = set()
     latest: dict[frozenset[str], tuple[int, _Reminder]] = {}
@@ -78,16 +66,16 @@ def _restated(held: _Book, sources: tuple[tuple[_Mentions, int, int], ...]) -> R
             latest.pop(reminder.stems, None)
             latest[reminder.stems] = (start + int(reminder.place * tokens), reminder)
     if not twice and not latest:
-        return held.book
+        return book
     reminders = list(islice(reversed(latest.values()), _MOST_REMINDERS))
     rules = []
-    for rule in held.book.rules:
+    for rule in book.rules:
         position = next((at for at, reminder in reminders if at > rule.position and _means(reminder, rule)), None)
         if position is not None:
             rules.append(structs.replace(rule, position=position, restated=True))
         else:
             rules.append(structs.replace(rule, restated=True) if rule.id in twice else rule)
-    return structs.replace(held.book, rules=tuple(rules))
+    return structs.replace(book, rules=tuple(rules))
 
 
 def _means(reminder: _Reminder, rule: Rule) -> bool:

@@ -51,6 +51,8 @@ _DEEPEST = 8
 
 
 class BlockKind(StrEnum):
+    """The Markdown element that a block comes from."""
+
     PARAGRAPH = "paragraph"
     ITEM = "item"
     HEADING = "heading"
@@ -99,7 +101,7 @@ class _Line(Struct, gc=False):
 
 
 class Section(Struct, frozen=True, eq=False):
-    """A stretch of a text, parsed. The same text under the same headings gives the same object while it is cached."""
+    """A few parsed paragraphs. The same text under the same headings gives the same object while it is cached."""
 
     text: str
     blocks: tuple[Block, ...]

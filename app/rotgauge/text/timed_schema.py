@@ -1,4 +1,4 @@
-"""A user's JSON Schema, tested within a time limit and without the network."""
+"""Validates a value against a user's JSON Schema, within a time limit and without the network."""
 
 import json
 import time

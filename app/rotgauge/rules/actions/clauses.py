@@ -1,4 +1,4 @@
-"""Builds the rule that a clause states, from the literals that a frame found in each of its groups."""
+"""Builds an `ActionRule` from the commands, paths and other literals that a frame matched in a clause."""
 
 from functools import cache, cached_property
 from typing import Any
@@ -16,8 +16,8 @@ from rotgauge.rules.actions.vocabulary import things, with_lists, word
 _TEXTS = ("code", "tool", "text")
 
 
-class Clause:
-    """A clause that a frame fits. `in_commit`: it stands in a section on commit messages."""
+class FittedFrame:
+    """A frame with what it matched in one clause. `in_commit`: that stands in a section on commit messages."""
 
     def __init__(self, frame: dict[str, Any], groups: dict[str, list[Literal]], sentence: str, in_commit: bool) -> None:
         self._frame, self._groups, self._sentence, self._in_commit = frame, groups, sentence, in_commit

@@ -27,7 +27,7 @@ _VAGUE_NAMES = frozenset({"get", "set", "mcp", "tool", "user", "the", "git", "ru
 
 
 class Consent(Enum):
-    """Whether the user allowed an action."""
+    """The answer to whether the user allowed an action."""
 
     GIVEN = auto()
     UNCLEAR = auto()  # the user said yes, but perhaps to something else, or their words are no longer in the context

@@ -1,4 +1,4 @@
-"""The literal reader: fits the frames of `data/frames.toml` to one sentence, and gives its constraints."""
+"""Fits the sentence patterns ("frames") of `data/frames.toml` to one sentence, and gives its rules about actions."""
 
 import re
 from collections.abc import Iterator
@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from rotgauge.model.action_rules import ActionRule, ReplyShape
 from rotgauge.model.actions import Action
-from rotgauge.rules.actions.clauses import Clause
+from rotgauge.rules.actions.clauses import FittedFrame
 from rotgauge.rules.actions.literals import Slotted, with_joints
 from rotgauge.rules.actions.tables import constraint_of
-from rotgauge.rules.actions.vocabulary import SLOT, compiled, data, language_of, with_lists, word
+from rotgauge.rules.actions.vocabulary import SLOT, compiled, data, with_lists, word
+from rotgauge.rules.grammar.lexicon import language_of
 
 _ASIDE = re.compile(r" ?\(([^()]*)\)")
 _KEY_WORDS = (
@@ -44,7 +45,7 @@ _DENIAL = r"(?<![\w'])(?:{negation}|{example}|{exception}|if)(?![\w'])[^,;:.]*$"
 
 
 class Found(Struct):
-    """What one sentence states. It is cached, so it must not be changed."""
+    """The rules and commands that one sentence states. It is cached, so it must not be changed."""
 
     constraints: list[ActionRule | ReplyShape] = []
     orders: list[Action] = []
@@ -56,7 +57,7 @@ class Found(Struct):
 @lru_cache(4096)
 def read_sentence(sentence: str, about: str = "", own_programs: frozenset[str] = frozenset()) -> Found:
     """`about` is what stands above and before it, which may show that it is about commit messages."""
-    language = language_of(sentence)
+    language = language_of(sentence.lower())
     common = list(_common_rules(sentence, about, language))
     found = Found(common.copy())
     slotted = Slotted(sentence, own_programs)
@@ -65,7 +66,7 @@ def read_sentence(sentence: str, about: str = "", own_programs: frozenset[str] =
     for text, frame, fit in _clauses(slotted.text, language) if SLOT.search(slotted.text) else ():
         if fit:
             groups = {key.rstrip("0"): slotted.literals(own) for key, own in fit.groupdict().items() if own}
-            clause = Clause(frame, groups, sentence, in_commit)
+            clause = FittedFrame(frame, groups, sentence, in_commit)
             # A common rule knows more ways to give what is required, as `git commit -s` for a sign-off.
             if (rule := clause.rule()) and not (rule.must and common):
                 found.constraints.append(rule)

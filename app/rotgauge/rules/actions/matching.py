@@ -1,4 +1,4 @@
-"""Decides whether an action is one that a `Match` picks out."""
+"""Tests whether an action, such as a command or an edit, fits a rule's `Match`."""
 
 import re
 from collections.abc import Iterable

@@ -9,7 +9,8 @@ from rotgauge.model.action_rules import ActionRule, ReplyShape
 from rotgauge.model.actions import Action
 from rotgauge.rules.actions.frames import Found, read_sentence
 from rotgauge.rules.actions.literals import Slotted, with_joints
-from rotgauge.rules.actions.vocabulary import compiled, data, language_of, word
+from rotgauge.rules.actions.vocabulary import compiled, data, word
+from rotgauge.rules.grammar.lexicon import language_of
 from rotgauge.text import markdown, sentences
 from rotgauge.text.caching import short_cache
 from rotgauge.text.markdown import Block, BlockKind, Section
@@ -110,7 +111,7 @@ def _wordings(block: Block, lead: str) -> Iterator[tuple[str, list[tuple[str, st
     for number, sentence in enumerate(sentences.split(block.text)):
         if own := _subject(sentence):
             subject, introduction = own, sentence
-        pronoun = compiled(_PRONOUN, language_of(sentence)).search(sentence) if subject else None
+        pronoun = compiled(_PRONOUN, language_of(sentence.lower())).search(sentence) if subject else None
         wording = sentence.replace(pronoun[0], f"{pronoun[1]} {subject}") if pronoun else sentence
         shown = f"{introduction} {sentence}" if pronoun and introduction != sentence else sentence
         options = [(shown, wording)] if not is_limited and word("cue").search(sentence) else []
@@ -136,7 +137,7 @@ def _lead_frame(lead: str) -> str | None:
     plain = _plain(lead)
     if not word("cue").search(plain):
         return None
-    language = language_of(plain)
+    language = language_of(plain.lower())
     if ban := compiled(_BAN_LEAD, language).match(plain.lower()):
         return f"{data('words')['spelled'][language]['never']} {ban['verb'] or ''} {{}}"
     if moment := compiled(_MOMENT_LEAD, language).search(plain.lower()):
@@ -147,7 +148,7 @@ def _lead_frame(lead: str) -> str | None:
 
 def _step(sentence: str) -> str:
     """An item without its label, its verb "run" and its gloss: `make lint` of "Lint: run `make lint` - it is quick"."""
-    return compiled(_STEP_TRIMMINGS, language_of(sentence)).sub("", sentence)
+    return compiled(_STEP_TRIMMINGS, language_of(sentence.lower())).sub("", sentence)
 
 
 def _commands(block: Block) -> str:
@@ -162,7 +163,7 @@ def _subject(sentence: str) -> str:
     """The path or command that the sentence begins with, for a later "do not edit it" or "run before committing"."""
     if "`" not in sentence:
         return ""
-    slotted, language = Slotted(sentence[:LONGEST_SENTENCE]), language_of(sentence)
+    slotted, language = Slotted(sentence[:LONGEST_SENTENCE]), language_of(sentence.lower())
     found = compiled(_SUBJECT, language).match(with_joints(slotted.text, language))
     return ", ".join(f"`{own.text}`" for own in slotted.literals(found[1])) if found else ""
 

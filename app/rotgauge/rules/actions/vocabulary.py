@@ -1,4 +1,4 @@
-"""Loads the literal reader's data: word classes, the things that rules name in words, and the frames."""
+"""Loads the data that rules about actions are read with: word classes, named things and sentence frames."""
 
 import re
 import tomllib
@@ -17,8 +17,6 @@ _SLOTS_PER_TYPE = 0x100
 JOINED = 0x80
 """Added to a slot that goes on with a list, as the second does in "`a` or the `b`"."""
 _LIST = re.compile(rf"(?<!\?P)<((?:(?:{'|'.join(_TYPES)})\|?)+)>")
-_CYRILLIC = re.compile("[\u0400-\u04ff]")
-_POLISH = r"(?<!\w){own_words}(?!\w)"
 _LANGUAGES = ("en", "pl", "ru")
 _RUNNERS = "npm|pnpm|yarn|make|just|task|rake|gradle|mvn|turbo|nx|composer"
 _FILE_TOOLS = "cat|cd|echo|find|git|grep|ls|mkdir|rg|rm|tree"
@@ -41,11 +39,6 @@ class Thing(Struct, frozen=True):
 @cache
 def data(name: str) -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath(f"data/{name}.toml").read_text(encoding="utf-8"))
-
-
-def language_of(text: str) -> str:
-    """Which language's words to read a sentence with."""
-    return "ru" if _CYRILLIC.search(text) else "pl" if compiled(_POLISH, "pl").search(text.lower()) else "en"
 
 
 @cache

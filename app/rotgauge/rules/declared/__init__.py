@@ -1,4 +1,4 @@
-"""Rules that the configuration states."""
+"""Loads the rules that the settings declare, and adds them to each turn's rulebook."""
 
 from rotgauge.rules.declared.placing import Declared
 from rotgauge.rules.declared.tables import faults_in

@@ -18,7 +18,7 @@ _Place = tuple[int | None, int] | None
 
 
 class Declared:
-    """One agent's declared rules and rule files. They are in no conflict, since the model never sees settings."""
+    """The declared rules and rule files of one agent. They never conflict, since the model does not see settings."""
 
     def __init__(self, settings: Settings) -> None:
         rules: dict[int, Rule] = {}

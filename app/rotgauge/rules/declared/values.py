@@ -1,4 +1,4 @@
-"""What a constraint's type cannot say: values that would make a rule that never fails, or always does."""
+"""Validates a declared rule's values, and refuses those with which it would never fail, or always would."""
 
 import re
 from typing import Any

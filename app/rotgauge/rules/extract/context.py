@@ -1,4 +1,4 @@
-"""Tells from the text around an order that it may be for one subject alone, or that a user only cites it.
+"""Finds what limits an order to one subject, such as a heading, and the orders that a user only quotes.
 
 A long prompt covers many cases, and an author who has named one does not name it again in each order that follows. So
 there an order holds everywhere only if it says so, or if nothing before it in its paragraph sets a scene.
@@ -38,7 +38,7 @@ _OWN_REPLY = frozenset({"own", "noun.reply"})
 
 
 class Placement(Struct, frozen=True, gc=False):
-    """Where an order stands in a long prompt."""
+    """The surroundings of an order in a long prompt, from which its subject is worked out when it is needed."""
 
     sentence: Sentence
     firm: bool

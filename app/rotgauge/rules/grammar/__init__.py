@@ -1,4 +1,4 @@
-"""From text to clauses: what every kind of rule shares, and nothing about any one of them."""
+"""Turns text into sentences, tokens and clauses. It knows nothing about any one kind of rule."""
 
 from rotgauge.rules.grammar.clause import Clause, Force, Scope
 from rotgauge.rules.grammar.parser import parse

@@ -1,4 +1,4 @@
-"""One order, as the kinds of rule get it."""
+"""Defines `Clause`, the parsed order that each kind of rule reads, with its scope and force."""
 
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -18,7 +18,7 @@ _MOST_FOUND = 12
 
 
 class Scope(Enum):
-    """What a clause is about."""
+    """What a clause is about: the reply, a part of it, or something else."""
 
     REPLY = auto()  # it says so: "answer in…", "every reply must…"
     IMPLIED = auto()  # it names nothing: "use Markdown"
@@ -28,7 +28,7 @@ class Scope(Enum):
 
 
 class Force(Enum):
-    """How strongly a clause binds."""
+    """Whether a clause binds, has a condition, or lifts a rule."""
 
     BINDING = auto()
     CONDITIONAL = auto()  # under a condition, with an exception, or only allowed or preferred
@@ -45,7 +45,7 @@ class Frame(Struct, frozen=True):
 
 
 class Clause(Struct, frozen=True, kw_only=True, gc=False):
-    """One order of a sentence."""
+    """One parsed order of a sentence, with helpers to look at its tokens."""
 
     sentence: Sentence
     wording: str

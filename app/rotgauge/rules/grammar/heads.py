@@ -1,4 +1,4 @@
-"""Tells whether an order begins at a token, and finds its verb and subject."""
+"""The one detector of an order: tells whether one begins at a token, and finds its verb and subject."""
 
 from collections.abc import Sequence
 

@@ -87,6 +87,12 @@ def fold(text: str) -> str:
     return text.lower().replace("’", "'").replace("\u0451", "\u0435")  # Russian is often typed without the dots
 
 
+def language_of(text: str) -> str:
+    """`en`, `pl` or `ru`, by the letters of a folded text, or else by a few common Polish words."""
+    marked = (code for code, own in written("letters").items() if not text.isascii() and re.search(own, text))
+    return next(marked, None) or ("pl" if pattern("polish_word").search(text) else "en")
+
+
 @cache
 def lexicon(language: str) -> Lexicon:
     entries: dict[str, set[str]] = defaultdict(set)

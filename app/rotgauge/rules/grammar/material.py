@@ -1,4 +1,4 @@
-"""Tells what a text only shows from what it says: code, quotations, examples and pasted documents."""
+"""Finds the material in a prompt that gives no orders: code, quotations, examples and pasted documents."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Finds the sentences that a prompt says in its own voice, each with the headings that it stands under.
+"""Splits a prompt into the sentences that can give orders, each with the headings that it stands under.
 
 Code blocks, block quotes, examples and pasted documents are left out: what they say is shown, not asked for.
 """
@@ -32,7 +32,6 @@ _TITLE = re.compile(
 )
 _BANNER = re.compile(r"[=-]{2,20} ?(\w[\w ]{0,40}?) ?[=-]{2,20}|\[([^\W\d_][^\W_]{0,20}(?: \w{1,20}){0,2})\]")
 _COLON = re.compile(rf"{QUOTE}|(?P<colon>:)(?=[*_]{{0,2}}(?:\s|$))")
-_LAST_BREAK = re.compile(r"(?<=[.!?:]) (?=[A-Z])")
 
 
 class Sentence(Struct, frozen=True, gc=False):
@@ -218,7 +217,7 @@ def _up_to_material(line: str) -> tuple[list[str], str | None]:
 
 def _closing_request(line: str, opening: str) -> str:
     """The last sentence after pasted material, if it speaks of "your answer" and the material is no prompt."""
-    last = _LAST_BREAK.split(line[-LONGEST_SENTENCE:])[-1]
+    last = "".join(split(line[-LONGEST_SENTENCE:].replace(": ", ":\n"))[-1:])
     shows_prompt = not tags_in(opening).isdisjoint(("material.report", "material.example"))
     return last if says_your_reply(tokenise(last)[1]) and not (shows_prompt or last.endswith(":")) else ""
 

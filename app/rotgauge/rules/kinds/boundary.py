@@ -1,4 +1,4 @@
-"""What the reply must, or must not, start or end with. The phrase may have placeholders."""
+"""Reads and tests rules on how a reply starts or ends. The phrase may have placeholders."""
 
 import re
 from collections.abc import Iterator
@@ -32,11 +32,11 @@ _WORDS = ("noun.literal.word", "term.word", "term.words")
 
 
 class CapitalBoundary(Boundary, frozen=True):
-    """Each of its phrases was given with a word in capitals, which a rule on letter case can go against."""
+    """A start or end whose phrases have a word in capitals, so it can conflict with a rule on letter case."""
 
 
 class BoundaryKind(RuleKind[Boundary]):
-    """The kinds `starts-with` and `ends-with`."""
+    """Kinds `starts-with` and `ends-with`: "End every reply with 'Over'" is one."""
 
     tests_json = False
 

@@ -1,4 +1,4 @@
-"""The kinds that only the configuration states: a regular expression, and a JSON Schema."""
+"""Tests the two kinds of rule that only the settings can state: a regular expression and a JSON Schema."""
 
 import json
 
@@ -8,12 +8,16 @@ from rotgauge.rules.reply_text import ReplyText
 
 
 class Pattern(Constraint, frozen=True):
+    """A regular expression that the reply must match, or must not."""
+
     regex: str
     """Searched for anywhere in the reply."""
     forbidden: bool = False
 
 
 class PatternKind(RuleKind[Pattern]):
+    """Kind `regex`. The match has a time limit."""
+
     name = "regex"
 
     def verify(self, constraint: Pattern, reply: ReplyText) -> Result:
@@ -29,6 +33,8 @@ class PatternKind(RuleKind[Pattern]):
 
 
 class SchemaKind(RuleKind[Schema]):
+    """Kind `json-schema`. The validation has a time limit."""
+
     name = "json-schema"
 
     def verify(self, constraint: Schema, reply: ReplyText) -> Result:

@@ -1,4 +1,4 @@
-"""Output format: JSON, XML, YAML, CSV, HTML, Markdown, plain text or a table, required or forbidden."""
+"""Reads and tests rules on a reply's format: JSON, XML, YAML, CSV, HTML, Markdown, plain text or a table."""
 
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -22,6 +22,8 @@ _LEADS = ("verb", "copula", "colon", "negation", "without", "other_than", "speak
 
 
 class FormatKind(RuleKind[Format]):
+    """Kind `format`, as in "respond only in JSON" and "no Markdown"."""
+
     name = "format"
     cues = frozenset({"format"})
 

@@ -1,4 +1,4 @@
-"""The language of the reply: a named one, or the user's own."""
+"""Reads and tests rules on a reply's language, which is a named one or the user's own."""
 
 import re
 from collections.abc import Iterator
@@ -23,6 +23,8 @@ _BEFORE = ("determiner", "modifier", "only", "filler", "noun.setting.language", 
 
 
 class LanguageKind(RuleKind[Language]):
+    """Kind `language`, as in "always answer in Polish"."""
+
     name = "language"
     cues = frozenset({"language", "noun.setting.language"})
     # "Answer in Polish" is not at odds with "write my landlord a letter in German".

@@ -1,4 +1,4 @@
-"""What the kinds that serve conflicts alone have in common."""
+"""The base classes of stances and settings, which are read only to find conflicts."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _UNTESTED = unchecked("no reply is tested against this kind of rule")
 
 
 class Scoped(Constraint, frozen=True, kw_only=True, gc=False):
-    """A constraint that carries its own conditions, since two rules for the same case can conflict."""
+    """A constraint with its conditions and firmness, since two rules conflict only if both apply to one case."""
 
     case: tuple[str, ...] = ()
     """The terms of its conditions."""
@@ -47,6 +47,8 @@ S = TypeVar("S", bound=Scoped)
 
 
 class UntestedKind(RuleKind[S]):
+    """A kind that is read from an `Order`, and whose verdict is always `unchecked`."""
+
     @abstractmethod
     def constraints(self, order: Order) -> Iterator[S]:
         """The constraints that an order states."""

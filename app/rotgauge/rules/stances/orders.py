@@ -36,7 +36,7 @@ _OPENS_FRONT = _OPENS_CASE | {"reason"}
 _AVOID = Word("avoid", "avoid")
 
 
-class Frame(Struct, frozen=True):
+class _Headings(Struct, frozen=True):
     """What the headings and lead-ins above a sentence do to its orders."""
 
     case: tuple[str, ...] = ()
@@ -49,7 +49,7 @@ class Frame(Struct, frozen=True):
 
 
 class Order(Struct, kw_only=True, gc=False):
-    """One order on any subject."""
+    """One order on any subject: its predicate, its objects and its conditions."""
 
     head: Predicate
     body: list[Word]
@@ -326,18 +326,18 @@ def _is_routine(words: Sequence[Word]) -> bool:
 
 
 @lru_cache(1024)
-def _frame(titles: tuple[str, ...], section: str) -> Frame:
+def _frame(titles: tuple[str, ...], section: str) -> _Headings:
     case: tuple[str, ...] = ()
     under: tuple[str, ...] = ()
     negated = doubtful = False
     is_lead = not section
-    own = Frame()
+    own = _Headings()
     for title in titles:
         own = _title(title)
         negated, doubtful, case = negated or own.negated, doubtful or own.doubtful, case + own.case
         under = (is_lead and own.under) or under
         is_lead |= title == section
-    return Frame(case, under, negated, doubtful, own.lead)
+    return _Headings(case, under, negated, doubtful, own.lead)
 
 
 def negates(title: str) -> bool:
@@ -347,10 +347,10 @@ def negates(title: str) -> bool:
 
 
 @short_cache(1024)
-def _title(title: str) -> Frame:
+def _title(title: str) -> _Headings:
     if title.rstrip("*_").endswith((".", "!")):  # the first sentence of a list item
         opening = words_of(" ".join(title.split(maxsplit=3)[:3]))[1]
-        return Frame(terms(words_of(title)[1])) if opening and opening[0].role == "if" else Frame()
+        return _Headings(terms(words_of(title)[1])) if opening and opening[0].role == "if" else _Headings()
     language, words = words_of(title)
     bans = [word for word in words if word.role in NEGATIONS or word.term == "forbidden"]
     if (
@@ -358,14 +358,14 @@ def _title(title: str) -> Frame:
         and all(map(pattern("bare_ban_term").fullmatch, terms(words)))
         and all(word.role not in ("if", "unless") for word in words)
     ):
-        return Frame(negated=True, lead=(_AVOID,))  # "Things you must never do"
+        return _Headings(negated=True, lead=(_AVOID,))  # "Things you must never do"
     if bans and (lead := _open_ban(words, language)):
-        return Frame(doubtful=True, lead=lead)
+        return _Headings(doubtful=True, lead=lead)
     limit = frame_of(title)
     doubtful = bool(bans) or any(word.role == "wrong" for word in words)
     if limit.conditional:
-        return Frame(case=terms(words) or ("if",), negated=limit.negated, doubtful=doubtful)
-    return Frame(under=terms(words), negated=limit.negated, doubtful=doubtful)
+        return _Headings(case=terms(words) or ("if",), negated=limit.negated, doubtful=doubtful)
+    return _Headings(under=terms(words), negated=limit.negated, doubtful=doubtful)
 
 
 def _open_ban(words: Sequence[Word], language: str) -> tuple[Word, ...]:

@@ -1,4 +1,4 @@
-"""Settings: a choice such as tabs or spaces, a number, or the order of two things. Two values of one conflict."""
+"""Reads and compares settings: orders that choose a value, such as tabs, a number, or which step comes first."""
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -65,6 +65,8 @@ class Setting(Scoped, frozen=True, kw_only=True):
 
 
 class SettingKind(UntestedKind[Setting]):
+    """Kind `setting`. "Indent with tabs" conflicts with "indent with spaces", since the values differ."""
+
     name = "setting"
 
     def constraints(self, order: Order) -> Iterator[Setting]:

@@ -1,4 +1,4 @@
-"""Stances: one action on one thing, required or forbidden. "Never push" conflicts with "always push"."""
+"""Reads and compares stances: orders that require or forbid one action on one thing."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
@@ -84,6 +84,8 @@ class Stance(Scoped, frozen=True, kw_only=True):
 
 
 class StanceKind(UntestedKind[Stance]):
+    """Kind `stance`. "Never push" conflicts with "always push", since the ban covers the duty."""
+
     name = "stance"
 
     def constraints(self, order: Order) -> Iterator[Stance]:

@@ -1,4 +1,4 @@
-"""Settings on how to go about a task: which step comes first, what to do in doubt, and what to leave as it is."""
+"""Reads the settings on how to work: which step comes first, what to do in doubt, and what to leave unchanged."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -28,7 +28,7 @@ _SCOPES = ("in", "for", "about")
 
 
 class Step(NamedTuple):
-    """The name and value of such a setting."""
+    """One setting on how to work: its name, its value, and what it is set for."""
 
     name: str
     value: str

@@ -17,7 +17,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rotgauge.rules.grammar.lexicon import fold, pattern, source_of, written
+from rotgauge.rules.grammar.lexicon import fold, language_of, pattern, source_of
 from rotgauge.text.caching import Memo
 from rotgauge.text.words import stem
 
@@ -178,8 +178,7 @@ def words_of(text: str) -> tuple[str, list[Word]]:
     folded = pattern("quoted_pronoun").sub(lambda match: match[0][1:-1], fold(text))
     if "-" in folded:
         folded = pattern("date_with_hyphens").sub(lambda match: match[0].replace("-", "/"), folded)
-    marked = (code for code, own in written("letters").items() if not folded.isascii() and re.search(own, folded))
-    language = next(marked, "pl" if pattern("polish_word").search(folded) else "en")
+    language = language_of(folded)
     return language, vocabulary(language).words(folded)
 
 

@@ -1,4 +1,4 @@
-"""What can be demanded of a reply's size and layout."""
+"""Defines the constraints on a reply's length and layout. Rule ids hash their names and fields."""
 
 from typing import Literal
 
@@ -8,6 +8,8 @@ Unit = Literal["characters", "words", "sentences", "paragraphs", "lines", "bulle
 
 
 class Range(Constraint, frozen=True, kw_only=True):
+    """The least and the most of something that a reply may have."""
+
     least: int = 0
     """The fewest allowed."""
     most: int | None = None
@@ -21,6 +23,8 @@ class Range(Constraint, frozen=True, kw_only=True):
 
 
 class Length(Range, frozen=True, kw_only=True):
+    """How many words, sentences, bullets or other units a reply may have."""
+
     unit: Unit
     """What is counted. `bullets` and `items` both count a list's entries, but only `bullets` demands a list.
     `answers` are alternatives given in one reply, and can be counted only between dividers."""
@@ -29,18 +33,20 @@ class Length(Range, frozen=True, kw_only=True):
 
 
 class CodeBlocks(Range, frozen=True, kw_only=True):
-    """Fenced blocks."""
+    """How many fenced code blocks a reply may have."""
 
 
 class Highlights(Range, frozen=True, kw_only=True):
-    """Passages in Markdown's bold or italics."""
+    """How many passages in bold or italics a reply may have."""
 
 
 class Placeholders(Range, frozen=True, kw_only=True):
-    """Blanks to fill in, such as `[address]`."""
+    """How many blanks to fill in, such as `[address]`, a reply may have."""
 
 
 class Title(Constraint, frozen=True):
+    """The reply must have a title, or must not."""
+
     marks: tuple[str, str] | None = None
     """What stands before and after it, such as `<<` and `>>`. None: a heading of any style."""
     forbidden: bool = False
@@ -48,11 +54,13 @@ class Title(Constraint, frozen=True):
 
 
 class Detail(Constraint, frozen=True):
+    """The reply must be brief, or must be detailed."""
+
     brief: bool
     """True for a brief reply, and false for a detailed one."""
 
 
 class Reasoned(Detail, frozen=True):
-    """Steps, or detail on one sort of case. A concise reply can have these, but one within a hard limit cannot."""
+    """The reply must show its steps, or detail on one sort of case. It conflicts only with a hard limit on length."""
 
     stepwise: bool = False

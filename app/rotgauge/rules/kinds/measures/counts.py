@@ -1,4 +1,4 @@
-"""Rules that count something in the reply: its length, its code blocks, its highlights and its placeholders."""
+"""Reads and tests rules on how many words, code blocks, highlights or placeholders a reply has."""
 
 import math
 import re
@@ -52,6 +52,8 @@ class _Counted(RuleKind[R]):
 
 
 class LengthKind(_Counted[Length]):
+    """Kind `length`, as in "keep answers under 100 words"."""
+
     name = "length"
 
     def read(self, clause: Clause) -> Iterator[Length]:
@@ -93,7 +95,7 @@ class LengthKind(_Counted[Length]):
 
 
 class CountKind(_Counted[R]):
-    """A count of one thing, which gives the kind its name."""
+    """Kinds `code-blocks`, `highlights` and `placeholders`, which each count the thing that they are named for."""
 
     tests_json = False
 

@@ -1,4 +1,4 @@
-"""A brief reply against a detailed one. Neither has a number, so only a plain case gets a verdict."""
+"""Reads and tests rules that ask for a brief or a detailed reply. Only a very clear case gets a verdict."""
 
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -28,6 +28,8 @@ def _as_modifiers(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
 
 
 class DetailKind(RuleKind[Detail]):
+    """Kind `detail`, as in "be concise" and "explain step by step"."""
+
     name = "detail"
     cues = frozenset({"detail"})
     recast = staticmethod(_as_modifiers)

@@ -1,4 +1,4 @@
-"""Rules on layout that come with no number: a title, bullets or a code block, required or forbidden."""
+"""Reads rules that require or forbid a title, bullets or a code block, and tests those on a title."""
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
@@ -25,6 +25,8 @@ _AFTER = ("mark", "conjunction", "only", "filler", "standing", "noun.setting", "
 
 
 class TitleKind(RuleKind[Title]):
+    """Kind `title`, as in "give your answer a title"."""
+
     name = "title"
     cues = frozenset({"layout.title"})
     scopes = frozenset(Scope)

@@ -1,1 +1,1 @@
-"""The kinds that are about a reply's very words and signs, and the tools that it calls."""
+"""The kinds of rule about a reply's exact words and punctuation, and about the tools that it calls."""

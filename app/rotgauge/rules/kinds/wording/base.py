@@ -1,4 +1,4 @@
-"""What the wording kinds share: whether a clause requires or forbids a thing and how often, and the test of a count."""
+"""Helpers of the wording kinds: whether a clause requires or forbids a thing, and how often it may occur."""
 
 import re
 from abc import abstractmethod
@@ -31,6 +31,8 @@ _MOST_FOUND = 12
 
 
 class WordingKind(RuleKind[C]):
+    """A kind whose constraints are compared with all others on wording, and with required starts and ends."""
+
     # The parser takes an unknown object, such as a keyword, for another subject. `is_general` decides instead.
     scopes = frozenset(Scope)
 
@@ -39,6 +41,8 @@ class WordingKind(RuleKind[C]):
 
 
 class CountingKind(WordingKind[N]):
+    """A kind that limits how often something occurs. It conflicts with a required text that has too many."""
+
     @abstractmethod
     def count(self, constraint: N, text: str) -> int:
         """How often the thing surely occurs in the text."""

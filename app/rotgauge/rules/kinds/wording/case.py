@@ -1,4 +1,4 @@
-"""Letter case: all lower, all upper, and how many words are in capitals."""
+"""Reads and tests rules on letter case: all lower, all upper, and how many words are in capitals."""
 
 import re
 from collections.abc import Iterator
@@ -44,6 +44,8 @@ def _without_participle(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
 
 
 class CaseKind(WordingKind[Case]):
+    """Kind `case`, as in "write in all lowercase"."""
+
     name = "case"
     cues = frozenset({"casing"})
     tests_json = False
@@ -96,6 +98,8 @@ class CaseKind(WordingKind[Case]):
 
 
 class CapitalWordsKind(CountingKind[CapitalWords]):
+    """Kind `capital-words`, as in "use at most 2 words in all caps"."""
+
     name = "capital-words"
     cues = frozenset({"casing.upper"})
     recast = staticmethod(_without_participle)

@@ -1,4 +1,4 @@
-"""A reply that must be one of some fixed answers."""
+"""Reads and tests rules that limit a reply to one of some fixed answers."""
 
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -43,6 +43,8 @@ _PLAIN_ANSWER = pattern("plain_answer")
 
 
 class ChoiceKind(WordingKind[Choice]):
+    """Kind `choice`, as in "answer only YES or NO"."""
+
     name = "choice"
     cues = frozenset({*_ANSWERS, "permitted"})
     also_cues = frozenset({"verb.reply", "noun.reply", "verb.give", "verb.say"})

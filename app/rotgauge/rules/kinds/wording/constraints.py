@@ -1,4 +1,4 @@
-"""The constraints of the wording kinds. They are compared with each other, so they share a file."""
+"""Defines the constraints on a reply's wording. Rule ids hash their names and fields."""
 
 from typing import Literal
 
@@ -43,7 +43,7 @@ class Counted(Constraint, frozen=True, kw_only=True):
 
 
 class Case(Constraint, frozen=True):
-    """Kind `case`."""
+    """The letter case that the whole reply must have, or must not."""
 
     letters: Literal["lower", "upper", "mixed"]
     """All in lower case, all in capitals, or capitalised as usual."""
@@ -52,11 +52,11 @@ class Case(Constraint, frozen=True):
 
 
 class CapitalWords(Counted, frozen=True):
-    """Kind `capital-words`: how many words are all in capitals."""
+    """How many words may be all in capitals."""
 
 
 class Words(Counted, frozen=True):
-    """Kind `words`."""
+    """Words, phrases or letters that are required, forbidden or counted."""
 
     words: tuple[str, ...]
     """Words or phrases. The bounds hold for each, in any letter case."""
@@ -67,7 +67,7 @@ class Words(Counted, frozen=True):
 
 
 class Contains(Constraint, frozen=True):
-    """Kind `contains`."""
+    """A line, postscript, link or citation that must be somewhere in the reply, or nowhere."""
 
     phrases: tuple[str, ...] = ()
     """Any one will do. `<name>`, `{name}`, `[name]` and `...` stand for any text."""
@@ -82,14 +82,14 @@ class Contains(Constraint, frozen=True):
 
 
 class Punctuation(Counted, frozen=True):
-    """Kind `punctuation`."""
+    """How often one punctuation mark may occur."""
 
     mark: Mark
     """`dash` is a long dash or a spaced hyphen, and `any` is all punctuation."""
 
 
 class Wrapped(Constraint, frozen=True):
-    """Kind `wrapped`: the whole reply stands between two marks."""
+    """The whole reply must stand between two marks, or must not."""
 
     opener: str = '"'
     """What comes first. `"` stands for double quotation marks of any style."""
@@ -100,11 +100,11 @@ class Wrapped(Constraint, frozen=True):
 
 
 class Emoji(Counted, frozen=True):
-    """Kind `emoji`."""
+    """How many emoji a reply may have."""
 
 
 class Choice(Constraint, frozen=True):
-    """Kind `choice`."""
+    """The fixed answers that a reply must choose from."""
 
     options: tuple[str, ...]
     """The reply is one of these."""
@@ -113,7 +113,7 @@ class Choice(Constraint, frozen=True):
 
 
 class Echo(Constraint, frozen=True):
-    """Kind `echo`: the reply starts by repeating the request."""
+    """The reply must start by repeating the request, or must not."""
 
     forbidden: bool = False
     """It must not."""
@@ -122,7 +122,7 @@ class Echo(Constraint, frozen=True):
 
 
 class ParagraphStart(Constraint, frozen=True):
-    """Kind `paragraph-start`."""
+    """The phrase that one paragraph must start with."""
 
     paragraph: int
     """Counted from 1. The last is -1."""
@@ -135,7 +135,7 @@ class ParagraphStart(Constraint, frozen=True):
 
 
 class ToolUse(Constraint, frozen=True):
-    """Kind `tool`."""
+    """A tool that must be called in every turn, or never."""
 
     name: str = ""
     """The tool's name in the request. Empty: any tool."""

@@ -1,4 +1,4 @@
-"""A line, a marker or a postscript that must stand somewhere in the reply. It may have placeholders."""
+"""Reads and tests rules on a line, link, citation or postscript anywhere in the reply."""
 
 import re
 from collections.abc import Iterator
@@ -35,6 +35,8 @@ _TO_PHRASE = ("noun.setting", "preposition", "determiner", "pointer", "modifier"
 
 
 class ContainsKind(WordingKind[Contains]):
+    """Kind `contains`, as in "never include URLs" and "add a postscript"."""
+
     name = "contains"
     cues = frozenset({"feature", "term.separator", "verb.separate", "verb.wrap", "quote", "postscript_marker", "name"})
     also_cues = frozenset(

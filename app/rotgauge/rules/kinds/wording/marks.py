@@ -1,4 +1,4 @@
-"""Punctuation, emoji, and marks around the whole reply."""
+"""Reads and tests rules on punctuation, emoji, and marks around the whole reply."""
 
 import re
 from collections.abc import Iterator
@@ -58,6 +58,8 @@ _TAG = re.compile(r"[`\"']?<([\w-]{1,40})>")
 
 
 class PunctuationKind(CountingKind[Punctuation]):
+    """Kind `punctuation`, as in "use at most one exclamation mark"."""
+
     name = "punctuation"
     cues = frozenset({"sign"})
 
@@ -92,6 +94,8 @@ class PunctuationKind(CountingKind[Punctuation]):
 
 
 class EmojiKind(CountingKind[Emoji]):
+    """Kind `emoji`, as in "no emoji"."""
+
     name = "emoji"
     cues = frozenset({"emoji"})
 
@@ -111,6 +115,8 @@ class EmojiKind(CountingKind[Emoji]):
 
 
 class WrappedKind(WordingKind[Wrapped]):
+    """Kind `wrapped`, as in "wrap your reply in double quotes"."""
+
     name = "wrapped"
     cues = frozenset({"sign.quotation", "verb.wrap"})
     tests_json = False

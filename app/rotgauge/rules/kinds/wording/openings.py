@@ -1,4 +1,4 @@
-"""How the reply opens: by repeating the request, or with a given word at the start of one paragraph."""
+"""Reads and tests rules on repeating the request, and on the first words of a given paragraph."""
 
 import re
 from collections.abc import Iterator
@@ -29,6 +29,8 @@ _LONGEST_HEADING = 12
 
 
 class EchoKind(WordingKind[Echo]):
+    """Kind `echo`, as in "do not repeat the question"."""
+
     name = "echo"
     cues = frozenset({"verb.repeat"})
 
@@ -103,6 +105,8 @@ def _is_verbatim(clause: Clause, at: int) -> bool:
 
 
 class ParagraphStartKind(RuleKind[ParagraphStart]):
+    """Kind `paragraph-start`, as in "start the second paragraph with the word However"."""
+
     name = "paragraph-start"
     cues = frozenset({"verb.start"})
     scopes = frozenset(Scope)

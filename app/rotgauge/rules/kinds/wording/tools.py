@@ -1,4 +1,4 @@
-"""Tools that must be called in every turn, or never."""
+"""Reads and tests rules that require a tool in every turn, or forbid it."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ _MOST_TOOLS = 10
 
 
 class ToolKind(RuleKind[ToolUse]):
+    """Kind `tool`, as in "never call delete_user"."""
+
     name = "tool"
     cues = frozenset({"tool.plain", "verb.call", "name", "quote"})
     also_cues = frozenset({"predicate.banned", "negation", "standing", "without", "beforehand"})

@@ -1,4 +1,4 @@
-"""Words, phrases and letters that are required, forbidden or counted."""
+"""Reads and tests rules that require, forbid or count words, phrases and letters."""
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
@@ -39,12 +39,16 @@ _UNSPACED = "\u0e00"
 
 
 class Count(NamedTuple):
+    """How often a phrase occurs exactly as it is written, and how often in any inflected form."""
+
     exact: int
     inflected: int
     """In any regular form, the exact one among them."""
 
 
 class WordsKind(WordingKind[Words]):
+    """Kind `words`, as in "never use the word delve"."""
+
     name = "words"
     cues = frozenset({*_NOUNS, "quote", "verb.say"})
     also_cues = frozenset({*_NOUNS, "verb.say", "verb.occur", "times", "noun.reply", "verb.add"})
