@@ -225,7 +225,9 @@ def _blocks_are_run(opening: Sequence[Message]) -> bool:
 
 
 def _says_blocks_are_run(message: Message) -> bool:
-    return message.role in (Role.SYSTEM, Role.DEVELOPER) and bool(known_tools().blocks.prompt.search(message.text))
+    return message.role in (Role.SYSTEM, Role.DEVELOPER) and bool(
+        search_prompt(known_tools().blocks.prompt, message.text)
+    )
 
 
 def _has_block(message: Message) -> bool:

@@ -2,6 +2,10 @@
 
 Clients wrap a summary, and a transcript to be summarised, in words of their own. So these are matched by the ends of
 their sentences, which a prefix or a tag leaves alone.
+
+This module cuts sentences itself, and must not use `text.sentences`. That keeps a quotation whole, but a summary has to
+be cut alike in quotes, in tags and in mid-text. The hashes of the endings are also index keys in stores that users
+already have, so any other cut would fail to link a stored conversation to its summary.
 """
 
 import re
@@ -11,7 +15,6 @@ from rotgauge.model.context import Kind, Message
 from rotgauge.model.hashing import digest
 
 _EDGE = 600  # a client's own words about a summary stand at the start or the end of the message
-# Not `text.sentences`, which keeps a quotation whole: a summary must be cut alike in quotes, in tags and in mid-text.
 _BOUNDARY = re.compile(r"[\n<>]|[.!?]\s")
 _ENDING = 32
 _SCANNED = 20_000
