@@ -57,7 +57,7 @@ def _message(role: Role, text: str) -> Message:
 
 
 def _read(text: str) -> None:
-    markdown.PARSED.clear()  # or a repeat would skip the Markdown parser
+    markdown.PARSED.clear()  # or a repeat would find its sections already read
     read(_message(Role.SYSTEM, text))
 
 
@@ -124,6 +124,13 @@ def _first_readings(texts: list[str], clearers: list[Callable[[], None]], after_
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
+def _share_read_again(text: str) -> float:
+    """The time to read a prompt whose timestamp has changed, as a share of the time to read it whole."""
+    stamped = (f"Current time: 12:{minute:02}:00\n{text}" for minute in range(ROUNDS + 1))
+    whole = _milliseconds(_read, f"Current time: 11:00:00\n{text}", ROUNDS)
+    return _milliseconds(lambda _: read(_message(Role.SYSTEM, next(stamped))), text, ROUNDS) / whole
+
+
 def _microseconds(role: Role, text: str) -> float:
     message = _message(role, text)
     return _milliseconds(lambda _: [read(message) for _ in range(100)], text, ROUNDS) * 10
@@ -137,6 +144,8 @@ def measure(corpus: Corpus) -> Iterator[Figure]:
     for name, after_others in (("new, after other prompts", True), ("new, with empty caches", False)):
         times = _first_readings(texts, clearers, after_others)
         yield Figure(f"20 KB prompt, {name}: median and worst ms", f"{statistics.median(times):.1f}, {max(times):.1f}")
+    again = statistics.median(map(_share_read_again, texts))
+    yield at_most("20 KB prompt with a new timestamp: share of the time to read it whole", again, 0.25)
     times = [_microseconds(Role.USER, text) for text in SMALL_TALK]
     yield Figure(
         "user message with no instruction: median and worst µs", f"{statistics.median(times):.0f}, {max(times):.0f}"
