@@ -147,7 +147,7 @@ def _patterns() -> _Patterns:
         prompt=re.compile(rf"\s*(?:{'|'.join(every('prompt'))})"),
         note=re.compile(rf"\s*(?:{'|'.join(every('note'))})"),
         transient=re.compile(rf"\s*(?:{'|'.join(every('transient'))})"),
-        summary_request=re.compile(rf"\s*(?:{'|'.join(every('summary_request'))})", re.IGNORECASE),
+        summary_request=re.compile(rf"\s*+(?:{'|'.join(every('summary_request'))})", re.IGNORECASE),
         element=re.compile(f"<({'|'.join(every('tags'))})>"),
         rule_files=tuple(re.compile(pattern, re.MULTILINE) for pattern in every("rule_file")),
     )
