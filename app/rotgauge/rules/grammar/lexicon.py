@@ -63,7 +63,7 @@ class Lexicon:
 
     def possible_tags(self, word: str) -> frozenset[str]:
         """The tags of every entry whose longest word this is."""
-        return NO_TAGS.union(*[self._by_longest_word.get(key, ()) for key in self._keys(word)])
+        return NO_TAGS.union(*[self._by_longest_word[key] for key in self._keys(word) if key in self._by_longest_word])
 
     def _keys(self, word: str) -> list[str]:
         """The ways in which an entry can spell the word."""

@@ -8,7 +8,8 @@ from rotgauge.rules.grammar.tokens import Tagged, any_has, first_with, is_at, sk
 
 ENDS_MAIN = ("subordinator", "condition", "concession", "material.example")
 """The tags at which a main clause ends."""
-_MAY_CUT = (*ENDS_MAIN, "colon", "conjunction")
+_MAY_CUT = frozenset({*ENDS_MAIN, "colon", "conjunction"})
+_PAUSES = frozenset({"mark", "consequence"})
 _AFTER_TASK = ("verb.reply", "verb.give", "verb.tell", "verb.shape", "verb.cap", "negation.verbal")
 _LONGEST_LABEL = 5
 
@@ -31,7 +32,7 @@ def order_starts(tokens: Sequence[Tagged]) -> list[tuple[int, int]]:
     fronted: int | None = 0
     subordinate, resume = False, 0
     for at, token in enumerate(tokens):
-        if at < resume or (at and not (token.has(*_MAY_CUT) or tokens[at - 1].has("mark", "consequence"))):
+        if at < resume or (at and _MAY_CUT.isdisjoint(token.tags) and _PAUSES.isdisjoint(tokens[at - 1].tags)):
             continue
         if starts and token.has("colon"):
             break  # what follows is the value that the order announced

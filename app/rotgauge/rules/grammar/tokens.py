@@ -10,6 +10,7 @@ from msgspec import Struct
 from rotgauge.rules.grammar.lexicon import LANGUAGES, NO_TAGS, fold, lexicon, source_of
 from rotgauge.text.caching import Memo, short_cache
 from rotgauge.text.sentences import QUOTE
+from rotgauge.text.words import words_in
 
 PLACEHOLDER = r"<[^<>\n]{1,60}>|\{\{?[^{}\n]{1,60}\}\}?|\[[^\[\]\n]{1,60}\]"
 _WORD = r"[^\W\d_]{1,40}(?:['’][^\W\d_]{1,3}(?!\w))?"
@@ -146,18 +147,18 @@ def tags_in(text: str) -> frozenset[str]:
 
 def possible_tags(text: str) -> frozenset[str]:
     """Every tag that a token of the text may have, and some more. It takes a fraction of the time of `tokenise`."""
-    return NO_TAGS.union(*set(map(_POSSIBLE.__getitem__, text.split())))
+    shapes = [shape for shape, mark in _SHAPE_MARKS.items() if mark.search(text)]
+    return NO_TAGS.union(shapes, *set(map(_POSSIBLE.__getitem__, words_in(fold(text).replace("_", " ")))))
 
 
-def _possible_in(chunk: str) -> frozenset[str]:
-    words = re.findall(r"[^\W\d_]+|\d+", fold(chunk))
-    tags = NO_TAGS.union(*[lexicon(code).possible_tags(word) for code in LANGUAGES for word in words])
-    shapes = frozenset([shape for shape, mark in _SHAPE_MARKS.items() if mark.search(chunk)])
-    return _interned(tags | shapes)
+def _possible_in(word: str) -> frozenset[str]:
+    parts = [word] if word.isalpha() else re.findall(r"\D+|\d+", word)
+    languages = LANGUAGES[:2] if word.isascii() else LANGUAGES
+    tags = NO_TAGS.union(*[lexicon(code).possible_tags(part) for code in languages for part in parts])
+    return tags or NO_TAGS  # most words have none, and share one object
 
 
 _POSSIBLE = Memo(_possible_in)
-_interned = lru_cache(4096)(frozenset[str])
 
 
 def tags_of(tokens: Sequence[Token]) -> frozenset[str]:

@@ -11,7 +11,7 @@ from rotgauge.rules.grammar.heads import head_at
 from rotgauge.rules.grammar.lexicon import pattern
 from rotgauge.rules.grammar.scope import frame_of
 from rotgauge.rules.grammar.splitting import label_length, order_starts
-from rotgauge.rules.grammar.tokens import first_with
+from rotgauge.rules.grammar.tokens import any_has, first_with
 from rotgauge.rules.stances.indirect import reworded
 from rotgauge.rules.stances.predicates import MODALS, NEGATIONS, Predicate, predicate_of, stated_value
 from rotgauge.rules.stances.vocabulary import TITLE_ROLES, Word, has_value, terms, words_of
@@ -209,7 +209,9 @@ def _heads(words: list[Word]) -> list[tuple[int, Predicate]]:
     """Where each order of the sentence begins, and its predicate."""
     heads: list[tuple[int, Predicate]] = []
     starts, is_subordinate = _starts(words), False
-    for at, word in enumerate(words):
+    for at, word in enumerate(words if starts else ()):
+        if not (word.role or at in starts):
+            continue
         head = _predicate_at(words, at) if at in starts else None
         if not heads:
             is_free = not at or words[0].role in _OPENS_FRONT or words[at - 1].role in ("pause", "reason")
@@ -222,8 +224,10 @@ def _heads(words: list[Word]) -> list[tuple[int, Predicate]]:
 
 def _starts(words: list[Word]) -> set[int]:
     """The parser's starts, on both sides of a colon, and those after a fronted phrase that has no comma."""
-    colon = first_with(words, 0, ("colon",)) + 1
-    starts = {start for _, start in order_starts(words)} | {colon + start for _, start in order_starts(words[colon:])}
+    starts = {0}
+    if any_has(words, "mark", "conjunction", "consequence"):
+        colon = first_with(words, 0, ("colon",)) + 1
+        starts = {at for _, at in order_starts(words)} | {colon + at for _, at in order_starts(words[colon:])}
     if not words or words[0].role not in _OPENS_FRONT or words[0].role == "if":
         return starts
     later = range(1 if words[0].role in ("unsure", "reason") else 2, len(words))

@@ -15,7 +15,7 @@ from itertools import pairwise
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from rotgauge.rules.grammar.lexicon import fold, language_of, pattern, source_of
 from rotgauge.text.caching import Memo
@@ -55,11 +55,11 @@ class Word(Struct, frozen=True, gc=False):
     text: str = ""
     """In lower case. Empty for a phrase, and for a word that the sentence only implies."""
     language: str = "en"
+    tags: frozenset[str] = frozenset()
+    """What it is to the parser, in the tags of the lexicon. They follow from the other fields."""
 
-    @property
-    def tags(self) -> frozenset[str]:
-        """What it is to the parser, in the tags of the lexicon."""
-        return _tags(self.role, self.form, bool(self.action), self.language)
+    def __post_init__(self) -> None:
+        force_setattr(self, "tags", _tags(self.role, self.form, bool(self.action), self.language))
 
     @property
     def is_known(self) -> bool:
