@@ -167,7 +167,7 @@ def test_edits_are_restored_when_the_analysis_is_overloaded(rig, monkeypatch):
     with rig.proxy() as proxy:
         rig.until(8, proxy)
         with monkeypatch.context() as patch:
-            patch.setattr(backlog, "MAX_STEPS", 0)
+            patch.setattr(backlog.Backlog, "admits", lambda *_: False)
             rig.until(11, proxy)
         rig.until(14, proxy)
     assert sorted(set(rig.run.sent) - set(rig.run.records)) == [9, 10, 11]

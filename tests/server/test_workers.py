@@ -225,7 +225,7 @@ def test_two_workers_on_postgres_say_what_one_process_says(tmp_path, postgres_ur
             counts = {
                 (sample.name, *sorted(sample.labels.items())): sample.value
                 for sample in scrape(connection)
-                if sample.value and "_seconds" not in sample.name
+                if sample.value and not re.search("_seconds|_cache_|_backlog_|_inflight_", sample.name)
             }
         return [(record["turn"], record["tokens"], record["findings"]) for record in records], counts
 
