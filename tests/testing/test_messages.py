@@ -67,13 +67,17 @@ def test_messages_read_alike_on_every_api(api):
 
 def test_the_documented_example_passes_for_the_right_slice_and_fails_for_the_wrong_one():
     example = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/testing.md").read_text(), re.S)[1]
+    clients = []
 
     def run(source):
         names = {}
         exec(source, names)
+        names["OpenAI"] = lambda **options: clients.append(openai.OpenAI(**options)) or clients[-1]
         with ScriptedProxy() as proxy:
             names["test_the_newest_four_messages_are_sent"](proxy)
 
     run(example)
     with pytest.raises(AssertionError, match=re.escape("Keep the newest: messages[-4:], not messages[:4]")):
         run(example.replace("history[-4:]", "history[:4]"))
+    # An open client's socket would be collected, with a warning, during some later test.
+    assert [client.is_closed() for client in clients] == [True, True]
