@@ -17,6 +17,7 @@ from rotgauge.actions.steps import Step, is_absolute
 from rotgauge.catalogue.tools import known_tools
 from rotgauge.model.actions import Action, Effect, PastAction
 from rotgauge.model.context import Kind, Message, Role, Stretch
+from rotgauge.model.log_history import LogStretch
 from rotgauge.model.size import Entry, stretches_of
 from rotgauge.settings import Settings
 from rotgauge.settings.tools import ToolSettings
@@ -59,8 +60,8 @@ class ActionReader:
         """The actions of the earlier replies in a context, from the entry at `start`, oldest first."""
         parser, found = self._parser(entries, offers_tools), []
         for stretch, kept in _by_stretch(stretches_of(entries), parser):
-            past: _Past = _unpack(zlib.decompress(kept)) if isinstance(kept, bytes) else kept
-            found.append([placed for placed in _placed(past, stretch, parser) if placed.entry >= start])
+            past = _history_of(stretch, kept, parser)
+            found.append(past if stretch.start >= start else [placed for placed in past if placed.entry >= start])
             if stretch.start <= start:
                 break
         return list(chain.from_iterable(reversed(found)))
@@ -159,7 +160,17 @@ def _by_stretch(stretches: Sequence[Stretch], parser: _Parser) -> Iterator[tuple
         yield stretch, packed
 
 
-def _placed(past: _Past, stretch: Stretch, parser: _Parser) -> Iterator[PastAction]:
+def _history_of(stretch: Stretch, kept: _Past | bytes, parser: _Parser) -> list[PastAction]:
+    """A log's stretch may keep the list, so that `check` does not unpack the whole history on each turn."""
+    facts = (stretch.facts if isinstance(stretch, LogStretch) else None) or {}
+    if (known := facts.get(_history_of)) is None or known[0] is not kept or known[1] != stretch.start:
+        known = facts[_history_of] = kept, stretch.start, list(_placed(kept, stretch, parser))
+    found: list[PastAction] = known[2]
+    return found
+
+
+def _placed(kept: _Past | bytes, stretch: Stretch, parser: _Parser) -> Iterator[PastAction]:
+    past: _Past = _unpack(zlib.decompress(kept)) if isinstance(kept, bytes) else kept
     for at, of_message in groupby(past, itemgetter(1)):
         message = stretch.messages[at]
         for number, (action, _, effect) in enumerate(of_message):
