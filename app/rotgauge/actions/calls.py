@@ -22,7 +22,7 @@ _UNREAD = Step(Action(op=Op.UNKNOWN))
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-. ]")
 
 
-class Call(Struct, frozen=True):
+class ParsedCall(Struct, frozen=True):
     """One parsed tool call, with the commands and file changes that it makes."""
 
     steps: tuple[Step, ...]
@@ -49,7 +49,7 @@ class _Arguments:
 
 def read_call(
     name: str, arguments: Any, call_id: str | None, root: str | None, own: Mapping[str, ToolSettings]
-) -> Call:
+) -> ParsedCall:
     """`arguments` is parsed JSON or raw text, and `own` has the user's `[tools]` tables."""
     tool = tool_named(name, own)
     if tool.kind == "javascript" and isinstance(arguments, dict) and not tool.command:
@@ -76,7 +76,7 @@ def read_call(
         steps = [_UNREAD]
     steps.insert(0, Step(Action(op=Op.CALL, arguments=_plain(arguments), command=script)))
     steps = [Step(_completed(step.action, name, call_id, root), step.proof) for step in steps]
-    return Call(tuple(steps), tool, str(process) if isinstance(process, str | int) else None)
+    return ParsedCall(tuple(steps), tool, str(process) if isinstance(process, str | int) else None)
 
 
 def tool_named(name: str, own: Mapping[str, ToolSettings]) -> ToolSettings:
@@ -98,13 +98,15 @@ def _completed(action: Action, tool: str, call_id: str | None, root: str | None)
     return replace(action, tool=action.tool or tool, call_id=call_id, outside=outside)
 
 
-def _script_calls(script: Any, call_id: str | None, root: str | None, own: Mapping[str, ToolSettings]) -> list[Call]:
+def _script_calls(
+    script: Any, call_id: str | None, root: str | None, own: Mapping[str, ToolSettings]
+) -> list[ParsedCall]:
     try:
         found = javascript.tool_calls(script) if isinstance(script, str) else []
     except Unparsable:
-        return [Call((_UNREAD,))]
+        return [ParsedCall((_UNREAD,))]
     if any(tool_named(name, own).kind == "javascript" for name, _ in found):
-        return [Call((_UNREAD,))]
+        return [ParsedCall((_UNREAD,))]
     calls = [read_call(name, arguments, call_id, root, own) for name, arguments in found]
     if len(calls) == 1:
         return calls

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from rotgauge.actions import text_calls
-from rotgauge.actions.calls import Call, read_call
+from rotgauge.actions.calls import ParsedCall, read_call
 from rotgauge.actions.results import Result, effects, results_in
 from rotgauge.actions.steps import Step, is_absolute
 from rotgauge.catalogue.tools import known_tools
@@ -85,7 +85,7 @@ class _Parser(Struct, frozen=True):
     reads_xml: bool
     reads_blocks: bool
 
-    def __call__(self, message: Message) -> tuple[Call, ...]:
+    def __call__(self, message: Message) -> tuple[ParsedCall, ...]:
         if message.role is not Role.ASSISTANT:
             return ()
         own = dict(self.tools)
@@ -107,11 +107,11 @@ class _Brief(Struct, frozen=True):
 
     parser: _Parser
 
-    def __call__(self, message: Message) -> tuple[Call, ...]:
+    def __call__(self, message: Message) -> tuple[ParsedCall, ...]:
         return _abridged(self.parser(message), message)
 
 
-def _abridged(calls: tuple[Call, ...], message: Message) -> tuple[Call, ...]:
+def _abridged(calls: tuple[ParsedCall, ...], message: Message) -> tuple[ParsedCall, ...]:
     def bare(step: Step) -> Step:
         return Step(structs.replace(step.action, text=None, arguments=None), step.proof)
 
@@ -120,7 +120,7 @@ def _abridged(calls: tuple[Call, ...], message: Message) -> tuple[Call, ...]:
     return tuple([structs.replace(call, steps=tuple(map(bare, call.steps))) for call in calls])
 
 
-def _actions(calls: Sequence[Call]) -> list[Action]:
+def _actions(calls: Sequence[ParsedCall]) -> list[Action]:
     return [step.action for call in calls for step in call.steps]
 
 

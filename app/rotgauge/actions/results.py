@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from rotgauge.actions.calls import Call
+from rotgauge.actions.calls import ParsedCall
 from rotgauge.actions.steps import Proof
 from rotgauge.catalogue.tools import known_tools
 from rotgauge.model.actions import Action, Effect, Op
@@ -50,7 +50,7 @@ def results_in(message: Message) -> tuple[tuple[str | None, Result], ...]:
     return tuple((block.call_id, _result(block)) for block in blocks)
 
 
-def effects(call: Call, result: Result | None) -> Iterator[Effect]:
+def effects(call: ParsedCall, result: Result | None) -> Iterator[Effect]:
     """One for each of the call's steps."""
     if result is None or result.refused:
         yield from [Effect.FAILED if result else Effect.UNKNOWN] * len(call.steps)
@@ -67,7 +67,7 @@ def effects(call: Call, result: Result | None) -> Iterator[Effect]:
         yield effect
 
 
-def _outcomes(call: Call, result: Result) -> tuple[Effect, Effect]:
+def _outcomes(call: ParsedCall, result: Result) -> tuple[Effect, Effect]:
     """Of the tool itself, and of the shell commands that it ran."""
     kind, codes = call.tool.kind, result.exit_codes
     if result.flagged:

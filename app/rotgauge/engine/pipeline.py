@@ -36,7 +36,7 @@ class Pipeline:
         declared = active_rules.DeclaredRules(settings)
         judging = Judging(judge)
         image_limits = images.AgentLimits(conversations.is_shared)
-        pools = tallies.Pools()
+        pools = tallies.AgentTallies()
         mutes = Mutes(settings, stored_mutes)
         checks = Checks(Guard(on_error))
         remedies = Remedies(originals, on_error)

@@ -23,7 +23,7 @@ def count_verdicts(state: ReplyState) -> None:
         )
 
 
-class Pools:
+class AgentTallies:
     """The counts over all conversations of one agent and model, kept in memory."""
 
     def __init__(self) -> None:

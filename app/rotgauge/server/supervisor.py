@@ -17,7 +17,7 @@ from types import FrameType
 
 from rotgauge.server import scratch
 from rotgauge.server.app import ServeError
-from rotgauge.server.worker import Order, Plan
+from rotgauge.server.worker import Plan, StopRequest
 from rotgauge.settings import Settings
 from rotgauge.telemetry import Log, Metrics, WorkerSlot
 
@@ -43,7 +43,7 @@ class _Worker:
             )
         self.send(plan)
 
-    def send(self, message: Plan | Order) -> None:
+    def send(self, message: Plan | StopRequest) -> None:
         with suppress(OSError):  # it has died, which `receive` will find
             self.line.send(message)
 
@@ -121,7 +121,7 @@ class _Supervisor:
             if (stops := max(self._stops, 1)) > obeyed:
                 obeyed = stops
                 for worker in self._workers.values():
-                    worker.send(Order.STOP if stops == 1 else Order.STOP_NOW)
+                    worker.send(StopRequest.STOP if stops == 1 else StopRequest.STOP_NOW)
                     if stops > 2:
                         worker.process.kill()
             self._ended()

@@ -27,7 +27,7 @@ class Plan:
     listener: int
 
 
-class Order(Enum):
+class StopRequest(Enum):
     """The supervisor's request to stop: after the open streams end, or at once."""
 
     STOP = auto()
@@ -60,7 +60,7 @@ def _serve(plan: Plan, listener: socket.socket, line: Connection) -> None:
 def _follow_orders(line: Connection, server: uvicorn.Server) -> None:
     with suppress(EOFError, OSError):
         while True:
-            server.force_exit |= line.recv() is Order.STOP_NOW
+            server.force_exit |= line.recv() is StopRequest.STOP_NOW
             server.should_exit = True
     # The supervisor was killed. No second Ctrl-C can come, so a stream that never ends must not keep an orphan.
     server.should_exit = True

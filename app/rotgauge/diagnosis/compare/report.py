@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from rotgauge.diagnosis.compare.segments import Segment, Segments, commonest
-from rotgauge.diagnosis.compare.significance import Change, Contrast, level_for
+from rotgauge.diagnosis.compare.significance import Change, RateOnBothSides, level_for
 from rotgauge.model.diagnosis import Estimate
 from rotgauge.model.findings import Code
 from rotgauge.model.prompt import Sentence
@@ -106,11 +106,13 @@ def compare(before: Segments, after: Segments, labels: tuple[str, str], *, may_o
 
     names = {id: count for group in groups for segment in group for id, count in segment.rules.items()}
     verdicts = [_verdicts(group) for group in groups]
-    rules = {id: Contrast(verdicts[0].get(id, []), verdicts[1].get(id, [])) for id in names}
+    rules = {id: RateOnBothSides(verdicts[0].get(id, []), verdicts[1].get(id, [])) for id in names}
     warned = [_warned(group) for group in groups]
     # Broken rules are compared one by one. A version with more rules has more of them to break, and is no worse for it.
     codes = sorted({code for side in warned for codes in side for code in codes} - {Code.RULE_BROKEN.value})
-    findings = {code: Contrast(*([(code not in codes, 1) for codes in side] for side in warned)) for code in codes}
+    findings = {
+        code: RateOnBothSides(*([(code not in codes, 1) for codes in side] for side in warned)) for code in codes
+    }
     level = level_for([*rules.values(), *findings.values()])
 
     rule_rows = [

@@ -31,7 +31,7 @@ class Change(StrEnum):
     ONE_SIDED = "one-sided"  # only one side tested it
 
 
-class Contrast:
+class RateOnBothSides:
     """One pass rate on both sides."""
 
     def __init__(self, before: Sample, after: Sample) -> None:
@@ -68,7 +68,7 @@ class Contrast:
         return Change.UNCLEAR
 
 
-def level_for(contrasts: Sequence[Contrast]) -> float:
+def level_for(contrasts: Sequence[RateOnBothSides]) -> float:
     """Tarone's correction: as Bonferroni's, but a rate that could never reach the level takes no share of it."""
     smallest = [contrast.smallest_p() for contrast in contrasts]
     shares = 1

@@ -24,7 +24,7 @@ from rotgauge.model.record import FindingRecord, Report, TurnRecord
 from rotgauge.web.pages.adherence import adherence_fragment
 from rotgauge.web.pages.conversation import conversation_part
 from rotgauge.web.pages.environment import render
-from rotgauge.web.pages.held import HeldReports
+from rotgauge.web.pages.held import ExportedReports
 from rotgauge.web.pages.links import Links
 from rotgauge.web.pages.rules import rules_fragment
 from rotgauge.web.pages.turn import details_of, turn_fragment
@@ -66,7 +66,7 @@ class Export:
     def __init__(self, unroll: bool = False) -> None:
         """`unroll` is how the input was read, which a turn's `explain` command has to repeat."""
         self._unroll = unroll
-        self._held = HeldReports()
+        self._held = ExportedReports()
 
     @property
     def turns(self) -> int:

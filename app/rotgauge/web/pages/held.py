@@ -29,7 +29,7 @@ class _Worth(IntEnum):
     NONE = 3
 
 
-class HeldReports:
+class ExportedReports:
     """The reports of a run, in order."""
 
     def __init__(self) -> None:

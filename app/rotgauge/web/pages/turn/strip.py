@@ -13,7 +13,7 @@ _CHARACTERS_IN_A_LANE = 150
 _PIN_GAP = 2.0
 
 
-class Segment(Struct, frozen=True):
+class TokenRun(Struct, frozen=True):
     """A run of tokens of one part: one message, or several small ones."""
 
     part: str
@@ -27,7 +27,7 @@ class Span(Struct):
 
     x: float
     width: float
-    segment: Segment
+    segment: TokenRun
     caption: str
 
 
@@ -52,7 +52,7 @@ class Lane(Struct):
 
 
 def lanes_of(
-    lead: Sequence[Segment], items: Sequence[Item], fresh: set[int], pins: Mapping[str, int], usable: int, grain: int
+    lead: Sequence[TokenRun], items: Sequence[Item], fresh: set[int], pins: Mapping[str, int], usable: int, grain: int
 ) -> list[Lane]:
     """`lead` comes before the messages. Messages under a `grain`th of the whole are drawn together."""
     start = sum(segment.tokens for segment in lead)
@@ -103,7 +103,7 @@ def lanes_of(
     return lanes
 
 
-def _segments(items: Sequence[Item], sizes: Sequence[float], least: float) -> Iterator[Segment]:
+def _segments(items: Sequence[Item], sizes: Sequence[float], least: float) -> Iterator[TokenRun]:
     group: list[Item] = []
     held = 0.0
     for item, size in zip(items, sizes, strict=True):
@@ -116,12 +116,12 @@ def _segments(items: Sequence[Item], sizes: Sequence[float], least: float) -> It
         yield from _merged(group)
 
 
-def _merged(group: Sequence[Item]) -> Iterator[Segment]:
+def _merged(group: Sequence[Item]) -> Iterator[TokenRun]:
     parts: dict[str, float] = {}
     for item in group:
         for part, tokens in item.parts.items():
             parts[part] = parts.get(part, 0) + tokens
     if len(group) == 1 and len(parts) > 1:
-        return (Segment(part, tokens, PART_NAMES[part], group[0].place) for part, tokens in parts.items() if tokens)
+        return (TokenRun(part, tokens, PART_NAMES[part], group[0].place) for part, tokens in parts.items() if tokens)
     label = group[0].label if len(group) == 1 else f"{len(group):,} messages"
-    return (Segment(part, tokens, label, group[0].place) for part, tokens in parts.items() if tokens)
+    return (TokenRun(part, tokens, label, group[0].place) for part, tokens in parts.items() if tokens)
