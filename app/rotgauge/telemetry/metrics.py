@@ -8,7 +8,7 @@ from functools import cached_property
 from prometheus_client import Counter, Histogram, generate_latest
 
 from rotgauge.model.findings import Severity, TruncationKind
-from rotgauge.model.record import Remedy, RemedyOutcome, Report
+from rotgauge.model.record import Remedy, RemedyOutcome, Report, TurnRecord
 from rotgauge.model.rules import Verdict
 from rotgauge.model.size import PARTS
 from rotgauge.settings import Settings
@@ -84,12 +84,20 @@ class Metrics:
             series.observe(families.first_byte, first_byte_seconds)
 
     def turn(self, report: Report) -> None:
-        record, tokens = report.record, report.record.tokens
-        families, series = self._families, self._series(record.agent, record.model)
+        record = report.record
+        series = self._series(record.agent, record.model)
         if record.skimmed:
             self.incomplete(Incomplete.SKIMMED)
         if record.unlinked or record.partial:
             self.incomplete(Incomplete.UNLINKED if record.unlinked else Incomplete.PARTIAL)
+        self._measure_size(record, series)
+        self._count_findings(report, series)
+        self._count_remedies(record, series)
+        if record.rules:
+            self._count_verdicts(record, series)
+
+    def _measure_size(self, record: TurnRecord, series: _Series) -> None:
+        families, tokens = self._families, record.tokens
         # Of a partial turn only the provider knows the size.
         size = tokens.size(record.partial)
         series.observe(families.context_tokens, size)
@@ -101,6 +109,9 @@ class Metrics:
         for part, counter in series.parts:
             if (count := getattr(tokens, part)) > 0:
                 counter.inc(count)
+
+    def _count_findings(self, report: Report, series: _Series) -> None:
+        families, record = self._families, report.record
         counted = (f for f in record.findings if f.code not in report.repeated and not f.muted)
         for code, severity in {(finding.code, finding.severity) for finding in counted}:
             series.counter(families.findings, code, severity).inc()
@@ -114,24 +125,28 @@ class Metrics:
             series.counter(families.unpriced).inc()
         for kind in record.truncations:
             series.counter(families.truncations, kind, "proxy").inc()
-        reminded = "false"
+
+    def _count_remedies(self, record: TurnRecord, series: _Series) -> None:
+        families = self._families
         for remedy in record.remedies:
             series.counter(families.remedies, remedy.name, remedy.outcome).inc()
             if remedy.tokens:
                 effect = "added" if remedy.tokens > 0 else "saved"
                 series.counter(families.remedy_tokens, remedy.name, remedy.outcome, effect).inc(abs(remedy.tokens))
-            if remedy.name is Remedy.REMIND and remedy.outcome is RemedyOutcome.APPLIED:
-                reminded = "true"
-        if record.rules:
-            verdicts = Tally([rule.verdict for rule in record.users_rules if not rule.muted])
-            if record.rules_omitted:
-                verdicts[Verdict.UNCHECKED] += record.rules_omitted
-            for verdict, count in verdicts.items():
-                series.counter(families.rule_checks, verdict, band(size), reminded).inc(count)
-            if record.group and (verdicts[Verdict.KEPT] or verdicts[Verdict.BROKEN]):
-                # Both, or a group that never kept a rule would have no rate at all.
-                for verdict in (Verdict.KEPT, Verdict.BROKEN):
-                    series.counter(families.holdout_checks, record.group, verdict, band(size)).inc(verdicts[verdict])
+
+    def _count_verdicts(self, record: TurnRecord, series: _Series) -> None:
+        families, size = self._families, record.tokens.size(record.partial)
+        applied = [remedy.name for remedy in record.remedies if remedy.outcome is RemedyOutcome.APPLIED]
+        reminded = "true" if Remedy.REMIND in applied else "false"
+        verdicts = Tally([rule.verdict for rule in record.users_rules if not rule.muted])
+        if record.rules_omitted:
+            verdicts[Verdict.UNCHECKED] += record.rules_omitted
+        for verdict, count in verdicts.items():
+            series.counter(families.rule_checks, verdict, band(size), reminded).inc(count)
+        if record.group and (verdicts[Verdict.KEPT] or verdicts[Verdict.BROKEN]):
+            # Both, or a group that never kept a rule would have no rate at all.
+            for verdict in (Verdict.KEPT, Verdict.BROKEN):
+                series.counter(families.holdout_checks, record.group, verdict, band(size)).inc(verdicts[verdict])
 
     def agent_truncation(self, agent: str, model: str, kind: TruncationKind, count: int) -> None:
         """A cut that the agent reported. Its other kinds start at 0."""
