@@ -253,3 +253,10 @@ def test_an_error_status_is_a_failed_turn(check, message, code):
 def test_a_trace_with_nothing_to_check_says_why(check, attributes, cause):
     result = check(export([span(0, attributes)]))
     assert (result.status, result.turns, cause in result.stderr) == (2, [], True)
+
+
+def test_the_proxys_own_spans_are_left_out(check, on_the_wire):
+    own = [span(10 + at, gen_ai(m[-1:] * 2, reply) | {"rotgauge.turn.id": "t"}) for at, (m, reply) in enumerate(TURNS)]
+    result = check(export(spans(gen_ai) + own))
+    assert summary(result) == on_the_wire
+    assert "rotgauge's own" in result.stderr

@@ -1,16 +1,10 @@
 """Imports HAR files, as browsers and debugging proxies export them. Entries that are not model calls are skipped."""
 
 import base64
-import gzip
-import io
 import json
-import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
-import brotli  # type: ignore[import-untyped]
-import zstandard
 from msgspec.structs import replace
 
 from rotgauge.importers import records
@@ -18,8 +12,10 @@ from rotgauge.importers.importer import Document, Exchange, Importer, Notice, No
 from rotgauge.importers.values import moment, table, tables, text
 from rotgauge.text import unicode
 from rotgauge.wire import api_for
+from rotgauge.wire.encoding import TooLargeError, decode
 
 _LARGEST_BODY = 128 * 1024 * 1024
+_MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 # Any web application may post to its own /messages or /responses.
 _SURE_PATHS = ("/chat/completions", "/v1/messages", "/v1/responses", "enerateContent")
 
@@ -97,16 +93,15 @@ def _text(content: dict[str, Any], side: str, is_brotli: bool = False) -> str:
         chunks = json.loads(body) if body.lstrip().startswith("[") else [body]
         raw = b"".join(base64.b64decode("".join(chunk.split()), validate=True) for chunk in chunks)
         # The format asks for decoded bodies, but some proxies save them as they were sent.
-        if raw.startswith(b"\x1f\x8b"):
-            raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(_LARGEST_BODY)
-        elif raw.startswith(b"\x28\xb5\x2f\xfd"):
-            raw = zstandard.ZstdDecompressor().stream_reader(raw).read(_LARGEST_BODY)
-        elif is_brotli:  # it has no magic number, and the header stays on a body that was decoded
-            with suppress(brotli.error):
-                raw = brotli.Decompressor().process(raw, output_buffer_limit=_LARGEST_BODY) or raw
-    except (ValueError, AttributeError, OSError, EOFError, zlib.error, zstandard.ZstdError):
-        raise _BodyError(f"the {side}'s body is marked as base64, but cannot be decoded.") from None
-    return unicode.decode(raw)
+        if packing := next((name for magic, name in _MAGIC.items() if raw.startswith(magic)), None):
+            decoded = decode(raw, packing, _LARGEST_BODY)
+        else:  # Brotli has no magic number, and its header stays on a body that was decoded
+            decoded = (is_brotli and decode(raw, "br", _LARGEST_BODY)) or raw
+    except (ValueError, AttributeError, TooLargeError):
+        decoded = None
+    if decoded is None:
+        raise _BodyError(f"the {side}'s body is marked as base64, but cannot be decoded.")
+    return unicode.decode(decoded)
 
 
 IMPORTER = Importer(recognises=recognises, read=read)

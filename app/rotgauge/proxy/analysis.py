@@ -15,7 +15,6 @@ from rotgauge.model.context import Api
 from rotgauge.model.ports import Gap, SharedStore
 from rotgauge.model.record import Capture, Remedy, RemedyOutcome, RemedyRecord, SignedRecord
 from rotgauge.proxy.backlog import HUGE_BODY_BYTES, SMALL_BODY_BYTES, Backlog
-from rotgauge.proxy.encoding import TooLargeError
 from rotgauge.proxy.fair_pool import FairPool
 from rotgauge.proxy.ordering import Ordering, Ticket
 from rotgauge.proxy.outputs import Outputs
@@ -27,6 +26,7 @@ from rotgauge.settings import Settings
 from rotgauge.telemetry.families import Incomplete
 from rotgauge.wire import may_hold_images
 from rotgauge.wire.cached_history import CachedHistory
+from rotgauge.wire.encoding import TooLargeError
 
 LARGE_BODY_BYTES = 128 * 1024
 """A request of a known conversation is read on a side thread if more than this follows its known part."""

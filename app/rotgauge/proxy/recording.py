@@ -4,11 +4,11 @@ from time import perf_counter
 
 from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
-from rotgauge.proxy.encoding import TooLargeError, decode, is_encoded
 from rotgauge.proxy.headers import is_event_stream, value_of
 from rotgauge.text import unicode
 from rotgauge.upstream.relay_client import Headers
 from rotgauge.wire import EndWatch, read_reply
+from rotgauge.wire.encoding import TooLargeError, decode, is_encoded
 
 CLIENT_LEFT = 499
 

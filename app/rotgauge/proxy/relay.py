@@ -15,7 +15,6 @@ from rotgauge.engine import Inspection
 from rotgauge.model.call import Call
 from rotgauge.proxy import headers
 from rotgauge.proxy.analysis import Analysis, Job
-from rotgauge.proxy.encoding import TooLargeError, decode, is_encoded
 from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.recording import Recording
 from rotgauge.proxy.request import Request
@@ -26,6 +25,7 @@ from rotgauge.telemetry.families import Incomplete
 from rotgauge.upstream import Target, Targets, is_contained
 from rotgauge.upstream.relay_client import Client, Headers, Response, UpstreamError
 from rotgauge.wire import counted_api, error_body, model_in
+from rotgauge.wire.encoding import TooLargeError, decode, is_encoded
 
 HEADER_WAIT_SECONDS = 0.25
 BRIEF_HEADER_WAIT_SECONDS = 0.015

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable
 
 from starlette.types import Receive
 
-from rotgauge.proxy.encoding import TooLargeError
+from rotgauge.wire.encoding import TooLargeError
 
 WAIT_SECONDS = 5.0
 """For room."""

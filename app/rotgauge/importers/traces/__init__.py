@@ -10,6 +10,9 @@ from rotgauge.importers.importer import Document, Exchange, Importer, Notice, No
 from rotgauge.importers.traces import otlp
 from rotgauge.importers.traces.turns import NoContentError, Turns, has_content, is_model_call
 
+_OWN_SPAN = "rotgauge.turn.id"
+_ONLY_NEW_MESSAGES = "the span is rotgauge's own, which holds only a turn's new messages."
+
 
 def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterator[Exchange]:
     spans: dict[otlp.SpanId, otlp.Span] = {}
@@ -19,7 +22,9 @@ def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterat
         if not otlp.recognises(document.value):
             notify(Notice(document.source, 'not an OTLP export: expected "resourceSpans" or "batches".'))
         for span in otlp.spans_in(document):
-            if is_model_call(span):
+            if _OWN_SPAN in span.attributes:
+                notify(Notice(span.source, _ONLY_NEW_MESSAGES, broken=False))
+            elif is_model_call(span):
                 # A log record adds its content to its span, and an exporter may send a span twice.
                 spans[span.id] = spans[span.id].merged(span) if span.id in spans else span
     if not spans:

@@ -5,7 +5,7 @@ import brotli
 import pytest
 import zstandard
 
-from rotgauge.proxy.encoding import TooLargeError, decode
+from rotgauge.wire.encoding import TooLargeError, decode
 
 CODECS = [
     ("GZIP", gzip.compress),
