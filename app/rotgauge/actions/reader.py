@@ -28,6 +28,8 @@ _OPENING = 12
 
 _Waiting = dict[str | None, Result]
 """Results whose calls lie further back: by the call's id, or by `process ID` for a command that ran on."""
+_NONE_WAITING = _Waiting()
+"""Shared by the many stretches that have none. It is never changed."""
 _Past = list[tuple[Action, int, Effect]]
 """A stretch's actions, each with its message's place there."""
 _LONGEST_KEPT = 200
@@ -146,17 +148,17 @@ class _Abridged(Action, frozen=True, kw_only=True):
 
 def _by_stretch(stretches: Sequence[Stretch], parser: _Parser) -> Iterator[tuple[Stretch, _Past | bytes]]:
     """The latest first. A closed stretch keeps only its last answer, since the results after it may change."""
-    waiting = _Waiting()
+    waiting = _NONE_WAITING
     for stretch in reversed(stretches):
         if stretch.facts is None:
             past, waiting = _past_actions(stretch.messages, parser, waiting)
             yield stretch, past
             continue
-        given, kept = (parser, waiting), stretch.facts.get(PastAction)
-        if kept is None or kept[0] != given:
-            past, waiting = _past_actions(stretch.messages, parser, waiting)
-            kept = stretch.facts[PastAction] = given, _packed(past), waiting
-        _, packed, waiting = kept
+        kept = stretch.facts.get(PastAction)
+        if kept is None or kept[:2] != (parser, waiting):
+            past, left = _past_actions(stretch.messages, parser, waiting)
+            kept = stretch.facts[PastAction] = parser, waiting, _packed(past), left or _NONE_WAITING
+        _, _, packed, waiting = kept
         yield stretch, packed
 
 
@@ -182,7 +184,7 @@ def _placed(kept: _Past | bytes, stretch: Stretch, parser: _Parser) -> Iterator[
 def _packed(past: _Past) -> _Past | bytes:
     """As objects, actions take several times the size of their calls."""
     try:
-        return zlib.compress(msgspec.msgpack.encode(past), 1)
+        return zlib.compress(msgspec.msgpack.encode(past))
     except (OverflowError, TypeError, ValueError, RecursionError):  # as for a number of over 64 bits
         return past
 

@@ -15,7 +15,7 @@ from rotgauge.web.pages.links import Links
 from rotgauge.web.pages.turn import evidence, texts
 from rotgauge.web.pages.turn.changes import Changes, compare
 from rotgauge.web.pages.turn.items import Item, items_of, scale_of
-from rotgauge.web.pages.turn.strip import Lane, Segment, lanes_of
+from rotgauge.web.pages.turn.strip import Lane, TokenRun, lanes_of
 from rotgauge.web.pages.turn.texts import Text
 from rotgauge.web.pages.turn.tools import ToolCost, costs_of
 
@@ -147,13 +147,13 @@ def view_of(detail: TurnDetail, brief: bool = False, listing: Listing = _USUAL) 
     )
 
 
-def _lead(layout: Layout, record: TurnRecord) -> list[Segment]:
+def _lead(layout: Layout, record: TurnRecord) -> list[TokenRun]:
     """What the model reads besides the messages."""
     head = layout.head * scale_of(layout, record.tokens)
     overhead = record.tokens.by_part(record.partial)["overhead"]
-    lead = [Segment("overhead", overhead, PART_NAMES["overhead"], "")] if overhead > 0 else []
+    lead = [TokenRun("overhead", overhead, PART_NAMES["overhead"], "")] if overhead > 0 else []
     if head and layout.tools:
-        lead.append(Segment("tool_definitions", head, "Tool definitions", "tools"))
+        lead.append(TokenRun("tool_definitions", head, "Tool definitions", "tools"))
     elif head:
-        lead.append(Segment("instructions", head, "Output schema", ""))
+        lead.append(TokenRun("instructions", head, "Output schema", ""))
     return lead
