@@ -16,13 +16,19 @@ from rotgauge.settings import Settings
 _TURNS = 200
 _SHORT_RUNS = 3
 _TASK = "Fix the failing tests."
+_RULES = """
+- Use `uv`, never `pip`.
+- Always run `pytest` before committing.
+- Read a file before editing it.
+- Never commit without asking.
+- Run `ruff check` after every change."""
 
 Steps = list[tuple[dict, dict]]
 """Replies with one tool call each, and their results, as Chat Completions has them."""
 
 
-def _claude_code(steps: Steps) -> Iterator[dict]:
-    messages: list[dict] = [{"role": "user", "content": _TASK}]
+def _claude_code(steps: Steps, task: str = _TASK) -> Iterator[dict]:
+    messages: list[dict] = [{"role": "user", "content": task}]
     for reply, result in steps:
         key, function = result["tool_call_id"], reply["tool_calls"][0]["function"]
         call = {"type": "tool_use", "id": key, "name": function["name"], "input": json.loads(function["arguments"])}
@@ -49,7 +55,12 @@ def _conversation(steps: Steps) -> Iterator[dict]:
     yield {"model": MODEL, "messages": [{"role": "user", "content": _TASK}, *(one for step in steps for one in step)]}
 
 
-FORMS = {"a Claude Code log": _claude_code, "a Codex log": _codex, "--unroll": _conversation}
+FORMS = {
+    "a Claude Code log": _claude_code,
+    "the same with rules": lambda steps: _claude_code(steps, _TASK + _RULES),
+    "a Codex log": _codex,
+    "--unroll": _conversation,
+}
 
 
 def seconds_to_check(texts: Texts, name: str, turns: int, seed: int) -> float:
