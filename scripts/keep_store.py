@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 from rotgauge import server
 from rotgauge.cli.demo.client import Client
@@ -24,6 +24,10 @@ from rotgauge.settings.budgets import save_budget
 
 RELEASES = Path(__file__).resolve().parent.parent / "tests" / "store" / "releases"
 AGENT, MODEL, BUDGET = "billing", "gpt-4o-mini", 12_345
+PROMPT = """You help with billing.
+Never promise a refund. Always cite the invoice. Do not guess amounts. Never contact the bank.
+Always verify the account."""
+MUTE = {"code": "unused-tools", "agent": AGENT, "reason": "The tools are for month's end."}
 DECISION = "All amounts are in PLN."
 INVOICES = "".join(f"invoice {7000 + number} was paid on day {number % 28 + 1}\n" for number in range(400))
 
@@ -35,9 +39,9 @@ def play_demo(folder: Path) -> None:
 
 
 def leave_a_conversation_open(folder: Path) -> dict[str, Any]:
-    """Stores a conversation with a trimmed result and a ledger, and returns what a later release must find in it."""
+    """Stores a conversation with a trimmed result, a ledger and a mute, and returns what later releases must find."""
     call = {"id": "call_5f1c9a7e3b2d4c68", "type": "function", "function": {"name": "invoices", "arguments": "{}"}}
-    messages: list[dict[str, Any]] = [{"role": "system", "content": "You help with billing."}]
+    messages: list[dict[str, Any]] = [{"role": "system", "content": PROMPT}]
     body = {"model": MODEL, "messages": messages}
     with ScriptedUpstream(lambda _: "Noted. I will go on with the billing report as you ask.") as upstream:
         settings = Settings(port=0, upstream=upstream.url, data_dir=folder, capture="full", remedy=["trim", "ledger"])
@@ -54,6 +58,9 @@ def leave_a_conversation_open(folder: Path) -> dict[str, Any]:
             ):
                 messages += added
                 messages.append({"role": "assistant", "content": client.send(Api.CHAT, body).text})
+            headers = {"content-type": "application/json"}
+            urlopen(Request(f"{proxy.url}/rotgauge/api/mutes", json.dumps(MUTE).encode(), headers)).close()
+            mutes = read(proxy.url, "mutes")["items"]
             proxy.drain()
             last = read(proxy.url, f"turns/{client.last_turn}")
             ids = [summary["id"] for summary in read(proxy.url, "conversations")["items"]]
@@ -62,6 +69,7 @@ def leave_a_conversation_open(folder: Path) -> dict[str, Any]:
     return {
         "turns": turns,
         "open": {"id": last["conversation"], "agent": AGENT, "body": body, "decision": DECISION, "budget": BUDGET},
+        "mutes": mutes,
         "originals": {handle: INVOICES},
     }
 

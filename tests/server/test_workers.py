@@ -90,8 +90,10 @@ def ask(connection, path, body=None):
 
 
 def scrape(connection):
+    """Without the gauges of load, which move between two scrapes and end with their worker."""
     families = text_string_to_metric_families(ask(connection, "/metrics").decode())
-    return [sample for family in families for sample in family.samples]
+    steady = [family for family in families if family.type != "gauge" or not family.name.startswith("rotgauge_")]
+    return [sample for family in steady for sample in family.samples]
 
 
 def total(samples, name, **labels):

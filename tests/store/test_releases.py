@@ -119,6 +119,7 @@ def test_the_api_pages_and_handles_serve_it(expected, tmp_path):
             for path in (f"conversations/{conversation}", f"turns/{turns[0]['id']}", f"turns/{turns[-1]['id']}"):
                 page = proxy.get(f"/rotgauge/{path}")
                 assert (page.status, turns[0]["agent"] in page.body.decode()) == (200, True)
+        assert json.loads(proxy.get("/rotgauge/api/mutes").body)["items"] == expected.get("mutes", [])
         for handle, text in expected["originals"].items():
             assert proxy.get(f"/rotgauge/api/handles/{handle}").body == text.encode()
         assert proxy.count("internal_errors_total") == 0

@@ -56,8 +56,9 @@ def test_a_stream_reads_as_its_whole_reply_however_it_is_spelled(api, say, newli
     assert gist(reply) == gist(read_reply(api, 200, render(api, say)[0]))
 
 
-@given(APIS, SAYS, NEWLINES, st.integers(3, 300))
+@given(APIS.filter(lambda api: api is not Api.GEMINI), SAYS, NEWLINES, st.integers(3, 300))
 def test_the_end_is_seen_in_the_last_chunk_whatever_the_model_says(api, say, newline, size):
+    """Gemini's stream has no closing event, so its clients read on to the end of the body."""
     stream = streamed(api, say).replace(b"\n", newline)
     assert end_of(stream, size) == (len(stream) - 1) // size * size
 
@@ -108,7 +109,9 @@ def test_a_request_with_a_wrong_value_or_byte_is_read_or_refused(api, data):
 )
 def test_a_request_keeps_its_texts_however_it_is_spelled(api, texts, escaped, indent, temperature):
     """NaN, which Python's clients can send, takes the slower splitter."""
-    dialogue = Dialogue(api, temperature=temperature).add(*({"role": "user", "content": text} for text in texts))
+    dialogue = Dialogue(api, temperature=temperature)
+    for text in texts:
+        dialogue.user(text)
     body = json.dumps(dialogue.body(), ensure_ascii=escaped, indent=indent).encode()
     assert [message.text for message in read(api, body).messages] == texts
     assert json.dumps(json.loads(spans.join_members(spans.members(body)))) == json.dumps(dialogue.body())
