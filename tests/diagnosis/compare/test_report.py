@@ -4,7 +4,7 @@ from itertools import combinations
 import pytest
 
 from rotgauge.diagnosis.compare import Segments, Selection, SelectionError, compare
-from rotgauge.diagnosis.compare.significance import Contrast
+from rotgauge.diagnosis.compare.significance import RateOnBothSides
 from rotgauge.diagnosis.statistics import p_better
 from tests.diagnosis.compare.simulated import drawn, side
 
@@ -95,7 +95,7 @@ def test_the_smallest_p_is_that_of_the_most_lopsided_deal():
         conversations = [(1, 1)] * good + [(0, 1)] * (7 - good)
         deals = [(k, size, good - k, 7 - size) for k in range(min(good, size) + 1) if good - k <= 7 - size]
         least = min(min(p_better(*deal), p_better(*deal[2:], *deal[:2])) for deal in deals)
-        assert Contrast(conversations[:size], conversations[size:]).smallest_p() == pytest.approx(least)
+        assert RateOnBothSides(conversations[:size], conversations[size:]).smallest_p() == pytest.approx(least)
 
 
 def test_noise_in_many_correlated_rules_rarely_fails():
