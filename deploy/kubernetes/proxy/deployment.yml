@@ -69,9 +69,9 @@ spec:
               exec:
                 command: [sleep, "10"]
           resources:
-            requests: {cpu: 500m, memory: 512Mi}
+            requests: {cpu: 500m, memory: 640Mi}
             # No CPU limit: throttling would delay every call.
-            limits: {memory: 2Gi}
+            limits: {memory: 1536Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
