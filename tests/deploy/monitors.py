@@ -36,7 +36,7 @@ class Prometheus:
     def get(self, path, **params):
         try:
             response = self.client.get(f"/api/v1/{path}", params=params)
-        except httpx.ConnectError:
+        except (httpx.NetworkError, httpx.RemoteProtocolError):  # while it starts, it may also drop a connection
             return None
         if response.status_code == 503:  # still starting
             return None
