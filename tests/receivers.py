@@ -1,6 +1,5 @@
 """A loopback server that takes what rotgauge posts: a chat's webhook, or an OpenTelemetry collector."""
 
-import socket
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -58,14 +57,6 @@ def receiving():
         finally:
             receiver.gate.set()
             server.shutdown()
-
-
-@contextmanager
-def refusing():
-    """The URL of a port that is ours, and refuses connections."""
-    with socket.socket() as bound:
-        bound.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{bound.getsockname()[1]}"
 
 
 def join_threads(prefix):

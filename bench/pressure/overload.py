@@ -10,8 +10,8 @@ import math
 from collections.abc import AsyncIterator, Iterator
 
 from bench.corpus import Figure, at_least, at_most
-from bench.pressure.sending import WRONG_SLICES, drained, rounds_of, send
-from bench.speed.fleet_traffic import IMAGE_LIMIT, Fleet
+from bench.pressure.sending import drained, rounds_of, send
+from bench.speed.fleet_traffic import IMAGE_LIMIT, WRONG_SLICES, Fleet
 from bench.speed.stage import Testbed, percentile
 
 TIMES = 3

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from bench.speed.fleet_traffic import Fleet, Request
 from bench.speed.servers import PATIENCE_SECONDS, MeasurementError, Server
 
-WRONG_SLICES = r'truncations_total{.*kind="newest_image"'
 Round = list[Request]
 
 

@@ -8,6 +8,8 @@ from bench.speed.traffic import BYTES_PER_TOKEN, CODER, Texts, Traffic, body_of,
 
 RULE_FILES = 8
 IMAGE_LIMIT = 3
+WRONG_SLICES = r'truncations_total{.*kind="newest_image"'
+"""The series that counts the images which the image agents lose."""
 GROUP = 10
 """For this many coding agents there is one image agent, and there are two one-shot requests."""
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Iterable
 
 from bench.corpus import Figure, at_least, at_most
-from bench.speed.fleet_traffic import IMAGE_LIMIT, Fleet, Request
+from bench.speed.fleet_traffic import IMAGE_LIMIT, WRONG_SLICES, Fleet, Request
 from bench.speed.servers import Server
 from bench.speed.stage import Testbed, percentile
 
@@ -15,7 +15,6 @@ _BATCH = 50
 _OPENING = 2
 """Rounds before the measured ones. In the first, every message is new."""
 _TURNS_A_SECOND = 10
-_WRONG_SLICES = r'truncations_total{.*kind="newest_image"'
 
 
 async def fleet(testbed: Testbed) -> AsyncIterator[Figure]:
@@ -32,7 +31,7 @@ async def fleet(testbed: Testbed) -> AsyncIterator[Figure]:
     yield at_most("peak memory in MB", peak, 500, ".0f")
     # One image is lost on each turn past the limit.
     lost = agents.wrong_slices * _OPENING
-    yield at_least(f"lost images counted, of {lost}", int(total(_WRONG_SLICES)), lost, "d")
+    yield at_least(f"lost images counted, of {lost}", int(total(WRONG_SLICES)), lost, "d")
     if "litellm" in testbed.programs:
         # It keeps nothing between turns, so a part of the fleet costs it as much a turn as the whole.
         async with testbed.fresh("litellm") as server:

@@ -11,7 +11,8 @@ from rotgauge.scripted import Say, ScriptedUpstream
 from rotgauge.server import running
 from rotgauge.settings import Settings
 from tests.builders import Dialogue
-from tests.receivers import PATIENCE, join_threads, receiving, refusing
+from tests.proxy.harness import refusing_url
+from tests.receivers import PATIENCE, join_threads, receiving
 
 SECRET = "/services/T0/B0/hunter2/?thread=hunter3"
 NEVER = 3600
@@ -158,7 +159,7 @@ def test_only_a_failure_that_may_pass_is_tried_again(serving, webhook, capsys, s
 
 
 def test_a_dead_webhook_is_logged_without_its_url(serving, capsys):
-    with refusing() as url, serving(notify=url + SECRET) as proxy:
+    with refusing_url() as url, serving(notify=url + SECRET) as proxy:
         proxy.turn(torn())
     log = capsys.readouterr().err
     assert "The webhook of --notify is unreachable (ConnectError). Warnings not sent: 1." in log

@@ -2,26 +2,10 @@ import msgspec
 import pytest
 from sqlalchemy import func, select, update
 
-from rotgauge.settings import Settings
-from rotgauge.store import Store, database, deletion
+from rotgauge.store import deletion
 from rotgauge.store.records import FEWEST_LISTED
 from rotgauge.store.schema import rule_lists, turns
 from tests.store.reports import report, rules
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def store(request, tmp_path):
-    url = request.getfixturevalue("postgres_url") if request.param == "postgresql" else None
-    with Store(Settings(data_dir=tmp_path, store=url)) as store:
-        yield store
-
-
-@pytest.fixture
-def connection(store):
-    engine = database.connect(store.path, 5)
-    with engine.connect() as connection:
-        yield connection
-    engine.dispose()
 
 
 def saved(store, *reports):

@@ -13,21 +13,6 @@ MB = 1024 * 1024
 DAY = 86_400
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def store(request, tmp_path):
-    url = request.getfixturevalue("postgres_url") if request.param == "postgresql" else None
-    with Store(Settings(data_dir=tmp_path, store=url)) as store:
-        yield store
-
-
-@pytest.fixture
-def connection(store):
-    engine = database.connect(store.path, 5)
-    with engine.connect() as connection:
-        yield connection
-    engine.dispose()
-
-
 def heavy(conversation, turn, at):
     return report(
         conversation, turn, time=float(at), extra={"request_body": Random(f"{conversation} {turn}").randbytes(20_000)}

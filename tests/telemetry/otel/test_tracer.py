@@ -21,7 +21,8 @@ from rotgauge.settings import Settings
 from rotgauge.telemetry.otel import exporting
 from rotgauge.telemetry.otel.variables import CONTENT_VARIABLE
 from tests.builders import Dialogue, filler, png
-from tests.receivers import PATIENCE, join_threads, receiving, refusing
+from tests.proxy.harness import refusing_url
+from tests.receivers import PATIENCE, join_threads, receiving
 
 TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 SAMPLED = f"00-{TRACE}-{PARENT}-01"
@@ -267,7 +268,7 @@ def test_a_collector_that_refuses_does_not_delay_the_stop(serving, collector, mo
     # So only the first refusal can end the wait.
     monkeypatch.setattr(exporting, "CLOSING_SECONDS", NEVER)
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", str(NEVER))
-    with refusing() as url:
+    with refusing_url() as url:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"{url}/hunter2")
         with serving() as proxy:
             assert proxy.turn(asking())["status"] == 200
