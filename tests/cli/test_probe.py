@@ -158,7 +158,7 @@ def test_a_conversation_without_bodies_names_the_capture_setting(probe):
         (("--fact", "It is 5."), "all three"),
         (("--html", "absent/report.html"), "cannot write"),
         (("--model", " "), "--model"),
-        (("--api", "gemini"), "Gemini's own API"),
+        (("--api", "gemini"), "'gemini' is not one of"),
     ],
 )
 def test_bad_input_is_named_before_anything_is_sent(probe, upstream, arguments, cause):

@@ -29,12 +29,21 @@ class Format(StrEnum):
     JSON = "json"
 
 
+class ApiChoice(StrEnum):
+    """The values of `--api`. Experiments send no request in Gemini's own API."""
+
+    CHAT = Api.CHAT
+    RESPONSES = Api.RESPONSES
+    MESSAGES = Api.MESSAGES
+
+
 Upstream = Annotated[
     str | None, flag("URL", "The model's base URL. Default: OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or the vendor.")
 ]
 Model = Annotated[str | None, flag("NAME", "The model to ask.")]
 ApiFlag = Annotated[
-    Api | None, typer.Option("--api", case_sensitive=False, show_default=False, help="The API, if the guess is wrong.")
+    ApiChoice | None,
+    typer.Option("--api", case_sensitive=False, show_default=False, help="The API, if the guess is wrong."),
 ]
 Expect = Annotated[str | None, flag("REGEX", "What a good reply matches. Default: it keeps the typed rules found.")]
 Samples = Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How often each request is sent.")]
@@ -43,10 +52,10 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Spend the requests witho
 Output = Annotated[Format, typer.Option("--format", case_sensitive=False, help="For people, or scripts.")]
 
 
-def api_of(given: Api | None, model: str, settings: "Settings") -> Api:
+def api_of(given: ApiChoice | None, model: str, settings: "Settings") -> Api:
     """Guesses the API: Messages for Anthropic's server or a Claude model with its own key, and otherwise Chat."""
     if given is not None:
-        return given
+        return Api(given)
     place = urlsplit(settings.upstream or "")
     if "anthropic" in f"{place.hostname}{place.path}":
         return Api.MESSAGES

@@ -28,7 +28,7 @@ class Format(StrEnum):
 def probe(
     model: experiment.Model = None,
     upstream: experiment.Upstream = None,
-    api: experiment.ApiFlag = None,
+    chosen_api: experiment.ApiFlag = None,
     system: Annotated[
         str | None, flag("TEXT|@FILE", 'The prompt with your rule. Default: a rule to begin with "ACK:".')
     ] = None,
@@ -109,7 +109,7 @@ def probe(
     from rotgauge.judge.client import waiting_judge
 
     with experiment.errors():
-        api = experiment.api_of(api, model, settings)
+        api = experiment.api_of(chosen_api, model, settings)
         sizes = None if tokens is None else inputs.sizes_of(tokens)
         ceiling = None if up_to is None else max(1, inputs.size_of("--up-to", up_to))
         prompt = probing.SYSTEM if system is None else inputs.text_of("--system", system)
