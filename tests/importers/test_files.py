@@ -65,12 +65,13 @@ def test_a_line_cut_anywhere_costs_only_itself(read):
     ("line", "cause"),
     [
         (b"Starting up", "not valid JSON: expecting value at column 1."),
+        (b"\x89PNG", "not valid JSON: expecting value at column 1."),
         (b'{"messages": [', "not valid JSON: the record ends before it is complete."),
         (b'{"input": "caf\xe9"}', "the text is not UTF-8. Save the file as UTF-8."),
         (b'{"input": ' + b"[" * 100_000, "the record is nested too deeply to read."),
         (b'{"input": ' + b"9" * 5000 + b"}", "the record holds a number too long to read."),
     ],
-    ids=["text", "cut", "latin-1", "deep", "long number"],
+    ids=["text", "binary", "cut", "latin-1", "deep", "long number"],
 )
 def test_a_broken_line_is_named_with_its_cause(line, cause, read):
     exchanges, notices = read(b"\n".join([LINES[0].encode(), line, LINES[2].encode()]))

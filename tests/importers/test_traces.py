@@ -1,7 +1,10 @@
 import base64
+import gzip
 import json
 
 import pytest
+from google.protobuf.json_format import ParseDict
+from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 PROMPT = "You fix bugs.\n\n- Never run `pip install`."
 TRACE = "ab" * 16
@@ -199,6 +202,20 @@ def test_a_history_that_the_tracer_cut_is_partial_and_no_loss(check, cut):
     assert "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT" in result.stderr
 
 
+def test_calls_that_are_named_by_their_items_still_have_their_results(check):
+    def codes(*items):
+        messages = [*TURNS[0][0]]
+        for item in items:
+            call = {"id": item, "function": {"name": "bash", "arguments": json.dumps({"command": item})}}
+            asked = {"role": "assistant", "content": None, "tool_calls": [call]}
+            messages.append({"role": "tool", "tool_call_id": item, "content": item} if "call_" in item else asked)
+        return check(export([span(0, gen_ai(messages, TURNS[0][1]))])).codes
+
+    assert codes("fc_a", "call_1", "fc_b", "fc_c", "call_2", "call_3") == set()
+    assert codes("call_1", "fc_b", "call_2") == codes("fc_a", "fc_b", "call_2") == {"orphaned-tool-call"}
+    assert codes("other", "call_1") == {"orphaned-tool-call"}
+
+
 def test_a_history_that_the_agent_cut_is_a_loss(check):
     messages, reply = TURNS[3]
     result = check(export(spans(gen_ai, [*TURNS[:3], (messages[:2] + messages[3:], reply)])))
@@ -253,6 +270,14 @@ def test_an_error_status_is_a_failed_turn(check, message, code):
 def test_a_trace_with_nothing_to_check_says_why(check, attributes, cause):
     result = check(export([span(0, attributes)]))
     assert (result.status, result.turns, cause in result.stderr) == (2, [], True)
+
+
+@pytest.mark.parametrize("saved", [bytes, gzip.compress, lambda data: len(data).to_bytes(4) + data])
+@pytest.mark.parametrize("count", [0, 100])
+def test_a_trace_in_protobuf_is_refused_by_name(read, saved, count):
+    trace = ParseDict(export([in_base64(one) for one in spans(gen_ai)] * count), TracesData())
+    exchanges, (notice,) = read(saved(trace.SerializeToString()))
+    assert (exchanges, "protobuf. Export it as JSON" in notice.cause) == ([], True)
 
 
 def test_the_proxys_own_spans_are_left_out(check, on_the_wire):

@@ -155,8 +155,6 @@ class Splitter:
             return _CUT_SHORT
         if self._text[error.pos] == "\n":
             return "not valid JSON: the line ends inside a string."
-        if _FOREIGN_BYTE.match(self._text, error.pos):
-            return "the text is not UTF-8. Save the file as UTF-8."
         message = error.msg.removesuffix(" at")
         return f"not valid JSON: {message[0].lower()}{message[1:]} at column {self._column_of(error.pos) + 1}."
 

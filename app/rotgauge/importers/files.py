@@ -40,9 +40,11 @@ IMPORTERS: tuple[Importer, ...] = tuple(
 OnBytes = Callable[[int], None]
 
 _RECORDS_TO_RECOGNISE = 20
-_MAGIC_BYTES = 5
+_MAGIC_BYTES = 64
 _START_BYTES = 1024
 _OTHER_PACKING = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz", b"BZh": "bzip2"}
+# Four nested first fields, and the name of a resource's attribute. A collector's file puts a length before them.
+_OTLP_PROTOBUF = re.compile(rb"(?:.{4})?(?:\n[\x80-\xff]*[\0-\x7f]){4}[\w.-]+\x12", re.DOTALL)
 _RECORDING_NAME = re.compile(r"[^.].*\.(json|jsonl|ndjson|har)(\.gz)?", re.IGNORECASE)
 
 
@@ -121,6 +123,10 @@ def _open(name: str, stack: ExitStack, ahead: int, on_bytes: OnBytes | None) -> 
     for magic, packing in _OTHER_PACKING.items():
         if head.startswith(magic):
             raise OSError(f"it is packed with {packing}. Unpack it, or use gzip")
+    if _OTLP_PROTOBUF.match(head):
+        raise OSError(
+            'it is OTLP in protobuf. Export it as JSON, as a collector\'s file exporter does with "format: json"'
+        )
     encoding = json.detect_encoding(head)
     # A byte that is not UTF-8 becomes a lone surrogate, so that only its own record is refused.
     errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"

@@ -6,7 +6,7 @@ Otherwise both are rebuilt for Chat Completions.
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import count, groupby
 from typing import Any
 
 from msgspec.structs import replace
@@ -35,7 +35,8 @@ _STATUS = re.compile(r"(?:\w+: )?(?:Error code: )?([45]\d\d)\b")
 _FINISHES = {"tool_call": "tool_calls", "tool_use": "tool_calls", "end_turn": "stop", "stop_sequence": "stop"}
 _NOT_CAPTURED = (
     "the span holds no messages, so there is nothing to check. Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT="
-    "SPAN_ONLY where the agent runs, or for OpenInference, unset OPENINFERENCE_HIDE_INPUTS and its like."
+    "SPAN_ONLY where the agent runs. For OpenInference, unset OPENINFERENCE_HIDE_INPUTS and its like. For OpenLLMetry, "
+    "unset TRACELOOP_TRACE_CONTENT, and if requests hold images, give its instrumentor upload_base64_image=None."
 )
 _CUT = (
     "the tracer cut or hid some of their history. Raise its limits, such as OTEL_ATTRIBUTE_COUNT_LIMIT, "
@@ -129,7 +130,7 @@ class Turns:
         if not messages and not (instructions and has_content(span)):
             raise NoContentError(_ALL_CUT if attributes.lost and has_content(span) else _NOT_CAPTURED)
         previous = text(given.get(_PREVIOUS))
-        messages = self._by_response.get(previous, []) + messages
+        messages = _with_item_ids(self._by_response.get(previous, []) + messages)
         # Some instrumentations do not say that a request goes on from a stored response.
         goes_on = next((one for one in messages if one.get("role") != "system"), {}).get("role") == "tool"
         partial = _HELD if goes_on or (previous and previous not in self._by_response) else None
@@ -170,6 +171,26 @@ def _messages(given: Json, listed: str, *flattened: str) -> Iterator[Json]:
     if given.get(listed):
         return gen_ai.messages(given[listed])
     return indexed.messages(next(filter(None, (indexed.members(given, prefix) for prefix in flattened)), []))
+
+
+def _with_item_ids(messages: list[Json]) -> list[Json]:
+    """Pairs results with calls by their order where the ids cannot, since OpenLLMetry records two different ones.
+
+    On Responses it gives a call the id of its item, `fc_…`, and the result the `call_id`.
+    """
+    renamed: list[Json] = []
+    waiting: list[str] = []
+    for role, run in groupby(messages, lambda message: message.get("role")):
+        listed = list(run)
+        if role == "tool":
+            ids = [message.get("tool_call_id") for message in listed]
+            free = (item for item in waiting if item.startswith("fc_") and item not in ids)
+            for at, own in enumerate(ids):
+                if own not in waiting:
+                    listed[at] = listed[at] | {"tool_call_id": next(free, own)}
+        waiting = [text(call.get("id")) for message in listed for call in tables(message.get("tool_calls"))]
+        renamed += listed
+    return renamed
 
 
 def _paired(messages: list[Json]) -> list[Json]:
