@@ -20,11 +20,14 @@ def load(name):
 
 SERVICES = load("compose.yml")["services"]
 KUSTOMIZATION = load("kubernetes/kustomization.yml")
-KINDS = {
-    resource["kind"]: resource
+RESOURCES = [
+    resource
     for name in KUSTOMIZATION["resources"]
     for resource in yaml.safe_load_all((DEPLOY / "kubernetes" / name).read_text())
-}
+]
+KINDS = {resource["kind"]: resource for resource in RESOURCES}
+FOR_AGENTS, FOR_SCRAPES = (resource for resource in RESOURCES if resource["kind"] == "Service")
+MONITOR = KINDS["ServiceMonitor"]["spec"]
 POD = KINDS["Deployment"]["spec"]["template"]
 (CONTAINER,) = POD["spec"]["containers"]
 DOCKERFILE = (DEPLOY.parent / "Dockerfile").read_text()
@@ -62,21 +65,26 @@ def test_compose_services_find_each_other_and_publish_on_loopback_only():
 def test_every_scrape_has_the_job_name_that_the_alerts_need():
     jobs = {load(name)["scrape_configs"][0]["job_name"] for name in ("prometheus.yml", "compose/prometheus.yml")}
     needed = set(re.findall(r'job="(\w+)"', (DEPLOY / "alerts.yml").read_text()))
-    assert jobs == needed == {KINDS["Service"]["metadata"]["name"]}
+    assert jobs == needed == {FOR_SCRAPES["metadata"]["labels"][MONITOR["jobLabel"]]}
     assert KINDS["PrometheusRule"]["spec"] == load("alerts.yml")
 
 
 def test_the_kubernetes_resources_select_each_other():
-    service, monitor = KINDS["Service"], KINDS["ServiceMonitor"]["spec"]
-    assert service["spec"]["selector"] == POD["metadata"]["labels"]
     for kind in ("Deployment", "PodDisruptionBudget"):
         assert KINDS[kind]["spec"]["selector"]["matchLabels"] == POD["metadata"]["labels"]
-    assert monitor["selector"]["matchLabels"] == service["metadata"]["labels"]
-    (port,), (opened,) = service["spec"]["ports"], CONTAINER["ports"]
-    assert (monitor["endpoints"][0]["port"], port["targetPort"]) == (port["name"], opened["name"])
+    for service in (FOR_AGENTS, FOR_SCRAPES):
+        assert service["spec"]["selector"] == POD["metadata"]["labels"]
+        (port,), (opened,) = service["spec"]["ports"], CONTAINER["ports"]
+        assert (MONITOR["endpoints"][0]["port"], port["targetPort"]) == (port["name"], opened["name"])
     scaler = KINDS["HorizontalPodAutoscaler"]["spec"]
     assert scaler["scaleTargetRef"]["name"] == KINDS["Deployment"]["metadata"]["name"]
     assert scaler["metrics"][0]["resource"]["name"] in CONTAINER["resources"]["requests"]
+
+
+def test_a_stopping_pod_is_scraped_once_and_gets_no_traffic():
+    for service in (FOR_AGENTS, FOR_SCRAPES):
+        is_scraped = MONITOR["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+        assert is_scraped == service["spec"].get("publishNotReadyAddresses", False) == (service is FOR_SCRAPES)
 
 
 def test_the_manifests_agree_with_the_image():
@@ -93,7 +101,7 @@ def test_each_variable_is_a_setting():
 
 def test_the_probes_and_the_scrape_are_answered_by_the_proxy_with_no_token(tmp_path):
     paths = [CONTAINER[f"{name}Probe"]["httpGet"]["path"] for name in ("startup", "readiness", "liveness")]
-    paths.append(KINDS["ServiceMonitor"]["spec"]["endpoints"][0]["path"])
+    paths.append(MONITOR["endpoints"][0]["path"])
     with ScriptedUpstream(lambda _: "Relayed.") as upstream:
         settings = Settings(upstream=upstream.url, port=0, data_dir=tmp_path, admin_token="a-token-for-this-test")
         with running(settings, log=False) as proxy, httpx.Client(base_url=proxy.url, trust_env=False) as client:

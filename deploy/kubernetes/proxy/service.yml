@@ -1,7 +1,6 @@
 apiVersion: v1
 kind: Service
 metadata:
-  # Also the name of the scrape job, which two alerts depend on.
   name: rotgauge
   labels:
     app.kubernetes.io/name: rotgauge
