@@ -3,16 +3,20 @@ import os
 import random
 import shutil
 import signal
+import threading
 import uuid
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+from rotgauge.engine import Engine
 from rotgauge.model import call
 from rotgauge.model.context import Api
+from rotgauge.proxy import relay
 from rotgauge.scripted import replies
 from tests import postgres
+from tests.proxy.harness import PATIENCE
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -76,6 +80,20 @@ def postgres_server(program):
 def postgres_url(postgres_server):
     """A store of the test's own, on a real PostgreSQL."""
     return postgres_server.new_store()
+
+
+@pytest.fixture
+def stall(monkeypatch):
+    """Makes `Engine.read` wait for the returned event, if `picks(engine, call)`."""
+    release, read = threading.Event(), Engine.read
+
+    def install(picks=lambda *_: True):
+        monkeypatch.setattr(relay, "HEADER_WAIT_SECONDS", 0)
+        monkeypatch.setattr(Engine, "read", lambda *given: (picks(*given) and release.wait(PATIENCE), read(*given))[1])
+        return release
+
+    yield install
+    release.set()
 
 
 @pytest.fixture(autouse=True)

@@ -15,22 +15,6 @@ REMIND = {"remedy": ["remind"], "remind_when": "always", "reminder": "Be brief."
 LARGE = BODY.ljust(analysis.LARGE_BODY_BYTES + 1)
 
 
-@pytest.fixture
-def stall(monkeypatch):
-    """Makes the engine's reading of the bodies that a test picks wait for the returned event."""
-    release, read = threading.Event(), Engine.read
-
-    def install(picks=lambda call: True):
-        monkeypatch.setattr(relay, "HEADER_WAIT_SECONDS", 0.01)
-        monkeypatch.setattr(
-            Engine, "read", lambda self, call: (picks(call) and release.wait(PATIENCE), read(self, call))[1]
-        )
-        return release
-
-    yield install
-    release.set()
-
-
 def test_traffic_does_not_wait_for_a_slow_analysis(start, stall):
     proxy, release = start(), stall()
     response = proxy.send()
@@ -40,7 +24,7 @@ def test_traffic_does_not_wait_for_a_slow_analysis(start, stall):
 
 
 def test_a_large_read_does_not_hold_up_small_turns(start, stall, monkeypatch):
-    proxy, release = start(), stall(lambda call: call.body == LARGE)
+    proxy, release = start(), stall(lambda _, call: call.body == LARGE)
     proxy.send(body=LARGE)
     monkeypatch.setattr(relay, "HEADER_WAIT_SECONDS", PATIENCE)
     assert proxy.send(f"/agents/other{CHAT}").headers["x-rotgauge-findings"] == ""
@@ -61,7 +45,7 @@ def test_a_long_turn_is_read_aside_only_if_much_of_it_is_new(start, monkeypatch)
 
 
 def test_the_next_turn_begins_after_a_slow_turn_has_finished(start, stall):
-    proxy, release = start(), stall(lambda call: call.body == LARGE)
+    proxy, release = start(), stall(lambda _, call: call.body == LARGE)
     proxy.send(body=LARGE)
     proxy.send(body=Dialogue(model="gpt-4o").user("Hello").assistant("Hi there").user("And?").encode())
     release.set()

@@ -66,19 +66,8 @@ def test_agents_are_served_in_turn():
 
 
 @pytest.fixture
-def jam(monkeypatch):
-    """Holds the reading of the agent `coder` until it is set."""
-    release, read = threading.Event(), Engine.read
-
-    def held(engine, call):
-        if call.agent == "coder":
-            release.wait(PATIENCE)
-        return read(engine, call)
-
-    monkeypatch.setattr(Engine, "read", held)
-    monkeypatch.setattr(relay, "HEADER_WAIT_SECONDS", 0)
-    yield release
-    release.set()
+def jam(stall):
+    return stall(lambda _, call: call.agent == "coder")
 
 
 def test_a_flood_of_large_turns_costs_no_small_turn_and_no_wrong_slice(start, jam):

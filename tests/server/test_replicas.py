@@ -12,9 +12,8 @@ from typer.testing import CliRunner
 
 from rotgauge import server
 from rotgauge.cli.application import app
-from rotgauge.engine import Engine
 from rotgauge.model.context import Api
-from rotgauge.proxy import peers, relay
+from rotgauge.proxy import peers
 from rotgauge.scripted import Say, ScriptedUpstream
 from rotgauge.scripted.replies import ToolCall
 from rotgauge.settings import Settings
@@ -118,21 +117,16 @@ def test_two_replicas_say_what_one_process_says(api, postgres_url, tmp_path):
 
 
 @pytest.fixture
-def jam(monkeypatch):
+def jam(stall):
     """Holds the engine that gets the first turn until it is set."""
-    release, read, engines = threading.Event(), Engine.read, {}
+    engines = {}
 
-    def held(engine, call):
+    def is_first(engine, call):
         if b"slide 2 " not in call.body:
             engines.setdefault("first", engine)
-        if engines.get("first") is engine:
-            release.wait(PATIENCE)
-        return read(engine, call)
+        return engines.get("first") is engine
 
-    monkeypatch.setattr(Engine, "read", held)
-    monkeypatch.setattr(relay, "HEADER_WAIT_SECONDS", 0)
-    yield release
-    release.set()
+    return stall(is_first)
 
 
 @pytest.fixture(params=["postgres", "sqlite"])
