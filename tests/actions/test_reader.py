@@ -197,12 +197,12 @@ def test_a_block_is_an_action_if_the_prompt_or_the_history_shows_that_blocks_are
     shown = Dialogue().user("Go.").assistant(BLOCK).user("<returncode>1</returncode>\n<output>\nno\n</output>")
     assert brief(in_reply(told, Say(BLOCK))) == brief(in_reply(shown, Say(BLOCK))) == ["ls src"]
     assert effects(shown) == "f"
-    assert ActionReader(Settings()).history(entries_of(shown), offers_tools=True) == []
+    assert not ActionReader(Settings()).history(entries_of(shown), offers_tools=True)
 
 
 def test_a_block_that_shows_the_user_a_command_is_none():
     chat = Dialogue(system="You help with Linux.").user("How?").assistant(BLOCK).user("I got this:\nann@box:~$ ")
-    assert (in_reply(chat, Say(BLOCK)), history(chat)) == ((), [])
+    assert (in_reply(chat, Say(BLOCK)), list(history(chat))) == ((), [])
 
 
 def test_swe_agents_editor_is_not_shell():

@@ -9,7 +9,7 @@ from rotgauge.model import context
 from rotgauge.model.context import Api, Block, Kind, Message, Role
 from rotgauge.model.layout import unpack
 from rotgauge.scripted.replies import Say, ToolCall
-from rotgauge.wire import Reader, prefix_cache
+from rotgauge.wire import Reader, cached_history, prefix_cache
 from tests.builders import Dialogue, Session, filler, png
 
 SAID = (
@@ -87,3 +87,19 @@ def test_only_the_stretch_that_changed_and_the_open_end_are_derived_again():
         for stretch in context.cut(history):
             stretch.fact(first)
     assert derived == [1, 17, 33, 49, 2, 49, 17, 49]
+
+
+def test_a_next_turn_builds_no_more_messages_for_a_history_ten_times_as_long(monkeypatch):
+    built, build = [], cached_history._Outlined._build
+    monkeypatch.setattr(cached_history._Outlined, "_build", lambda self: built.append(len(self)) or build(self))
+    counts = []
+    for steps in (100, 1000):
+        session, dialogue = Session(), Dialogue(Api.CHAT, "Never run `pip`.", tools=["orders"]).user("See order 4711.")
+        for step in range(steps + 3):
+            reply = Say(calls=(ToolCall("orders", {"step": step}, id=f"call_{step}"),))
+            if step >= steps:
+                built.clear()
+                session.send(dialogue, reply, keep=False)
+            dialogue.assistant(reply).result(f"call_{step}", f"{step}: {filler(20)}")
+        counts.append(sum(built))
+    assert 0 < min(counts) <= max(counts) < 150

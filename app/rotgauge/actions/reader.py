@@ -3,7 +3,7 @@
 import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby, pairwise
+from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any
 
@@ -17,7 +17,7 @@ from rotgauge.actions.steps import Step, is_absolute
 from rotgauge.catalogue.tools import known_tools
 from rotgauge.model.actions import Action, Effect, PastAction
 from rotgauge.model.context import Kind, Message, Role, Stretch
-from rotgauge.model.log_history import LogStretch
+from rotgauge.model.joined import Joined
 from rotgauge.model.size import Entry, stretches_of
 from rotgauge.settings import Settings
 from rotgauge.settings.tools import ToolSettings
@@ -60,13 +60,19 @@ class ActionReader:
 
     def history(self, entries: Sequence[Entry], *, offers_tools: bool = False, start: int = 0) -> Sequence[PastAction]:
         """The actions of the earlier replies in a context, from the entry at `start`, oldest first."""
-        parser, found = self._parser(entries, offers_tools), []
+        parser, parts = self._parser(entries, offers_tools), []
         for stretch, kept in _by_stretch(stretches_of(entries), parser):
-            past = _history_of(stretch, kept, parser)
-            found.append(past if stretch.start >= start else [placed for placed in past if placed.entry >= start])
+            parts.append((stretch, kept))
             if stretch.start <= start:
                 break
-        return list(chain.from_iterable(reversed(found)))
+        parts.reverse()
+
+        def part(number: int) -> list[PastAction]:
+            stretch, kept = parts[number]
+            return stretch.unpacked(_placed, kept, stretch.start)
+
+        found = Joined([kept.count for _, kept in parts], part)
+        return [placed for placed in found if placed.entry >= start] if start > 0 else found
 
     def prepare(self, entries: Sequence[Entry], *, offers_tools: bool = False) -> None:
         """Reads the new part of the history while its messages' facts are at hand, so that `history` is quick."""
@@ -146,39 +152,41 @@ class _Abridged(Action, frozen=True, kw_only=True):
         return _actions(self.message.fact(self.parser))[self.number]
 
 
-def _by_stretch(stretches: Sequence[Stretch], parser: _Parser) -> Iterator[tuple[Stretch, _Past | bytes]]:
+class _Kept(Struct, frozen=True, gc=False):
+    """A stretch's actions, and what they were read with."""
+
+    parser: _Parser
+    later: _Waiting
+    past: _Past | bytes
+    count: int
+    left: _Waiting
+
+
+def _by_stretch(stretches: Sequence[Stretch], parser: _Parser) -> Iterator[tuple[Stretch, _Kept]]:
     """The latest first. A closed stretch keeps only its last answer, since the results after it may change."""
     waiting = _NONE_WAITING
     for stretch in reversed(stretches):
-        if stretch.facts is None:
-            past, waiting = _past_actions(stretch.messages, parser, waiting)
-            yield stretch, past
-            continue
-        kept = stretch.facts.get(PastAction)
-        if kept is None or kept[:2] != (parser, waiting):
+        facts = stretch.facts
+        kept = facts and facts.get(PastAction)
+        if not kept or kept.later != waiting or kept.parser != parser:
             past, left = _past_actions(stretch.messages, parser, waiting)
-            kept = stretch.facts[PastAction] = parser, waiting, _packed(past), left or _NONE_WAITING
-        _, _, packed, waiting = kept
-        yield stretch, packed
+            kept = _Kept(parser, waiting, past if facts is None else _packed(past), len(past), left or _NONE_WAITING)
+            if facts is not None:
+                facts[PastAction] = kept
+        waiting = kept.left
+        yield stretch, kept
 
 
-def _history_of(stretch: Stretch, kept: _Past | bytes, parser: _Parser) -> list[PastAction]:
-    """A log's stretch may keep the list, so that `check` does not unpack the whole history on each turn."""
-    facts = (stretch.facts if isinstance(stretch, LogStretch) else None) or {}
-    if (known := facts.get(_history_of)) is None or known[0] is not kept or known[1] != stretch.start:
-        known = facts[_history_of] = kept, stretch.start, list(_placed(kept, stretch, parser))
-    found: list[PastAction] = known[2]
-    return found
-
-
-def _placed(kept: _Past | bytes, stretch: Stretch, parser: _Parser) -> Iterator[PastAction]:
-    past: _Past = _unpack(zlib.decompress(kept)) if isinstance(kept, bytes) else kept
+def _placed(messages: Sequence[Message], kept: _Kept, start: int) -> list[PastAction]:
+    past: _Past = _unpack(zlib.decompress(kept.past)) if isinstance(kept.past, bytes) else kept.past
+    placed = []
     for at, of_message in groupby(past, itemgetter(1)):
-        message = stretch.messages[at]
+        message = messages[at]
         for number, (action, _, effect) in enumerate(of_message):
             if message.size > _LONGEST_KEPT:
-                action = _Abridged(**structs.asdict(action), message=message, parser=parser, number=number)
-            yield PastAction(action, stretch.start + at, effect)
+                action = _Abridged(**structs.asdict(action), message=message, parser=kept.parser, number=number)
+            placed.append(PastAction(action, start + at, effect))
+    return placed
 
 
 def _packed(past: _Past) -> _Past | bytes:

@@ -42,7 +42,8 @@ def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
         first = {half[1]: n for n, half in reversed(placed) if half[0]}
         results = [result for result in results if first.get(result[1], len(turn.entries)) > result[0]]
     if calls:
-        last_input = max((n for n, e in enumerate(turn.entries) if e.message.role is not Role.ASSISTANT), default=-1)
+        backwards = reversed(range(len(turn.entries)))
+        last_input = next((n for n in backwards if turn.entries[n].message.role is not Role.ASSISTANT), -1)
         calls = [call for call in calls if call[0] < last_input and turn.entries[call[0]].item is not None]
     if found_in(stretches, _has_unknown_type):
         return  # it may be the missing half

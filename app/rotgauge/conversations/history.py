@@ -14,15 +14,25 @@ from rotgauge.conversations.summaries import speaks_of_summary
 from rotgauge.model.assembly import StepLog
 from rotgauge.model.context import Context, Message, facts_of
 from rotgauge.model.hashing import combine, digest
-from rotgauge.model.log_history import LogStretch
+from rotgauge.model.joined import Joined
 
 _OPENING_MESSAGES = 6
 """A summary follows at most the few first messages that a client keeps."""
 
 
 class _Identified(Struct, frozen=True, array_like=True):
-    keyed: list[Identity]
+    """The identities of a stretch's messages that have a key, field by field."""
+
+    keys: bytes
+    exact: bytes
+    weights: bytes
+    own_images: dict[int, tuple[int, ...]]
     images: list[int]
+    """Of all its messages."""
+
+    def identities(self) -> list[Identity]:
+        images = [self.own_images.get(at, ()) for at in range(len(self.weights))]
+        return list(map(Identity, split(self.keys), split(self.exact), self.weights, images))
 
 
 class History:
@@ -30,31 +40,25 @@ class History:
 
     def __init__(self, context: Context, images_total: int | None = None) -> None:
         self.context = context
-        self._messages = context.held + context.messages
-        self.keyed: list[Identity] = []
-        self.images: list[int] = []
-        for stretch in context.stretches:
-            part = stretch.packed_fact(_identified)
-            self.keyed += part.keyed
-            self.images += part.images
-        if isinstance(context.stretches[0], LogStretch):  # elsewhere, keeping these would cost too much memory
-            self.keys, self.exact = map(b"".join, zip(*[one.fact(_keys_in) for one in context.stretches], strict=True))
-        else:
-            self.keys, self.exact = _joined(self.keyed)
+        self._messages = context.history
+        parts = [stretch.packed_fact(_identified) for stretch in context.stretches]
+        self.keyed = Joined([len(part.weights) for part in parts], lambda number: parts[number].identities())
+        self.keys, self.exact = b"".join([part.keys for part in parts]), b"".join([part.exact for part in parts])
+        self.images = [image for part in parts for image in part.images]
         self.persona = persona_of(context)
         self.request = combine(digest(self.exact), context.previous_response, images_total, *self.images)
 
     def __len__(self) -> int:
-        return len(self.keyed)
+        return len(self.keys) // KEY_BYTES
 
     @cached_property
     def has_replies(self) -> bool:
-        return any(from_model(identity.key) for identity in self.keyed)
+        return any(from_model(self.key_at(position)) for position in range(len(self)))
 
     @cached_property
     def positions(self) -> dict[bytes, int]:
         """Where each key last stands."""
-        return {identity.key: position for position, identity in enumerate(self.keyed)}
+        return {key: position for position, key in enumerate(split(self.keys))}
 
     @cached_property
     def messages(self) -> list[Message]:
@@ -79,6 +83,9 @@ class History:
     def step_log(self) -> StepLog | None:
         return None if self.has_replies else step_log_of(self.messages)
 
+    def key_at(self, position: int) -> bytes:
+        return self.keys[position * KEY_BYTES : (position + 1) * KEY_BYTES]
+
     def opening(self, count: int) -> list[Message]:
         """`messages[:count]`, without a pass over the rest."""
         return list(islice(filter(_has_key, self._messages), count))
@@ -94,8 +101,8 @@ class History:
         """Where the latest replies start and end, newest first. On Responses, one reply is several items."""
         spans: list[tuple[int, int]] = []
         end = None
-        for position in range(len(self.keyed) - 1, -1, -1):
-            if from_model(self.keyed[position].key):
+        for position in range(len(self) - 1, -1, -1):
+            if from_model(self.key_at(position)):
                 end = end or position + 1
             elif end:
                 spans.append((position + 1, end))
@@ -110,7 +117,7 @@ class History:
         if position == 0:
             index = next((index for index, message in enumerate(messages) if _has_key(message)), 0)
         else:
-            index, later = len(messages), len(self.keyed) - position
+            index, later = len(messages), len(self) - position
             while index and (later > 0 or not _has_key(messages[index - 1])):
                 index -= 1
                 later -= _has_key(messages[index])
@@ -121,15 +128,13 @@ def _has_key(message: Message) -> bool:
     return bool(message.fact(identify).key)
 
 
-def _joined(keyed: Sequence[Identity]) -> tuple[bytes, bytes]:
-    return b"".join([identity.key for identity in keyed]), b"".join([identity.exact for identity in keyed])
-
-
-def _keys_in(messages: Sequence[Message]) -> tuple[bytes, bytes]:
-    return _joined(_identified(messages).keyed)
-
-
 def _identified(messages: Sequence[Message]) -> _Identified:
     identities = facts_of(messages, identify)
     keyed = [identity for identity in identities if identity.key]
-    return _Identified(keyed, [image for identity in identities for image in identity.images])
+    return _Identified(
+        b"".join([identity.key for identity in keyed]),
+        b"".join([identity.exact for identity in keyed]),
+        bytes([identity.weight for identity in keyed]),
+        {at: identity.images for at, identity in enumerate(keyed) if identity.images},
+        [image for identity in identities for image in identity.images],
+    )

@@ -64,7 +64,7 @@ def for_any_turn(history: History) -> list[int]:
     lengths.update(start for start, _ in history.replies(_RECENT_REPLIES))
     marks = [digest(history.keys[: count * KEY_BYTES]) for count in lengths if count > 0]
     if length > 1:
-        ends = history.keyed[:2] + history.keyed[2:][-_RECENT_MESSAGES:]  # a history may be newest first
+        ends = history.keyed[:2] + history.keyed[max(length - _RECENT_MESSAGES, 2) :]  # a history may be newest first
         marks += [digest(identity.key) for identity in ends if identity.weight]
     if history.step_log and history.step_log.steps:
         marks += step_log.keys_of(history.step_log)

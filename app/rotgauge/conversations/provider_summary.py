@@ -15,7 +15,7 @@ def from_provider_summary(context: Context) -> Context:
     end = summary[0] - (context.preamble is not None) if summary else 0
     if not end:
         return context
-    listed, held = context.held + context.messages, len(context.held)
+    listed, held = context.history, len(context.held)
     shown = (*[message.fact(_emptied) or message for message in listed[:end]], *listed[end:])
     return structs.replace(context, held=shown[:held], messages=shown[held:])
 

@@ -56,7 +56,7 @@ def prepare(message: Message) -> None:
     message.fact(_shape)
 
 
-def rewrite_of(link: Link, entries: tuple[Entry, ...], settings: Settings) -> Rewrite:
+def rewrite_of(link: Link, entries: Sequence[Entry], settings: Settings) -> Rewrite:
     history, previous, number = link.history, link.conversation.before, link.conversation.last.number
     prints, lengths = [], []
     marked: tuple[int, _Shape] | None = None
@@ -110,7 +110,7 @@ def cleared_by_provider(turn: Turn, reply: Reply, settings: Settings) -> Compact
 
 
 def _compaction(
-    link: Link, previous: Trace, outline: Outline, entries: tuple[Entry, ...], settings: Settings
+    link: Link, previous: Trace, outline: Outline, entries: Sequence[Entry], settings: Settings
 ) -> Compaction | None:
     history, number, step = link.history, link.conversation.last.number, link.change.step
     if step is Step.GREW and outline.lengths.startswith(previous.outline.lengths):
@@ -167,7 +167,7 @@ def _masked(history: History, sent: list[bytes], lengths: bytes, least: int) -> 
 
 
 def _edit(
-    link: Link, previous: Trace, outline: Outline, entries: tuple[Entry, ...], compaction: Compaction | None
+    link: Link, previous: Trace, outline: Outline, entries: Sequence[Entry], compaction: Compaction | None
 ) -> PrefixEdit | None:
     old = previous.outline
     if not old.prints or (outline.tools == old.tools and outline.prints.startswith(old.prints)):
@@ -204,7 +204,7 @@ def _images_gone(history: History, previous: Trace) -> int:
     return len(set(previous.images.ids).difference(history.images))
 
 
-def _index(entries: tuple[Entry, ...], message: Message) -> int:
+def _index(entries: Sequence[Entry], message: Message) -> int:
     return next(index for index, entry in enumerate(entries) if entry.message is message)
 
 

@@ -1,9 +1,8 @@
 """Encodes a turn's `Layout`, the outline of its messages and tools that the pages draw, as MessagePack.
 
-Each message is encoded once and cached, so a turn only joins the pieces.
+Each stretch of messages is encoded once and cached, so a turn only joins the pieces.
 """
 
-import zlib
 from collections.abc import Sequence
 
 import msgspec
@@ -15,7 +14,7 @@ from rotgauge.model.context import Block, Kind, Message, Toolbox, facts_of
 from rotgauge.model.hashing import combine, digest
 from rotgauge.model.layout import Definition, MessageLayout, Piece, short
 from rotgauge.model.record import Capture
-from rotgauge.model.size import stretches_of
+from rotgauge.model.size import packed_array
 from rotgauge.model.turn import Turn
 from rotgauge.text import unicode
 
@@ -23,8 +22,6 @@ MOST_CALLED = 256
 LONGEST_NAME = 128
 """No API allows a longer tool name, so a longer one may be private text, and is not stored."""
 _SHORTEST_SECRET = 6
-_ARRAY = b"\xdd"
-"""In MessagePack, this and a length of four bytes open an array."""
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -55,18 +52,14 @@ def pack(turn: Turn, called: tuple[int, ...], capture: Capture, secrets: Sequenc
                 definitions,
                 tokens.tool_sizes(context, turn.profile),
                 called,
-                Raw(b"".join([_ARRAY, len(entries).to_bytes(4), *shapes])),
-                [entry.tokens for entry in entries],
-                [entry.block_tokens for entry in entries],
+                packed_array(len(entries), shapes),
+                packed_array(len(entries), [sizes.totals for sizes in entries.sizes]),
+                packed_array(len(entries), [sizes.blocks for sizes in entries.sizes]),
             )
         )
 
     toolbox = turn.context.toolbox
-    shapes = [
-        _shapes(own.messages) if own.facts is None else zlib.decompress(own.fact(_compressed_shapes))
-        for own in stretches_of(turn.entries)
-    ]
-    packed = joined(shapes, toolbox.fact(_definitions))
+    packed = joined([stretch.fact(_shapes) for stretch in turn.entries.stretches], toolbox.fact(_definitions))
     # What a message keeps is shared by all callers, so this caller's own key has not been looked for in it.
     if any(len(secret) >= _SHORTEST_SECRET and unicode.encode(secret) in packed for secret in secrets):
         return joined([_shape(entry.message, secrets) for entry in turn.entries], _definitions(toolbox, secrets))
@@ -83,10 +76,6 @@ def _name_hash(name: str) -> int:
 
 def _shapes(messages: Sequence[Message]) -> bytes:
     return b"".join(facts_of(messages, _shape))
-
-
-def _compressed_shapes(messages: Sequence[Message]) -> bytes:
-    return zlib.compress(_shapes(messages))
 
 
 def _shape(message: Message, secrets: Sequence[str] = ()) -> bytes:

@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar, TypeVarTuple, get_type_hints
 from msgspec import Struct, field, msgpack
 
 from rotgauge.model.api import Api as Api
+from rotgauge.model.joined import Joined
 
 T = TypeVar("T")
 Given = TypeVarTuple("Given")
@@ -154,6 +155,7 @@ class Stretch(Struct, frozen=True, eq=False):
     start: int
     """How many messages come before it."""
     messages: Sequence[Message]
+    """Those of a cached stretch are built when they are first read."""
     facts: dict[Hashable, Any] | None = None
     """None for one that may yet grow."""
 
@@ -184,6 +186,20 @@ class Stretch(Struct, frozen=True, eq=False):
                 facts[key] = msgpack.encode(known)
         found: T = _decoder(derive)(known) if type(known) is bytes else known
         return found
+
+    def unpacked(self, build: Callable[[Sequence[Message], *Given], T], *given: *Given) -> T:
+        """`build(messages, *given)`, for a result that is too large to cache, or that holds messages."""
+        return build(self.messages, *given)
+
+
+class Stretched(Joined[Message]):
+    """A request's messages, with the stretches into which they are already cut."""
+
+    __slots__ = ("stretches",)
+
+    def __init__(self, stretches: list[Stretch]) -> None:
+        super().__init__([len(own.messages) for own in stretches], lambda number: stretches[number].messages)
+        self.stretches = stretches
 
 
 @cache
@@ -292,7 +308,7 @@ class Context(Struct, frozen=True, kw_only=True, dict=True):
 
     api: Api
     model: str
-    messages: tuple[Message, ...]
+    messages: Sequence[Message]
     """One for each element of the request's list, so an index here is a record's `item`."""
     preamble: Message | None = None
     """Instructions outside that list: Anthropic's `system`, or `instructions` on Responses."""
@@ -320,7 +336,15 @@ class Context(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def stretches(self) -> list[Stretch]:
         """Of the history that the provider holds and the request's messages. Their places count the preamble."""
-        return cut(self.held + self.messages, self.preamble is not None)
+        messages, first = self.history, self.preamble is not None
+        if isinstance(messages, Stretched) and messages.stretches[0].start == first:
+            return messages.stretches
+        return cut(tuple(messages), first)
+
+    @property
+    def history(self) -> Sequence[Message]:
+        """The messages that the provider holds, and then the request's."""
+        return (*self.held, *self.messages) if self.held else self.messages
 
     @property
     def is_continuation(self) -> bool:

@@ -4,20 +4,21 @@ The proxy has to find out from a request's bytes what is new, and must hold litt
 says what is new, and is read one at a time. So its messages stay in memory, in a few long stretches.
 """
 
-from collections.abc import Callable, Hashable
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar, TypeVarTuple
 
 from msgspec import Struct, structs
 
-from rotgauge.model.context import Context, Message, Stretch, cut
+from rotgauge.model.context import Context, Message, Stretch, Stretched
 
 _SHORTEST = 16
 _MERGED = 4
 """This many stretches of one length become one, so the number of stretches grows with the logarithm of the history."""
 
+T = TypeVar("T")
+Given = TypeVarTuple("Given")
 Parse = Callable[[bytes], Message]
-_Run = tuple[tuple[Message, ...], dict[Hashable, Any]]
+_Run = tuple[list[Message], dict[Hashable, Any]]
 """A closed stretch's messages and facts."""
 
 
@@ -27,7 +28,7 @@ class LogHistory:
     def __init__(self) -> None:
         self._encoded: list[bytes] = []
         self._size = 0
-        self._messages: tuple[Message, ...] = ()
+        self._messages: list[Message] = []
         self._runs: list[_Run] = []
         self._last: dict[bytes, Message] = {}
 
@@ -47,12 +48,16 @@ class LogHistory:
     def context(self, request: "LogRequest", empty: Context, parse: Parse) -> Context:
         """`empty` is the request's context with no messages."""
         new = self._encoded[len(self._messages) : request.count]
-        self._messages += tuple([self._last.get(encoded) or parse(encoded) for encoded in new])
+        self._messages += [self._last.get(encoded) or parse(encoded) for encoded in new]
         self._last = {request.last: parse(request.last)} if request.last else {}
         self._close_stretches()
-        messages = self._messages + tuple(self._last.values())
-        fields = structs.asdict(structs.replace(empty, messages=messages))
-        return _LogContext(**fields, listed=messages, runs=tuple(self._runs))
+        stretches: list[Stretch] = []
+        first, begun = empty.preamble is not None, 0
+        for messages, facts in self._runs:
+            stretches.append(_LogStretch(first + begun, messages, facts))
+            begun += len(messages)
+        stretches.append(Stretch(first + begun, [*self._messages[begun:], *self._last.values()]))
+        return structs.replace(empty, messages=Stretched(stretches))
 
     def _close_stretches(self) -> None:
         runs = self._runs
@@ -79,25 +84,15 @@ class LogRequest(Struct, frozen=True):
     """Of its whole body."""
 
 
-class _LogContext(Context, frozen=True, kw_only=True, dict=True):
-    listed: tuple[Message, ...]
-    runs: tuple[_Run, ...]
-    """Of `listed`. A copy of this context may have other messages."""
-
-    @cached_property
-    def stretches(self) -> list[Stretch]:
-        first = self.preamble is not None
-        if self.held or self.messages is not self.listed:
-            return cut(self.held + self.messages, first)
-        stretches: list[Stretch] = []
-        begun = 0
-        for messages, facts in self.runs:
-            stretches.append(LogStretch(first + begun, messages, facts))
-            begun += len(messages)
-        return [*stretches, Stretch(first + begun, self.messages[begun:])]
-
-
-class LogStretch(Stretch, frozen=True, eq=False):
+class _LogStretch(Stretch, frozen=True, eq=False):
     """A stretch that lives as long as its messages, so its facts need no packing, and may hold them."""
 
     packed_fact = Stretch.fact
+
+    def unpacked(self, build: Callable[[Sequence[Message], *Given], T], *given: *Given) -> T:
+        """Keeps the latest result."""
+        assert self.facts is not None
+        known: tuple[object, T] | None = self.facts.get(build)
+        if known is None or known[0] != given:
+            known = self.facts[build] = given, build(self.messages, *given)
+        return known[1]

@@ -1,12 +1,13 @@
 """A context's size in tokens, and the budget that it is compared with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from rotgauge.model.context import Message, Stretch, found_in
+from rotgauge.model.joined import Joined
 
 T = TypeVar("T")
 PARTS = ("instructions", "tool_definitions", "user", "assistant", "tool_output", "media", "overhead")
@@ -51,10 +52,33 @@ class Entry(Struct, frozen=True, gc=False):
     block_tokens: tuple[int, ...]
 
 
-class Entries(tuple[Entry, ...]):
+class Sizes(Struct, frozen=True, array_like=True):
+    """The tokens of a stretch's messages. The first two fields are MessagePack values, one for each message."""
+
+    totals: bytes
+    blocks: bytes
+    parts: list[int]
+    """In the order of `PARTS`."""
+    unreasoned: "Sizes | None" = None
+    """The same without any reasoning, if there is some."""
+
+
+def packed_array(length: int, values: Iterable[bytes]) -> Raw:
+    """A MessagePack array, from runs of values that are already encoded."""
+    return Raw(b"".join([b"\xdd", length.to_bytes(4), *values]))
+
+
+class Entries(Joined[Entry]):
     """The entries of a whole context, with the stretches on which passes over it are cached."""
 
-    stretches: list[Stretch]
+    __slots__ = ("sizes", "stretches")
+
+    def __init__(
+        self, stretches: list[Stretch], build: Callable[[int], Sequence[Entry]], sizes: Sequence[Sizes] = ()
+    ) -> None:
+        super().__init__([len(own.messages) for own in stretches], build)
+        self.stretches = stretches
+        self.sizes = sizes
 
 
 def stretches_of(entries: Sequence[Entry]) -> list[Stretch]:
@@ -63,13 +87,12 @@ def stretches_of(entries: Sequence[Entry]) -> list[Stretch]:
 
 def entries_before(entries: Sequence[Entry], end: int) -> Entries:
     """`entries[:end]`, with the stretches that it holds whole."""
-    before = Entries(entries[:end])
-    before.stretches = [
+    kept = [
         own if own.start + len(own.messages) <= end else Stretch(own.start, own.messages[: end - own.start])
         for own in stretches_of(entries)
         if own.start < end
     ]
-    return before
+    return Entries(kept, lambda number: entries[kept[number].start : kept[number].start + len(kept[number].messages)])
 
 
 def entries_with(entries: Sequence[Entry], derive: Callable[[Message], T | None]) -> list[tuple[Entry, T]]:

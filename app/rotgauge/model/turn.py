@@ -16,7 +16,7 @@ from rotgauge.model.ledger import Ledger
 from rotgauge.model.profile import Profile
 from rotgauge.model.reply import Reply
 from rotgauge.model.rules import Rulebook, Ruling
-from rotgauge.model.size import Budget, Entry, Tokens, entries_with
+from rotgauge.model.size import Budget, Entries, Entry, Tokens, entries_with
 
 CLEARLY_LARGER = 1.5
 """A context this many times the size of another is no longer about the same size."""
@@ -51,7 +51,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     number: int
     agent: str
     context: Context
-    entries: tuple[Entry, ...]
+    entries: Entries
     """The preamble, the history that the provider holds, and the request's messages, in the order the model reads."""
     tokens: Tokens
     request_bytes: int

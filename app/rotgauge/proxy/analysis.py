@@ -274,14 +274,16 @@ class Analysis:
         """Frees what a large turn can spare until its reply comes, and notes roughly what it still holds."""
         if inspection is None or job.size <= SMALL_BODY_BYTES:
             return inspection
-        messages = inspection.turn.context.messages
+        context = inspection.turn.context
+        # Cached stretches hold no text, and a look at their messages would build them.
+        messages = [one for own in context.stretches if isinstance(own.messages, list | tuple) for one in own.messages]
         texts = [block.text for message in messages if message.parsed for block in message.parsed]
-        job.open_bytes = _MESSAGE_BYTES * len(messages) + sum(map(sys.getsizeof, texts))
+        job.open_bytes = _MESSAGE_BYTES * len(context.messages) + sum(map(sys.getsizeof, texts))
         if self._settings.for_agent(job.agent).capture is Capture.FULL:
             job.open_bytes += job.size
             return inspection
         # The checks of the reply may need a message that came from the cache, which is then parsed from the body.
-        if isinstance(source := next((one.source for one in messages if one.source), None), CachedHistory):
+        if isinstance(source := next((one.source for one in context.messages if one.source), None), CachedHistory):
             is_worth_it = self._backlog.has_many_open and job.ended is None
             job.open_bytes += source.compress() if is_worth_it else job.size
         return replace(inspection, call=replace(inspection.call, body=b""))

@@ -6,36 +6,30 @@ response, or a stored conversation whose usage is a fifth below the estimate, is
 So is a turn with Gemini's `cachedContent`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, repeat
 
-from msgspec import Struct, structs
+from msgspec import Struct, msgpack, structs
 
 from rotgauge.model.context import Api, Context, Kind, Message, Role, Stretch, facts_of, last_in
-from rotgauge.model.log_history import LogStretch
 from rotgauge.model.profile import Profile
-from rotgauge.model.size import PARTS, Entries, Entry, Tokens
+from rotgauge.model.size import PARTS, Entries, Entry, Sizes, Tokens, packed_array
 from rotgauge.tokens.counter import INSTRUCTIONS, OVERHEAD, TOOL_DEFINITIONS, Count, Counter, counter_for
 
 _LONGEST_REMEMBERED_SCHEMA = 32_768
 _NOTHING = (0,) * len(PARTS)
+_pack = msgpack.Encoder().encode
+_totals = msgpack.Decoder(list[int]).decode
+_blocks = msgpack.Decoder(list[tuple[int, ...]]).decode
 
 
 class Measure(Struct, frozen=True):
     """A context's total tokens, and each message's position and size in it."""
 
-    entries: tuple[Entry, ...]
+    entries: Entries
     """The preamble, the history that the provider holds, then the request's messages."""
     tokens: Tokens
-
-
-class _Counted(Struct, frozen=True, array_like=True):
-    totals: list[int]
-    blocks: list[tuple[int, ...]]
-    parts: list[int]
-    unreasoned: "_Counted | None" = None
-    """The same without any reasoning, if there is some."""
 
 
 def count_text(text: str, profile: Profile) -> int:
@@ -63,40 +57,23 @@ def measure(context: Context, profile: Profile) -> Measure:
             is_all = before >= len(stretch.messages)
             counted = counted.unreasoned if is_all else stretch.packed_fact(_counted_without_reasoning, counter, before)
         counts.append(counted)
-    if any(isinstance(stretch, LogStretch) for stretch in stretches[:2]):
-        entries = Entries(_kept_entries(stretches, counts, len(unlisted), sum(head)))
-    else:
-        entries = Entries(_entries(unlisted + context.messages, counts, -len(unlisted), sum(head)))
-    entries.stretches = stretches
+    starts = list(accumulate([sum(counted.parts) for counted in counts], initial=sum(head)))
+
+    def entries(number: int) -> list[Entry]:
+        stretch = stretches[number]
+        return stretch.unpacked(_entries, counts[number], stretch.start - len(unlisted), starts[number])
 
     parts = list(map(sum, zip(head, *[counted.parts for counted in counts], strict=True)))
     parts[OVERHEAD] += counter.framing.request
-    return Measure(entries, Tokens(sum(parts), None, *parts))
+    return Measure(Entries(stretches, entries, counts), Tokens(sum(parts), None, *parts))
 
 
-def _entries(messages: Sequence[Message], counts: Sequence[_Counted], item: int, start: int) -> Iterator[Entry]:
+def _entries(messages: Sequence[Message], sizes: Sizes, item: int, start: int) -> list[Entry]:
     """`item` and `start` are the first message's. Items below 0 are not in the request's list."""
-    totals: list[int] = []
-    blocks: list[tuple[int, ...]] = []
-    for counted in counts:
-        totals += counted.totals
-        blocks += counted.blocks
-    items = chain(repeat(None, -item), range(max(item, 0), item + len(messages)))
-    return map(Entry, items, messages, accumulate(totals, initial=start), totals, blocks)
-
-
-def _kept_entries(stretches: Sequence[Stretch], counts: Sequence[_Counted], unlisted: int, start: int) -> list[Entry]:
-    """A log's stretch keeps its entries, for as long as the tokens before it and in it stay the same."""
-    entries: list[Entry] = []
-    for stretch, counted in zip(stretches, counts, strict=True):
-        facts = {} if stretch.facts is None else stretch.facts
-        kept = facts.get(Entry)
-        if kept is None or kept[0] != start or kept[1] is not counted:
-            made = list(_entries(stretch.messages, [counted], stretch.start - unlisted, start))
-            kept = facts[Entry] = start, counted, made
-        entries += kept[2]
-        start += sum(counted.parts)
-    return entries
+    count = len(messages)
+    totals, blocks = _totals(packed_array(count, [sizes.totals])), _blocks(packed_array(count, [sizes.blocks]))
+    items = chain(repeat(None, -item), range(max(item, 0), item + count))
+    return list(map(Entry, items, messages, accumulate(totals, initial=start), totals, blocks))
 
 
 def tool_sizes(context: Context, profile: Profile) -> tuple[int, ...]:
@@ -104,22 +81,24 @@ def tool_sizes(context: Context, profile: Profile) -> tuple[int, ...]:
     return context.toolbox.fact(counter_for(profile.counting, context.api).tools).each if context.toolbox.tools else ()
 
 
-def _counted(messages: Sequence[Message], counter: Counter) -> _Counted:
+def _counted(messages: Sequence[Message], counter: Counter) -> Sizes:
     counts = facts_of(messages, counter.count_message)
     if not any(count.unreasoned for count in counts):
         return _added_up(counts)
     return structs.replace(_added_up(counts), unreasoned=_counted_without_reasoning(messages, counter, len(messages)))
 
 
-def _counted_without_reasoning(messages: Sequence[Message], counter: Counter, stripped: int) -> _Counted:
+def _counted_without_reasoning(messages: Sequence[Message], counter: Counter, stripped: int) -> Sizes:
     """The first `stripped` count without their reasoning."""
     counts = facts_of(messages, counter.count_message)
     return _added_up([count.unreasoned or count for count in counts[:stripped]] + counts[stripped:])
 
 
-def _added_up(counts: Sequence[Count]) -> _Counted:
+def _added_up(counts: Sequence[Count]) -> Sizes:
     parts = list(map(sum, zip(_NOTHING, *[count.parts for count in counts], strict=True)))
-    return _Counted([count.total for count in counts], [count.blocks for count in counts], parts)
+    return Sizes(
+        b"".join([_pack(count.total) for count in counts]), b"".join([_pack(count.blocks) for count in counts]), parts
+    )
 
 
 def _is_question(message: Message) -> bool:

@@ -5,15 +5,13 @@ the history needs only those, so the message's entry is removed. The stretch's e
 message that a later turn does need is parsed again from that request, and has an entry again.
 """
 
-from array import array
 from collections.abc import Iterator, Sequence
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any, Protocol
 
 from msgspec import msgpack
 
-from rotgauge.model.context import SHORTEST_CUT, Block, Kind, Message, Role, stretch_ends
-from rotgauge.model.hashing import digest
+from rotgauge.model.context import SHORTEST_CUT, Block, Kind, Message, Role, Source, Stretch, Stretched, stretch_ends
 from rotgauge.wire.cache import Cache, Entry
 
 SHORT_HISTORY = 8
@@ -72,9 +70,9 @@ def entry_of(key: int, message: Message) -> MessageEntry:
 
 def is_cached(cache: Cache, salt: int, digests: Sequence[int]) -> bool:
     """Judged by the history's last message, and by its last closed stretch."""
-    keys = [hashed ^ salt for hashed in digests[-_SEARCHED:]]
-    ends = [0, 0, *stretch_ends(digests[-_SEARCHED:])]
-    return any(cache.find([keys[-1], _stretch_key(keys[ends[-2] : ends[-1]])]))
+    latest = digests[-_SEARCHED:]
+    ends = [0, 0, *stretch_ends(latest)]
+    return any(cache.find([latest[-1] ^ salt, hash(tuple(latest[ends[-2] : ends[-1]])) ^ salt]))
 
 
 class Parser(Protocol):
@@ -111,8 +109,10 @@ class CachedHistory:
             self._cache.keep([entry_of(key, parsed)])
         return parsed.blocks
 
-    def messages(self, digests: Sequence[int], others: Sequence[Entry], *, only_grew: bool) -> tuple[Message, ...]:
-        """Also files them in the cache, with the request's `others` entries.
+    def messages(
+        self, digests: Sequence[int], others: Sequence[Entry], *, first: int, only_grew: bool
+    ) -> Sequence[Message]:
+        """Also files them in the cache, with the request's `others` entries. `first` counts the preamble.
 
         When a history that `only_grew` closes a stretch, the entries that old messages have regained are removed too.
         One that slides or is edited needs them on every turn.
@@ -120,52 +120,47 @@ class CachedHistory:
         salt, ends = self._salt, stretch_ends(digests)
         keys = [hashed ^ salt for hashed in digests]
         found: list[MessageEntry | None] = self._cache.find(keys)
-        bounds = list(zip([0, *ends], [*ends, len(keys)], strict=True))
-        stretch_keys = [_stretch_key(keys[start:end]) for start, end in bounds[:-1]]
-        stretches: list[_StretchEntry | None] = self._cache.find(stretch_keys)
-        sweeps = only_grew and not all(stretches)
+        bounds = list(pairwise([0, *ends]))
+        hashes = [hash(tuple(digests[start:end])) for start, end in bounds]
+        cached: list[_StretchEntry | None] = self._cache.find([hashed ^ salt for hashed in hashes])
+        sweeps = only_grew and not all(cached)
 
-        messages: list[Message] = []
+        stretches: list[Stretch] = []
         kept, spent = list(others), list[Entry]()
         new: dict[int, MessageEntry] = {}
-        for (start, end), key, stretch in zip(bounds, [*stretch_keys, 0], [*stretches, None], strict=True):
+        for (start, end), hashed, stretch in zip(bounds, hashes, cached, strict=True):
+            own, run = found[start:end], digests[start:end]
             if stretch is None:
-                run = [self._one(digests[at], found[at], new) for at in range(start, end)]
-                kept += filter(None, found[start:end])
-                stretch = _stretch_entry(key, run) if key else None
+                parsed = self._run(run, own, new)
+                stretch = _stretch_entry(hashed ^ salt, parsed)
+                parsed[-1].stretches = stretch.facts
+                messages: Sequence[Message] = parsed
             else:
-                run = self._outlined(stretch, digests[start:end])
-                if any(found[start:end]):
-                    is_spent = stretch.has_gained_facts() or sweeps
-                    for message, entry in zip(run, found[start:end], strict=True):
-                        if entry and is_spent and not entry.is_lasting:
-                            spent.append(entry)
-                        elif entry:
-                            message.facts = entry.facts
-                            kept.append(entry)
-            if stretch:
-                run[-1].stretches = stretch.facts
-                kept.append(stretch)
-            messages += run
+                if any(own) and (stretch.has_gained_facts() or sweeps):
+                    spent += [entry for entry in own if entry and not entry.is_lasting]
+                    own = [entry if entry and entry.is_lasting else None for entry in own]
+                messages = _Outlined(stretch, run, own, self)
+            kept += [*filter(None, own), stretch]
+            stretches.append(Stretch(first + start, messages, stretch.facts.setdefault(hashed, {})))
+        begun = ends[-1] if ends else 0
+        stretches.append(Stretch(first + begun, self._run(digests[begun:], found[begun:], new)))
+        kept += filter(None, found[begun:])
 
         added = list(new.values())
         if len(new) > _COLD:  # a fleet that arrives at once must not wait a turn to shrink
-            latest = set(keys[bounds[-1][0] :])
+            latest = set(keys[begun:])
             added = [entry for entry in added if entry.is_lasting or entry.key in latest]
         is_miss = len(new) > max(len(keys) // 2, SHORT_HISTORY)
         if len(keys) > SHORT_HISTORY:
             self._cache.count(is_hit=not is_miss)
         facts_to_come = _FACTS_OF_A_NEW_MESSAGE * min(len(added), SHORTEST_CUT)
         self._cache.keep(kept + added, spent=spent, missed=list(new) if is_miss else (), facts_to_come=facts_to_come)
-        return tuple(messages)
+        return Stretched(stretches) if ends else tuple(stretches[0].messages)
 
-    def _outlined(self, stretch: _StretchEntry, digests: Sequence[int]) -> list[Message]:
-        """It runs no Python for each message."""
-        roles, sizes, names = _unpack(stretch.outline)
-        no_facts: Iterator[dict[object, Any]] = map(dict.copy, repeat({}))
-        return list(
-            map(Message, map(_ROLES.__getitem__, roles), repeat(None), digests, sizes, names, no_facts, repeat(self))
-        )
+    def _run(
+        self, digests: Sequence[int], found: Sequence[MessageEntry | None], new: dict[int, MessageEntry]
+    ) -> list[Message]:
+        return [self._one(hashed, entry, new) for hashed, entry in zip(digests, found, strict=True)]
 
     def _one(self, hashed: int, entry: MessageEntry | None, new: dict[int, MessageEntry]) -> Message:
         key = hashed ^ self._salt
@@ -176,8 +171,33 @@ class CachedHistory:
         return message
 
 
-def _stretch_key(keys: Sequence[int]) -> int:
-    return digest(array("q", keys).tobytes())
+class _Outlined(Sequence[Message]):
+    """The messages of a cached stretch. They are built when first read, which most turns never do."""
+
+    __slots__ = ("_built", "_digests", "_entries", "_source", "_stretch")
+
+    def __init__(
+        self, stretch: _StretchEntry, digests: Sequence[int], entries: Sequence[MessageEntry | None], source: Source
+    ) -> None:
+        self._stretch, self._digests, self._entries, self._source = stretch, digests, entries, source
+        self._built: list[Message] = []
+
+    def __len__(self) -> int:
+        return len(self._digests)
+
+    def __iter__(self) -> Iterator[Message]:
+        return iter(self._built or self._build())
+
+    def __getitem__(self, index: Any) -> Any:
+        return (self._built or self._build())[index]
+
+    def _build(self) -> list[Message]:
+        roles, sizes, names = _unpack(self._stretch.outline)
+        facts = [entry.facts if entry else {} for entry in self._entries]
+        given = map(_ROLES.__getitem__, roles), repeat(None), self._digests, sizes, names, facts, repeat(self._source)
+        self._built = list(map(Message, *given))
+        self._built[-1].stretches = self._stretch.facts
+        return self._built
 
 
 def _stretch_entry(key: int, messages: Sequence[Message]) -> _StretchEntry:

@@ -17,16 +17,20 @@ from rotgauge.wire.values import Json, string
 def completed(context: Context, fields: Json, path: str) -> Context:
     """`fields` is the top level of the body. A recorded body that has no path may name its model."""
     model, stream = gemini.route(path) or (context.model.rpartition("/")[2], context.stream)
-    messages, first, preamble = list(context.messages), context.preamble is not None, context.preamble
-    for start, end in _runs(context):
+    first, preamble, runs = context.preamble is not None, context.preamble, _runs(context)
+    if name := string(gemini.field(fields, "cachedContent")):
+        preamble = stored_prefix(name, preamble)
+    detail = gemini.resolution(gemini.field(gemini.field(fields, "generationConfig"), "mediaResolution"))
+    if not runs and not detail:
+        return replace(context, model=model, stream=stream, preamble=preamble)
+    messages = list(context.messages)
+    for start, end in runs:
         run = messages[start:end]
         messages[start:end] = _Rewritten(run, _as_one).messages(combine(*[message.digest for message in run]))
-    if detail := gemini.resolution(gemini.field(gemini.field(fields, "generationConfig"), "mediaResolution")):
+    if detail:
         rewrite, key = partial(_at_resolution, detail), combine(detail)
         for place, _ in found_in(context.stretches, _has_images):
             (messages[place - first],) = _Rewritten([messages[place - first]], rewrite).messages(key)
-    if name := string(gemini.field(fields, "cachedContent")):
-        preamble = stored_prefix(name, preamble)
     return replace(context, model=model, stream=stream, messages=tuple(messages), preamble=preamble)
 
 

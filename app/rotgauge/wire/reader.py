@@ -140,6 +140,7 @@ class Reader:
         messages = CachedHistory(self._cache, salt, parse).messages(
             [*prefix.digests, *hashes] if prefix else hashes,
             [entry for entry in (preamble_entry, tools_entry) if entry],
+            first=preamble is not None,
             only_grew=prefix is not None,
         )
         context = Context(

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
-from rotgauge.checks.detectors.questions import Question, Term, latest_question
+from rotgauge.checks.detectors.questions import Question, Term, place_of_question
 from rotgauge.model.context import Kind, Message, Role, facts_of
-from rotgauge.model.size import Entry, stretches_of
+from rotgauge.model.joined import Joined
+from rotgauge.model.size import Entry, entries_before, stretches_of
 from rotgauge.text import sentences
 from rotgauge.text.words import WORD, words_in
 
@@ -17,6 +18,7 @@ _LONGEST_ENDING = 4
 _AROUND = 150
 _SLOT = 2**30 - 1  # Python divides a number of this size much faster
 _BITS = [1 << one | 1 << other for one in range(8) for other in range(8)]
+_unpack = msgpack.Decoder(list[bytes]).decode
 _PIECE = 65_536
 _RECORD_END = re.compile(r"(?<=\}),\s*")
 
@@ -70,10 +72,12 @@ class _Searched(Struct, frozen=True):
 def buried(entries: Sequence[Entry], middle: float, most_mentions: int) -> list[Buried]:
     """The terms that stand only in the `middle` share of the context, at most `most_mentions` times."""
     # Asked for on every turn, so that a stretch has its tables before its messages' facts are dropped.
-    tables = [stretch.packed_fact(_word_tables) for stretch in stretches_of(entries)]
-    asked = latest_question(entries)
+    stretches = stretches_of(entries)
+    packed = [stretch.fact(_word_tables) for stretch in stretches]
+    asked = place_of_question(entries)
     if asked is None or not asked[1].terms:
         return []
+    tables = Joined([len(stretch.messages) for stretch in stretches], lambda number: _unpack(packed[number]))
     total = entries[-1].start + entries[-1].tokens
     low, high = total * (1 - middle) / 2, total * (1 + middle) / 2
     found = []
@@ -81,7 +85,7 @@ def buried(entries: Sequence[Entry], middle: float, most_mentions: int) -> list[
         if len(spots) > most_mentions:
             continue
         # What came only after the question is the agent's own work on it.
-        earlier = [spot for spot in spots if entries[spot.entry].start <= asked[0].start]
+        earlier = [spot for spot in spots if entries[spot.entry].start <= entries[asked[0]].start]
         if earlier and all(low <= _position(entries, spot) <= high for spot in spots):
             best = next((spot for spot in earlier if spot.is_users), earlier[0])
             entry, share = entries[best.entry], _position(entries, best) / total
@@ -105,8 +109,8 @@ def word_table(message: Message) -> bytes:
     return bytes(table)
 
 
-def _word_tables(messages: Sequence[Message]) -> tuple[bytes, ...]:
-    return tuple(facts_of(messages, word_table))
+def _word_tables(messages: Sequence[Message]) -> bytes:
+    return msgpack.encode(facts_of(messages, word_table))
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -127,38 +131,46 @@ def _keys(words: Iterable[str]) -> list[str]:
 
 
 def _latest_spots(
-    entries: Sequence[Entry], tables: list[tuple[bytes, ...]], asker: Entry, question: Question, most: int
+    entries: Sequence[Entry], tables: Sequence[bytes], asked_at: int, question: Question, most: int
 ) -> list[list[_Spot]]:
     """Each term's mentions, the latest first. In a tool loop, only the new messages are searched."""
-    messages = list(chain.from_iterable(stretch.messages for stretch in stretches_of(entries)))
-    digests = tuple([message.digest for message in messages])
-    asked_at = next(index for index in reversed(range(len(entries))) if entries[index] is asker)
-    before: _Searched | None = asker.message.facts.get(_Searched)
-    if before is None or before.key != hash((digests[: before.length], asked_at, most)):
+    facts = entries[asked_at].message.facts
+    before: _Searched | None = facts.get(_Searched)
+    if before is None or before.key != hash((_hash(entries_before(entries, before.length)), asked_at, most)):
         before = _Searched(0, 0, [[] for _ in question.terms])
-    unsearched = list(enumerate(islice(chain.from_iterable(tables), before.length, None), before.length))[::-1]
+    unsearched = list(enumerate(tables[before.length :], before.length))[::-1]
     spots = []
     for term, known in zip(question.terms, before.spots, strict=True):
-        new = _spots(term, unsearched, messages, asked_at, question)
+        new = _spots(term, unsearched, entries, asked_at, question)
         # A term that is not rare stays so.
         spots.append(known if len(known) == most else list(islice(chain(new, known), most)))
-    asker.message.facts[_Searched] = _Searched(hash((digests, asked_at, most)), len(entries), spots)
+    facts[_Searched] = _Searched(hash((_hash(entries), asked_at, most)), len(entries), spots)
     return spots
 
 
+def _hash(entries: Sequence[Entry]) -> int:
+    """The sum of each message's digest times its place, which is the same wherever the stretches end."""
+    sums = [(own.start, *own.fact(_digest_sums)) for own in stretches_of(entries)]
+    return sum([start * plain + placed for start, plain, placed in sums])
+
+
+def _digest_sums(messages: Sequence[Message]) -> tuple[int, int]:
+    return sum([m.digest for m in messages]), sum([at * m.digest for at, m in enumerate(messages, 1)])
+
+
 def _spots(
-    term: Term, tables: list[tuple[int, bytes]], messages: list[Message], asked_at: int, question: Question
+    term: Term, tables: list[tuple[int, bytes]], entries: Sequence[Entry], asked_at: int, question: Question
 ) -> Iterator[_Spot]:
     words = words_in(term.needle)
     for key in map(hash, _keys(words[:-1] if term.inflects and len(words) > 1 else words)):
         slot, bits = key & _SLOT, _BITS[key >> 40 & 63]
         tables = [(number, table) for number, table in tables if table[slot % len(table)] & bits == bits]
     for number, _ in tables:
-        own = question.spans if number == asked_at else ()
-        for index, block in enumerate(messages[number].blocks):
+        message, own = entries[number].message, question.spans if number == asked_at else ()
+        for index, block in enumerate(message.blocks):
             for at in _places(term, block.text) if block.kind in _READ else ():
                 if not any(index == span[0] and span[1] <= at < span[2] for span in own):
-                    is_users = messages[number].role is Role.USER and block.kind is Kind.TEXT
+                    is_users = message.role is Role.USER and block.kind is Kind.TEXT
                     yield _Spot(number, index, at, len(block.text), is_users)
 
 

@@ -49,8 +49,13 @@ class Question(Struct, frozen=True):
 
 def latest_question(entries: Sequence[Entry], before: int | None = None) -> tuple[Entry, Question] | None:
     """The user's last words, or the last ones before an index, with the entry that holds them."""
-    last = last_in(stretches_of(entries if before is None else entries_before(entries, before)), _question)
+    last = place_of_question(entries if before is None else entries_before(entries, before))
     return last and (entries[last[0]], last[1])
+
+
+def place_of_question(entries: Sequence[Entry]) -> tuple[int, Question] | None:
+    """The index of the user's last words, with them."""
+    return last_in(stretches_of(entries), _question)
 
 
 def asks_again(text: str) -> bool:
