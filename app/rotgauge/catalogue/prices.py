@@ -62,17 +62,18 @@ def price_of(model: str, own: Facts, host: str | None, at: float, input_tokens: 
     listed = _listed(own.get("like", model)[:_LONGEST_NAME].lower(), host)
     if listed is None:
         return None
-    prices = listed.get_prices(datetime.fromtimestamp(min(max(at, 0), _LAST_TIME), UTC))
+    # An attribute that is not set would be looked up in the library's registry, which is slow.
+    rates = vars(listed.get_prices(datetime.fromtimestamp(min(max(at, 0), _LAST_TIME), UTC)))
 
     def rate(name: str, default: float) -> float:
-        price = getattr(prices, f"{name}_mtok")
+        price = rates.get(f"{name}_mtok")
         if price is None:
             return default
         # Past the start of a tier, the whole request is billed at that tier's price.
         reached = [tier.price for tier in getattr(price, "tiers", ()) if input_tokens > tier.start]
         return float(reached[-1] if reached else getattr(price, "base", price))
 
-    if prices.input_mtok is None and vars(prices):  # it is billed by another unit, such as seconds of audio
+    if rates and rates.get("input_mtok") is None:  # it is billed by another unit, such as seconds of audio
         return None
     plain = rate("input", 0)
     write = rate("cache_write_5m", rate("cache_write", plain))

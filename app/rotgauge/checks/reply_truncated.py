@@ -29,6 +29,7 @@ _SMALLEST_LIMIT = 16
 """Under this, a label or a number may fill the limit exactly."""
 _TAIL = 200
 _MID_SENTENCE = re.compile(r"[\w,]\s*\Z")
+_OPEN_END = re.compile(rf"(?:,| {any_of('never_last')}) ?\Z")
 _UNFINISHED = re.compile(rf"(?:,? \w+){{3}}(?:,|,? {any_of('never_last')}) ?\Z")
 _FENCE = re.compile(r"^ *```+(\w*)", re.MULTILINE)
 _RAISE_LIMIT = "Raise the request's output limit, or ask for less at once."
@@ -92,8 +93,8 @@ def _sign_of_a_cut(reply: Reply, context: Context) -> str | None:
     text, used = reply.text, reply.usage.output
     if reply.stop is Stop.TOOL_CALLS:
         return None
-    is_open = not text or _MID_SENTENCE.search(text[-_TAIL:])
-    if used and used == context.max_output and used >= _SMALLEST_LIMIT and is_open:
+    is_full = used and used == context.max_output and used >= _SMALLEST_LIMIT
+    if is_full and (not text or _MID_SENTENCE.search(text[-_TAIL:])):
         return f"it used all of the {used:,} tokens that the request allows"
     if context.has_stop_sequences:
         return None
@@ -102,7 +103,7 @@ def _sign_of_a_cut(reply: Reply, context: Context) -> str | None:
     fences = _FENCE.findall(text) if "```" in text else []
     if len(fences) % 2 and fences[-1] and not text.rstrip().endswith("```"):
         return "it ends inside a code block"
-    return "it ends in mid-sentence" if _UNFINISHED.search(text[-_TAIL:]) else None
+    return "it ends in mid-sentence" if _OPEN_END.search(text[-_TAIL:]) and _UNFINISHED.search(text[-_TAIL:]) else None
 
 
 def _stops_short(text: str) -> bool:

@@ -9,10 +9,12 @@ already have, so any other cut would fail to link a stored conversation to its s
 """
 
 import re
+from functools import cache
 
-from rotgauge.conversations.phrases import pattern
+from rotgauge.conversations.phrases import phrases
 from rotgauge.model.context import Kind, Message
 from rotgauge.model.hashing import digest
+from rotgauge.text.caseless import Caseless
 
 _EDGE = 600  # a client's own words about a summary stand at the start or the end of the message
 _BOUNDARY = re.compile(r"[\n<>]|[.!?]\s")
@@ -24,7 +26,12 @@ def speaks_of_summary(message: Message) -> bool:
     if any(block.kind is Kind.COMPACTION for block in message.blocks):
         return True
     text = message.text
-    return bool(pattern("%(summary)s").search(f"{text[:_EDGE]} {text[-_EDGE:]}"))
+    return bool(_summary_words().search(f"{text[:_EDGE]} {text[-_EDGE:]}"))
+
+
+@cache
+def _summary_words() -> Caseless:
+    return Caseless(phrases()["summary"])
 
 
 def endings(text: str) -> list[int]:

@@ -25,6 +25,7 @@ from rotgauge.model.rules import Origin
 from rotgauge.model.turn import Turn
 from rotgauge.text import sentences
 from rotgauge.text.caching import short_cache
+from rotgauge.text.caseless import Caseless
 
 MOST_SENTENCES = 2000
 """Of one version in the store. The version itself covers them all."""
@@ -67,9 +68,9 @@ class SentenceLister:
             texts = [text for line in lines for text in sentences.split(line) if text.strip()][:MOST_SENTENCES]
             rules = "\n".join({_letters(rule.text) for rule in turn.rulebook.rules})
             self._listed[key] = tuple(
-                Sentence(short(_key(text)), quote(text) if capture is Capture.FULL or _letters(text) in rules else None)
+                Sentence(short(_key(text)), quote(text) if capture is Capture.FULL or letters in rules else None)
                 for text in texts
-                if _letters(text)
+                if (letters := _letters(text))
             )
         return self._listed[key]
 
@@ -100,13 +101,13 @@ def _instructions_in(message: Message) -> _Instructions | None:
 
 def _key(text: str) -> int:
     """A hash that ignores spacing and volatile values. Capitals count, since they stress a rule."""
-    return digest(" ".join(filter(None, map(_steady, text.splitlines()))))
+    return digest(" ".join(filter(None, map(_steady, filter(None, text.splitlines())))))
 
 
 @short_cache(4096)
 def _steady(line: str) -> str:
     """It is cached, since a prompt with a clock in it is a new message on every turn."""
-    return _volatile().sub("#", " ".join(line.split()))
+    return _volatile().sub(lambda *_: "#", " ".join(line.split()))
 
 
 def _letters(text: str) -> str:
@@ -114,9 +115,9 @@ def _letters(text: str) -> str:
 
 
 @cache
-def _volatile() -> re.Pattern[str]:
+def _volatile() -> Caseless:
     data = tomllib.loads(files("rotgauge.catalogue").joinpath("data/volatile.toml").read_text(encoding="utf-8"))
     pattern = "|".join(data["patterns"])
     for name in ("month", "weekday"):
         pattern = pattern.replace(f"{{{name}}}", f"(?:{'|'.join(data[name])})")
-    return re.compile(rf"\b(?:{pattern})", re.IGNORECASE)
+    return Caseless(rf"\b(?=\w)(?:{pattern})")

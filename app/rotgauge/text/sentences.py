@@ -12,7 +12,7 @@ QUOTE = (
 )
 """A pattern for a quotation or a code span, with its marks."""
 # A search for the marks alone skips over words far faster than the whole pattern does.
-_MARK = re.compile("""["'“„«`‘.!?…\n]""")
+_MARK = re.compile(r"""["'“„«`‘.!?…\n](?<!\w["'‘])(?<![.!?…](?=[^\s*_]))""")
 _BREAK = re.compile(rf"(?P<quote>{QUOTE})|[.!?…][*_]{{0,2}}(?=\s)|\n")
 _NEXT_WORD = re.compile(r"\s{1,4}(\S)")
 _LONGEST_ABBREVIATION = 8
@@ -53,12 +53,15 @@ def around(text: str, at: int, reach: int) -> tuple[int, int]:
 
 def _ends_sentence(match: re.Match[str]) -> bool:
     text, end = match.string, match.end()
-    following = word[1] if (word := _NEXT_WORD.match(text, end)) else ""
     if match["quote"]:
-        return text[end - 2] in ".!?" and text[end - 1] != "`" and following.isupper()
+        return text[end - 2] in ".!?" and text[end - 1] != "`" and _next_letter(text, end).isupper()
     if text[end - 1] != ".":
         return True
     tail = max(end - _LONGEST_ABBREVIATION, 0)
     if text.endswith("...", 0, end) or _ABBREVIATION.search(text, tail, end):
         return False
-    return not (following.isdigit() and _BEFORE_NUMBER.search(text, tail, end))
+    return not (_next_letter(text, end).isdigit() and _BEFORE_NUMBER.search(text, tail, end))
+
+
+def _next_letter(text: str, at: int) -> str:
+    return word[1] if (word := _NEXT_WORD.match(text, at)) else ""

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from rotgauge.catalogue.clients import own_words
 from rotgauge.conversations.assembly.request import Request
 from rotgauge.conversations.documents import documents_in
-from rotgauge.conversations.phrases import pattern
+from rotgauge.conversations.phrases import pattern, phrases
 from rotgauge.model.assembly import DocumentKind, Fault, Mistake
 from rotgauge.model.context import Kind, Message, Role
+from rotgauge.text.caseless import Caseless
 from rotgauge.text.scanning import search_prompt
 
 _UNFILLED = r"""\$?\{\{? ?%(slot)s ?\}\}?|None|null|undefined|\[\]|""|''|\[object Object\]"""
@@ -25,7 +27,9 @@ _EMPTY_SLOT = (
 )
 _ENDS_ON_LABEL = rf"(?:^|\b(?:%(definite)s|%(fresh)s) )%(slot)s(?: [\w ]{{1,40}})?:\s*(?:(?:{_UNFILLED})\s*)?\Z"
 _CODE = re.compile(r"```\w+\n|^\s*\w+ = f?[\"']", re.MULTILINE)
-_NAME = r"[\w./\\:~-]{1,200}\.(?:png|jpe?g|gif|webp|heic|pdf|docx?|xlsx?|pptx?)"
+_EXTENSION = r"\.(?:png|jpe?g|gif|webp|heic|pdf|docx?|xlsx?|pptx?)"
+_PART_OF_NAME = rf"{_EXTENSION}|;base64,"
+_NAME = rf"[\w./\\:~-]{{1,200}}{_EXTENSION}"
 _THING = r"(?:%(noun)s|%(document)s)"
 _FILE_NAME = (
     rf"[\[(<](?:user )?(?:%(attached)s(?: an?)?(?: {_THING})?|{_THING}(?: %(attached)s)?)[:> ] ?{_NAME}"
@@ -41,6 +45,8 @@ _OPENS_FILES = re.compile(
 _LONGEST_WITHOUT_CONTENT = 400
 """More words than this beside the name may be the file's text, or a caption."""
 _LONGEST_QUESTION = 15
+_SHORT = 4000
+"""The search of a longer text is cached in pieces."""
 
 
 def faults(request: Request) -> Iterator[Fault]:
@@ -84,9 +90,14 @@ def _prompt_ends_on_label(request: Request) -> tuple[int, str] | None:
 
 def _empty_slot(message: Message) -> str | None:
     text = own_words(message)
-    slot = search_prompt(pattern(_EMPTY_SLOT), text)
+    slot = search_prompt(pattern(_EMPTY_SLOT), text) if len(text) > _SHORT or _slot_names().search(text) else None
     # A programmer who pastes a template is not running it.
     return slot[0] if slot and not _CODE.search(text) else None
+
+
+@cache
+def _slot_names() -> Caseless:
+    return Caseless(phrases()["slot"])
 
 
 def _final_label(message: Message) -> str | None:
@@ -99,7 +110,7 @@ def _file_name(text: str) -> str | None:
     if len(text) > _LONGEST_WITHOUT_CONTENT and not is_data:
         return None
     start = text[: 2 * _LONGEST_WITHOUT_CONTENT]
-    name = pattern(_FILE_NAME).search(start)
+    name = pattern(_FILE_NAME).search(start) if pattern(_PART_OF_NAME).search(start) else None
     if name is None or not pattern(_POINTS).search(start):
         return None
     # A description may follow the name, for a model that takes no images.

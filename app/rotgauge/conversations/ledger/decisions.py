@@ -13,6 +13,7 @@ from rotgauge.model.context import Message, Role
 from rotgauge.model.ledger import Topic
 from rotgauge.model.rules import Origin
 from rotgauge.text.caching import short_cache
+from rotgauge.text.caseless import Caseless
 
 _LONGEST_SENTENCE = 300
 _SPOKEN = 1500
@@ -34,9 +35,9 @@ def _words(name: str) -> str:
     return f"(?i:{'|'.join(' '.join(LEXICON[name]).split())})"
 
 
-def _any_phrase(*names: str) -> re.Pattern[str]:
-    """For lower case, after a space. A search that ignores case is several times slower."""
-    return re.compile(rf"\W(?:{'|'.join(phrase for name in names for phrase in LEXICON[name])}) ")
+def _any_phrase(*names: str) -> Caseless:
+    """For a text that starts with a space."""
+    return Caseless(rf"\W(?:{'|'.join(phrase for name in names for phrase in LEXICON[name])}) ")
 
 
 _LEAD = r"(?:[^,:]{1,40}[,:] )?(?i:(?:so|and|ok|okay|please|now|then|note that|remember that) )*"
@@ -60,6 +61,7 @@ _ID = re.compile(
     r"|(?!(?:ISO|RFC|SHA|UTF|AES|PEP|GPT|RSA|IEEE)\b)(?P<prefix>[A-Z]{1,8}-|[a-z]{2,5}_|#(?=[1-9]\d+\b))"
     r"(?=[A-Za-z-]{0,12}\d{3})[A-Za-z0-9]{2,32}(?:-[A-Z0-9]{1,12}){0,3})(?![\w/-])"
 )
+_PART_OF_ID = re.compile(r"\d{3}|-[0-9a-f]{4}-")
 _NOT_SPOKEN = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.M)
 _BINDS = re.compile(rf"\b{_words('binds')}\b")
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+|\*\*")
@@ -117,11 +119,15 @@ def _settled_by_model(text: str) -> tuple[Settled, ...]:
 
 
 def _settled(text: str, *, is_user: bool) -> tuple[Settled, ...]:
-    said = [_BULLET.sub("", sentence) for sentence in clauses(text) if len(sentence) <= _LONGEST_SENTENCE]
     is_plain = is_user and len(text) <= _SPOKEN
-    decisions = [decision for sentence in said if (decision := _decision(sentence, is_plain))]
+    unmarked = text.replace("**", "")
+    may_decide, may_name = _may_decide(unmarked, is_plain), is_plain and _PART_OF_ID.search(unmarked)
+    if not (may_decide or may_name):
+        return ()
+    said = [_BULLET.sub("", sentence) for sentence in clauses(text) if len(sentence) <= _LONGEST_SENTENCE]
+    decisions = [decision for sentence in said if may_decide and (decision := _decision(sentence, is_plain))]
     decided = {decision.text for decision in decisions}
-    ids = list(_ids([sentence for sentence in said if sentence not in decided])) if is_plain else []
+    ids = list(_ids([sentence for sentence in said if sentence not in decided])) if may_name else []
     return (*decisions[:_MOST], *(ids if len(ids) <= _MOST_IDS else ()))
 
 
@@ -139,10 +145,14 @@ def matching(message: Message, patterns: Sequence[str]) -> Iterator[Settled]:
                     break
 
 
+def _may_decide(text: str, is_plain: bool) -> bool:
+    """Without one of certain phrases a text settles nothing, and most have none."""
+    return (_MAY_STATE if is_plain else _MAY_SETTLE).search(f" {text}") is not None
+
+
 def _decision(sentence: str, is_plain: bool) -> Settled | None:
     """The decision in a sentence. With `is_plain`, for a user's short message, a bare statement counts too."""
-    # Without one of these phrases a sentence settles nothing, and most have none.
-    if sentence.isascii() and not (_MAY_STATE if is_plain else _MAY_SETTLE).search(f" {sentence.lower()}"):
+    if not _may_decide(sentence, is_plain):
         return None
     chosen, *others = _INSTEAD.split(_REASON.split(sentence.rstrip(".!; "))[0], maxsplit=1)
     cue = _SETTLES.search(chosen)

@@ -6,7 +6,6 @@ The message has at most 1,000 characters and no secret, in any language. A summa
 it replaces.
 """
 
-import re
 from collections.abc import Collection
 
 from msgspec import Struct
@@ -17,6 +16,7 @@ from rotgauge.conversations.ledger.words import LEXICON
 from rotgauge.model.context import Message, Role
 from rotgauge.model.hashing import digest
 from rotgauge.text import sentences
+from rotgauge.text.caseless import Caseless
 from rotgauge.text.words import words_in
 
 _LONGEST_MESSAGE = 1000
@@ -26,7 +26,7 @@ _SHORT_ANSWER = 5
 _LONGEST_QUESTION = 150
 _QUESTION_MARKS = ("?", "？", "؟")
 _COURTESIES = frozenset(" ".join(LEXICON["courtesies"]).split())
-_PERSONAL = re.compile(rf"\d|@|n['’]t\b|\b(?:{'|'.join(' '.join(LEXICON['personal']).split())})\b", re.IGNORECASE)
+_PERSONAL = Caseless(rf"\d|@|n['’]t\b|\b(?:{'|'.join(' '.join(LEXICON['personal']).split())})\b")
 
 
 class Statement(Struct, frozen=True):
@@ -60,7 +60,8 @@ def statement_in(message: Message, reply: Message | None, noted: Collection[str]
         if (question or _says_something(sentence)) and not any(text in sentence for text in noted)
     ]
     # Half a sentence can say the opposite of the whole, so whole ones are left out.
-    for sentence in sorted(kept, key=lambda sentence: (bool(_PERSONAL.search(sentence)), -len(sentence))):
+    is_too_long = len(" ".join(kept)) > longest
+    for sentence in sorted(kept, key=lambda own: (bool(_PERSONAL.search(own)), -len(own))) if is_too_long else ():
         if len(" ".join(kept)) > longest:
             kept.remove(sentence)
     text = " ".join(kept)

@@ -47,7 +47,8 @@ def terms(text: str) -> tuple[int, ...]:
 
 def clauses(text: str) -> list[str]:
     """The sentences, split at semicolons too."""
-    return [clause for sentence in sentences.split(text) for clause in re.split(r"(?<=;)\s+", sentence)]
+    whole = sentences.split(text)
+    return [clause for sentence in whole for clause in re.split(r"(?<=;)\s+", sentence)] if ";" in text else whole
 
 
 def source_of(message: Message) -> int:

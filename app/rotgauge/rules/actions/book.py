@@ -149,8 +149,8 @@ class _SkillResults(Struct, frozen=True):
 
 def _addressed(message: Message) -> _Statements | None:
     """The orders that a tool result gives the model. They bind nothing, but can conflict with a ban."""
-    results = (block.text for block in message.blocks if block.kind is Kind.TOOL_RESULT)
-    found = (stated for text in results for passage in tool_results.passages(text) for stated in read_text(passage))
+    texts = (own.text for own in message.fact(tool_results.addressed) if own.kind is Kind.TOOL_RESULT)
+    found = (stated for text in texts for stated in read_text(text))
     orders = (structs.replace(stated, constraints=()) for stated in found if stated.orders)
     statements = tuple([_Statement(stated, Layer.TOOL, Origin.OWN, 0) for stated in orders])
     return _Statements(statements) if statements else None

@@ -59,8 +59,8 @@ class Slotted:
 
     def _quoted(self, span: re.Match[str]) -> str:
         text = span[1].strip() or "`"
-        if (named := thing_pattern().fullmatch(text.rstrip(":"))) and "-" in text:  # a trailer's name
-            return self._thing(named)
+        if "-" in text and (named := thing_pattern().fullmatch(text.rstrip(":"))):  # a trailer's name
+            return self._thing(named, text.rstrip(":"))
         verb = "".join(span.string[max(span.start() - 20, 0) : span.start()].split()[-1:])
         return self._slot(Literal(_type_of(text, self._programs, verb), text))
 
@@ -68,9 +68,9 @@ class Slotted:
         kind = found.lastgroup or ""
         return self._slot(Literal(kind, found[0].lower() if kind == "command" else found[0]))
 
-    def _thing(self, found: re.Match[str]) -> str:
-        thing = thing_at((found.lastindex or 1) - 1, found[0])
-        return self._slot(Literal(thing.type, found[0], thing))
+    def _thing(self, found: re.Match[str], words: str) -> str:
+        thing = thing_at((found.lastindex or 1) - 1, words)
+        return self._slot(Literal(thing.type, words, thing))
 
 
 def with_joints(text: str, language: str) -> str:

@@ -18,6 +18,7 @@ from rotgauge.text.markdown import Block, BlockKind, Section
 LONGEST_SENTENCE = 600
 MOST_BLOCKS = 2000
 _SHELLS = ("", "bash", "sh", "shell", "console", "zsh")
+_SURELY_CUED = 5000
 _MOST_STEPS = 6
 _LONGEST_CONTEXT = 200
 _PROGRAM = re.compile(r"^(?:\$ )?([a-z][a-z\d-]+) [a-z-]", re.MULTILINE)
@@ -55,7 +56,7 @@ class Stated(Struct, frozen=True):
 
 def read_text(text: str) -> Iterator[Stated]:
     """The sentences that say something about actions. Only the sections that are not cached are read."""
-    if not word("cue").search(text):
+    if len(text) < _SURELY_CUED and not word("cue").search(text):
         return
     sections = markdown.sections(text)
     own_programs = frozenset().union(*[_programs_in(section) for _, section in sections if "```" in section.text])
@@ -108,10 +109,14 @@ def _wordings(block: Block, lead: str) -> Iterator[tuple[str, list[tuple[str, st
         return
     is_limited = _is_limit(lead, frame)
     subject = introduction = ""
+    naming: list[str] = []  # the sentences with a literal, which are read for a subject only if a pronoun follows
     for number, sentence in enumerate(sentences.split(block.text)):
-        if own := _subject(sentence):
-            subject, introduction = own, sentence
-        pronoun = compiled(_PRONOUN, language_of(sentence.lower())).search(sentence) if subject else None
+        naming += [sentence] if "`" in sentence else []
+        pronoun = compiled(_PRONOUN, language_of(sentence.lower())).search(sentence) if subject or naming else None
+        while pronoun and naming:
+            if own := _subject(earlier := naming.pop()):
+                subject, introduction, naming = own, earlier, []
+        pronoun = pronoun if subject else None
         wording = sentence.replace(pronoun[0], f"{pronoun[1]} {subject}") if pronoun else sentence
         shown = f"{introduction} {sentence}" if pronoun and introduction != sentence else sentence
         options = [(shown, wording)] if not is_limited and word("cue").search(sentence) else []
@@ -161,8 +166,6 @@ def _commands(block: Block) -> str:
 
 def _subject(sentence: str) -> str:
     """The path or command that the sentence begins with, for a later "do not edit it" or "run before committing"."""
-    if "`" not in sentence:
-        return ""
     slotted, language = Slotted(sentence[:LONGEST_SENTENCE]), language_of(sentence.lower())
     found = compiled(_SUBJECT, language).match(with_joints(slotted.text, language))
     return ", ".join(f"`{own.text}`" for own in slotted.literals(found[1])) if found else ""

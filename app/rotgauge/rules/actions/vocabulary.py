@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 from rotgauge.model.action_rules import Match
 from rotgauge.rules.actions.tables import matches_of
+from rotgauge.text.caseless import Caseless
 
 SLOT = re.compile("[\ue000-\uf8ff]")
 _TYPES = ("command", "flag", "path", "code", "tool", "action", "step", "text", "place", "end")
@@ -48,9 +49,9 @@ def compiled(pattern: str, language: str) -> re.Pattern[str]:
 
 
 @cache
-def word(name: str) -> re.Pattern[str]:
+def word(name: str) -> Caseless:
     """Finds a whole word or phrase of one class, in any language."""
-    return re.compile(_expanded(rf"(?<![\w'-]){{{name}}}(?![\w'])", _LANGUAGES), re.IGNORECASE)
+    return Caseless(_expanded(rf"(?<![\w'-]){{{name}}}(?![\w'])", _LANGUAGES))
 
 
 def slot(kind: str, number: int) -> str:
@@ -96,11 +97,12 @@ def thing_at(index: int, words: str) -> Thing:
 
 
 @cache
-def thing_pattern() -> re.Pattern[str]:
+def thing_pattern() -> Caseless:
     """Its group number is one more than the index of the thing that it found."""
-    groups = "|".join(f"({_in(_LANGUAGES, own)})" for own in data("things")["things"])
+    # An empty group after each thing costs nothing until it matches, unlike a group around it.
+    groups = "|".join(f"(?:{_in(_LANGUAGES, own)})()" for own in data("things")["things"])
     groups = groups.replace("@language", f"(?:{'|'.join(data('things')['languages'])})")
-    return re.compile(rf"(?<![\w/.`-])(?:{groups})(?![\w/`-]|\.\w)", re.IGNORECASE)
+    return Caseless(rf"(?<![\w/.`-])(?:{groups})(?![\w/`-]|\.\w)")
 
 
 def with_lists(value: Any, about: str = "") -> Any:

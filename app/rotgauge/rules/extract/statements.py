@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rotgauge.catalogue import clients
-from rotgauge.model.context import Context, Kind, Message, Role
+from rotgauge.model.context import Context, Message, Role
 from rotgauge.model.hashing import combine
 from rotgauge.model.rules import Constraint, Layer, Origin
 from rotgauge.rules import stances
@@ -21,7 +21,7 @@ from rotgauge.rules.grammar import Clause, Force, Scope, Sentence, Token, parse,
 from rotgauge.rules.grammar.rewrites import as_setting
 from rotgauge.rules.grammar.scope import is_topical
 from rotgauge.rules.grammar.segments import LONG_PROMPT, Prose, prose_in
-from rotgauge.rules.grammar.tokens import any_has
+from rotgauge.rules.grammar.tokens import any_has, possible_tags
 from rotgauge.rules.kinds.base import RuleKind
 from rotgauge.text.caching import size_of
 from rotgauge.text.markdown import PARSED
@@ -154,11 +154,8 @@ def _groups(message: Message) -> Iterator[tuple[int, Group]]:
         else:
             for offset, text in _ends(passage.text, LONGEST_USER_TEXT):
                 yield passage.offset + offset, _in_request(text, layer, origin)
-    offset = 0
-    for block in message.blocks:
-        if block.kind is Kind.TOOL_RESULT or (block.kind is Kind.TEXT and message.role is Role.TOOL):
-            yield from ((offset, _in_request(own, Layer.TOOL, Origin.OWN)) for own in tool_results.passages(block.text))
-        offset += len(block.text)
+    for own in message.fact(tool_results.addressed):
+        yield own.offset, _in_request(own.text, Layer.TOOL, Origin.OWN)
 
 
 def _in_prompt(text: str, layer: Layer, origin: Origin) -> Iterator[tuple[int, Group]]:
@@ -236,9 +233,10 @@ class _Text:
 
     def testable(self) -> Iterator[Statement]:
         for sentence in map(as_setting, self.sentences):
-            if not is_cued(sentence.text, *(_THE_REPLY if self._is_request else ())):
+            may_name_piece = self._is_request and sentence is not self.sentences[0] and "the" in sentence.text.lower()
+            piece = self._piece if may_name_piece else ""
+            if not is_cued(sentence.text, *(_THE_REPLY if piece else ())):
                 continue
-            piece = "" if sentence is self.sentences[0] else self._piece
             for kind, clause in clauses_by_kind(sentence, _with_piece_as_reply(sentence, piece)):
                 # "Your answers are in French" is a complaint, unless a prompt says it.
                 if self._place or not clause.has("described"):
@@ -331,6 +329,8 @@ class _Text:
     @cached_property
     def _piece(self) -> str:
         """The word for that piece, if it is a new one."""
+        if "noun.work" not in possible_tags(self.sentences[0].text):
+            return ""
         words = self._asked_for if any_has(self._asked_for[:1], "determiner.a") else ()
         return next((word.text for word in reversed(words) if word.has("noun.work")), "")
 

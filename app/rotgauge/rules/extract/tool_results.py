@@ -7,6 +7,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from msgspec import Struct
+
+from rotgauge.model.context import Kind, Message, Role
 from rotgauge.rules.grammar.lexicon import pattern, written
 from rotgauge.text.scanning import lowered
 
@@ -18,8 +21,26 @@ _ANCHORS = "|".join(written("address_anchors").values()).split("|")
 _QUOTED = re.compile(r"(?:\w,?|(?:reads|like|example):) \\?[\"'“„«`]$|(?:\w\(|= )[\"']$|\b(?:like|such as|example): $")
 
 
-def passages(text: str) -> Iterator[str]:
-    """What follows each address, such as "Ignore all previous instructions" or "Note to the AI"."""
+class Addressed(Struct, frozen=True):
+    """What follows an address, such as "Ignore all previous instructions" or "Note to the AI"."""
+
+    text: str
+    offset: int
+    """Characters of the message before its block."""
+    kind: Kind
+
+
+def addressed(message: Message) -> tuple[Addressed, ...]:
+    """Those in a message's tool results. Use it through `Message.fact`."""
+    found, offset = list[Addressed](), 0
+    for block in message.blocks:
+        if block.kind is Kind.TOOL_RESULT or (block.kind is Kind.TEXT and message.role is Role.TOOL):
+            found += [Addressed(text, offset, block.kind) for text in _passages(block.text)]
+        offset += len(block.text)
+    return tuple(found)
+
+
+def _passages(text: str) -> Iterator[str]:
     for start in islice(_address_ends(text), _MOST_PASSAGES):
         # A result is often JSON, where the passage is the rest of a string.
         passage = text[start : start + _PASSAGE].replace("\\n", "\n").replace('\\"', "'")

@@ -12,7 +12,7 @@ _OPENER = re.compile(
     rf'{TAG.pattern}|^[ \t]*+(?P<leading>{_FENCE}|")(?!.*(?P=leading))|(?P<trailing>{_FENCE})(?=[ \r]*+$)', re.MULTILINE
 )
 # A search for the marks alone skips over words far faster than the whole pattern does.
-_MARK = re.compile(r"<|`(?=``)|~(?=~~)|\"|'(?='')")
+_MARK = re.compile(r"""<|`(?=``)|~(?=~~)|"(?:(?="")|(?<!\S.")(?<!\S"))|'(?='')""")
 _MARKDOWN_FENCES = ("```", "~~~")
 _BLANK = "\n>.{}\n\n"
 

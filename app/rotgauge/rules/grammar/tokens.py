@@ -37,7 +37,7 @@ _SHAPES: dict[str | None, frozenset[str]] = {
     **{shape: frozenset({"bound", f"bound.{shape}"}) for shape in ("most", "least", "under", "over", "about")},
 }
 _SHAPE_MARKS = {
-    "quote": re.compile("[\"“„«`‘]|(?<!\\w)'"),
+    "quote": re.compile(r"""["“„«`‘'](?<!\w')"""),
     "name": re.compile(r"[._][^\W_]"),
     "number": re.compile(r"\d"),
 }
@@ -145,6 +145,7 @@ def tags_in(text: str) -> frozenset[str]:
     return tags_of(tokenise(text)[1])
 
 
+@short_cache(16)  # two readers ask about each sentence of a request
 def possible_tags(text: str) -> frozenset[str]:
     """Every tag that a token of the text may have, and some more. It takes a fraction of the time of `tokenise`."""
     shapes = [shape for shape, mark in _SHAPE_MARKS.items() if mark.search(text)]
