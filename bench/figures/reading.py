@@ -58,6 +58,7 @@ def _message(role: Role, text: str) -> Message:
 
 def _read(text: str) -> None:
     markdown.PARSED.clear()  # or a repeat would find its sections already read
+    markdown.sections.cache_clear()
     read(_message(Role.SYSTEM, text))
 
 

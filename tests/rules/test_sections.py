@@ -74,6 +74,8 @@ def test_sections_from_the_cache_give_what_one_reading_of_the_whole_gives(seed, 
     assert len(markdown.sections(text)) > 1
     cached = found()
     monkeypatch.setattr(markdown, "_section_starts", lambda _: ())
+    markdown.sections.cache_clear()
+    assert len(markdown.sections(text)) == 1
     assert found() == cached
 
 

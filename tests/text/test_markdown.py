@@ -1,7 +1,9 @@
 import random
+import re
 
 import pytest
 
+from rotgauge.text import markdown
 from rotgauge.text.markdown import blocks
 
 FILE = """\
@@ -94,6 +96,20 @@ def test_any_text_gives_blocks_in_order():
         offsets = [block.offset for block in blocks(text)]
         assert offsets == sorted(offsets)
         assert all(offset < len(text) for offset in offsets)
+
+
+def test_a_plain_paragraph_or_item_is_read_as_the_parser_reads_it(monkeypatch):
+    marks = [*"\r\t\x00\x0c\xa0\ufeff>|#:=_~*`-+([•٣", "- ", "1. ", "**", "```", "---", "|-|", "a) ", "    "]
+    pieces, chance = [*marks, *["go", "Stop.", "\n", " ", "\nit", "so " * 15] * 5], random.Random(0)
+    texts = [chance.choice(("", "- ", "2. ")) + "".join(chance.choices(pieces, k=7)) for _ in range(2000)]
+    assert sum(bool(markdown._PLAIN.fullmatch(text)) for text in texts) > 400
+
+    def lines():
+        return [list(markdown._parsed_lines(text, 0, len(text))) for text in texts]
+
+    quick = lines()
+    monkeypatch.setattr(markdown, "_PLAIN", re.compile("(?!)"))
+    assert lines() == quick
 
 
 @pytest.mark.parametrize("line", ["Hi there.  ", "a) One", "Use <b>tags</b>", "a | b", "Żółw:", "No **bold** # here"])

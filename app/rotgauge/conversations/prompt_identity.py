@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from heapq import nsmallest
 from itertools import pairwise, takewhile
 from zlib import crc32
 
@@ -47,7 +46,7 @@ def same_persona(old: PromptIdentity, new: PromptIdentity, *, goes_on: bool) -> 
 
 def sketch(message: Message) -> tuple[int, ...]:
     """The smallest hashes of its words and word pairs: a fair sample, which two similar texts mostly share."""
-    text = BILLING_LINE.sub("", message.text[:_SKETCHED_CHARACTERS]).lower()
+    text = BILLING_LINE.sub("", message.text[:_SKETCHED_CHARACTERS])
     parts = [part for start, end in pieces(text) if (part := cached(_sketch_of, text[start:end]))]
     across = [crc32(f"{one[2]} {other[1]}".encode()) for one, other in pairwise(parts)]
     return _smallest([*across, *(own for hashes, _, _ in parts for own in hashes)])
@@ -55,8 +54,8 @@ def sketch(message: Message) -> tuple[int, ...]:
 
 def _sketch_of(piece: str) -> tuple[tuple[int, ...], str, str] | None:
     """With its first and last word, which pair with those of the pieces beside it."""
-    words = [word for word in _WORD.findall(piece) if word not in _DATE_WORDS]
-    hashes = _smallest(crc32(term.encode()) for term in {*words, *map(" ".join, pairwise(words))})
+    words = [word for word in _WORD.findall(piece.lower()) if word not in _DATE_WORDS]
+    hashes = _smallest(map(crc32, map(str.encode, [*words, *map(" ".join, pairwise(words))])))
     return (hashes, words[0], words[-1]) if words else None
 
 
@@ -65,7 +64,7 @@ def _first_line(message: Message) -> int:
 
 
 def _smallest(hashes: Iterable[int]) -> tuple[int, ...]:
-    return tuple(nsmallest(_SKETCH_SIZE, set(hashes)))
+    return tuple(sorted(set(hashes))[:_SKETCH_SIZE])
 
 
 def _tool_names(toolbox: Toolbox) -> int:

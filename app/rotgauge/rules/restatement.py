@@ -1,6 +1,6 @@
 """Finds where a context repeats a rule, in full or in short, as in "remember the SOURCE line"."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 from msgspec import Struct, structs
@@ -11,7 +11,7 @@ from rotgauge.model.size import Entry, entries_with
 from rotgauge.rules.extract.statements import read
 from rotgauge.rules.grammar.lexicon import pattern, written
 from rotgauge.text.caching import SizedCache, short_cache, size_of
-from rotgauge.text.scanning import lowered
+from rotgauge.text.scanning import cached, lowered
 from rotgauge.text.sentences import around
 from rotgauge.text.words import WORD, stems
 
@@ -113,7 +113,7 @@ def _mentions(message: Message) -> _Mentions | None:
         else:  # agents add their reminders to the end of a result too
             spans = [(max(size - _RESULT_TAIL, 0), size)] if block.kind is Kind.TOOL_RESULT else []
         for start, end in spans:
-            for at, text in _sentences(block.text[start:end]):
+            for at, text in cached(_sentences, block.text[start:end]):
                 if meant := stems(text) - _stems(_GENERAL):
                     reminders.append(_Reminder(text, meant, (before + start + at) / total))
         before += size
@@ -122,18 +122,19 @@ def _mentions(message: Message) -> _Mentions | None:
     return _Mentions(tuple(sorted([key for key, _ in places])), tuple(reminders[-_MOST_IN_MESSAGE:]))
 
 
-def _sentences(text: str) -> Iterator[tuple[int, str]]:
+def _sentences(text: str) -> list[tuple[int, str]]:
     """Those that remind of something, each with its offset."""
     lower = lowered(text)
     cues = [
         cue.start() for cue in pattern("reminder").finditer(lower) if not lower[cue.start() - 1 : cue.start()].isalpha()
     ]
     cues += [cue.start() for cue in pattern("reminder_of_line").finditer(text)]
-    end = 0
+    found, end = [], 0
     for cue in sorted(cues):
         if cue >= end:
             start, end = around(text, cue, _LONGEST)
             if text[start:end].rstrip().endswith(":"):  # a heading, with the reminder on the next line
                 end = around(text, end, _LONGEST)[1]
             if not pattern("reminder_withdrawn").search(lower, start, end):
-                yield start, text[start:end].strip()
+                found.append((start, text[start:end].strip()))
+    return found

@@ -63,9 +63,10 @@ class SizedCache(Generic[T]):
         self._lock = Lock()
 
     def get(self, key: Hashable) -> T | None:
-        with self._lock:
-            held = self._cache.get(key)
-        return held[0] if held else None
+        try:
+            return self._cache[key][0]  # one read of a dict, which needs no lock
+        except KeyError:
+            return None
 
     def keep(self, key: Hashable, value: T, size: int) -> T:
         """Stores the value and returns it. The size covers all that the key and the value keep alive."""

@@ -14,7 +14,7 @@ there, and prompts that hold the same rule file share its sections.
 import re
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +39,11 @@ _CUT = re.compile(
 # Most pieces are one such line, and need no parser.
 _SIMPLE = re.compile(
     r"(?:(?P<hashes>#{1,6}) |(?P<bullet>[-*+]|\d\d?\.) )?(?P<text>(?:\*\*|[`\"<]/?)?[^\W\d_](?!\))[^\r\n\0]*+)\s*+"
+)
+# Nor does one paragraph or item, if none of its lines starts with a mark that can open another block.
+_PLAIN_LINE = r"(?:\*\*|`)?[^\s\d#>*+_=~`|:\0\ufeff-][^\r\n\0]*+"
+_PLAIN = re.compile(
+    rf"(?:(?P<bullet>[-*+]|[0-9]{{1,2}}\.) | *+)(?P<text>{_PLAIN_LINE}(?:\n[ \t]*+{_PLAIN_LINE})*+)[ \t\n]*+"
 )
 _SECTION_SIZES = 300, 800
 """The length from which a paragraph starts a new section, and that from which an item does."""
@@ -118,8 +123,13 @@ PARSED: SizedCache[object] = SizedCache()
 """Sections, and what their readers make of each."""
 
 
+@lru_cache(4)  # the readers of rules about text and about actions ask in turn
 def sections(text: str) -> list[tuple[int, Section]]:
-    """The sections of the text in order, each with its offset."""
+    """The sections of a prompt or a message in order, each with its offset."""
+    return _sections(text)
+
+
+def _sections(text: str) -> list[tuple[int, Section]]:
     if len(text) < _SECTION_SIZES[0] and "\n" not in text:  # a short message would only crowd the cache
         return [(0, _section(text, True, (frozenset(_CLOSING_TAG.findall(text)),)))]
     found: list[tuple[int, Section]] = []
@@ -133,7 +143,7 @@ def sections(text: str) -> list[tuple[int, Section]]:
 
 def blocks(text: str) -> list[Block]:
     """Every block of the text, in order."""
-    return [replace(block, offset=start + block.offset) for start, own in sections(text) for block in own.blocks]
+    return [replace(block, offset=start + block.offset) for start, own in _sections(text) for block in own.blocks]
 
 
 def is_lead_in(text: str) -> bool:
@@ -166,7 +176,7 @@ def _section_starts(text: str) -> Iterator[int]:
 
 
 def _is_spaced(text: str, at: int) -> bool:
-    return not text[text.rfind("\n", 0, max(at - 1, 0)) + 1 : at].strip().strip("=-")
+    return text.endswith("\n\n", 0, at) or not text[text.rfind("\n", 0, max(at - 1, 0)) + 1 : at].strip().strip("=-")
 
 
 def _section(text: str, spaced: bool, above: tuple[Any, ...]) -> Section:
@@ -189,6 +199,11 @@ def _lines(text: str, start: int, end: int) -> Iterable[_Line]:
 
 def _parsed_lines(text: str, start: int, stop: int) -> Iterator[_Line]:
     starts = [start, *[match.end() for match in _NEWLINE.finditer(text, start, stop)]]
+    if plain := _PLAIN.fullmatch(text, start, stop):
+        depth, content = int(bool(plain["bullet"])), plain["text"]
+        kind = BlockKind.ITEM if depth else BlockKind.PARAGRAPH
+        yield from _paragraph(kind, content, text, starts[: content.count("\n") + 1], depth)
+        return
     tokens = _parser().parse(text[start:stop].removeprefix("\ufeff"))
     depth = quoted = 0
     opens_item = False

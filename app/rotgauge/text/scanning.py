@@ -8,13 +8,13 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import TypeVar, cast
 
-from rotgauge.text.caching import SizedCache
+from rotgauge.text.caching import SizedCache, short_cache
 
 T = TypeVar("T")
 
 SLICE = 65_536
 LONGEST_MATCH = 1000
-_PIECE = 1500
+PIECE = 1500
 _RESULT_BYTES = 1500
 _RESULTS: SizedCache[tuple[object]] = SizedCache(size=8_000_000)
 
@@ -46,13 +46,13 @@ def pieces(text: str) -> Iterator[tuple[int, int]]:
     """The start and end of runs of whole lines, which end with a paragraph where they can."""
     start = 0
     while start < len(text):
-        gap = text.find("\n\n", start + _PIECE, start + 3 * _PIECE) + 1 or text.find("\n", start + _PIECE)
+        gap = text.find("\n\n", start + PIECE, start + 3 * PIECE) + 1 or text.find("\n", start + PIECE)
         yield start, (start := gap + 1 if gap > 0 else len(text))
 
 
 def cached(function: Callable[..., T], piece: str, *given: Hashable) -> T:
     """`function(piece, *given)`, for a small result. The cache holds a hash of the piece, and not its text."""
-    if len(piece) < _PIECE:
+    if len(piece) < PIECE:
         return function(piece, *given)
     key = function, hash(piece), given
     return cast(T, (_RESULTS.get(key) or _RESULTS.keep(key, (function(piece, *given),), _RESULT_BYTES))[0])
@@ -60,10 +60,15 @@ def cached(function: Callable[..., T], piece: str, *given: Hashable) -> T:
 
 def search_prompt(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     """As `search`, but it skips the pieces in which an earlier search found nothing."""
-    if len(text) < 3 * _PIECE:
+    if len(text) < 3 * PIECE:
         return pattern.search(text)
-    found = (start for start, end in pieces(text) if cached(_holds, text[start : end + LONGEST_MATCH], pattern))
+    found = (start for start, piece in _overlapping_pieces(text) if cached(_holds, piece, pattern))
     return next((pattern.search(text, start) for start in found), None)
+
+
+@short_cache(2, 200_000)  # a dozen patterns search the same prompt in turn, and each piece keeps its hash
+def _overlapping_pieces(text: str) -> list[tuple[int, str]]:
+    return [(start, text[start : end + LONGEST_MATCH]) for start, end in pieces(text)]
 
 
 def _holds(piece: str, pattern: re.Pattern[str]) -> bool:

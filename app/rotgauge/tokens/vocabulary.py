@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from importlib.resources import files
 
 from rotgauge.model.profile import Vocabulary
-from rotgauge.text.scanning import cached
+from rotgauge.text.scanning import PIECE, cached
 
 # Each vocabulary's definition includes the pattern that splits text before merging. These are tiktoken's (MIT), which
 # hands them out only together with a download.
@@ -29,8 +29,9 @@ _PATTERNS: dict[Vocabulary, str] = {
 SLICE = 8192
 # No token spans the end of a word and one of these, so a cut here leaves the count exact.
 _SEAM = re.compile(r"(?<=[^\W_])[\s,.:;\"/)<=，。、]")
-# A cut at a paragraph's end stays in place when a timestamp above it changes, so the slices after it are cached.
-_PARAGRAPH_SEAM = re.compile(r"(?<=[^\W_])[.:]?\n\n")
+# Nor does one span a paragraph's start. That stays in place when a timestamp above it changes, so the slices after it
+# are cached.
+_PARAGRAPH_SEAM = re.compile(r"\n\n(?=[^\s/])")
 
 _encoders: dict[Vocabulary, Callable[[str], list[int]]] = {}
 _loading = threading.Lock()
@@ -60,13 +61,14 @@ def _count(text: str, vocabulary: Vocabulary) -> int:
 
 def _slices(text: str) -> Iterator[str]:
     start = 0
-    while len(text) - start > SLICE:
-        seam = _PARAGRAPH_SEAM.search(text, start + SLICE // 4, start + SLICE)
-        seam = seam or _SEAM.search(text, start + SLICE // 2, start + SLICE)
-        end = seam.start() if seam else start + SLICE
+    while start < len(text):
+        end = start + SLICE
+        if paragraph := _PARAGRAPH_SEAM.search(text, start + PIECE, end):
+            end = paragraph.end()
+        elif end < len(text) and (seam := _SEAM.search(text, start + SLICE // 2, end)):
+            end = seam.start()
         yield text[start:end]
         start = end
-    yield text[start:]
 
 
 def _load(vocabulary: Vocabulary) -> Callable[[str], list[int]]:

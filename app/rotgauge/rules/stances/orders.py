@@ -81,11 +81,14 @@ class Order(Struct, kw_only=True, gc=False):
         return "once" not in self.roles and (is_ban or not self.roles.isdisjoint(("always", "onward")))
 
 
-def orders(sentence: Sentence) -> Iterator[Order]:
-    """The orders of a sentence, and its statements that give a value ("the limit is 5")."""
+def orders(sentence: Sentence, needs: frozenset[str] | None = None) -> Iterator[Order]:
+    """The orders of a sentence, and its statements that give a value ("the limit is 5").
+
+    With `needs`, a sentence is parsed only if one of its words has one of those roles.
+    """
     if sentence.text.endswith("?"):
         return
-    text, loose = _without_asides(sentence.text)
+    text, loose = _without_asides(sentence.text) if "(" in sentence.text else (sentence.text, False)
     language, words = words_of(text)
     if not words or words[-1].role == "question":
         return
@@ -95,7 +98,11 @@ def orders(sentence: Sentence) -> Iterator[Order]:
     if mild := any(word.role == "prefer" for word in words):
         words = _preferred(words)
     roles = frozenset([word.role for word in words])
+    if needs and needs.isdisjoint(roles):
+        return
     case, under, pieces = _labelled_pieces(words, language)
+    if not pieces:
+        return
     loose |= words[-1].role == "colon" or not _HEDGES.isdisjoint(roles)
     loose |= bool(pattern("exception", r"\W{0,3}{}", re.IGNORECASE).match(sentence.after))
     leads = [f"{title.rstrip(':')}:" for title in sentence.frames if (above.negated or is_item) and negates(title)]
