@@ -15,9 +15,10 @@ from msgspec.structs import replace
 from rotgauge.importers import chat
 from rotgauge.importers.history import History
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
-from rotgauge.importers.values import Json, blocks, moment, number, table, tables, text
+from rotgauge.importers.values import blocks, moment, number
 from rotgauge.model.call import DEFAULT_AGENT
 from rotgauge.model.context import Api
+from rotgauge.wire.values import Json, mapping, mappings, string
 
 _SOURCES = ("system", "user", "agent")
 # Harbor writes an image that the user gave Claude Code into the message's text.
@@ -28,30 +29,32 @@ _UNRECORDED_COMPACTION = "the usage shows a compaction that the trajectory does 
 
 
 def recognises(value: Any) -> bool:
-    return text(table(value).get("schema_version")).startswith("ATIF-")
+    return string(mapping(value).get("schema_version")).startswith("ATIF-")
 
 
 def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterator[Exchange]:
     for document in documents:
-        yield from _trajectory(table(document.value), document.source, notify)
+        yield from _trajectory(mapping(document.value), document.source, notify)
 
 
 def _trajectory(trajectory: Json, source: str, notify: Notify) -> Iterator[Exchange]:
     steps = trajectory.get("steps")
-    if not isinstance(steps, list) or not all(table(step).get("source") in _SOURCES for step in steps):
+    if not isinstance(steps, list) or not all(mapping(step).get("source") in _SOURCES for step in steps):
         notify(Notice(source, 'not an ATIF trajectory: expected "steps", each with "source" system, user or agent.'))
         return
     threads: defaultdict[str, list[Json]] = defaultdict(list)
     for step in steps:
-        extra = table(step.get("extra"))
-        threads[text(extra.get("agent_id")) or "sidechain" if extra.get("is_sidechain") else ""].append(step)
+        extra = mapping(step.get("extra"))
+        threads[string(extra.get("agent_id")) or "sidechain" if extra.get("is_sidechain") else ""].append(step)
     # Subagents may share their parent's session id.
-    ids = text(trajectory.get("session_id")) or source, text(trajectory.get("trajectory_id"))
+    ids = string(trajectory.get("session_id")) or source, string(trajectory.get("trajectory_id"))
     for thread, own in threads.items():
-        yield from _turns(_joined(own), table(trajectory.get("agent")), "/".join(filter(None, (*ids, thread))), source)
+        yield from _turns(
+            _joined(own), mapping(trajectory.get("agent")), "/".join(filter(None, (*ids, thread))), source
+        )
     if not any(step["source"] == "agent" for step in steps):
         notify(Notice(source, "the trajectory has no step of the agent.", broken=False))
-    for subagent in tables(trajectory.get("subagent_trajectories")):
+    for subagent in mappings(trajectory.get("subagent_trajectories")):
         yield from _trajectory(subagent, source, notify)
 
 
@@ -76,8 +79,8 @@ def _turns(steps: list[Json], agent: Json, conversation: str, source: str) -> It
     latest: list[Json] = []  # the last reply and what followed it
     size, gap = 0, None
     for step in steps:
-        results = tables(table(step.get("observation")).get("results"))
-        if table(table(step.get("extra")).get("context_management")).get("boundary") == "replace":
+        results = mappings(mapping(step.get("observation")).get("results"))
+        if mapping(mapping(step.get("extra")).get("context_management")).get("boundary") == "replace":
             # The format drops the system prompt too, but no agent does, and few log it again.
             given = list(takewhile(lambda message: message["role"] == "system", given))
             if summary := [part for result in results for part in _output(result)]:
@@ -86,7 +89,7 @@ def _turns(steps: list[Json], agent: Json, conversation: str, source: str) -> It
             continue
         calls = [
             chat.tool_call(call.get("tool_call_id"), call.get("function_name"), call.get("arguments"))
-            for call in tables(step.get("tool_calls"))
+            for call in mappings(step.get("tool_calls"))
         ]
         role = "assistant" if step["source"] == "agent" else step["source"]
         message = chat.message(role, _parts(step.get("message")), calls)
@@ -94,7 +97,7 @@ def _turns(steps: list[Json], agent: Json, conversation: str, source: str) -> It
             given.append(message)
         elif _is_reply(step):
             # The metrics of several calls are their sum, which is the size of no request.
-            metrics = table(step.get("metrics")) if number(step.get("llm_call_count")) <= 1 else {}
+            metrics = mapping(step.get("metrics")) if number(step.get("llm_call_count")) <= 1 else {}
             prompt, completion, cached = (metrics.get(f"{name}_tokens") for name in ("prompt", "completion", "cached"))
             before, size = size, max(number(prompt), number(cached)) or size
             if size < before * _COMPACTED_TO:
@@ -108,7 +111,7 @@ def _turns(steps: list[Json], agent: Json, conversation: str, source: str) -> It
                 {name: value for name, value in fields.items() if value},
                 chat.response(message, chat.usage(prompt, completion, cached)),
                 at=moment(step.get("timestamp")),
-                agent=text(agent.get("name")) or DEFAULT_AGENT,
+                agent=string(agent.get("name")) or DEFAULT_AGENT,
                 headers={"x-rotgauge-conversation": conversation},
                 source=source,
                 may_exceed_sent=True,
@@ -126,11 +129,11 @@ def _is_reply(step: Json) -> bool:
 
 def _observed(results: list[Json], calls: list[Json]) -> Iterator[Json]:
     """A result for every call. The format need not link the two, and one result may stand for several calls."""
-    named = {text(result.get("source_call_id")): result for result in results if result.get("source_call_id")}
+    named = {string(result.get("source_call_id")): result for result in results if result.get("source_call_id")}
     loose = iter([result for result in results if not result.get("source_call_id")])
     for call in calls:
-        result = named.get(text(call["id"])) or next(loose, {})
-        failed = table(result.get("extra")).get("tool_result_is_error") is True
+        result = named.get(string(call["id"])) or next(loose, {})
+        failed = mapping(result.get("extra")).get("tool_result_is_error") is True
         yield chat.tool_result(call["id"], _output(result) or "", failed)
     # An agent with no tool calls gets its output in the user's name. The tag tells it from the user's own words.
     output = [
@@ -144,7 +147,7 @@ def _observed(results: list[Json], calls: list[Json]) -> Iterator[Json]:
 
 def _output(result: Json) -> list[Json]:
     """To a result of Claude Code's, Harbor adds details that were never sent, and keeps the original beside it."""
-    original = table(table(table(result.get("extra")).get("tool_result_metadata")).get("raw_tool_result"))
+    original = mapping(mapping(mapping(result.get("extra")).get("tool_result_metadata")).get("raw_tool_result"))
     return blocks(original["content"]) if "content" in original else _parts(result.get("content"))
 
 
@@ -152,7 +155,7 @@ def _parts(content: Any) -> list[Json]:
     if isinstance(content, str) and (images := _INLINE_IMAGE.findall(content)):
         return blocks(_INLINE_IMAGE.sub("", content).strip()) + [chat.media_part("image", data) for data in images]
     return [
-        chat.media_part(text(part.get("type")), table(part["source"]).get("path"))
+        chat.media_part(string(part.get("type")), mapping(part["source"]).get("path"))
         if part.get("source")
         else chat.text_part(part.get("text"))
         for part in blocks(content)

@@ -3,20 +3,20 @@
 from collections.abc import Iterable
 from typing import Any
 
-from rotgauge.importers.values import Json, text
 from rotgauge.model.call import RawResponse
 from rotgauge.text import unicode
+from rotgauge.wire.values import Json, string
 
 
 def text_part(words: Any) -> Json:
-    return {"type": "text", "text": text(words)}
+    return {"type": "text", "text": string(words)}
 
 
 def media_part(kind: str, url: Any) -> Json:
     """An image or a file. `kind` is a media type, or its first half."""
     if kind.startswith("image"):
-        return {"type": "image_url", "image_url": {"url": text(url)}}
-    return {"type": "file", "file": {"file_url": text(url)}}
+        return {"type": "image_url", "image_url": {"url": string(url)}}
+    return {"type": "file", "file": {"file_url": string(url)}}
 
 
 def tool_call(call_id: Any, name: Any, arguments: Any) -> Json:

@@ -15,10 +15,11 @@ from typing import Any
 
 from rotgauge.importers.history import History
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
-from rotgauge.importers.values import blocks, moment, table, tables, text, with_list
+from rotgauge.importers.values import blocks, moment, with_list
 from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
+from rotgauge.wire.values import mapping, mappings, string
 
 AGENT = "claude-code"
 
@@ -98,9 +99,9 @@ class _Setup:
     def updated(self, snapshot: dict[str, Any]) -> "_Setup":
         prompt = snapshot.get("systemPrompt")
         sections = prompt if isinstance(prompt, list) else [prompt]
-        tools = [table(tool.get("schema")) or tool for tool in tables(snapshot.get("tools"))]
-        prefix = text(snapshot.get("cliPrefix")) or self.prefix
-        return _Setup(self.root, prefix, "\n\n".join(map(text, sections)), tools or self.tools)
+        tools = [mapping(tool.get("schema")) or tool for tool in mappings(snapshot.get("tools"))]
+        prefix = string(snapshot.get("cliPrefix")) or self.prefix
+        return _Setup(self.root, prefix, "\n\n".join(map(string, sections)), tools or self.tools)
 
     def fields(self) -> dict[str, Any]:
         texts = [self.prefix, self.system, self.root and _ROOT.format(self.root)]
@@ -133,19 +134,19 @@ class _Log:
         self._paths: defaultdict[_Thread, _Path] = defaultdict(_Path)
 
     def add(self, line: dict[str, Any], source: str) -> Iterator[Exchange]:
-        uuid, session, aside = text(line.get("uuid")), text(line.get("sessionId")), bool(line.get("isSidechain"))
+        uuid, session, aside = string(line.get("uuid")), string(line.get("sessionId")), bool(line.get("isSidechain"))
         if uuid in self._lines:  # a resumed session repeats its history
             return
         # A line whose parent is missing, as after a broken one, goes on from the line before.
         latest = self._latest.get((session, aside))
-        parent_id = text(line.get("parentUuid", "absent"))
+        parent_id = string(line.get("parentUuid", "absent"))
         node = self._lines.get(parent_id, latest) if parent_id else None
         inherited = node.thread[1] if node else ""
-        thread = (session, (text(line.get("agentId")) or inherited or uuid) if aside else "")
-        message, attachment = table(line.get("message")), table(line.get("attachment"))
+        thread = (session, (string(line.get("agentId")) or inherited or uuid) if aside else "")
+        message, attachment = mapping(line.get("message")), mapping(line.get("attachment"))
         setup = self._setups.setdefault(thread, _Setup())
         if not setup.root:  # later lines follow the shell's `cd`
-            setup = self._setups[thread] = replace(setup, root=text(line.get("cwd")))
+            setup = self._setups[thread] = replace(setup, root=string(line.get("cwd")))
         if line.get("type") == "user":
             node = self._user(blocks(message.get("content")), node, thread)
         elif attachment.get("type") == "prompt_snapshot":
@@ -153,7 +154,7 @@ class _Log:
         elif attachment:
             node = self._user(_attached(attachment, line), node, thread)
         elif line.get("subtype") == "compact_boundary":
-            self._note_preserved(table(line.get("compactMetadata")))
+            self._note_preserved(mapping(line.get("compactMetadata")))
         elif line.get("type") == "assistant":
             reply = self._open.get(thread)
             if reply and not (message.get("id") and message["id"] == reply.fields.get("id")):
@@ -177,15 +178,15 @@ class _Log:
 
     def _note_preserved(self, compaction: dict[str, Any]) -> None:
         """Newer logs list the lines that a compaction keeps, and older ones name the first and the last."""
-        listed, segment = table(compaction.get("preservedMessages")), table(compaction.get("preservedSegment"))
+        listed, segment = mapping(compaction.get("preservedMessages")), mapping(compaction.get("preservedSegment"))
         uuids = listed.get("uuids")
-        head, tail = (self._lines.get(text(segment.get(end))) for end in ("headUuid", "tailUuid"))
+        head, tail = (self._lines.get(string(segment.get(end))) for end in ("headUuid", "tailUuid"))
         if isinstance(uuids, list):
-            nodes = list(dict.fromkeys(filter(None, map(self._lines.get, map(text, uuids)))))
+            nodes = list(dict.fromkeys(filter(None, map(self._lines.get, map(string, uuids)))))
         else:
             path = list(tail.lineage())[::-1] if tail else []
             nodes = path[path.index(head) :] if head and head in path else []
-        if anchor := text((listed or segment).get("anchorUuid")):
+        if anchor := string((listed or segment).get("anchorUuid")):
             self._preserved[anchor] = nodes
 
     def _relinked(self, nodes: list[_Node], parent: _Node | None) -> _Node | None:
@@ -204,7 +205,7 @@ class _Log:
         return self._turn(reply, RawResponse(status=200, body=body))
 
     def _turn(self, reply: _Reply, answer: RawResponse) -> Exchange:
-        thread, model = reply.node.thread, text(reply.fields.get("model"))
+        thread, model = reply.node.thread, string(reply.fields.get("model"))
         # The first snapshot with tools is written only after the first reply.
         setup = reply.setup if reply.setup.tools else self._setups[thread]
         names = ("x-claude-code-session-id", "x-claude-code-agent-id")
@@ -228,7 +229,7 @@ class _Log:
     def _user(self, content: list[dict[str, Any]], parent: _Node | None, thread: _Thread) -> _Node | None:
         own: list[bytes] = []
         for block in content:
-            caller = self._callers.pop(text(block.get("tool_use_id")), None)
+            caller = self._callers.pop(string(block.get("tool_use_id")), None)
             (self._changing(caller).results if caller else own).append(unicode.encode_json(block))
         return _Node(parent, thread, "user", own) if own else parent
 
@@ -244,7 +245,7 @@ class _Log:
             self._changing(reply.node).blocks.append(unicode.encode_json(block))
             if block.get("type") == "tool_use":
                 reply.calls = True
-                self._callers[text(block.get("id")) or "unnamed"] = reply.node
+                self._callers[string(block.get("id")) or "unnamed"] = reply.node
         # The user's side may have spoken between two lines of the reply.
         return parent if not is_first and parent and reply.node in parent.lineage() else reply.node
 
@@ -253,27 +254,27 @@ def _attached(attachment: dict[str, Any], line: dict[str, Any]) -> list[dict[str
     """The blocks that an attachment adds to the history."""
     if attachment.get("type") == "queued_command":
         return blocks(attachment.get("prompt"))
-    texts = [note.get("content") for note in tables(line.get("rendered"))]
+    texts = [note.get("content") for note in mappings(line.get("rendered"))]
     if not texts and attachment.get("type") == "instructions":
-        files = tables(attachment.get("files"))
-        texts = [_RULE_FILE.format(text(file.get("path")), text(file.get("content"))) for file in files]
+        files = mappings(attachment.get("files"))
+        texts = [_RULE_FILE.format(string(file.get("path")), string(file.get("content"))) for file in files]
     return [block for piece in texts for block in blocks(piece)]
 
 
 def recognises(value: Any) -> bool:
-    line = table(value)
+    line = mapping(value)
     return "type" in line and any(key in line for key in _OWN_KEYS) and not {"messages", "request"} & line.keys()
 
 
 def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterator[Exchange]:
     log = _Log()
     for document in documents:
-        line = table(document.value)
+        line = mapping(document.value)
         if "type" not in line:
             notify(Notice(document.source, 'not a line of a Claude Code log: it has no "type".'))
-        elif line["type"] in ("user", "assistant") and "content" not in table(line.get("message")):
+        elif line["type"] in ("user", "assistant") and "content" not in mapping(line.get("message")):
             notify(Notice(document.source, 'the line has no "message" with "content".'))
-        elif line["type"] not in ("user", "assistant") and "role" in table(line.get("message")):
+        elif line["type"] not in ("user", "assistant") and "role" in mapping(line.get("message")):
             notify(Notice(document.source, 'the line holds a message, but its "type" is not user or assistant.'))
         else:
             yield from log.add(line, document.source)

@@ -13,14 +13,15 @@ from msgspec.structs import replace
 
 from rotgauge.importers import records
 from rotgauge.importers.importer import Document, Exchange, Importer, Notify
-from rotgauge.importers.values import Json, blocks, table, tables, text
+from rotgauge.importers.values import blocks
+from rotgauge.wire.values import Json, mapping, mappings, string
 
 _LABEL = re.compile(r"\s*\[\w.{0,2000}?\] Result:(?P<alone>\s*\Z)?", re.DOTALL)
 _OWN_TAG = "<environment_details>"
 
 
 def recognises(value: Any) -> bool:
-    said = (text(block.get("text")) for message in tables(value) for block in blocks(message.get("content")))
+    said = (string(block.get("text")) for message in mappings(value) for block in blocks(message.get("content")))
     return any(_OWN_TAG in words or _LABEL.match(words) for words in said)
 
 
@@ -33,8 +34,8 @@ def _paired(messages: Any) -> Any:
         return messages
     paired = messages[:1]
     for before, message in pairwise(messages):
-        calls = [block for block in blocks(table(before).get("content")) if block.get("type") == "tool_use"]
-        is_answer = calls and table(message).get("role") == "user"
+        calls = [block for block in blocks(mapping(before).get("content")) if block.get("type") == "tool_use"]
+        is_answer = calls and mapping(message).get("role") == "user"
         paired.append(message | {"content": _answered(calls, blocks(message.get("content")))} if is_answer else message)
     return paired
 
@@ -51,7 +52,7 @@ def _answered(calls: list[Json], content: list[Json]) -> list[Json]:
 def _take_result(content: list[Json]) -> list[Json]:
     """Removes the first labelled result, since results are in the order of their calls."""
     for index, block in enumerate(content):
-        if label := _LABEL.match(text(block.get("text"))):
+        if label := _LABEL.match(string(block.get("text"))):
             end = index + (1 if label["alone"] is None else 2)  # the output may be a block of its own
             taken, content[index:end] = content[index:end], []
             return taken

@@ -11,14 +11,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from rotgauge.importers import chat
 from rotgauge.importers.codex_forks import inherited_lines
 from rotgauge.importers.history import History
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.unrolling import is_output
-from rotgauge.importers.values import moment, table, tables, text, with_list
+from rotgauge.importers.values import moment, with_list
 from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
+from rotgauge.wire.values import mapping, mappings, string
 
 AGENT = "codex"
 
@@ -39,7 +41,7 @@ class _Item:
 
     @classmethod
     def of(cls, item: dict[str, Any]) -> "_Item":
-        role = text(item.get("role"))
+        role = string(item.get("role"))
         sent = {key: value for key, value in item.items() if not key.startswith("internal_")}
         is_prompt = role == "user" and not _words(item).lstrip().startswith(_CONTEXT_OPENINGS)
         return cls(unicode.encode_json(sent), role, is_prompt, _words(item) if role == "developer" else "")
@@ -78,14 +80,14 @@ class _Log:
         elif kind == "compacted":
             yield from self._compact(payload)
         elif kind == "token_usage_record":
-            self._count(table(payload.get("usage")))
+            self._count(mapping(payload.get("usage")))
         elif kind == "event_msg" and payload.get("type") == "token_count":
-            self._count(table(table(payload.get("info")).get("last_token_usage")))
+            self._count(mapping(mapping(payload.get("info")).get("last_token_usage")))
         elif kind == "event_msg" and _is_overflow(payload) and self._refused_at != len(self._items):
             self._refused_at = len(self._items)  # two events can tell of one refusal
             yield from self.close()
-            error = {"error": {"code": "context_length_exceeded", "message": "context window exceeded"}}
-            yield replace(self._request(source, at), answer=RawResponse(status=400, body=unicode.encode_json(error)))
+            refusal = chat.failure(400, "context window exceeded", "context_length_exceeded")
+            yield replace(self._request(source, at), answer=refusal)
         elif kind == "event_msg" and payload.get("type") in ("task_started", "task_complete") and self._reply:
             self._reply.ended = True  # a summary that the user asks for follows the last reply with no input between
         elif kind == "event_msg" and payload.get("type") == "thread_rolled_back":
@@ -104,7 +106,7 @@ class _Log:
         """Starts a fork with its parent's history. The parent's own turns belong to its own log."""
         parent = _Log()
         for line in lines:
-            deque(parent.add(text(line.get("type")), table(line.get("payload")), "", 0), maxlen=0)
+            deque(parent.add(string(line.get("type")), mapping(line.get("payload")), "", 0), maxlen=0)
         self._restart(parent._items)
         self._fields = parent._fields | self._fields
         self._last_usage = parent._last_usage
@@ -119,9 +121,9 @@ class _Log:
         if self._headers and (self.is_empty or meta.get("id") == self._headers["thread-id"]):
             return
         yield from self.close()
-        instructions = text(table(meta.get("base_instructions")).get("text"))
+        instructions = string(mapping(meta.get("base_instructions")).get("text"))
         self._fields = {"instructions": instructions} if instructions else {}
-        self._headers = {"thread-id": text(meta.get("id"))}
+        self._headers = {"thread-id": string(meta.get("id"))}
         self._early_usage, self._refused_at = None, None
         self._restart([])
 
@@ -164,7 +166,7 @@ class _Log:
             self._early_usage = usage
 
     def _compact(self, payload: dict[str, Any]) -> Iterator[Exchange]:
-        summary = text(payload.get("message"))
+        summary = string(payload.get("message"))
         reply = self._reply
         # The summary is logged as a reply, but the request for it is not, and the user's rules do not bind it.
         if reply and not reply.ended and reply.words and summary.rstrip().endswith(reply.words):
@@ -172,36 +174,36 @@ class _Log:
         yield from self.close()
         self._early_usage = None
         if isinstance(payload.get("replacement_history"), list):
-            self._restart([_Item.of(item) for item in tables(payload["replacement_history"])])
+            self._restart([_Item.of(item) for item in mappings(payload["replacement_history"])])
         else:
             said = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": summary}]}
             self._restart([*(item for item in self._items if item.role in ("user", "developer")), _Item.of(said)])
 
 
 def _words(item: dict[str, Any]) -> str:
-    return "".join(text(part.get("text")) for part in tables(item.get("content")))
+    return "".join(string(part.get("text")) for part in mappings(item.get("content")))
 
 
 def _is_overflow(event: dict[str, Any]) -> bool:
-    return (table(event.get("error")) or event).get("codex_error_info") == "context_window_exceeded"
+    return (mapping(event.get("error")) or event).get("codex_error_info") == "context_window_exceeded"
 
 
 def recognises(value: Any) -> bool:
-    line = table(value)
+    line = mapping(value)
     return line.get("type") in _LINE_TYPES and "payload" in line
 
 
 def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterator[Exchange]:
     log = _Log()
     for document in documents:
-        line = table(document.value)
-        kind, payload = text(line.get("type")), line.get("payload")
+        line = mapping(document.value)
+        kind, payload = string(line.get("type")), line.get("payload")
         if not kind or (kind in _LINE_TYPES and not isinstance(payload, dict)):
             notify(Notice(document.source, 'not a line of a Codex log: expected "type" and "payload".'))
         else:
-            yield from log.add(kind, table(payload), document.source, moment(line.get("timestamp")))
+            yield from log.add(kind, mapping(payload), document.source, moment(line.get("timestamp")))
             if kind == "session_meta" and log.is_empty:
-                log.inherit(inherited_lines(table(payload), document.source, notify))
+                log.inherit(inherited_lines(mapping(payload), document.source, notify))
     yield from log.close()
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from rotgauge.importers.documents import Splitter
 from rotgauge.importers.importer import Notice, Notify
-from rotgauge.importers.values import table, text
+from rotgauge.wire.values import mapping, string
 
 _THREAD_ID = re.compile(r"[\w-]{1,100}")
 _FOLDERS = ("sessions", "archived_sessions")
@@ -21,8 +21,8 @@ def inherited_lines(
     meta: dict[str, Any], source: str, notify: Notify, seen: tuple[str, ...] = ()
 ) -> Iterator[dict[str, Any]]:
     """The lines of a log's ancestors up to where it forked, oldest first. `source` is its file and line."""
-    base = table(meta.get("history_base"))
-    thread, end = text(base.get("thread_id")), base.get("end_ordinal_exclusive")
+    base = mapping(meta.get("history_base"))
+    thread, end = string(base.get("thread_id")), base.get("end_ordinal_exclusive")
     if not base or thread in seen:
         return
     path = _log_of(thread, Path(source.rpartition(":")[0]))
@@ -32,13 +32,13 @@ def inherited_lines(
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8", errors="replace") as file:
             for number, document in enumerate(Splitter(file, str(path), notify)):
-                line = table(document.value)
+                line = mapping(document.value)
                 ordinal = line.get("ordinal")
                 if (ordinal if isinstance(ordinal, int) else number) >= end:
                     break
                 yield line
                 if number == 0:
-                    yield from inherited_lines(table(line.get("payload")), document.source, notify, (*seen, thread))
+                    yield from inherited_lines(mapping(line.get("payload")), document.source, notify, (*seen, thread))
     except (OSError, EOFError, zlib.error) as error:
         notify(Notice(str(path), f"cannot read it: {getattr(error, 'strerror', None) or error}."))
 

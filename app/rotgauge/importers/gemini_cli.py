@@ -11,10 +11,11 @@ from typing import Any
 from rotgauge.importers.history import History
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.unrolling import gemini_response
-from rotgauge.importers.values import Json, moment, table, tables, text
+from rotgauge.importers.values import moment
 from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
+from rotgauge.wire.values import Json, mapping, mappings, string
 
 AGENT = "gemini-cli"
 
@@ -32,7 +33,7 @@ class _Chat:
         self._last: tuple[Json, str] | None = None
 
     def add(self, message: Json, source: str) -> Iterator[Exchange]:
-        key = text(message.get("id")) or str(len(self._messages))
+        key = string(message.get("id")) or str(len(self._messages))
         if key not in self._messages:
             yield from self.close(message)
         elif self._last is None or self._last[0] is not self._messages[key]:
@@ -43,16 +44,16 @@ class _Chat:
         self._last = message, source
 
     def rewrite(self, record: Json) -> Iterator[Exchange]:
-        patch, replaced = table(record.get("$patch")), table(record.get("$set")).get("messages")
+        patch, replaced = mapping(record.get("$patch")), mapping(record.get("$set")).get("messages")
         if "$set" in record and replaced is None:
             return
         yield from self.close()
         if replaced is not None:
-            self._messages = {text(message.get("id")): message for message in tables(replaced)}
+            self._messages = {string(message.get("id")): message for message in mappings(replaced)}
         if "$rewindTo" in record:
             self._messages = dict(takewhile(lambda pair: pair[0] != record["$rewindTo"], self._messages.items()))
-        for update in (patch, *tables(patch.get("updates"))):
-            if (key := text(update.get("id"))) in self._messages and "content" in update:
+        for update in (patch, *mappings(patch.get("updates"))):
+            if (key := string(update.get("id"))) in self._messages and "content" in update:
                 self._messages[key] = self._messages[key] | {"content": update["content"]}
         for key in _ids(patch.get("removeIds")):
             self._messages.pop(key, None)
@@ -69,14 +70,16 @@ class _Chat:
         # The client itself writes some messages in the model's name, as its thanks for a summary. Those are parts.
         is_own = isinstance(message.get("content"), list) and not (message.get("model") or message.get("tokens"))
         if message.get("type") == "gemini" and not is_own:
-            usage = {f"{theirs}TokenCount": table(message.get("tokens")).get(ours) for ours, theirs in _COUNTS.items()}
+            usage = {
+                f"{theirs}TokenCount": mapping(message.get("tokens")).get(ours) for ours, theirs in _COUNTS.items()
+            }
             body = gemini_response(_said(message)) | {"usageMetadata": usage}
             yield self._history.exchange(
                 {},
                 RawResponse(status=200, body=unicode.encode_json(body)),
                 at=moment(message.get("timestamp")),
                 agent=AGENT,
-                path=f"/v1beta/models/{text(message.get('model')) or 'gemini'}:generateContent",
+                path=f"/v1beta/models/{string(message.get('model')) or 'gemini'}:generateContent",
                 headers={"x-session-id": self._session},
                 source=source,
                 may_exceed_sent=True,
@@ -90,9 +93,9 @@ def _sent(message: Json, following: Json) -> list[Json]:
     if not said or message.get("type") not in ("user", "gemini"):
         return []
     if message["type"] == "user":
-        is_command = text(message.get("content")).startswith("/")
+        is_command = string(message.get("content")).startswith("/")
         return [] if is_command else [{"role": "user", "parts": said}]
-    results = [part for call in tables(message.get("toolCalls")) for part in _result(call)]
+    results = [part for call in mappings(message.get("toolCalls")) for part in _result(call)]
     is_repeated = any("functionResponse" in part for part in _parts(following.get("content")))
     return [
         {"role": "model", "parts": said},
@@ -104,7 +107,7 @@ def _said(message: Json) -> list[Json]:
     parts = [part for part in _parts(message.get("content")) if not part.get("thought")]
     if any("functionCall" in part for part in parts):
         return parts
-    calls = ({name: call.get(name) for name in ("id", "name", "args")} for call in tables(message.get("toolCalls")))
+    calls = ({name: call.get(name) for name in ("id", "name", "args")} for call in mappings(message.get("toolCalls")))
     return parts + [{"functionCall": call} for call in calls]
 
 
@@ -112,34 +115,34 @@ def _result(call: Json) -> list[Json]:
     parts = _parts(call.get("result"))
     if any("functionResponse" in part for part in parts):
         return parts
-    output = "".join(text(part.get("text")) for part in parts)
+    output = "".join(string(part.get("text")) for part in parts)
     return [{"functionResponse": {"name": call.get("name"), "response": {"output": output}}}]
 
 
 def _parts(content: Any) -> list[Json]:
     listed = content if isinstance(content, list) else [content]
-    return tables([{"text": part} if isinstance(part, str) else part for part in listed if part])
+    return mappings([{"text": part} if isinstance(part, str) else part for part in listed if part])
 
 
 def _ids(listed: Any) -> list[str]:
-    return [text(key) for key in listed] if isinstance(listed, list) else []
+    return [string(key) for key in listed] if isinstance(listed, list) else []
 
 
 def recognises(value: Any) -> bool:
-    first = next(iter(tables(table(value).get("messages"))), {})
-    return {"sessionId", "projectHash"} <= table(value).keys() or (
-        "sessionId" in table(value) and "role" not in first and first.get("type") in ("user", "gemini", "info")
+    first = next(iter(mappings(mapping(value).get("messages"))), {})
+    return {"sessionId", "projectHash"} <= mapping(value).keys() or (
+        "sessionId" in mapping(value) and "role" not in first and first.get("type") in ("user", "gemini", "info")
     )
 
 
 def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterator[Exchange]:
     chat = _Chat("")
     for document in documents:
-        record = table(document.value)
+        record = mapping(document.value)
         if recognises(record):
             yield from chat.close()
-            chat = _Chat(text(record["sessionId"]))
-            for message in tables(record.get("messages")):
+            chat = _Chat(string(record["sessionId"]))
+            for message in mappings(record.get("messages")):
                 yield from chat.add(message, document.source)
         elif record.keys() & {"$set", "$patch", "$rewindTo"}:
             yield from chat.rewrite(record)

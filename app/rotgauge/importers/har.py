@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from rotgauge.importers import records
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
-from rotgauge.importers.values import moment, table, tables, text
+from rotgauge.importers.values import moment
 from rotgauge.text import unicode
 from rotgauge.wire import api_for
 from rotgauge.wire.encoding import TooLargeError, decode
+from rotgauge.wire.values import mapping, mappings, string
 
 _LARGEST_BODY = 128 * 1024 * 1024
 _MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
@@ -25,14 +26,14 @@ class _BodyError(Exception):
 
 
 def recognises(value: Any) -> bool:
-    request = table(table(value).get("request"))
-    return {"method", "url"} <= request.keys() or "entries" in table(table(value).get("log"))
+    request = mapping(mapping(value).get("request"))
+    return {"method", "url"} <= request.keys() or "entries" in mapping(mapping(value).get("log"))
 
 
 def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterator[Exchange]:
     for document in documents:
-        whole = table(document.value).get("log")
-        for entry in tables(table(whole).get("entries")) if whole else [table(document.value)]:
+        whole = mapping(document.value).get("log")
+        for entry in mappings(mapping(whole).get("entries")) if whole else [mapping(document.value)]:
             try:
                 yield from _exchanges(entry, document.source, notify)
             except _BodyError as error:
@@ -40,19 +41,19 @@ def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterat
 
 
 def _exchanges(entry: dict[str, Any], source: str, notify: Notify) -> Iterator[Exchange]:
-    request, response = table(entry.get("request")), table(entry.get("response"))
-    url = text(request.get("url"))
+    request, response = mapping(entry.get("request")), mapping(entry.get("response"))
+    url = string(request.get("url"))
     if not url:
         raise _BodyError('not an entry of an HTTP archive: it has no "request" with a "url".')
     body = None
-    if text(request.get("method")).upper() == "POST" and api_for(url):
+    if string(request.get("method")).upper() == "POST" and api_for(url):
         is_sure = url.partition("?")[0].rstrip("/").endswith(_SURE_PATHS)
         try:
-            body = _request(table(request.get("postData")))
+            body = _request(mapping(request.get("postData")))
         except _BodyError:
             if is_sure:
                 raise
-        if not is_sure and "model" not in table(body):
+        if not is_sure and "model" not in mapping(body):
             body = None
     if body is None:
         notify(Notice(source, "the entry is not a model turn.", broken=False))
@@ -60,10 +61,10 @@ def _exchanges(entry: dict[str, Any], source: str, notify: Notify) -> Iterator[E
     record = {
         "request": body,
         "path": url,
-        "headers": {text(header.get("name")): header.get("value") for header in tables(request.get("headers"))},
+        "headers": {string(header.get("name")): header.get("value") for header in mappings(request.get("headers"))},
         # A request that got no answer has status 0, or -1.
         "status": None if response.get("status") in (0, -1) else response.get("status"),
-        "response": _text(table(response.get("content")), "response", _is_brotli(response)) or None,
+        "response": _text(mapping(response.get("content")), "response", _is_brotli(response)) or None,
     }
     for exchange in records.read(iter([Document(record, source)]), False, notify):
         yield replace(exchange, call=replace(exchange.call, at=moment(entry.get("startedDateTime"))))
@@ -80,13 +81,13 @@ def _request(content: dict[str, Any]) -> Any:
 
 
 def _is_brotli(response: dict[str, Any]) -> bool:
-    headers = {text(header.get("name")).lower(): header.get("value") for header in tables(response.get("headers"))}
+    headers = {string(header.get("name")).lower(): header.get("value") for header in mappings(response.get("headers"))}
     return headers.get("content-encoding") == "br"
 
 
 def _text(content: dict[str, Any], side: str, is_brotli: bool = False) -> str:
-    body = text(content.get("text"))
-    if text(content.get("encoding") or content.get("_encoding")).lower() != "base64":
+    body = string(content.get("text"))
+    if string(content.get("encoding") or content.get("_encoding")).lower() != "base64":
         return body
     try:
         # Polly.JS keeps the chunks in which a compressed body came, as a JSON array.

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from rotgauge.importers.importer import Exchange
-from rotgauge.importers.values import Json
 from rotgauge.model.call import Call, RawResponse
 from rotgauge.model.context import Api
 from rotgauge.model.log_history import LogHistory
 from rotgauge.text import unicode
 from rotgauge.wire.apis import DIALECTS
+from rotgauge.wire.values import Json
 
 
 class History:

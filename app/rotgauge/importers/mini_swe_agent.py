@@ -9,10 +9,11 @@ from typing import Any
 from rotgauge.importers import chat
 from rotgauge.importers.history import History
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
-from rotgauge.importers.values import Json, epoch, number, table, tables, text
+from rotgauge.importers.values import epoch, number
 from rotgauge.model.call import RawResponse
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
+from rotgauge.wire.values import Json, mapping, mappings, string
 
 AGENT = "mini-swe-agent"
 
@@ -22,16 +23,16 @@ _BYTES_PER_TOKEN = 4
 
 
 def recognises(value: Any) -> bool:
-    return text(table(value).get("trajectory_format")).startswith(AGENT)
+    return string(mapping(value).get("trajectory_format")).startswith(AGENT)
 
 
 def read(documents: Iterator[Document], _unroll: bool, notify: Notify) -> Iterator[Exchange]:
     for document in documents:
-        trajectory = table(document.value)
-        messages = [message for message in tables(trajectory.get("messages")) if message.get("role") != "exit"]
+        trajectory = mapping(document.value)
+        messages = [message for message in mappings(trajectory.get("messages")) if message.get("role") != "exit"]
         if any(map(_is_reply, messages)):
-            settings = table(table(table(trajectory.get("info")).get("config")).get("model"))
-            yield from _turns(messages, text(settings.get("model_name")), document.source)
+            settings = mapping(mapping(mapping(trajectory.get("info")).get("config")).get("model"))
+            yield from _turns(messages, string(settings.get("model_name")), document.source)
         else:
             notify(Notice(document.source, 'the trajectory has no reply in its "messages".', broken=not messages))
 
@@ -42,16 +43,16 @@ def _turns(messages: list[Json], model: str, source: str) -> Iterator[Exchange]:
     for message in messages:
         sent = _without(message, unsent)
         if _is_reply(message):
-            extra = table(message.get("extra"))
+            extra = mapping(message.get("extra"))
             yield history.exchange(
-                {"model": model or text(table(extra.get("response")).get("model"))},
+                {"model": model or string(mapping(extra.get("response")).get("model"))},
                 _response(message, sent),
                 at=epoch(extra.get("timestamp", message.get("timestamp"))),
                 agent=AGENT,
                 headers={"x-rotgauge-conversation": source},
                 source=source,
             )
-        history.extend(tables(sent.get("output")) if message.get("object") == "response" else [sent])
+        history.extend(mappings(sent.get("output")) if message.get("object") == "response" else [sent])
 
 
 def _is_reply(message: Json) -> bool:
@@ -62,8 +63,8 @@ def _response(message: Json, sent: Json) -> RawResponse:
     if message.get("object") == "response":
         return RawResponse(status=200, body=unicode.encode_json(sent))
     recorded = _recorded(message)
-    finish = next((text(choice.get("finish_reason")) for choice in tables(recorded.get("choices"))), "")
-    return chat.response(sent, table(recorded.get("usage")), finish or "stop")
+    finish = next((string(choice.get("finish_reason")) for choice in mappings(recorded.get("choices"))), "")
+    return chat.response(sent, mapping(recorded.get("usage")), finish or "stop")
 
 
 def _rereads_reasoning(messages: list[Json]) -> bool:
@@ -74,15 +75,15 @@ def _rereads_reasoning(messages: list[Json]) -> bool:
     size = reasoning = 0
     rereads = False
     for message in messages:
-        if reported := number(table(_recorded(message).get("usage")).get("prompt_tokens")):
+        if reported := number(mapping(_recorded(message).get("usage")).get("prompt_tokens")):
             rereads = reported * _BYTES_PER_TOKEN > size + reasoning / 2
         size += len(unicode.encode_json([message.get("content"), message.get("tool_calls")]))
-        reasoning += max(len(text(message.get(name))) for name in _REASONING)
+        reasoning += max(len(string(message.get(name))) for name in _REASONING)
     return rereads
 
 
 def _recorded(message: Json) -> Json:
-    return table(table(message.get("extra")).get("response"))
+    return mapping(mapping(message.get("extra")).get("response"))
 
 
 def _without(message: Json, names: tuple[str, ...]) -> Json:

@@ -9,12 +9,12 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from rotgauge.importers.documents import is_message
 from rotgauge.importers.importer import Document, Exchange, Importer, Notice, Notify
 from rotgauge.importers.unrolling import unroll
-from rotgauge.importers.values import Json, table
 from rotgauge.model.call import DEFAULT_AGENT, Call, RawResponse
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
 from rotgauge.wire import api_for, gemini, guess_api
 from rotgauge.wire.apis import DIALECTS
+from rotgauge.wire.values import Json, mapping
 
 _AGENT_PREFIX = re.compile(r"/agents/([^/]+)(/.*)")
 _REQUEST_KEYS = ("messages", "input", "contents", "previous_response_id", "conversation", "prompt")
@@ -106,7 +106,7 @@ def _has_content(message: Json) -> bool:
 
 def _are_contents(items: Any) -> bool:
     """Whether these are Gemini's messages. Other programs have `parts` too, but give each a `type`."""
-    listed = [gemini.listed(table(item).get("parts")) for item in (items if isinstance(items, list) else [items])]
+    listed = [gemini.listed(mapping(item).get("parts")) for item in (items if isinstance(items, list) else [items])]
     return any(listed) and not any("type" in part for parts in listed for part in parts)
 
 

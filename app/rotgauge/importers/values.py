@@ -1,4 +1,4 @@
-"""Reads JSON fields leniently, giving an empty value for the wrong type, since log formats change between versions."""
+"""Reads a log's numbers, times and content leniently, since log formats change between versions."""
 
 import time
 from collections.abc import Iterable
@@ -6,21 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from rotgauge.text import unicode
-from rotgauge.wire.values import count
-
-Json = dict[str, Any]
-
-
-def table(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def tables(value: Any) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def text(value: Any) -> str:
-    return value if isinstance(value, str) else ""
+from rotgauge.wire.values import Json, count, mappings, string
 
 
 def number(value: Any) -> int:
@@ -29,7 +15,7 @@ def number(value: Any) -> int:
 
 def blocks(content: Any) -> list[Json]:
     """A message's content as a list of parts, even if it is one string."""
-    return [{"type": "text", "text": content}] if content and isinstance(content, str) else tables(content)
+    return [{"type": "text", "text": content}] if content and isinstance(content, str) else mappings(content)
 
 
 def epoch(value: Any, per_second: int = 1) -> float:
@@ -43,7 +29,7 @@ def epoch(value: Any, per_second: int = 1) -> float:
 
 def moment(value: Any) -> float:
     try:
-        return datetime.fromisoformat(text(value)).timestamp()
+        return datetime.fromisoformat(string(value)).timestamp()
     except (ValueError, OverflowError, OSError):
         return time.time()
 

@@ -9,8 +9,7 @@ from typing import Any
 
 from rotgauge.importers import chat
 from rotgauge.importers.traces import gen_ai
-from rotgauge.importers.values import Json, text
-from rotgauge.wire.values import load
+from rotgauge.wire.values import Json, load, string
 
 
 def members(attributes: Json, prefix: str) -> list[Json]:
@@ -32,13 +31,13 @@ def messages(listed: list[Json]) -> Iterator[Json]:
         if "tool_call_id" in fields:
             yield chat.tool_result(fields["tool_call_id"], said)
         elif fields.get("role") and (said or calls):
-            yield chat.message(text(fields["role"]), said, calls)
+            yield chat.message(string(fields["role"]), said, calls)
 
 
 def _content(content: Any) -> list[Json]:
     """The older form keeps a list of the API's parts as JSON."""
-    parts = load(content.encode(errors="replace")) if text(content).startswith('[{"type"') else None
-    return gen_ai.content(parts or text(content))
+    parts = load(content.encode(errors="replace")) if string(content).startswith('[{"type"') else None
+    return gen_ai.content(parts or string(content))
 
 
 def _part(fields: Json) -> Iterator[Json]:

@@ -10,7 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rotgauge.importers.importer import Document
-from rotgauge.importers.values import Json, epoch, number, table, tables, text
+from rotgauge.importers.values import epoch, number
+from rotgauge.wire.values import Json, mapping, mappings, string
 
 SpanId = tuple[str, str]
 """The trace's id and the span's, in hex."""
@@ -48,26 +49,26 @@ def recognises(value: Any) -> bool:
 
 def spans_in(document: Document) -> Iterator[Span]:
     for resource in _listed(_export(document.value), _RESOURCES):
-        service = text(_attributes(table(resource.get("resource")).get("attributes")).get("service.name"))
+        service = string(_attributes(mapping(resource.get("resource")).get("attributes")).get("service.name"))
         for scope in _listed(resource, _SCOPES):
             for span in _listed(scope, ("spans", "logRecords")):
                 yield _span(span, service, document.source)
 
 
 def _export(value: Any) -> Json:
-    export = table(value)
+    export = mapping(value)
     return next((export[name] for name in _ENVELOPES if isinstance(export.get(name), dict)), export)
 
 
 def _listed(holder: Json, names: tuple[str, ...]) -> Iterator[Json]:
-    return (member for name in names for member in tables(holder.get(name)))
+    return (member for name in names for member in mappings(holder.get(name)))
 
 
 def _span(span: Json, service: str, source: str) -> Span:
     attributes: Json = {}
-    for holder in (*tables(span.get("events")), span):
+    for holder in (*mappings(span.get("events")), span):
         attributes |= _attributes(holder.get("attributes"))
-    trace, status = _hex(span.get("traceId")), table(span.get("status"))
+    trace, status = _hex(span.get("traceId")), mapping(span.get("status"))
     began = span.get("startTimeUnixNano") or span.get("timeUnixNano") or span.get("observedTimeUnixNano")
     start, ended = epoch(began, 10**9), span.get("endTimeUnixNano")
     return Span(
@@ -77,7 +78,7 @@ def _span(span: Json, service: str, source: str) -> Span:
         seconds=max(epoch(ended, 10**9) - start, 0) if ended else None,
         attributes=attributes,
         dropped=number(span.get("droppedAttributesCount")),
-        error=text(status.get("message")) if status.get("code") in _ERROR else None,
+        error=string(status.get("message")) if status.get("code") in _ERROR else None,
         service=service,
         source=source,
     )
@@ -85,21 +86,21 @@ def _span(span: Json, service: str, source: str) -> Span:
 
 def _hex(identifier: Any) -> str:
     """OTLP asks for hex, but Tempo and protobuf's own JSON writer give base64."""
-    if not _HEX_ID.fullmatch(text(identifier)):
+    if not _HEX_ID.fullmatch(string(identifier)):
         with suppress(ValueError):
-            return base64.b64decode(text(identifier), validate=True).hex()
-    return text(identifier).lower()
+            return base64.b64decode(string(identifier), validate=True).hex()
+    return string(identifier).lower()
 
 
 def _attributes(pairs: Any) -> Json:
-    return {text(pair.get("key")): _value(table(pair.get("value"))) for pair in tables(pairs)}
+    return {string(pair.get("key")): _value(mapping(pair.get("value"))) for pair in mappings(pairs)}
 
 
 def _value(value: Json) -> Any:
     if "arrayValue" in value:
-        return [_value(member) for member in tables(table(value["arrayValue"]).get("values"))]
+        return [_value(member) for member in mappings(mapping(value["arrayValue"]).get("values"))]
     if "kvlistValue" in value:
-        return _attributes(table(value["kvlistValue"]).get("values"))
+        return _attributes(mapping(value["kvlistValue"]).get("values"))
     if "intValue" in value:  # written as a string, since it has 64 bits
         with suppress(TypeError, ValueError, OverflowError):
             return int(value["intValue"])

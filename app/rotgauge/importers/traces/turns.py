@@ -16,12 +16,12 @@ from rotgauge.importers import chat, records
 from rotgauge.importers.importer import Document, Exchange
 from rotgauge.importers.traces import gen_ai, indexed
 from rotgauge.importers.traces.otlp import Span
-from rotgauge.importers.values import Json, number, table, tables, text
+from rotgauge.importers.values import number
 from rotgauge.model.call import DEFAULT_AGENT, Call, RawResponse
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
 from rotgauge.wire import read_reply
-from rotgauge.wire.values import load
+from rotgauge.wire.values import Json, load, mapping, mappings, string
 
 _OPERATIONS = ("chat", "generate_content", "text_completion")
 _INPUTS = ("gen_ai.input.messages", "llm.input_messages.", "gen_ai.prompt.", "input.value")
@@ -53,7 +53,7 @@ class NoContentError(Exception):
 def is_model_call(span: Span) -> bool:
     given = span.attributes
     if "openinference.span.kind" in given:
-        return text(given["openinference.span.kind"]).upper() == "LLM"
+        return string(given["openinference.span.kind"]).upper() == "LLM"
     if operation := given.get("gen_ai.operation.name") or given.get("llm.request.type"):
         return operation in _OPERATIONS
     return any(
@@ -70,13 +70,13 @@ class _Attributes:
 
     def __init__(self, span: Span) -> None:
         given = span.attributes
-        texts = {name: text(given.get(name)) for name in _JSON if text(given.get(name)).startswith(("[{", "{"))}
+        texts = {name: string(given.get(name)) for name in _JSON if string(given.get(name)).startswith(("[{", "{"))}
         parsed = {name: load(unicode.encode(_with_distinct_images(value))) for name, value in texts.items()}
         is_json = {name: given.get(name.replace(".value", ".mime_type")) != "text/plain" for name in texts}
         cut = [name for name, value in parsed.items() if value is None and is_json[name]]
         # A tracer cuts every value at one length, and says nothing. JSON that ends early gives the length away.
         limit = min((len(texts[name]) for name in cut), default=None)
-        self.lost = {name for name, value in given.items() if value == _HIDDEN or len(text(value)) == limit} | {*cut}
+        self.lost = {name for name, value in given.items() if value == _HIDDEN or len(string(value)) == limit} | {*cut}
         self.values = {name: value for name, value in (given | parsed).items() if name not in self.lost}
         if "gen_ai.input.messages" in cut:
             self.values["gen_ai.input.messages"] = _whole_members(texts["gen_ai.input.messages"])
@@ -96,7 +96,7 @@ def _with_distinct_images(encoded: str) -> str:
 
 def _whole_members(cut: str) -> list[Json]:
     try:
-        return tables(from_json(unicode.encode(cut), allow_partial=True))[:-1]
+        return mappings(from_json(unicode.encode(cut), allow_partial=True))[:-1]
     except ValueError:
         return []
 
@@ -105,7 +105,7 @@ class Turns:
     """Makes the turns of one file's spans, which must come in order of time."""
 
     def __init__(self, spans: Iterable[Span]) -> None:
-        self._continued = {text(span.attributes.get(_PREVIOUS)) for span in spans} - {""}
+        self._continued = {string(span.attributes.get(_PREVIOUS)) for span in spans} - {""}
         self._by_response: dict[str, list[Json]] = {}
         """What the provider holds after each response, for a request that goes on from one."""
 
@@ -113,13 +113,13 @@ class Turns:
         attributes = _Attributes(span)
         found = _recorded(span, attributes) or self._rebuilt(span, attributes)
         answer = _failure(span) or found.answer
-        session = text(attributes.first("gen_ai.conversation.id", "session.id"))
+        session = string(attributes.first("gen_ai.conversation.id", "session.id"))
         call = replace(
             found.call,
             at=span.start,
             agent=DEFAULT_AGENT if span.service.startswith("unknown_service") else span.service or DEFAULT_AGENT,
             headers={"traceparent": "00-{}-{}-01".format(*span.id)} | ({"x-session-id": session} if session else {}),
-            upstream_host=text(attributes.first("server.address")) or None,
+            upstream_host=string(attributes.first("server.address")) or None,
         )
         return Exchange(call, answer and replace(answer, seconds=span.seconds), found.why_partial)
 
@@ -129,7 +129,7 @@ class Turns:
         instructions = gen_ai.content(given.get("gen_ai.system_instructions"))
         if not messages and not (instructions and has_content(span)):
             raise NoContentError(_ALL_CUT if attributes.lost and has_content(span) else _NOT_CAPTURED)
-        previous = text(given.get(_PREVIOUS))
+        previous = string(given.get(_PREVIOUS))
         messages = _with_item_ids(self._by_response.get(previous, []) + messages)
         # Some instrumentations do not say that a request goes on from a stored response.
         goes_on = next((one for one in messages if one.get("role") != "system"), {}).get("role") == "tool"
@@ -137,7 +137,7 @@ class Turns:
         if span.dropped or attributes.lacks(*_INPUTS, "gen_ai.system_instructions"):
             partial = _CUT
         reply = _reply(span, attributes)
-        if reply and not partial and (response_id := text(given.get("gen_ai.response.id"))) in self._continued:
+        if reply and not partial and (response_id := string(given.get("gen_ai.response.id"))) in self._continued:
             self._by_response[response_id] = [*messages, reply]
         prompt = [chat.message("system", instructions)] if instructions else []
         fields = {
@@ -146,14 +146,16 @@ class Turns:
             "tools": [] if span.dropped or attributes.lacks("llm.tools.") else _tools(given),
             "messages": prompt + (_paired(messages) if partial else messages),
         }
-        body = table(given.get("llm.invocation_parameters")) | {name: value for name, value in fields.items() if value}
+        body = mapping(given.get("llm.invocation_parameters")) | {
+            name: value for name, value in fields.items() if value
+        }
         call = Call(api=Api.CHAT, body=unicode.encode_json({"messages": []} | body), source=span.source)
         return Exchange(call, _response(reply, attributes), partial)
 
 
 def _recorded(span: Span, attributes: _Attributes) -> Exchange | None:
     """The API's own request, with its own response or one that says the same."""
-    request, response = (table(attributes.values.get(name)) for name in ("input.value", "output.value"))
+    request, response = (mapping(attributes.values.get(name)) for name in ("input.value", "output.value"))
     record = Document({"request": request}, span.source)
     found = next(records.read(iter([record]), False, lambda _: None), None) if "model" in request else None
     if found is None:
@@ -188,47 +190,47 @@ def _with_item_ids(messages: list[Json]) -> list[Json]:
             for at, own in enumerate(ids):
                 if own not in waiting:
                     listed[at] = listed[at] | {"tool_call_id": next(free, own)}
-        waiting = [text(call.get("id")) for message in listed for call in tables(message.get("tool_calls"))]
+        waiting = [string(call.get("id")) for message in listed for call in mappings(message.get("tool_calls"))]
         renamed += listed
     return renamed
 
 
 def _paired(messages: list[Json]) -> list[Json]:
     """A cut history without the calls and results whose other half was cut."""
-    calls = {text(call.get("id")) for message in messages for call in tables(message.get("tool_calls"))}
-    whole = calls & {text(message.get("tool_call_id")) for message in messages}
+    calls = {string(call.get("id")) for message in messages for call in mappings(message.get("tool_calls"))}
+    whole = calls & {string(message.get("tool_call_id")) for message in messages}
     return [
-        one | {"tool_calls": [call for call in tables(one["tool_calls"]) if text(call.get("id")) in whole]}
+        one | {"tool_calls": [call for call in mappings(one["tool_calls"]) if string(call.get("id")) in whole]}
         if "tool_calls" in one
         else one
         for one in messages
-        if one.get("role") != "tool" or text(one.get("tool_call_id")) in whole
+        if one.get("role") != "tool" or string(one.get("tool_call_id")) in whole
     ]
 
 
 def _model(attributes: _Attributes) -> str:
-    asked = table(attributes.values.get("llm.invocation_parameters")).get("model")
-    return text(attributes.first("gen_ai.request.model") or asked or attributes.first("llm.model_name"))
+    asked = mapping(attributes.values.get("llm.invocation_parameters")).get("model")
+    return string(attributes.first("gen_ai.request.model") or asked or attributes.first("llm.model_name"))
 
 
 def _tools(given: Json) -> list[Json]:
-    schemas = (text(tool.get("tool.json_schema")) for tool in indexed.members(given, "llm.tools"))
+    schemas = (string(tool.get("tool.json_schema")) for tool in indexed.members(given, "llm.tools"))
     return gen_ai.tools(given.get("gen_ai.tool.definitions") or [load(unicode.encode(one)) for one in schemas])
 
 
 def _reply(span: Span, attributes: _Attributes) -> Json | None:
     """None if the tracer may have cut it, since half a reply would seem to break rules that it kept."""
     given, flattened = attributes.values, ("llm.output_messages", "gen_ai.completion")
-    for choice in tables(table(given.get("output.value")).get("choices"))[:1]:
-        return table(choice.get("message")) or None
+    for choice in mappings(mapping(given.get("output.value")).get("choices"))[:1]:
+        return mapping(choice.get("message")) or None
     if attributes.lacks(*flattened) or (span.dropped and "gen_ai.output.messages" not in given):
         return None
     replies = list(_messages(given, "gen_ai.output.messages", *flattened))
     # Several messages are either choices, or the items of one reply on Responses.
-    if number(given.get("gen_ai.request.choice.count") or table(given.get("llm.invocation_parameters")).get("n")) > 1:
+    if number(given.get("gen_ai.request.choice.count") or mapping(given.get("llm.invocation_parameters")).get("n")) > 1:
         replies = replies[:1]
     said = [part for reply in replies for part in gen_ai.content(reply.get("content"))]
-    calls = [call for reply in replies for call in tables(reply.get("tool_calls"))]
+    calls = [call for reply in replies for call in mappings(reply.get("tool_calls"))]
     return chat.message("assistant", said, calls) if replies else None
 
 
@@ -245,8 +247,8 @@ def _response(reply: Json | None, attributes: _Attributes) -> RawResponse | None
         ),
     )
     finish = first("gen_ai.response.finish_reasons", "llm.finish_reason", "gen_ai.completion.0.finish_reason")
-    choice = next(iter(tables(first("gen_ai.output.messages"))), {})
-    reason = text(choice.get("finish_reason") or (finish[-1] if isinstance(finish, list) else finish)).lower()
+    choice = next(iter(mappings(first("gen_ai.output.messages"))), {})
+    reason = string(choice.get("finish_reason") or (finish[-1] if isinstance(finish, list) else finish)).lower()
     return chat.response(reply, counts, _FINISHES.get(reason, reason)) if reply or counts["prompt_tokens"] else None
 
 
@@ -254,7 +256,7 @@ def _failure(span: Span) -> RawResponse | None:
     given = span.attributes
     if span.error is None and "error.type" not in given:
         return None
-    reason = span.error or text(given.get("exception.message")) or text(given.get("error.type"))
+    reason = span.error or string(given.get("exception.message")) or string(given.get("error.type"))
     stated = (given.get("http.response.status_code"), given.get("error.type"), reason)
     status = next(filter(None, (_STATUS.match(str(one)) for one in stated)), None)
     return chat.failure(int(status[1]) if status else 502, reason)
