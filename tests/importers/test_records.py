@@ -108,6 +108,13 @@ def test_geminis_contents_are_a_request_and_can_be_unrolled(check, record):
     assert [turn["codes"] for turn in check(record, "--unroll").turns] == [set(), {"rule-broken"}]
 
 
+@pytest.mark.parametrize("name", ["promptFeedback", "prompt_feedback"])
+def test_a_prompt_that_gemini_blocked_is_a_turn(check, name):
+    request = {"contents": [{"role": "user", "parts": [{"text": "Hello"}]}]}
+    result = check({"request": request, "response": {name: {"block_reason": "SAFETY"}}})
+    assert (len(result.turns), result.stderr) == (1, "")
+
+
 def test_geminis_stream_may_be_recorded_as_a_list(check):
     chunks = [{"candidates": [{"content": CONTENTS[3]}]}, {"candidates": [{"finishReason": "STOP"}]}]
     assert check({"request": {"contents": CONTENTS[:3]}, "response": chunks}).codes == {"rule-broken"}

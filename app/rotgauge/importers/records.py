@@ -19,7 +19,10 @@ from rotgauge.wire.values import Json, mapping
 _AGENT_PREFIX = re.compile(r"/agents/([^/]+)(/.*)")
 _REQUEST_KEYS = ("messages", "input", "contents", "previous_response_id", "conversation", "prompt")
 _CONTENT_KEYS = ("content", "tool_calls", "function_call", "refusal", "audio", "reasoning", "reasoning_content")
-_REPLY_KEYS = ("choices", "output", "content", "candidates", "promptFeedback", "error", "usage", "object", "type", "id")
+_REPLY_KEYS = (
+    *("choices", "output", "content", "error", "usage", "object", "type", "id"),
+    *("candidates", "promptFeedback", "prompt_feedback"),
+)
 _RESPONSES_ITEMS = ("_call", "_output", "reasoning", "compaction", "item_reference", "mcp_approval_response")
 _RESPONSES_PARTS = ("input_text", "input_image", "input_file", "output_text")
 
