@@ -65,6 +65,23 @@ def test_a_conversation_that_starts_short_is_admitted_to_a_full_cache_at_once(pa
     assert len(parsed) == 60
 
 
+def test_short_conversations_that_ended_fill_only_their_share():
+    cache = Reader(1 << 23)
+    hit(cache, "long")
+    for conversation in range(400):
+        for length in (4, 8, 12):
+            hit(cache, conversation, length)
+    assert cache.stats.capacity / 10 < cache.stats.bytes < cache.stats.capacity / 6
+    assert hit(cache, "long")
+
+
+def test_their_share_grows_for_short_conversations_that_come_back():
+    cache = Reader(1 << 23)
+    rounds = [sum(hit(cache, conversation, length) for conversation in range(300)) for length in range(4, 22, 2)]
+    assert cache.stats.bytes > cache.stats.capacity / 4
+    assert rounds[-2:] == [300, 300]
+
+
 def test_a_history_larger_than_the_cache_evicts_nothing():
     cache = sized_for(2)
     hit(cache, "usual")

@@ -4,6 +4,9 @@ Conversations take turns, so under plain LRU one too many would make every looku
 last request that held it, and a request's entries are evicted together, oldest first. A request that adds little to
 what is cached may always evict. A long history that is not cached may evict only those that have not been back since
 it last came, as in LIRS. So a full cache keeps the conversations that it has, until they end.
+
+Short histories are cheap to read again, and most have ended. They share an eighth of the cache, so that a process with
+nothing else stays small. That share grows whenever one comes back after it was evicted.
 """
 
 import threading
@@ -17,6 +20,7 @@ from msgspec import Struct
 _PER_REQUEST = 400
 _PER_FACT = 90
 _REFUSALS_REMEMBERED = 20_000
+_HEAVIEST_SHORT = 256 * 1024
 
 _WEIGHT, _FACTS, _REQUEST = attrgetter("weight"), attrgetter("facts"), attrgetter("request")
 
@@ -53,6 +57,9 @@ class Cache:
         self._capacity = capacity
         self._entries: dict[int, Entry] = {}
         self._requests: OrderedDict[int, _Request] = OrderedDict()
+        self._short: OrderedDict[int, None] = OrderedDict()
+        """The numbers of those with a short history."""
+        self._short_weight, self._short_room = 0, capacity // 8
         self._refused: OrderedDict[int, int] = OrderedDict()
         """The number of each request that was not admitted, by the key of its middle message."""
         self._lock = threading.Lock()
@@ -78,6 +85,7 @@ class Cache:
         spent: Sequence[Entry] = (),
         missed: Sequence[int] = (),
         facts_to_come: int = 0,
+        is_short: bool = False,
     ) -> None:
         """Marks a request's entries as used, adds the new ones if room can be made, and removes the `spent`.
 
@@ -104,8 +112,13 @@ class Cache:
                 if len(self._refused) > _REFUSALS_REMEMBERED:
                     self._refused.popitem(last=False)
             if held:
-                self._requests[self._clock] = _Request(held, weight)
-                self._weight += weight
+                self._requests[self._clock] = _Request(held, 0)
+                if is_short and weight <= _HEAVIEST_SHORT:
+                    self._short[self._clock] = None
+                    self._short_room += weight if missed else 0
+                self._set_weight(self._clock, weight)
+            while self._short_weight > self._short_room and len(self._short) > 1:
+                self._evict(next(iter(self._short)))
             self._make_room(0, before=self._clock + 1)  # the known entries may have gained facts
 
     def _take_from_earlier_requests(self, entries: set[Entry]) -> None:
@@ -114,12 +127,11 @@ class Cache:
             entry.request = clock
         for number in numbers:
             earlier = self._requests[number]
-            self._weight -= earlier.weight
-            if left := tuple([entry for entry in earlier.entries if entry.request == number]):
-                earlier.entries, earlier.weight = left, _weigh(left)
-                self._weight += earlier.weight
+            earlier.entries = tuple([entry for entry in earlier.entries if entry.request == number])
+            if earlier.entries:
+                self._set_weight(number, _weigh(earlier.entries))
             else:
-                del self._requests[number]
+                self._evict(number)
 
     def _make_room(self, weight: int, before: int) -> bool:
         """Evicts the oldest requests, if those numbered below `before` can free enough."""
@@ -134,10 +146,19 @@ class Cache:
         if lacking > 0:
             return False
         for _ in range(evicted):
-            _, request = self._requests.popitem(last=False)
-            self._weight -= request.weight
-            self._remove(request.entries)
+            self._evict(next(iter(self._requests)))
         return True
+
+    def _set_weight(self, number: int, weight: int) -> None:
+        request = self._requests[number]
+        added, request.weight = weight - request.weight, weight
+        self._weight += added
+        self._short_weight += added if number in self._short else 0
+
+    def _evict(self, number: int) -> None:
+        self._set_weight(number, 0)
+        self._short.pop(number, None)
+        self._remove(self._requests.pop(number).entries)
 
     def _remove(self, entries: Iterable[Entry]) -> None:
         for entry in entries:

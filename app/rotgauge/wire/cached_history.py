@@ -106,7 +106,7 @@ class CachedHistory:
         parsed, key = self._parse(message.digest), message.digest ^ self._salt
         if not self._cache.find([key])[0]:
             parsed.facts = message.facts
-            self._cache.keep([entry_of(key, parsed)])
+            self._cache.keep([entry_of(key, parsed)], is_short=True)
         return parsed.blocks
 
     def messages(
@@ -154,7 +154,8 @@ class CachedHistory:
         if len(keys) > SHORT_HISTORY:
             self._cache.count(is_hit=not is_miss)
         facts_to_come = _FACTS_OF_A_NEW_MESSAGE * min(len(added), SHORTEST_CUT)
-        self._cache.keep(kept + added, spent=spent, missed=list(new) if is_miss else (), facts_to_come=facts_to_come)
+        missed = list(new) if is_miss else []
+        self._cache.keep(kept + added, spent=spent, missed=missed, facts_to_come=facts_to_come, is_short=not ends)
         return Stretched(stretches) if ends else tuple(stretches[0].messages)
 
     def _run(
