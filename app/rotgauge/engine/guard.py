@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, ParamSpec, TypeVar
 
 from rotgauge.conversations import MissingTurnError
+from rotgauge.model.gate import gate
 
 P = ParamSpec("P")
 S = TypeVar("S")
@@ -46,6 +47,8 @@ class Guard:
         for label, run, required, prose in stages:
             if skim and prose:
                 continue
+            if gate.is_closed:
+                gate.wait()
             try:
                 run(state)
             except Exception as error:

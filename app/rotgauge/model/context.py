@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar, TypeVarTuple, get_type_hints
 from msgspec import Struct, field, msgpack
 
 from rotgauge.model.api import Api as Api
+from rotgauge.model.gate import gate
 from rotgauge.model.joined import Joined
 
 T = TypeVar("T")
@@ -119,6 +120,8 @@ class Message(Struct, eq=False, gc=False):
         """`derive(self)`, worked out once. Agents resend their history, so any scan of a text goes through here."""
         known: T = self.facts.get(derive, _UNKNOWN)
         if known is _UNKNOWN:
+            if gate.is_closed:
+                gate.wait()
             known = self.facts[derive] = derive(self)
         return known
 

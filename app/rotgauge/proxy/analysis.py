@@ -19,9 +19,9 @@ from rotgauge.proxy.fair_pool import FairPool
 from rotgauge.proxy.ordering import Ordering, Ticket
 from rotgauge.proxy.outputs import Outputs
 from rotgauge.proxy.peers import Peers
+from rotgauge.proxy.priority import relay_priority
 from rotgauge.proxy.recording import Recording
 from rotgauge.proxy.signed_edits import Outgoing
-from rotgauge.proxy.switch_interval import short_switch_interval
 from rotgauge.settings import Settings
 from rotgauge.telemetry.families import Incomplete
 from rotgauge.wire import may_hold_images
@@ -225,8 +225,9 @@ class Analysis:
         self._thread.submit(job.agent, self._ordering.ready, job)
 
     def _yielding(self, job: Job) -> AbstractContextManager[None]:
-        """Lets the relay have the GIL sooner while the analysis is going to keep it busy."""
-        return short_switch_interval if job.is_huge or self._backlog.is_overloaded else nullcontext()
+        """Gives the relay priority if the analysis is going to keep the GIL busy."""
+        is_long = job.is_huge or job.is_read_aside or not self._backlog.is_short(job.size)
+        return relay_priority if is_long else nullcontext()
 
     def _skimmed_if_need_be(self, job: Job, call: Call) -> Call:
         """Never one that waits for its remedies, since they need the rules, and that wait has its own limit."""

@@ -16,6 +16,7 @@ from rotgauge.model.call import Call
 from rotgauge.proxy import headers
 from rotgauge.proxy.analysis import Analysis, Job
 from rotgauge.proxy.outputs import Outputs
+from rotgauge.proxy.priority import relay_priority
 from rotgauge.proxy.recording import Recording
 from rotgauge.proxy.request import Request
 from rotgauge.proxy.signed_edits import SignedEdits
@@ -66,6 +67,7 @@ class Relay:
         self.restorers = ThreadPoolExecutor(4, thread_name_prefix="rotgauge-restore")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        relay_priority.claim()
         await _Exchange(self, Request(scope), receive, send).run()
 
     async def close(self) -> None:
@@ -230,10 +232,12 @@ class _Exchange:
         return job.take_inspection()
 
     async def _answer(self, response: Response) -> None:
+        relay_priority.claim()
         send, recording = self._send, self._recording
         recording.opened(response.status, response.headers)
         await self._start(response.status, response.headers)
         while chunk := await response.read():
+            relay_priority.claim()
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
             if self._job is not None and not self._ended and recording.add(chunk):
                 self._end()
