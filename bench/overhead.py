@@ -20,7 +20,7 @@ from pathlib import Path
 ROWS = {
     **dict.fromkeys(("small", "turn", "stream", "latency", "throughput", "start"), "bench.speed.costs"),
     **dict.fromkeys(("scaling", "giant", "streams", "endurance"), "bench.speed.loads"),
-    **dict.fromkeys(("fleet", "overflow", "remedies"), "bench.speed.fleets"),
+    **dict.fromkeys(("fleet", "overflow", "remedies", "growth"), "bench.speed.fleets"),
     "logs": "bench.speed.logs",
     **{row: f"bench.pressure.{row}" for row in ("overload", "agreement", "uploads")},
 }

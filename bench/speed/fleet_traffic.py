@@ -41,6 +41,10 @@ class Fleet:
                 yield Request("browser", next(self._browsers[number // GROUP]))
                 yield from (Request("one-shot", body) for body in self._small.chats(2, turns=1, width=2))
 
+    def one_by_one(self, turns: int) -> Iterator[Request]:
+        """That many turns of each coding agent alone."""
+        return (Request("coder", body) for coder in self._coders for body in itertools.islice(coder, turns))
+
     def rounds(self, count: int) -> Iterator[Request]:
         for _ in range(count):
             yield from self.round()

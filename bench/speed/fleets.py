@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Iterable
 
 from bench.corpus import Figure, at_least, at_most
-from bench.speed.fleet_traffic import IMAGE_LIMIT, WRONG_SLICES, Fleet, Request
+from bench.speed.fleet_traffic import IMAGE_LIMIT, RULE_FILES, WRONG_SLICES, Fleet, Request
 from bench.speed.servers import Server
 from bench.speed.stage import Testbed, percentile
 
@@ -72,6 +72,23 @@ async def remedies(testbed: Testbed) -> AsyncIterator[Figure]:
         async with testbed.fresh("litellm") as server:
             theirs = percentile(await _paced(server, Fleet(texts, size)), 0.99) - direct
         yield at_most(f"added p99: rotgauge over litellm's {theirs * 1e3:.1f} ms", ours / theirs, 1)
+
+
+async def growth(testbed: Testbed) -> AsyncIterator[Figure]:
+    """Whole conversations from their first turn. Ten times the turns send nearly a hundred times the bytes."""
+    texts, seeds = testbed.traffic.texts, itertools.count(1)
+    for name in filter(testbed.programs.__contains__, ("rotgauge", "bare")):
+        async with testbed.fresh(name) as server:
+            await _send(server, Fleet(texts, RULE_FILES, tokens=0, seed=next(seeds)).one_by_one(20))
+            for turns, runs in ((testbed.count(20), RULE_FILES), (testbed.count(100), 1)):
+                seconds = []
+                for length, count in ((turns, 10 * runs), (10 * turns, runs)):
+                    before = await server.settle()
+                    await _send(server, Fleet(texts, count, tokens=0, seed=next(seeds)).one_by_one(length))
+                    seconds.append((await server.settle() - before) / count)
+                short, long = seconds
+                what = f"{name}, {turns:,} to {10 * turns:,} turns: {short:.2f} to {long:.1f} s"
+                yield at_most(what, long / short, 12) if name == "rotgauge" else Figure(what, f"{long / short:.2f}")
 
 
 async def _send(server: Server, requests: Iterable[Request]) -> int:
