@@ -11,6 +11,7 @@ from tests.builders import Dialogue, Session, filler, found, png
 
 CUT = "Line 1\n\n... [120 lines truncated] ...\n\nLine 122"
 SUMMARY = "The user is planning a shop. We decided to use MySQL for the database. Nothing else is settled so far."
+PROSE_CODES = {check.code for check in (*checks.REQUEST_CHECKS, *checks.AFTER_REPLY) if check.prose}
 
 
 def shop(api):
@@ -57,7 +58,7 @@ def test_skimmed_turns_lose_no_count_and_add_no_finding(agent):
         assert [record.skimmed for record in records] == [turn in skimmed for turn in range(7)]
         assert counts(records) == counts(whole), skimmed
         assert findings(records) <= findings(whole), skimmed
-        assert {code for _, code, _ in findings(whole) - findings(records)} <= checks.PROSE_CODES, skimmed
+        assert {code for _, code, _ in findings(whole) - findings(records)} <= PROSE_CODES, skimmed
 
 
 def test_the_next_whole_turn_catches_up_on_rules_and_decisions(api):

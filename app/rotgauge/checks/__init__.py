@@ -54,10 +54,8 @@ from rotgauge.settings import Settings
 __all__ = [
     "AFTER_REPLY",
     "JUDGES_CHECKS",
-    "PROSE_CODES",
     "REPLY_CHECKS",
     "REQUEST_CHECKS",
-    "VERDICT_CODES",
     "Check",
     "prepare",
 ]
@@ -71,10 +69,14 @@ class Check(Struct, frozen=True):
     doc: str
     scan: Callable[[Context], None] | None = None
     """A module's `prepare`, if it has one: the work on new text, done ahead."""
+    prose: bool = False
+    """It needs the turn's prose, rules or activity, so a skimmed turn goes without it. It must count no loss."""
+    verdicts: bool = False
+    """A check of the request that reads `turn.rulings`. It runs again after a reply that broke a rule."""
 
 
-def _check(code: Code, module: ModuleType) -> Check:
-    return Check(code, module.check, getdoc(module) or "", getattr(module, "prepare", None))
+def _check(code: Code, module: ModuleType, *, prose: bool = False, verdicts: bool = False) -> Check:
+    return Check(code, module.check, getdoc(module) or "", getattr(module, "prepare", None), prose, verdicts)
 
 
 REQUEST_CHECKS = (
@@ -87,18 +89,18 @@ REQUEST_CHECKS = (
     _check(Code.ATTACHMENT_MISSING, attachment_missing),
     _check(Code.HISTORY_ORDER, history_order),
     _check(Code.HISTORY_DUPLICATED, history_duplicated),
-    _check(Code.INSTRUCTION_CONFLICT, instruction_conflict),
-    _check(Code.TOOL_OUTPUT_SHARE, tool_output_share),
-    _check(Code.OVER_BUDGET, over_budget),
+    _check(Code.INSTRUCTION_CONFLICT, instruction_conflict, prose=True),
+    _check(Code.TOOL_OUTPUT_SHARE, tool_output_share, verdicts=True),
+    _check(Code.OVER_BUDGET, over_budget, verdicts=True),
     _check(Code.TOOL_OUTPUT_TRUNCATED, tool_output_truncated),
     _check(Code.HISTORY_COMPACTED, history_compacted),
-    _check(Code.COMPACTION_LOSS, compaction_loss),
-    _check(Code.INSTRUCTION_DILUTION, instruction_dilution),
-    _check(Code.BURIED_FACT, buried_fact),
-    _check(Code.UNMARKED_FAILURE, unmarked_failure),
-    _check(Code.REPEATED_FAILURE, repeated_failure),
-    _check(Code.REPEATED_ACTION, repeated_action),
-    _check(Code.FORMAT_NOT_ENFORCED, format_not_enforced),
+    _check(Code.COMPACTION_LOSS, compaction_loss, prose=True),
+    _check(Code.INSTRUCTION_DILUTION, instruction_dilution, prose=True, verdicts=True),
+    _check(Code.BURIED_FACT, buried_fact, prose=True),
+    _check(Code.UNMARKED_FAILURE, unmarked_failure, prose=True),
+    _check(Code.REPEATED_FAILURE, repeated_failure, prose=True),
+    _check(Code.REPEATED_ACTION, repeated_action, prose=True),
+    _check(Code.FORMAT_NOT_ENFORCED, format_not_enforced, prose=True, verdicts=True),
     _check(Code.ORPHANED_TOOL_CALL, orphaned_tool_call),
     _check(Code.CACHE_PREFIX_BROKEN, cache_prefix_broken),
     _check(Code.UNUSED_TOOLS, unused_tools),
@@ -108,9 +110,9 @@ REPLY_CHECKS = (
     _check(Code.CONTEXT_OVERFLOW, context_overflow),
     _check(Code.UPSTREAM_TRUNCATED, upstream_truncated),
     _check(Code.REPLY_TRUNCATED, reply_truncated),
-    _check(Code.RULE_BROKEN, rule_broken),
-    _check(Code.STALE_REPLY, stale_reply),
-    _check(Code.LANGUAGE_CHANGED, language_changed),
+    _check(Code.RULE_BROKEN, rule_broken, prose=True),
+    _check(Code.STALE_REPLY, stale_reply, prose=True),
+    _check(Code.LANGUAGE_CHANGED, language_changed, prose=True),
     _check(Code.REQUEST_FAILED, request_failed),
     _check(Code.INVALID_TOOL_CALL, invalid_tool_call),
     _check(Code.REASONING_DROPPED, reasoning_dropped),
@@ -123,35 +125,15 @@ JUDGES_CHECKS = (_check(Code.DECISION_REVERSED, decision_reversed),)
 AFTER_REPLY = (
     *REPLY_CHECKS,
     Check(Code.IMAGE_LIMIT, image_limit.check_reply, ""),
-    Check(Code.REPEATED_ACTION, repeated_action.check_reply, ""),
+    Check(Code.REPEATED_ACTION, repeated_action.check_reply, "", prose=True),
 )
 """All that runs once the reply is known. Two checks of the request have a second part for it."""
 
-VERDICT_CODES = (Code.TOOL_OUTPUT_SHARE, Code.OVER_BUDGET, Code.INSTRUCTION_DILUTION, Code.FORMAT_NOT_ENFORCED)
-"""The request's checks that read `turn.rulings`. They run again after a reply that broke a rule."""
-
-PROSE_CODES = frozenset(
-    {
-        Code.INSTRUCTION_CONFLICT,
-        Code.COMPACTION_LOSS,
-        Code.INSTRUCTION_DILUTION,
-        Code.BURIED_FACT,
-        Code.UNMARKED_FAILURE,
-        Code.REPEATED_FAILURE,
-        Code.REPEATED_ACTION,
-        Code.FORMAT_NOT_ENFORCED,
-        Code.RULE_BROKEN,
-        Code.STALE_REPLY,
-        Code.LANGUAGE_CHANGED,
-    }
-)
-"""The checks that need a turn's prose, rules or activity. A skimmed turn goes without them. None counts a loss."""
-
-_SCANS = tuple((check.code, check.scan) for check in (*REQUEST_CHECKS, *REPLY_CHECKS) if check.scan)
+_SCANS = tuple((check.scan, check.prose) for check in (*REQUEST_CHECKS, *REPLY_CHECKS) if check.scan)
 
 
 def prepare(context: Context, *, skim: bool = False) -> None:
     """Scan the messages that are new, so that the checks need not. Any thread may call this."""
-    for code, scan in _SCANS:
-        if not (skim and code in PROSE_CODES):
+    for scan, prose in _SCANS:
+        if not (skim and prose):
             scan(context)

@@ -14,10 +14,9 @@ from collections.abc import Iterator
 
 from rotgauge.catalogue.markers import Meaning, find
 from rotgauge.checks.wording import counted
-from rotgauge.model.context import Context, Kind, Message, Role
+from rotgauge.model.context import Context, Kind, Message, Role, found_in
 from rotgauge.model.findings import Code, Evidence, Finding, Severity, Truncation, TruncationKind
 from rotgauge.model.hashing import combine, digest
-from rotgauge.model.size import entries_with
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -30,22 +29,23 @@ def prepare(context: Context) -> None:
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
-    found = [(entry, *cut) for entry, made in entries_with(turn.entries, cuts) for cut in made]
+    entries = turn.entries
+    found = [(at, *cut) for at, made in found_in(entries.stretches, cuts) for cut in made]
     if not found:
         return
     # Results without an id, or with one that recurs, can be equal and still be two events.
     seen: dict[int, int] = {}
     truncations = []
-    replied = next((entry.start for entry in reversed(turn.entries) if entry.message.role is Role.ASSISTANT), 0)
-    for entry, key, _ in found:
+    replied = next((at for at in reversed(range(len(entries))) if entries[at].message.role is Role.ASSISTANT), 0)
+    for at, key, _ in found:
         seen[key] = seen.get(key, -1) + 1
-        truncations.append(Truncation(TruncationKind.TOOL_OUTPUT, key ^ seen[key], resent=entry.start < replied))
+        truncations.append(Truncation(TruncationKind.TOOL_OUTPUT, key ^ seen[key], resent=at < replied))
     yield Finding(
         Code.TOOL_OUTPUT_TRUNCATED,
         Severity.INFO,
         f"The client cut or removed {counted(len(found), 'tool result')} in this context.",
         "Have the tool filter or page its output, so that the cut does not choose what is lost.",
-        tuple(Evidence(entry.item, quote) for entry, _, quote in reversed(found[-_SHOWN:])),
+        tuple(Evidence(entries[at].item, quote) for at, _, quote in reversed(found[-_SHOWN:])),
         truncations=tuple(truncations),
     )
 

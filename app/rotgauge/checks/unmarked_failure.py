@@ -11,10 +11,9 @@ from collections.abc import Iterator
 
 from rotgauge.checks.detectors import failures
 from rotgauge.checks.wording import counted
-from rotgauge.model.context import Context, Message
+from rotgauge.model.context import Context, Message, found_in
 from rotgauge.model.findings import Code, Evidence, Finding, Severity
 from rotgauge.model.hashing import combine
-from rotgauge.model.size import entries_with
 from rotgauge.model.turn import Turn
 from rotgauge.settings import Settings
 
@@ -27,18 +26,19 @@ def prepare(context: Context) -> None:
 
 
 def check(turn: Turn, settings: Settings) -> Iterator[Finding]:
-    found = [(e, one) for e, failed in entries_with(turn.entries, failures) for one in failed if not one.marked]
+    entries = turn.entries
+    found = [(at, one) for at, failed in found_in(entries.stretches, failures) for one in failed if not one.marked]
     if not found:
         return
-    entry, latest = found[-1]
+    place, latest = found[-1]
     reads = "reads like a result. Its" if len(found) == 1 else "read like results. The latest one's"
     yield Finding(
         Code.UNMARKED_FAILURE,
         Severity.INFO,
         f"{counted(len(found), 'failed call')} in this context {reads} only sign is {latest.reason}.",
         'Open a failed result with a line such as "Error: this attempt failed, because …", or set its error flag.',
-        tuple(Evidence(entry.item, failure.quote) for entry, failure in reversed(found[-_SHOWN:])),
-        subject=combine(entry.message.fact(_call_ids)[latest.block], latest.quote),
+        tuple(Evidence(entries[at].item, failure.quote) for at, failure in reversed(found[-_SHOWN:])),
+        subject=combine(entries[place].message.fact(_call_ids)[latest.block], latest.quote),
     )
 
 

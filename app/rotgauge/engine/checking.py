@@ -11,7 +11,8 @@ from rotgauge.model.record import Group, Remedy
 from rotgauge.model.rules import Verdict
 
 _ORDER = {check.code: at for at, check in enumerate(checks.REQUEST_CHECKS)}
-_READ_VERDICTS = tuple(check for check in checks.REQUEST_CHECKS if check.code in checks.VERDICT_CODES)
+_READ_VERDICTS = tuple(check for check in checks.REQUEST_CHECKS if check.verdicts)
+_VERDICT_CODES = {check.code for check in _READ_VERDICTS}
 
 
 class Checks:
@@ -29,7 +30,7 @@ class Checks:
         if before.partial or turn.rulebook is not before.rulebook or turn.compaction is not before.compaction:
             self.check_request(state)
         elif any(ruling.verdict is Verdict.BROKEN for ruling in turn.rulings):
-            findings = [finding for finding in state.findings if finding.code not in checks.VERDICT_CODES]
+            findings = [finding for finding in state.findings if finding.code not in _VERDICT_CODES]
             findings += self._run(_READ_VERDICTS, state)
             state.findings = tuple(sorted(findings, key=lambda finding: _ORDER[finding.code]))
 
@@ -39,9 +40,10 @@ class Checks:
     def _run(self, listed: Sequence[checks.Check], state: TurnState) -> tuple[Finding, ...]:
         findings: list[Finding] = []
         turn, settings = state.turn, state.settings
-        disabled = settings.disable | checks.PROSE_CODES if state.call.skim else settings.disable
+        if state.call.skim:
+            listed = [check for check in listed if not check.prose]
         # A check is a generator, so its code runs inside `extend`. After a fault, the next round takes the rest.
-        runs = iter([check.run(turn, settings) for check in listed if check.code not in disabled])
+        runs = iter([check.run(turn, settings) for check in listed if check.code not in settings.disable])
         while self._guard("check", _collect, runs, findings) is None:
             pass
         return tuple(findings)

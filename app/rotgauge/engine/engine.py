@@ -50,17 +50,18 @@ class Engine:
         originals: Originals | None = None,
         shared: SharedStore | None = None,
         stored_mutes: StoredMutes = tuple,
+        spans: bool = False,
         span_text: bool = False,
         for_pages: bool = True,
     ) -> None:
         """With `shared`, other processes serve the same conversations, and `begin` and `finish` wait for that store.
 
-        With `span_text`, and at the `full` capture level, a report also has the turn's new messages for its span.
+        With `spans`, a report has what its span needs: with `span_text` and at `full` capture, the new messages too.
         Without `for_pages`, it lacks the layout and the bodies, which take a pass over the whole history.
         """
         self.is_shared = shared is not None
         self._settings = settings
-        self._span_text = span_text
+        self._spans, self._span_text = spans, span_text
         self._for_pages = for_pages
         self._guard = Guard(on_error)
         self._reader = wire.Reader(settings.cache_bytes)
@@ -166,7 +167,7 @@ class Engine:
             response_body=builder.body(answer.body if answer and self._for_pages else None),
             repeated=repeated_codes(state.findings, inspection.link.conversation),
             first_skips=self._first_skips(call.agent, state.remedies),
-            span=self._guard("report", builder.span, turn, answer, self._span_text),
+            span=self._guard("report", builder.span, turn, answer, self._span_text) if self._spans else None,
             layout=self._guard("report", builder.layout, turn, state.conversation.called) if self._for_pages else None,
             instructions=self._guard("report", builder.instructions, turn, self._sentence_lister),
         )

@@ -86,6 +86,7 @@ class App:
                 self._store.originals,
                 shared=self._store.shared,
                 stored_mutes=self._store.known_mutes,
+                spans=exports.wants_spans,
                 span_text=exports.wants_text,
             )
             self._metrics.cache(engine.cache_stats)

@@ -53,6 +53,10 @@ class Exports:
             else:
                 self._outputs.listen("notify", self._parts.enter_context(closing(notifier)).turn)
 
+    @property
+    def wants_spans(self) -> bool:
+        return self._tracer is not None
+
     def close(self) -> None:
         self._parts.close()
 
