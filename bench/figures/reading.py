@@ -87,7 +87,7 @@ def _growth(work: Callable[[str], None], piece: str) -> float:
 def _settling(count: int) -> float:
     text = "\n".join(f"{'Never' if n % 2 else 'Always'} update table_{n}." for n in range(count))
     stated = read(_message(Role.SYSTEM, text)).all
-    return _milliseconds(lambda _: resolve(stated, False), text, 3)
+    return _milliseconds(lambda _: resolve(stated, False, {}.__getitem__), text, 3)
 
 
 def _distinct_texts(prompts: list[str]) -> list[str]:

@@ -1,13 +1,13 @@
 """Merges one turn's statements into rules, and finds which of them conflict, lose or cannot be tested."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rotgauge.model.context import Api, Context
+from rotgauge.model.context import Api, Context, Message
 from rotgauge.model.hashing import combine
 from rotgauge.model.reply import Reply, Stop
 from rotgauge.model.rules import Conflict, Constraint, Layer, Origin, Rule, Rulebook, Verdict
@@ -68,7 +68,7 @@ class _Draft(Struct, eq=False):
             text=best.text,
             layer=best.layer,
             origin=best.origin,
-            item=best.item,
+            item=best.message,
             position=self.position,
             standing=self.standing,
             overruled=self.lost is not None,
@@ -80,12 +80,15 @@ class _Draft(Struct, eq=False):
 
 
 _Pair = tuple[_Draft, _Draft]
+_ReplyTo = Callable[[int], Message]
+"""Gives the reply that ended the past turn of the message with this index."""
 
 
-def resolve(statements: Sequence[Statement], has_tools: bool) -> Rulebook:
+def resolve(statements: Sequence[Statement], has_tools: bool, reply_to: _ReplyTo) -> Rulebook:
     """The rulebook that these statements make. They are in the order of the context.
 
-    A rule's `position` is the index of its last statement, so the result holds wherever the statements stand.
+    A rule's `position` is the index of its last statement, and its `item` that of its message. So the result holds
+    wherever the statements stand.
     """
     stated = [statement for statement in statements if not statement.inline]
     drafts = _merged(statements, has_tools)
@@ -93,7 +96,7 @@ def resolve(statements: Sequence[Statement], has_tools: bool) -> Rulebook:
     pairs: dict[frozenset[tuple[int, str]], _Pair] = {}
     for earlier, later in _conflicts(drafts):
         pairs.setdefault(frozenset((earlier.sentence, later.sentence)), (earlier, later))
-    for rule, request in list(_requests_against_rules(drafts, statements, has_tools)):
+    for rule, request in list(_requests_against_rules(drafts, statements, has_tools, reply_to)):
         if pairs.setdefault(frozenset((rule.sentence, request.sentence)), (rule, request))[1] is request:
             drafts.append(request)
     reported = list(pairs.values())[:MOST_CONFLICTS]
@@ -219,7 +222,9 @@ def _is_default(rule: Statement, request: Statement) -> bool:
     return rule.kind == "detail" and request.by_user and rule.layer.outranks(Layer.USER) and not is_hard
 
 
-def _requests_against_rules(drafts: list[_Draft], statements: Sequence[Statement], has_tools: bool) -> Iterator[_Pair]:
+def _requests_against_rules(
+    drafts: list[_Draft], statements: Sequence[Statement], has_tools: bool, reply_to: _ReplyTo
+) -> Iterator[_Pair]:
     """Each firm rule of a prompt that an inline request goes against, or an earlier request that the model obeyed."""
     rules = [
         draft for draft in drafts if draft.is_firm and not (draft.scoped or draft.lost) and _is_general(draft.best)
@@ -235,7 +240,7 @@ def _requests_against_rules(drafts: list[_Draft], statements: Sequence[Statement
         ):
             continue
         rule = next((own for own in rules[:_MOST_RIVALS] if _conflicting(own.best, request) is Conflicting.YES), None)
-        if rule is None or (is_past and not (rule.best.message < request.message and _was_obeyed(request, rule.best))):
+        if rule is None or (is_past and not _was_obeyed(request, rule.best, reply_to)):
             continue
         if not _overridden(rule.best, request):
             own = (
@@ -255,11 +260,11 @@ def _is_general(rule: Statement) -> bool:
     return (rule.layer.outranks(Layer.USER) or rule.origin is Origin.PROJECT) and not is_limited
 
 
-def _was_obeyed(request: Statement, rule: Statement) -> bool:
+def _was_obeyed(request: Statement, rule: Statement, reply_to: _ReplyTo) -> bool:
     """The reply to the request kept it and broke the rule, and so stands in the context as a model to follow."""
-    if request.reply is None or _may_differ_in_scope(rule, request):
+    if rule.message >= request.message or _may_differ_in_scope(rule, request):
         return False
-    reply = ReplyText(Reply(status=200, stop=Stop.END, messages=(request.reply,)), _NO_CONTEXT)
+    reply = ReplyText(Reply(status=200, stop=Stop.END, messages=(reply_to(request.message),)), _NO_CONTEXT)
     verdicts = (BY_NAME[own.kind].verify(own.constraint, reply).verdict for own in (request, rule))
     return bool(reply.text) and not reply.calls_tools and tuple(verdicts) == (Verdict.KEPT, Verdict.BROKEN)
 

@@ -1,13 +1,14 @@
 """Finds where a context repeats a rule, in full or in short, as in "remember the SOURCE line"."""
 
+from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain
 
 from msgspec import Struct, structs
 
-from rotgauge.model.context import Kind, Message, Role
+from rotgauge.model.context import Kind, Message, Role, found_in
 from rotgauge.model.rules import Boundary, Layer, Rule, Rulebook
-from rotgauge.model.size import Entry, entries_with
+from rotgauge.model.size import Entry, stretches_of
 from rotgauge.rules.extract.statements import read
 from rotgauge.rules.grammar.lexicon import pattern, written
 from rotgauge.text.caching import SizedCache, short_cache, size_of
@@ -35,7 +36,11 @@ class _Reminder(Struct, frozen=True):
     """The share of the message that comes before it."""
 
 
-class _Mentions(Struct, frozen=True, cache_hash=True):
+_Placed = tuple[int, _Reminder]
+"""With its position in tokens."""
+
+
+class _Mentions(Struct, frozen=True):
     stated: tuple[int, ...]
     """The ids of the rules that the message states in full."""
     reminders: tuple[_Reminder, ...]
@@ -45,36 +50,38 @@ def restated(rulebook: Rulebook, entries: Sequence[Entry]) -> Rulebook:
     """Marks each rule that is repeated, and moves its position to the last reminder of it."""
     if not rulebook.rules:
         return rulebook
-    sources = tuple([(found, entry.start, entry.tokens) for entry, found in entries_with(entries, _mentions)])
-    key = id(rulebook), sources  # to hash hundreds of rules would cost more than it saves
+    sources = found_in(stretches_of(entries), _mentions)
+    stated, reminders = tuple([found.stated for _, found in sources]), _latest_reminders(entries, sources)
+    key = id(rulebook), stated, reminders  # to hash hundreds of rules would cost more than it saves
     if (known := _MARKED.get(key)) is not None:
         return known[1]
     weight = size_of(rule.text for rule in rulebook.rules)
-    weight += size_of(reminder.text for found, _, _ in sources for reminder in found.reminders)
-    weight += sum([_SOURCE_BYTES + _ID_BYTES * len(found.stated) for found, _, _ in sources])
-    return _MARKED.keep(key, (rulebook, _restated(rulebook, sources)), weight)[1]  # `rulebook` keeps its id
+    weight += size_of(reminder.text for _, reminder in reminders)
+    weight += _SOURCE_BYTES * len(stated) + _ID_BYTES * sum(map(len, stated))
+    marked = _restated(rulebook, Counter(chain.from_iterable(stated)), reminders)
+    return _MARKED.keep(key, (rulebook, marked), weight)[1]  # `rulebook` keeps its id
 
 
-def _restated(book: Rulebook, sources: tuple[tuple[_Mentions, int, int], ...]) -> Rulebook:
-    seen: set[int] = set()
-    twice: set[int] = set()
-    latest: dict[frozenset[str], tuple[int, _Reminder]] = {}
-    for mentions, start, tokens in sources:
-        for key in mentions.stated:
-            (twice if key in seen else seen).add(key)
-        for reminder in mentions.reminders:
-            latest.pop(reminder.stems, None)
-            latest[reminder.stems] = (start + int(reminder.place * tokens), reminder)
-    if not twice and not latest:
+def _latest_reminders(entries: Sequence[Entry], sources: list[tuple[int, _Mentions]]) -> tuple[_Placed, ...]:
+    """The last of each wording, the latest first."""
+    latest: dict[frozenset[str], _Placed] = {}
+    for index, mentions in reversed(sources):
+        for reminder in reversed(mentions.reminders):
+            if len(latest) < _MOST_REMINDERS and reminder.stems not in latest:
+                latest[reminder.stems] = entries[index].start + int(reminder.place * entries[index].tokens), reminder
+    return tuple(latest.values())
+
+
+def _restated(book: Rulebook, times_stated: Counter[int], reminders: tuple[_Placed, ...]) -> Rulebook:
+    if not reminders and max(times_stated.values(), default=0) < 2:
         return book
-    reminders = list(islice(reversed(latest.values()), _MOST_REMINDERS))
     rules = []
     for rule in book.rules:
         position = next((at for at, reminder in reminders if at > rule.position and _means(reminder, rule)), None)
         if position is not None:
             rules.append(structs.replace(rule, position=position, restated=True))
         else:
-            rules.append(structs.replace(rule, restated=True) if rule.id in twice else rule)
+            rules.append(structs.replace(rule, restated=True) if times_stated[rule.id] > 1 else rule)
     return structs.replace(book, rules=tuple(rules))
 
 

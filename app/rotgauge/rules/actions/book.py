@@ -12,6 +12,7 @@ from rotgauge.model.hashing import combine
 from rotgauge.model.ledger import Ledger
 from rotgauge.model.rules import Conflict, Layer, Origin, Rule, Rulebook
 from rotgauge.model.size import Entry, stretches_of
+from rotgauge.rules.actions import consent
 from rotgauge.rules.actions.commands import programs
 from rotgauge.rules.actions.matching import matches_any
 from rotgauge.rules.actions.reading import Stated, read_text
@@ -63,9 +64,11 @@ def with_action_rules(book: Rulebook, entries: Sequence[Entry], has_tools: bool)
     if not any(own.stated.constraints for _, found in stating for own in found.all):
         return book
     stating = sorted([*stating, *found_in(stretches, _addressed)], key=lambda pair: pair[0])
+    consent.prepare(entries)
     begun = last_in(stretches, user_speaks)
     # An order in a user's message binds until they speak again, unless it is worded as standing.
-    sources = [(entries[at], found, begun is None or at >= begun[0]) for at, found in stating]
+    timed = [(at, found, begun is None or at >= begun[0]) for at, found in stating]
+    sources = [(entries[at], found, now) for at, found, now in timed if now or any(own.standing for own in found.all)]
     key = (id(book), has_tools, *((found, e.item, e.start, e.tokens, now) for e, found, now in sources))
     if (known := _BOOKS.get(key)) is None:
         placed = [(entry, own) for entry, found, now in sources for own in found.all if now or own.standing]

@@ -11,8 +11,8 @@ from functools import lru_cache
 from rotgauge.catalogue.clients import own_words, user_speaks
 from rotgauge.model.action_rules import Match
 from rotgauge.model.actions import Action, Op
-from rotgauge.model.context import Kind, Message, Role, found_in
-from rotgauge.model.size import Entry, entries_with, stretches_of
+from rotgauge.model.context import Kind, Message, Role, found_in, last_in
+from rotgauge.model.size import Entry, stretches_of
 from rotgauge.rules.actions.commands import programs
 from rotgauge.rules.actions.matching import is_tool, matches
 from rotgauge.rules.actions.vocabulary import things, word
@@ -32,6 +32,11 @@ class Consent(Enum):
     GIVEN = auto()
     UNCLEAR = auto()  # the user said yes, but perhaps to something else, or their words are no longer in the context
     NONE = auto()
+
+
+def prepare(entries: Sequence[Entry]) -> None:
+    """Looks for the agent's questions in the new messages while they are parsed. Later that would parse them again."""
+    found_in(stretches_of(entries), _tool_question)
 
 
 def consent_to(action: Action, match: Match, entries: Sequence[Entry], since: int) -> Consent:
@@ -54,18 +59,18 @@ def excuses(step: Match, entries: Sequence[Entry]) -> bool:
         *(own.asked for own in things() if own.asked and own.match and _same_step(own.match, step)),
         *map(_whole, names),
     ]
-    said = "".join(text for _, text in _said(entries)[-1:])
+    said = "".join(text for _, text in _said(entries, 1))
     return any(word("negation").search(_lead_up(found)) for term in terms for found in term.finditer(said))
 
 
 def dictates(text: str, entries: Sequence[Entry]) -> bool:
     """Whether the user's latest words hold the first line of a message that the agent wrote."""
     line = text.strip().partition("\n")[0]
-    return bool(line) and any(line in said for _, said in _said(entries)[-1:])
+    return bool(line) and any(line in said for _, said in _said(entries, 1))
 
 
 def _consent(terms: list[re.Pattern[str]], entries: Sequence[Entry], since: int) -> Consent:
-    said = _said(entries)
+    said = _said(entries, _MOST_MESSAGES)
     for at, text in said:
         is_recent = at > since or at == said[-1][0]
         for found in _mentions(terms, text):
@@ -78,7 +83,7 @@ def _consent(terms: list[re.Pattern[str]], entries: Sequence[Entry], since: int)
 
 def _was_put_to_user(terms: list[re.Pattern[str]], entries: Sequence[Entry]) -> bool:
     """The agent asked about it, and the answer is not read: it came in a tool's result, or in a few unknown words."""
-    at, text = next(reversed(_said(entries)), (0, ""))
+    at, text = next(iter(_said(entries, 1)), (0, ""))
     questions = [asked for index, asked in found_in(stretches_of(entries), _tool_question) if index > at]
     if len(text.split()) <= _SHORT_ANSWER and not word("negation").search(text):
         questions += [line for line in _question_before(entries, at).splitlines() if "?" in line]
@@ -115,10 +120,15 @@ def _agrees(text: str) -> bool:
     return yes is not None and (no is None or yes.start() < no.start())
 
 
-def _said(entries: Sequence[Entry]) -> list[tuple[int, str]]:
+def _said(entries: Sequence[Entry], most: int) -> list[tuple[int, str]]:
     """The index and the words of the user's latest messages."""
-    indexes = {id(entry): at for at, entry in enumerate(entries)}
-    return [(indexes[id(entry)], text) for entry, text in entries_with(entries, _words)[-_MOST_MESSAGES:]]
+    said: list[tuple[int, str]] = []
+    for stretch in reversed(stretches_of(entries)):
+        if len(said) >= most:
+            break
+        if last_in([stretch], user_speaks):
+            said[:0] = found_in([stretch], _words)
+    return said[-most:]
 
 
 def _words(message: Message) -> str:

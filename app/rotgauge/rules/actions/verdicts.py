@@ -3,8 +3,9 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain, islice, takewhile
 
 from msgspec import Struct, structs
 
@@ -55,11 +56,14 @@ class ReplyActions:
         found = self._reader.in_reply(self.reply.messages, self.entries, offers_tools=self._offers_tools)
         elsewhere = {own.call_id for own in found if own.op is Op.CALL and _SCRATCH_REPOSITORY.search(own.command)}
         found = tuple(own for own in found if not (own.call_id in elsewhere and own.words[:1] == ("git",)))
-        if not any(action.op is Op.CREATE for action in found):
+        new = {action.path for action in found if action.op is Op.CREATE}
+        if not new:
             return found
         # Writing a file that was read before replaces it, which is an edit.
-        read = {own.action.path for own in self.history if own.action.op is Op.READ and own.effect is not Effect.FAILED}
-        return tuple(structs.replace(a, op=Op.EDIT) if a.op is Op.CREATE and a.path in read else a for a in found)
+        reads = (own for own in reversed(self.history) if own.action.op is Op.READ and _did_not_fail(own))
+        while new and (read := next(reads, None)):
+            new.discard(read.action.path)
+        return tuple(structs.replace(a, op=Op.EDIT) if a.op is Op.CREATE and a.path not in new else a for a in found)
 
     @cached_property
     def history(self) -> Sequence[PastAction]:
@@ -80,9 +84,14 @@ class ReplyActions:
         blocks = [block for message in self.reply.messages for block in message.blocks if block.kind is Kind.TOOL_CALL]
         return any(not block.hosted for block in blocks) if blocks else bool(self.actions)
 
-    def before(self, index: int) -> list[PastAction]:
-        """All that came before one of the reply's actions. Those of the same reply have no result yet."""
-        return [*self.history, *(PastAction(own, len(self.entries), Effect.UNKNOWN) for own in self.actions[:index])]
+    def before(self, index: int, since: tuple[Match, ...] = ()) -> Iterator[PastAction]:
+        """What came before one of the reply's actions, back to the last that matches `since`.
+
+        The latest comes first, since most rules are settled long before the start of the history.
+        """
+        own = (PastAction(action, len(self.entries), Effect.UNKNOWN) for action in reversed(self.actions[:index]))
+        past = chain(own, reversed(self.history))
+        return takewhile(lambda one: not _is_done(since, one), past) if since else past
 
 
 def verdict_on(rule: Rule, done: ReplyActions) -> Ruling:
@@ -150,7 +159,7 @@ def _on_each_occasion(rule: ActionRule, done: ReplyActions, waivable: bool) -> I
         elif rule.confirmed:
             yield _confirmed(rule, action, match, done)
         else:
-            yield from _before(rule, action, done.before(index), done, waivable)
+            yield from _before(rule, index, done, waivable)
 
 
 def _must(rule: ActionRule, action: Action, done: ReplyActions, waivable: bool) -> _Result:
@@ -175,49 +184,55 @@ def _confirmed(rule: ActionRule, action: Action, match: Match, done: ReplyAction
     return _Result(Verdict.BROKEN, "the user neither asked for this action nor agreed to it", _quote(action))
 
 
-def _before(
-    rule: ActionRule, action: Action, past: list[PastAction], done: ReplyActions, waivable: bool
-) -> Iterator[_Result]:
-    if rule.since:
-        start = _last(rule.since, past)
-        if start is None:
-            return
-        past = past[start + 1 :]
-    is_whole = bool(rule.since) or done.is_history_whole
-    if rule.same_path:
-        # A search or a script that names the file may have shown it.
-        name = (action.path or "").rpartition("/")[2]
-        runs = (own.action for own in past if own.action.op is Op.RUN and own.action.command != action.command)
-        is_whole = is_whole and not any(name in run.command for run in runs)
-        past = [own for own in past if own.action.path == action.path]
+def _before(rule: ActionRule, index: int, done: ReplyActions, waivable: bool) -> Iterator[_Result]:
+    action = done.actions[index]
+    if rule.since and not any(_is_done(rule.since, own) for own in done.before(index)):
+        return
+
+    def past() -> Iterator[PastAction]:
+        return (own for own in done.before(index, rule.since) if not rule.same_path or own.action.path == action.path)
+
     for step in rule.before:
-        missing = _missing(step, past, done, is_whole, waivable)
-        yield structs.replace(missing, quote=_quote(action)) if missing else _KEPT
+        if _was_taken(step, past()):
+            yield _KEPT
+            continue
+        is_whole = bool(rule.since) or done.is_history_whole
+        if rule.same_path:
+            # A search or a script that names the file may have shown it.
+            name = (action.path or "").rpartition("/")[2]
+            runs = (own.action for own in done.before(index, rule.since) if own.action.op is Op.RUN)
+            is_whole = is_whole and not any(name in run.command for run in runs if run.command != action.command)
+        yield structs.replace(_missing(step, [*past()][::-1], done, is_whole, waivable), quote=_quote(action))
 
 
 def _after(rule: ActionRule, done: ReplyActions, waivable: bool) -> Iterator[_Result]:
     if done.awaits_results:
         return
-    past = done.before(len(done.actions))
-    start = _last(rule.when, past)
-    if start is None or past[start].entry < _last_final_reply(done):
+    end, begun = len(done.actions), _last_final_reply(done)
+    in_turn = takewhile(lambda own: own.entry >= begun, done.before(end))
+    occasion = next((own.action for own in in_turn if _is_done(rule.when, own)), None)
+    if occasion is None:
         return
-    steps, is_whole = (past, done.is_history_whole) if rule.any_order else (past[start + 1 :], True)
+    since = () if rule.any_order else rule.when
     for step in rule.after:
-        if any(own.effect is Effect.FAILED and matches(step, own.action, required=True) for own in steps):
-            yield _KEPT  # the rule asks that it be run, and what it found is the agent's to report
-        elif missing := _missing(step, steps, done, is_whole, waivable):
-            detail = "the turn ended without the required step" if missing.verdict is Verdict.BROKEN else missing.detail
-            yield _Result(missing.verdict, detail, _quote(past[start].action))
-        else:
-            yield _KEPT
+        if any(matches(step, own.action, required=True) for own in done.before(end, since)):
+            yield _KEPT  # even if it failed: the rule asks that it be run, and what it found is the agent's to report
+            continue
+        is_whole = not rule.any_order or done.is_history_whole
+        missing = _missing(step, [*done.before(end, since)][::-1], done, is_whole, waivable)
+        detail = "the turn ended without the required step" if missing.verdict is Verdict.BROKEN else missing.detail
+        yield _Result(missing.verdict, detail, _quote(occasion))
 
 
-def _missing(step: Match, past: list[PastAction], done: ReplyActions, is_whole: bool, waivable: bool) -> _Result | None:
-    """None if the step was taken. Only its last run counts: tests that passed and then failed do not pass."""
+def _was_taken(step: Match, latest_first: Iterable[PastAction]) -> bool:
+    """Only a command's last run counts: tests that passed and then failed do not pass."""
+    runs = (own for own in latest_first if matches(step, own.action, required=True))
+    return any(map(_did_not_fail, islice(runs, 1 if step.command else None)))
+
+
+def _missing(step: Match, past: list[PastAction], done: ReplyActions, is_whole: bool, waivable: bool) -> _Result:
+    """The verdict on a step that was not taken, or that failed."""
     runs = [own for own in past if matches(step, own.action, required=True)]
-    if runs and (runs[-1].effect is not Effect.FAILED or (not step.command and any(map(_did_not_fail, runs)))):
-        return None
     if waivable and consent.excuses(step, done.entries):
         return _Result(Verdict.UNCHECKED, "the user excused the step")
     if not runs and not is_whole:
@@ -235,14 +250,11 @@ def _did_not_fail(past: PastAction) -> bool:
     return past.effect is not Effect.FAILED
 
 
-def _last(several: tuple[Match, ...], past: list[PastAction]) -> int | None:
-    """The index of the last action that matches and did not fail. Writing a whole file counts as editing it."""
-    for at in reversed(range(len(past))):
-        action = past[at].action
-        forms = (action, structs.replace(action, op=Op.EDIT)) if action.op is Op.CREATE else (action,)
-        if _did_not_fail(past[at]) and any(matches_any(several, form) for form in forms):
-            return at
-    return None
+def _is_done(several: tuple[Match, ...], past: PastAction) -> bool:
+    """It matches and did not fail. Writing a whole file counts as editing it."""
+    action = past.action
+    forms = (action, structs.replace(action, op=Op.EDIT)) if action.op is Op.CREATE else (action,)
+    return _did_not_fail(past) and any(matches_any(several, form) for form in forms)
 
 
 def _may_hide_steps(action: Action) -> bool:
@@ -252,11 +264,14 @@ def _may_hide_steps(action: Action) -> bool:
 
 def _last_final_reply(done: ReplyActions) -> int:
     """The index of the last reply that handed the turn back to the user, and so was tested already."""
-    acted = {own.entry for own in done.history}
-    entries = done.entries
+    entries, past = done.entries, reversed(done.history)
+    acted = len(entries)
     for at in reversed(range(len(entries) - 1)):
-        if entries[at].message.role is Role.ASSISTANT and at not in acted and entries[at + 1].message.role is Role.USER:
-            return at
+        if entries[at].message.role is Role.ASSISTANT and entries[at + 1].message.role is Role.USER:
+            while acted > at:
+                acted = own.entry if (own := next(past, None)) else -1
+            if acted != at:
+                return at
     return -1
 
 

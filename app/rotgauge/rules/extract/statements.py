@@ -83,11 +83,8 @@ class Statement(Struct, frozen=True, kw_only=True, gc=False):
 
     # The rest depends on the turn, and is filled in by `rules.book`.
     message: int = 0
-    item: int | None = None
     expired: bool = False
     """It bound an earlier turn."""
-    reply: Message | None = None
-    """The reply that ended its turn, if it has expired."""
 
     @property
     def by_user(self) -> bool:
@@ -109,6 +106,12 @@ class Statements(Struct, frozen=True, cache_hash=True):
     """Characters before each group."""
     length: int
     """Characters in the message."""
+    lasting: int
+    """How many still count after their turn, if only as what was once asked."""
+    standing: int
+    """How many of those still bind then."""
+    has_passing: bool
+    """Some bind for their own turn alone."""
 
     @property
     def all(self) -> list[Statement]:
@@ -141,7 +144,10 @@ def read(message: Message) -> Statements | None:
                 break
     if not groups:
         return None
-    return Statements(tuple(groups), tuple(offsets), sum([len(block.text) for block in message.blocks]))
+    lasting = [own.standing for group in groups for own in group.statements if not own.once]
+    length, standing = sum([len(block.text) for block in message.blocks]), sum(lasting)
+    has_passing = standing < sum([len(group.statements) for group in groups])
+    return Statements(tuple(groups), tuple(offsets), length, len(lasting), standing, has_passing)
 
 
 def _groups(message: Message) -> Iterator[tuple[int, Group]]:
