@@ -28,6 +28,7 @@ from rotgauge.settings import Settings
 _SMALLEST_LIMIT = 16
 """Under this, a label or a number may fill the limit exactly."""
 _TAIL = 200
+_LAST_WORD = 30
 _MID_SENTENCE = re.compile(r"[\w,]\s*\Z")
 _OPEN_END = re.compile(rf"(?:,| {any_of('never_last')}) ?\Z")
 _UNFINISHED = re.compile(rf"(?:,? \w+){{3}}(?:,|,? {any_of('never_last')}) ?\Z")
@@ -103,7 +104,11 @@ def _sign_of_a_cut(reply: Reply, context: Context) -> str | None:
     fences = _FENCE.findall(text) if "```" in text else []
     if len(fences) % 2 and fences[-1] and not text.rstrip().endswith("```"):
         return "it ends inside a code block"
-    return "it ends in mid-sentence" if _OPEN_END.search(text[-_TAIL:]) and _UNFINISHED.search(text[-_TAIL:]) else None
+    return (
+        "it ends in mid-sentence"
+        if _OPEN_END.search(text[-_LAST_WORD:]) and _UNFINISHED.search(text[-_TAIL:])
+        else None
+    )
 
 
 def _stops_short(text: str) -> bool:

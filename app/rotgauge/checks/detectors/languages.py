@@ -39,7 +39,8 @@ _FOREIGN_LETTERS = 0.02
 _NOT_PROSE = re.compile(
     r"```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|[“„«「][^“”„«»」]{1,600}[”“»」]|^(?:>|\||    |\t)[^\n]*|<[^<>\n]{1,80}>"
     r"|[\u2190-\u2bff\ufe0f\U0001f000-\U0001faff]"  # symbols and emoji
-    r"|(?<!\S)[!-~]*?(?:[\d_/\\=@{}\[\]]|\w[.(]\w|[a-z][A-Z])[!-~]*",  # numbers, paths, addresses and identifiers
+    r"|(?<!\S)(?![A-Z]?[a-z]*+[.,]? )"  # most words are plain, and need not try the rest
+    r"[!-~]*?(?:[\d_/\\=@{}\[\]]|\w[.(]\w|[a-z][A-Z])[!-~]*",  # numbers, paths, addresses and identifiers
     re.DOTALL | re.MULTILINE,
 )
 _ABOUT_LANGUAGE, _LANGUAGE_NAME = pattern("about_language"), pattern("language_names")

@@ -22,6 +22,7 @@ _PATH = re.compile(
 _FLAG = re.compile(r"--?[A-Za-z][\w-]*(?:=\S+)?")
 _COMMAND = re.compile(r"(?:[A-Z_]+=\S* )*(?:[a-z][a-z\d-]*|\.{0,2}/?[\w./-]+\.sh|\./[\w./-]+)(?: (?![=|:])[^()]+)?")
 _NAME = re.compile(r"[A-Za-z][A-Za-z\d]*(?:_+[A-Za-z\d]+)+")
+_PRIVATE_USE = re.compile(rf"[\ue000-\uf8ff{SLOT.pattern[1:]}")
 _EMPHASIS = re.compile(
     r"\*\*|(?<!\w)__|(?<![\w*/.(])\*(?=\w)|(?<=[\w.!])\*(?![\w*./])|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]"
 )
@@ -42,7 +43,7 @@ class Slotted:
         """`own_programs` are those that the same document runs in its code blocks."""
         self._literals: dict[str, Literal] = {}
         self._programs = own_programs
-        text = " ".join(SLOT.sub("", sentence).replace("’", "'").split())
+        text = " ".join(_PRIVATE_USE.sub("", sentence).replace("’", "'").split())
         text = re.sub(r"`(main|master)`", r"\1", text)
         text = re.sub(r"`([^`]{1,200})`", self._quoted, text)
         text = " ".join(_EMPHASIS.sub("", text).split())

@@ -12,7 +12,8 @@ from rotgauge.model.action_rules import Match
 from rotgauge.rules.actions.tables import matches_of
 from rotgauge.text.caseless import Caseless
 
-SLOT = re.compile("[\ue000-\uf8ff]")
+SLOT = re.compile("[\U00100000-\U00100fff]")
+"""In the last private-use plane. For a range below U+10000, `re` fills a table each time that a frame names it."""
 _TYPES = ("command", "flag", "path", "code", "tool", "action", "step", "text", "place", "end")
 _SLOTS_PER_TYPE = 0x100
 JOINED = 0x80
@@ -56,7 +57,7 @@ def word(name: str) -> Caseless:
 
 def slot(kind: str, number: int) -> str:
     """The character that stands for a literal. Each type has its own range of private-use characters."""
-    return chr(0xE000 + _SLOTS_PER_TYPE * _TYPES.index(kind) + number % JOINED)
+    return chr(0x100000 + _SLOTS_PER_TYPE * _TYPES.index(kind) + number % JOINED)
 
 
 def _expanded(pattern: str, languages: tuple[str, ...]) -> str:
