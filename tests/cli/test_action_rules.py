@@ -40,6 +40,13 @@ def test_the_scorecard_counts_occasions_and_breaks(rotgauge, log):
     assert rotgauge(*log).exit_code == 0
 
 
+def test_colour_codes_in_a_rule_file_change_nothing(rotgauge, log):
+    commands = ((*log, "--rules", "CLAUDE.md"), ("rules", "CLAUDE.md"))
+    plain = [rotgauge(*command).stdout for command in commands]
+    Path("CLAUDE.md").write_text(re.sub(r"\w+", "\x1b[1;32m\\g<0>\x1b[0m", RULES))
+    assert [rotgauge(*command).stdout for command in commands] == plain
+
+
 def test_at_capture_metrics_no_rule_or_action_is_printed(rotgauge, log):
     result = rotgauge(*log, "--rules", "CLAUDE.md", "--capture", "metrics")
     assert (result.exit_code, "pip" in result.stdout) == (1, False)

@@ -8,6 +8,7 @@ from rotgauge.importers.importer import Exchange, Notice, Notify
 from rotgauge.model.call import Call
 from rotgauge.model.context import Api
 from rotgauge.text import unicode
+from rotgauge.text.ansi import strip_ansi
 
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson|har)(\.gz)?$", re.IGNORECASE)
 # A prompt may begin with "[Role]" or "{{name}}".
@@ -20,6 +21,7 @@ def is_prompt(name: str, start: str) -> bool:
 
 
 def read(text: str, label: str, notify: Notify) -> Iterator[Exchange]:
+    text = strip_ansi(text)
     if bad := _NOT_TEXT.search(text):
         line = text.count("\n", 0, bad.start()) + 1
         cause = (

@@ -12,6 +12,7 @@ import regex
 
 from rotgauge.cli.ingest.patterns import kind_of
 from rotgauge.model.findings import TruncationKind
+from rotgauge.text.ansi import strip_ansi
 
 MAX_LINE = 8192
 """The characters of a line that are read. All of it is copied."""
@@ -19,7 +20,6 @@ PATTERN_SECONDS = 0.1
 IGNORE = "ignore"
 _HEAD_BYTES = 4
 _BREAK = re.compile(r"[\r\n]")
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 _GZIP = b"\x1f\x8b"
 
 
@@ -49,7 +49,7 @@ class Scanner:
         lines = _BREAK.split(self._open_line + self._decoder.decode(chunk, ended))
         self._open_line = "" if ended else lines.pop()[:MAX_LINE]
         for line in filter(None, lines):
-            if kind := self._kind(_COLOUR.sub("", line[:MAX_LINE])):
+            if kind := self._kind(strip_ansi(line[:MAX_LINE])):
                 yield kind
 
     def _kind(self, line: str) -> TruncationKind | None:

@@ -11,12 +11,13 @@ from rotgauge.model.rules import Layer, Rule, Rulebook
 from rotgauge.model.size import Entry
 from rotgauge.rules.actions.book import with_action_rules
 from rotgauge.rules.book import stated_in
+from rotgauge.text.ansi import strip_ansi
 
 
 def text_of_file(path: Path) -> str:
     """Raises `ValueError` with the cause."""
     try:
-        text = path.expanduser().read_text(encoding="utf-8-sig")
+        text = strip_ansi(path.expanduser().read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error.strerror}.") from None
     except UnicodeError:
