@@ -32,6 +32,8 @@ class Guard:
 
     def __call__(self, label: str, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
         """Calls one function. The result is None after a fault."""
+        if gate.is_closed:
+            gate.wait()
         try:
             return step(*args, **kwargs)
         except MissingTurnError:

@@ -1,8 +1,11 @@
 """A thread pool that serves agents in turn, so that one agent's backlog does not hold up another's requests."""
 
+import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from queue import SimpleQueue
 from time import monotonic
 from typing import Generic, TypeVar
@@ -49,6 +52,10 @@ class FairPool(Generic[T]):
             thread.join()
 
     def _work(self, number: int) -> None:
+        if sys.platform == "linux":
+            # The thread keeps its share of the CPU, but on waking it no longer takes the relay's core.
+            with suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         while True:
             if self._tokens.get():
                 self._run_next(number)

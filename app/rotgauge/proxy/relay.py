@@ -67,7 +67,6 @@ class Relay:
         self.restorers = ThreadPoolExecutor(4, thread_name_prefix="rotgauge-restore")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        relay_priority.claim()
         await _Exchange(self, Request(scope), receive, send).run()
 
     async def close(self) -> None:

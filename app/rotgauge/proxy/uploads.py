@@ -10,7 +10,6 @@ from collections.abc import AsyncIterator, Callable
 
 from starlette.types import Receive
 
-from rotgauge.proxy.priority import relay_priority
 from rotgauge.wire.encoding import TooLargeError
 
 WAIT_SECONDS = 5.0
@@ -101,7 +100,6 @@ class Upload:
                     message = await receive()
             except TimeoutError:
                 raise StalledError from None
-            relay_priority.claim()
             if message["type"] != "http.request":
                 return False
             pieces.append(message.get("body", b""))

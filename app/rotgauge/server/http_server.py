@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from rotgauge.proxy.priority import relay_priority
 from rotgauge.server.app import App, OnReport, ServeError
 from rotgauge.server.tuning import tune_process
 from rotgauge.settings import Settings
@@ -29,6 +31,14 @@ _EXPECTED = (
     "Unsupported upgrade",
     "No supported WebSocket",
 )
+
+
+class _Protocol(H11Protocol):
+    """Pauses a busy analysis before a request is parsed, which is several steps before the app sees it."""
+
+    def data_received(self, data: bytes) -> None:
+        relay_priority.claim()
+        super().data_received(data)
 
 
 class _Server(uvicorn.Server):
@@ -66,7 +76,7 @@ def prepared(
         _refuse_loop(settings)
         config = uvicorn.Config(
             app,
-            http="h11",  # httptools hangs on a POST with `Upgrade: h2c`
+            http=_Protocol,  # httptools hangs on a POST with `Upgrade: h2c`
             h11_max_incomplete_event_size=256 * 1024,
             ws="none",
             lifespan="on",
