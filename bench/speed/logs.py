@@ -4,8 +4,8 @@ import json
 import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
+from itertools import islice
 from pathlib import Path
-from statistics import fmean
 
 from bench.corpus import Figure, at_most
 from bench.speed.stage import Testbed
@@ -14,7 +14,6 @@ from rotgauge.cli.replay import Replay
 from rotgauge.settings import Settings
 
 _TURNS = 200
-_SHORT_RUNS = 3
 _TASK = "Fix the failing tests."
 _RULES = """
 - Use `uv`, never `pip`.
@@ -63,25 +62,30 @@ FORMS = {
 }
 
 
-def seconds_to_check(texts: Texts, name: str, turns: int, seed: int) -> float:
-    """CPU time, without the program's start."""
+def _turn_seconds(texts: Texts, name: str, turns: int, seed: int) -> Iterator[float]:
+    """The CPU time of each turn in a log, and last that of its end."""
     steps = [texts.coding_step(seed * 10**6 + step) for step in range(turns)]
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log.jsonl")
         log.write_text("\n".join(map(json.dumps, FORMS[name](steps))))
-        began = time.process_time()
-        checked = sum(1 for _ in Replay(Settings()).reports([str(log)], unroll=name == "--unroll"))
-        seconds = time.process_time() - began
+        began, checked = time.process_time(), 0
+        for _ in Replay(Settings()).reports([str(log)], unroll=name == "--unroll"):
+            checked += 1
+            yield time.process_time() - began
+            began = time.process_time()
+        yield time.process_time() - began
     assert checked >= turns, f"only {checked} of {turns} turns were read"
-    return seconds
 
 
 async def logs(testbed: Testbed) -> AsyncIterator[Figure]:
-    turns = testbed.count(_TURNS)
+    turns, texts = testbed.count(_TURNS), testbed.traffic.texts
     for name in FORMS:
-        # The first run loads what every later one finds loaded. Short runs on both sides even out the machine's drift.
-        counts = (turns, *[turns] * _SHORT_RUNS, 10 * turns, *[turns] * _SHORT_RUNS)
-        _, *seconds = (seconds_to_check(testbed.traffic.texts, name, count, seed) for seed, count in enumerate(counts))
-        long = seconds.pop(_SHORT_RUNS)
-        short = fmean(seconds)
+        # The first run loads what every later one finds loaded.
+        sum(_turn_seconds(texts, name, turns, 0))
+        # A short log goes between the tenths of the long one, so that the machine's drift meets both alike.
+        long_log, long, short = _turn_seconds(texts, name, 10 * turns, 1), 0.0, 0.0
+        for seed in range(2, 12):
+            long += sum(islice(long_log, turns))
+            short += sum(_turn_seconds(texts, name, turns, seed)) / 10
+        long += sum(long_log)
         yield at_most(f"{name}, {turns:,} to {10 * turns:,} turns: {short:.2f} to {long:.1f} s", long / short, 12)
