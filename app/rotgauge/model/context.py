@@ -11,6 +11,7 @@ from msgspec import Struct, field, msgpack
 from rotgauge.model.api import Api as Api
 from rotgauge.model.gate import gate
 from rotgauge.model.joined import Joined
+from rotgauge.text.caching import interned
 
 T = TypeVar("T")
 Given = TypeVarTuple("Given")
@@ -172,7 +173,7 @@ class Stretch(Struct, frozen=True, eq=False):
             return derive(self.messages, *given)
         key = (derive, *given) if given else derive
         if key not in facts:
-            facts[key] = derive(self.messages, *given)
+            facts[interned(key)] = derive(self.messages, *given)
         known: T = facts[key]
         return known
 
@@ -184,7 +185,7 @@ class Stretch(Struct, frozen=True, eq=False):
         key = (derive, *given) if given else derive
         known = facts.get(key)
         if known is None:
-            known = facts[key] = derive(self.messages, *given)
+            known = facts[interned(key)] = derive(self.messages, *given)
             with suppress(UnicodeError):
                 facts[key] = msgpack.encode(known)
         found: T = _decoder(derive)(known) if type(known) is bytes else known

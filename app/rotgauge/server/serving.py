@@ -12,12 +12,14 @@ from dataclasses import dataclass
 from rotgauge.proxy.outputs import Tally
 from rotgauge.server.app import OnReport, ServeError
 from rotgauge.server.http_server import UNATTENDED_STOP_SECONDS, prepared, run_until_signal
+from rotgauge.server.tuning import share_heap
 from rotgauge.settings import Settings
 from rotgauge.telemetry import Log
 
 
 def serve(settings: Settings, on_ready: Callable[[str], None] | None = None) -> None:
     """Serves until SIGINT or SIGTERM, then lets open streams finish and flushes the store."""
+    share_heap()
     log = Log(settings)
     with _listening(settings) as (listener, settings):
 

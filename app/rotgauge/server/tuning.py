@@ -4,10 +4,11 @@ import gc
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 TRIM_SECONDS = 10
+_M_ARENA_MAX = -8
 
 
 @contextmanager
@@ -37,14 +38,23 @@ def tune_process() -> None:
     threading.Thread(target=_keep_trimming, name="rotgauge-trim", daemon=True).start()
 
 
-def _keep_trimming() -> None:
-    """glibc keeps what a thread has freed for that thread: tens of megabytes after a start or a burst of bodies."""
-    try:
-        import ctypes
-    except ImportError:  # a Python that was built without libffi
-        return
+def share_heap() -> None:
+    """Call it before any thread starts. glibc gives each a heap, and one thread's free memory is no use to another."""
+    if mallopt := _from_glibc("mallopt"):
+        mallopt(_M_ARENA_MAX, 1)
 
-    trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
+def _keep_trimming() -> None:
+    """glibc keeps what was freed: tens of megabytes after a start or a burst of bodies."""
+    trim = _from_glibc("malloc_trim")
     while trim:
         time.sleep(TRIM_SECONDS)
         trim(0)
+
+
+def _from_glibc(name: str) -> Callable[..., int] | None:
+    try:
+        import ctypes
+    except ImportError:  # a Python that was built without libffi
+        return None
+    return getattr(ctypes.CDLL(None), name, None) if sys.platform == "linux" else None

@@ -13,6 +13,7 @@ import uvicorn
 from rotgauge.server import scratch
 from rotgauge.server.app import ServeError
 from rotgauge.server.http_server import UNATTENDED_STOP_SECONDS, prepared, run_until_signal
+from rotgauge.server.tuning import share_heap
 from rotgauge.settings import Settings
 from rotgauge.store import StoreError
 from rotgauge.telemetry import Log, WorkerSlot
@@ -36,6 +37,7 @@ class StopRequest(Enum):
 
 def main() -> None:
     """Answers the plan with None once it is ready, or with the reason why it cannot start."""
+    share_heap()
     line = Connection(int(sys.argv[1]))
     # Either end of the line may close at any moment, and the folder goes with the last process.
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):

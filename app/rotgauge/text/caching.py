@@ -10,9 +10,10 @@ from cachetools import RRCache
 
 T = TypeVar("T")
 R = TypeVar("R")
+H = TypeVar("H", bound=Hashable)
 Given = TypeVarTuple("Given")
 
-MOST_ENTRIES = 8192
+MOST_ENTRIES = 2048
 MOST_BYTES = 32_000_000
 MOST_WORDS = 20_000
 LONGEST_WORD = 90
@@ -32,6 +33,14 @@ def short_cache(entries: int, longest: int = 1000) -> Callable[[Callable[[str], 
         return choose
 
     return decorate
+
+
+def interned(value: H) -> H:
+    """An equal value that was seen before, if there is one. So a cache keeps one copy of what many entries hold."""
+    return cast(H, _first_equal(value))
+
+
+_first_equal = lru_cache(4096)(lambda value: value)
 
 
 class Memo(dict[str, T]):

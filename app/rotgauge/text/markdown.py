@@ -119,7 +119,7 @@ class Section(Struct, frozen=True, eq=False):
         return size_of([self.text, *(block.text for block in self.blocks)])
 
 
-PARSED: SizedCache[object] = SizedCache()
+PARSED: SizedCache[object] = SizedCache(entries=8192)
 """Sections, and what their readers make of each."""
 
 

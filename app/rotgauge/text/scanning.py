@@ -16,7 +16,7 @@ SLICE = 65_536
 LONGEST_MATCH = 1000
 PIECE = 1500
 _RESULT_BYTES = 1500
-_RESULTS: SizedCache[tuple[object]] = SizedCache(size=8_000_000)
+_RESULTS: SizedCache[tuple[object]] = SizedCache(entries=8192, size=8_000_000)
 
 
 def search(pattern: re.Pattern[str], text: str, at: int = 0) -> re.Match[str] | None:

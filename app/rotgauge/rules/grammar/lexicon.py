@@ -20,7 +20,7 @@ from importlib.resources import files
 from itertools import product
 from typing import Any, NamedTuple
 
-from rotgauge.text.caching import Memo
+from rotgauge.text.caching import Memo, interned
 from rotgauge.text.words import WITHOUT_DIACRITICS
 
 LANGUAGES = ("en", "pl", "ru")
@@ -77,7 +77,7 @@ class Lexicon:
     def _look_up(self, word: str) -> tuple[frozenset[str], tuple[Phrase, ...]]:
         """The word's tags, and the phrases that begin with it, longest first."""
         keys = self._keys(word)
-        tags = NO_TAGS.union(*[self.entries[key] for key in keys if key in self.entries])
+        tags = interned(NO_TAGS.union(*[self.entries[key] for key in keys if key in self.entries]))
         phrases = [phrase for key in keys if key in self._phrases for phrase in self._phrases[key]]
         return tags, tuple(sorted(phrases, key=lambda phrase: -len(phrase.words)))
 

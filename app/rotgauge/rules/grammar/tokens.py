@@ -8,7 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from rotgauge.rules.grammar.lexicon import LANGUAGES, NO_TAGS, fold, lexicon, source_of
-from rotgauge.text.caching import Memo, short_cache
+from rotgauge.text.caching import Memo, interned, short_cache
 from rotgauge.text.sentences import QUOTE
 from rotgauge.text.words import words_in
 
@@ -155,8 +155,7 @@ def possible_tags(text: str) -> frozenset[str]:
 def _possible_in(word: str) -> frozenset[str]:
     parts = [word] if word.isalpha() else re.findall(r"\D+|\d+", word)
     languages = LANGUAGES[:2] if word.isascii() else LANGUAGES
-    tags = NO_TAGS.union(*[lexicon(code).possible_tags(part) for code in languages for part in parts])
-    return tags or NO_TAGS  # most words have none, and share one object
+    return interned(NO_TAGS.union(*[lexicon(code).possible_tags(part) for code in languages for part in parts]))
 
 
 _POSSIBLE = Memo(_possible_in)
