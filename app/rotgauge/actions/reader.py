@@ -21,6 +21,7 @@ from rotgauge.model.joined import Joined
 from rotgauge.model.size import Entry, stretches_of
 from rotgauge.settings import Settings
 from rotgauge.settings.tools import ToolSettings
+from rotgauge.text.caching import interned
 from rotgauge.text.scanning import search_prompt
 
 _OPENING = 12
@@ -82,7 +83,7 @@ class ActionReader:
         opening = [entry.message for entry in entries[:_OPENING]]
         root = min(filter(None, (m.fact(_root) for m in opening)), key=lambda found: found[0], default=(0, None))[1]
         in_text = not has_tools and not any(message.fact(_has_calls) for message in opening)
-        return _Parser(self._tools, root, in_text, in_text and _blocks_are_run(opening))
+        return interned(_Parser(self._tools, root, in_text, in_text and _blocks_are_run(opening)))
 
 
 class _Parser(Struct, frozen=True):
