@@ -37,6 +37,7 @@ def test_a_reply_gives_its_calls_on_every_api(api, stream):
         ("# Current Working Directory (C:\\shop) Files", "C:\\shop\\src\\a", "src/a", False),
         (IN_SHOP, "../other/a", "/srv/other/a", True),
         ("No root.", "/srv/shop/a", "/srv/shop/a", False),
+        pytest.param("Primary working directory: /srv" + "/a" * 600, "/srv/a", "/srv/a", False, id="too long"),
         ("No root.", "~/a", "~/a", True),
     ],
 )

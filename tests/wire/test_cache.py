@@ -79,7 +79,25 @@ def test_their_share_grows_for_short_conversations_that_come_back():
     cache = Reader(1 << 23)
     rounds = [sum(hit(cache, conversation, length) for conversation in range(300)) for length in range(4, 22, 2)]
     assert cache.stats.bytes > cache.stats.capacity / 4
-    assert rounds[-2:] == [300, 300]
+    # They all grow, and the share follows by the few that it loses.
+    assert min(rounds[-2:]) >= 290
+
+
+def test_it_grows_for_the_shortest_too(parsed):
+    cache = Reader(1 << 22)
+    for length in (1, 3, 5, 7):
+        parsed.clear()
+        for conversation in range(300):
+            hit(cache, conversation, length)
+    assert cache.stats.bytes > cache.stats.capacity / 4
+    assert 2 * 300 <= len(parsed) < 2.2 * 300
+
+
+def test_it_does_not_grow_for_short_histories_that_are_new():
+    cache = Reader(1 << 23)
+    for conversation in range(300):
+        hit(cache, conversation, 12)
+    assert cache.stats.bytes < cache.stats.capacity / 6
 
 
 def test_a_history_larger_than_the_cache_evicts_nothing():

@@ -33,6 +33,8 @@ _NONE_WAITING = _Waiting()
 """Shared by the many stretches that have none. It is never changed."""
 _Past = list[tuple[Action, int, Effect]]
 """A stretch's actions, each with its message's place there."""
+_LONGEST_ROOT = 1024
+"""A pattern runs to the end of its line, and parsers are interned with their roots."""
 _LONGEST_KEPT = 200
 """Of a message whose actions are cached whole."""
 _unpack = msgspec.msgpack.Decoder(_Past).decode
@@ -235,7 +237,8 @@ def _root(message: Message) -> tuple[int, str] | None:
         return None
     text = message.text
     for rank, pattern in enumerate(known_tools().roots):
-        if (found := search_prompt(pattern, text)) and is_absolute(root := found[1].strip(" \r`")):
+        found = search_prompt(pattern, text)
+        if found and len(found[1]) <= _LONGEST_ROOT and is_absolute(root := found[1].strip(" \r`")):
             return rank, root
     return None
 

@@ -15,11 +15,12 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
+from cachetools import FIFOCache
 from msgspec import Struct
 
 _PER_REQUEST = 400
 _PER_FACT = 90
-_REFUSALS_REMEMBERED = 20_000
+_KEYS_REMEMBERED = 20_000
 _HEAVIEST_SHORT = 256 * 1024
 
 _WEIGHT, _FACTS, _REQUEST = attrgetter("weight"), attrgetter("facts"), attrgetter("request")
@@ -60,7 +61,9 @@ class Cache:
         self._short: OrderedDict[int, None] = OrderedDict()
         """The numbers of those with a short history."""
         self._short_weight, self._short_room = 0, capacity // 8
-        self._refused: OrderedDict[int, int] = OrderedDict()
+        self._crowded_out: FIFOCache[int, bool] = FIFOCache(_KEYS_REMEMBERED)
+        """The key of the newest message of each that was evicted for lack of that room."""
+        self._refused: FIFOCache[int, int] = FIFOCache(_KEYS_REMEMBERED)
         """The number of each request that was not admitted, by the key of its middle message."""
         self._lock = threading.Lock()
         self._clock = self._weight = self._hits = self._misses = 0
@@ -109,16 +112,17 @@ class Cache:
                     entry.request = self._clock
             elif missed:
                 self._refused[missed[len(missed) // 2]] = self._clock
-                if len(self._refused) > _REFUSALS_REMEMBERED:
-                    self._refused.popitem(last=False)
             if held:
                 self._requests[self._clock] = _Request(held, 0)
                 if is_short and weight <= _HEAVIEST_SHORT:
                     self._short[self._clock] = None
-                    self._short_room += weight if missed else 0
+                    if any(self._crowded_out.pop(key, False) for key in new):
+                        self._short_room += 2 * weight  # the others are growing too
                 self._set_weight(self._clock, weight)
             while self._short_weight > self._short_room and len(self._short) > 1:
-                self._evict(next(iter(self._short)))
+                oldest = next(iter(self._short))
+                self._crowded_out[self._requests[oldest].entries[-1].key] = True
+                self._evict(oldest)
             self._make_room(0, before=self._clock + 1)  # the known entries may have gained facts
 
     def _take_from_earlier_requests(self, entries: set[Entry]) -> None:
