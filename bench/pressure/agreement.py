@@ -47,6 +47,8 @@ async def _counts(testbed: Testbed, store: str, replicas: int, workers: int) -> 
     async with AsyncExitStack() as stack:
         variables = {"ROTGAUGE_STORE": store, "ROTGAUGE_WORKERS": str(workers)}
         servers = [await stack.enter_async_context(testbed.fresh(**variables)) for _ in range(replicas)]
+        # The request that showed a server to be up is another each time, and may count a truncation.
+        earlier = [await server.metrics() for server in servers]
         await send(servers, rounds_of([fleet] * _ROUNDS))
         backlog = sum([(await server.metrics())("backlog_steps ?") for server in servers])
         await asyncio.gather(*map(drained, servers))
@@ -56,7 +58,7 @@ async def _counts(testbed: Testbed, store: str, replicas: int, workers: int) -> 
         counts = {"conversations": _conversations(store)}
 
     def total(pattern: str) -> int:
-        return int(sum(one(pattern) for one in totals))
+        return int(sum(one(pattern) for one in totals) - sum(one(pattern) for one in earlier))
 
     counts |= {kind.value: total(f'truncations_total{{.*kind="{kind}"') for kind in TruncationKind}
     return counts, int(backlog), total('incomplete_turns_total{reason="unlinked"')

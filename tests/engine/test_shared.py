@@ -92,6 +92,21 @@ def test_a_reply_that_is_being_filed_is_waited_for(replicas):
     assert {(finding.new, finding.since) for finding in record.findings} == {(False, 1)}
 
 
+@pytest.mark.parametrize(("arrived", "is_its_summary"), [(1, False), (3, True), (4, True)])
+def test_a_turn_that_waited_holds_no_summary_that_was_written_meanwhile(replicas, arrived, is_its_summary):
+    first, second = replicas().engines
+    summary = "The user has moved the invoices of March to the new ledger, and the refunds of April are still open."
+
+    def send(engine, dialogue, millisecond, text, ending="5"):
+        return closed(engine, opened(engine, dialogue, Gap.ACCEPT, id=f"t_{millisecond:011x}{ending * 10}"), text)
+
+    dialogue = Dialogue(system="You keep the books.").user("Move the invoices of March to the new ledger, please.")
+    send(first, dialogue, 2, "I have moved them.")
+    summarised = send(first, dialogue.assistant("I have moved them.").user("Summarise the conversation."), 3, summary)
+    other = Dialogue(system="You keep the books.").user(f"Here is a summary so far: <summary>{summary}</summary>")
+    assert (send(second, other, arrived, "OK", ending="0").conversation == summarised.conversation) is is_its_summary
+
+
 def test_a_turn_after_one_that_is_missing_is_partial_and_the_late_one_undoes_nothing(replicas):
     first, second = replicas().engines
     turns = [

@@ -61,6 +61,8 @@ class Link(Struct, frozen=True, kw_only=True):
 class Linker:
     """Assigns each request to a conversation. It keeps state, so only one thread may use it."""
 
+    _is_in_order = True
+
     def __init__(self, archive: Archive | None, capacity_bytes: int) -> None:
         self._index = Index(archive, capacity_bytes)
         self._chains = Chains(capacity_bytes)
@@ -71,7 +73,7 @@ class Linker:
         if chain:
             context = from_provider_summary(structs.replace(context, held=chain.messages))
         history = History(context, sender.images_total)
-        search = Search(self._index, history, sender)
+        search = Search(self._index, history, sender, None if self._is_in_order else turn_id)
         if context.is_continuation:
             owner = search.by_chain(chain.conversation if chain else None)
             found = Found(owner, _continuing(owner, history)) if owner else None

@@ -29,6 +29,7 @@ from rotgauge.conversations.index import Index
 from rotgauge.conversations.matching import Bond, Match, compare
 from rotgauge.conversations.prompt_identity import same_persona
 from rotgauge.conversations.sender import Sender
+from rotgauge.model.call import is_later
 from rotgauge.model.conversation import Conversation
 from rotgauge.model.hashing import digest
 from rotgauge.model.turn import Change, Step
@@ -52,7 +53,9 @@ class Search:
     `origin` is set if the request holds another agent's history, as a summariser's or a subagent's does.
     """
 
-    def __init__(self, index: Index, history: History, sender: Sender) -> None:
+    def __init__(self, index: Index, history: History, sender: Sender, delayed: str | None = None) -> None:
+        """`delayed` is the turn's id, if the index may hold turns that arrived after it."""
+        self._delayed = delayed
         self._index = index
         self._history = history
         self._sender = sender
@@ -219,6 +222,8 @@ class Search:
         if not history.summary_carriers and len(history) < 2:
             return None
         for summariser in self._lookup(index_keys.for_summary(history)):
+            if self._came_later(summariser):
+                continue
             origin = self._index.get(summariser.origin) if summariser.origin else None
             for candidate in (origin, summariser if summariser.before else None):
                 if (
@@ -238,9 +243,15 @@ class Search:
         candidates = [
             candidate
             for candidate in (self._lookup(index_keys.for_task(marked[0])) if marked else ())
-            if self._owns(candidate) and same_persona(candidate.persona, history.persona, goes_on=False)
+            if self._owns(candidate)
+            and not self._came_later(candidate)
+            and same_persona(candidate.persona, history.persona, goes_on=False)
         ]
         return self._summarised(candidates[0]) if len(candidates) == 1 else None
+
+    def _came_later(self, candidate: Conversation) -> bool:
+        """Its last turn arrived after this request, which therefore holds no summary of it."""
+        return self._delayed is not None and is_later(candidate.last.turn_id, self._delayed)
 
     def _summarised(self, candidate: Conversation) -> Found:
         change = compare(self._history, candidate.last, candidate.opening).change

@@ -10,11 +10,17 @@ from rotgauge.model.context import Api
 from rotgauge.model.signed import SignedHistory
 
 DEFAULT_AGENT = "default"
+_RANDOM_BYTES = 5
 
 
 def new_id(prefix: str) -> str:
     """An id that sorts by time."""
-    return f"{prefix}_{time.time_ns() // 1_000_000:011x}{os.urandom(5).hex()}"
+    return f"{prefix}_{time.time_ns() // 1_000_000:011x}{os.urandom(_RANDOM_BYTES).hex()}"
+
+
+def is_later(one: str, other: str) -> bool:
+    """Of two ids with one prefix. Neither is later within a millisecond."""
+    return one[: -2 * _RANDOM_BYTES] > other[: -2 * _RANDOM_BYTES]
 
 
 class Call(Struct, frozen=True, kw_only=True):

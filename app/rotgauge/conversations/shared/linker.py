@@ -51,6 +51,7 @@ class SharedLinker(Linker):
     """
 
     _index: SharedIndex
+    _is_in_order = False
 
     def __init__(
         self,
