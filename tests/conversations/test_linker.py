@@ -222,6 +222,17 @@ def test_a_summary_that_passed_through_links_what_follows(api, asked):
     assert step(session, fresh) == (last.conversation, Step.SHRANK)
 
 
+def test_a_conversation_with_replies_of_its_own_only_quotes_that_summary(api):
+    session, dialogue = Session(), Dialogue(api, SYSTEM)
+    last = talk(session, dialogue, 6)
+    session.send(dialogue.user("Summarise the conversation."), SUMMARY)
+    other = Dialogue(api, SYSTEM).user(f"Here is a summary so far: <summary>{SUMMARY}</summary> Go on.")
+    for number in range(40, 43):
+        other.assistant(answer(number)).user(f"And order {number + 1}?")
+    conversation, kind = step(session, other)
+    assert (conversation == last.conversation, kind) == (False, Step.FIRST)
+
+
 def test_a_rewind_is_a_branch(api):
     session, dialogue = Session(), Dialogue(api, SYSTEM)
     last = talk(session, dialogue, 30)

@@ -107,6 +107,26 @@ def test_a_turn_that_waited_holds_no_summary_that_was_written_meanwhile(replicas
     assert (send(second, other, arrived, "OK", ending="0").conversation == summarised.conversation) is is_its_summary
 
 
+def test_a_run_whose_turns_are_all_unwritten_is_not_taken_for_another_with_the_same_observations(replicas):
+    first, second = replicas().engines
+
+    def run(name, turns):
+        dialogue = Dialogue(system="You operate a browser.").user(f"Find the opening hours of the {name}.")
+        for number in range(1, turns + 1):
+            text = f"I will open link {number} on the page of the {name}."
+            yield dialogue.user(f"Observation {number}: here is the screenshot of the page.").copy(), text
+            dialogue.assistant(text)
+
+    for dialogue, text in run("museum", 3):
+        closed(first, opened(first, dialogue), text)
+    *earlier, (latest, _) = run("library", 4)
+    with pytest.raises(MissingTurnError):
+        opened(first, latest, Gap.WAIT)
+    records = [closed(second, opened(second, dialogue), text) for dialogue, text in earlier]
+    record = closed(first, opened(first, latest, Gap.WAIT))
+    assert (record.conversation, record.turn, record.truncations) == (records[0].conversation, 4, ())
+
+
 def test_a_turn_after_one_that_is_missing_is_partial_and_the_late_one_undoes_nothing(replicas):
     first, second = replicas().engines
     turns = [

@@ -54,6 +54,12 @@ def compare(history: History, trace: Trace, opening: int) -> Match:
     return _compare_edited(history, trace, opening)
 
 
+def has_foreign_replies(history: History, trace: Trace, count: int) -> bool:
+    """The history has that many replies, and the earlier turn held or gave none of the latest."""
+    replies, seen = history.replies(count), set(split(trace.keys + trace.reply_keys))
+    return len(replies) == count and not any(history.keyed[end - 1].key in seen for _, end in replies)
+
+
 def _compare_edited(history: History, trace: Trace, opening: int) -> Match:
     positions, sent, reply = history.positions, split(trace.keys), split(trace.reply_keys)
     common = common_start(sent + reply, split(history.keys))

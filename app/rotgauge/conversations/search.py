@@ -26,7 +26,7 @@ from rotgauge.conversations import index_keys, step_log
 from rotgauge.conversations.history import History
 from rotgauge.conversations.identity import KEY_BYTES, from_model, split
 from rotgauge.conversations.index import Index
-from rotgauge.conversations.matching import Bond, Match, compare
+from rotgauge.conversations.matching import Bond, Match, compare, has_foreign_replies
 from rotgauge.conversations.prompt_identity import same_persona
 from rotgauge.conversations.sender import Sender
 from rotgauge.model.call import is_later
@@ -230,6 +230,8 @@ class Search:
                     candidate
                     and self._owns(candidate)
                     and same_persona(candidate.persona, history.persona, goes_on=True)
+                    # The summary and its acknowledgement may be replies. Any other would be the conversation's own.
+                    and not has_foreign_replies(history, candidate.last, 3)
                 ):
                     return self._summarised(candidate)
         return None

@@ -11,7 +11,7 @@ from rotgauge.conversations import index_keys
 from rotgauge.conversations.chains import Chain
 from rotgauge.conversations.identity import KEY_BYTES, from_model, split
 from rotgauge.conversations.linker import Link, Linker
-from rotgauge.conversations.matching import Bond
+from rotgauge.conversations.matching import Bond, has_foreign_replies
 from rotgauge.conversations.sender import Sender
 from rotgauge.conversations.shared.index import SharedIndex
 from rotgauge.model.context import Context
@@ -150,11 +150,11 @@ def _is_beyond_doubt(link: Link) -> bool:
 
 
 def _holds_unseen_reply(link: Link, found: Conversation) -> bool:
-    """It was linked by a summary, a rewind or an id, and has a reply that the conversation never gave."""
-    if link.bond >= Bond.OTHER_REPLY:
-        return False
-    seen = split(found.last.keys + found.last.reply_keys)
-    return any(link.history.keyed[end - 1].key not in seen for _, end in link.history.replies(1))
+    """It has a reply that the conversation never gave, and was linked by less than the whole last request."""
+    if link.bond is Bond.TAIL:
+        # The latest may be rewritten, or not filed yet. Two runs of a task can have the same observations.
+        return has_foreign_replies(link.history, found.last, 2)
+    return link.bond < Bond.OTHER_REPLY and has_foreign_replies(link.history, found.last, 1)
 
 
 def _skips_images(link: Link, sender: Sender) -> bool:
