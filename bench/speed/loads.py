@@ -3,12 +3,17 @@
 import asyncio
 import itertools
 import time
+import tracemalloc
 from collections.abc import AsyncIterator, Iterator
 from statistics import fmean
 
 from bench.corpus import Figure, at_most
 from bench.speed.servers import PATIENCE_SECONDS, MeasurementError, Server
 from bench.speed.stage import Testbed, percentile
+from rotgauge.engine import Engine
+from rotgauge.model.call import Call
+from rotgauge.model.context import Api
+from rotgauge.settings import Settings
 
 LEVEL = 1.05
 """Memory is level if the last tenth of a run holds at most this many times what the sixth tenth did."""
@@ -23,33 +28,38 @@ _BATCH = 500
 
 async def scaling(testbed: Testbed) -> AsyncIterator[Figure]:
     for name, shape in _SHAPES.items():
-        (cpu, memory), (more_cpu, more_memory) = [
-            await _footprint(testbed, [testbed.traffic.agent(4, **shape(times)) for _ in range(10 // times)])
-            for times in (1, 10)
-        ]
+        sizes = [[testbed.traffic.agent(4, **shape(times)) for _ in range(10 // times)] for times in (1, 10)]
+        cpu, more_cpu = [await _cpu(testbed, runs) for runs in sizes]
+        memory, more_memory = [_peak_megabytes(runs[0]) for runs in sizes]
         yield at_most(f"ten times the {name}: CPU, {cpu * 1e3:.0f} to {more_cpu * 1e3:.0f} ms", more_cpu / cpu, 12)
         yield at_most(f"ten times the {name}: memory, {memory:.1f} to {more_memory:.1f} MB", more_memory / memory, 12)
 
 
-async def _footprint(testbed: Testbed, runs: list[list[bytes]]) -> tuple[float, float]:
-    """The CPU seconds for a new conversation's first turns, and how far they raise the peak of memory.
-
-    Both are means over `runs`, which go side by side: one small conversation would fit in pages that are free already.
-    """
+async def _cpu(testbed: Testbed, runs: list[list[bytes]]) -> float:
+    """The mean seconds for a new conversation's first turns."""
     async with testbed.fresh() as server:
         # What is loaded on first use would pad the smaller figure.
         await server.ask_all(testbed.traffic.agent(3, tokens=5000, length=10, images=1))
         before = await server.settle()
-        server.forget_peak()
-        resident = server.megabytes()
         for bodies in zip(*runs, strict=True):
             await server.ask_all(bodies, clients=len(runs))
             await server.settle()
-        cpu, rise = server.cpu() - before, server.megabytes("VmHWM") - resident
+        cpu = server.cpu() - before
         await server.verify()
-        if rise <= 0:
-            raise MeasurementError("the rise in memory was too small to measure")
-        return cpu / len(runs), rise / len(runs)
+        return cpu / len(runs)
+
+
+def _peak_megabytes(bodies: list[bytes]) -> float:
+    """Of the engine's Python objects. In a process's RSS, a small conversation hides in pages that were free."""
+    # Another engine first loads all that these bodies need, and reads their prompt.
+    Engine(Settings()).inspect(Call(api=Api.CHAT, body=bodies[0]))
+    engine = Engine(Settings())
+    tracemalloc.start()
+    for body in bodies:
+        engine.inspect(Call(api=Api.CHAT, body=body))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 2**20
 
 
 async def giant(testbed: Testbed) -> AsyncIterator[Figure]:

@@ -75,9 +75,6 @@ class Server:
         states = (Path(f"/proc/{pid}/status").read_text() for pid in _family(self.process.pid))
         return sum(int(size) for state in states for size in re.findall(rf"{field}:\s+(\d+)", state)) / 1024
 
-    def forget_peak(self) -> None:
-        Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
-
     async def settle(self) -> float:
         """Waits until the server is idle, and returns its CPU seconds."""
         used = self.cpu()
