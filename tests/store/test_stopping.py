@@ -52,9 +52,10 @@ def test_sigterm_lets_a_stream_finish_and_writes_every_turn(tmp_path):
         with socket.create_connection(proxy.address, PATIENCE) as idle, proxy.open() as connection:
             responses.append(connection.getresponse())
             process.send_signal(signal.SIGTERM)
-            assert idle.recv(1) == b""
+            eventually(lambda: proxy.get("/readyz").status == 503)
             stopping.set()
             assert responses[-1].read() == b"".join([first, *rest])
+            assert idle.recv(1) == b""
         assert process.wait(PATIENCE) == 0
     assert [file.name for file in tmp_path.iterdir()] == ["rotgauge.db"]
     with Store(Settings(data_dir=tmp_path)) as store:
