@@ -127,6 +127,20 @@ def test_a_run_whose_turns_are_all_unwritten_is_not_taken_for_another_with_the_s
     assert (record.conversation, record.turn, record.truncations) == (records[0].conversation, 4, ())
 
 
+def test_a_summary_whose_reply_is_not_filed_yet_is_waited_for_as_a_reply(replicas):
+    first, second = replicas().engines
+    summary = "The user has moved the invoices of March to the new ledger, and the refunds of April are still open."
+    dialogue = Dialogue(system="You keep the books.").user("Move the invoices of March to the new ledger, please.")
+    closed(first, opened(first, dialogue), "I have moved them.")
+    pending = opened(first, dialogue.assistant("I have moved them.").user("Summarise the conversation."))
+    compacted = Dialogue(system="You keep the books.").user(f"Summary of the conversation so far: {summary}")
+    with pytest.raises(MissingTurnError) as missing:
+        opened(second, compacted, Gap.WAIT)
+    assert missing.value.is_reply
+    earlier = closed(first, pending, summary)
+    assert closed(second, opened(second, compacted, Gap.WAIT)).conversation == earlier.conversation
+
+
 def test_a_turn_after_one_that_is_missing_is_partial_and_the_late_one_undoes_nothing(replicas):
     first, second = replicas().engines
     turns = [

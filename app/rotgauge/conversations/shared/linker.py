@@ -41,7 +41,7 @@ class MissingTurnError(Exception):
 
     def __init__(self, *, is_reply: bool) -> None:
         self.is_reply = is_reply
-        """The turn is there, and only its reply is missing."""
+        """The turn may well be there, with only its reply missing."""
 
 
 class SharedLinker(Linker):
@@ -77,7 +77,9 @@ class SharedLinker(Linker):
         if index.is_blind:
             return link if _is_beyond_doubt(link) else _unlinked(link, 1 + _turns_skipped(link), True)
         if lack and gap is Gap.WAIT:
-            raise MissingTurnError(is_reply=lack is Lack.REPLY)
+            # A summary finds its conversation only through the reply that gave it.
+            awaits_summary = lack is Lack.CONVERSATION and bool(link.history.summary_carriers)
+            raise MissingTurnError(is_reply=lack is Lack.REPLY or awaits_summary)
         if lack is None or lack is Lack.REPLY:
             return link
         if gap is Gap.ACCEPT and not index.had_outage:
