@@ -104,11 +104,9 @@ def _sign_of_a_cut(reply: Reply, context: Context) -> str | None:
     fences = _FENCE.findall(text) if "```" in text else []
     if len(fences) % 2 and fences[-1] and not text.rstrip().endswith("```"):
         return "it ends inside a code block"
-    return (
-        "it ends in mid-sentence"
-        if _OPEN_END.search(text[-_LAST_WORD:]) and _UNFINISHED.search(text[-_TAIL:])
-        else None
-    )
+    if _OPEN_END.search(text[-_LAST_WORD:]) and _UNFINISHED.search(text[-_TAIL:]):
+        return "it ends in mid-sentence"
+    return None
 
 
 def _stops_short(text: str) -> bool:

@@ -18,7 +18,7 @@ from rotgauge.model.hashing import combine, digest
 _EDGE = 2000
 """Characters at each end of a result in which times and ids are ignored."""
 _BARE = 20
-_KEPT = 4000
+_LONGEST_QUOTE = 4000
 _LONGEST_WITH_NOTE = 100_000
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _READS, _WRITES, _POLLS = pattern("reading_tool"), pattern("writing_tool"), pattern("polling_tool")
@@ -121,7 +121,7 @@ def _call(call_id: str | None, tool: str, text: str) -> ToolCall:
     parts = name_parts(tool)
     only_reads = any(map(_READS.fullmatch, parts)) and not any(map(_WRITES.fullmatch, parts))
     polls = any(map(_POLLS.fullmatch, parts)) or (len(text) <= _EDGE and bool(_POLLING_COMMAND.search(text)))
-    return ToolCall(call_id, _short(combine(tool, _normalised(text))), tool, text[:_KEPT], only_reads, polls)
+    return ToolCall(call_id, _short(combine(tool, _normalised(text))), tool, text[:_LONGEST_QUOTE], only_reads, polls)
 
 
 def _normalised(text: str) -> str:

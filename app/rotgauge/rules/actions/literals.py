@@ -22,7 +22,7 @@ _PATH = re.compile(
 _FLAG = re.compile(r"--?[A-Za-z][\w-]*(?:=\S+)?")
 _COMMAND = re.compile(r"(?:[A-Z_]+=\S* )*(?:[a-z][a-z\d-]*|\.{0,2}/?[\w./-]+\.sh|\./[\w./-]+)(?: (?![=|:])[^()]+)?")
 _NAME = re.compile(r"[A-Za-z][A-Za-z\d]*(?:_+[A-Za-z\d]+)+")
-_PRIVATE_USE = re.compile(rf"[\ue000-\uf8ff{SLOT.pattern[1:]}")
+_PRIVATE_USE = re.compile(rf"[\ue000-\uf8ff]|{SLOT.pattern}")
 _EMPHASIS = re.compile(
     r"\*\*|(?<!\w)__|(?<![\w*/.(])\*(?=\w)|(?<=[\w.!])\*(?![\w*./])|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]"
 )
